@@ -42,6 +42,8 @@ bool process_read(pid_t id, struct process *process)
     return true;
 }
 
+/* Those of session 0 descend from no leader of a session. They are the kernel's threads, which are
+ * most of /proc, and asking for a session costs far less than reading a file there. */
 static bool list_processes(struct process **all, size_t *count)
 {
     DIR *folder = opendir("/proc");
@@ -52,7 +54,7 @@ static bool list_processes(struct process **all, size_t *count)
     for (struct dirent *entry; whole && (entry = readdir(folder));) {
         pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
         whole = array_reserve(*all, capacity, *count + 1);
-        if (whole && id > 0 && process_read(id, &(*all)[*count]))
+        if (whole && id > 0 && getsid(id) != 0 && process_read(id, &(*all)[*count]))
             ++*count;
     }
     closedir(folder);
@@ -80,6 +82,16 @@ static size_t gather(struct process *all, size_t count, pid_t leader)
     return members;
 }
 
+/* A group is signalled once and as a whole, which also reaches a member forked since the scan. */
+static void signal_member(const struct process *all, size_t member, pid_t own_group, int signal)
+{
+    pid_t group = all[member].group;
+    for (size_t i = 0; group != own_group && i < member; i++)
+        if (all[i].group == group)
+            return;
+    kill(group == own_group ? all[member].id : -group, signal);
+}
+
 struct census family_signal(pid_t leader, int signal)
 {
     struct census census = {0};
@@ -87,20 +99,19 @@ struct census family_signal(pid_t leader, int signal)
         return census;
     struct process *all = NULL;
     size_t count = 0;
+    pid_t self = getpid(), own_group = getpgrp();
     bool listed = list_processes(&all, &count);
-    /* The group as a whole, which also reaches a member forked since the scan. */
-    bool by_group = leader != getpgrp() && kill(-leader, signal) == 0;
     if (!listed)
-        census.alive = by_group;
+        census.alive = leader != own_group && kill(-leader, signal) == 0;
 
     size_t members = listed ? gather(all, count, leader) : 0;
     for (size_t i = 0; i < members; i++) {
-        if (all[i].id == getpid() || all[i].state == 'Z' || all[i].state == 'X')
+        if (all[i].id == self)
             continue;
-        census.alive++;
+        census.alive += all[i].state != 'Z' && all[i].state != 'X';
         census.stopped += all[i].state == 'T' || all[i].state == 't';
-        if (signal && !(by_group && all[i].group == leader))
-            kill(all[i].id, signal);
+        if (signal && all[i].group > 1)
+            signal_member(all, i, own_group, signal);
     }
     free(all);
     return census;

@@ -21,9 +21,9 @@ struct census {
     size_t alive, stopped; /* the stopped are among the alive; the dead and unreaped are not */
 };
 
-/* Sends `signal` (0: none) to the family of `leader`, but not to the caller, and counts it as it
- * was before. The leader may be dead, but its id must not have been given out again. Costs a scan
- * of /proc. A descendant that left the session and then lost its parent is out of reach: see
+/* Sends `signal` (0: none) to the family of a session's `leader`, but not to the caller, and counts
+ * it as it was before. The leader may be dead, but its id must not have been given out again. Costs
+ * a scan of /proc. A descendant that left the session and then lost its parent is out of reach: see
  * keeper.h for that. */
 struct census family_signal(pid_t leader, int signal);
 /* The same for all processes that were started with `variable` ("NAME=value"), wherever they are.

@@ -2,7 +2,7 @@
 
 #include "proc/clock.h"
 #include "proc/family.h"
-#include "proc/keeper.h"
+#include "proc/pool.h"
 #include "run/folder.h"
 #include "run/mailbox.h"
 #include "run/tail.h"
@@ -27,21 +27,21 @@ enum { NOT_STARTED = 127, TAIL_MS = 100, WAIT_MS = 5, MOST_FILES = 1 << 16 };
 /* One part of a job. */
 struct inmate {
     uint32_t job, part;
+    struct file_name name;
     struct keeper keeper;
     struct tail *tail;
     bool exited, dismissed;
 };
 
 struct ward {
-    int socket, lock;
+    int socket;
     struct mailbox in, out;
     struct folder folder;
     char *pattern;
-    usec grace;
+    struct keeper_pool pool;
     struct inmate *inmates;
     struct pollfd *sources; /* the socket, then a line per inmate */
-    const char **variables;
-    size_t count, capacity, source_capacity, variable_capacity;
+    size_t count, capacity, source_capacity;
     bool quitting;
 };
 
@@ -59,23 +59,28 @@ static const char *next_text(const char *text)
 /* An earlier warden may still be ending its jobs. False also if our dispatcher is gone. */
 static bool take_lock(const struct ward *ward, int kind)
 {
-    while (flock(ward->lock, kind | LOCK_NB) != 0)
+    while (flock(ward->pool.lock, kind | LOCK_NB) != 0)
         if (errno != EWOULDBLOCK || poll(&(struct pollfd){ward->socket, POLLIN, 0}, 1, WAIT_MS))
             return false;
     return true;
 }
 
-/* If the keepers were killed too, jobs are known only by a variable that they all inherit. */
+/* Once its keeper has been killed, a job is known only by a variable that all of it inherits. */
+static void end_marked(const struct ward *ward, const char *mark)
+{
+    double deadline = clock_seconds() + to_seconds(ward->pool.grace);
+    if (marked_signal(mark, SIGTERM))
+        while (marked_signal(mark, clock_seconds() < deadline ? SIGCONT : SIGKILL))
+            clock_sleep(WAIT_MS * SECOND / 1000);
+}
+
 static void end_strays(const struct ward *ward)
 {
     struct stat facts = {0};
     char mark[96];
     fstat(ward->folder.file, &facts);
     snprintf(mark, sizeof mark, MARK "=%ju-%ju", (uintmax_t)facts.st_dev, (uintmax_t)facts.st_ino);
-    double deadline = clock_seconds() + to_seconds(ward->grace);
-    if (marked_signal(mark, SIGTERM))
-        while (marked_signal(mark, clock_seconds() < deadline ? SIGCONT : SIGKILL))
-            clock_sleep(WAIT_MS * SECOND / 1000);
+    end_marked(ward, mark);
     setenv(MARK, mark + sizeof MARK, true);
 }
 
@@ -84,15 +89,16 @@ static bool clear(struct ward *ward, struct message order, const char *texts, st
     char name[HOST_NAME_MAX + 8] = "";
     gethostname(name, HOST_NAME_MAX);
     memcpy(name + strlen(name), ".lock", sizeof ".lock");
-    ward->grace = from_seconds(order.number);
+    ward->pool.grace = from_seconds(order.number);
     ward->pattern = *next_text(texts) ? strdup(next_text(texts)) : NULL;
     if (!folder_open(&ward->folder, texts, true, diag))
         return false;
-    ward->lock = openat(ward->folder.file, name, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (ward->lock < 0 || !take_lock(ward, LOCK_EX))
+    ward->pool.lock =
+        openat(ward->folder.file, name, O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (ward->pool.lock < 0 || !take_lock(ward, LOCK_EX))
         return fail(diag, "%s/%s: %s", texts, name, strerror(errno));
     end_strays(ward);
-    flock(ward->lock, LOCK_UN);
+    flock(ward->pool.lock, LOCK_UN);
     return true;
 }
 
@@ -100,31 +106,23 @@ static bool clear(struct ward *ward, struct message order, const char *texts, st
 static bool start_inmate(struct ward *ward, struct message order, const char *texts,
                          struct diag *diag)
 {
-    struct child_spec spec = {.directory = next_text(texts)};
-    spec.command = next_text(spec.directory);
-    size_t count = 0;
-    if (!array_reserve(ward->variables, ward->variable_capacity, order.text_bytes) ||
-        !array_reserve(ward->inmates, ward->capacity, ward->count + 1) ||
+    if (!array_reserve(ward->inmates, ward->capacity, ward->count + 1) ||
         !array_reserve(ward->sources, ward->source_capacity, ward->count + 2))
         return fail_memory(diag);
-    for (const char *at = next_text(spec.command); at < texts + order.text_bytes;
-         at = next_text(at))
-        ward->variables[count++] = at;
-    ward->variables[count] = NULL;
-    spec.variables = ward->variables;
-
+    struct errand errand = {next_text(texts), order.text_bytes - strlen(texts) - 1, -1};
     struct path path = job_checkpoint_path(&ward->folder, texts);
     if (mkdir(path.text, S_IRWXU) == 0 || errno == EEXIST) {
         path = job_log_path(&ward->folder, texts, order.part);
-        spec.output = open(path.text, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+        errand.output = open(path.text, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
     }
-    if (spec.output <= 0)
+    if (errand.output < 0)
         return fail(diag, "%s: %s", path.text, strerror(errno));
-    struct inmate inmate = {order.job, order.part, .tail = tail_open(spec.output, ward->pattern)};
+    struct inmate inmate = {order.job, order.part, .tail = tail_open(errand.output, ward->pattern)};
     if (!inmate.tail)
         return fail_memory(diag);
-    if (!keeper_start(&inmate.keeper, &spec, ward->grace, ward->lock, diag)) {
-        dprintf(spec.output, "dispatch: %s\n", diag->error);
+    snprintf(inmate.name.text, sizeof inmate.name.text, "%s", texts);
+    if (!pool_run(&ward->pool, &inmate.keeper, errand, diag)) {
+        dprintf(errand.output, "dispatch: %s\n", diag->error);
         tail_close(inmate.tail);
         tell(ward, (struct message){NEWS_EXITED, order.job, order.part, 0, NOT_STARTED}, NULL);
         return true;
@@ -144,21 +142,21 @@ static void pass_on(struct ward *ward, struct inmate *inmate, enum keeper_word w
 {
     report_rate(ward, inmate, true);
     tail_interrupt(inmate->tail);
-    inmate->dismissed |= word == KEEPER_END;
+    inmate->dismissed |= word == KEEPER_DISMISS;
     keeper_tell(&inmate->keeper, word);
 }
 
 static void quit(struct ward *ward)
 {
     for (size_t i = 0; !ward->quitting && i < ward->count; i++)
-        pass_on(ward, &ward->inmates[i], KEEPER_END);
+        pass_on(ward, &ward->inmates[i], KEEPER_DISMISS);
     ward->quitting = true;
 }
 
 static void obey(struct ward *ward, struct message order, const char *texts)
 {
     static const enum keeper_word words[] = {
-        [ORDER_END] = KEEPER_END, [ORDER_PAUSE] = KEEPER_PAUSE, [ORDER_RESUME] = KEEPER_RESUME};
+        [ORDER_END] = KEEPER_DISMISS, [ORDER_PAUSE] = KEEPER_PAUSE, [ORDER_RESUME] = KEEPER_RESUME};
     struct diag diag = {0};
     if (order.kind == ORDER_QUIT || ward->quitting) {
         quit(ward);
@@ -176,6 +174,23 @@ static void obey(struct ward *ward, struct message order, const char *texts)
     }
 }
 
+/* Returns the command's status. If its keeper has died, the job counts as preempted. */
+static int release_keeper(struct ward *ward, struct inmate *inmate, enum keeper_word word)
+{
+    int status = word == KEEPER_IDLE ? keeper_status(&inmate->keeper) : -1;
+    if (status >= 0) {
+        pool_take_back(&ward->pool, inmate->keeper);
+        return status;
+    }
+    char mark[sizeof(struct path) + 32];
+    snprintf(mark, sizeof mark, "GPUSCHED_CHECKPOINT_DIR=%s",
+             job_checkpoint_path(&ward->folder, inmate->name.text).text);
+    status = keeper_end(&inmate->keeper);
+    end_marked(ward, mark);
+    inmate->exited = false;
+    return status;
+}
+
 /* False once the inmate is gone. */
 static bool hear(struct ward *ward, struct inmate *inmate)
 {
@@ -183,9 +198,9 @@ static bool hear(struct ward *ward, struct inmate *inmate)
     inmate->exited |= word == KEEPER_EXITED;
     if (word == KEEPER_PAUSE)
         tell(ward, (struct message){NEWS_PAUSED, inmate->job, inmate->part, 0, 0}, NULL);
-    if (word != KEEPER_END)
+    if (word != KEEPER_IDLE && word != KEEPER_END)
         return true;
-    int status = keeper_end(&inmate->keeper);
+    int status = release_keeper(ward, inmate, word);
     report_rate(ward, inmate, true);
     tail_close(inmate->tail);
     tell(ward,
@@ -254,7 +269,7 @@ static void detach(void)
 
 static int serve(int socket)
 {
-    struct ward ward = {.socket = socket, .lock = -1};
+    struct ward ward = {.socket = socket, .pool = {.lock = -1}};
     detach();
     if (!array_reserve(ward.sources, ward.source_capacity, 1))
         return 1;
@@ -266,6 +281,7 @@ static int serve(int socket)
         for (size_t i = 0; i < ward.count; i++)
             report_rate(&ward, &ward.inmates[i], false);
     }
+    pool_close(&ward.pool);
     return 0;
 }
 
