@@ -1,5 +1,7 @@
 #include "proc/errand.h"
 
+#include "base/texts.h"
+
 #include <errno.h>
 #include <stdalign.h>
 #include <stdlib.h>
@@ -54,11 +56,6 @@ static char *receive_texts(int socket, size_t length)
             return NULL;
         }
     return texts;
-}
-
-static const char *next_text(const char *text)
-{
-    return text + strlen(text) + 1;
 }
 
 static const char **list_texts(const char *first, const char *end)

@@ -2,6 +2,7 @@
  * NAME.answer holds texts, each after a letter for what it is. */
 #include "run/inbox.h"
 
+#include "base/texts.h"
 #include "proc/clock.h"
 #include "table/slurp.h"
 
@@ -44,7 +45,7 @@ static void add_warning(void *answer, const char *text)
 static bool cancel(struct ledger *ledger, struct table_source ids, struct diag *diag)
 {
     for (int pass = 0; pass < 2; pass++)
-        for (const char *id = ids.text; id < ids.text + ids.text_bytes; id += strlen(id) + 1) {
+        for (const char *id = ids.text; id < ids.text + ids.text_bytes; id = next_text(id)) {
             uint32_t job = names_find(&ledger->ids, id, strlen(id));
             if (job == NO_NAME)
                 return fail(diag, "--cancel: there is no job \"%s\"", shown(id).text);
@@ -61,7 +62,7 @@ static void carry_out(struct ledger *ledger, const struct site_terms *terms, con
 {
     const char *texts[4] = {file.text}, *end = file.text + file.text_bytes;
     for (int i = 1; i < 4; i++)
-        texts[i] = texts[i - 1] < end ? texts[i - 1] + strlen(texts[i - 1]) + 1 : end + 1;
+        texts[i] = texts[i - 1] < end ? next_text(texts[i - 1]) : end + 1;
     struct table_source source = {texts[2], texts[3], (size_t)(end - texts[3])};
     if (texts[3] > end)
         (void)fail(diag, "%s: this is no request", file.path);
@@ -147,7 +148,7 @@ static bool read_answer(const char *path, struct bytes *ids, struct diag *diag)
     bool ok = slurp(&answer, path, &arena, diag);
     unlink(path);
     for (const char *at = answer.text; ok && at < answer.text + answer.text_bytes;
-         at += strlen(at) + 1) {
+         at = next_text(at)) {
         if (*at == ANSWER_ID)
             bytes_add_text(ids, at + 1);
         else if (*at == ANSWER_WARNING)

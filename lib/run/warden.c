@@ -1,5 +1,6 @@
 #include "run/warden.h"
 
+#include "base/texts.h"
 #include "proc/clock.h"
 #include "proc/family.h"
 #include "proc/pool.h"
@@ -49,11 +50,6 @@ static void tell(struct ward *ward, struct message message, const char *text)
 {
     message.text_bytes = text ? (uint32_t)strlen(text) + 1 : 0;
     mailbox_put(&ward->out, message, text);
-}
-
-static const char *next_text(const char *text)
-{
-    return text + strlen(text) + 1;
 }
 
 /* An earlier warden may still be ending its jobs. False also if our dispatcher is gone. */

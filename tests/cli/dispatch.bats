@@ -239,6 +239,27 @@ is_gone() { # PID_FILE
     same "$(dispatch --cluster 1 --state run jobs.csv | cells status)" "done"
 }
 
+@test "a job whose keeper alone is killed is ended, and then runs again" {
+    table command '[ -e pid ] && { ! grep -qs "^State:.[^Z]" /proc/$(cat pid)/status; exit; }; trap "" TERM; echo $PPID >keeper; echo $$ >pid; exec sleep 60' \
+        'until [ -e open ]; do sleep 0.02; done'
+    in_background --cluster 2 --grace 0.2 jobs.csv
+    eventually test -s pid
+    kill -9 "$(<keeper)"
+    eventually states_are "done running"
+    touch open
+    wait "$dispatcher"
+    same "$(cells status,preemptions <results.csv)" "done,1 done,0"
+}
+
+@test "a job has nothing of the job before it, and fails alone if its directory is gone" {
+    mkdir gone
+    (cd gone && printf '%s\n' job_id,secret,command 'a,x,true' | dispatch --state ../run --submit)
+    rmdir gone
+    table job_id,command 'b,! printenv GPUSCHED_SECRET && ! ls -l /proc/$$/fd | grep -e a.log -e socket -e lock'
+    same "$(dispatch --cluster 1 --state run jobs.csv | cells job_id,status,exit_status)" "a,failed,127 b,done,0"
+    contains "$(cat run/logs/a.log)" "No such file or directory"
+}
+
 @test "a torn last line is dropped; a damaged or newer journal is refused" {
     table command 'echo ran >>log'
     dispatch --cluster 1 --state run jobs.csv >first.csv

@@ -3,10 +3,11 @@
 
 #include "proc/clock.h"
 #include "proc/family.h"
-#include "proc/keeper.h"
+#include "proc/pool.h"
 #include "proc/steps.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -146,4 +147,86 @@ TEST(a_keeper_ends_even_a_deaf_orphan)
     CHECK(is_alive(orphan));
     CHECK_EQUAL(keeper_end(&keeper), 128 + SIGTERM);
     CHECK(!is_alive(orphan));
+}
+
+/* Gives the pool a command with one variable, and returns the reading end of its output. */
+static FILE *send_errand(struct keeper_pool *pool, struct keeper *keeper, const char *command,
+                         const char *variable)
+{
+    struct diag diag = {0};
+    char *texts;
+    int ends[2], length = asprintf(&texts, "/%c%s%c%s", 0, command, 0, variable);
+    CHECK(length > 0 && pipe2(ends, O_CLOEXEC) == 0);
+    CHECK_OK(pool_run(pool, keeper, (struct errand){texts, (size_t)length + 1, ends[1]}, &diag),
+             &diag);
+    free(texts);
+    close(ends[1]);
+    return fdopen(ends[0], "r");
+}
+
+/* Returns the command's status. */
+static int await_idle(struct keeper_pool *pool, struct keeper keeper)
+{
+    for (enum keeper_word word; (word = keeper_hear(&keeper)) != KEEPER_IDLE;)
+        CHECK(word != KEEPER_END && poll(&(struct pollfd){keeper.line, POLLIN, 0}, 1, 20000) == 1);
+    int status = keeper_status(&keeper);
+    pool_take_back(pool, keeper);
+    return status;
+}
+
+static void first_line(FILE *output, char line[static 64])
+{
+    CHECK(output && fgets(line, 64, output));
+    fclose(output);
+}
+
+TEST(one_keeper_runs_command_after_command)
+{
+    char line[64];
+    struct keeper first, second;
+    struct keeper_pool pool = {SECOND / 10, .lock = -1};
+    first_line(send_errand(&pool, &first, "trap '' TERM; echo $$; exec sleep 60", "A=1"), line);
+    keeper_tell(&first, KEEPER_DISMISS);
+    CHECK_EQUAL(await_idle(&pool, first), 128 + SIGKILL);
+    CHECK(!is_alive(line));
+
+    /* Orders that come too late for one command must not reach the next. */
+    keeper_tell(&first, KEEPER_PAUSE);
+    keeper_tell(&first, KEEPER_DISMISS);
+    first_line(send_errand(&pool, &second, "sleep 0.05; echo \"$A|$B\"; exit 3", "B=2"), line);
+    CHECK_TEXT(line, "|2\n");
+    CHECK_EQUAL(await_idle(&pool, second), 3);
+    CHECK_EQUAL(second.id, first.id);
+    pool_close(&pool);
+    CHECK(kill(first.id, 0) != 0);
+}
+
+TEST(a_long_variable_reaches_the_command_whole)
+{
+    static char variable[100000 + sizeof "A="] = "A=";
+    for (int i = 0; i < 100000; i++)
+        variable[2 + i] = (char)('a' + i % 23);
+    static char printed[sizeof variable];
+    struct keeper keeper;
+    struct keeper_pool pool = {.lock = -1};
+    FILE *output = send_errand(&pool, &keeper, "printf A=%s \"$A\"", variable);
+    CHECK(output && fgets(printed, sizeof printed, output) && !strcmp(printed, variable));
+    fclose(output);
+    CHECK_EQUAL(await_idle(&pool, keeper), 0);
+    pool_close(&pool);
+}
+
+TEST(a_keeper_that_died_while_idle_is_replaced)
+{
+    char line[64];
+    struct keeper first, second;
+    struct keeper_pool pool = {.lock = -1};
+    first_line(send_errand(&pool, &first, "echo", "A="), line);
+    CHECK_EQUAL(await_idle(&pool, first), 0);
+    kill(first.id, SIGKILL);
+    CHECK(poll(&(struct pollfd){first.line, POLLIN, 0}, 1, 20000) == 1);
+    first_line(send_errand(&pool, &second, "echo again", "A="), line);
+    CHECK_TEXT(line, "again\n");
+    CHECK_EQUAL(await_idle(&pool, second), 0);
+    pool_close(&pool);
 }
