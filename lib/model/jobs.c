@@ -3,6 +3,7 @@
 #include "model/jobs.h"
 
 #include "base/format.h"
+#include "base/texts.h"
 #include "table/quoting.h"
 
 #include <stdlib.h>
@@ -69,13 +70,13 @@ void job_write_other_cells(const struct jobs *jobs, const struct job_spec *spec,
                            struct writer *writer)
 {
     if (jobs->other_count)
-        write_cells(writer, spec->row + strlen(spec->row) + 1, spec->row_length);
+        write_cells(writer, next_text(spec->row), spec->row_length);
 }
 
 bool job_cells(const struct jobs *jobs, const struct job_spec *spec, struct arena *arena,
                const char **cells)
 {
-    char *others = arena_text(arena, spec->row + strlen(spec->row) + 1, spec->row_length);
+    char *others = arena_text(arena, next_text(spec->row), spec->row_length);
     char *submit_time = arena_alloc(arena, 1, FORMAT_BYTES),
          *gpus = arena_alloc(arena, 1, FORMAT_BYTES);
     if (!others || !submit_time || !gpus)

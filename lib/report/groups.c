@@ -1,6 +1,7 @@
 #include "report/groups.h"
 
 #include "base/suggest.h"
+#include "base/texts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -142,7 +143,7 @@ static bool compute_metrics(struct groups *groups, struct diag *diag)
 static bool baseline_key(struct groups *groups, const char *cell, struct suggestion *suggestion)
 {
     groups->key_length = 0;
-    for (size_t i = 0; i < groups->grouping.by_count; i++, cell += strlen(cell) + 1) {
+    for (size_t i = 0; i < groups->grouping.by_count; i++, cell = next_text(cell)) {
         bool is_policy = (int)i == groups->policy_position;
         const char *text = is_policy ? groups->grouping.baseline : cell;
         if (is_policy)
@@ -225,7 +226,7 @@ void groups_write(const struct groups *groups, struct writer *writer)
     for (uint32_t id = 0; id < groups->keys.count; id++) {
         const struct group *group = &groups->items[id];
         const char *cell = names_text(&groups->keys, id);
-        for (size_t i = 0; i < grouping->by_count; i++, cell += strlen(cell) + 1)
+        for (size_t i = 0; i < grouping->by_count; i++, cell = next_text(cell))
             write_text(writer, cell);
         for (int metric = 0; metric < METRIC_COUNT; metric++)
             if (groups->has_column[metric])
