@@ -7,15 +7,17 @@
 bool pool_run(struct keeper_pool *pool, struct keeper *keeper, struct errand errand,
               struct diag *diag)
 {
-    for (bool is_new = false; !is_new; keeper_end(keeper)) {
-        is_new = !pool->count;
-        if (!is_new)
-            *keeper = pool->idle[--pool->count];
-        else if (!keeper_hire(keeper, pool->grace, pool->lock, diag))
-            return false;
+    while (pool->count) {
+        *keeper = pool->idle[--pool->count];
         if (keeper_run(keeper, errand))
             return true;
+        keeper_end(keeper);
     }
+    if (!keeper_hire(keeper, pool->grace, pool->lock, diag))
+        return false;
+    if (keeper_run(keeper, errand))
+        return true;
+    keeper_end(keeper);
     return fail(diag, "the process that should run the command died");
 }
 
