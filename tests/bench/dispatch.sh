@@ -25,18 +25,51 @@ compare() {
     done
 }
 
+# gap COLUMN METRICS OTHER: by how many percent the two differ.
+gap() {
+    calc "100 * sqrt(($(column_of "$1" <"$2") / $(column_of "$1" <"$3") - 1) ^ 2)"
+}
+
+policies=(fifo las:thresholds=2 srtf max-min)
+site=(--cluster 'slow:2,fast:2' --speed 'slow=1,fast=2' --round 1)
+
 # A few milliseconds can swap two events, and change one short trace's average by a tenth in the
 # simulation too. So there are five traces, side by side, since their jobs only sleep.
-for policy in fifo las:thresholds=2 srtf max-min; do
+for policy in "${policies[@]}"; do
     for seed in 1 2 3 4 5; do
         nap_jobs 40 "$seed" 3 0.5 fast >"naps$seed"
-        both "naps$seed" --cluster slow:2,fast:2 --speed slow=1,fast=2 --round 1 --policy "$policy" &
+        both "naps$seed" "${site[@]}" --policy "$policy" &
     done
     wait
     compare "$policy" naps?
     for run in naps?.run; do
         [[ -z $(clashes "$run") ]]
     done
+done
+
+# What it costs to end one process and start the next, from jobs that are not in any trace here.
+seq 200 | sed 's/.*/nap 0.02/; 1icommand' >chain
+dispatch --cluster 1 --state chain.run chain | metrics >chain.real
+handover=$(calc "$(column_of makespan <chain.real) / 200 - 0.02")
+figure "handing a slot on" "$(calc "1000 * $handover") ms"
+
+# One run of each policy, whose queue grows throughout and so adds up every handover. The simulation
+# is told of them: --overhead is for restarts, and a first start belongs to the job's duration.
+nap_jobs 200 6 3 0.5 fast >long
+awk -F, -v OFS=, -v handover="$handover" 'NR > 1 { $4 += handover } 1' long >long.told
+for policy in "${policies[@]}"; do
+    cp long "long-$policy"
+    both "long-$policy" "${site[@]}" --policy "$policy" &
+done
+wait
+for policy in "${policies[@]}"; do
+    simulate "${site[@]}" --policy "$policy" --overhead "$handover" long.told 2>/dev/null | metrics >told
+    for column in avg_jct makespan; do
+        target "$policy, one run of 200 jobs: $column $(column_of $column <"long-$policy.real") s" \
+            "$(gap $column "long-$policy.real" told)" '<=' 5 \
+            "% apart, $(gap $column "long-$policy".{real,simulated}) without handovers"
+    done
+    [[ -z $(clashes "long-$policy.run") ]]
 done
 
 if profile-throughput --backend cuda --workload mlp,conv --batch-size 64 >rates.csv 2>/dev/null; then
