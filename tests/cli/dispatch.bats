@@ -233,6 +233,7 @@ is_gone() { # PID_FILE
     eventually test -s pid
     local warden
     warden=$(cut -d' ' -f4 "/proc/$(<keeper)/stat")
+    same "$(<"/proc/$warden/comm")" warden # an orphan's parent is not ours to kill
     kill -STOP "$warden" "$(<keeper)"
     kill -9 "$dispatcher" "$(<keeper)" "$warden"
     kill -0 "$(<pid)"
