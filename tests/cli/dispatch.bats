@@ -97,7 +97,7 @@ is_gone() { # PID_FILE
 
 @test "a preempted job gets its grace, is killed after it, and comes back" {
     table job_id,submit_time,duration,command \
-        'long,0,100,"trap ""echo asked"" TERM; [ $GPUSCHED_RESTARTS = 1 ] && exit; echo $$ >pid; echo step 1; while :; do sleep 0.05; done"' \
+        'long,0,100,"trap ""echo asked"" TERM; [ $GPUSCHED_RESTARTS = 1 ] && exit; echo $$ >pid; echo step 1; for _ in $(seq 1200); do sleep 0.05; done"' \
         'stays,0,50,nap 1.5' 'short,0.5,1,! kill -0 $(cat pid)'
     dispatch --cluster 2 --state run --policy srtf --grace 0.3 --timeline timeline.csv jobs.csv >results.csv
     same "$(cells status,preemptions <results.csv)" "done,1 done,0 done,0"
