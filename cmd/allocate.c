@@ -33,23 +33,24 @@ struct allocator {
     struct sched *sched;
     struct share *share; /* NULL for a policy of another shape */
     struct row {
-        struct allotment allotment;
+        struct allocation_row allotment;
         double steps_per_sec;
     } * rows;
     size_t row_count, row_capacity;
 };
 
 /* By the true speeds, which aware=no hides from the policy. */
-static double speed_of(const struct workload *workload, const struct allotment *row, bool spread)
+static double speed_of(const struct workload *workload, const struct allocation_row *row,
+                       bool spread)
 {
-    const struct job_kind *kind = workload_kind(workload, row->job->spec);
+    const struct job_profile *profile = workload_profile(workload, row->job->spec);
     if (!row->partner)
-        return (spread ? kind->spread : kind->packed)[row->type];
-    return workload_paired_speed(workload, kind, workload_kind(workload, row->partner->spec),
+        return (spread ? profile->spread : profile->packed)[row->type];
+    return workload_paired_speed(workload, profile, workload_profile(workload, row->partner->spec),
                                  row->type, spread);
 }
 
-static void add_row(void *context, const struct allotment *allotment)
+static void add_row(void *context, const struct allocation_row *allotment)
 {
     struct allocator *self = context;
     struct row row = {*allotment, NAN};
@@ -57,7 +58,7 @@ static void add_row(void *context, const struct allotment *allotment)
         double spread =
             self->share ? share_spread_part(self->share, allotment->job, allotment->type)
                         : allotment->job->running && sched_is_spread(self->sched, allotment->job);
-        row.steps_per_sec = workload_kind(self->workload, allotment->job->spec)->steps_per_sec *
+        row.steps_per_sec = workload_profile(self->workload, allotment->job->spec)->steps_per_sec *
                             ((1 - spread) * speed_of(self->workload, allotment, false) +
                              spread * speed_of(self->workload, allotment, true));
     }
@@ -67,7 +68,7 @@ static void add_row(void *context, const struct allotment *allotment)
 
 static int in_input_order(const void *left, const void *right)
 {
-    const struct allotment *a = left, *b = right;
+    const struct allocation_row *a = left, *b = right;
     if (a->job != b->job)
         return a->job->index < b->job->index ? -1 : 1;
     if (a->type != b->type)
@@ -91,7 +92,7 @@ static void find_rows(struct allocator *self, const struct policy *policy)
     } else {
         cli_check(self->cli, sched_decide(self->sched));
         for (struct job *job = NULL; (job = sched_next_running(self->sched, job));)
-            add_row(self, &(struct allotment){job, job->partner, job->type, 1, NAN});
+            add_row(self, &(struct allocation_row){job, job->partner, job->type, 1, NAN});
     }
     sched_finish(self->sched);
     if (self->rows)
@@ -111,11 +112,11 @@ static void write_rows(const struct allocator *self)
     jobs_write_other_names(jobs, columns, out);
     write_end_row(out);
     for (size_t i = 0; i < self->row_count; i++) {
-        const struct allotment *row = &self->rows[i].allotment;
+        const struct allocation_row *row = &self->rows[i].allotment;
         write_text(out, job_id(row->job->spec));
         write_text(out, row->type == NO_TYPE ? "" : self->workload->cluster->types[row->type].name);
         write_number(out, row->fraction);
-        write_number(out, row->job->kind->gpus);
+        write_number(out, row->job->profile->gpus);
         write_text(out, row->partner ? job_id(row->partner->spec) : "");
         write_number(out, self->rows[i].steps_per_sec);
         write_number(out, row->level);
@@ -187,7 +188,7 @@ int main(int argc, char **argv)
                                   .solver =
                                       (enum solver_choice)cli_choice(&cli, "solver", solvers)};
     inputs_load(&inputs, &cli, policy.policy->needs & NEEDS_RUN_TIME ? 0 : JOBS_WITHOUT_WORK);
-    workload_warn_misfits(&inputs.workload, &cli.diag);
+    workload_warn_rejected(&inputs.workload, &cli.diag);
 
     struct allocator self = {&cli, &inputs.workload,
                              .sched = sched_create(&config, &(struct sched_driver){0}, &cli.diag)};

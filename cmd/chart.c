@@ -2,7 +2,7 @@
 #include "cli/display.h"
 
 #include "base/suggest.h"
-#include "report/chart/page.h"
+#include "chart/page.h"
 #include "report/metrics.h"
 #include "table/slurp.h"
 
@@ -86,7 +86,7 @@ static const struct kind *choose_kind(struct cli *cli)
         suggestion_offer(&suggestion, kind->name);
     if (kind == kinds + COUNT_OF(kinds))
         cli_usage_error(cli, "unknown kind \"%s\"; did you mean \"%s\"?",
-                        shown(suggestion.typed).text, suggestion.nearest);
+                        escaped(suggestion.typed).text, suggestion.nearest);
     for (const struct flag *flag = choosing_flags; flag->name; flag++) {
         char word[32];
         snprintf(word, sizeof word, " %s ", flag->name);
@@ -112,10 +112,11 @@ static enum medium choose_medium(struct cli *cli, const struct kind *kind, const
            !(extension && !strcasecmp(extension, extensions[medium])))
         medium++;
     if (!kind->build && medium < COUNT_OF(extensions))
-        cli_usage_error(cli, "--output: a report is a .html file, not \"%s\"", shown(output).text);
+        cli_usage_error(cli, "--output: a report is a .html file, not \"%s\"",
+                        escaped(output).text);
     if (kind->build && medium == COUNT_OF(extensions))
         cli_usage_error(cli, "--output: expected a .svg, .png, .pdf or .txt file, got \"%s\"",
-                        shown(output).text);
+                        escaped(output).text);
     return kind->build ? (enum medium)medium : MEDIUM_SVG;
 }
 

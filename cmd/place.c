@@ -95,17 +95,17 @@ static void write_job(struct writer *out, const struct sched *sched, const struc
 {
     const struct placement *placement = sched_placement(job);
     for (int32_t i = 0; i < placement->count || i == 0; i++) {
-        const struct bank *bank =
-            placement->count ? sched_bank_of(sched, placement->gpus[i]) : NULL;
+        const struct gpu_group *gpu_group =
+            placement->count ? sched_group_of(sched, placement->gpus[i]) : NULL;
         write_integer(out, round);
         write_text(out, job_id(job->spec));
-        write_text(out, cluster->nodes[bank ? bank->node : placement->node].name);
-        if (bank)
-            write_integer(out, bank->first_index + placement->gpus[i] - bank->first_gpu);
+        write_text(out, cluster->nodes[gpu_group ? gpu_group->node : placement->node].name);
+        if (gpu_group)
+            write_integer(out, gpu_group->first_index + placement->gpus[i] - gpu_group->first_gpu);
         else
             write_text(out, "");
-        write_text(out, bank ? cluster->types[bank->type].name : "");
-        write_number(out, bank ? sched_gpu_share(job) : 0);
+        write_text(out, gpu_group ? cluster->types[gpu_group->type].name : "");
+        write_number(out, gpu_group ? sched_gpu_share(job) : 0);
         write_end_row(out);
     }
 }
@@ -134,7 +134,7 @@ static void report_placed(const struct inputs *inputs, struct job *const *presen
     double gpus = 0;
     for (size_t j = 0; j < count; j++) {
         placed += present[j] && present[j]->running;
-        gpus += present[j] && present[j]->running ? present[j]->kind->gpus : 0;
+        gpus += present[j] && present[j]->running ? present[j]->profile->gpus : 0;
     }
     fprintf(stderr, "place: %zu of %zu jobs placed, %zu left out; %.2f%% of the GPUs allocated\n",
             placed, count, count - placed,

@@ -41,7 +41,7 @@ static struct policy_choice *choose_policies(struct cli *cli, size_t *count)
         cli_check(cli, policy_choose(&chosen[i], typed[i], &cli->arena, &cli->diag));
         for (size_t earlier = 0; earlier < i; earlier++)
             if (!strcmp(typed[earlier], typed[i]))
-                cli_usage_error(cli, "--policy: \"%s\" is given twice", shown(typed[i]).text);
+                cli_usage_error(cli, "--policy: \"%s\" is given twice", escaped(typed[i]).text);
     }
     return chosen;
 }
@@ -64,7 +64,7 @@ static void simulate(struct cli *cli)
     inputs_load(&inputs, cli, 0);
     config.sched.workload = &inputs.workload;
     if (count > 1 || !(chosen->policy->needs & NEEDS_RECORD)) {
-        workload_warn_misfits(&inputs.workload, &cli->diag);
+        workload_warn_rejected(&inputs.workload, &cli->diag);
         workload_warn_load(&inputs.workload, &cli->diag);
     }
     run_policies(cli, config, chosen, count, timeline, threads);

@@ -5,7 +5,7 @@
 #include "sweep/fingerprint.h"
 #include "sweep/work.h"
 
-#include "report/sweep/rows.h"
+#include "sweep/rows.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -85,18 +85,18 @@ static void find_missing(struct work *work)
 /* Each different warning once, and only the first few. */
 static void relay_warnings(const struct work *work)
 {
-    struct names seen = {0};
+    struct intern_table seen = {0};
     for (size_t i = 0; i < sweep_point_count(work->sweep); i++) {
         char *rest = work->records[i].warnings;
         for (const char *line; (line = strsep(&rest, "\n")) && *line;) {
             size_t known = seen.count;
-            if (names_intern(&seen, line, strlen(line)) == known && known < MAX_WARNINGS)
+            if (intern(&seen, line, strlen(line)) == known && known < MAX_WARNINGS)
                 diag_warn(&work->cli->diag, "%s", line);
         }
     }
     if (seen.count > MAX_WARNINGS)
         diag_warn(&work->cli->diag, "and %zu more from other runs", seen.count - MAX_WARNINGS);
-    names_free(&seen);
+    intern_table_free(&seen);
 }
 
 /* Whether all runs succeeded. */

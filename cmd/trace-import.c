@@ -58,7 +58,7 @@ static usec read_until(struct cli *cli)
         ((parse_date(text, &order, &time) != DATE_OK && !parse_seconds(text, &time)) || time <= 0))
         cli_usage_error(cli,
                         "--until: expected seconds or a date such as 2025-01-31T09:00, got \"%s\"",
-                        shown(text).text);
+                        escaped(text).text);
     return time;
 }
 

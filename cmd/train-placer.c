@@ -4,7 +4,7 @@
 #include "cli/team.h"
 #include "cli/traces.h"
 
-#include "learn/lessons.h"
+#include "train/lessons.h"
 
 #include <string.h>
 

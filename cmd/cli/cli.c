@@ -90,14 +90,14 @@ static noreturn void refuse_argument(struct cli *cli, int code, const char *argu
         cli_usage_error(cli, "--%s %s", cli->uses[optopt - FIRST_FLAG_CODE].flag->name,
                         code == ':' ? "needs a value" : "takes no value");
     if (optopt)
-        cli_usage_error(cli, "unknown option \"-%s\"", shown((char[]){(char)optopt, 0}).text);
+        cli_usage_error(cli, "unknown option \"-%s\"", escaped((char[]){(char)optopt, 0}).text);
     struct suggestion suggestion = {
         .typed = arena_text(&cli->arena, argument + 2, strcspn(argument + 2, "="))};
     cli_check(cli, suggestion.typed);
     for (size_t i = 0; i < cli->use_count; i++)
         suggestion_offer(&suggestion, cli->uses[i].flag->name);
     cli_usage_error(cli, "unknown option \"--%s\"; did you mean \"--%s\"?",
-                    shown(suggestion.typed).text, suggestion.nearest);
+                    escaped(suggestion.typed).text, suggestion.nearest);
 }
 
 static void parse_arguments(struct cli *cli, int argc, char **argv)
@@ -144,7 +144,7 @@ void cli_start(struct cli *cli, const struct command *command, int argc, char **
     }
     if (cli->operand_count > command->max_operands)
         cli_usage_error(cli, "unexpected argument \"%s\"",
-                        shown(cli->operands[command->max_operands]).text);
+                        escaped(cli->operands[command->max_operands]).text);
 }
 
 bool cli_has_flag(const struct cli *cli, const char *name)
@@ -192,7 +192,7 @@ const char *cli_required(struct cli *cli, const char *name)
 static noreturn void refuse_value(struct cli *cli, const char *name, const char *expected)
 {
     cli_usage_error(cli, "--%s: expected %s, got \"%s\"", name, expected,
-                    shown(cli_required(cli, name)).text);
+                    escaped(cli_required(cli, name)).text);
 }
 
 double cli_positive(struct cli *cli, const char *name)

@@ -78,7 +78,7 @@ struct workload_options cli_workload_options(struct cli *cli)
     bool world = cli_has_flag(cli, "believed");
     bool capped = cli_has_flag(cli, "power-cap") && cli_given(cli, "power-cap");
     return (struct workload_options){
-        .believed_path = world ? cli_text(cli, "believed") : NULL,
+        .estimated_path = world ? cli_text(cli, "believed") : NULL,
         .outages_path = world ? cli_text(cli, "outages") : NULL,
         .power_cap = capped ? cli_positive(cli, "power-cap") : 0,
         .efficiency_path = cli_text(cli, "efficiency"),

@@ -3,8 +3,8 @@
 
 #include "../cli/display.h"
 
+#include "dispatch/inbox.h"
 #include "report/dispatched.h"
-#include "run/inbox.h"
 #include "table/slurp.h"
 
 #include <errno.h>

@@ -4,10 +4,10 @@
 #include "../cli/inputs.h"
 #include "../cli/team.h"
 
+#include "dispatch/dispatcher.h"
 #include "proc/clock.h"
 #include "proc/steps.h"
 #include "report/dispatched.h"
-#include "run/dispatcher.h"
 #include "table/slurp.h"
 
 #include <errno.h>
@@ -94,7 +94,7 @@ static void open_state(struct cli *cli, struct run *run)
     for (int tries = 0; (lock = folder_lock(&run->folder, &cli->diag)) == LOCK_BUSY; tries++) {
         cli_check(cli, tries < LOCK_TRIES ||
                            fail(&cli->diag, "%s: another dispatcher is running on this folder",
-                                shown(run->folder.typed).text));
+                                escaped(run->folder.typed).text));
         clock_sleep(LOCK_PAUSE);
     }
     cli_check(cli, lock == LOCK_TAKEN && ledger_open(&run->ledger, &run->folder, &cli->diag));

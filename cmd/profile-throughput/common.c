@@ -25,8 +25,8 @@ void report_rate(struct report *report, struct rate_row row, bool on_cpu)
     struct type_key key = gpu_type_key(on_cpu ? "cpu" : row.device);
     if (reading.steps_per_sec == 0)
         diag_warn(&report->cli->diag, "%s%s%s ran out of %smemory, so its rate is 0",
-                  shown(row.model).text, row.partner ? " beside " : "",
-                  shown(row.partner ? row.partner : "").text, on_cpu ? "" : "GPU ");
+                  escaped(row.model).text, row.partner ? " beside " : "",
+                  escaped(row.partner ? row.partner : "").text, on_cpu ? "" : "GPU ");
     write_text(out, row.model);
     write_text(out, type ? type : key.text);
     write_integer(out, row.gpus);
@@ -72,10 +72,10 @@ const int *counts_flag(struct cli *cli, const char *name, int most, size_t *coun
         int64_t number;
         if (!parse_integer(items[i], &number) || number < 1 || number > most)
             cli_usage_error(cli, "--%s: expected whole numbers from 1 to %d, got \"%s\"", name,
-                            most, shown(items[i]).text);
+                            most, escaped(items[i]).text);
         for (size_t earlier = 0; earlier < i; earlier++)
             if (counts[earlier] == number)
-                cli_usage_error(cli, "--%s: %s is given twice", name, shown(items[i]).text);
+                cli_usage_error(cli, "--%s: %s is given twice", name, escaped(items[i]).text);
         counts[i] = (int)number;
     }
     return counts;

@@ -11,11 +11,11 @@ static void write_estimate(struct writer *out, const struct throughputs *rates,
                            const struct throughput_row *row, const char *column)
 {
     if (!strcmp(column, "model"))
-        write_text(out, names_text(&rates->models, row->model));
+        write_text(out, interned_text(&rates->models, row->model));
     else if (!strcmp(column, "gpu_type"))
-        write_text(out, names_text(&rates->types, row->type));
+        write_text(out, interned_text(&rates->types, row->type));
     else if (!strcmp(column, "partner"))
-        write_text(out, names_text(&rates->models, row->partner));
+        write_text(out, interned_text(&rates->models, row->partner));
     else if (!strcmp(column, "placement"))
         write_text(out, row->spread ? "spread" : "packed");
     else if (!strcmp(column, "num_gpus"))

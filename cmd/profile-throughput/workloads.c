@@ -36,7 +36,7 @@ static const struct exercise *find_exercise(struct cli *cli, const char *name)
             return exercise;
         suggestion_offer(&suggestion, exercise->name);
     }
-    cli_usage_error(cli, "unknown workload \"%s\"; did you mean \"%s\"?", shown(name).text,
+    cli_usage_error(cli, "unknown workload \"%s\"; did you mean \"%s\"?", escaped(name).text,
                     suggestion.nearest);
 }
 

@@ -15,7 +15,7 @@ struct run {
     struct sim_config config;
     struct progress_part part;
     struct diag diag;
-    struct names warnings;
+    struct intern_table warnings;
     struct outcome *outcomes;
     char *rows; /* of results, where there is a thread to write them */
     size_t row_bytes;
@@ -33,7 +33,7 @@ struct board {
 static void keep_warning(void *context, const char *text)
 {
     struct run *run = context;
-    names_intern(&run->warnings, text, strlen(text));
+    intern(&run->warnings, text, strlen(text));
 }
 
 static void write_rows(const struct run *run, struct writer *out)
@@ -98,8 +98,8 @@ static bool append_file(struct writer *writer, int file, struct diag *diag)
 static bool report(struct cli *cli, struct run *run, struct writer *timeline)
 {
     for (uint32_t id = 0; id < run->warnings.count; id++)
-        diag_warn(&cli->diag, "%s", names_text(&run->warnings, id));
-    names_free(&run->warnings);
+        diag_warn(&cli->diag, "%s", interned_text(&run->warnings, id));
+    intern_table_free(&run->warnings);
     if (run->diag.failure)
         diag_record(&cli->diag, run->diag.failure, "%s", run->diag.error);
     if (run->diag.failure || run->timeline_file < 0)

@@ -54,7 +54,7 @@ static uint64_t common_key(const struct setup *setup, const struct cli *cli)
         }
     const struct workload_options *options = &setup->sweep.workload;
     key = mix_file(mix_file(key, options->models_path), options->efficiency_path);
-    key = mix_file(mix_file(key, options->outages_path), options->believed_path);
+    key = mix_file(mix_file(key, options->outages_path), options->estimated_path);
     key = mix_bytes(key, setup->jobs_source.text, setup->jobs_source.text_bytes);
     key = mix_bytes(key, setup->throughputs_source.text, setup->throughputs_source.text_bytes);
     return mix_text(key, setup->sweep.levels_are_loads ? "load" : "rate");

@@ -2,21 +2,21 @@
 
 #include "base/parse.h"
 #include "base/spec.h"
-#include "report/sweep/sweep.h"
+#include "sweep/sweep.h"
 
 #include <stdio.h>
 #include <string.h>
 
 void refuse_repeats(struct cli *cli, const char *flag, const char *const *texts, size_t count)
 {
-    struct names seen = {0};
+    struct intern_table seen = {0};
     for (size_t i = 0; i < count; i++) {
-        uint32_t first = names_intern(&seen, texts[i], strlen(texts[i]));
+        uint32_t first = intern(&seen, texts[i], strlen(texts[i]));
         cli_check(cli, first != NO_NAME);
         if (first != i)
-            cli_usage_error(cli, "--%s: \"%s\" is given twice", flag, shown(texts[i]).text);
+            cli_usage_error(cli, "--%s: \"%s\" is given twice", flag, escaped(texts[i]).text);
     }
-    names_free(&seen);
+    intern_table_free(&seen);
 }
 
 const char **list_texts(struct cli *cli, const char *flag, size_t *count)
@@ -42,7 +42,7 @@ static void expand_range(struct cli *cli, const char *flag, const char *item, co
     if (!parse_number(first_text, &first) || !parse_number(last_text + 2, &last) ||
         (step_text && !parse_number(step_text, &step)) || last < first || step <= 0)
         cli_usage_error(cli, "--%s: expected FIRST..LAST[:STEP], rising, got \"%s\"", flag,
-                        shown(item).text);
+                        escaped(item).text);
     double steps = floor((last - first) / step + 1e-9);
     if ((double)*count + steps >= MAX_POINTS)
         cli_usage_error(cli, "--%s: the limit is %d runs in a sweep", flag, MAX_POINTS);
@@ -74,7 +74,7 @@ static noreturn void refuse_item(struct cli *cli, const char *flag, const char *
                                  const char *text)
 {
     cli_usage_error(cli, "--%s: expected %s, or a range such as 1..5, got \"%s\"", flag, expected,
-                    shown(text).text);
+                    escaped(text).text);
 }
 
 double *list_levels(struct cli *cli, const char *flag, size_t *count)

@@ -4,7 +4,7 @@
 #include "../cli/traces.h"
 #include "lists.h"
 
-#include "report/sweep/search.h"
+#include "sweep/search.h"
 
 #include <string.h>
 #include <unistd.h>

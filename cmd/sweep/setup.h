@@ -4,7 +4,7 @@
 
 #include "../cli/team.h"
 
-#include "report/sweep/sweep.h"
+#include "sweep/sweep.h"
 
 /* What is swept: each takes a list. */
 extern const struct flag axis_flags[];

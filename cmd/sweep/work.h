@@ -4,7 +4,7 @@
 
 #include "../cli/team.h"
 
-#include "report/sweep/journal.h"
+#include "sweep/journal.h"
 
 struct work {
     struct cli *cli;

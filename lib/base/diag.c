@@ -27,9 +27,9 @@ void diag_warn(struct diag *diag, const char *format, ...)
     diag->warn(diag->context, text);
 }
 
-struct shown shown(const char *text)
+struct escaped escaped(const char *text)
 {
-    struct shown result = {""};
+    struct escaped result = {""};
     const size_t soft_end = sizeof result.text - 16, hard_end = sizeof result.text - 8;
     size_t used = 0;
     for (; *text; text++) {

@@ -41,10 +41,10 @@ static inline bool diag_false(void)
 }
 
 /* A user's text made fit for a message: cut short, with control characters escaped.
- * Use as `shown(cell).text`, within one expression. */
-struct shown {
+ * Use as `escaped(cell).text`, within one expression. */
+struct escaped {
     char text[96];
 };
-struct shown shown(const char *text);
+struct escaped escaped(const char *text);
 
 #endif

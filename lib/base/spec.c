@@ -57,7 +57,7 @@ bool spec_split(const char *list, struct arena *arena, const char ***items, size
     for (size_t i = 0; i < *count; i++) {
         (*items)[i] += strspn((*items)[i], " ");
         if (!*(*items)[i])
-            return fail_usage(diag, "\"%s\": an item of the list is empty", shown(list).text);
+            return fail_usage(diag, "\"%s\": an item of the list is empty", escaped(list).text);
     }
     return true;
 }
@@ -144,13 +144,13 @@ static const char *interpret(struct option_value *value)
     }
 }
 
-static bool set_value(const struct spec *spec, struct option_value *value, const char *escaped,
+static bool set_value(const struct spec *spec, struct option_value *value, const char *quoted,
                       struct arena *arena, struct diag *diag)
 {
     const struct option_spec *option = value->option;
-    value->text = unescaped(escaped, arena);
+    value->text = unescaped(quoted, arena);
     if (option->type == OPTION_LIST) {
-        value->items = split(escaped, '/', arena, &value->item_count);
+        value->items = split(quoted, '/', arena, &value->item_count);
         for (size_t i = 0; value->items && i < value->item_count; i++)
             value->items[i] = unescaped(value->items[i], arena);
     }
@@ -162,7 +162,7 @@ static bool set_value(const struct spec *spec, struct option_value *value, const
     bool words_too = option->words && option->type != OPTION_CHOICE;
     return fail_usage(diag, "%s: %s: expected %s%s%s, got \"%s\"", spec->name, option->key,
                       expected, words_too ? " or " : "", words_too ? option->words : "",
-                      shown(value->text).text);
+                      escaped(value->text).text);
 }
 
 static bool unknown_key(const struct spec *spec, const char *key, struct diag *diag)
@@ -172,9 +172,9 @@ static bool unknown_key(const struct spec *spec, const char *key, struct diag *d
         suggestion_offer(&suggestion, spec->values[i].option->key);
     if (!suggestion.nearest)
         return fail_usage(diag, "%s: unknown key \"%s\"; it takes no options", spec->name,
-                          shown(key).text);
+                          escaped(key).text);
     return fail_usage(diag, "%s: unknown key \"%s\"; did you mean \"%s\"?", spec->name,
-                      shown(key).text, suggestion.nearest);
+                      escaped(key).text, suggestion.nearest);
 }
 
 static bool apply_setting(struct spec *spec, const char *setting, struct arena *arena,
@@ -183,7 +183,7 @@ static bool apply_setting(struct spec *spec, const char *setting, struct arena *
     const char *equals = strchr(setting, '=');
     if (!equals)
         return fail_usage(diag, "%s: expected KEY=VALUE, got \"%s\"", spec->name,
-                          shown(setting).text);
+                          escaped(setting).text);
     const char *key = arena_text(arena, setting, (size_t)(equals - setting));
     if (!key)
         return fail_memory(diag);

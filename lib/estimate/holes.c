@@ -21,7 +21,7 @@ struct column_key {
 };
 
 struct grid {
-    struct names rows, columns;
+    struct intern_table rows, columns;
     struct matrix known;
     double *guesses;
     enum state { ABSENT, EMPTY, LISTED } * states;
@@ -43,9 +43,9 @@ static struct column_key column_of(const struct throughput_row *row)
 static size_t cell_of(const struct grid *grid, const struct throughput_row *row)
 {
     struct column_key column = column_of(row);
-    uint32_t r = names_find(&grid->rows, &(struct row_key){row->model, row->batch_size},
-                            sizeof(struct row_key));
-    uint32_t c = names_find(&grid->columns, &column, sizeof column);
+    uint32_t r = intern_find(&grid->rows, &(struct row_key){row->model, row->batch_size},
+                             sizeof(struct row_key));
+    uint32_t c = intern_find(&grid->columns, &column, sizeof column);
     return r == NO_NAME || c == NO_NAME ? SIZE_MAX : r * grid->columns.count + c;
 }
 
@@ -77,10 +77,10 @@ static bool lay_out(struct filler *filler, struct grid *grid)
     for (const struct throughput_row *row = table->rows; row < table->rows + table->row_count;
          row++) {
         struct column_key column = column_of(row);
-        ok &= names_intern(&grid->rows, &(struct row_key){row->model, row->batch_size},
-                           sizeof(struct row_key)) != NO_NAME;
+        ok &= intern(&grid->rows, &(struct row_key){row->model, row->batch_size},
+                     sizeof(struct row_key)) != NO_NAME;
         if ((row->partner != NO_NAME) == pairs)
-            ok &= names_intern(&grid->columns, &column, sizeof column) != NO_NAME;
+            ok &= intern(&grid->columns, &column, sizeof column) != NO_NAME;
     }
     size_t count = grid->rows.count * grid->columns.count;
     if (grid->rows.count > MOST_ROWS || count > MOST_CELLS)
@@ -165,8 +165,8 @@ bool estimate_holes(struct estimates *estimates, const struct throughputs *table
     bool ok = fill(&filler, &filler.alone, &estimates->alone) &&
               fill(&filler, &filler.paired, &estimates->paired);
     for (int pairs = 0; pairs < 2; pairs++) {
-        names_free(&(pairs ? &filler.paired : &filler.alone)->rows);
-        names_free(&(pairs ? &filler.paired : &filler.alone)->columns);
+        intern_table_free(&(pairs ? &filler.paired : &filler.alone)->rows);
+        intern_table_free(&(pairs ? &filler.paired : &filler.alone)->columns);
     }
     arena_free(&filler.arena);
     return ok;

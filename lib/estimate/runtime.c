@@ -51,22 +51,22 @@ void runtime_init(struct runtime *runtime, const struct spec *spec, const struct
     if (source->given && runtime->source == RUNTIME_COLUMN &&
         !jobs_have_column(workload->jobs, "estimate"))
         diag_warn(diag, "%s: %s has no estimate column, so true run times are used",
-                  shown(spec->typed).text, workload->jobs->source);
+                  escaped(spec->typed).text, workload->jobs->source);
 }
 
 void runtime_free(struct runtime *runtime)
 {
-    names_free(&runtime->group_ids);
+    intern_table_free(&runtime->group_ids);
     free(runtime->groups);
 }
 
 static struct group_key key_of(const struct runtime *runtime, const struct job_spec *spec,
                                unsigned traits)
 {
-    const struct job_shape *shape = &runtime->workload->jobs->shapes[spec->shape];
+    const struct job_request *request = &runtime->workload->jobs->requests[spec->request];
     return (struct group_key){traits, traits & BY_USER ? spec->user : 0,
-                              traits & BY_MODEL ? shape->model : 0,
-                              traits & BY_SIZE ? shape->gpus : 0};
+                              traits & BY_MODEL ? request->model : 0,
+                              traits & BY_SIZE ? request->gpus : 0};
 }
 
 bool runtime_learn(struct runtime *runtime, const struct job_spec *spec)
@@ -79,7 +79,7 @@ bool runtime_learn(struct runtime *runtime, const struct job_spec *spec)
         size_t known = runtime->group_ids.count;
         if (!array_reserve(runtime->groups, runtime->group_capacity, known + 1))
             return false;
-        uint32_t id = names_intern(&runtime->group_ids, &key, sizeof key);
+        uint32_t id = intern(&runtime->group_ids, &key, sizeof key);
         if (id == NO_NAME)
             return false;
         struct runtime_group *group = &runtime->groups[id];
@@ -105,7 +105,7 @@ static double predicted_work(const struct runtime *runtime, const struct job_spe
     double limit = spec->estimate == TIME_NONE ? INFINITY : stated_work(runtime, spec);
     for (size_t i = 0; i < COUNT_OF(likenesses); i++) {
         struct group_key key = key_of(runtime, spec, likenesses[i]);
-        uint32_t id = names_find(&runtime->group_ids, &key, sizeof key);
+        uint32_t id = intern_find(&runtime->group_ids, &key, sizeof key);
         if (id != NO_NAME)
             return fmin(limit, round(exp(runtime->groups[id].mean_log)));
     }

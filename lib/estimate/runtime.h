@@ -16,7 +16,7 @@ struct runtime {
     enum runtime_source source;
     double noise;
     uint64_t seed;
-    struct names group_ids;
+    struct intern_table group_ids;
     struct runtime_group *groups;
     size_t group_capacity;
 };

@@ -57,73 +57,76 @@ const char *cluster_add_node(struct cluster_builder *builder, const char *name)
     return NULL;
 }
 
-const char *cluster_add_bank(struct cluster_builder *builder, struct bank bank, int64_t gpus)
+const char *cluster_add_group(struct cluster_builder *builder, struct gpu_group gpu_group,
+                              int64_t gpus)
 {
     struct cluster *cluster = builder->cluster;
     if (gpus > MAX_GPUS - cluster->gpus)
         return TOO_MANY_GPUS;
-    if (!array_reserve(cluster->banks, builder->bank_capacity, cluster->bank_count + 1))
+    if (!array_reserve(cluster->gpu_groups, builder->group_capacity, cluster->gpu_group_count + 1))
         return "out of memory";
-    bank.gpus = (int32_t)gpus;
-    bank.first_gpu = (uint32_t)cluster->gpus; /* for now, the order of arrival */
-    cluster->banks[cluster->bank_count++] = bank;
-    cluster->gpus += bank.gpus;
+    gpu_group.gpus = (int32_t)gpus;
+    gpu_group.first_gpu = (uint32_t)cluster->gpus; /* for now, the order of arrival */
+    cluster->gpu_groups[cluster->gpu_group_count++] = gpu_group;
+    cluster->gpus += gpu_group.gpus;
     return NULL;
 }
 
 static int by_node(const void *left, const void *right)
 {
-    const struct bank *a = left, *b = right;
+    const struct gpu_group *a = left, *b = right;
     if (a->node != b->node)
         return a->node < b->node ? -1 : 1;
     return (a->first_gpu > b->first_gpu) - (a->first_gpu < b->first_gpu);
 }
 
-static void order_banks(struct cluster *cluster)
+static void order_groups(struct cluster *cluster)
 {
-    for (size_t i = 1; i < cluster->bank_count; i++)
-        if (cluster->banks[i].node < cluster->banks[i - 1].node) {
-            qsort(cluster->banks, cluster->bank_count, sizeof *cluster->banks, by_node);
+    for (size_t i = 1; i < cluster->gpu_group_count; i++)
+        if (cluster->gpu_groups[i].node < cluster->gpu_groups[i - 1].node) {
+            qsort(cluster->gpu_groups, cluster->gpu_group_count, sizeof *cluster->gpu_groups,
+                  by_node);
             return;
         }
 }
 
-static void count_in_type(struct gpu_type *type, const struct bank *bank)
+static void count_in_type(struct gpu_type *type, const struct gpu_group *gpu_group)
 {
-    type->least_speed = type->gpus ? fmin(type->least_speed, bank->speed) : bank->speed;
-    type->gpus += bank->gpus;
-    type->speed = fmax(type->speed, bank->speed);
+    type->least_speed = type->gpus ? fmin(type->least_speed, gpu_group->speed) : gpu_group->speed;
+    type->gpus += gpu_group->gpus;
+    type->speed = fmax(type->speed, gpu_group->speed);
     /* A running mean, which stays exact while all prices are the same. */
     type->price_per_hour +=
-        (bank->price_per_hour - type->price_per_hour) * ((double)bank->gpus / type->gpus);
-    type->watts += (bank->watts - type->watts) * ((double)bank->gpus / type->gpus);
+        (gpu_group->price_per_hour - type->price_per_hour) * ((double)gpu_group->gpus / type->gpus);
+    type->watts += (gpu_group->watts - type->watts) * ((double)gpu_group->gpus / type->gpus);
 }
 
 void cluster_finish(struct cluster *cluster)
 {
-    order_banks(cluster);
-    uint32_t next_bank = 0, next_gpu = 0;
+    order_groups(cluster);
+    uint32_t next_group = 0, next_gpu = 0;
     for (size_t i = 0; i < cluster->node_count; i++) {
         struct node *node = &cluster->nodes[i];
-        node->first_bank = next_bank;
+        node->first_group = next_group;
         for (uint32_t first_gpu = next_gpu;
-             next_bank < cluster->bank_count && cluster->banks[next_bank].node == i; next_bank++) {
-            struct bank *bank = &cluster->banks[next_bank];
-            bank->first_gpu = next_gpu;
-            bank->first_index = next_gpu - first_gpu;
-            next_gpu += (uint32_t)bank->gpus;
-            count_in_type(&cluster->types[bank->type], bank);
+             next_group < cluster->gpu_group_count && cluster->gpu_groups[next_group].node == i;
+             next_group++) {
+            struct gpu_group *gpu_group = &cluster->gpu_groups[next_group];
+            gpu_group->first_gpu = next_gpu;
+            gpu_group->first_index = next_gpu - first_gpu;
+            next_gpu += (uint32_t)gpu_group->gpus;
+            count_in_type(&cluster->types[gpu_group->type], gpu_group);
         }
-        node->bank_count = next_bank - node->first_bank;
+        node->gpu_group_count = next_group - node->first_group;
     }
 }
 
 void cluster_free(struct cluster *cluster)
 {
     free(cluster->nodes);
-    free(cluster->banks);
-    names_free(&cluster->racks);
-    names_free(&cluster->partitions);
+    free(cluster->gpu_groups);
+    intern_table_free(&cluster->racks);
+    intern_table_free(&cluster->partitions);
     arena_free(&cluster->arena);
     *cluster = (struct cluster){0};
 }

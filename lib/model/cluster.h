@@ -1,8 +1,8 @@
-/* A cluster: nodes, each with a bank of GPUs per type. Plain data, constant once loaded. */
+/* A cluster: nodes, each with a GPU group of GPUs per type. Plain data, constant once loaded. */
 #ifndef MODEL_CLUSTER_H
 #define MODEL_CLUSTER_H
 
-#include "base/names.h"
+#include "base/intern_table.h"
 #include "model/gpu_names.h"
 #include "table/reader.h"
 
@@ -22,17 +22,17 @@ struct gpu_type {
     const char *name; /* as first written */
     struct type_key key;
     int32_t gpus;
-    double speed;          /* of its fastest bank */
+    double speed;          /* of its fastest GPU group */
     double least_speed;    /* and of its slowest */
     double price_per_hour; /* the mean over its GPUs; NaN if any has none */
     double watts;          /* likewise */
 };
 
 /* The GPUs of one type in one node. Never empty. */
-struct bank {
+struct gpu_group {
     uint32_t node;
     int32_t type, gpus;
-    uint32_t first_gpu;   /* GPUs are numbered across the cluster, bank after bank */
+    uint32_t first_gpu;   /* GPUs are numbered across the cluster, GPU group after GPU group */
     uint32_t first_index; /* and within their node */
     double speed;
     double price_per_hour, watts, idle_watts; /* per GPU; NaN if not given */
@@ -43,7 +43,7 @@ struct node {
     const char *name;
     int64_t cpu_milli, memory_mb;
     uint32_t rack; /* in cluster.racks, or NO_NAME */
-    uint32_t first_bank, bank_count;
+    uint32_t first_group, gpu_group_count;
     const uint32_t *partitions; /* in cluster.partitions */
     uint32_t partition_count;
 };
@@ -53,10 +53,10 @@ struct cluster {
     int type_count;
     struct node *nodes; /* likewise */
     size_t node_count;
-    struct bank *banks; /* node after node */
-    size_t bank_count;
+    struct gpu_group *gpu_groups; /* node after node */
+    size_t gpu_group_count;
     int32_t gpus;
-    struct names racks, partitions;
+    struct intern_table racks, partitions;
     struct arena arena;
 };
 

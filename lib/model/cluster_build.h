@@ -8,14 +8,15 @@
 
 struct cluster_builder {
     struct cluster *cluster;
-    size_t node_capacity, bank_capacity;
+    size_t node_capacity, group_capacity;
 };
 
-/* Each returns NULL, or what is wrong. Banks may come in any order of nodes. */
+/* Each returns NULL, or what is wrong. GPU groups may come in any order of nodes. */
 const char *cluster_add_type(struct cluster *cluster, const char *name, int *type);
 const char *cluster_add_node(struct cluster_builder *builder, const char *name);
-const char *cluster_add_bank(struct cluster_builder *builder, struct bank bank, int64_t gpus);
-/* Orders the banks, numbers the GPUs and sums up the types. */
+const char *cluster_add_group(struct cluster_builder *builder, struct gpu_group gpu_group,
+                              int64_t gpus);
+/* Orders the GPU groups, numbers the GPUs and sums up the types. */
 void cluster_finish(struct cluster *cluster);
 
 #endif

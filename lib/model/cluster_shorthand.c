@@ -45,16 +45,17 @@ static const char *add_group(struct cluster_builder *builder, struct group group
                              uint32_t nodes_of_type[MAX_TYPES])
 {
     struct cluster *cluster = builder->cluster;
-    struct bank bank = {.speed = 1, .price_per_hour = group.price, .watts = NAN, .idle_watts = NAN};
-    const char *problem = cluster_add_type(cluster, group.type, &bank.type);
+    struct gpu_group gpu_group = {
+        .speed = 1, .price_per_hour = group.price, .watts = NAN, .idle_watts = NAN};
+    const char *problem = cluster_add_type(cluster, group.type, &gpu_group.type);
     for (int64_t i = 0; i < group.nodes && !problem; i++) {
         char name[MAX_TYPE_NAME + 16];
-        snprintf(name, sizeof name, "%s-%u", cluster->types[bank.type].name,
-                 nodes_of_type[bank.type]++);
-        bank.node = (uint32_t)cluster->node_count;
+        snprintf(name, sizeof name, "%s-%u", cluster->types[gpu_group.type].name,
+                 nodes_of_type[gpu_group.type]++);
+        gpu_group.node = (uint32_t)cluster->node_count;
         problem = cluster_add_node(builder, name);
         if (!problem)
-            problem = cluster_add_bank(builder, bank, group.gpus);
+            problem = cluster_add_group(builder, gpu_group, group.gpus);
     }
     return problem;
 }
@@ -70,7 +71,7 @@ static bool load_shorthand(struct cluster *cluster, const char *argument, struct
     for (char *text; (text = strsep(&rest, ",")); count++) {
         if (!parse_group(text, &groups[count]))
             return fail_usage(diag, "cluster \"%s\": expected a file, or positive counts as in %s",
-                              shown(argument).text, EXAMPLES);
+                              escaped(argument).text, EXAMPLES);
         gpus += (double)groups[count].nodes * (double)groups[count].gpus;
     }
     struct cluster_builder builder = {.cluster = cluster};
@@ -79,7 +80,7 @@ static bool load_shorthand(struct cluster *cluster, const char *argument, struct
     for (size_t i = 0; i < count && !problem; i++)
         problem = add_group(&builder, groups[i], nodes_of_type);
     if (problem)
-        return fail(diag, "cluster \"%s\": %s", shown(argument).text, problem);
+        return fail(diag, "cluster \"%s\": %s", escaped(argument).text, problem);
     cluster_finish(cluster);
     return true;
 }
@@ -106,6 +107,6 @@ bool cluster_load(struct cluster *cluster, const char *argument, struct diag *di
         return load_shorthand(cluster, argument, diag);
     if (!strpbrk(argument, "/.-") && access(argument, F_OK))
         return fail(diag, "%s: No such file or directory, and not a cluster such as %s",
-                    shown(argument).text, EXAMPLES);
+                    escaped(argument).text, EXAMPLES);
     return cluster_read(cluster, (struct table_source){.path = argument}, diag);
 }

@@ -30,7 +30,7 @@ struct loader {
     struct cluster_builder builder;
     struct table *table;
     int at[COLUMNS];
-    struct names nodes;
+    struct intern_table nodes;
     type_set *types_of_node;
     size_t types_capacity;
 };
@@ -44,7 +44,7 @@ static bool refuse_conflict(struct loader *loader, int column, const struct node
 {
     return table_fail(loader->table, loader->at[column],
                       "differs from an earlier row of node \"%s\"; it is the whole node's",
-                      shown(node->name).text);
+                      escaped(node->name).text);
 }
 
 static bool read_amount(struct loader *loader, int column, int units, struct node *node,
@@ -85,7 +85,7 @@ static bool read_partitions(struct loader *loader, struct node *node)
         memcpy(ids, node->partitions, node->partition_count * sizeof *ids);
     node->partitions = ids;
     for (const char *list = cell; next_item(&list, &item, &length);) {
-        uint32_t id = names_intern(&cluster->partitions, item, length), at = 0;
+        uint32_t id = intern(&cluster->partitions, item, length), at = 0;
         if (id == NO_NAME)
             return check(loader, PARTITION, "out of memory");
         while (at < node->partition_count && ids[at] != id)
@@ -107,7 +107,7 @@ static bool read_node(struct loader *loader, uint32_t *id)
             return check(loader, NODE, "out of memory");
         loader->types_of_node[*id] = 0;
         if (!check(loader, NODE,
-                   cluster_add_node(&loader->builder, names_text(&loader->nodes, *id))))
+                   cluster_add_node(&loader->builder, interned_text(&loader->nodes, *id))))
             return false;
     }
     struct node *node = &cluster->nodes[*id];
@@ -116,11 +116,11 @@ static bool read_node(struct loader *loader, uint32_t *id)
            read_rack(loader, node) && read_partitions(loader, node);
 }
 
-static bool read_mig(struct loader *loader, struct bank *bank)
+static bool read_mig(struct loader *loader, struct gpu_group *gpu_group)
 {
-    const char *key = loader->builder.cluster->types[bank->type].key.text;
-    return field_flag(loader->table, loader->at[MIG], &bank->mig) &&
-           (!bank->mig || gpu_types_akin(key, "a100") || gpu_types_akin(key, "h100") ||
+    const char *key = loader->builder.cluster->types[gpu_group->type].key.text;
+    return field_flag(loader->table, loader->at[MIG], &gpu_group->mig) &&
+           (!gpu_group->mig || gpu_types_akin(key, "a100") || gpu_types_akin(key, "h100") ||
             check(loader, MIG, "only a100 and h100 GPUs can be sliced"));
 }
 
@@ -129,29 +129,31 @@ static bool read_row(struct loader *loader)
     struct table *table = loader->table;
     struct cluster *cluster = loader->builder.cluster;
     const int *at = loader->at;
-    struct bank bank = {.speed = 1, .price_per_hour = NAN, .watts = NAN, .idle_watts = NAN};
+    struct gpu_group gpu_group = {
+        .speed = 1, .price_per_hour = NAN, .watts = NAN, .idle_watts = NAN};
     int64_t gpus = 0;
-    if (!read_node(loader, &bank.node) ||
+    if (!read_node(loader, &gpu_group.node) ||
         !table_integer(table, at[GPUS], NON_NEGATIVE | REQUIRED, &gpus) ||
-        !table_number(table, at[SPEED], POSITIVE, &bank.speed) ||
-        !table_number(table, at[PRICE], NON_NEGATIVE, &bank.price_per_hour) ||
-        !table_number(table, at[WATTS], NON_NEGATIVE, &bank.watts) ||
-        !table_number(table, at[IDLE_WATTS], NON_NEGATIVE, &bank.idle_watts))
+        !table_number(table, at[SPEED], POSITIVE, &gpu_group.speed) ||
+        !table_number(table, at[PRICE], NON_NEGATIVE, &gpu_group.price_per_hour) ||
+        !table_number(table, at[WATTS], NON_NEGATIVE, &gpu_group.watts) ||
+        !table_number(table, at[IDLE_WATTS], NON_NEGATIVE, &gpu_group.idle_watts))
         return false;
     if (!gpus)
         return true;
     if (gpus == cluster->gpus && is_total_label(table_text(table, at[NODE])))
         return check(loader, NODE, "this is a row of totals, not a node; remove it");
     if (!field_gpu_type(table, at[TYPE]) ||
-        !check(loader, TYPE, cluster_add_type(cluster, table_text(table, at[TYPE]), &bank.type)))
+        !check(loader, TYPE,
+               cluster_add_type(cluster, table_text(table, at[TYPE]), &gpu_group.type)))
         return false;
-    if (loader->types_of_node[bank.node] & type_bit(bank.type))
+    if (loader->types_of_node[gpu_group.node] & type_bit(gpu_group.type))
         return table_fail(table, at[NODE], "duplicate row for node \"%s\" and type \"%s\"",
-                          shown(table_text(table, at[NODE])).text,
-                          shown(table_text(table, at[TYPE])).text);
-    loader->types_of_node[bank.node] |= type_bit(bank.type);
-    return read_mig(loader, &bank) &&
-           check(loader, GPUS, cluster_add_bank(&loader->builder, bank, gpus));
+                          escaped(table_text(table, at[NODE])).text,
+                          escaped(table_text(table, at[TYPE])).text);
+    loader->types_of_node[gpu_group.node] |= type_bit(gpu_group.type);
+    return read_mig(loader, &gpu_group) &&
+           check(loader, GPUS, cluster_add_group(&loader->builder, gpu_group, gpus));
 }
 
 static bool read_rows(struct loader *loader, struct diag *diag)
@@ -179,7 +181,7 @@ bool cluster_read(struct cluster *cluster, struct table_source source, struct di
     struct loader loader = {.builder.cluster = cluster, .table = table_open(source, &schema, diag)};
     bool loaded = loader.table && read_rows(&loader, diag);
     table_close(loader.table);
-    names_free(&loader.nodes);
+    intern_table_free(&loader.nodes);
     free(loader.types_of_node);
     return loaded;
 }

@@ -33,10 +33,10 @@ static bool read_row(struct efficiency *efficiency, struct table *table, struct 
     row->batch_size = (int32_t)batch_size;
     if (row->progress >= 1)
         return table_fail(table, progress, "expected a fraction below 1, got \"%s\"",
-                          shown(table_text(table, progress)).text);
+                          escaped(table_text(table, progress)).text);
     return (row->gain >= 1e-9 && row->gain <= 1e9) ||
            table_fail(table, gain, "expected a number from 1e-9 to 1e9, got \"%s\"",
-                      shown(table_text(table, gain)).text);
+                      escaped(table_text(table, gain)).text);
 }
 
 static int by_key(const void *left, const void *right)
@@ -137,9 +137,9 @@ bool efficiency_read(struct efficiency *efficiency, struct table_source source, 
 
 const struct gains *efficiency_find(const struct efficiency *efficiency, const char *model)
 {
-    uint32_t found = names_find(&efficiency->models, model, strlen(model));
+    uint32_t found = intern_find(&efficiency->models, model, strlen(model));
     for (uint32_t id = 0; found == NO_NAME && id < efficiency->models.count; id++)
-        if (!strcasecmp(names_text(&efficiency->models, id), model))
+        if (!strcasecmp(interned_text(&efficiency->models, id), model))
             found = id;
     return found == NO_NAME ? NULL : &efficiency->gains[found];
 }

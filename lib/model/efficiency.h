@@ -2,7 +2,7 @@
 #ifndef MODEL_EFFICIENCY_H
 #define MODEL_EFFICIENCY_H
 
-#include "base/names.h"
+#include "base/intern_table.h"
 #include "table/reader.h"
 
 /* One model's gains. A phase lasts from one listed progress to the next. */
@@ -15,7 +15,7 @@ struct gains {
 
 /* A zeroed table is empty. */
 struct efficiency {
-    struct names models;
+    struct intern_table models;
     struct gains *gains; /* by model */
 };
 

@@ -13,10 +13,10 @@ static uint32_t find_or_add(struct entities *entities, const char *path, size_t 
 {
     if (!array_reserve(entities->items, entities->capacity, entities->count + 1))
         return NO_NAME;
-    uint32_t id = names_intern(&entities->paths, path, length);
+    uint32_t id = intern(&entities->paths, path, length);
     if (id != entities->count)
         return id;
-    entities->items[entities->count++] = (struct entity){names_text(&entities->paths, id),
+    entities->items[entities->count++] = (struct entity){interned_text(&entities->paths, id),
                                                          parent,
                                                          NO_NAME,
                                                          NO_NAME,
@@ -61,12 +61,12 @@ static const char *add_path(struct entities *entities, const char *text, uint32_
 bool entities_resolve(struct entities *entities, const char *name, uint32_t *entity,
                       struct diag *diag)
 {
-    *entity = names_find(&entities->paths, name, strlen(name));
-    uint32_t last_name = names_find(&entities->last_names, name, strlen(name));
+    *entity = intern_find(&entities->paths, name, strlen(name));
+    uint32_t last_name = intern_find(&entities->last_names, name, strlen(name));
     if (*entity == NO_NAME && last_name != NO_NAME)
         *entity = entities->by_last_name[last_name];
     const char *problem = *entity == NO_NAME ? add_path(entities, name, entity) : NULL;
-    return !problem || fail(diag, "entity \"%s\": %s", shown(name).text, problem);
+    return !problem || fail(diag, "entity \"%s\": %s", escaped(name).text, problem);
 }
 
 static bool note_last_name(struct entities *entities, uint32_t entity)
@@ -75,7 +75,7 @@ static bool note_last_name(struct entities *entities, uint32_t entity)
     if (!slash)
         return true;
     size_t known = entities->last_names.count;
-    uint32_t id = names_intern(&entities->last_names, slash + 1, strlen(slash + 1));
+    uint32_t id = intern(&entities->last_names, slash + 1, strlen(slash + 1));
     if (id == NO_NAME ||
         !array_reserve(entities->by_last_name, entities->last_name_capacity, id + 1))
         return false;
@@ -90,7 +90,7 @@ static bool read_within(struct table *table, int column, enum within *within)
               : !strcasecmp(text, "fifo") ? WITHIN_FIFO
                                           : WITHIN_UNSET;
     return *within != WITHIN_UNSET || !*text ||
-           table_fail(table, column, "expected fair or fifo, got \"%s\"", shown(text).text);
+           table_fail(table, column, "expected fair or fifo, got \"%s\"", escaped(text).text);
 }
 
 static bool read_rows(struct entities *entities, struct table *table)
@@ -105,7 +105,7 @@ static bool read_rows(struct entities *entities, struct table *table)
         struct entity *entity = &entities->items[id];
         if (entity->line)
             return table_fail(table, name, "duplicate entity \"%s\", first on line %u",
-                              shown(entity->path).text, entity->line);
+                              escaped(entity->path).text, entity->line);
         entity->line = (uint32_t)table_line(table);
         if (!note_last_name(entities, id))
             return table_fail(table, name, "out of memory");
@@ -147,7 +147,7 @@ void entities_free(struct entities *entities)
 {
     free(entities->items);
     free(entities->by_last_name);
-    names_free(&entities->paths);
-    names_free(&entities->last_names);
+    intern_table_free(&entities->paths);
+    intern_table_free(&entities->last_names);
     *entities = (struct entities){0};
 }

@@ -4,7 +4,7 @@
 #ifndef MODEL_ENTITIES_H
 #define MODEL_ENTITIES_H
 
-#include "base/names.h"
+#include "base/intern_table.h"
 #include "table/reader.h"
 
 #define ROOT_ENTITY 0
@@ -26,9 +26,9 @@ struct entity {
 struct entities {
     struct entity *items;
     size_t count, capacity;
-    struct names paths;
-    struct names last_names; /* "team", of the table's rows */
-    uint32_t *by_last_name;  /* the entity of each, or NO_NAME if several have it */
+    struct intern_table paths;
+    struct intern_table last_names; /* "team", of the table's rows */
+    uint32_t *by_last_name;         /* the entity of each, or NO_NAME if several have it */
     size_t last_name_capacity;
 };
 

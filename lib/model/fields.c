@@ -7,10 +7,10 @@
 
 #define MAX_AMOUNT 1e9
 
-bool field_name(struct table *table, int column, struct names *names, uint32_t *id)
+bool field_name(struct table *table, int column, struct intern_table *names, uint32_t *id)
 {
     size_t length = table_text_length(table, column);
-    *id = length ? names_intern(names, table_text(table, column), length) : NO_NAME;
+    *id = length ? intern(names, table_text(table, column), length) : NO_NAME;
     return !length || *id != NO_NAME || table_fail(table, column, "out of memory");
 }
 
@@ -35,7 +35,7 @@ bool field_flag(struct table *table, int column, bool *flag)
             *flag = i % 2;
             return true;
         }
-    return table_fail(table, column, "expected yes or no, got \"%s\"", shown(text).text);
+    return table_fail(table, column, "expected yes or no, got \"%s\"", escaped(text).text);
 }
 
 bool field_amount(struct table *table, int column, int units, double *number, int64_t *amount)
@@ -46,7 +46,7 @@ bool field_amount(struct table *table, int column, int units, double *number, in
         return false;
     if (*number > MAX_AMOUNT)
         return table_fail(table, column, "\"%s\" is past the limit of 1,000,000,000",
-                          shown(table_text(table, column)).text);
+                          escaped(table_text(table, column)).text);
     *amount = llrint(*number * units);
     return true;
 }

@@ -1,12 +1,12 @@
-/* Kinds of cell that several tables have. */
+/* Profiles of cell that several tables have. */
 #ifndef MODEL_FIELDS_H
 #define MODEL_FIELDS_H
 
-#include "base/names.h"
+#include "base/intern_table.h"
 #include "table/reader.h"
 
 /* The cell's number in `names`; NO_NAME if it is empty. */
-MUST_USE bool field_name(struct table *table, int column, struct names *names, uint32_t *id);
+MUST_USE bool field_name(struct table *table, int column, struct intern_table *names, uint32_t *id);
 MUST_USE bool field_required(struct table *table, int column);
 MUST_USE bool field_gpu_type(struct table *table, int column);         /* checks its length */
 MUST_USE bool field_flag(struct table *table, int column, bool *flag); /* empty is no */

@@ -48,7 +48,8 @@ static bool read_number(const struct column_walk *walk, size_t job, const char *
     *number = NAN;
     return !*cell || (parse_number(cell, number) && *number >= 0) ||
            fail(walk->diag, "%s:%u: %s: expected a number of at least 0, got \"%s\"", jobs->source,
-                jobs->specs[job].line, shown(jobs->columns[walk->column]).text, shown(cell).text);
+                jobs->specs[job].line, escaped(jobs->columns[walk->column]).text,
+                escaped(cell).text);
 }
 
 bool jobs_number_column(const struct jobs *jobs, const char *name, struct arena *arena,

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Jobs by id. The ids stay where they are, which a `struct names` would copy. */
+/* Jobs by id. The ids stay where they are, which a `struct intern_table` would copy. */
 struct id_index {
     const struct jobs *jobs;
     struct id_slot {
@@ -53,7 +53,7 @@ static bool index_ids(struct id_index *index, struct diag *diag)
             struct id_slot *slot = slot_of(index, job_id(&specs[i]), lengths[i], hashes[i]);
             if (slot->job_plus_1)
                 return fail(diag, "%s:%u: job_id: duplicate id \"%s\", first on line %u",
-                            jobs->source, specs[i].line, shown(job_id(&specs[i])).text,
+                            jobs->source, specs[i].line, escaped(job_id(&specs[i])).text,
                             jobs->specs[slot->job_plus_1 - 1].line);
             *slot = (struct id_slot){(uint32_t)(first + i + 1), hashes[i]};
         }
@@ -99,7 +99,7 @@ static bool resolve(struct jobs *jobs, const struct id_index *index, const struc
                 char name[128];
                 snprintf(name, sizeof name, "%.*s", (int)length, id);
                 return fail(diag, "%s:%u: after: unknown job \"%s\"", jobs->source,
-                            jobs->specs[job].line, shown(name).text);
+                            jobs->specs[job].line, escaped(name).text);
             }
             jobs->after[used++] = found - 1;
         }
@@ -113,15 +113,15 @@ static bool refuse_cycle(const struct jobs *jobs, const uint32_t *cycle, size_t 
                          struct diag *diag)
 {
     enum { MOST_SHOWN = 5 };
-    char chain[(MOST_SHOWN + 1) * (sizeof(struct shown) + 8)], *out = chain;
+    char chain[(MOST_SHOWN + 1) * (sizeof(struct escaped) + 8)], *out = chain;
     for (size_t i = 0; i < length && i <= MOST_SHOWN; i++) {
-        out = stpcpy(out, i < MOST_SHOWN ? shown(job_id(&jobs->specs[cycle[i]])).text : "...");
+        out = stpcpy(out, i < MOST_SHOWN ? escaped(job_id(&jobs->specs[cycle[i]])).text : "...");
         out = stpcpy(out, " after ");
     }
     *out = '\0';
     const struct job_spec *first = &jobs->specs[cycle[0]];
     return fail(diag, "%s:%u: after: a dependency cycle: %s%s", jobs->source, first->line, chain,
-                shown(job_id(first)).text);
+                escaped(job_id(first)).text);
 }
 
 /* A depth-first search. `place` is a job's position on `path` plus 1, 0 before, CLEARED after. */

@@ -82,7 +82,7 @@ bool job_cells(const struct jobs *jobs, const struct job_spec *spec, struct aren
     if (!others || !submit_time || !gpus)
         return false;
     *format_time(submit_time, spec->submit_time) = '\0';
-    *format_decimal(gpus, shape_gpus(&jobs->shapes[spec->shape]), 6) = '\0';
+    *format_decimal(gpus, request_gpus(&jobs->requests[spec->request]), 6) = '\0';
     for (int i = 0; i < jobs->column_count; i++) {
         const char *name = jobs->columns[i];
         cells[i] = job_column_passes_through(name) ? unquote_cell(&others)
@@ -96,13 +96,13 @@ bool job_cells(const struct jobs *jobs, const struct job_spec *spec, struct aren
 void jobs_free(struct jobs *jobs)
 {
     free(jobs->specs);
-    free(jobs->shapes);
-    names_free(&jobs->models);
-    names_free(&jobs->type_names);
-    names_free(&jobs->partitions);
-    names_free(&jobs->users);
-    names_free(&jobs->entities);
-    names_free(&jobs->classes);
+    free(jobs->requests);
+    intern_table_free(&jobs->models);
+    intern_table_free(&jobs->type_names);
+    intern_table_free(&jobs->partitions);
+    intern_table_free(&jobs->users);
+    intern_table_free(&jobs->entities);
+    intern_table_free(&jobs->classes);
     arena_free(&jobs->arena);
     *jobs = (struct jobs){0};
 }

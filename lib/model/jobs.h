@@ -2,17 +2,17 @@
 #ifndef MODEL_JOBS_H
 #define MODEL_JOBS_H
 
-#include "base/names.h"
+#include "base/intern_table.h"
 #include "table/reader.h"
 #include "table/writer.h"
 
 #define MAX_JOBS 20000000
 #define WHOLE_GPU 1000000 /* shares of a GPU are counted in millionths */
 
-/* What a job asks for. Jobs that ask for the same have one shape between them. */
-struct job_shape {
+/* What a job asks for. Jobs that ask for the same have one request between them. */
+struct job_request {
     int64_t cpu_milli, memory_mb; /* the whole job's; 0 if not given */
-    int64_t servers;              /* num_ps */
+    int64_t param_servers;        /* num_ps */
     double required_rate;         /* steps per second that an inference service needs, or 0 */
     int32_t gpus;                 /* GPUs touched: 1 for a fraction, 0 for a CPU job */
     int32_t share;                /* of each of them */
@@ -29,7 +29,7 @@ struct job_shape {
 struct job_spec {
     usec submit_time, duration, estimate, deadline, recorded_start;
     double steps, weight, priority;
-    uint32_t shape;
+    uint32_t request;
     uint32_t user, entity, class_name; /* in jobs.users, .entities and .classes, or NO_NAME */
     uint32_t line;                     /* in the input, for messages */
     uint32_t row_length;
@@ -40,9 +40,9 @@ struct jobs {
     const char *source;     /* the table's name, for messages */
     struct job_spec *specs; /* in input order */
     size_t count;
-    struct job_shape *shapes;
-    size_t shape_count;
-    struct names models, type_names, partitions, users, entities, classes;
+    struct job_request *requests;
+    size_t request_count;
+    struct intern_table models, type_names, partitions, users, entities, classes;
     /* Job j comes after the jobs after[after_start[j]] to after[after_start[j + 1] - 1]. There is
      * no cycle. Both are NULL when no job has a dependency. */
     uint32_t *after_start, *after;
@@ -61,7 +61,7 @@ MUST_USE bool jobs_read(struct jobs *jobs, struct table_source source, unsigned 
 /* A table of jobs to run, which may follow earlier ones. Only `command` is required: without their
  * columns, num_gpus is 1 and the ids are numbered. */
 struct jobs_sequel {
-    const struct names *earlier; /* ids that `after` may name; jobs.after leaves them out */
+    const struct intern_table *earlier; /* ids that `after` may name; jobs.after leaves them out */
     const char *id_prefix;
     size_t first_id;
 };
@@ -85,9 +85,9 @@ void job_write_other_cells(const struct jobs *jobs, const struct job_spec *spec,
                            struct writer *writer);
 
 /* num_gpus as the table gives it. */
-static inline double shape_gpus(const struct job_shape *shape)
+static inline double request_gpus(const struct job_request *request)
 {
-    return shape->gpus * ((double)shape->share / WHOLE_GPU);
+    return request->gpus * ((double)request->share / WHOLE_GPU);
 }
 
 #endif

@@ -57,7 +57,7 @@ static const char *const field_names[] = {
 /* One job while its row is read. */
 struct draft {
     struct job_spec spec;
-    struct job_shape shape;
+    struct job_request request;
     int64_t min_gpus, max_gpus;
     size_t after_count, delay_count;
     /* The value of the cell just read, if it is a number or a time. */
@@ -75,8 +75,8 @@ struct loader {
         bool passes_through;
     } * columns;
     int id_column;
-    size_t spec_capacity, shape_capacity;
-    struct names shapes;
+    size_t spec_capacity, request_capacity;
+    struct intern_table requests;
     char *row;
     size_t row_capacity;
     struct after_cell *afters;
@@ -90,21 +90,21 @@ static bool out_of_memory(struct loader *loader)
     return table_fail(loader->table, NO_COLUMN, "out of memory");
 }
 
-static bool read_gpus(struct table *table, int column, struct job_shape *shape)
+static bool read_gpus(struct table *table, int column, struct job_request *request)
 {
     double gpus = -1;
     if (!table_try_number(table, column, &gpus) || gpus < 0)
         return table_fail(table, column, "expected a positive number, got \"%s\"",
-                          shown(table_text(table, column)).text);
+                          escaped(table_text(table, column)).text);
     if (gpus > MAX_GPUS)
         return table_fail(table, column, "\"%s\" is past the limit of 10,000,000 GPUs",
-                          shown(table_text(table, column)).text);
+                          escaped(table_text(table, column)).text);
     bool fraction = gpus > 0 && gpus < 1;
-    shape->gpus = fraction ? 1 : (int32_t)gpus;
-    shape->share = fraction ? (int32_t)fmax(1, rint(gpus * WHOLE_GPU)) : WHOLE_GPU;
-    return fraction || shape->gpus == gpus ||
+    request->gpus = fraction ? 1 : (int32_t)gpus;
+    request->share = fraction ? (int32_t)fmax(1, rint(gpus * WHOLE_GPU)) : WHOLE_GPU;
+    return fraction || request->gpus == gpus ||
            table_fail(table, column, "expected a whole number or a fraction below 1, got \"%s\"",
-                      shown(table_text(table, column)).text);
+                      escaped(table_text(table, column)).text);
 }
 
 static bool read_number(struct table *table, int column, unsigned rule, struct draft *draft,
@@ -121,7 +121,7 @@ static bool read_count(struct table *table, int column, struct draft *draft, int
         return false;
     draft->number = (double)*count;
     return *count <= INT32_MAX || table_fail(table, column, "\"%s\" is past the limit of 2^31 - 1",
-                                             shown(table_text(table, column)).text);
+                                             escaped(table_text(table, column)).text);
 }
 
 static bool read_duration(struct table *table, int column, struct draft *draft, usec *duration)
@@ -140,15 +140,15 @@ static bool read_time(struct table *table, int column, struct draft *draft, usec
            table_fail(table, column,
                       "\"%s\" is past the limit of a 100-year span, and as a date past the year "
                       "9999; times are in seconds",
-                      shown(table_text(table, column)).text);
+                      escaped(table_text(table, column)).text);
 }
 
-static void blank_earlier_ids(char *ids, const struct names *earlier)
+static void blank_earlier_ids(char *ids, const struct intern_table *earlier)
 {
     const char *item;
     size_t length;
     for (const char *list = ids; next_item(&list, &item, &length);)
-        if (names_find(earlier, item, length) != NO_NAME)
+        if (intern_find(earlier, item, length) != NO_NAME)
             memset(ids + (item - ids), ' ', length);
 }
 
@@ -182,7 +182,7 @@ static bool read_delays(struct table *table, int column, struct draft *draft)
         if (snprintf(text, sizeof text, "%.*s", (int)length, item) >= (int)sizeof text ||
             !parse_duration(text, &delay))
             return table_fail(table, column, "expected times such as 90 or 2h, got \"%s\"",
-                              shown(text).text);
+                              escaped(text).text);
     }
     return true;
 }
@@ -193,7 +193,7 @@ static bool read_cell(struct loader *loader, int column, struct draft *draft)
     struct table *table = loader->table;
     struct jobs *jobs = loader->jobs;
     struct job_spec *spec = &draft->spec;
-    struct job_shape *shape = &draft->shape;
+    struct job_request *request = &draft->request;
     int64_t count = 0;
     switch (loader->columns[column].field) {
     case SUBMIT:
@@ -207,39 +207,39 @@ static bool read_cell(struct loader *loader, int column, struct draft *draft)
     case ESTIMATE:
         return read_duration(table, column, draft, &spec->estimate);
     case STEPS:
-        shape->has_steps = true;
+        request->has_steps = true;
         return read_number(table, column, NON_NEGATIVE, draft, &spec->steps);
     case WEIGHT:
         return read_number(table, column, POSITIVE, draft, &spec->weight);
     case REQUIRED_RATE:
-        return read_number(table, column, POSITIVE, draft, &shape->required_rate);
+        return read_number(table, column, POSITIVE, draft, &request->required_rate);
     case PRIORITY:
         return read_number(table, column, ANY_SIGN, draft, &spec->priority);
     case VALUE:
         return table_number(table, column, NON_NEGATIVE, &draft->number);
     case CPUS:
-        return field_amount(table, column, MILLI_PER_CPU, &draft->number, &shape->cpu_milli);
+        return field_amount(table, column, MILLI_PER_CPU, &draft->number, &request->cpu_milli);
     case MEMORY:
-        return field_amount(table, column, MB_PER_GB, &draft->number, &shape->memory_mb);
+        return field_amount(table, column, MB_PER_GB, &draft->number, &request->memory_mb);
     case MIN_GPUS:
         return read_count(table, column, draft, &draft->min_gpus);
     case MAX_GPUS_FIELD:
         return read_count(table, column, draft, &draft->max_gpus);
     case NUM_PS:
-        return read_count(table, column, draft, &shape->servers);
+        return read_count(table, column, draft, &request->param_servers);
     case BATCH_SIZE:
         if (!read_count(table, column, draft, &count))
             return false;
-        shape->batch_size = (int32_t)count;
+        request->batch_size = (int32_t)count;
         return true;
     case MODEL:
-        return field_name(table, column, &jobs->models, &shape->model);
+        return field_name(table, column, &jobs->models, &request->model);
     case GPU_TYPES:
-        return field_name(table, column, &jobs->type_names, &shape->gpu_types);
+        return field_name(table, column, &jobs->type_names, &request->gpu_types);
     case RAN_ON:
-        return field_name(table, column, &jobs->type_names, &shape->ran_on);
+        return field_name(table, column, &jobs->type_names, &request->ran_on);
     case PARTITION:
-        return field_name(table, column, &jobs->partitions, &shape->partition);
+        return field_name(table, column, &jobs->partitions, &request->partition);
     case USER:
         return field_name(table, column, &jobs->users, &spec->user);
     case ENTITY:
@@ -275,7 +275,7 @@ static bool read_cells(struct loader *loader, struct draft *draft)
         size_t length = table_text_length(table, column);
         draft->number = NAN;
         draft->time = TIME_NONE;
-        if (loader->columns[column].field == GPUS ? !read_gpus(table, column, &draft->shape)
+        if (loader->columns[column].field == GPUS ? !read_gpus(table, column, &draft->request)
                                                   : length && !read_cell(loader, column, draft))
             return false;
         if (!loader->columns[column].passes_through)
@@ -298,11 +298,11 @@ static bool read_cells(struct loader *loader, struct draft *draft)
 static bool check_draft(struct loader *loader, const struct draft *draft)
 {
     struct table *table = loader->table;
-    if (!draft->shape.has_duration && !draft->shape.has_steps &&
+    if (!draft->request.has_duration && !draft->request.has_steps &&
         !(loader->flags & JOBS_WITHOUT_WORK))
         return table_fail(table, NO_COLUMN, "a job needs a duration, or a model and steps");
-    if (draft->shape.required_rate > 0 &&
-        (draft->shape.model == NO_NAME || !draft->shape.has_duration))
+    if (draft->request.required_rate > 0 &&
+        (draft->request.model == NO_NAME || !draft->request.has_duration))
         return table_fail(table, table_column(table, "required_rate"),
                           "an inference service needs a model and a duration");
     if (draft->min_gpus > draft->max_gpus)
@@ -321,13 +321,14 @@ static bool check_draft(struct loader *loader, const struct draft *draft)
 static bool add_job(struct loader *loader, struct draft *draft)
 {
     struct jobs *jobs = loader->jobs;
-    uint32_t shape = names_intern(&loader->shapes, &draft->shape, sizeof draft->shape);
-    if (shape == NO_NAME || !array_reserve(jobs->shapes, loader->shape_capacity, shape + 1) ||
+    uint32_t request = intern(&loader->requests, &draft->request, sizeof draft->request);
+    if (request == NO_NAME ||
+        !array_reserve(jobs->requests, loader->request_capacity, request + 1) ||
         !array_reserve(jobs->specs, loader->spec_capacity, jobs->count + 1))
         return out_of_memory(loader);
-    if (shape == jobs->shape_count)
-        jobs->shapes[jobs->shape_count++] = draft->shape;
-    draft->spec.shape = shape;
+    if (request == jobs->request_count)
+        jobs->requests[jobs->request_count++] = draft->request;
+    draft->spec.request = request;
     jobs->specs[jobs->count++] = draft->spec;
     return true;
 }
@@ -343,12 +344,12 @@ static bool read_row(struct loader *loader)
                  .user = NO_NAME,
                  .entity = NO_NAME,
                  .class_name = NO_NAME},
-        .shape = {.gpus = 1,
-                  .share = WHOLE_GPU,
-                  .model = NO_NAME,
-                  .gpu_types = NO_NAME,
-                  .ran_on = NO_NAME,
-                  .partition = NO_NAME},
+        .request = {.gpus = 1,
+                    .share = WHOLE_GPU,
+                    .model = NO_NAME,
+                    .gpu_types = NO_NAME,
+                    .ran_on = NO_NAME,
+                    .partition = NO_NAME},
         .max_gpus = INT64_MAX,
     };
     struct draft draft = blank;
@@ -358,10 +359,10 @@ static bool read_row(struct loader *loader)
     if ((loader->id_column != NO_COLUMN && !field_required(loader->table, loader->id_column)) ||
         !read_cells(loader, &draft))
         return false;
-    draft.shape.min_gpus = (int32_t)draft.min_gpus;
-    draft.shape.max_gpus = draft.max_gpus == INT64_MAX ? 0 : (int32_t)draft.max_gpus;
-    draft.shape.has_duration = draft.spec.duration != TIME_NONE;
-    draft.shape.has_steps &= draft.shape.model != NO_NAME;
+    draft.request.min_gpus = (int32_t)draft.min_gpus;
+    draft.request.max_gpus = draft.max_gpus == INT64_MAX ? 0 : (int32_t)draft.max_gpus;
+    draft.request.has_duration = draft.spec.duration != TIME_NONE;
+    draft.request.has_steps &= draft.request.model != NO_NAME;
     return check_draft(loader, &draft) && add_job(loader, &draft);
 }
 
@@ -399,8 +400,8 @@ static bool refuse_totals(const struct jobs *jobs, struct diag *diag)
         return true;
     double gpus = 0;
     for (const struct job_spec *spec = jobs->specs; spec < last; spec++)
-        gpus += shape_gpus(&jobs->shapes[spec->shape]);
-    return fabs(gpus - shape_gpus(&jobs->shapes[last->shape])) > 1e-3 ||
+        gpus += request_gpus(&jobs->requests[spec->request]);
+    return fabs(gpus - request_gpus(&jobs->requests[last->request])) > 1e-3 ||
            fail(diag, "%s:%u: job_id: this is a row of totals, not a job; remove it", jobs->source,
                 last->line);
 }
@@ -415,7 +416,7 @@ static bool read_rows(struct loader *loader, struct diag *diag)
         return false;
     if (!jobs->count)
         return fail(diag, "%s: no jobs below the header", jobs->source);
-    names_free(&loader->shapes);
+    intern_table_free(&loader->requests);
     return (loader->sequel || refuse_totals(jobs, diag)) &&
            jobs_link(jobs, loader->afters, loader->after_count, diag);
 }
@@ -428,7 +429,7 @@ static bool load(struct loader loader, struct table_source source,
     loader.first_submit = TIME_NEVER;
     bool loaded = loader.table && read_header(&loader) && read_rows(&loader, diag);
     table_close(loader.table);
-    names_free(&loader.shapes);
+    intern_table_free(&loader.requests);
     free(loader.row);
     free(loader.afters);
     arena_free(&loader.scratch);

@@ -15,14 +15,14 @@ static bool read_curves(struct table *table, struct model_facts *facts)
     static const char *const pressures[] = {"cpu_pressure", "pcie_pressure", "network_pressure"};
     for (size_t i = 0; i < COUNT_OF(pressures); i++)
         if (!table_number(table, table_column(table, pressures[i]), NON_NEGATIVE,
-                          &facts->pressure[i]))
+                          &facts->intensity[i]))
             return false;
     int column = table_column(table, "loss_curve");
     const char *curve = table_text(table, column);
     facts->geometric = !strcasecmp(curve, "geometric");
     if (*curve && !facts->geometric && strcasecmp(curve, "sublinear") != 0)
         return table_fail(table, column, "expected sublinear or geometric, got \"%s\"",
-                          shown(curve).text);
+                          escaped(curve).text);
     return table_number(table, table_column(table, "loss_rate"), POSITIVE, &facts->loss_rate);
 }
 
@@ -41,11 +41,11 @@ static bool read_row(struct models *models, struct table *table, struct columns 
     if (!*name)
         return table_fail(table, at.model, "expected a name, got an empty cell");
     size_t known = models->names.count;
-    uint32_t id = names_intern(&models->names, name, strlen(name));
+    uint32_t id = intern(&models->names, name, strlen(name));
     if (id == NO_NAME || !array_reserve(models->facts, models->capacity, known + 1))
         return fail_memory(diag);
     if (id < known)
-        return table_fail(table, at.model, "\"%s\" has a row already", shown(name).text);
+        return table_fail(table, at.model, "\"%s\" has a row already", escaped(name).text);
     models->facts[id] = facts;
     return true;
 }
@@ -71,7 +71,7 @@ bool models_read(struct models *models, struct table_source source, struct diag 
 
 void models_free(struct models *models)
 {
-    names_free(&models->names);
+    intern_table_free(&models->names);
     free(models->facts);
     *models = (struct models){0};
 }
@@ -89,7 +89,7 @@ bool models_built_in(struct models *models, struct diag *diag)
 static const struct model_facts *facts_of(const struct models *models, const char *name,
                                           const struct model_facts *otherwise)
 {
-    uint32_t id = names_find(&models->names, name, strlen(name));
+    uint32_t id = intern_find(&models->names, name, strlen(name));
     return id == NO_NAME ? otherwise : &models->facts[id];
 }
 
@@ -101,8 +101,8 @@ struct model_facts models_find(const struct models *models, const struct models 
         facts_of(built_in, name, facts_of(built_in, "resnet50", &unknown));
     if (isnan(facts.loss_rate))
         facts.loss_rate = usual->loss_rate;
-    for (size_t i = 0; i < COUNT_OF(facts.pressure); i++)
-        if (isnan(facts.pressure[i]))
-            facts.pressure[i] = usual->pressure[i];
+    for (size_t i = 0; i < COUNT_OF(facts.intensity); i++)
+        if (isnan(facts.intensity[i]))
+            facts.intensity[i] = usual->intensity[i];
     return facts;
 }

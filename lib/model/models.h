@@ -2,7 +2,7 @@
 #ifndef MODEL_MODELS_H
 #define MODEL_MODELS_H
 
-#include "base/names.h"
+#include "base/intern_table.h"
 #include "table/reader.h"
 
 struct model_facts {
@@ -14,12 +14,12 @@ struct model_facts {
     bool geometric;
     /* How hard one worker presses on its node's CPUs, PCIe and network, from 0; NaN if not given.
      */
-    double pressure[3];
+    double intensity[3];
 };
 
 /* A zeroed table is empty. */
 struct models {
-    struct names names;
+    struct intern_table names;
     struct model_facts *facts; /* by name */
     size_t capacity;
 };
@@ -28,7 +28,7 @@ MUST_USE bool models_read(struct models *models, struct table_source source, str
 void models_free(struct models *models);
 /* The loss curves and pressures that are built in. */
 MUST_USE bool models_built_in(struct models *models, struct diag *diag);
-/* A curve or pressure that `models` lacks is the built-in one, else that of the built-in resnet50.
+/* A curve or intensity that `models` lacks is the built-in one, else that of the built-in resnet50.
  * Other facts stay unknown. */
 struct model_facts models_find(const struct models *models, const struct models *built_in,
                                const char *name);

@@ -5,21 +5,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool read_node(struct table *table, const struct names *nodes, uint32_t *node)
+static bool read_node(struct table *table, const struct intern_table *nodes, uint32_t *node)
 {
     int column = table_column(table, "node");
     struct suggestion suggestion = {.typed = table_text(table, column)};
-    *node = names_find(nodes, suggestion.typed, strlen(suggestion.typed));
+    *node = intern_find(nodes, suggestion.typed, strlen(suggestion.typed));
     if (*node != NO_NAME)
         return true;
     for (uint32_t id = 0; id < nodes->count; id++)
-        suggestion_offer(&suggestion, names_text(nodes, id));
+        suggestion_offer(&suggestion, interned_text(nodes, id));
     return table_fail(table, column, "the cluster has no node \"%s\"; did you mean \"%s\"?",
-                      shown(suggestion.typed).text,
-                      shown(suggestion.nearest ? suggestion.nearest : "").text);
+                      escaped(suggestion.typed).text,
+                      escaped(suggestion.nearest ? suggestion.nearest : "").text);
 }
 
-static bool read_row(struct outages *outages, struct table *table, const struct names *nodes)
+static bool read_row(struct outages *outages, struct table *table, const struct intern_table *nodes)
 {
     int end_column = table_column(table, "end_time");
     struct outage_edge down = {.sign = 1}, up = {.sign = -1};
@@ -57,17 +57,17 @@ bool outages_read(struct outages *outages, struct table_source source,
     struct table *table = table_open(source, &schema, diag);
     if (!table)
         return false;
-    struct names nodes = {0};
+    struct intern_table nodes = {0};
     bool ok = true;
     for (const struct node *node = cluster->nodes;
          ok && node < cluster->nodes + cluster->node_count; node++)
-        ok = names_intern(&nodes, node->name, strlen(node->name)) != NO_NAME || fail_memory(diag);
+        ok = intern(&nodes, node->name, strlen(node->name)) != NO_NAME || fail_memory(diag);
     while (ok && table_next(table))
         ok = read_row(outages, table, &nodes);
     ok = ok && !table_failed(table);
     if (ok && outages->count)
         qsort(outages->edges, outages->count, sizeof *outages->edges, by_time);
-    names_free(&nodes);
+    intern_table_free(&nodes);
     table_close(table);
     return ok;
 }

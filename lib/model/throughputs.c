@@ -15,9 +15,9 @@ struct rate {
 
 uint32_t throughputs_model(const struct throughputs *table, const char *name)
 {
-    uint32_t found = names_find(&table->models, name, strlen(name));
+    uint32_t found = intern_find(&table->models, name, strlen(name));
     for (uint32_t id = 0; found == NO_NAME && id < table->models.count; id++)
-        if (!strcasecmp(names_text(&table->models, id), name))
+        if (!strcasecmp(interned_text(&table->models, id), name))
             found = id;
     return found;
 }
@@ -25,9 +25,9 @@ uint32_t throughputs_model(const struct throughputs *table, const char *name)
 uint32_t throughputs_type(const struct throughputs *table, const char *name)
 {
     struct type_key key = gpu_type_key(name);
-    uint32_t found = names_find(&table->types, key.text, strlen(key.text));
+    uint32_t found = intern_find(&table->types, key.text, strlen(key.text));
     for (uint32_t id = 0; found == NO_NAME && id < table->types.count; id++)
-        if (gpu_types_akin(names_text(&table->types, id), key.text))
+        if (gpu_types_akin(interned_text(&table->types, id), key.text))
             found = id;
     return found;
 }

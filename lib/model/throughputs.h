@@ -2,13 +2,13 @@
 #ifndef MODEL_THROUGHPUTS_H
 #define MODEL_THROUGHPUTS_H
 
-#include "base/names.h"
+#include "base/intern_table.h"
 #include "model/cluster.h"
 
 struct throughputs {
-    const char *source;  /* the table's name, for messages */
-    struct names models; /* as written, in order of first appearance */
-    struct names types;  /* by gpu_type_key, likewise */
+    const char *source;         /* the table's name, for messages */
+    struct intern_table models; /* as written, in order of first appearance */
+    struct intern_table types;  /* by gpu_type_key, likewise */
     bool has_pairs;
     struct throughput_row *rows;
     size_t row_count;

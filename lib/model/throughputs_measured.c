@@ -11,10 +11,10 @@ struct corrector {
     size_t capacity;
 };
 
-static bool copy_names(struct names *copy, const struct names *names)
+static bool copy_names(struct intern_table *copy, const struct intern_table *names)
 {
-    for (const struct name *name = names->items; name != names->items + names->count; name++)
-        if (names_intern(copy, name->text, name->length) == NO_NAME)
+    for (const struct interned *name = names->items; name != names->items + names->count; name++)
+        if (intern(copy, name->text, name->length) == NO_NAME)
             return false;
     return true;
 }
@@ -52,9 +52,9 @@ static bool set_row(struct corrector *corrector, const struct measured_rate *rat
     struct type_key key = gpu_type_key(type);
     struct rate_query query = query_of(corrector->given, rate, type);
     if (query.model == NO_NAME)
-        query.model = names_intern(&table->models, rate->model, strlen(rate->model));
+        query.model = intern(&table->models, rate->model, strlen(rate->model));
     if (query.type == NO_NAME)
-        query.type = names_intern(&table->types, key.text, strlen(key.text));
+        query.type = intern(&table->types, key.text, strlen(key.text));
     if (query.model == NO_NAME || query.type == NO_NAME ||
         !array_reserve(table->rows, corrector->capacity, table->row_count + 1))
         return false;

@@ -21,10 +21,10 @@ struct loader {
     int at[COLUMNS];
     bool holes;
     size_t row_capacity;
-    struct names spellings; /* of types */
-    uint32_t *type_of;      /* by spelling */
+    struct intern_table spellings; /* of types */
+    uint32_t *type_of;             /* by spelling */
     size_t spelling_capacity;
-    struct names partners; /* kept apart until all models are known */
+    struct intern_table partners; /* kept apart until all models are known */
 };
 
 static bool read_type(struct loader *loader, uint32_t *type)
@@ -34,11 +34,11 @@ static bool read_type(struct loader *loader, uint32_t *type)
     const char *name = table_text(loader->table, loader->at[TYPE]);
     size_t known = loader->spellings.count;
     uint32_t spelling = array_reserve(loader->type_of, loader->spelling_capacity, known + 1)
-                            ? names_intern(&loader->spellings, name, strlen(name))
+                            ? intern(&loader->spellings, name, strlen(name))
                             : NO_NAME;
     if (spelling == known) {
         struct type_key key = gpu_type_key(name);
-        loader->type_of[known] = names_intern(&loader->result->types, key.text, strlen(key.text));
+        loader->type_of[known] = intern(&loader->result->types, key.text, strlen(key.text));
     }
     *type = spelling == NO_NAME ? NO_NAME : loader->type_of[spelling];
     return *type != NO_NAME || table_fail(loader->table, NO_COLUMN, "out of memory");
@@ -49,7 +49,7 @@ static bool read_placement(struct table *table, int column, bool *spread)
     const char *text = table_text(table, column);
     *spread = !strcasecmp(text, "spread");
     return *spread || !*text || !strcasecmp(text, "packed") ||
-           table_fail(table, column, "expected packed or spread, got \"%s\"", shown(text).text);
+           table_fail(table, column, "expected packed or spread, got \"%s\"", escaped(text).text);
 }
 
 static bool read_row(struct loader *loader)
@@ -61,7 +61,8 @@ static bool read_row(struct loader *loader)
         .gpus = 1, .steps_per_sec = NAN, .line = (uint32_t)table_line(table)};
     int64_t batch_size = 0;
     row.model = result->row_count ? result->rows[result->row_count - 1].model : NO_NAME;
-    bool same_model = !strcmp(table_text(table, at[MODEL]), names_text(&result->models, row.model));
+    bool same_model =
+        !strcmp(table_text(table, at[MODEL]), interned_text(&result->models, row.model));
     if (!field_required(table, at[MODEL]) ||
         (!same_model && !field_name(table, at[MODEL], &result->models, &row.model)) ||
         !field_name(table, at[PARTNER], &loader->partners, &row.partner) ||
@@ -75,12 +76,12 @@ static bool read_row(struct loader *loader)
         return table_fail(
             table, at[GPUS],
             "expected a whole number up to 10,000,000 or a fraction below 1, got \"%s\"",
-            shown(table_text(table, at[GPUS])).text);
+            escaped(table_text(table, at[GPUS])).text);
     if (batch_size > INT32_MAX)
         return table_fail(table, at[BATCH_SIZE], "past the limit of 2^31 - 1");
     if (row.steps_per_sec > 1e30 || (row.steps_per_sec > 0 && row.steps_per_sec < 1e-30))
         return table_fail(table, at[RATE], "expected 0, or a number from 1e-30 to 1e30, got \"%s\"",
-                          shown(table_text(table, at[RATE])).text);
+                          escaped(table_text(table, at[RATE])).text);
     row.batch_size = (int32_t)batch_size;
     if (!array_reserve(result->rows, loader->row_capacity, result->row_count + 1))
         return table_fail(table, NO_COLUMN, "out of memory");
@@ -96,8 +97,8 @@ static bool number_partners(struct loader *loader)
         struct throughput_row *row = &result->rows[i];
         if (row->partner == NO_NAME)
             continue;
-        const struct name *name = &loader->partners.items[row->partner];
-        row->partner = names_intern(&result->models, name->text, name->length);
+        const struct interned *name = &loader->partners.items[row->partner];
+        row->partner = intern(&result->models, name->text, name->length);
         if (row->partner == NO_NAME)
             return false;
     }
@@ -139,8 +140,8 @@ bool throughputs_sort(struct throughputs *result, struct diag *diag)
             islessgreater(earlier->steps_per_sec, row->steps_per_sec))
             return fail(diag, "%s:%u: duplicate row for \"%s\" on %s: line %u gives another rate",
                         result->source, row->line,
-                        shown(names_text(&result->models, row->model)).text,
-                        shown(names_text(&result->types, row->type)).text, earlier->line);
+                        escaped(interned_text(&result->models, row->model)).text,
+                        escaped(interned_text(&result->types, row->type)).text, earlier->line);
     }
     return true;
 }
@@ -176,8 +177,8 @@ static bool load(struct throughputs *table, struct table_source source, bool hol
         .result = table, .table = table_open(source, &throughputs_schema, diag), .holes = holes};
     bool loaded = loader.table && read_rows(&loader, diag);
     table_close(loader.table);
-    names_free(&loader.partners);
-    names_free(&loader.spellings);
+    intern_table_free(&loader.partners);
+    intern_table_free(&loader.spellings);
     free(loader.type_of);
     return loaded;
 }
@@ -207,8 +208,8 @@ bool throughputs_load(struct throughputs *table, const char *path, struct diag *
 
 void throughputs_free(struct throughputs *table)
 {
-    names_free(&table->models);
-    names_free(&table->types);
+    intern_table_free(&table->models);
+    intern_table_free(&table->types);
     free(table->rows);
     arena_free(&table->arena);
     *table = (struct throughputs){0};

@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static type_set allowed_types(const struct binder *binder, const struct job_shape *shape)
+static type_set allowed_types(const struct binder *binder, const struct job_request *request)
 {
     const struct cluster *cluster = binder->workload->cluster;
-    if (shape->gpu_types == NO_NAME || binder->options->ignore_gpu_types)
+    if (request->gpu_types == NO_NAME || binder->options->ignore_gpu_types)
         return cluster->type_count ? UINT64_MAX >> (MAX_TYPES - cluster->type_count) : 0;
     type_set types = 0;
-    for (const char *next = names_text(&binder->workload->jobs->type_names, shape->gpu_types);
+    for (const char *next = interned_text(&binder->workload->jobs->type_names, request->gpu_types);
          *next;) {
         char name[256] = "";
         next += strspn(next, " ");
@@ -26,11 +26,11 @@ static type_set allowed_types(const struct binder *binder, const struct job_shap
     return types;
 }
 
-static bool find_partition(struct binder *binder, const struct job_shape *shape,
+static bool find_partition(struct binder *binder, const struct job_request *request,
                            uint32_t *partition)
 {
-    const struct names *known = &binder->workload->cluster->partitions;
-    if (shape->partition == NO_NAME || binder->options->ignore_partitions)
+    const struct intern_table *known = &binder->workload->cluster->partitions;
+    if (request->partition == NO_NAME || binder->options->ignore_partitions)
         return true;
     if (!known->count) {
         if (!binder->warned_partitions)
@@ -38,70 +38,71 @@ static bool find_partition(struct binder *binder, const struct job_shape *shape,
         binder->warned_partitions = true;
         return true;
     }
-    const char *name = names_text(&binder->workload->jobs->partitions, shape->partition);
-    *partition = names_find(known, name, strlen(name));
+    const char *name = interned_text(&binder->workload->jobs->partitions, request->partition);
+    *partition = intern_find(known, name, strlen(name));
     return *partition != NO_NAME;
 }
 
-/* Keeps the types where the kind runs, fastest first, with speeds relative to the fastest. */
-static enum misfit rank_types(struct job_kind *kind, const struct kind_speeds *speeds, double unit,
-                              double *packed, double *spread, uint8_t *order)
+/* Keeps the types where the profile runs, fastest first, with speeds relative to the fastest. */
+static enum reject_reason rank_types(struct job_profile *profile,
+                                     const struct profile_speeds *speeds, double unit,
+                                     double *packed, double *spread, uint8_t *order)
 {
-    for (type_set rest = kind->demand.types; rest; rest &= rest - 1) {
-        int type = __builtin_ctzll(rest), at = kind->type_count;
+    for (type_set rest = profile->demand.types; rest; rest &= rest - 1) {
+        int type = __builtin_ctzll(rest), at = profile->type_count;
         if (speeds->packed[type] <= 0) {
-            kind->demand.types &= ~type_bit(type);
+            profile->demand.types &= ~type_bit(type);
             continue;
         }
         for (; at && speeds->packed[order[at - 1]] < speeds->packed[type]; at--)
             order[at] = order[at - 1];
         order[at] = (uint8_t)type;
-        kind->type_count++;
+        profile->type_count++;
     }
-    if (!kind->type_count)
-        return MISFIT_NO_RATE;
-    double best = kind->best_rate = unit > 0 ? unit : speeds->packed[order[0]];
-    for (int i = 0; i < kind->type_count; i++) {
+    if (!profile->type_count)
+        return REJECT_NO_RATE;
+    double best = profile->best_rate = unit > 0 ? unit : speeds->packed[order[0]];
+    for (int i = 0; i < profile->type_count; i++) {
         int type = order[i];
         packed[type] = speeds->packed[type] / best;
         spread[type] = speeds->spread[type] / best;
-        if (spread[type] <= 0 && kind->demand.gpus > 1)
-            kind->demand.packed_only |= type_bit(type);
+        if (spread[type] <= 0 && profile->demand.gpus > 1)
+            profile->demand.packed_only |= type_bit(type);
     }
-    if (kind->model != NO_NAME)
-        kind->steps_per_sec = best;
-    if (speeds->reference > 0 && kind->required_rate <= 0)
-        kind->pace = best / speeds->reference;
-    return FITS;
+    if (profile->model != NO_NAME)
+        profile->steps_per_sec = best;
+    if (speeds->reference > 0 && profile->required_rate <= 0)
+        profile->pace = best / speeds->reference;
+    return REJECT_NONE;
 }
 
-static enum misfit place_kind(struct binder *binder, const struct job_shape *shape,
-                              struct job_kind *kind, int32_t *fewest_nodes)
+static enum reject_reason place_profile(struct binder *binder, const struct job_request *request,
+                                        struct job_profile *profile, int32_t *fewest_nodes)
 {
-    if (!find_partition(binder, shape, &kind->demand.partition))
-        return MISFIT_PARTITION;
-    if (shape->gpus) {
-        kind->demand.types = allowed_types(binder, shape);
-        if (!kind->demand.types && shape->gpu_types != NO_NAME)
-            return MISFIT_TYPE;
-    } else if (shape->has_steps && !shape->has_duration) {
-        return MISFIT_NO_RATE;
+    if (!find_partition(binder, request, &profile->demand.partition))
+        return REJECT_PARTITION;
+    if (request->gpus) {
+        profile->demand.types = allowed_types(binder, request);
+        if (!profile->demand.types && request->gpu_types != NO_NAME)
+            return REJECT_TYPE;
+    } else if (request->has_steps && !request->has_duration) {
+        return REJECT_NO_RATE;
     }
-    enum misfit misfit = fit_demand(&binder->survey, &kind->demand, fewest_nodes);
-    if (misfit != FITS || !shape->gpus)
-        return misfit;
-    kind->demand.types = types_within_cap(binder->workload, &kind->demand);
-    return kind->demand.types ? FITS : MISFIT_POWER;
+    enum reject_reason reject_reason = fit_demand(&binder->survey, &profile->demand, fewest_nodes);
+    if (reject_reason != REJECT_NONE || !request->gpus)
+        return reject_reason;
+    profile->demand.types = types_within_cap(binder->workload, &profile->demand);
+    return profile->demand.types ? REJECT_NONE : REJECT_POWER;
 }
 
-static const char *model_of(const struct binder *binder, const struct job_shape *shape)
+static const char *model_of(const struct binder *binder, const struct job_request *request)
 {
-    const char *model = names_text(&binder->workload->jobs->models, shape->model);
+    const char *model = interned_text(&binder->workload->jobs->models, request->model);
     return !*model && binder->options->assume_model ? binder->options->assume_model : model;
 }
 
-bool bind_shape(struct binder *binder, uint32_t id, const struct job_shape *shape,
-                struct job_kind *kind, double unit)
+bool bind_request(struct binder *binder, uint32_t id, const struct job_request *request,
+                  struct job_profile *profile, double unit)
 {
     struct workload *workload = binder->workload;
     size_t types = (size_t)workload->cluster->type_count;
@@ -110,15 +111,15 @@ bool bind_shape(struct binder *binder, uint32_t id, const struct job_shape *shap
     uint8_t *order = arena_array(&workload->arena, uint8_t, types + 1);
     if (workload->arena.failed)
         return false;
-    const char *model = model_of(binder, shape);
-    *kind = (struct job_kind){
+    const char *model = model_of(binder, request);
+    *profile = (struct job_profile){
         .id = id,
-        .demand = {.cpu_milli = binder->survey.limits_cpus ? shape->cpu_milli : 0,
-                   .memory_mb = binder->survey.limits_memory ? shape->memory_mb : 0,
-                   .gpus = shape->gpus,
-                   .share = shape->share,
+        .demand = {.cpu_milli = binder->survey.limits_cpus ? request->cpu_milli : 0,
+                   .memory_mb = binder->survey.limits_memory ? request->memory_mb : 0,
+                   .gpus = request->gpus,
+                   .share = request->share,
                    .partition = NO_NAME},
-        .gpus = shape_gpus(shape),
+        .gpus = request_gpus(request),
         .packed = packed,
         .spread = packed + types,
         .fastest_first = order,
@@ -126,40 +127,40 @@ bool bind_shape(struct binder *binder, uint32_t id, const struct job_shape *shap
         .facts = models_find(&binder->models, &binder->built_in_models, model),
         .model = NO_NAME,
         .steps_per_sec = NAN,
-        .required_rate = shape->required_rate,
+        .required_rate = request->required_rate,
         .pace = 1,
         .steps_per_work = 1,
         .size = OWN_SIZE,
     };
-    kind->misfit = place_kind(binder, shape, kind, fewest_nodes);
-    if (kind->misfit == FITS && shape->gpus) {
-        struct kind_speeds speeds = {0};
-        kind_rates(&binder->rules, shape, model, kind, &speeds);
-        kind->misfit = rank_types(kind, &speeds, unit, packed, packed + types, order);
+    profile->reject_reason = place_profile(binder, request, profile, fewest_nodes);
+    if (profile->reject_reason == REJECT_NONE && request->gpus) {
+        struct profile_speeds speeds = {0};
+        profile_rates(&binder->rules, request, model, profile, &speeds);
+        profile->reject_reason = rank_types(profile, &speeds, unit, packed, packed + types, order);
     }
-    if (kind->misfit != FITS)
-        kind->demand.types = 0;
-    kind->demand.id = names_intern(&binder->demands, &kind->demand, sizeof kind->demand);
-    return kind->demand.id != NO_NAME;
+    if (profile->reject_reason != REJECT_NONE)
+        profile->demand.types = 0;
+    profile->demand.id = intern(&binder->demands, &profile->demand, sizeof profile->demand);
+    return profile->demand.id != NO_NAME;
 }
 
-static bool bind_kind(struct binder *binder, uint32_t id)
+static bool bind_profile(struct binder *binder, uint32_t id)
 {
-    const struct job_shape *shape = &binder->workload->jobs->shapes[id];
-    struct job_kind *kind = &binder->workload->kinds[id];
-    if (!bind_shape(binder, id, shape, kind, 0))
+    const struct job_request *request = &binder->workload->jobs->requests[id];
+    struct job_profile *profile = &binder->workload->profiles[id];
+    if (!bind_request(binder, id, request, profile, 0))
         return false;
-    if (kind->misfit != FITS)
+    if (profile->reject_reason != REJECT_NONE)
         return true;
-    const struct gains *gains = kind->model == NO_NAME
-                                    ? NULL
-                                    : efficiency_find(&binder->efficiency, model_of(binder, shape));
+    const struct gains *gains =
+        profile->model == NO_NAME ? NULL
+                                  : efficiency_find(&binder->efficiency, model_of(binder, request));
     if (gains)
-        kind_apply_gains(kind, shape, gains);
+        profile_apply_gains(profile, request, gains);
     /* Sizes that no job asked for are no reason to warn. */
     struct speed_rules loud = binder->rules;
     binder->rules.warned_interpolated = binder->rules.warned_ran_on = true;
-    bool bound = bind_sizes(binder, kind, gains);
+    bool bound = bind_sizes(binder, profile, gains);
     binder->rules = loud;
     return bound;
 }
@@ -206,21 +207,22 @@ static bool check_assumed_model(const struct throughputs *table, const char *mod
         return true;
     struct suggestion suggestion = {.typed = model};
     for (uint32_t id = 0; id < table->models.count; id++)
-        suggestion_offer(&suggestion, names_text(&table->models, id));
+        suggestion_offer(&suggestion, interned_text(&table->models, id));
     return fail_usage(diag, "--assume-model: %s has no model \"%s\"; did you mean \"%s\"?",
-                      table->source, shown(model).text,
-                      shown(suggestion.nearest ? suggestion.nearest : "").text);
+                      table->source, escaped(model).text,
+                      escaped(suggestion.nearest ? suggestion.nearest : "").text);
 }
 
 static bool check_run_times(const struct workload *workload, struct diag *diag)
 {
     const struct jobs *jobs = workload->jobs;
     for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++) {
-        const struct job_kind *kind = workload_kind(workload, spec);
-        if (kind->misfit == FITS && (kind->by_steps || spec->duration != TIME_NONE) &&
+        const struct job_profile *profile = workload_profile(workload, spec);
+        if (profile->reject_reason == REJECT_NONE &&
+            (profile->by_steps || spec->duration != TIME_NONE) &&
             !(workload_work(workload, spec) <= (double)MAX_SPAN))
             return fail(diag, "%s:%u: %s: the job would run for longer than the limit of 100 years",
-                        jobs->source, spec->line, kind->by_steps ? "steps" : "duration");
+                        jobs->source, spec->line, profile->by_steps ? "steps" : "duration");
     }
     return true;
 }
@@ -252,77 +254,77 @@ static bool bind_all(struct binder *binder)
     if (!read_side_tables(binder) ||
         (options->power_cap > 0 && !workload_cap_power(workload, options->power_cap, diag)))
         return false;
-    workload->kinds = arena_array(&workload->arena, struct job_kind, workload->kind_count);
+    workload->profiles = arena_array(&workload->arena, struct job_profile, workload->profile_count);
     workload->by_submit = arena_array(&workload->arena, uint32_t, workload->jobs->count);
     if (workload->arena.failed || !order_by_submit(workload) ||
         !fit_survey_make(&binder->survey, workload->cluster, &workload->arena))
         return fail_memory(diag);
-    for (uint32_t id = 0; id < workload->kind_count; id++)
-        if (!bind_kind(binder, id))
+    for (uint32_t id = 0; id < workload->profile_count; id++)
+        if (!bind_profile(binder, id))
             return fail_memory(diag);
     workload->demand_count = binder->demands.count;
     return check_run_times(workload, diag) &&
-           (!options->believed_path || workload_believe(workload, options->believed_path, diag));
+           (!options->estimated_path || workload_estimate(workload, options->estimated_path, diag));
 }
 
 bool workload_bind(struct workload *workload, const struct jobs *jobs,
                    const struct cluster *cluster, const struct throughputs *throughputs,
                    const struct workload_options *options, struct diag *diag)
 {
-    *workload = (struct workload){jobs, cluster, throughputs, .kind_count = jobs->shape_count};
+    *workload = (struct workload){jobs, cluster, throughputs, .profile_count = jobs->request_count};
     for (int type = 0; type < cluster->type_count; type++)
         workload->table_types[type] = throughputs_type(throughputs, cluster->types[type].name);
     struct binder binder = {workload, options, .diag = diag};
     bool ok = bind_all(&binder);
     models_free(&binder.models);
     models_free(&binder.built_in_models);
-    names_free(&binder.efficiency.models);
-    names_free(&binder.demands);
+    intern_table_free(&binder.efficiency.models);
+    intern_table_free(&binder.demands);
     return ok;
 }
 
 void workload_free(struct workload *workload)
 {
     outages_free(&workload->outages);
-    throughputs_free(&workload->believed_table);
+    throughputs_free(&workload->estimated_table);
     arena_free(&workload->arena);
 }
 
 double workload_work(const struct workload *workload, const struct job_spec *spec)
 {
-    const struct job_kind *kind = workload_kind(workload, spec);
-    if (kind->by_steps && kind->misfit == FITS)
-        return spec->steps * kind->steps_per_work / kind->steps_per_sec * 1e6;
-    return spec->duration == TIME_NONE ? INFINITY : (double)spec->duration / kind->pace;
+    const struct job_profile *profile = workload_profile(workload, spec);
+    if (profile->by_steps && profile->reject_reason == REJECT_NONE)
+        return spec->steps * profile->steps_per_work / profile->steps_per_sec * 1e6;
+    return spec->duration == TIME_NONE ? INFINITY : (double)spec->duration / profile->pace;
 }
 
-static struct rate_query query_of(const struct workload *workload, const struct job_kind *kind,
-                                  int type, bool spread)
+static struct rate_query query_of(const struct workload *workload,
+                                  const struct job_profile *profile, int type, bool spread)
 {
-    return (struct rate_query){kind->model, workload->table_types[type], kind->gpus,
-                               workload->jobs->shapes[kind->id].batch_size, spread};
+    return (struct rate_query){profile->model, workload->table_types[type], profile->gpus,
+                               workload->jobs->requests[profile->id].batch_size, spread};
 }
 
-double workload_paired_speed(const struct workload *workload, const struct job_kind *kind,
-                             const struct job_kind *partner, int type, bool spread)
+double workload_paired_speed(const struct workload *workload, const struct job_profile *profile,
+                             const struct job_profile *partner, int type, bool spread)
 {
     const struct throughputs *table = workload->throughputs;
-    if (kind->model == NO_NAME || partner->model == NO_NAME || kind->gpus != partner->gpus ||
-        kind->demand.share != WHOLE_GPU ||
-        !(kind->demand.types & partner->demand.types & type_bit(type)) ||
-        throughputs_beside(table, query_of(workload, partner, type, spread), kind->model) <= 0)
+    if (profile->model == NO_NAME || partner->model == NO_NAME || profile->gpus != partner->gpus ||
+        profile->demand.share != WHOLE_GPU ||
+        !(profile->demand.types & partner->demand.types & type_bit(type)) ||
+        throughputs_beside(table, query_of(workload, partner, type, spread), profile->model) <= 0)
         return 0;
-    struct rate_query query = query_of(workload, kind, type, spread);
+    struct rate_query query = query_of(workload, profile, type, spread);
     double alone;
     throughputs_rate(table, query, &alone);
     if (alone <= 0)
         return 0;
-    return (spread ? kind->spread : kind->packed)[type] *
+    return (spread ? profile->spread : profile->packed)[type] *
            throughputs_beside(table, query, partner->model) / alone;
 }
 
-double workload_guest_speed(const struct workload *workload, const struct job_kind *guest,
-                            const struct job_kind *host, int type, bool spread)
+double workload_guest_speed(const struct workload *workload, const struct job_profile *guest,
+                            const struct job_profile *host, int type, bool spread)
 {
     double own = workload_paired_speed(workload, guest, host, type, spread);
     double hosts = workload_paired_speed(workload, host, guest, type, spread);

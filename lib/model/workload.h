@@ -23,30 +23,30 @@ struct demand {
     type_set packed_only;         /* where it cannot run spread */
 };
 
-enum misfit {
-    FITS,
-    MISFIT_NO_RATE,   /* steps alone, and no rate above 0 on any type here */
-    MISFIT_TYPE,      /* the cluster has none of its gpu_types */
-    MISFIT_PARTITION, /* the cluster has no such partition */
-    MISFIT_SIZE,      /* more GPUs than any type has for it */
-    MISFIT_HOST,      /* more CPUs or memory than the nodes have beside the GPUs */
-    MISFIT_POWER,     /* more than the power cap leaves */
-    MISFIT_COUNT,
+enum reject_reason {
+    REJECT_NONE,
+    REJECT_NO_RATE,   /* steps alone, and no rate above 0 on any type here */
+    REJECT_TYPE,      /* the cluster has none of its gpu_types */
+    REJECT_PARTITION, /* the cluster has no such partition */
+    REJECT_SIZE,      /* more GPUs than any type has for it */
+    REJECT_HOST,      /* more CPUs or memory than the nodes have beside the GPUs */
+    REJECT_POWER,     /* more than the power cap leaves */
+    REJECT_COUNT,
 };
 
 /* What an elastic job may become. Speeds stay relative to its own size, so they may exceed 1. */
 struct scaling {
-    const struct job_kind *sizes; /* the smallest first */
+    const struct job_profile *sizes; /* the smallest first */
     int size_count;
     /* The best batch size changes from phase to phase of the job. */
     int phase_count;
     const double *left_after; /* by phase: the part of its work; NULL for a single phase */
 };
 
-/* Jobs of one shape. */
-struct job_kind {
-    uint32_t id; /* that of the shape */
-    enum misfit misfit;
+/* Jobs of one request. */
+struct job_profile {
+    uint32_t id; /* that of the request */
+    enum reject_reason reject_reason;
     struct demand demand;
     double gpus;                   /* num_gpus, fractions included */
     const double *packed, *spread; /* speed by type, on the type's fastest node */
@@ -65,7 +65,7 @@ struct job_kind {
     const struct scaling *scaling; /* NULL for a rigid job */
     int size;                      /* its place in scaling->sizes, or OWN_SIZE */
     bool by_steps;                 /* its work comes from steps, not from duration */
-    const double *tuned;           /* NULL, or speeds at the best batch size: see kind_speed */
+    const double *tuned;           /* NULL, or speeds at the best batch size: see profile_speed */
 };
 
 #define OWN_SIZE (-1)
@@ -79,8 +79,8 @@ struct power {
 struct workload_options {
     const char *speeds;       /* "h100=3,v100=1", or NULL */
     const char *assume_model; /* for jobs without one, or NULL */
-    const char *models_path, *efficiency_path, *outages_path, *believed_path; /* or NULL */
-    double power_cap;                                                         /* watts, or 0 */
+    const char *models_path, *efficiency_path, *outages_path, *estimated_path; /* or NULL */
+    double power_cap;                                                          /* watts, or 0 */
     bool ignore_gpu_types, ignore_partitions;
 };
 
@@ -88,15 +88,15 @@ struct workload {
     const struct jobs *jobs; /* these three are borrowed */
     const struct cluster *cluster;
     const struct throughputs *throughputs;
-    struct job_kind *kinds; /* by shape */
-    size_t kind_count, demand_count;
+    struct job_profile *profiles; /* by request */
+    size_t profile_count, demand_count;
     uint32_t *by_submit;             /* job indexes, by submit time and then input order */
     uint32_t table_types[MAX_TYPES]; /* each cluster type's number in the throughput table */
     const usec *after_delay;         /* beside jobs.after; NULL without that column */
     struct outages outages;
     struct power power;
-    const struct workload *believed; /* with the speeds that policies see, or NULL for these */
-    struct throughputs believed_table;
+    const struct workload *estimated; /* with the speeds that policies see, or NULL for these */
+    struct throughputs estimated_table;
     struct arena arena;
 };
 
@@ -106,92 +106,93 @@ MUST_USE bool workload_bind(struct workload *workload, const struct jobs *jobs,
                             const struct workload_options *options, struct diag *diag);
 void workload_free(struct workload *workload);
 
-static inline const struct job_kind *workload_kind(const struct workload *workload,
-                                                   const struct job_spec *spec)
+static inline const struct job_profile *workload_profile(const struct workload *workload,
+                                                         const struct job_spec *spec)
 {
-    return &workload->kinds[spec->shape];
+    return &workload->profiles[spec->request];
 }
 
-/* The kind of the same size in another copy of the workload. */
-static inline const struct job_kind *workload_same_kind(const struct workload *workload,
-                                                        const struct job_kind *kind)
+/* The profile of the same size in another copy of the workload. */
+static inline const struct job_profile *workload_same_profile(const struct workload *workload,
+                                                              const struct job_profile *profile)
 {
-    const struct job_kind *own = &workload->kinds[kind->id];
-    return kind->size == OWN_SIZE ? own : &own->scaling->sizes[kind->size];
+    const struct job_profile *own = &workload->profiles[profile->id];
+    return profile->size == OWN_SIZE ? own : &own->scaling->sizes[profile->size];
 }
 
 #define UNTUNED (-1)
 
 /* At the best batch size for a phase, or for UNTUNED at the job's own. */
-static inline double kind_speed(const struct job_kind *kind, int type, bool spread, int phase)
+static inline double profile_speed(const struct job_profile *profile, int type, bool spread,
+                                   int phase)
 {
-    ptrdiff_t types = kind->spread - kind->packed;
-    if (phase == UNTUNED || !kind->tuned)
-        return kind->packed[spread * types + type];
-    return kind->tuned[(2 * phase + spread) * types + type];
+    ptrdiff_t types = profile->spread - profile->packed;
+    if (phase == UNTUNED || !profile->tuned)
+        return profile->packed[spread * types + type];
+    return profile->tuned[(2 * phase + spread) * types + type];
 }
 
 /* Its mean speed over those GPUs that it may use, of `gpus` by type. */
-static inline double kind_mean_speed(const struct job_kind *kind, const double *gpus)
+static inline double profile_mean_speed(const struct job_profile *profile, const double *gpus)
 {
     double speed = 0, own = 0;
-    for (type_set rest = kind->demand.types; rest; rest &= rest - 1) {
+    for (type_set rest = profile->demand.types; rest; rest &= rest - 1) {
         int type = lowest_bit(rest);
-        speed += gpus[type] * kind->packed[type];
+        speed += gpus[type] * profile->packed[type];
         own += gpus[type];
     }
     return speed / own;
 }
 
 /* The types from fastest_first[*next] on that are as fast as it; moves *next past them. */
-static inline type_set next_speed_tier(const struct job_kind *kind, int *next)
+static inline type_set next_speed_tier(const struct job_profile *profile, int *next)
 {
-    double speed = kind->packed[kind->fastest_first[*next]];
+    double speed = profile->packed[profile->fastest_first[*next]];
     type_set tier = 0;
-    while (*next < kind->type_count && kind->packed[kind->fastest_first[*next]] == speed)
-        tier |= type_bit(kind->fastest_first[(*next)++]);
+    while (*next < profile->type_count && profile->packed[profile->fastest_first[*next]] == speed)
+        tier |= type_bit(profile->fastest_first[(*next)++]);
     return tier;
 }
 
 /* Before its nodes are chosen: the job's speed on the worst of them. */
-static inline double kind_sure_speed(const struct cluster *cluster, const struct job_kind *kind,
-                                     int type)
+static inline double profile_worst_speed(const struct cluster *cluster,
+                                         const struct job_profile *profile, int type)
 {
-    if (type == NO_TYPE || kind->required_rate > 0)
+    if (type == NO_TYPE || profile->required_rate > 0)
         return 1;
-    double speed = kind->packed[type];
-    if (kind->demand.gpus > 1 && kind->spread[type] > 0 &&
-        cluster->bank_count > (size_t)cluster->type_count)
-        speed = fmin(speed, kind->spread[type]);
+    double speed = profile->packed[type];
+    if (profile->demand.gpus > 1 && profile->spread[type] > 0 &&
+        cluster->gpu_group_count > (size_t)cluster->type_count)
+        speed = fmin(speed, profile->spread[type]);
     const struct gpu_type *row = &cluster->types[type];
-    return kind->node_paced & type_bit(type) ? speed * (row->least_speed / row->speed) : speed;
+    return profile->node_paced & type_bit(type) ? speed * (row->least_speed / row->speed) : speed;
 }
 
 /* What a restart or a move costs: the model's own checkpoint time, else `overhead`. */
-static inline usec restart_time(const struct job_kind *kind, usec overhead)
+static inline usec restart_time(const struct job_profile *profile, usec overhead)
 {
-    return kind->facts.checkpoint == TIME_NONE ? overhead : kind->facts.checkpoint;
+    return profile->facts.checkpoint == TIME_NONE ? overhead : profile->facts.checkpoint;
 }
 
 static inline bool cluster_has_prices(const struct cluster *cluster)
 {
-    for (size_t b = 0; b < cluster->bank_count; b++)
-        if (!isnan(cluster->banks[b].price_per_hour))
+    for (size_t b = 0; b < cluster->gpu_group_count; b++)
+        if (!isnan(cluster->gpu_groups[b].price_per_hour))
             return true;
     return false;
 }
 
 static inline bool cluster_has_watts(const struct cluster *cluster)
 {
-    for (size_t b = 0; b < cluster->bank_count; b++)
-        if (!isnan(cluster->banks[b].watts))
+    for (size_t b = 0; b < cluster->gpu_group_count; b++)
+        if (!isnan(cluster->gpu_groups[b].watts))
             return true;
     return false;
 }
 
-static inline double bank_idle_watts(const struct bank *bank)
+static inline double group_idle_watts(const struct gpu_group *gpu_group)
 {
-    return isnan(bank->idle_watts) ? 0 : bank->idle_watts;
+    return isnan(gpu_group->idle_watts) ? 0 : gpu_group->idle_watts;
 }
 
 /* Every node is in partition NO_NAME. */
@@ -239,24 +240,24 @@ static inline int32_t demand_served(const struct demand *demand, int64_t cpu_mil
 /* The job's ideal time in microseconds; INFINITY if it has neither duration nor steps. */
 double workload_work(const struct workload *workload, const struct job_spec *spec);
 
-/* The speed of a job of `kind` that shares its GPUs with one of `partner`. It is 0 unless both
+/* The speed of a job of `profile` that shares its GPUs with one of `partner`. It is 0 unless both
  * take the same number of whole GPUs and both have a rate above 0 beside the other. */
-double workload_paired_speed(const struct workload *workload, const struct job_kind *kind,
-                             const struct job_kind *partner, int type, bool spread);
+double workload_paired_speed(const struct workload *workload, const struct job_profile *profile,
+                             const struct job_profile *partner, int type, bool spread);
 
 /* What is left for a guest on the GPUs of a host that keeps its own speed: modelled as the amount
  * by which their paired speeds, each relative to its speed alone, sum to more than 1. */
-double workload_guest_speed(const struct workload *workload, const struct job_kind *guest,
-                            const struct job_kind *host, int type, bool spread);
+double workload_guest_speed(const struct workload *workload, const struct job_profile *guest,
+                            const struct job_profile *host, int type, bool spread);
 
 /* A copy in which a job is as fast on every type as on its best, for a policy that must not
  * know their speeds. It lives in
  * `arena`, borrows from the original, and is not passed to workload_free. */
-MUST_USE bool workload_blind(struct workload *blind, const struct workload *workload,
-                             struct arena *arena);
+MUST_USE bool workload_speed_agnostic(struct workload *speed_agnostic,
+                                      const struct workload *workload, struct arena *arena);
 
 /* Warns of the jobs that can never run, by cause, in one line. */
-void workload_warn_misfits(const struct workload *workload, struct diag *diag);
+void workload_warn_rejected(const struct workload *workload, struct diag *diag);
 /* Warns if more work arrives for some GPU types than they can do. */
 void workload_warn_load(const struct workload *workload, struct diag *diag);
 

@@ -1,4 +1,4 @@
-/* Private to the workload_*.c files: the parts of binding a job kind. */
+/* Private to the workload_*.c files: the parts of binding a job profile. */
 #ifndef MODEL_WORKLOAD_PARTS_H
 #define MODEL_WORKLOAD_PARTS_H
 
@@ -6,9 +6,9 @@
 #include "model/efficiency.h"
 #include "model/workload.h"
 
-/* Where a kind fits on the empty cluster. Banks that are alike are looked at once. */
+/* Where a profile fits on the empty cluster. GPU groups that are alike are looked at once. */
 struct fit_survey {
-    struct bank_class *classes; /* sorted by partition */
+    struct group_class *classes; /* sorted by partition */
     size_t class_count;
     bool limits_cpus, limits_memory;
 };
@@ -16,10 +16,10 @@ struct fit_survey {
 MUST_USE bool fit_survey_make(struct fit_survey *survey, const struct cluster *cluster,
                               struct arena *arena);
 /* Narrows demand->types to where the job fits, and fills `fewest_nodes` for those. */
-enum misfit fit_demand(const struct fit_survey *survey, struct demand *demand,
-                       int32_t *fewest_nodes);
+enum reject_reason fit_demand(const struct fit_survey *survey, struct demand *demand,
+                              int32_t *fewest_nodes);
 
-/* How fast a kind runs. Each `warned_` keeps a warning to once. */
+/* How fast a profile runs. Each `warned_` keeps a warning to once. */
 struct speed_rules {
     const struct workload *workload;
     struct diag *diag;
@@ -32,16 +32,16 @@ struct speed_rules {
     bool warned_interpolated, warned_no_row, warned_ran_on, warned_alike;
 };
 
-struct kind_speeds {
+struct profile_speeds {
     double packed[MAX_TYPES], spread[MAX_TYPES]; /* in steps, or seconds of duration, per second */
     double reference; /* the rate at which `duration` was measured; 0: the fastest here */
 };
 
 MUST_USE bool speed_rules_make(struct speed_rules *rules, const struct workload *workload,
                                const char *speeds, struct arena *arena, struct diag *diag);
-/* The rates on kind->demand.types. Sets the kind's model, by_steps and node_paced. */
-void kind_rates(struct speed_rules *rules, const struct job_shape *shape, const char *model,
-                struct job_kind *kind, struct kind_speeds *speeds);
+/* The rates on profile->demand.types. Sets the profile's model, by_steps and node_paced. */
+void profile_rates(struct speed_rules *rules, const struct job_request *request, const char *model,
+                   struct job_profile *profile, struct profile_speeds *speeds);
 
 struct binder {
     struct workload *workload;
@@ -50,26 +50,28 @@ struct binder {
     struct speed_rules rules;
     struct models models, built_in_models;
     struct efficiency efficiency;
-    struct names demands;
+    struct intern_table demands;
     bool warned_partitions;
     struct diag *diag;
 };
 
-/* Speed 1 is the rate `unit`, or for 0 that on the kind's fastest type. False when out of memory.
+/* Speed 1 is the rate `unit`, or for 0 that on the profile's fastest type. False when out of
+ * memory.
  */
-MUST_USE bool bind_shape(struct binder *binder, uint32_t id, const struct job_shape *shape,
-                         struct job_kind *kind, double unit);
+MUST_USE bool bind_request(struct binder *binder, uint32_t id, const struct job_request *request,
+                           struct job_profile *profile, double unit);
 
 /* workload_sizes.c. `gains` may be NULL in the second. */
-void kind_apply_gains(struct job_kind *kind, const struct job_shape *shape,
-                      const struct gains *gains);
-MUST_USE bool bind_sizes(struct binder *binder, struct job_kind *base, const struct gains *gains);
+void profile_apply_gains(struct job_profile *profile, const struct job_request *request,
+                         const struct gains *gains);
+MUST_USE bool bind_sizes(struct binder *binder, struct job_profile *base,
+                         const struct gains *gains);
 
 /* workload_power.c */
 MUST_USE bool workload_cap_power(struct workload *workload, double watts, struct diag *diag);
 type_set types_within_cap(const struct workload *workload, const struct demand *demand);
 
-/* workload_views.c: sets workload->believed, from the table at `path`. */
-MUST_USE bool workload_believe(struct workload *workload, const char *path, struct diag *diag);
+/* workload_views.c: sets workload->estimated, from the table at `path`. */
+MUST_USE bool workload_estimate(struct workload *workload, const char *path, struct diag *diag);
 
 #endif

@@ -5,15 +5,16 @@ bool workload_cap_power(struct workload *workload, double watts, struct diag *di
 {
     const struct cluster *cluster = workload->cluster;
     double idle = 0;
-    for (const struct bank *bank = cluster->banks; bank < cluster->banks + cluster->bank_count;
-         bank++) {
-        if (isnan(bank->watts))
+    for (const struct gpu_group *gpu_group = cluster->gpu_groups;
+         gpu_group < cluster->gpu_groups + cluster->gpu_group_count; gpu_group++) {
+        if (isnan(gpu_group->watts))
             return fail(diag, "--power-cap needs a cluster table with watts; node \"%s\" has none",
-                        shown(cluster->nodes[bank->node].name).text);
-        int64_t *draw = &workload->power.draw[bank->type];
-        int64_t own = llrint(fmin(fmax(0, bank->watts - bank_idle_watts(bank)), 1e6) * 1000);
+                        escaped(cluster->nodes[gpu_group->node].name).text);
+        int64_t *draw = &workload->power.draw[gpu_group->type];
+        int64_t own =
+            llrint(fmin(fmax(0, gpu_group->watts - group_idle_watts(gpu_group)), 1e6) * 1000);
         *draw = own > *draw ? own : *draw;
-        idle += bank_idle_watts(bank) * bank->gpus;
+        idle += group_idle_watts(gpu_group) * gpu_group->gpus;
     }
     if (watts < idle)
         return fail(diag, "--power-cap: the idle cluster draws %.10g W, more than the cap of %.10g",

@@ -3,19 +3,19 @@
 
 enum { MOST_SIZES = 360 }; /* sixteen between one power of two and the next */
 
-void kind_apply_gains(struct job_kind *kind, const struct job_shape *shape,
-                      const struct gains *gains)
+void profile_apply_gains(struct job_profile *profile, const struct job_request *request,
+                         const struct gains *gains)
 {
-    kind->steps_per_work = 0;
+    profile->steps_per_work = 0;
     for (int phase = 0; phase < gains->phase_count; phase++)
-        kind->steps_per_work +=
-            phase_length(gains, phase) / gain_at(gains, shape->batch_size, phase);
+        profile->steps_per_work +=
+            phase_length(gains, phase) / gain_at(gains, request->batch_size, phase);
 }
 
-static void tune(const struct workload *workload, const struct job_kind *base,
-                 const struct job_kind *size, const struct gains *gains, double *tuned)
+static void tune(const struct workload *workload, const struct job_profile *base,
+                 const struct job_profile *size, const struct gains *gains, double *tuned)
 {
-    int32_t own_batch = workload->jobs->shapes[base->id].batch_size;
+    int32_t own_batch = workload->jobs->requests[base->id].batch_size;
     int types = workload->cluster->type_count;
     for (int at = 0; at < 2 * types; at++) {
         int type = at % types;
@@ -37,14 +37,15 @@ static void tune(const struct workload *workload, const struct job_kind *base,
     }
 }
 
-static bool add_phases(struct workload *workload, struct scaling *scaling, struct job_kind *sizes,
-                       const struct job_kind *base, const struct gains *gains)
+static bool add_phases(struct workload *workload, struct scaling *scaling,
+                       struct job_profile *sizes, const struct job_profile *base,
+                       const struct gains *gains)
 {
     size_t count = (size_t)gains->phase_count, types = (size_t)workload->cluster->type_count;
     double *left = arena_array(&workload->arena, double, count);
     if (!left)
         return false;
-    int32_t own_batch = workload->jobs->shapes[base->id].batch_size;
+    int32_t own_batch = workload->jobs->requests[base->id].batch_size;
     for (int phase = gains->phase_count - 1; phase > 0; phase--)
         left[phase - 1] = left[phase] + phase_length(gains, phase) /
                                             gain_at(gains, own_batch, phase) / base->steps_per_work;
@@ -70,40 +71,42 @@ static int32_t next_size(int32_t gpus, int32_t own, int32_t most)
 }
 
 /* Without rates of its own, a job speeds up in proportion to its GPUs. */
-static bool bind_size(struct binder *binder, const struct job_kind *base, int32_t gpus,
-                      struct job_kind *size)
+static bool bind_size(struct binder *binder, const struct job_profile *base, int32_t gpus,
+                      struct job_profile *size)
 {
-    struct job_shape shape = binder->workload->jobs->shapes[base->id];
-    double part = (double)gpus / shape.gpus;
-    shape.cpu_milli = (int64_t)((double)shape.cpu_milli * part);
-    shape.memory_mb = (int64_t)((double)shape.memory_mb * part);
-    shape.gpus = gpus;
-    return bind_shape(binder, base->id, &shape, size,
-                      base->best_rate / (base->model == NO_NAME ? part : 1));
+    struct job_request request = binder->workload->jobs->requests[base->id];
+    double part = (double)gpus / request.gpus;
+    request.cpu_milli = (int64_t)((double)request.cpu_milli * part);
+    request.memory_mb = (int64_t)((double)request.memory_mb * part);
+    request.gpus = gpus;
+    return bind_request(binder, base->id, &request, size,
+                        base->best_rate / (base->model == NO_NAME ? part : 1));
 }
 
-bool bind_sizes(struct binder *binder, struct job_kind *base, const struct gains *gains)
+bool bind_sizes(struct binder *binder, struct job_profile *base, const struct gains *gains)
 {
     struct workload *workload = binder->workload;
-    const struct job_shape *shape = &workload->jobs->shapes[base->id];
-    if ((!shape->min_gpus && !shape->max_gpus) || !shape->gpus || shape->share != WHOLE_GPU ||
-        shape->required_rate > 0)
+    const struct job_request *request = &workload->jobs->requests[base->id];
+    if ((!request->min_gpus && !request->max_gpus) || !request->gpus ||
+        request->share != WHOLE_GPU || request->required_rate > 0)
         return true;
-    int32_t most = shape->max_gpus ? shape->max_gpus : shape->gpus;
-    int32_t least = shape->min_gpus ? shape->min_gpus : most < shape->gpus ? most : shape->gpus;
+    int32_t most = request->max_gpus ? request->max_gpus : request->gpus;
+    int32_t least = request->min_gpus      ? request->min_gpus
+                    : most < request->gpus ? most
+                                           : request->gpus;
     most = most < least ? least : most;
     most = most < workload->cluster->gpus ? most : workload->cluster->gpus;
-    struct job_kind found[MOST_SIZES];
+    struct job_profile found[MOST_SIZES];
     int count = 0;
-    for (int32_t gpus = least; gpus <= most; gpus = next_size(gpus, shape->gpus, most)) {
+    for (int32_t gpus = least; gpus <= most; gpus = next_size(gpus, request->gpus, most)) {
         if (!bind_size(binder, base, gpus, &found[count]))
             return false;
-        count += found[count].misfit == FITS;
+        count += found[count].reject_reason == REJECT_NONE;
     }
     if (!count)
         return true;
     struct scaling *scaling = arena_array(&workload->arena, struct scaling, 1);
-    struct job_kind *sizes = arena_array(&workload->arena, struct job_kind, (size_t)count);
+    struct job_profile *sizes = arena_array(&workload->arena, struct job_profile, (size_t)count);
     if (!scaling || !sizes)
         return false;
     *scaling = (struct scaling){sizes, count, .phase_count = 1};

@@ -1,4 +1,4 @@
-/* How fast a kind of job runs on each GPU type: by the throughput table, by --speed, or by the
+/* How fast the jobs of a profile run on each GPU type: by the throughput table, by --speed, or by the
  * nodes' own speeds, in that order. */
 #include "model/workload_parts.h"
 
@@ -32,12 +32,12 @@ static bool add_named_speed(struct speed_rules *rules, const char *item, struct 
     if (!equals || equals == item || !parse_number(equals + 1, &speed) || speed < 1e-9 ||
         speed > 1e9)
         return fail_usage(rules->diag, "--speed: expected TYPE=X with X above 0, got \"%s\"",
-                          shown(item).text);
+                          escaped(item).text);
     const char *name = arena_text(arena, item, (size_t)(equals - item));
     if (!name)
         return fail_memory(rules->diag);
     if (speed_of_exactly(rules, gpu_type_key(name)) > 0)
-        return fail_usage(rules->diag, "--speed: %s is given twice", shown(name).text);
+        return fail_usage(rules->diag, "--speed: %s is given twice", escaped(name).text);
     rules->named[rules->named_count++] = (struct named_speed){gpu_type_key(name), speed};
     return true;
 }
@@ -82,11 +82,11 @@ static bool has_rows_here(const struct workload *workload, struct rate_query que
 }
 
 static void table_rates(struct speed_rules *rules, struct rate_query query, type_set types,
-                        struct kind_speeds *speeds)
+                        struct profile_speeds *speeds)
 {
     const struct workload *workload = rules->workload;
     const struct throughputs *table = workload->throughputs;
-    const char *model = names_text(&table->models, query.model);
+    const char *model = interned_text(&table->models, query.model);
     for (; types; types &= types - 1) {
         int type = __builtin_ctzll(types);
         const char *name = workload->cluster->types[type].name;
@@ -97,12 +97,12 @@ static void table_rates(struct speed_rules *rules, struct rate_query query, type
         enum rate_basis basis = throughputs_rate(table, query, &speeds->packed[type]);
         if (basis == RATE_INTERPOLATED && first_time(&rules->warned_interpolated))
             diag_warn(rules->diag, "%s has no row for \"%s\" on %g %s; such rates are interpolated",
-                      table->source, shown(model).text, query.gpus, shown(name).text);
+                      table->source, escaped(model).text, query.gpus, escaped(name).text);
         if (basis == RATE_MISSING && first_time(&rules->warned_no_row))
             diag_warn(rules->diag,
                       "%s has no row for \"%s\" on %s; a model does not run on a type "
                       "for which it has no row",
-                      table->source, shown(model).text, shown(name).text);
+                      table->source, escaped(model).text, escaped(name).text);
     }
 }
 
@@ -117,8 +117,8 @@ static double table_reference(struct speed_rules *rules, struct rate_query query
         diag_warn(rules->diag,
                   "%s has no rate for \"%s\" on %s, where it ran; such durations are taken as "
                   "those on the fastest type here",
-                  table->source, shown(names_text(&table->models, query.model)).text,
-                  shown(ran_on).text);
+                  table->source, escaped(interned_text(&table->models, query.model)).text,
+                  escaped(ran_on).text);
     return rate;
 }
 
@@ -142,21 +142,22 @@ static void warn_if_alike(struct speed_rules *rules, const char *a, const char *
     diag_warn(rules->diag,
               "nothing tells the speeds of %s and %s apart; give --speed %s=X,%s=Y, "
               "--assume-model, or a speed column in the cluster",
-              shown(a).text, shown(b).text, shown(first.text).text, shown(second.text).text);
+              escaped(a).text, escaped(b).text, escaped(first.text).text,
+              escaped(second.text).text);
 }
 
-static void duration_rates(struct speed_rules *rules, const char *ran_on, struct job_kind *kind,
-                           struct kind_speeds *speeds)
+static void duration_rates(struct speed_rules *rules, const char *ran_on,
+                           struct job_profile *profile, struct profile_speeds *speeds)
 {
     const struct cluster *cluster = rules->workload->cluster;
     double own = *ran_on ? named_speed(rules, gpu_type_key(ran_on)) : 0;
     const char *compared = ran_on;
-    for (type_set rest = kind->demand.types; rest; rest &= rest - 1) {
+    for (type_set rest = profile->demand.types; rest; rest &= rest - 1) {
         int type = __builtin_ctzll(rest);
         double speed = named_speed(rules, cluster->types[type].key) / (own > 0 ? own : 1);
         if (speed <= 0) {
             speed = cluster->types[type].speed;
-            kind->node_paced |= type_bit(type);
+            profile->node_paced |= type_bit(type);
         }
         speeds->packed[type] = speeds->spread[type] = speed;
         if (!*compared)
@@ -166,21 +167,21 @@ static void duration_rates(struct speed_rules *rules, const char *ran_on, struct
     speeds->reference = 1;
 }
 
-void kind_rates(struct speed_rules *rules, const struct job_shape *shape, const char *model,
-                struct job_kind *kind, struct kind_speeds *speeds)
+void profile_rates(struct speed_rules *rules, const struct job_request *request, const char *model,
+                   struct job_profile *profile, struct profile_speeds *speeds)
 {
     const struct workload *workload = rules->workload;
-    const char *ran_on = names_text(&workload->jobs->type_names, shape->ran_on);
+    const char *ran_on = interned_text(&workload->jobs->type_names, request->ran_on);
     struct rate_query query = {.model = throughputs_model(workload->throughputs, model),
-                               .gpus = kind->gpus,
-                               .batch_size = shape->batch_size};
+                               .gpus = profile->gpus,
+                               .batch_size = request->batch_size};
     if (has_rows_here(workload, query)) {
-        kind->model = query.model;
-        kind->by_steps = shape->has_steps && kind->required_rate <= 0;
-        table_rates(rules, query, kind->demand.types, speeds);
-        if (!kind->by_steps)
+        profile->model = query.model;
+        profile->by_steps = request->has_steps && profile->required_rate <= 0;
+        table_rates(rules, query, profile->demand.types, speeds);
+        if (!profile->by_steps)
             speeds->reference = table_reference(rules, query, ran_on);
-    } else if (kind->required_rate <= 0 && (shape->has_duration || !shape->has_steps)) {
-        duration_rates(rules, ran_on, kind, speeds);
+    } else if (profile->required_rate <= 0 && (request->has_duration || !request->has_steps)) {
+        duration_rates(rules, ran_on, profile, speeds);
     }
 }

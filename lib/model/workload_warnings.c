@@ -5,35 +5,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-void workload_warn_misfits(const struct workload *workload, struct diag *diag)
+void workload_warn_rejected(const struct workload *workload, struct diag *diag)
 {
-    static const char *const causes[MISFIT_COUNT] = {
-        [MISFIT_NO_RATE] = "with no rate for its model on this cluster (see --throughputs)",
-        [MISFIT_TYPE] = "for gpu_types that the cluster lacks (see --ignore-gpu-types)",
-        [MISFIT_PARTITION] = "for a partition that the cluster lacks (see --ignore-partitions)",
-        [MISFIT_SIZE] = "for more GPUs than any type that it may use has",
-        [MISFIT_HOST] = "for more CPUs or memory than the nodes have",
-        [MISFIT_POWER] = "for more power than --power-cap leaves",
+    static const char *const causes[REJECT_COUNT] = {
+        [REJECT_NO_RATE] = "with no rate for its model on this cluster (see --throughputs)",
+        [REJECT_TYPE] = "for gpu_types that the cluster lacks (see --ignore-gpu-types)",
+        [REJECT_PARTITION] = "for a partition that the cluster lacks (see --ignore-partitions)",
+        [REJECT_SIZE] = "for more GPUs than any type that it may use has",
+        [REJECT_HOST] = "for more CPUs or memory than the nodes have",
+        [REJECT_POWER] = "for more power than --power-cap leaves",
     };
     const struct jobs *jobs = workload->jobs;
-    size_t counts[MISFIT_COUNT] = {0};
-    const struct job_spec *first[MISFIT_COUNT] = {0};
+    size_t counts[REJECT_COUNT] = {0};
+    const struct job_spec *first[REJECT_COUNT] = {0};
     for (size_t j = 0; j < jobs->count; j++) {
-        enum misfit misfit = workload_kind(workload, &jobs->specs[j])->misfit;
-        if (!counts[misfit]++)
-            first[misfit] = &jobs->specs[j];
+        enum reject_reason reject_reason =
+            workload_profile(workload, &jobs->specs[j])->reject_reason;
+        if (!counts[reject_reason]++)
+            first[reject_reason] = &jobs->specs[j];
     }
-    char text[MISFIT_COUNT * 256] = "";
+    char text[REJECT_COUNT * 256] = "";
     size_t used = 0;
-    for (int misfit = FITS + 1; misfit < MISFIT_COUNT; misfit++)
-        if (first[misfit])
+    for (int reject_reason = REJECT_NONE + 1; reject_reason < REJECT_COUNT; reject_reason++)
+        if (first[reject_reason])
             used += (size_t)snprintf(
                 text + used, sizeof text - used, "%s%zu %s, %s\"%s\" (line %u)", used ? "; " : "",
-                counts[misfit], causes[misfit], counts[misfit] > 1 ? "such as " : "job ",
-                shown(job_id(first[misfit])).text, first[misfit]->line);
+                counts[reject_reason], causes[reject_reason],
+                counts[reject_reason] > 1 ? "such as " : "job ",
+                escaped(job_id(first[reject_reason])).text, first[reject_reason]->line);
     if (used)
         diag_warn(diag, "rejected %zu of %zu jobs, which can never run: %s",
-                  jobs->count - counts[FITS], jobs->count, text);
+                  jobs->count - counts[REJECT_NONE], jobs->count, text);
 }
 
 /* GPUs to which some jobs are confined. */
@@ -44,16 +46,16 @@ struct scope {
 
 static void count_gpus(const struct cluster *cluster, struct scope scope, double *gpus)
 {
-    for (size_t b = 0; b < cluster->bank_count; b++) {
-        const struct bank *bank = &cluster->banks[b];
-        if (scope.types & type_bit(bank->type) &&
-            node_in_partition(&cluster->nodes[bank->node], scope.partition))
-            gpus[bank->type] += bank->gpus;
+    for (size_t b = 0; b < cluster->gpu_group_count; b++) {
+        const struct gpu_group *gpu_group = &cluster->gpu_groups[b];
+        if (scope.types & type_bit(gpu_group->type) &&
+            node_in_partition(&cluster->nodes[gpu_group->node], scope.partition))
+            gpus[gpu_group->type] += gpu_group->gpus;
     }
 }
 
 /* The share of the scope's time that its jobs need, if each uses all its types in proportion to
- * their size. `work` is GPU-microseconds at speed 1, by kind. */
+ * their size. `work` is GPU-microseconds at speed 1, by profile. */
 static double load_on(const struct workload *workload, const double *work, struct scope scope,
                       usec span)
 {
@@ -61,12 +63,12 @@ static double load_on(const struct workload *workload, const double *work, struc
     count_gpus(workload->cluster, scope, gpus);
     for (int type = 0; type < workload->cluster->type_count; type++)
         all += gpus[type];
-    for (size_t id = 0; id < workload->kind_count; id++) {
-        const struct job_kind *kind = &workload->kinds[id];
-        if (work[id] <= 0 || kind->demand.types & ~scope.types ||
-            (scope.partition != NO_NAME && kind->demand.partition != scope.partition))
+    for (size_t id = 0; id < workload->profile_count; id++) {
+        const struct job_profile *profile = &workload->profiles[id];
+        if (work[id] <= 0 || profile->demand.types & ~scope.types ||
+            (scope.partition != NO_NAME && profile->demand.partition != scope.partition))
             continue;
-        busy += work[id] / kind_mean_speed(kind, gpus) / all;
+        busy += work[id] / profile_mean_speed(profile, gpus) / all;
     }
     return busy / (double)span;
 }
@@ -79,10 +81,10 @@ static void warn_of_scope(const struct cluster *cluster, struct scope scope, dou
     for (int type = 0; type < cluster->type_count && used < 256; type++)
         if (scope.types & type_bit(type))
             used += (size_t)snprintf(names + used, sizeof names - used, "%s%s", used ? "+" : "",
-                                     shown(cluster->types[type].name).text);
+                                     escaped(cluster->types[type].name).text);
     diag_warn(diag, "offered load on %s%s%s is %.2f: work arrives faster than it can be done",
               names, scope.partition == NO_NAME ? "" : " in partition ",
-              shown(names_text(&cluster->partitions, scope.partition)).text, load);
+              escaped(interned_text(&cluster->partitions, scope.partition)).text, load);
 }
 
 enum { MOST_SCOPES = 64, MOST_WARNINGS = 3 };
@@ -103,8 +105,8 @@ static void warn_of_worst(const struct workload *workload, const double *work, u
     struct scope scopes[MOST_SCOPES];
     size_t count = 0;
     type_set used = 0;
-    for (size_t id = 0; id < workload->kind_count; id++) {
-        const struct demand *demand = &workload->kinds[id].demand;
+    for (size_t id = 0; id < workload->profile_count; id++) {
+        const struct demand *demand = &workload->profiles[id].demand;
         if (work[id] > 0)
             count = add_scope(scopes, count, (struct scope){demand->types, demand->partition});
         used |= demand->types;
@@ -131,13 +133,13 @@ void workload_warn_load(const struct workload *workload, struct diag *diag)
     usec span = jobs->specs[workload->by_submit[jobs->count - 1]].submit_time -
                 jobs->specs[workload->by_submit[0]].submit_time;
     /* Jobs that all come at once have no rate of arrival. */
-    double *work = span > 0 ? calloc(workload->kind_count, sizeof *work) : NULL;
+    double *work = span > 0 ? calloc(workload->profile_count, sizeof *work) : NULL;
     if (!work)
         return;
     for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++) {
-        const struct job_kind *kind = workload_kind(workload, spec);
-        if (kind->demand.types)
-            work[kind->id] += workload_work(workload, spec) * kind->gpus;
+        const struct job_profile *profile = workload_profile(workload, spec);
+        if (profile->demand.types)
+            work[profile->id] += workload_work(workload, spec) * profile->gpus;
     }
     warn_of_worst(workload, work, span, diag);
     free(work);

@@ -8,9 +8,10 @@ static bool create(void *self, struct placer_setup *setup)
 }
 
 static uint32_t left_over(const void *self, const struct place_request *request,
-                          const struct site *site)
+                          const struct pool_node *pool_node)
 {
-    struct amounts free = scoring_free(self, request, site), asked = scoring_demand(self, request);
+    struct amounts free = scoring_free(self, request, pool_node),
+                   asked = scoring_demand(self, request);
     /* A MIG slice may be a little smaller than what was asked for. */
     double left = (free.gpus - asked.gpus + free.cpus - asked.cpus) / 2;
     return scoring_cost(self, left > 0 ? 1 - left : 1);

@@ -1,13 +1,13 @@
 #include "place/buddy.h"
 
-static const struct bank *bank_at(const struct buddy *buddy, uint32_t gpu)
+static const struct gpu_group *group_at(const struct buddy *buddy, uint32_t gpu)
 {
-    return &buddy->capacity->cluster->banks[buddy->capacity->bank_of[gpu]];
+    return &buddy->capacity->cluster->gpu_groups[buddy->capacity->group_of[gpu]];
 }
 
 static void add_block(struct buddy *buddy, int level, uint32_t gpu)
 {
-    struct buddy_type *type = &buddy->types[bank_at(buddy, gpu)->type];
+    struct buddy_type *type = &buddy->types[group_at(buddy, gpu)->type];
     buddy->blocks[gpu].level = level;
     list_append(&type->unbound[level], &buddy->blocks[gpu].link);
     type->spare[level]++;
@@ -15,7 +15,7 @@ static void add_block(struct buddy *buddy, int level, uint32_t gpu)
 
 static void remove_block(struct buddy *buddy, uint32_t gpu)
 {
-    buddy->types[bank_at(buddy, gpu)->type].spare[buddy->blocks[gpu].level]--;
+    buddy->types[group_at(buddy, gpu)->type].spare[buddy->blocks[gpu].level]--;
     buddy->blocks[gpu].level = -1;
     list_remove(&buddy->blocks[gpu].link);
 }
@@ -32,10 +32,10 @@ bool buddy_init(struct buddy *buddy, const struct capacity *capacity, struct are
     for (int type = 0; type < cluster->type_count; type++)
         for (int level = 0; level < CELL_LEVELS; level++)
             list_init(&buddy->types[type].unbound[level]);
-    for (size_t b = 0; b < cluster->bank_count; b++) {
-        uint32_t gpu = cluster->banks[b].first_gpu;
+    for (size_t b = 0; b < cluster->gpu_group_count; b++) {
+        uint32_t gpu = cluster->gpu_groups[b].first_gpu;
         for (int level = CELL_LEVELS - 1; level >= 0; level--)
-            if (cluster->banks[b].gpus >> level & 1) {
+            if (cluster->gpu_groups[b].gpus >> level & 1) {
                 add_block(buddy, level, gpu);
                 gpu += 1u << level;
             }
@@ -85,7 +85,7 @@ uint32_t buddy_next(const struct buddy *buddy, int type, int level, uint32_t gpu
 /* Where the cell of that level around the GPU begins. */
 static uint32_t aligned(const struct buddy *buddy, int level, uint32_t gpu)
 {
-    uint32_t first = bank_at(buddy, gpu)->first_gpu;
+    uint32_t first = group_at(buddy, gpu)->first_gpu;
     return first + ((gpu - first) >> level << level);
 }
 
@@ -100,12 +100,12 @@ static int enclosing_level(const struct buddy *buddy, int level, uint32_t gpu)
 bool buddy_may_bind(const struct buddy *buddy, int level, uint32_t gpu)
 {
     int from = enclosing_level(buddy, level, gpu);
-    return from < CELL_LEVELS && may_split(&buddy->types[bank_at(buddy, gpu)->type], from, level);
+    return from < CELL_LEVELS && may_split(&buddy->types[group_at(buddy, gpu)->type], from, level);
 }
 
 static uint32_t sibling(const struct buddy *buddy, int level, uint32_t gpu)
 {
-    uint32_t first = bank_at(buddy, gpu)->first_gpu;
+    uint32_t first = group_at(buddy, gpu)->first_gpu;
     return first + ((aligned(buddy, level, gpu) - first) ^ 1u << level);
 }
 
@@ -115,14 +115,14 @@ void buddy_bind(struct buddy *buddy, int level, uint32_t gpu)
     remove_block(buddy, aligned(buddy, from, gpu));
     while (from-- > level)
         add_block(buddy, from, sibling(buddy, from, gpu));
-    buddy->types[bank_at(buddy, gpu)->type].spare[level]++;
+    buddy->types[group_at(buddy, gpu)->type].spare[level]++;
 }
 
 void buddy_unbind(struct buddy *buddy, int level, uint32_t gpu)
 {
-    const struct bank *bank = bank_at(buddy, gpu);
-    uint32_t end = bank->first_gpu + (uint32_t)bank->gpus, other;
-    buddy->types[bank->type].spare[level]--;
+    const struct gpu_group *gpu_group = group_at(buddy, gpu);
+    uint32_t end = gpu_group->first_gpu + (uint32_t)gpu_group->gpus, other;
+    buddy->types[gpu_group->type].spare[level]--;
     for (; (other = sibling(buddy, level, gpu)) < end && buddy->blocks[other].level == level;
          level++)
         remove_block(buddy, other);

@@ -3,7 +3,7 @@
 #ifndef PLACE_BUDDY_H
 #define PLACE_BUDDY_H
 
-#include "place/capacity.h"
+#include "resource/capacity.h"
 
 enum { CELL_LEVELS = 24 }; /* 2^24 is above MAX_GPUS */
 

@@ -63,14 +63,14 @@ static bool give_listed(struct deal *deal, uint32_t entity, const char *item)
         return fail_usage(diag,
                           "hived: cells: expected cells of 1, 2, 4, 8... GPUs, such as 4, 2x8 or "
                           "2x8@a100, got \"%s\"",
-                          shown(item).text);
+                          escaped(item).text);
     type_set types = *at ? cluster_types(deal->cluster, at + 1) : ~(type_set)0;
     for (int type = 0; type < deal->cluster->type_count; type++)
         while (count && types & type_bit(type) &&
                give_cell(deal, entity, type, highest_bit((uint64_t)size)))
             count--;
     return !count || fail(diag, "hived: cells: the cluster has no room left for the %s of \"%s\"",
-                          shown(item).text, shown(deal->entities.items[entity].path).text);
+                          escaped(item).text, escaped(deal->entities.items[entity].path).text);
 }
 
 /* From each type in proportion to its size, and what is then missing from any. */
@@ -94,7 +94,7 @@ static bool give_quota(struct deal *deal, uint32_t entity)
 static bool is_borrower(const struct deal *deal, const struct job_spec *spec)
 {
     const struct option_value *list = spec_value(deal->setup->spec, "borrowers");
-    const char *name = names_text(&deal->setup->workload->jobs->classes, spec->class_name);
+    const char *name = interned_text(&deal->setup->workload->jobs->classes, spec->class_name);
     for (size_t i = 0; *name && i < list->item_count; i++)
         if (!strcasecmp(name, list->items[i]))
             return true;
@@ -107,8 +107,8 @@ static bool resolve_jobs(struct deal *deal)
     const struct jobs *jobs = deal->setup->workload->jobs;
     for (size_t j = 0; j < jobs->count; j++) {
         const struct job_spec *spec = &jobs->specs[j];
-        const char *name = jobs->entities.count ? names_text(&jobs->entities, spec->entity)
-                                                : names_text(&jobs->users, spec->user);
+        const char *name = jobs->entities.count ? interned_text(&jobs->entities, spec->entity)
+                                                : interned_text(&jobs->users, spec->user);
         uint32_t *entity = &deal->owners->of_job[j];
         *entity = NO_NAME;
         if (!is_borrower(deal, spec) &&
@@ -130,7 +130,7 @@ static bool find_tenants(struct deal *deal, uint32_t *listed, bool equal_parts)
     const struct option_value *list = spec_value(setup->spec, "cells");
     if (list->item_count % 2)
         return fail_usage(setup->diag, "hived: cells: expected TENANT/CELLS/..., got \"%s\"",
-                          shown(list->text).text);
+                          escaped(list->text).text);
     for (size_t i = 0; i < list->item_count; i += 2)
         if (!entities_resolve(&deal->entities, list->items[i], &listed[i], setup->diag))
             return false;

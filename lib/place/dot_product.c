@@ -16,10 +16,10 @@ static bool create(void *self, struct placer_setup *setup)
 }
 
 static uint32_t alignment(const void *self, const struct place_request *request,
-                          const struct site *site)
+                          const struct pool_node *pool_node)
 {
     const struct dot_product *placer = self;
-    struct amounts free = scoring_free(&placer->scoring, request, site);
+    struct amounts free = scoring_free(&placer->scoring, request, pool_node);
     struct amounts asked = scoring_demand(&placer->scoring, request);
     double product = (free.gpus * asked.gpus + free.cpus * asked.cpus) / 2;
     return scoring_cost(&placer->scoring, placer->most ? product : 1 - product);

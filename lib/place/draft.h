@@ -3,30 +3,30 @@
 #ifndef PLACE_DRAFT_H
 #define PLACE_DRAFT_H
 
-#include "place/neighbours.h"
+#include "model/interference.h"
 #include "place/placer.h"
 
 enum { MAX_CANDIDATES = 64, MAX_WORKERS = 16 };
 
 struct candidate {
-    const struct site *site;
+    const struct pool_node *pool_node;
     uint32_t node;
-    int32_t room;             /* for workers, beyond those drafted */
-    int32_t workers, servers; /* drafted */
+    int32_t room;                   /* for workers, beyond those drafted */
+    int32_t workers, param_servers; /* drafted */
 };
 
 struct draft {
-    struct neighbours *neighbours;
-    struct lodger *lodger;
+    struct interference *interference;
+    struct resident_job *resident;
     struct candidate candidates[MAX_CANDIDATES];
     int count;
     int32_t workers_left, servers_left;
 };
 
-/* Lists all sites of a small pool, and of a large one the emptiest and the fullest with room.
+/* Lists all pool nodes of a small pool, and of a large one the emptiest and the fullest with room.
  * False, with nothing to close, if there is no choice to make or the job is one for place_packed.
  */
-bool draft_open(struct draft *draft, struct neighbours *neighbours,
+bool draft_open(struct draft *draft, struct interference *interference,
                 const struct place_request *request);
 /* Adds (sign 1) or takes back (-1) one task. */
 void draft_task(struct draft *draft, int candidate, bool server, int sign);
@@ -35,7 +35,7 @@ void draft_close(struct draft *draft, const struct place_request *request,
                  struct placement *placement);
 
 /* The `booked` hook of a placer whose state begins with its neighbours. */
-void neighbours_booked(void *self, const struct job_spec *spec, const struct placement *placement,
-                       int sign);
+void interference_booked(void *self, const struct job_spec *spec, const struct placement *placement,
+                         int sign);
 
 #endif

@@ -1,30 +1,30 @@
-/* The sites that have room for a job, in a uniformly random order.
+/* The pool nodes that have room for a job, in a uniformly random order.
  *
  * Blind tries find one quickly when many have room, and a list of them is short when few do. Both
- * go on by turns, so a draw takes about the square root of the number of sites at worst. */
+ * go on by turns, so a draw takes about the square root of the number of pool nodes at worst. */
 #ifndef PLACE_DRAW_H
 #define PLACE_DRAW_H
 
 #include "base/random.h"
-#include "place/site_walk.h"
+#include "place/node_walk.h"
 
 struct draw {
     struct rng rng;
-    struct site_walk walk;
-    struct site_room *listed;
+    struct node_walk walk;
+    struct node_room *listed;
     uint32_t listed_count;
     bool listed_all;
     uint64_t *drawn_in; /* by position: the last series that returned it */
     uint64_t series;
-    /* If each site with room were drawn at rate 1: when the series would have got this far. The
-     * earliest first draw of several pools is therefore uniform over all their sites. */
+    /* If each pool node with room were drawn at rate 1: when the series would have got this far.
+     * The earliest first draw of several pools is therefore uniform over all their pool nodes. */
     double time;
 };
 
 MUST_USE bool draw_init(struct draw *draw, const struct placer_setup *setup);
-/* Starts a series over the sites with room for `units`. It counts as the open walk. */
+/* Starts a series over the pool nodes with room for `units`. It counts as the open walk. */
 void draw_start(struct draw *draw, const struct place_request *request, int32_t units);
-/* Never the same site twice in a series; `site` is NULL at the end. */
-struct site_room draw_next(struct draw *draw);
+/* Never the same pool node twice in a series; `pool_node` is NULL at the end. */
+struct node_room draw_next(struct draw *draw);
 
 #endif

@@ -20,20 +20,20 @@ static bool create(void *self, struct placer_setup *setup)
     const struct option_value *cover = spec_value(setup->spec, "cover");
     if (cover->number <= 0 || cover->number > 1)
         return fail_usage(setup->diag, "fgd: cover: expected above 0 and at most 1, got \"%s\"",
-                          shown(cover->text).text);
+                          escaped(cover->text).text);
     return scoring_init(&fgd->scoring, setup) &&
            (typical_find(&fgd->typical, setup->workload, cover->number, setup->arena) ||
             fail_memory(setup->diag));
 }
 
-/* A piece is what is free on one partly used GPU, or all the idle GPUs of a bank together. A job
- * can use the pieces that are at least its size. This is the piece times the jobs that can. */
+/* A piece is what is free on one partly used GPU, or all the idle GPUs of a GPU group together. A
+ * job can use the pieces that are at least its size. This is the piece times the jobs that can. */
 static double usable(const struct fgd *fgd, const uint32_t *row, int64_t piece)
 {
     return (double)piece * row[ladder_level(&fgd->typical.sizes, piece)];
 }
 
-/* A bank once the job has its CPUs there. */
+/* A GPU group once the job has its CPUs there. */
 struct outlook {
     const uint32_t *row;
     int64_t idle_share;
@@ -41,20 +41,20 @@ struct outlook {
 };
 
 static struct outlook take_cpus(const struct fgd *fgd, const struct place_request *request,
-                                uint32_t bank_number)
+                                uint32_t group_number)
 {
     const struct capacity *capacity = request->capacity;
-    const struct bank *bank = &capacity->cluster->banks[bank_number];
-    const struct bank_state *state = &capacity->banks[bank_number];
-    int64_t cpu_milli = capacity->nodes[bank->node].cpu_milli;
-    const uint32_t *before = typical_row(&fgd->typical, bank->type, cpu_milli);
+    const struct gpu_group *gpu_group = &capacity->cluster->gpu_groups[group_number];
+    const struct group_state *state = &capacity->gpu_groups[group_number];
+    int64_t cpu_milli = capacity->nodes[gpu_group->node].cpu_milli;
+    const uint32_t *before = typical_row(&fgd->typical, gpu_group->type, cpu_milli);
     struct outlook outlook = {
-        typical_row(&fgd->typical, bank->type, cpu_milli - request->kind->demand.cpu_milli),
+        typical_row(&fgd->typical, gpu_group->type, cpu_milli - request->profile->demand.cpu_milli),
         (int64_t)state->idle * WHOLE_GPU, 0};
     if (outlook.row == before)
         return outlook;
     int64_t unseen = state->free_share, piece = outlook.idle_share;
-    for (uint32_t gpu = bank->first_gpu;; gpu++) {
+    for (uint32_t gpu = gpu_group->first_gpu;; gpu++) {
         if (piece)
             outlook.gain += usable(fgd, outlook.row, piece) - usable(fgd, before, piece);
         if (!(unseen -= piece))
@@ -84,20 +84,21 @@ struct gpu_choice {
     uint32_t gpu, cost;
 };
 
-/* The first of the site's cheapest GPUs for a fraction. */
+/* The first of the pool node's cheapest GPUs for a fraction. */
 static struct gpu_choice choose_gpu(const struct fgd *fgd, const struct place_request *request,
-                                    const struct site *site)
+                                    const struct pool_node *pool_node)
 {
     const struct capacity *capacity = request->capacity;
-    const struct bank *bank = &capacity->cluster->banks[site->bank];
-    struct outlook outlook = take_cpus(fgd, request, site->bank);
+    const struct gpu_group *gpu_group = &capacity->cluster->gpu_groups[pool_node->gpu_group];
+    struct outlook outlook = take_cpus(fgd, request, pool_node->gpu_group);
     struct gpu_choice best = {NO_GPU, UINT32_MAX};
-    int32_t asked = request->kind->demand.share;
-    int32_t taken = bank->mig ? mig_slice(0, asked).share : asked, last_used = -1;
+    int32_t asked = request->profile->demand.share;
+    int32_t taken = gpu_group->mig ? mig_slice(0, asked).share : asked, last_used = -1;
     double most = -INFINITY;
-    for (uint32_t gpu = bank->first_gpu; gpu < bank->first_gpu + (uint32_t)bank->gpus; gpu++) {
+    for (uint32_t gpu = gpu_group->first_gpu;
+         gpu < gpu_group->first_gpu + (uint32_t)gpu_group->gpus; gpu++) {
         int32_t used = capacity->used[gpu], free = WHOLE_GPU - used;
-        if (used == last_used || !gpu_has_room(capacity, bank, gpu, asked))
+        if (used == last_used || !gpu_has_room(capacity, gpu_group, gpu, asked))
             continue;
         last_used = used;
         double gain = outlook.gain + usable(fgd, outlook.row, free - taken) +
@@ -113,14 +114,14 @@ static struct gpu_choice choose_gpu(const struct fgd *fgd, const struct place_re
 }
 
 static uint32_t growth(const void *self, const struct place_request *request,
-                       const struct site *site)
+                       const struct pool_node *pool_node)
 {
     const struct fgd *fgd = self;
-    const struct demand *demand = &request->kind->demand;
+    const struct demand *demand = &request->profile->demand;
     if (wants_fraction(demand))
-        return choose_gpu(fgd, request, site).cost;
+        return choose_gpu(fgd, request, pool_node).cost;
     double gain = 0;
-    for (struct bank_range at = site_banks(request->capacity, site); at.first < at.end;
+    for (struct group_range at = pool_node_groups(request->capacity, pool_node); at.first < at.end;
          at.first++) {
         struct outlook outlook = take_cpus(fgd, request, at.first);
         gain += outlook.gain + gain_of_idle(fgd, &outlook, demand->gpus);
@@ -131,12 +132,12 @@ static uint32_t growth(const void *self, const struct place_request *request,
 static bool place(void *self, const struct place_request *request, struct placement *placement)
 {
     const struct fgd *fgd = self;
-    if (!wants_fraction(&request->kind->demand))
+    if (!wants_fraction(&request->profile->demand))
         return scoring_place(&fgd->scoring, request, growth, self, placement);
-    const struct site *site = scoring_best(request, growth, self, placement);
-    if (site)
-        placement_add_share(placement, request, choose_gpu(fgd, request, site).gpu);
-    return site;
+    const struct pool_node *pool_node = scoring_best(request, growth, self, placement);
+    if (pool_node)
+        placement_add_share(placement, request, choose_gpu(fgd, request, pool_node).gpu);
+    return pool_node;
 }
 
 static const struct option_spec options[] = {

@@ -1,14 +1,14 @@
 /* first-fit: the first node of the cluster table that holds the whole job. If none does, whatever
  * room the nodes have, in that order. */
-#include "place/site_walk.h"
+#include "place/node_walk.h"
 
 static bool place(void *self, const struct place_request *request, struct placement *placement)
 {
     (void)self;
-    int32_t units = demand_units(&request->kind->demand);
-    struct site_walk walk = site_walk(request, TABLE_ORDER, units);
-    struct site_room here = site_walk_next(&walk);
-    if (here.site)
+    int32_t units = demand_units(&request->profile->demand);
+    struct node_walk walk = node_walk(request, TABLE_ORDER, units);
+    struct node_room here = node_walk_next(&walk);
+    if (here.pool_node)
         return placement_fill(placement, request, &here, 1);
     return units > 1 && place_in_order(request, placement, TABLE_ORDER);
 }

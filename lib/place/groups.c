@@ -1,18 +1,20 @@
 #include "place/groups.h"
 
-#include "place/pools.h"
+#include "resource/pools.h"
 
 #include <string.h>
 
-static struct free_state state_of(const struct capacity *capacity, const struct site *site)
+static struct free_state state_of(const struct capacity *capacity,
+                                  const struct pool_node *pool_node)
 {
-    const struct node_state *node = &capacity->nodes[site->node];
+    const struct node_state *node = &capacity->nodes[pool_node->node];
     struct free_state state = {node->cpu_milli, node->memory_mb, 0};
-    for (struct bank_range at = site_banks(capacity, site); at.first < at.end; at.first++) {
-        const struct bank *row = &capacity->cluster->banks[at.first];
-        const struct bank_state *bank = &capacity->banks[at.first];
-        uint64_t whole = (uint64_t)bank->idle << 8 | (uint64_t)row->type << 1 | row->mig;
-        state.gpus += scramble(bank->fingerprint + whole);
+    for (struct group_range at = pool_node_groups(capacity, pool_node); at.first < at.end;
+         at.first++) {
+        const struct gpu_group *row = &capacity->cluster->gpu_groups[at.first];
+        const struct group_state *gpu_group = &capacity->gpu_groups[at.first];
+        uint64_t whole = (uint64_t)gpu_group->idle << 8 | (uint64_t)row->type << 1 | row->mig;
+        state.gpus += scramble(gpu_group->fingerprint + whole);
     }
     return state;
 }
@@ -77,13 +79,13 @@ void groups_withdraw(struct groups *groups, uint32_t position)
 
 void groups_update(struct groups *groups, uint32_t position)
 {
-    const struct site *site = &groups->pool->sites[position];
+    const struct pool_node *pool_node = &groups->pool->pool_nodes[position];
     struct group_member *member = &groups->members[position];
-    struct free_state state = state_of(groups->capacity, site);
+    struct free_state state = state_of(groups->capacity, pool_node);
     if (member->group && !memcmp(&member->group->state, &state, sizeof state))
         return;
     groups_withdraw(groups, position);
-    if (site->bank != NO_BANK && !site->free_share)
+    if (pool_node->gpu_group != NO_GROUP && !pool_node->free_share)
         return;
     struct group *group = member->group = group_for(groups, &state);
     heap_insert(&group->members, &member->in_group, earlier_first, NULL);
@@ -100,8 +102,8 @@ struct groups *groups_new(const struct capacity *capacity, const struct pool *po
     *groups = (struct groups){
         .capacity = capacity,
         .pool = pool,
-        .members = arena_array(arena, struct group_member, pool->site_count),
-        .slots = arena_array(arena, struct group, pool->site_count),
+        .members = arena_array(arena, struct group_member, pool->node_count),
+        .slots = arena_array(arena, struct group, pool->node_count),
         .buckets = arena_array(arena, struct group *, pool->by_room.width),
         .bucket_count = pool->by_room.width,
     };
@@ -109,7 +111,7 @@ struct groups *groups_new(const struct capacity *capacity, const struct pool *po
         return NULL;
     list_init(&groups->recent);
     /* From the last, so that each heap starts as a chain, whose top is cheap to take. */
-    for (uint32_t position = pool->site_count; position--;)
+    for (uint32_t position = pool->node_count; position--;)
         groups_update(groups, position);
     return groups;
 }

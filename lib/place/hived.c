@@ -6,7 +6,7 @@
  *
  * Departures: the largest cell is a node, and a cell has no structure inside. */
 #include "place/cells.h"
-#include "place/sites.h"
+#include "place/pool_nodes.h"
 
 #include <stdlib.h>
 
@@ -46,12 +46,12 @@ static void use(struct hived *self, struct claim claim, uint32_t gpu, int sign)
     }
 }
 
-static bool node_serves(const struct place_request *request, uint32_t gpu, int32_t count)
+static bool gpu_node_serves(const struct place_request *request, uint32_t gpu, int32_t count)
 {
     const struct capacity *capacity = request->capacity;
-    uint32_t node = capacity->cluster->banks[capacity->bank_of[gpu]].node;
-    return node_in_partition(&capacity->cluster->nodes[node], request->kind->demand.partition) &&
-           site_serves(request, &(struct site){.node = node}) >= count;
+    uint32_t node = capacity->cluster->gpu_groups[capacity->group_of[gpu]].node;
+    return node_in_partition(&capacity->cluster->nodes[node], request->profile->demand.partition) &&
+           node_serves(request, &(struct pool_node){.node = node}) >= count;
 }
 
 static bool take_at(struct hived *self, const struct place_request *request, struct claim claim,
@@ -59,7 +59,7 @@ static bool take_at(struct hived *self, const struct place_request *request, str
 {
     const struct capacity *capacity = request->capacity;
     uint32_t *gpus = placement->gpus + placement->count, end = claim.at + (1u << claim.cell->level);
-    if (!node_serves(request, claim.at, count))
+    if (!gpu_node_serves(request, claim.at, count))
         return false;
     int32_t found = 0;
     for (uint32_t gpu = claim.at;
@@ -90,7 +90,7 @@ static bool take(struct hived *self, const struct place_request *request, struct
 static bool take_next(struct hived *self, const struct place_request *request,
                       struct holding *holding, bool whole, struct placement *placement)
 {
-    int32_t needed = request->kind->demand.gpus - placement->count;
+    int32_t needed = request->profile->demand.gpus - placement->count;
     uint32_t unbound_tried = 0; /* by level: such cells are all alike */
     uint64_t bits = mask_tree_union(&holding->by_idle) & bits_from(whole ? 1 : idle_bit(needed));
     for (uint64_t bit; bits; bits ^= bit) {
@@ -116,7 +116,7 @@ static int by_number(const void *left, const void *right)
 static bool take_cells(struct hived *self, const struct place_request *request,
                        struct holding *holding, struct placement *placement)
 {
-    int32_t gpus = request->kind->demand.gpus, held = 0;
+    int32_t gpus = request->profile->demand.gpus, held = 0;
     /* Each step stands for the next of the largest cells, so the job gets no more than those. */
     for (uint32_t step = 0; held < gpus && step < holding->cell_count; step++) {
         held += 1 << holding->cells[step].level;
@@ -135,9 +135,9 @@ static bool share_last_gpu(struct hived *self, const struct place_request *reque
     const struct capacity *capacity = request->capacity;
     uint32_t gpu = holding->last_shared;
     if (gpu == NO_GPU || !self->gpus[gpu].jobs || self->gpus[gpu].booked.cell->holding != holding ||
-        !node_serves(request, gpu, 1) ||
-        !gpu_has_room(capacity, &capacity->cluster->banks[capacity->bank_of[gpu]], gpu,
-                      request->kind->demand.share))
+        !gpu_node_serves(request, gpu, 1) ||
+        !gpu_has_room(capacity, &capacity->cluster->gpu_groups[capacity->group_of[gpu]], gpu,
+                      request->profile->demand.share))
         return false;
     self->gpus[gpu].proposed = self->gpus[gpu].booked;
     self->gpus[gpu].proposed.note = placement->note;
@@ -149,12 +149,12 @@ static bool place_for(struct hived *self, const struct place_request *request, u
                       struct placement *placement)
 {
     const struct capacity *capacity = request->capacity;
-    const struct job_kind *kind = request->kind;
+    const struct job_profile *profile = request->profile;
     int type = request->pool->type;
     struct holding *holding =
         &self->owners.holdings[(size_t)tenant * (size_t)capacity->cluster->type_count + type];
     placement->note = self->note = self->note % UINT32_MAX + 1;
-    if (wants_fraction(&kind->demand)) {
+    if (wants_fraction(&profile->demand)) {
         bool placed = share_last_gpu(self, request, holding, placement) ||
                       take_cells(self, request, holding, placement);
         if (placed)
@@ -166,22 +166,23 @@ static bool place_for(struct hived *self, const struct place_request *request, u
     qsort(placement->gpus, (size_t)placement->count, sizeof *placement->gpus, by_number);
     placement->share = WHOLE_GPU;
     for (int32_t i = 0; i < placement->count; i++)
-        placement->node_count += !i || capacity->bank_of[placement->gpus[i]] !=
-                                           capacity->bank_of[placement->gpus[i - 1]];
-    return capacity_hosts_free(capacity, placement, &kind->demand) &&
-           !(kind->demand.packed_only & type_bit(type) &&
-             placement_is_spread(placement, kind, type));
+        placement->node_count += !i || capacity->group_of[placement->gpus[i]] !=
+                                           capacity->group_of[placement->gpus[i - 1]];
+    return capacity_hosts_free(capacity, placement, &profile->demand) &&
+           !(profile->demand.packed_only & type_bit(type) &&
+             placement_is_spread(placement, profile, type));
 }
 
-static uint32_t class_of(void *state, const struct job_spec *spec, const struct job_kind *kind)
+static uint32_t class_of(void *state, const struct job_spec *spec,
+                         const struct job_profile *profile)
 {
     const struct hived *self = state;
-    return kind->demand.gpus ? self->owners.of_job[spec - self->workload->jobs->specs] + 1 : 0;
+    return profile->demand.gpus ? self->owners.of_job[spec - self->workload->jobs->specs] + 1 : 0;
 }
 
 static bool place(void *self, const struct place_request *request, struct placement *placement)
 {
-    uint32_t class = class_of(self, request->spec, request->kind);
+    uint32_t class = class_of(self, request->spec, request->profile);
     return class ? place_for(self, request, class - 1, placement)
                  : place_packed(request, placement);
 }
@@ -233,34 +234,35 @@ static void booked(void *state, const struct job_spec *spec, const struct placem
 static bool ever_holds(struct hived *self, const struct placer_setup *setup, uint32_t tenant,
                        const struct job_spec *spec, uint32_t *gpus)
 {
-    const struct job_kind *kind = workload_kind(setup->workload, spec);
+    const struct job_profile *profile = workload_profile(setup->workload, spec);
     int types = 0;
-    for (int i = 0; i < kind->type_count; i++) {
+    for (int i = 0; i < profile->type_count; i++) {
         struct place_request request = {
-            setup->capacity, NULL, spec, kind,
-            capacity_pool(setup->capacity, kind->demand.partition, kind->fastest_first[i])};
+            setup->capacity, NULL, spec, profile,
+            capacity_pool(setup->capacity, profile->demand.partition, profile->fastest_first[i])};
         types += place_for(self, &request, tenant, &(struct placement){.gpus = gpus});
     }
-    return types >= (self->owners.equal_parts ? kind->type_count : 1);
+    return types >= (self->owners.equal_parts ? profile->type_count : 1);
 }
 
 /* Jobs that their tenant's cells could never hold become borrowers. */
-static bool find_oversized(struct hived *self, const struct placer_setup *setup, struct names *held)
+static bool find_oversized(struct hived *self, const struct placer_setup *setup,
+                           struct intern_table *held)
 {
     const struct jobs *jobs = setup->workload->jobs;
     uint32_t *gpus = arena_array(setup->arena, uint32_t, setup->workload->cluster->gpus);
     size_t oversized = 0;
     const struct job_spec *first = NULL;
     for (size_t j = 0; gpus && j < jobs->count; j++) {
-        const struct job_kind *kind = workload_kind(setup->workload, &jobs->specs[j]);
-        uint32_t key[] = {self->owners.of_job[j], kind->id};
-        if (key[0] == NO_NAME || kind->misfit != FITS || !kind->demand.gpus ||
-            names_find(held, key, sizeof key) != NO_NAME)
+        const struct job_profile *profile = workload_profile(setup->workload, &jobs->specs[j]);
+        uint32_t key[] = {self->owners.of_job[j], profile->id};
+        if (key[0] == NO_NAME || profile->reject_reason != REJECT_NONE || !profile->demand.gpus ||
+            intern_find(held, key, sizeof key) != NO_NAME)
             continue;
         if (!ever_holds(self, setup, key[0], &jobs->specs[j], gpus)) {
             self->owners.of_job[j] = NO_NAME;
             first = oversized++ ? first : &jobs->specs[j];
-        } else if (names_intern(held, key, sizeof key) == NO_NAME) {
+        } else if (intern(held, key, sizeof key) == NO_NAME) {
             return false;
         }
     }
@@ -268,7 +270,7 @@ static bool find_oversized(struct hived *self, const struct placer_setup *setup,
         diag_warn(setup->diag,
                   "hived: jobs that do not fit their tenant's cells, and so borrow idle GPUs: %zu, "
                   "the first \"%s\"",
-                  oversized, shown(job_id(first)).text);
+                  oversized, escaped(job_id(first)).text);
     return gpus;
 }
 
@@ -280,10 +282,10 @@ static bool create(void *state, struct placer_setup *setup)
     self->gpus = arena_array(setup->arena, struct gpu_use, setup->workload->cluster->gpus);
     if (!buddy_init(&self->buddy, setup->capacity, setup->arena))
         return fail_memory(setup->diag);
-    struct names held = {0};
+    struct intern_table held = {0};
     bool ok = cell_owners_create(&self->owners, &self->buddy, setup) &&
               (find_oversized(self, setup, &held) || fail_memory(setup->diag));
-    names_free(&held);
+    intern_table_free(&held);
     return ok;
 }
 

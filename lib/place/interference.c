@@ -1,12 +1,12 @@
 /* interference: greedy, and told the true slowdowns. It tries each node for the job's first worker,
  * puts each further task where the sum of all jobs' speeds is then highest, and keeps the best of
- * these. Speeds are the table's spread rates and the contention of place/neighbours.h. It is the
+ * these. Speeds are the table's spread rates and the contention of model/interference.h. It is the
  * mark for the learned placer. */
 #include "place/draft.h"
-#include "place/sites.h"
+#include "place/pool_nodes.h"
 
-struct interference {
-    struct neighbours neighbours;
+struct greedy_placer {
+    struct interference interference;
     uint64_t visit;
 };
 
@@ -18,22 +18,22 @@ struct move {
 static void note_speeds(const struct draft *draft)
 {
     for (int i = 0; i < draft->count; i++)
-        list_for_each (link, &draft->neighbours->nodes[draft->candidates[i].node].presences)
-            presence_at(link)->lodger->noted =
-                lodger_speed(draft->neighbours, presence_at(link)->lodger);
+        list_for_each (link, &draft->interference->nodes[draft->candidates[i].node].tasks)
+            node_tasks_at(link)->resident->noted =
+                resident_speed(draft->interference, node_tasks_at(link)->resident);
 }
 
 /* The job's speed, less what its neighbours lose. */
-static double gain(struct interference *self, const struct draft *draft)
+static double gain(struct greedy_placer *self, const struct draft *draft)
 {
     double sum = 0;
     self->visit++;
-    for (const struct presence *at = draft->lodger->presences; at; at = at->next)
-        list_for_each (link, &self->neighbours.nodes[at->node].presences) {
-            struct lodger *lodger = presence_at(link)->lodger;
-            if (lodger->visit != self->visit)
-                sum += lodger_speed(&self->neighbours, lodger) - lodger->noted;
-            lodger->visit = self->visit;
+    for (const struct node_tasks *at = draft->resident->tasks; at; at = at->next)
+        list_for_each (link, &self->interference.nodes[at->node].tasks) {
+            struct resident_job *resident = node_tasks_at(link)->resident;
+            if (resident->visit != self->visit)
+                sum += resident_speed(&self->interference, resident) - resident->noted;
+            resident->visit = self->visit;
         }
     return sum;
 }
@@ -44,7 +44,7 @@ static bool is_better(double gain, int32_t room, double best_gain, int32_t best_
     return gain > best_gain + 1e-9 || (gain > best_gain - 1e-9 && room < best_room);
 }
 
-static struct move best_move(struct interference *self, struct draft *draft)
+static struct move best_move(struct greedy_placer *self, struct draft *draft)
 {
     struct move best = {0, !draft->workers_left};
     double most = -INFINITY;
@@ -64,9 +64,9 @@ static struct move best_move(struct interference *self, struct draft *draft)
 }
 
 /* Drafts the whole job from that first node. With `keep` it stays drafted. */
-static double try_from(struct interference *self, struct draft *draft, int first, bool keep)
+static double try_from(struct greedy_placer *self, struct draft *draft, int first, bool keep)
 {
-    struct move moves[MAX_WORKERS + MAX_SERVERS] = {{first, false}};
+    struct move moves[MAX_WORKERS + MAX_PARAM_SERVERS] = {{first, false}};
     int count = 1;
     draft_task(draft, first, false, 1);
     for (; draft->workers_left || draft->servers_left; count++) {
@@ -81,9 +81,9 @@ static double try_from(struct interference *self, struct draft *draft, int first
 
 static bool place(void *state, const struct place_request *request, struct placement *placement)
 {
-    struct interference *self = state;
+    struct greedy_placer *self = state;
     struct draft draft;
-    if (!draft_open(&draft, &self->neighbours, request))
+    if (!draft_open(&draft, &self->interference, request))
         return place_packed(request, placement);
     note_speeds(&draft);
     int best = 0;
@@ -102,15 +102,15 @@ static bool place(void *state, const struct place_request *request, struct place
 
 static bool create(void *self, struct placer_setup *setup)
 {
-    return neighbours_init(self, setup->workload, setup->capacity->bank_of, setup->arena) ||
+    return interference_init(self, setup->workload, setup->capacity->group_of, setup->arena) ||
            fail_memory(setup->diag);
 }
 
 const struct placer interference_placer = {
     .name = "interference",
     .summary = "where the sum of all jobs' speeds stays highest, told the true slowdowns",
-    .state_bytes = sizeof(struct interference),
+    .state_bytes = sizeof(struct greedy_placer),
     .create = create,
     .place = place,
-    .booked = neighbours_booked,
+    .booked = interference_booked,
 };

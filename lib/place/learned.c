@@ -4,11 +4,11 @@
  *
  * Departures: it chooses among at most 64 servers, and a gang of over 16 GPUs is packed. */
 #include "nn/model_file.h"
+#include "place/pool_nodes.h"
 #include "place/sight.h"
-#include "place/sites.h"
 
 struct learned {
-    struct neighbours neighbours;
+    struct interference interference;
     struct network network;
     struct tape tape;
     const uint8_t *job_types;
@@ -23,13 +23,13 @@ static bool create(void *state, struct placer_setup *setup)
     self->job_types =
         sight_job_types(&self->network, setup->workload, false, &unknown, setup->arena);
     if (!self->job_types || !tape_open(&self->tape, ACTOR_FLOATS) ||
-        !neighbours_init(&self->neighbours, setup->workload, setup->capacity->bank_of,
-                         setup->arena))
+        !interference_init(&self->interference, setup->workload, setup->capacity->group_of,
+                           setup->arena))
         return fail_memory(setup->diag);
     self->tape.weights = self->network.weights;
     if (unknown && *self->network.type_names[0])
         diag_warn(setup->diag, "learned: %s was not trained on jobs of model \"%s\"", typed,
-                  shown(unknown).text);
+                  escaped(unknown).text);
     return true;
 }
 
@@ -44,7 +44,7 @@ static bool place(void *state, const struct place_request *request, struct place
 {
     struct learned *self = state;
     struct draft draft;
-    if (!draft_open(&draft, &self->neighbours, request))
+    if (!draft_open(&draft, &self->interference, request))
         return place_packed(request, placement);
     while (draft.workers_left || draft.servers_left) {
         bool allowed[MOST_PLACING_ACTIONS];
@@ -70,6 +70,6 @@ const struct placer learned_placer = {
     .state_bytes = sizeof(struct learned),
     .create = create,
     .place = place,
-    .booked = neighbours_booked,
+    .booked = interference_booked,
     .destroy = destroy,
 };

@@ -1,6 +1,6 @@
 /* pack: the fewest nodes that have the room, and among those the fullest. With strict=yes a job
  * waits while it cannot have as few nodes as it could on an empty cluster. */
-#include "place/sites.h"
+#include "place/pool_nodes.h"
 
 struct pack {
     bool strict;

@@ -3,7 +3,7 @@
 #define PLACE_PLACER_H
 
 #include "base/spec.h"
-#include "place/capacity.h"
+#include "resource/capacity.h"
 
 /* Valid for the placer's whole life. */
 struct placer_setup {
@@ -19,17 +19,17 @@ struct placer_setup {
     bool compares_types;
 };
 
-struct site_room {
-    const struct site *site;
+struct node_room {
+    const struct pool_node *pool_node;
     int32_t room;
 };
 
 struct place_request {
     const struct capacity *capacity;
-    struct site_room *scratch; /* room for an entry per node */
+    struct node_room *scratch; /* room for an entry per node */
     const struct job_spec *spec;
-    const struct job_kind *kind;
-    const struct pool *pool; /* the banks of the type that are in the job's partition */
+    const struct job_profile *profile;
+    const struct pool *pool; /* the GPU groups of the type that are in the job's partition */
 };
 
 struct placer {
@@ -44,7 +44,8 @@ struct placer {
 
     /* The rest may be NULL. */
     /* For a placer that tells jobs of one demand apart: equal for those that it treats alike. */
-    uint32_t (*class_of)(void *self, const struct job_spec *spec, const struct job_kind *kind);
+    uint32_t (*class_of)(void *self, const struct job_spec *spec,
+                         const struct job_profile *profile);
     /* For a placer with books of its own: whether the job may have these free GPUs, and the news
      * that it took (sign 1) or left (-1) them. */
     bool (*allows)(void *self, const struct job_spec *spec, const struct placement *placement);

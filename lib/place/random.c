@@ -16,14 +16,15 @@ static bool create(void *self, struct placer_setup *setup)
     return draw_init(&placer->draw, setup);
 }
 
-/* The site has one that fits. */
+/* The pool node has one that fits. */
 static uint32_t any_gpu(struct rng *rng, const struct place_request *request,
-                        const struct site *site)
+                        const struct pool_node *pool_node)
 {
-    const struct bank *bank = &request->capacity->cluster->banks[site->bank];
+    const struct gpu_group *gpu_group =
+        &request->capacity->cluster->gpu_groups[pool_node->gpu_group];
     for (;;) {
-        uint32_t gpu = bank->first_gpu + rng_below(rng, (uint32_t)bank->gpus);
-        if (gpu_has_room(request->capacity, bank, gpu, request->kind->demand.share))
+        uint32_t gpu = gpu_group->first_gpu + rng_below(rng, (uint32_t)gpu_group->gpus);
+        if (gpu_has_room(request->capacity, gpu_group, gpu, request->profile->demand.share))
             return gpu;
     }
 }
@@ -32,7 +33,7 @@ static bool scatter(struct draw *draw, const struct place_request *request,
                     struct placement *placement)
 {
     draw_start(draw, request, 1);
-    for (struct site_room here; (here = draw_next(draw)).site;)
+    for (struct node_room here; (here = draw_next(draw)).pool_node;)
         if (placement_fill(placement, request, &here, 1)) {
             placement->cost = ACROSS_COST + draw->time;
             return true;
@@ -43,16 +44,16 @@ static bool scatter(struct draw *draw, const struct place_request *request,
 static bool place(void *self, const struct place_request *request, struct placement *placement)
 {
     struct random_placer *placer = self;
-    const struct demand *demand = &request->kind->demand;
+    const struct demand *demand = &request->profile->demand;
     draw_start(&placer->draw, request, demand_units(demand));
-    const struct site *site = draw_next(&placer->draw).site;
-    if (!site)
+    const struct pool_node *pool_node = draw_next(&placer->draw).pool_node;
+    if (!pool_node)
         return placer->strict ? place_across(request, placement, true)
                               : demand->gpus > 1 && scatter(&placer->draw, request, placement);
     if (wants_fraction(demand))
-        placement_add_share(placement, request, any_gpu(&placer->draw.rng, request, site));
+        placement_add_share(placement, request, any_gpu(&placer->draw.rng, request, pool_node));
     else
-        placement_add(placement, request, site, demand_units(demand));
+        placement_add(placement, request, pool_node, demand_units(demand));
     placement->cost = placer->draw.time;
     return true;
 }

@@ -1,7 +1,7 @@
 #include "place/ranking.h"
 
 #include "place/groups.h"
-#include "place/sites.h"
+#include "place/pool_nodes.h"
 
 #define NO_ENTRY UINT64_MAX
 
@@ -10,7 +10,7 @@
 enum { USES_TO_OWN = 3, ENTRY_BUDGET = 1 << 23 };
 
 /* A binary tree from index 1 with a leaf per group. An entry has the cost in its upper half and the
- * site's position in the lower, and is the least of its children. */
+ * pool node's position in the lower, and is the least of its children. */
 struct tournament {
     uint64_t *entries;
     size_t width;
@@ -19,7 +19,7 @@ struct tournament {
 
 struct question {
     const struct pool *pool;
-    site_cost *cost;
+    node_cost *cost;
     int32_t units;
 };
 
@@ -66,7 +66,7 @@ static void regroup(struct ranker *ranker, const struct capacity *capacity)
              in++)
             if (ranker->by_pool[in->pool->id])
                 groups_update(ranker->by_pool[in->pool->id],
-                              (uint32_t)(in->site - in->pool->sites));
+                              (uint32_t)(in->pool_node - in->pool->pool_nodes));
     }
     ranker->clock = capacity->clock;
 }
@@ -77,10 +77,10 @@ static uint64_t entry_of(const struct ranker *ranker, const struct place_request
     if (!group->members)
         return NO_ENTRY;
     uint32_t position = group_first(ranker->groups, group);
-    const struct site *site = &request->pool->sites[position];
-    if (site_room(request, site) < ranker->open.units)
+    const struct pool_node *pool_node = &request->pool->pool_nodes[position];
+    if (node_room(request, pool_node) < ranker->open.units)
         return NO_ENTRY;
-    return (uint64_t)ranker->open.cost(ranker->context, request, site) << 32 | position;
+    return (uint64_t)ranker->open.cost(ranker->context, request, pool_node) << 32 | position;
 }
 
 static uint64_t lesser(uint64_t a, uint64_t b)
@@ -167,7 +167,7 @@ static bool choose_tournament(struct ranker *ranker, const struct demand *demand
     return true;
 }
 
-void ranking_open(const struct place_request *request, int32_t units, site_cost *cost,
+void ranking_open(const struct place_request *request, int32_t units, node_cost *cost,
                   const void *context)
 {
     const struct capacity *capacity = request->capacity;
@@ -189,11 +189,11 @@ void ranking_open(const struct place_request *request, int32_t units, site_cost 
     ranker->groups = ranker->by_pool[pool->id];
     ranker->open = (struct question){pool, cost, units};
     ranker->context = context;
-    if (ranker->groups && choose_tournament(ranker, &request->kind->demand))
+    if (ranker->groups && choose_tournament(ranker, &request->profile->demand))
         fill(ranker, request);
 }
 
-const struct site *ranking_next(const struct place_request *request, uint32_t *cost)
+const struct pool_node *ranking_next(const struct place_request *request, uint32_t *cost)
 {
     struct ranker *ranker = request->capacity->ranker;
     if (!ranker->tournament)
@@ -207,5 +207,5 @@ const struct site *ranking_next(const struct place_request *request, uint32_t *c
     if (cost)
         *cost = (uint32_t)(best >> 32);
     ranker->given[ranker->given_count++] = (uint32_t)best;
-    return &request->pool->sites[(uint32_t)best];
+    return &request->pool->pool_nodes[(uint32_t)best];
 }

@@ -1,5 +1,5 @@
-/* The sites that have room for a job, from the cheapest, under any cost that depends only on the
- * job's demand and on what is free on the site. Ties go to the cluster's order.
+/* The pool nodes that have room for a job, from the cheapest, under any cost that depends only on
+ * the job's demand and on what is free on the pool node. Ties go to the cluster's order.
  *
  * Each demand keeps a tournament over the pool's groups (groups.h), and catches up only when it is
  * asked. A call therefore costs the groups that changed since that demand last asked. */
@@ -8,18 +8,18 @@
 
 #include "place/placer.h"
 
-/* Below UINT32_MAX. Called only for a site that has the room. */
-typedef uint32_t site_cost(const void *context, const struct place_request *request,
-                           const struct site *site);
+/* Below UINT32_MAX. Called only for a pool node that has the room. */
+typedef uint32_t node_cost(const void *context, const struct place_request *request,
+                           const struct pool_node *pool_node);
 
 /* NULL when the arena fails. Its tables are made when they are first needed. */
 struct ranker *ranker_new(size_t demand_count, struct arena *arena);
 
-/* Starts on the sites with room for `units`, and ends the ranking that was open. One `cost` must
- * always come with the same `context`. */
-void ranking_open(const struct place_request *request, int32_t units, site_cost *cost,
+/* Starts on the pool nodes with room for `units`, and ends the ranking that was open. One `cost`
+ * must always come with the same `context`. */
+void ranking_open(const struct place_request *request, int32_t units, node_cost *cost,
                   const void *context);
-/* The next site of the open ranking, or NULL. `cost` may be NULL. */
-const struct site *ranking_next(const struct place_request *request, uint32_t *cost);
+/* The next pool node of the open ranking, or NULL. `cost` may be NULL. */
+const struct pool_node *ranking_next(const struct place_request *request, uint32_t *cost);
 
 #endif

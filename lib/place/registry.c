@@ -28,5 +28,5 @@ bool placer_choose(struct placer_choice *choice, const char *typed, struct arena
         suggestion_offer(&suggestion, placers[i]->name);
     }
     return fail_usage(diag, "unknown placer \"%s\"; did you mean \"%s\"?",
-                      shown(suggestion.typed).text, suggestion.nearest);
+                      escaped(suggestion.typed).text, suggestion.nearest);
 }

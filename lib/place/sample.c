@@ -19,44 +19,45 @@ static bool create(void *self, struct placer_setup *setup)
     return draw_init(&sample->draw, setup);
 }
 
-static int64_t spare(const struct place_request *request, const struct site *site)
+static int64_t spare(const struct place_request *request, const struct pool_node *pool_node)
 {
-    return site->bank == NO_BANK ? request->capacity->nodes[site->node].cpu_milli
-                                 : site->free_share;
+    return pool_node->gpu_group == NO_GROUP ? request->capacity->nodes[pool_node->node].cpu_milli
+                                            : pool_node->free_share;
 }
 
 static bool place_whole(struct sample *sample, const struct place_request *request,
                         struct placement *placement)
 {
-    draw_start(&sample->draw, request, demand_units(&request->kind->demand));
-    struct site_room best = {0}, here;
-    for (int64_t i = 0; (double)i < sample->probes && (here = draw_next(&sample->draw)).site; i++)
-        if (!best.site || spare(request, here.site) > spare(request, best.site))
+    draw_start(&sample->draw, request, demand_units(&request->profile->demand));
+    struct node_room best = {0}, here;
+    for (int64_t i = 0; (double)i < sample->probes && (here = draw_next(&sample->draw)).pool_node;
+         i++)
+        if (!best.pool_node || spare(request, here.pool_node) > spare(request, best.pool_node))
             best = here;
-    return best.site && placement_fill(placement, request, &best, 1);
+    return best.pool_node && placement_fill(placement, request, &best, 1);
 }
 
 static bool place_batch(struct sample *sample, const struct place_request *request,
                         struct placement *placement)
 {
-    int32_t fewest = request->kind->fewest_nodes[request->pool->type];
+    int32_t fewest = request->profile->fewest_nodes[request->pool->type];
     double probes = sample->probes * (fewest > 2 ? fewest : 2);
-    int64_t lacking = request->kind->demand.gpus;
+    int64_t lacking = request->profile->demand.gpus;
     size_t count = 0;
     draw_start(&sample->draw, request, 1);
-    for (struct site_room here;
-         ((double)count < probes || lacking > 0) && (here = draw_next(&sample->draw)).site;) {
+    for (struct node_room here;
+         ((double)count < probes || lacking > 0) && (here = draw_next(&sample->draw)).pool_node;) {
         request->scratch[count++] = here;
         lacking -= here.room;
     }
-    sites_sort(request->scratch, count);
+    node_rooms_sort(request->scratch, count);
     return placement_fill(placement, request, request->scratch, count);
 }
 
 static bool place(void *self, const struct place_request *request, struct placement *placement)
 {
     return place_whole(self, request, placement) ||
-           (request->kind->demand.gpus > 1 && place_batch(self, request, placement));
+           (request->profile->demand.gpus > 1 && place_batch(self, request, placement));
 }
 
 static const struct option_spec options[] = {

@@ -10,11 +10,12 @@ bool scoring_init(struct scoring *scoring, struct placer_setup *setup)
                                 .largest_share = WHOLE_GPU};
     if (scoring->steps < 1 || scoring->steps > MOST_STEPS)
         return fail_usage(setup->diag, "%s: steps: expected 1 to %.0f or none, got \"%s\"",
-                          setup->spec->name, MOST_STEPS, shown(steps->text).text);
+                          setup->spec->name, MOST_STEPS, escaped(steps->text).text);
     const struct capacity *capacity = setup->capacity;
     for (uint32_t n = 0; n < capacity->cluster->node_count; n++) {
         int64_t cpu_milli = capacity->cluster->nodes[n].cpu_milli;
-        int64_t share = site_free_share(capacity, &(struct site){.node = n, .bank = NO_BANK});
+        int64_t share =
+            node_free_share(capacity, &(struct pool_node){.node = n, .gpu_group = NO_GROUP});
         scoring->largest_share = fmax(scoring->largest_share, (double)share);
         if (cpu_milli < UNLIMITED)
             scoring->largest_cpu_milli = fmax(scoring->largest_cpu_milli, (double)cpu_milli);
@@ -32,38 +33,39 @@ static double relative_cpus(const struct scoring *scoring, int64_t cpu_milli)
 }
 
 struct amounts scoring_free(const struct scoring *scoring, const struct place_request *request,
-                            const struct site *site)
+                            const struct pool_node *pool_node)
 {
     const struct capacity *capacity = request->capacity;
-    int64_t share = site->bank == NO_BANK ? site_free_share(capacity, site) : site->free_share;
+    int64_t share = pool_node->gpu_group == NO_GROUP ? node_free_share(capacity, pool_node)
+                                                     : pool_node->free_share;
     return (struct amounts){(double)share / scoring->largest_share,
-                            relative_cpus(scoring, capacity->nodes[site->node].cpu_milli)};
+                            relative_cpus(scoring, capacity->nodes[pool_node->node].cpu_milli)};
 }
 
 struct amounts scoring_demand(const struct scoring *scoring, const struct place_request *request)
 {
-    const struct demand *demand = &request->kind->demand;
+    const struct demand *demand = &request->profile->demand;
     return (struct amounts){(double)demand->gpus * demand->share / scoring->largest_share,
                             relative_cpus(scoring, demand->cpu_milli)};
 }
 
-const struct site *scoring_best(const struct place_request *request, site_cost *cost,
-                                const void *context, struct placement *placement)
+const struct pool_node *scoring_best(const struct place_request *request, node_cost *cost,
+                                     const void *context, struct placement *placement)
 {
     uint32_t least;
-    ranking_open(request, demand_units(&request->kind->demand), cost, context);
-    const struct site *site = ranking_next(request, &least);
-    if (site) /* The fraction settles ties between types as within one. */
-        placement->cost = least + site->node / (double)request->capacity->cluster->node_count;
-    return site;
+    ranking_open(request, demand_units(&request->profile->demand), cost, context);
+    const struct pool_node *pool_node = ranking_next(request, &least);
+    if (pool_node) /* The fraction settles ties between types as within one. */
+        placement->cost = least + pool_node->node / (double)request->capacity->cluster->node_count;
+    return pool_node;
 }
 
 bool scoring_place(const struct scoring *scoring, const struct place_request *request,
-                   site_cost *cost, const void *context, struct placement *placement)
+                   node_cost *cost, const void *context, struct placement *placement)
 {
-    const struct site *site = scoring_best(request, cost, context, placement);
-    if (!site)
+    const struct pool_node *pool_node = scoring_best(request, cost, context, placement);
+    if (!pool_node)
         return place_across(request, placement, scoring->strict);
-    placement_add(placement, request, site, demand_units(&request->kind->demand));
+    placement_add(placement, request, pool_node, demand_units(&request->profile->demand));
     return true;
 }

@@ -3,8 +3,8 @@
 #ifndef PLACE_SCORING_H
 #define PLACE_SCORING_H
 
+#include "place/pool_nodes.h"
 #include "place/ranking.h"
-#include "place/sites.h"
 
 /* Kubernetes, and so FGD's simulator, rounds scores down to 100 steps. */
 #define STEPS_OPTION(fallback)                                                                     \
@@ -26,7 +26,7 @@ struct amounts {
 /* Reads the options strict and steps. */
 MUST_USE bool scoring_init(struct scoring *scoring, struct placer_setup *setup);
 struct amounts scoring_free(const struct scoring *scoring, const struct place_request *request,
-                            const struct site *site);
+                            const struct pool_node *pool_node);
 struct amounts scoring_demand(const struct scoring *scoring, const struct place_request *request);
 
 /* For a score from 0 to 1, where higher is better. */
@@ -35,11 +35,11 @@ static inline uint32_t scoring_cost(const struct scoring *scoring, double score)
     return (uint32_t)scoring->steps - (uint32_t)(scoring->steps * score);
 }
 
-/* The site of least cost, or NULL. Sets the placement's cost, and adds nothing to it. */
-const struct site *scoring_best(const struct place_request *request, site_cost *cost,
-                                const void *context, struct placement *placement);
+/* The pool node of least cost, or NULL. Sets the placement's cost, and adds nothing to it. */
+const struct pool_node *scoring_best(const struct place_request *request, node_cost *cost,
+                                     const void *context, struct placement *placement);
 /* Places the job there, a fraction on the fullest GPU that fits. */
 bool scoring_place(const struct scoring *scoring, const struct place_request *request,
-                   site_cost *cost, const void *context, struct placement *placement);
+                   node_cost *cost, const void *context, struct placement *placement);
 
 #endif

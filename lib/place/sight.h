@@ -9,7 +9,7 @@
 /* Item 0 is the job and has no action; candidate i is item i + 1. */
 enum { MOST_PLACING_ACTIONS = ACTIONS * (MAX_CANDIDATES + 1) };
 
-/* The network's job type for each kind, in `arena`; NULL when out of memory. `unknown` gets the
+/* The network's job type for each profile, in `arena`; NULL when out of memory. `unknown` gets the
  * name of a model that has no type of its own, if there is one. */
 const uint8_t *sight_job_types(struct network *network, const struct workload *workload, bool learn,
                                const char **unknown, struct arena *arena);
@@ -26,7 +26,7 @@ static inline void sight_take(struct draft *draft, int action, int sign)
 }
 
 /* Fills a zeroed row of JUDGE_FEATURES. */
-void sight_presence(const struct neighbours *neighbours, const uint8_t *job_types,
-                    const struct presence *presence, float *row);
+void sight_presence(const struct interference *interference, const uint8_t *job_types,
+                    const struct node_tasks *presence, float *row);
 
 #endif

@@ -4,21 +4,22 @@
  *
  * Departure: Tiresias profiles the skew of a model's tensors. Here the table's spread rate decides
  * where it differs from the packed one, and else the largest tensor's share of the model. */
-#include "place/site_walk.h"
+#include "place/node_walk.h"
 
 struct skew {
-    type_set *packs;   /* by kind: the types on which it waits for a packed place */
-    uint32_t *classes; /* by kind: equal where `packs` is */
+    type_set *packs;   /* by profile: the types on which it waits for a packed place */
+    uint32_t *classes; /* by profile: equal where `packs` is */
 };
 
-static type_set types_to_pack(const struct job_kind *kind, const struct spec *spec)
+static type_set types_to_pack(const struct job_profile *profile, const struct spec *spec)
 {
     type_set types = 0;
-    bool skewed =
-        kind->facts.largest_tensor_mb > spec_value(spec, "tensor")->number * kind->facts.size_mb;
-    for (type_set rest = kind->demand.gpus > 1 ? kind->demand.types : 0; rest; rest &= rest - 1) {
+    bool skewed = profile->facts.largest_tensor_mb >
+                  spec_value(spec, "tensor")->number * profile->facts.size_mb;
+    for (type_set rest = profile->demand.gpus > 1 ? profile->demand.types : 0; rest;
+         rest &= rest - 1) {
         int type = lowest_bit(rest);
-        double packed = kind->packed[type], spread = kind->spread[type];
+        double packed = profile->packed[type], spread = profile->spread[type];
         if (spread != packed ? spread < (1 - spec_value(spec, "loss")->number) * packed : skewed)
             types |= type_bit(type);
     }
@@ -31,40 +32,40 @@ static bool create(void *self, struct placer_setup *setup)
     for (size_t i = 0; i < COUNT_OF(shares); i++)
         if (spec_value(setup->spec, shares[i])->number > 1)
             return fail_usage(setup->diag, "skew: %s: expected a share from 0 to 1, got \"%s\"",
-                              shares[i], shown(spec_value(setup->spec, shares[i])->text).text);
+                              shares[i], escaped(spec_value(setup->spec, shares[i])->text).text);
     struct skew *skew = self;
     const struct workload *workload = setup->workload;
-    skew->packs = arena_array(setup->arena, type_set, workload->kind_count);
-    skew->classes = arena_array(setup->arena, uint32_t, workload->kind_count);
+    skew->packs = arena_array(setup->arena, type_set, workload->profile_count);
+    skew->classes = arena_array(setup->arena, uint32_t, workload->profile_count);
     bool ok = !setup->arena->failed;
-    bool many_nodes = workload->cluster->bank_count > (size_t)workload->cluster->type_count;
-    struct names seen = {0};
-    for (size_t id = 0; ok && many_nodes && id < workload->kind_count; id++) {
-        skew->packs[id] = types_to_pack(&workload->kinds[id], setup->spec);
+    bool many_nodes = workload->cluster->gpu_group_count > (size_t)workload->cluster->type_count;
+    struct intern_table seen = {0};
+    for (size_t id = 0; ok && many_nodes && id < workload->profile_count; id++) {
+        skew->packs[id] = types_to_pack(&workload->profiles[id], setup->spec);
         if (!skew->packs[id])
             continue;
         setup->may_refuse = true;
-        ok = (skew->classes[id] = 1 + names_intern(&seen, &skew->packs[id], sizeof(type_set)));
+        ok = (skew->classes[id] = 1 + intern(&seen, &skew->packs[id], sizeof(type_set)));
     }
-    names_free(&seen);
+    intern_table_free(&seen);
     return ok || fail_memory(setup->diag);
 }
 
 static bool place(void *self, const struct place_request *request, struct placement *placement)
 {
     const struct skew *skew = self;
-    if (request->kind->demand.gpus <= 1)
+    if (request->profile->demand.gpus <= 1)
         return place_packed(request, placement);
-    if (skew->packs[request->kind->id] & type_bit(request->pool->type))
+    if (skew->packs[request->profile->id] & type_bit(request->pool->type))
         return place_unspread(request, placement);
     return place_in_order(request, placement, FULLEST_FIRST);
 }
 
-static uint32_t class_of(void *self, const struct job_spec *spec, const struct job_kind *kind)
+static uint32_t class_of(void *self, const struct job_spec *spec, const struct job_profile *profile)
 {
     (void)spec;
     const struct skew *skew = self;
-    return skew->classes[kind->id];
+    return skew->classes[profile->id];
 }
 
 static const struct option_spec options[] = {

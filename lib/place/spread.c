@@ -17,76 +17,78 @@ static bool create(void *self, struct placer_setup *setup)
 
 /* In GPUs, thousandths of a GPU or hundredths of a CPU, by what the job asks for. */
 static uint32_t fullness(const void *context, const struct place_request *request,
-                         const struct site *site)
+                         const struct pool_node *pool_node)
 {
     (void)context;
-    int64_t free = site->idle;
-    if (site->bank == NO_BANK)
-        free = request->capacity->nodes[site->node].cpu_milli / 10;
-    else if (wants_fraction(&request->kind->demand))
-        free = site->free_share / 1000;
+    int64_t free = pool_node->idle;
+    if (pool_node->gpu_group == NO_GROUP)
+        free = request->capacity->nodes[pool_node->node].cpu_milli / 10;
+    else if (wants_fraction(&request->profile->demand))
+        free = pool_node->free_share / 1000;
     return free < INT32_MAX ? (uint32_t)(INT32_MAX - free) : 0;
 }
 
-static uint32_t emptiest_gpu(const struct place_request *request, const struct site *site)
+static uint32_t emptiest_gpu(const struct place_request *request, const struct pool_node *pool_node)
 {
     const struct capacity *capacity = request->capacity;
-    const struct bank *bank = &capacity->cluster->banks[site->bank];
-    if (site->idle)
-        return capacity_next_idle(capacity, bank->first_gpu);
+    const struct gpu_group *gpu_group = &capacity->cluster->gpu_groups[pool_node->gpu_group];
+    if (pool_node->idle)
+        return capacity_next_idle(capacity, gpu_group->first_gpu);
     uint32_t best = NO_GPU;
-    for (uint32_t gpu = bank->first_gpu; gpu < bank->first_gpu + (uint32_t)bank->gpus; gpu++)
-        if (gpu_has_room(capacity, bank, gpu, request->kind->demand.share) &&
+    for (uint32_t gpu = gpu_group->first_gpu;
+         gpu < gpu_group->first_gpu + (uint32_t)gpu_group->gpus; gpu++)
+        if (gpu_has_room(capacity, gpu_group, gpu, request->profile->demand.share) &&
             (best == NO_GPU || capacity->used[gpu] < capacity->used[best]))
             best = gpu;
     return best;
 }
 
-/* What the site gives if none is drawn down below `level` idle GPUs. */
-static int32_t part_above(struct site_room here, int32_t level)
+/* What the pool node gives if none is drawn down below `level` idle GPUs. */
+static int32_t part_above(struct node_room here, int32_t level)
 {
-    int32_t part = here.site->idle - level;
+    int32_t part = here.pool_node->idle - level;
     return part < 0 ? 0 : part < here.room ? part : here.room;
 }
 
-static int64_t total_above(const struct site_room *sites, size_t count, int32_t level)
+static int64_t total_above(const struct node_room *pool_nodes, size_t count, int32_t level)
 {
     int64_t total = 0;
     for (size_t i = 0; i < count; i++)
-        total += part_above(sites[i], level);
+        total += part_above(pool_nodes[i], level);
     return total;
 }
 
 static bool place_level(const struct place_request *request, struct placement *placement)
 {
-    struct site_room *sites = request->scratch;
-    int32_t gpus = request->kind->demand.gpus;
+    struct node_room *pool_nodes = request->scratch;
+    int32_t gpus = request->profile->demand.gpus;
     size_t count = 0;
     ranking_open(request, 1, fullness, NULL);
-    for (const struct site *site; count < (size_t)gpus && (site = ranking_next(request, NULL));)
-        sites[count++] = (struct site_room){site, site_room(request, site)};
-    if (total_above(sites, count, 0) < gpus)
+    for (const struct pool_node *pool_node;
+         count < (size_t)gpus && (pool_node = ranking_next(request, NULL));)
+        pool_nodes[count++] = (struct node_room){pool_node, node_room(request, pool_node)};
+    if (total_above(pool_nodes, count, 0) < gpus)
         return false;
-    int32_t enough = 0, short_of = sites[0].site->idle;
+    int32_t enough = 0, short_of = pool_nodes[0].pool_node->idle;
     while (short_of - enough > 1) {
         int32_t level = enough + (short_of - enough) / 2;
-        *(total_above(sites, count, level) >= gpus ? &enough : &short_of) = level;
+        *(total_above(pool_nodes, count, level) >= gpus ? &enough : &short_of) = level;
     }
-    /* The last GPUs could come from any site at the level; first from those that gave none. */
-    int64_t rest = gpus - total_above(sites, count, short_of);
+    /* The last GPUs could come from any pool node at the level; first from those that gave none. */
+    int64_t rest = gpus - total_above(pool_nodes, count, short_of);
     size_t reach = 0;
     for (int64_t fresh = 0; reach < count && fresh < rest; reach++)
-        fresh += sites[reach].site->idle == short_of;
+        fresh += pool_nodes[reach].pool_node->idle == short_of;
     for (size_t i = reach; i < count; i++)
-        sites[i].room = part_above(sites[i], short_of);
+        pool_nodes[i].room = part_above(pool_nodes[i], short_of);
     for (size_t i = reach; i--;) {
-        int32_t part = part_above(sites[i], short_of);
-        bool more = rest && part_above(sites[i], enough) > part;
-        sites[i].room = part + more;
+        int32_t part = part_above(pool_nodes[i], short_of);
+        bool more = rest && part_above(pool_nodes[i], enough) > part;
+        pool_nodes[i].room = part + more;
         rest -= more;
     }
-    for (size_t i = 0; i < count && sites[i].room; i++)
-        placement_add(placement, request, sites[i].site, sites[i].room);
+    for (size_t i = 0; i < count && pool_nodes[i].room; i++)
+        placement_add(placement, request, pool_nodes[i].pool_node, pool_nodes[i].room);
     placement->cost = -enough;
     return true;
 }
@@ -94,16 +96,16 @@ static bool place_level(const struct place_request *request, struct placement *p
 static bool place(void *self, const struct place_request *request, struct placement *placement)
 {
     const struct spread *spread = self;
-    const struct demand *demand = &request->kind->demand;
+    const struct demand *demand = &request->profile->demand;
     if (spread->split && demand->gpus > 1)
         return place_level(request, placement);
-    const struct site *site = scoring_best(request, fullness, NULL, placement);
-    if (!site)
+    const struct pool_node *pool_node = scoring_best(request, fullness, NULL, placement);
+    if (!pool_node)
         return place_across(request, placement, false);
     if (wants_fraction(demand))
-        placement_add_share(placement, request, emptiest_gpu(request, site));
+        placement_add_share(placement, request, emptiest_gpu(request, pool_node));
     else
-        placement_add(placement, request, site, demand_units(demand));
+        placement_add(placement, request, pool_node, demand_units(demand));
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* topology: one node if one holds the job, as pack chooses it. Else the fullest rack that holds it
  * on as few nodes as pack would use; else the fullest rack that holds it at all; else the racks
  * with the most idle GPUs, one after another. */
-#include "place/site_walk.h"
+#include "place/node_walk.h"
 
 static bool create(void *self, struct placer_setup *setup)
 {
@@ -26,7 +26,7 @@ static bool place_in_one_rack(const struct place_request *request, struct placem
                               int32_t most_nodes)
 {
     const struct pool *pool = request->pool;
-    int32_t gpus = request->kind->demand.gpus;
+    int32_t gpus = request->profile->demand.gpus;
     if (gpus > pool->largest_rack)
         return false;
     for (uint64_t bits = mask_tree_union(&pool->by_rack) & bits_from(rack_bit(pool, gpus)); bits;

@@ -16,25 +16,25 @@ struct tally {
 /* Returns the number of shapes, or -1. Jobs that can never run are left out. */
 static int64_t count_shapes(const struct workload *workload, struct tally *tallies)
 {
-    uint32_t *jobs = calloc(workload->kind_count + 1, sizeof *jobs);
+    uint32_t *jobs = calloc(workload->profile_count + 1, sizeof *jobs);
     if (!jobs)
         return -1;
     for (size_t j = 0; j < workload->jobs->count; j++)
-        jobs[workload->jobs->specs[j].shape]++;
-    struct names seen = {0};
+        jobs[workload->jobs->specs[j].request]++;
+    struct intern_table seen = {0};
     uint32_t id = 0;
-    for (size_t k = 0; id != NO_NAME && k < workload->kind_count; k++) {
-        const struct demand *demand = &workload->kinds[k].demand;
-        if (workload->kinds[k].misfit != FITS)
+    for (size_t k = 0; id != NO_NAME && k < workload->profile_count; k++) {
+        const struct demand *demand = &workload->profiles[k].demand;
+        if (workload->profiles[k].reject_reason != REJECT_NONE)
             continue;
         struct shape shape = {demand->cpu_milli, (int64_t)demand->gpus * demand->share,
                               demand->types};
-        id = names_intern(&seen, &shape, sizeof shape);
+        id = intern(&seen, &shape, sizeof shape);
         if (id != NO_NAME)
             tallies[id] = (struct tally){shape, tallies[id].jobs + jobs[k], id};
     }
     int64_t count = id == NO_NAME ? -1 : (int64_t)seen.count;
-    names_free(&seen);
+    intern_table_free(&seen);
     free(jobs);
     return count;
 }
@@ -78,7 +78,7 @@ bool typical_find(struct typical *typical, const struct workload *workload, doub
                   struct arena *arena)
 {
     *typical = (struct typical){0};
-    struct tally *tallies = calloc(workload->kind_count + 1, sizeof *tallies);
+    struct tally *tallies = calloc(workload->profile_count + 1, sizeof *tallies);
     int64_t shapes = tallies ? count_shapes(workload, tallies) : -1;
     if (shapes < 0) {
         free(tallies);

@@ -26,8 +26,9 @@ MUST_USE bool sched_assign(struct sched *sched, struct job *job, int type);
 MUST_USE bool sched_assign_any(struct sched *sched, struct job *job, type_set types);
 /* The same on the fastest type that has room. */
 MUST_USE bool sched_assign_fastest(struct sched *sched, struct job *job);
-/* The same on the bank's type: on that bank if it has the room, else where the placer says. */
-MUST_USE bool sched_assign_near(struct sched *sched, struct job *job, uint32_t bank);
+/* The same on the GPU group's type: on that GPU group if it has the room, else where the placer
+ * says. */
+MUST_USE bool sched_assign_near(struct sched *sched, struct job *job, uint32_t gpu_group);
 /* Only onto the very GPUs that it ran on before this decision, if they are still free. */
 MUST_USE bool sched_assign_back(struct sched *sched, struct job *job);
 /* Two jobs that hold nothing, onto the same GPUs. Their paired speeds must be above 0. */
@@ -39,7 +40,7 @@ MUST_USE bool sched_assign_behind(struct sched *sched, struct job *job, struct j
 /* Starts a job on no GPUs of the cluster. Only with NEEDS_RECORD. */
 void sched_assign_outside(struct sched *sched, struct job *job);
 /* Makes a job that holds nothing, as staged, one of its scaling->sizes. */
-void sched_resize(struct sched *sched, struct job *job, const struct job_kind *size);
+void sched_resize(struct sched *sched, struct job *job, const struct job_profile *size);
 /* From its next start on, the job always runs at its best batch size. */
 void sched_tune(struct sched *sched, struct job *job);
 /* Takes back whatever the job holds, as staged. */
@@ -58,8 +59,8 @@ struct job *sched_staged_partner(const struct job *job);
 int32_t sched_idle_gpus(const struct sched *sched, int type); /* wholly idle */
 /* All of the type's, but for those on nodes that are down. */
 int32_t sched_gpus_up(const struct sched *sched, int type);
-/* The bank of a running job's first GPU, as applied; NO_NAME if it has none. */
-uint32_t sched_first_bank(const struct sched *sched, const struct job *job);
+/* The GPU group of a running job's first GPU, as applied; NO_NAME if it has none. */
+uint32_t sched_first_group(const struct sched *sched, const struct job *job);
 /* Millionths of a GPU: what is free of a type in a partition that some job asks for, and how much
  * of what a staged job holds is in it. */
 int64_t sched_free_share(const struct sched *sched, uint32_t partition, int type);

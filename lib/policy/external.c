@@ -51,21 +51,21 @@ static void tell_arrival(struct external *self, const struct job *job)
     const struct jobs *jobs = workload->jobs;
     const struct job_spec *spec = job->spec;
     talk_say(&self->talk, "arrive %u gpus=%.9g weight=%.9g priority=%.9g", job->index,
-             job->kind->gpus, spec->weight, spec->priority);
+             job->profile->gpus, spec->weight, spec->priority);
     for (int type = 0; type < workload->cluster->type_count; type++)
-        talk_say(&self->talk, "%s%.9g", type ? "," : " speeds=", job->kind->packed[type]);
+        talk_say(&self->talk, "%s%.9g", type ? "," : " speeds=", job->profile->packed[type]);
     say_time(self, " submit_time=", spec->submit_time);
     say_time(self, " held=", job->held);
     say_time(self, " estimate=", spec->estimate);
     say_time(self, " deadline=", spec->deadline);
     say_time(self, " run_time=", self->run_times ? usec_round(job->work_left) : TIME_NONE);
     say_text(self, " job_id=", job_id(spec));
-    say_text(self, " user=", names_text(&jobs->users, spec->user));
-    say_text(self, " entity=", names_text(&jobs->entities, spec->entity));
-    say_text(self, " class=", names_text(&jobs->classes, spec->class_name));
-    say_text(self, " model=", names_text(&jobs->models, jobs->shapes[spec->shape].model));
+    say_text(self, " user=", interned_text(&jobs->users, spec->user));
+    say_text(self, " entity=", interned_text(&jobs->entities, spec->entity));
+    say_text(self, " class=", interned_text(&jobs->classes, spec->class_name));
+    say_text(self, " model=", interned_text(&jobs->models, jobs->requests[spec->request].model));
     say_text(self, " partition=",
-             names_text(&workload->cluster->partitions, job->kind->demand.partition));
+             interned_text(&workload->cluster->partitions, job->profile->demand.partition));
     talk_say(&self->talk, "\n");
 }
 
@@ -87,7 +87,8 @@ static bool notify(void *state, struct event event)
 static bool refuse(const struct external *self, const char *fault)
 {
     return fail(self->setup.diag, "external: at time %.15g, %s wrote \"%s\": %s",
-                to_seconds(self->told), shown(self->talk.name).text, shown(self->line).text, fault);
+                to_seconds(self->told), escaped(self->talk.name).text, escaped(self->line).text,
+                fault);
 }
 
 static bool read_number(const char *word, size_t count, int64_t *number)

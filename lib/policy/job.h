@@ -19,14 +19,15 @@ enum sharing {
 
 struct job {
     const struct job_spec *spec;
-    const struct job_kind *kind; /* with speeds as the policy may see them; see sched_resize */
-    uint32_t index;              /* in input order */
-    uint32_t rank;               /* by submit time and then input order: the last tie-break */
+    const struct job_profile
+        *profile;          /* with speeds as the policy may see them; see sched_resize */
+    uint32_t index;        /* in input order */
+    uint32_t submit_order; /* by submit time and then input order: the last tie-break */
 
     /* As last applied. Staged actions show in the sched_staged_* functions. */
     bool running;
     bool evicted;        /* see EVENT_COMPLETION */
-    int16_t phase;       /* for kind_speed: UNTUNED, unless the policy tunes its batch size */
+    int16_t phase;       /* for profile_speed: UNTUNED, unless the policy tunes its batch size */
     int8_t type;         /* NO_TYPE when waiting, and for a CPU job */
     uint8_t sharing;     /* an enum sharing */
     int32_t preemptions; /* stops and moves before its end */
@@ -40,7 +41,7 @@ struct job {
     usec progress_from; /* later than now while a restart's overhead lasts */
 
     /* Private to the scheduler. */
-    struct grant *grant, *staged;
+    struct gpu_alloc *alloc, *staged;
     struct job *next_touched;
     bool touched, rejected;
     struct link running_link;
@@ -60,7 +61,7 @@ static inline struct job *job_of_state(const void *state)
     return container_of(state, struct job, state);
 }
 
-/* Time with GPUs so far. Times kind->gpus, it is the attained service. */
+/* Time with GPUs so far. Times profile->gpus, it is the attained service. */
 static inline usec job_held(const struct job *job, usec now)
 {
     return job->held + (job->running ? now - job->started : 0);

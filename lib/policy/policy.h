@@ -35,7 +35,7 @@ struct event {
 };
 
 /* One row of an allocation table. */
-struct allotment {
+struct allocation_row {
     const struct job *job, *partner;
     int type;
     double fraction; /* of wall time */
@@ -76,7 +76,7 @@ struct policy {
     /* The decision is applied: the jobs' fields show it. Timers may be set, nothing else. */
     bool (*applied)(void *self);
     /* The time fractions for the jobs present, in place of a decision. */
-    bool (*allocate)(void *self, void (*emit)(void *context, const struct allotment *row),
+    bool (*allocate)(void *self, void (*emit)(void *context, const struct allocation_row *row),
                      void *context);
     /* The run is over: the time for summary warnings. */
     void (*finish)(void *self);

@@ -53,5 +53,5 @@ bool policy_choose(struct policy_choice *choice, const char *typed, struct arena
         suggestion_offer(&suggestion, policies[i]->name);
     }
     return fail_usage(diag, "unknown policy \"%s\"; did you mean \"%s\"?",
-                      shown(suggestion.typed).text, suggestion.nearest);
+                      escaped(suggestion.typed).text, suggestion.nearest);
 }

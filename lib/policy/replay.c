@@ -29,7 +29,7 @@ static bool notify(void *self, struct event event)
     struct replay *replay = self;
     struct job *job = event.job;
     if (event.type == EVENT_COMPLETION)
-        replay->in_use -= demand_share(&job->kind->demand);
+        replay->in_use -= demand_share(&job->profile->demand);
     else if (job->spec->recorded_start > sched_now(replay->sched))
         sched_wake_at(replay->sched, job, job->spec->recorded_start);
     else
@@ -40,13 +40,13 @@ static bool notify(void *self, struct event event)
 static bool start_inside(struct replay *replay, struct job *job)
 {
     const struct jobs *jobs = replay->workload->jobs;
-    if (job->kind->misfit != FITS)
+    if (job->profile->reject_reason != REJECT_NONE)
         return false;
-    uint32_t ran_on = jobs->shapes[job->spec->shape].ran_on;
+    uint32_t ran_on = jobs->requests[job->spec->request].ran_on;
     type_set recorded = ran_on == NO_NAME ? 0
                                           : cluster_types(replay->workload->cluster,
-                                                          names_text(&jobs->type_names, ran_on));
-    return sched_assign_any(replay->sched, job, recorded & job->kind->demand.types) ||
+                                                          interned_text(&jobs->type_names, ran_on));
+    return sched_assign_any(replay->sched, job, recorded & job->profile->demand.types) ||
            sched_assign_fastest(replay->sched, job);
 }
 
@@ -56,7 +56,7 @@ static void start(struct replay *replay, struct job *job)
         sched_assign_outside(replay->sched, job);
         replay->outside++;
     }
-    replay->in_use += demand_share(&job->kind->demand);
+    replay->in_use += demand_share(&job->profile->demand);
 }
 
 static bool decide(void *self)
@@ -71,7 +71,7 @@ static bool decide(void *self)
             continue;
         }
         start(replay, job);
-        passing += job->spec->duration ? 0 : demand_share(&job->kind->demand);
+        passing += job->spec->duration ? 0 : demand_share(&job->profile->demand);
     }
     list_init(&replay->due);
     if (replay->in_use - passing > replay->peak) {

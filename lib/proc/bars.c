@@ -7,7 +7,7 @@
 #include "proc/bars.h"
 
 #include "base/arena.h"
-#include "base/names.h"
+#include "base/intern_table.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -91,7 +91,8 @@ pid_t child_start(const struct child_spec *spec, struct diag *diag)
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
     if (error)
-        diag_record(diag, FAILURE_INPUT, "cannot run %s: %s", shown(argv[0]).text, strerror(error));
+        diag_record(diag, FAILURE_INPUT, "cannot run %s: %s", escaped(argv[0]).text,
+                    strerror(error));
     return error ? -1 : child;
 }
 
@@ -121,9 +122,9 @@ int child_reap(pid_t child)
     return status;
 }
 
-struct shown status_words(int status)
+struct escaped status_words(int status)
 {
-    struct shown words;
+    struct escaped words;
     int signal = status - SIGNALLED;
     if (signal > 0 && signal < NSIG)
         snprintf(words.text, sizeof words.text, "signal %d (%s)", signal, strsignal(signal));

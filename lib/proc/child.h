@@ -27,6 +27,6 @@ bool child_ended(pid_t child, int *status);
 int child_reap(pid_t child);
 
 /* "exit status 3" or "signal 9 (Killed)". Use as `status_words(status).text`. */
-struct shown status_words(int status);
+struct escaped status_words(int status);
 
 #endif

@@ -66,7 +66,7 @@ static bool compile(regex_t *compiled, const char *pattern, struct diag *diag)
     if (!error)
         return true;
     regerror(error, compiled, cause, sizeof cause);
-    return fail_usage(diag, "--step-pattern: \"%s\": %s", shown(pattern).text, cause);
+    return fail_usage(diag, "--step-pattern: \"%s\": %s", escaped(pattern).text, cause);
 }
 
 struct step_reader *step_reader_open(const char *pattern, struct diag *diag)

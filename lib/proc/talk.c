@@ -20,7 +20,7 @@ bool talk_open(struct talk *talk, const char *const *argv, usec patience, struct
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return fail(diag, "cannot run %s: %s", shown(argv[0]).text, strerror(errno));
+        return fail(diag, "cannot run %s: %s", escaped(argv[0]).text, strerror(errno));
     struct child_spec spec = {
         .argv = argv, .input = ends[1], .output = ends[1], .errors = STDERR_FILENO};
     pid_t child = child_start(&spec, diag);
@@ -83,8 +83,8 @@ static bool report_gone(const struct talk *talk)
 {
     int status;
     if (!ends_soon(talk, &status))
-        return fail(talk->diag, "%s closed its input or output", shown(talk->name).text);
-    return fail(talk->diag, "%s ended before the run did, with %s", shown(talk->name).text,
+        return fail(talk->diag, "%s closed its input or output", escaped(talk->name).text);
+    return fail(talk->diag, "%s ended before the run did, with %s", escaped(talk->name).text,
                 status_words(status).text);
 }
 
@@ -97,7 +97,7 @@ static bool exchange(struct talk *talk)
     if (left <= 0)
         return fail(talk->diag,
                     "%s did not finish its answer within %g s; does it flush its output?",
-                    shown(talk->name).text, to_seconds(talk->patience));
+                    escaped(talk->name).text, to_seconds(talk->patience));
     if (poll(&source, 1, (int)fmin(left * 1000 + 1, 1e6)) <= 0)
         return true;
     if (source.revents & POLLOUT) {
@@ -130,7 +130,7 @@ char *talk_hear(struct talk *talk)
         }
         going = end || talk->heard_bytes < MAX_TALK_BYTES
                     ? exchange(talk)
-                    : fail(talk->diag, "%s wrote a line of over %d bytes", shown(talk->name).text,
+                    : fail(talk->diag, "%s wrote a line of over %d bytes", escaped(talk->name).text,
                            MAX_TALK_BYTES);
     }
     return NULL;

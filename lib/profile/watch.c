@@ -143,7 +143,7 @@ static bool blame(const struct subject *subject, const char *name, const char *f
     while (end && subject->tail[end - 1] == '\n')
         end--;
     size_t from = end > SHOWN_BYTES ? end - SHOWN_BYTES : 0;
-    return fail(diag, "%s: %s%s; %s%.*s", shown(name).text, fault, detail,
+    return fail(diag, "%s: %s%s; %s%.*s", escaped(name).text, fault, detail,
                 end ? "its output ends:\n" : "it printed nothing", (int)(end - from),
                 subject->tail + from);
 }

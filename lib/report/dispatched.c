@@ -2,7 +2,7 @@
 
 #include "base/order.h"
 #include "report/results.h"
-#include "sim/progress.h"
+#include "sim/execution.h"
 
 #include <stdlib.h>
 
@@ -45,18 +45,18 @@ static void set_fairness(const struct workload *workload, struct outcome *outcom
 }
 
 static void write_results(struct writer *out, const struct ledger *ledger,
-                          struct progress *progress, const char *policy)
+                          struct execution *execution, const char *policy)
 {
-    const struct cluster *cluster = progress->workload->cluster;
+    const struct cluster *cluster = execution->workload->cluster;
     unsigned columns = WITH_EXIT_STATUS | cluster_has_prices(cluster) * WITH_COST |
                        cluster_has_watts(cluster) * WITH_ENERGY;
     for (const struct spell *spell = ledger->spells; spell; spell = spell->next)
-        progress->spared_joules +=
+        execution->spared_joules +=
             to_seconds(spell->end - spell->start) * spell->share * spell->idle_watts;
     if (ledger->ended_count)
-        progress_charge_idle(progress);
-    results_write_header(out, progress->workload, columns);
-    results_write_rows(out, progress->workload, columns, policy, progress->outcomes);
+        execution_charge_idle(execution);
+    results_write_header(out, execution->workload, columns);
+    results_write_rows(out, execution->workload, columns, policy, execution->outcomes);
 }
 
 bool dispatched_results(struct writer *out, const struct ledger *ledger,
@@ -72,7 +72,7 @@ bool dispatched_results(struct writer *out, const struct ledger *ledger,
             outcomes[job] = ledger->entries[job].outcome;
         set_fairness(&binding.workload, outcomes, edges, ledger->last_time);
         write_results(out, ledger,
-                      &(struct progress){.workload = &binding.workload, .outcomes = outcomes},
+                      &(struct execution){.workload = &binding.workload, .outcomes = outcomes},
                       policy);
     }
     binding_free(&binding);

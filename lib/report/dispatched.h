@@ -2,7 +2,7 @@
 #ifndef REPORT_DISPATCHED_H
 #define REPORT_DISPATCHED_H
 
-#include "run/intake.h"
+#include "dispatch/intake.h"
 
 /* No job may be running. */
 MUST_USE bool dispatched_results(struct writer *out, const struct ledger *ledger,

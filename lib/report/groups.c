@@ -27,7 +27,8 @@ static bool choose_columns(struct groups *groups, const struct result_reader *re
             return false;
         for (size_t earlier = 0; earlier < i; earlier++)
             if (groups->columns[earlier] == groups->columns[i])
-                return fail_usage(diag, "--by: \"%s\" is given twice", shown(grouping->by[i]).text);
+                return fail_usage(diag, "--by: \"%s\" is given twice",
+                                  escaped(grouping->by[i]).text);
         if (groups->columns[i] == reader->policy)
             groups->policy_position = (int)i;
     }
@@ -50,14 +51,14 @@ static bool add_cell_to_key(struct groups *groups, const struct table *table, in
 }
 
 /* Rows come in long stretches of one key, so the last one is tried first. */
-static uint32_t intern_key(struct groups *groups, struct names *keys)
+static uint32_t intern_key(struct groups *groups, struct intern_table *keys)
 {
     size_t length = groups->key_length;
-    const struct name *last = keys->count ? &keys->items[keys->count - 1] : NULL;
+    const struct interned *last = keys->count ? &keys->items[keys->count - 1] : NULL;
     groups->key_length = 0;
     if (last && last->length == length && !memcmp(last->text, groups->key, length))
         return (uint32_t)keys->count - 1;
-    return names_intern(keys, groups->key, length);
+    return intern(keys, groups->key, length);
 }
 
 static struct run_summary *run_of(struct groups *groups, const struct result_reader *reader,
@@ -99,8 +100,7 @@ static bool add_row(struct groups *groups, const struct result_reader *reader,
     if (groups->grouping.queue_model)
         queue_sample_add(&run->sample, result);
     uint32_t overlap[2] = {(uint32_t)(group - groups->items), (uint32_t)(run - groups->runs)};
-    if (group->run != overlap[1] &&
-        names_intern(&groups->overlaps, overlap, sizeof overlap) == NO_NAME)
+    if (group->run != overlap[1] && intern(&groups->overlaps, overlap, sizeof overlap) == NO_NAME)
         return false;
     group->run = overlap[1];
     return !window_has(groups->grouping.window, group->rows++) ||
@@ -159,9 +159,9 @@ static bool compare_with_baseline(struct groups *groups, struct diag *diag)
     struct suggestion suggestion = {.typed = groups->grouping.baseline};
     bool found = false;
     for (uint32_t i = 0; i < groups->keys.count; i++) {
-        if (!baseline_key(groups, names_text(&groups->keys, i), &suggestion))
+        if (!baseline_key(groups, interned_text(&groups->keys, i), &suggestion))
             return fail_memory(diag);
-        uint32_t baseline = names_find(&groups->keys, groups->key, groups->key_length);
+        uint32_t baseline = intern_find(&groups->keys, groups->key, groups->key_length);
         double own = groups->items[i].values[METRIC_AVG_JCT];
         found |= baseline != NO_NAME;
         groups->items[i].speedup = baseline != NO_NAME && own > 0
@@ -170,7 +170,7 @@ static bool compare_with_baseline(struct groups *groups, struct diag *diag)
     }
     return found ||
            fail(diag, "--baseline: the results have no policy \"%s\"; did you mean \"%s\"?",
-                shown(suggestion.typed).text, shown(suggestion.nearest).text);
+                escaped(suggestion.typed).text, escaped(suggestion.nearest).text);
 }
 
 bool groups_read(struct groups *groups, struct table_source source, const struct grouping *grouping,
@@ -225,7 +225,7 @@ void groups_write(const struct groups *groups, struct writer *writer)
     write_header(groups, writer);
     for (uint32_t id = 0; id < groups->keys.count; id++) {
         const struct group *group = &groups->items[id];
-        const char *cell = names_text(&groups->keys, id);
+        const char *cell = interned_text(&groups->keys, id);
         for (size_t i = 0; i < grouping->by_count; i++, cell = next_text(cell))
             write_text(writer, cell);
         for (int metric = 0; metric < METRIC_COUNT; metric++)
@@ -255,9 +255,9 @@ void groups_free(struct groups *groups)
         tally_free(&groups->items[i].tally);
         bound_free(&groups->items[i].sample);
     }
-    names_free(&groups->keys);
-    names_free(&groups->run_keys);
-    names_free(&groups->overlaps);
+    intern_table_free(&groups->keys);
+    intern_table_free(&groups->run_keys);
+    intern_table_free(&groups->overlaps);
     free(groups->items);
     free(groups->runs);
     free(groups->key);

@@ -3,7 +3,7 @@
 #ifndef REPORT_GROUPS_H
 #define REPORT_GROUPS_H
 
-#include "base/names.h"
+#include "base/intern_table.h"
 #include "report/bound.h"
 #include "report/queue_model.h"
 #include "report/result_reader.h"
@@ -39,10 +39,10 @@ struct groups {
     struct grouping grouping;
     int *columns;
     bool has_column[METRIC_COUNT];
-    int policy_position;   /* in `by`, or -1 */
-    struct names keys;     /* a group's cells, each ending in a NUL; numbered as `items` */
-    struct names run_keys; /* numbered as `runs` */
-    struct names overlaps; /* the pairs of a group and a run that have a row in common */
+    int policy_position;          /* in `by`, or -1 */
+    struct intern_table keys;     /* a group's cells, each ending in a NUL; numbered as `items` */
+    struct intern_table run_keys; /* numbered as `runs` */
+    struct intern_table overlaps; /* the pairs of a group and a run that have a row in common */
     struct group *items;
     struct run_summary *runs;
     size_t capacity, run_capacity;

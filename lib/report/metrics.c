@@ -177,5 +177,5 @@ bool window_parse(struct window *window, const char *text, struct diag *diag)
         }
     }
     return fail_usage(diag, "--window: expected FIRST:LAST with 0 <= FIRST <= LAST, got \"%s\"",
-                      shown(text).text);
+                      escaped(text).text);
 }

@@ -10,7 +10,7 @@ struct occupancy {
     int64_t busy;     /* GPUs with any job on them */
     int64_t stranded; /* free GPUs that would make whole nodes if the jobs were packed */
     struct gpu_use *gpus;
-    struct bank_use *banks;
+    struct group_use *gpu_groups;
     struct type_use *types;
     struct arena arena;
 };

@@ -40,7 +40,7 @@ static bool read_status(const struct result_reader *reader, struct job_result *r
            !strcasecmp(status, "unfinished") ||
            table_fail(reader->table, reader->status,
                       "expected done, rejected, failed or unfinished, got \"%s\"",
-                      shown(status).text);
+                      escaped(status).text);
 }
 
 static bool read_seconds(struct table *table, int column, unsigned rule, double *seconds)
@@ -111,5 +111,5 @@ bool find_column(const struct table *table, const char *name, int *column, struc
     for (int i = 0; i < table_column_count(table); i++)
         suggestion_offer(&suggestion, table_column_name(table, i));
     return fail(diag, "%s: there is no column \"%s\"; did you mean \"%s\"?", table_name(table),
-                shown(name).text, shown(suggestion.nearest).text);
+                escaped(name).text, escaped(suggestion.nearest).text);
 }

@@ -58,20 +58,21 @@ void results_write_header(struct writer *writer, const struct workload *workload
     write_end_row(writer);
 }
 
-static double rate_met(const struct job_kind *kind, usec jct, const struct outcome *outcome)
+static double rate_met(const struct job_profile *profile, usec jct, const struct outcome *outcome)
 {
-    return kind->required_rate > 0 && jct > 0 ? (double)outcome->served / (double)jct : NAN;
+    return profile->required_rate > 0 && jct > 0 ? (double)outcome->served / (double)jct : NAN;
 }
 
-static void write_optional(struct writer *writer, unsigned columns, const struct job_kind *kind,
-                           usec jct, const struct outcome *outcome)
+static void write_optional(struct writer *writer, unsigned columns,
+                           const struct job_profile *profile, usec jct,
+                           const struct outcome *outcome)
 {
     if (columns & WITH_COST)
         write_number(writer, outcome->cost);
     if (columns & WITH_ENERGY)
         write_number(writer, outcome->energy_kwh);
     if (columns & WITH_RATE_MET)
-        write_number(writer, rate_met(kind, jct, outcome));
+        write_number(writer, rate_met(profile, jct, outcome));
     if (columns & WITH_LOSSES) {
         write_integer(writer, outcome->failures);
         write_time(writer, outcome->lost);
@@ -88,7 +89,7 @@ void results_write_rows(struct writer *writer, const struct workload *workload, 
     const struct jobs *jobs = workload->jobs;
     for (size_t j = 0; j < jobs->count && !writer_failed(writer); j++) {
         const struct job_spec *spec = &jobs->specs[j];
-        const struct job_kind *kind = workload_kind(workload, spec);
+        const struct job_profile *profile = workload_profile(workload, spec);
         const struct outcome *outcome = &outcomes[j];
         write_text(writer, policy);
         write_text(writer, job_id(spec));
@@ -98,13 +99,13 @@ void results_write_rows(struct writer *writer, const struct workload *workload, 
         write_time(writer, outcome->end_time);
         write_time(writer, outcome_jct(spec, outcome));
         write_time(writer, outcome_wait(spec, outcome));
-        write_decimal(writer, kind->gpus, 6);
+        write_decimal(writer, profile->gpus, 6);
         write_decimal(writer, outcome->gpu_seconds, 6);
         write_time(writer, job_ideal_time(workload, spec));
         write_number(writer, outcome->ftf);
         write_integer(writer, outcome->preemptions);
         write_integer(writer, workload->cluster->gpus);
-        write_optional(writer, columns, kind, outcome_jct(spec, outcome), outcome);
+        write_optional(writer, columns, profile, outcome_jct(spec, outcome), outcome);
         job_write_other_cells(jobs, spec, writer);
         write_end_row(writer);
     }

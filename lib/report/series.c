@@ -31,9 +31,9 @@ struct policy_totals {
 
 struct series {
     const struct series_request *request;
-    struct names policies;
+    struct intern_table policies;
     struct policy_totals *totals; /* by policy */
-    struct names job_ids;
+    struct intern_table job_ids;
     double *job_gpus; /* by id, where there is a timeline */
     struct change *changes;
     size_t count, capacity, policy_capacity, job_capacity;
@@ -123,7 +123,7 @@ static bool check_totals(const struct series *series, struct diag *diag)
                         "%s: this is not the timeline of these results: it has %.0f GPU-seconds "
                         "for \"%s\", and they have %.0f",
                         series->request->timeline.path, totals->in_timeline,
-                        shown(names_text(&series->policies, policy)).text, totals->in_results);
+                        escaped(interned_text(&series->policies, policy)).text, totals->in_results);
     }
     return true;
 }
@@ -138,14 +138,14 @@ static bool read_timeline(struct series *series, struct diag *diag)
         return fail_memory(diag);
     for (uint32_t i = 0; i < timeline->count; i++) {
         const struct stint *stint = &timeline->stints[i];
-        const char *name = names_text(&timeline->policies, stint->policy);
-        struct change change = {stint->start, names_find(&series->policies, name, strlen(name)), i,
+        const char *name = interned_text(&timeline->policies, stint->policy);
+        struct change change = {stint->start, intern_find(&series->policies, name, strlen(name)), i,
                                 stint->share, .kind = STINT};
         if (change.policy == NO_NAME)
             continue;
         if (stint->gpu == NO_NAME) { /* a CPU job, or one replayed outside the cluster */
-            const char *id = names_text(&timeline->jobs, stint->job);
-            uint32_t job = names_find(&series->job_ids, id, strlen(id));
+            const char *id = interned_text(&timeline->jobs, stint->job);
+            uint32_t job = intern_find(&series->job_ids, id, strlen(id));
             change.kind = RUN;
             change.gpus = job == NO_NAME ? 0 : series->job_gpus[job];
         }
@@ -219,7 +219,7 @@ static void write_policy(struct series *series, const struct change *change,
             accumulate(series, series->totals[policy].cluster_gpus,
                        (double)(next - now) / (double)step, means);
         }
-        write_text(writer, names_text(&series->policies, policy));
+        write_text(writer, interned_text(&series->policies, policy));
         write_time(writer, start);
         for (int figure = 0; figure < FIGURE_COUNT; figure++)
             write_decimal(writer, means[figure], 6);
@@ -253,8 +253,8 @@ bool series_write(const struct series_request *request, struct writer *writer, s
         write_rows(&series, writer);
     occupancy_free(&series.occupancy);
     timeline_free(&series.timeline);
-    names_free(&series.policies);
-    names_free(&series.job_ids);
+    intern_table_free(&series.policies);
+    intern_table_free(&series.job_ids);
     free(series.job_gpus);
     free(series.totals);
     free(series.changes);

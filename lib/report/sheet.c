@@ -68,7 +68,7 @@ static int find_name(const struct sheet *sheet, const char *name, struct diag *d
     for (int column = 0; column < sheet->columns; column++)
         suggestion_offer(&suggestion, sheet_name(sheet, column));
     diag_record(diag, FAILURE_USAGE, "--columns: there is no \"%s\"; did you mean \"%s\"?",
-                shown(name).text, shown(suggestion.nearest).text);
+                escaped(name).text, escaped(suggestion.nearest).text);
     return NO_COLUMN;
 }
 

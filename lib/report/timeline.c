@@ -23,7 +23,7 @@ static bool read_gpu(struct timeline *timeline, struct table *table, const struc
     struct timeline_gpu gpu = {intern_cell(&timeline->nodes, table, columns->node),
                                intern_cell(&timeline->types, table, columns->gpu_type),
                                (uint32_t)index};
-    *id = names_intern(&timeline->gpus, &gpu, sizeof gpu);
+    *id = intern(&timeline->gpus, &gpu, sizeof gpu);
     return (gpu.node != NO_NAME && gpu.type != NO_NAME && *id != NO_NAME) ||
            table_fail(table, NO_COLUMN, "out of memory");
 }
@@ -74,16 +74,16 @@ bool timeline_read(struct timeline *timeline, struct table_source source, struct
 void timeline_free(struct timeline *timeline)
 {
     free(timeline->stints);
-    names_free(&timeline->policies);
-    names_free(&timeline->jobs);
-    names_free(&timeline->nodes);
-    names_free(&timeline->types);
-    names_free(&timeline->gpus);
+    intern_table_free(&timeline->policies);
+    intern_table_free(&timeline->jobs);
+    intern_table_free(&timeline->nodes);
+    intern_table_free(&timeline->types);
+    intern_table_free(&timeline->gpus);
 }
 
 struct timeline_gpu timeline_gpu(const struct timeline *timeline, uint32_t gpu)
 {
     struct timeline_gpu found;
-    memcpy(&found, names_text(&timeline->gpus, gpu), sizeof found);
+    memcpy(&found, interned_text(&timeline->gpus, gpu), sizeof found);
     return found;
 }

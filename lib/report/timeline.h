@@ -2,7 +2,7 @@
 #ifndef REPORT_TIMELINE_H
 #define REPORT_TIMELINE_H
 
-#include "base/names.h"
+#include "base/intern_table.h"
 #include "table/reader.h"
 
 /* One job on one GPU, without a break. */
@@ -21,8 +21,8 @@ struct timeline_gpu {
 struct timeline {
     struct stint *stints;
     size_t count, capacity;
-    struct names policies, jobs, nodes, types;
-    struct names gpus; /* see timeline_gpu */
+    struct intern_table policies, jobs, nodes, types;
+    struct intern_table gpus; /* see timeline_gpu */
 };
 
 /* It must be freed whether or not this succeeds. */
@@ -33,9 +33,10 @@ void timeline_free(struct timeline *timeline);
 struct timeline_gpu timeline_gpu(const struct timeline *timeline, uint32_t gpu);
 
 /* The current row's cell as a name; NO_NAME when out of memory. */
-static inline uint32_t intern_cell(struct names *names, const struct table *table, int column)
+static inline uint32_t intern_cell(struct intern_table *names, const struct table *table,
+                                   int column)
 {
-    return names_intern(names, table_text(table, column), table_text_length(table, column));
+    return intern(names, table_text(table, column), table_text_length(table, column));
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* The actions of a policy, staged. */
 #include "sched/internal.h"
 
-#include "place/sites.h"
+#include "place/pool_nodes.h"
 
 #include <assert.h>
 #include <string.h>
@@ -21,30 +21,32 @@ static void touch(struct sched *sched, struct job *job)
     sched->touched_end = &job->next_touched;
 }
 
-/* Books or gives back what the job needs of its staged grant: the GPUs too if it is `alone`. */
+/* Books or gives back what the job needs of its staged allocation: the GPUs too if it is `alone`.
+ */
 static void book(struct sched *sched, const struct job *job, bool alone, int sign)
 {
-    struct grant *grant = job->staged;
-    if (grant->outside)
+    struct gpu_alloc *alloc = job->staged;
+    if (alloc->outside)
         return;
     if (!sched->counts_suffice) {
         if (alone)
-            grant_book(sched, grant, sign);
-        if (alone && grant->gpus && sched->seen->power.capped)
-            sched->power += sign * power_draw(&sched->seen->power, &job->kind->demand, grant->type);
-        capacity_book_hosts(&sched->capacity, &grant->placement, &job->kind->demand, sign);
-    } else if (alone && grant->gpus) {
-        sched->idle[grant->type] -= sign * grant->gpus;
+            alloc_book(sched, alloc, sign);
+        if (alone && alloc->gpus && sched->seen->power.capped)
+            sched->power +=
+                sign * power_draw(&sched->seen->power, &job->profile->demand, alloc->type);
+        capacity_book_hosts(&sched->capacity, &alloc->placement, &job->profile->demand, sign);
+    } else if (alone && alloc->gpus) {
+        sched->idle[alloc->type] -= sign * alloc->gpus;
     }
 }
 
-static void stage(struct sched *sched, struct job *job, struct grant *grant)
+static void stage(struct sched *sched, struct job *job, struct gpu_alloc *alloc)
 {
-    assert(!job->staged && !job->rejected && !grant->holders[1]);
-    struct job *host = grant->holders[0];
-    grant->holders[host != NULL] = job;
-    grant->spare_cycles = false;
-    job->staged = grant;
+    assert(!job->staged && !job->rejected && !alloc->holders[1]);
+    struct job *host = alloc->holders[0];
+    alloc->holders[host != NULL] = job;
+    alloc->spare_cycles = false;
+    job->staged = alloc;
     book(sched, job, !host, 1);
     if (host)
         touch(sched, host);
@@ -53,16 +55,16 @@ static void stage(struct sched *sched, struct job *job, struct grant *grant)
 
 void unstage(struct sched *sched, struct job *job)
 {
-    struct grant *grant = job->staged;
-    if (!grant)
+    struct gpu_alloc *alloc = job->staged;
+    if (!alloc)
         return;
     struct job *partner = sched_staged_partner(job);
     book(sched, job, !partner, -1);
-    grant->holders[0] = partner;
-    grant->holders[1] = NULL;
-    grant->spare_cycles = false;
+    alloc->holders[0] = partner;
+    alloc->holders[1] = NULL;
+    alloc->spare_cycles = false;
     job->staged = NULL;
-    grant_drop(sched, grant);
+    alloc_drop(sched, alloc);
 }
 
 void sched_release(struct sched *sched, struct job *job)
@@ -100,53 +102,55 @@ static bool counts_fit(const struct sched *sched, const struct demand *demand, i
 
 static bool can_go_back(const struct sched *sched, const struct job *job)
 {
-    const struct grant *grant = job->grant;
-    if (!grant || grant->holders[0] || (grant->gpus && grant->gpus != job->kind->demand.gpus))
+    const struct gpu_alloc *alloc = job->alloc;
+    if (!alloc || alloc->holders[0] || (alloc->gpus && alloc->gpus != job->profile->demand.gpus))
         return false;
-    if (sched->counts_suffice || grant->outside)
-        return grant->outside || counts_fit(sched, &job->kind->demand, grant->type);
-    return within_power(sched, &job->kind->demand, grant->type) &&
-           capacity_gpus_free(&sched->capacity, &grant->placement) &&
-           capacity_hosts_free(&sched->capacity, &grant->placement, &job->kind->demand) &&
+    if (sched->counts_suffice || alloc->outside)
+        return alloc->outside || counts_fit(sched, &job->profile->demand, alloc->type);
+    return within_power(sched, &job->profile->demand, alloc->type) &&
+           capacity_gpus_free(&sched->capacity, &alloc->placement) &&
+           capacity_hosts_free(&sched->capacity, &alloc->placement, &job->profile->demand) &&
            (!sched->placer->allows ||
-            sched->placer->allows(sched->placer_state, grant->placed_for, &grant->placement));
+            sched->placer->allows(sched->placer_state, alloc->placed_for, &alloc->placement));
 }
 
 static bool is_bound_elsewhere(const struct sched *sched, const struct job *job, int type)
 {
-    const struct home *home = home_of(sched, job);
-    return home && home->only && home->type != type;
+    const struct pinned_placement *pinned = pinned_placement_of(sched, job);
+    return pinned && pinned->only && pinned->type != type;
 }
 
-static bool may_join(const struct sched *sched, const struct job *job, const struct grant *grant)
+static bool may_join(const struct sched *sched, const struct job *job,
+                     const struct gpu_alloc *alloc)
 {
-    const struct home *home = home_of(sched, job);
-    return !home || !home->only ||
-           (grant->placed && home->placement.count == grant->gpus &&
-            !memcmp(home->placement.gpus, grant->placement.gpus, grant->gpus * sizeof(uint32_t)));
+    const struct pinned_placement *pinned = pinned_placement_of(sched, job);
+    return !pinned || !pinned->only ||
+           (alloc->placed && pinned->placement.count == alloc->gpus &&
+            !memcmp(pinned->placement.gpus, alloc->placement.gpus, alloc->gpus * sizeof(uint32_t)));
 }
 
-/* The grant that the job would get on the type, or NULL. Stage it or drop it. */
-static struct grant *offer(struct sched *sched, const struct job *job, int type)
+/* The allocation that the job would get on the type, or NULL. Stage it or drop it. */
+static struct gpu_alloc *offer(struct sched *sched, const struct job *job, int type)
 {
-    if (!counts_fit(sched, &job->kind->demand, type) || is_bound_elsewhere(sched, job, type))
+    if (!counts_fit(sched, &job->profile->demand, type) || is_bound_elsewhere(sched, job, type))
         return NULL;
-    if (job->grant && job->grant->type == type && can_go_back(sched, job))
-        return job->grant;
-    struct grant *grant = grant_new(sched, job, type);
-    if (!grant || sched->counts_suffice || grant_place(sched, grant, job))
-        return grant;
-    grant_drop(sched, grant);
+    if (job->alloc && job->alloc->type == type && can_go_back(sched, job))
+        return job->alloc;
+    struct gpu_alloc *alloc = alloc_new(sched, job, type);
+    if (!alloc || sched->counts_suffice || alloc_place(sched, alloc, job))
+        return alloc;
+    alloc_drop(sched, alloc);
     return NULL;
 }
 
 bool sched_fits(struct sched *sched, const struct job *job, int type)
 {
     if (sched->counts_suffice)
-        return counts_fit(sched, &job->kind->demand, type) && !is_bound_elsewhere(sched, job, type);
-    struct grant *grant = offer(sched, job, type);
-    grant_drop(sched, grant);
-    return grant;
+        return counts_fit(sched, &job->profile->demand, type) &&
+               !is_bound_elsewhere(sched, job, type);
+    struct gpu_alloc *alloc = offer(sched, job, type);
+    alloc_drop(sched, alloc);
+    return alloc;
 }
 
 static struct resources mean_room(const struct capacity *capacity,
@@ -155,9 +159,10 @@ static struct resources mean_room(const struct capacity *capacity,
     int32_t count = placement->count ? placement->count : 1;
     double gpus = 0, cpus = 0, memory = 0;
     for (int32_t i = 0; i < count; i++) {
-        uint32_t bank = placement->count ? capacity->bank_of[placement->gpus[i]] : NO_BANK;
-        uint32_t node = bank == NO_BANK ? placement->node : capacity->cluster->banks[bank].node;
-        gpus += bank == NO_BANK ? 0 : (double)capacity->banks[bank].free_share;
+        uint32_t gpu_group = placement->count ? capacity->group_of[placement->gpus[i]] : NO_GROUP;
+        uint32_t node =
+            gpu_group == NO_GROUP ? placement->node : capacity->cluster->gpu_groups[gpu_group].node;
+        gpus += gpu_group == NO_GROUP ? 0 : (double)capacity->gpu_groups[gpu_group].free_share;
         cpus += (double)capacity->nodes[node].cpu_milli;
         memory += (double)capacity->nodes[node].memory_mb;
     }
@@ -170,42 +175,42 @@ bool sched_room_at(struct sched *sched, const struct job *job, int type, struct 
         *room = (struct resources){0};
         if (type != NO_TYPE)
             room->of[RESOURCE_GPUS] = (int64_t)sched->idle[type] * WHOLE_GPU /
-                                      capacity_pool(&sched->capacity, NO_NAME, type)->site_count;
-        return counts_fit(sched, &job->kind->demand, type);
+                                      capacity_pool(&sched->capacity, NO_NAME, type)->node_count;
+        return counts_fit(sched, &job->profile->demand, type);
     }
-    struct grant *grant = offer(sched, job, type);
-    if (grant)
-        *room = mean_room(&sched->capacity, &grant->placement);
-    grant_drop(sched, grant);
-    return grant;
+    struct gpu_alloc *alloc = offer(sched, job, type);
+    if (alloc)
+        *room = mean_room(&sched->capacity, &alloc->placement);
+    alloc_drop(sched, alloc);
+    return alloc;
 }
 
 bool sched_assign(struct sched *sched, struct job *job, int type)
 {
-    struct grant *grant = offer(sched, job, type);
-    if (grant)
-        stage(sched, job, grant);
-    return grant;
+    struct gpu_alloc *alloc = offer(sched, job, type);
+    if (alloc)
+        stage(sched, job, alloc);
+    return alloc;
 }
 
-bool sched_assign_near(struct sched *sched, struct job *job, uint32_t bank)
+bool sched_assign_near(struct sched *sched, struct job *job, uint32_t gpu_group)
 {
-    sched->wanted_bank = bank;
-    bool assigned = sched_assign(sched, job, sched->capacity.cluster->banks[bank].type);
-    sched->wanted_bank = NO_BANK;
+    sched->wanted_group = gpu_group;
+    bool assigned = sched_assign(sched, job, sched->capacity.cluster->gpu_groups[gpu_group].type);
+    sched->wanted_group = NO_GROUP;
     return assigned;
 }
 
 bool sched_assign_any(struct sched *sched, struct job *job, type_set types)
 {
-    struct grant *best = NULL;
+    struct gpu_alloc *best = NULL;
     for (; types && (!best || sched->placer_compares_types); types &= types - 1) {
-        struct grant *grant = offer(sched, job, lowest_bit(types));
+        struct gpu_alloc *alloc = offer(sched, job, lowest_bit(types));
         bool better =
-            grant && (!best || grant == job->grant ||
-                      (best != job->grant && grant->placement.cost < best->placement.cost));
-        grant_drop(sched, better ? best : grant);
-        best = better ? grant : best;
+            alloc && (!best || alloc == job->alloc ||
+                      (best != job->alloc && alloc->placement.cost < best->placement.cost));
+        alloc_drop(sched, better ? best : alloc);
+        best = better ? alloc : best;
     }
     if (best)
         stage(sched, job, best);
@@ -214,10 +219,10 @@ bool sched_assign_any(struct sched *sched, struct job *job, type_set types)
 
 bool sched_assign_fastest(struct sched *sched, struct job *job)
 {
-    if (!job->kind->demand.gpus)
+    if (!job->profile->demand.gpus)
         return sched_assign(sched, job, NO_TYPE);
-    for (int next = 0; next < job->kind->type_count;)
-        if (sched_assign_any(sched, job, next_speed_tier(job->kind, &next)))
+    for (int next = 0; next < job->profile->type_count;)
+        if (sched_assign_any(sched, job, next_speed_tier(job->profile, &next)))
             return true;
     return false;
 }
@@ -226,22 +231,22 @@ bool sched_assign_back(struct sched *sched, struct job *job)
 {
     if (!can_go_back(sched, job))
         return false;
-    stage(sched, job, job->grant);
+    stage(sched, job, job->alloc);
     return true;
 }
 
 /* Both must truly make progress where they are, or may be put. */
 static bool can_pair(const struct sched *sched, const struct job *a, const struct job *b,
-                     const struct grant *grant)
+                     const struct gpu_alloc *alloc)
 {
     const struct workload *truth = sched->config.workload;
     for (int turn = 0; turn < 2; turn++) {
-        const struct job_kind *kind = workload_same_kind(truth, (turn ? b : a)->kind);
-        const struct job_kind *other = workload_same_kind(truth, (turn ? a : b)->kind);
-        bool spread = grant->placed ? placement_is_spread(&grant->placement, kind, grant->type)
-                                    : grant->gpus > 1;
-        if (workload_paired_speed(truth, kind, other, grant->type, false) <= 0 ||
-            (spread && workload_paired_speed(truth, kind, other, grant->type, true) <= 0))
+        const struct job_profile *profile = workload_same_profile(truth, (turn ? b : a)->profile);
+        const struct job_profile *other = workload_same_profile(truth, (turn ? a : b)->profile);
+        bool spread = alloc->placed ? placement_is_spread(&alloc->placement, profile, alloc->type)
+                                    : alloc->gpus > 1;
+        if (workload_paired_speed(truth, profile, other, alloc->type, false) <= 0 ||
+            (spread && workload_paired_speed(truth, profile, other, alloc->type, true) <= 0))
             return false;
     }
     return !sched->driver.no_pairs;
@@ -249,13 +254,13 @@ static bool can_pair(const struct sched *sched, const struct job *a, const struc
 
 bool sched_assign_beside(struct sched *sched, struct job *job, struct job *host)
 {
-    struct grant *grant = host->staged;
-    if (!grant || !grant->gpus || grant->outside || grant->holders[1] ||
-        !can_pair(sched, job, host, grant) || !may_join(sched, job, grant) ||
+    struct gpu_alloc *alloc = host->staged;
+    if (!alloc || !alloc->gpus || alloc->outside || alloc->holders[1] ||
+        !can_pair(sched, job, host, alloc) || !may_join(sched, job, alloc) ||
         (!sched->counts_suffice &&
-         !capacity_hosts_free(&sched->capacity, &grant->placement, &job->kind->demand)))
+         !capacity_hosts_free(&sched->capacity, &alloc->placement, &job->profile->demand)))
         return false;
-    stage(sched, job, grant);
+    stage(sched, job, alloc);
     return true;
 }
 
@@ -269,7 +274,7 @@ bool sched_assign_behind(struct sched *sched, struct job *job, struct job *host)
 
 bool sched_assign_pair(struct sched *sched, struct job *a, struct job *b, int type)
 {
-    bool b_hosts = !(a->grant && a->type == type && can_go_back(sched, a)) && b->type == type;
+    bool b_hosts = !(a->alloc && a->type == type && can_go_back(sched, a)) && b->type == type;
     struct job *host = b_hosts ? b : a, *guest = b_hosts ? a : b;
     if (!sched_assign(sched, host, type))
         return false;
@@ -282,23 +287,23 @@ bool sched_assign_pair(struct sched *sched, struct job *a, struct job *b, int ty
 void sched_assign_outside(struct sched *sched, struct job *job)
 {
     assert(sched->policy->needs & NEEDS_RECORD);
-    struct grant *grant = grant_new(sched, job, NO_TYPE);
-    if (!grant)
+    struct gpu_alloc *alloc = alloc_new(sched, job, NO_TYPE);
+    if (!alloc)
         return;
-    grant->outside = true;
-    stage(sched, job, grant);
+    alloc->outside = true;
+    stage(sched, job, alloc);
 }
 
-void sched_resize(struct sched *sched, struct job *job, const struct job_kind *size)
+void sched_resize(struct sched *sched, struct job *job, const struct job_profile *size)
 {
-    assert(!job->staged && size->id == job->kind->id);
+    assert(!job->staged && size->id == job->profile->id);
     (void)sched;
-    job->kind = size;
+    job->profile = size;
 }
 
 void sched_tune(struct sched *sched, struct job *job)
 {
-    const struct scaling *scaling = job->kind->scaling;
+    const struct scaling *scaling = job->profile->scaling;
     if (!scaling || !scaling->left_after || job->phase != UNTUNED)
         return;
     double left = job->work_left / workload_work(sched->seen, job->spec);

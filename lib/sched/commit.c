@@ -6,13 +6,13 @@
 
 void stop_running(struct sched *sched, struct job *job)
 {
-    struct grant *grant = job->grant;
+    struct gpu_alloc *alloc = job->alloc;
     job->held += sched->now - job->started;
     job->running = false;
-    job->grant = NULL;
+    job->alloc = NULL;
     list_remove(&job->running_link);
-    grant->users--;
-    grant_drop(sched, grant);
+    alloc->users--;
+    alloc_drop(sched, alloc);
 }
 
 void recycle_job(struct sched *sched, struct job *job)
@@ -36,18 +36,18 @@ static bool company_changes(const struct job *job)
     return job->partner != sched_staged_partner(job) || job->sharing != staged_sharing(job);
 }
 
-/* A placer may hand a job its own GPUs as a new grant. That is no move. */
+/* A placer may hand a job its own GPUs as a new allocation. That is no move. */
 static void keep_same_gpus(struct sched *sched, struct job *job)
 {
-    struct grant *old = job->grant, *new = job->staged;
+    struct gpu_alloc *old = job->alloc, *new = job->staged;
     if (!old || !new || old == new || !old->placed || !new->placed || !old->gpus ||
         old->gpus != new->gpus || old->placement.share != new->placement.share ||
         memcmp(old->placement.gpus, new->placement.gpus, (size_t)old->gpus * sizeof(uint32_t)) != 0)
         return;
-    job->grant = new;
+    job->alloc = new;
     new->users++;
     old->users--;
-    grant_drop(sched, old);
+    alloc_drop(sched, old);
 }
 
 static void apply_stops(struct sched *sched)
@@ -55,7 +55,7 @@ static void apply_stops(struct sched *sched)
     for (struct job *job = sched->touched; job; job = job->next_touched) {
         if (!sched->counts_suffice)
             keep_same_gpus(sched, job);
-        bool leaves = job->staged != job->grant;
+        bool leaves = job->staged != job->alloc;
         if (job->running && (leaves || company_changes(job)))
             tell_stopping(sched, job);
         if (job->running && leaves) {
@@ -71,8 +71,8 @@ static void apply_stops(struct sched *sched)
 static int largest_first(const void *left, const void *right)
 {
     const struct unplaced *a = left, *b = right;
-    if (a->grant->gpus != b->grant->gpus)
-        return a->grant->gpus > b->grant->gpus ? -1 : 1;
+    if (a->alloc->gpus != b->alloc->gpus)
+        return a->alloc->gpus > b->alloc->gpus ? -1 : 1;
     return a->order < b->order ? -1 : 1;
 }
 
@@ -81,21 +81,21 @@ static bool place_counted(struct sched *sched)
     size_t count = 0;
     bool sorted = true;
     for (struct job *job = sched->touched; job; job = job->next_touched) {
-        struct grant *grant = job->staged;
-        if (!grant || grant->placed || grant->outside || grant->holders[0] != job)
+        struct gpu_alloc *alloc = job->staged;
+        if (!alloc || alloc->placed || alloc->outside || alloc->holders[0] != job)
             continue;
-        sorted &= !count || sched->unplaced[count - 1].grant->gpus >= grant->gpus;
-        sched->unplaced[count] = (struct unplaced){grant, count};
+        sorted &= !count || sched->unplaced[count - 1].alloc->gpus >= alloc->gpus;
+        sched->unplaced[count] = (struct unplaced){alloc, count};
         count++;
     }
     const struct cluster *cluster = sched->capacity.cluster;
-    if (!sorted && cluster->bank_count > (size_t)cluster->type_count)
+    if (!sorted && cluster->gpu_group_count > (size_t)cluster->type_count)
         qsort(sched->unplaced, count, sizeof *sched->unplaced, largest_first);
     for (size_t i = 0; i < count; i++) {
-        struct grant *grant = sched->unplaced[i].grant;
-        if (!grant_settle(sched, grant))
+        struct gpu_alloc *alloc = sched->unplaced[i].alloc;
+        if (!alloc_settle(sched, alloc))
             return fail(sched->diag, "placer %s refused job \"%s\", for which there is room",
-                        sched->placer->name, shown(job_id(grant->holders[0]->spec)).text);
+                        sched->placer->name, escaped(job_id(alloc->holders[0]->spec)).text);
     }
     return true;
 }
@@ -108,10 +108,10 @@ static void apply_start(struct sched *sched, struct job *job)
     job->partner = sched_staged_partner(job);
     job->sharing = (uint8_t)staged_sharing(job);
     if (!stayed) {
-        job->grant = job->staged;
-        job->grant->users++;
+        job->alloc = job->staged;
+        job->alloc->users++;
         job->running = true;
-        job->type = (int8_t)job->grant->type;
+        job->type = (int8_t)job->alloc->type;
         job->started = sched->now;
         if (job->first_start == TIME_NONE)
             job->first_start = sched->now;

@@ -8,21 +8,21 @@
 
 enum { SIZE_CLASSES = 25 }; /* 2^24 is above MAX_GPUS */
 
-/* A set of GPUs given to one job, or to two. A job keeps its GPUs exactly when its staged grant
- * is the one that it ran on. */
-struct grant {
+/* A set of GPUs given to one job, or to two. A job keeps its GPUs exactly when its staged
+ * allocation is the one that it ran on. */
+struct gpu_alloc {
     struct placement placement;
     int type;
     int32_t gpus;
     struct job *holders[2];            /* as staged; holders[0] is NULL when it is given up */
     const struct job_spec *placed_for; /* in whose name the placer books it */
     int users;                         /* jobs that run on it, as applied */
-    uint32_t wanted_bank;              /* or NO_BANK */
+    uint32_t wanted_group;             /* or NO_GROUP */
     bool placed;                       /* its GPUs are chosen */
     bool outside;                      /* of the cluster */
     bool spare_cycles;                 /* holders[1] gets only what holders[0] leaves unused */
     uint8_t size_class;                /* it has room for 2^size_class GPUs */
-    struct grant *next_free;
+    struct gpu_alloc *next_free;
 };
 
 struct sched {
@@ -31,8 +31,8 @@ struct sched {
     struct diag *diag;
     struct arena arena;
 
-    const struct workload *seen; /* by the policy: the real one, or `blind` */
-    struct workload blind;
+    const struct workload *seen; /* by the policy: the real one, or `speed_agnostic` */
+    struct workload speed_agnostic;
     const struct policy *policy;
     void *policy_state;
     const struct placer *placer;
@@ -40,16 +40,16 @@ struct sched {
     bool placer_compares_types;
 
     struct capacity capacity;
-    struct site_room *scratch;
+    struct node_room *scratch;
     /* When counts suffice, staging only counts, in `idle`, and `capacity` shows what is applied.
      * Otherwise every action is booked in `capacity` at once. */
     bool counts_suffice;
-    /* Besides, each type is one bank, and nobody asks which of its GPUs a job has. Then nothing is
-     * chosen or booked, and every placement names the bank's first GPUs. */
+    /* Besides, each type is one GPU group, and nobody asks which of its GPUs a job has. Then
+     * nothing is chosen or booked, and every placement names the GPU group's first GPUs. */
     bool counts_only;
     int32_t idle[MAX_TYPES], down[MAX_TYPES];
-    int64_t power;        /* as staged, if it is capped */
-    uint32_t wanted_bank; /* during sched_assign_near, else NO_BANK */
+    int64_t power;         /* as staged, if it is capped */
+    uint32_t wanted_group; /* during sched_assign_near, else NO_GROUP */
 
     usec now;
     struct timers timers;
@@ -58,27 +58,27 @@ struct sched {
 
     struct job *touched, **touched_end; /* named by an action since the last decision */
     struct unplaced {
-        struct grant *grant;
+        struct gpu_alloc *alloc;
         size_t order;
     } * unplaced;
     size_t unplaced_capacity;
 
     struct job *free_jobs;
     size_t job_records, job_bytes, driver_offset;
-    struct grant *free_grants[SIZE_CLASSES];
+    struct gpu_alloc *free_allocs[SIZE_CLASSES];
 };
 
-/* grants.c */
-struct grant *grant_new(struct sched *sched, const struct job *job, int type);
-/* Recycles the grant if no job runs on it or is staged for it. */
-void grant_drop(struct sched *sched, struct grant *grant);
+/* allocs.c */
+struct gpu_alloc *alloc_new(struct sched *sched, const struct job *job, int type);
+/* Recycles the allocation if no job runs on it or is staged for it. */
+void alloc_drop(struct sched *sched, struct gpu_alloc *alloc);
 /* Asks the placer for GPUs for the job, taking nothing. */
-bool grant_place(struct sched *sched, struct grant *grant, const struct job *job);
+bool alloc_place(struct sched *sched, struct gpu_alloc *alloc, const struct job *job);
 /* The same and its booking, when counts suffice. */
-bool grant_settle(struct sched *sched, struct grant *grant);
-void grant_book(struct sched *sched, struct grant *grant, int sign);
+bool alloc_settle(struct sched *sched, struct gpu_alloc *alloc);
+void alloc_book(struct sched *sched, struct gpu_alloc *alloc, int sign);
 
-/* actions.c: takes the job off its staged grant, if it has one. */
+/* actions.c: takes the job off its staged allocation, if it has one. */
 void unstage(struct sched *sched, struct job *job);
 
 /* commit.c */
@@ -86,9 +86,10 @@ MUST_USE bool commit(struct sched *sched);
 void stop_running(struct sched *sched, struct job *job);
 void recycle_job(struct sched *sched, struct job *job);
 
-static inline const struct home *home_of(const struct sched *sched, const struct job *job)
+static inline const struct pinned_placement *pinned_placement_of(const struct sched *sched,
+                                                                 const struct job *job)
 {
-    return sched->driver.home ? sched->driver.home(sched->driver.context, job) : NULL;
+    return sched->driver.pinned ? sched->driver.pinned(sched->driver.context, job) : NULL;
 }
 
 static inline void tell_stopping(struct sched *sched, struct job *job)

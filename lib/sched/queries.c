@@ -27,10 +27,10 @@ int32_t sched_gpus_up(const struct sched *sched, int type)
     return sched->capacity.cluster->types[type].gpus - sched->down[type];
 }
 
-uint32_t sched_first_bank(const struct sched *sched, const struct job *job)
+uint32_t sched_first_group(const struct sched *sched, const struct job *job)
 {
-    const struct placement *placement = job->grant ? sched_placement(job) : NULL;
-    return placement && placement->count ? placement_first_bank(&sched->capacity, placement)
+    const struct placement *placement = job->alloc ? sched_placement(job) : NULL;
+    return placement && placement->count ? placement_first_group(&sched->capacity, placement)
                                          : NO_NAME;
 }
 
@@ -43,11 +43,11 @@ int64_t sched_free_share(const struct sched *sched, uint32_t partition, int type
 
 int64_t sched_share_within(const struct sched *sched, const struct job *job, uint32_t partition)
 {
-    const struct grant *grant = job->staged;
+    const struct gpu_alloc *alloc = job->staged;
     if (sched->counts_suffice)
-        return (int64_t)grant->gpus * WHOLE_GPU;
-    return (int64_t)capacity_gpus_within(&sched->capacity, &grant->placement, partition) *
-           grant->placement.share;
+        return (int64_t)alloc->gpus * WHOLE_GPU;
+    return (int64_t)capacity_gpus_within(&sched->capacity, &alloc->placement, partition) *
+           alloc->placement.share;
 }
 
 bool sched_counts_suffice(const struct sched *sched)
@@ -60,7 +60,7 @@ uint32_t sched_placer_class(const struct sched *sched, const struct job *job)
     const struct placer *placer = sched->placer;
     if (sched->driver.jobs_stay && job->first_start != TIME_NONE)
         return UINT32_MAX - job->index;
-    return placer->class_of ? placer->class_of(sched->placer_state, job->spec, job->kind) : 0;
+    return placer->class_of ? placer->class_of(sched->placer_state, job->spec, job->profile) : 0;
 }
 
 struct job *sched_next_running(struct sched *sched, const struct job *job)

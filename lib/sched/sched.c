@@ -1,7 +1,7 @@
 /* The scheduler's life, and the events that its driver reports. */
 #include "sched/internal.h"
 
-#include "place/sites.h"
+#include "place/pool_nodes.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,14 +26,14 @@ bool sched_check_columns(const struct policy *policy, const struct jobs *jobs, s
 /* Whether anything but the number of idle GPUs can keep a job from fitting. */
 static bool nodes_matter(const struct workload *workload, bool placer_may_refuse)
 {
-    bool many_nodes = workload->cluster->bank_count > (size_t)workload->cluster->type_count;
-    for (size_t id = 0; id < workload->kind_count; id++) {
-        const struct demand *demand = &workload->kinds[id].demand;
-        if (workload->kinds[id].misfit == FITS &&
+    bool many_nodes = workload->cluster->gpu_group_count > (size_t)workload->cluster->type_count;
+    for (size_t id = 0; id < workload->profile_count; id++) {
+        const struct demand *demand = &workload->profiles[id].demand;
+        if (workload->profiles[id].reject_reason == REJECT_NONE &&
             (demand->cpu_milli || demand->memory_mb || demand->partition != NO_NAME ||
              wants_fraction(demand) || (many_nodes && demand->packed_only)))
             return true;
-        const struct scaling *scaling = workload->kinds[id].scaling;
+        const struct scaling *scaling = workload->profiles[id].scaling;
         for (int i = 0; many_nodes && scaling && i < scaling->size_count; i++)
             if (scaling->sizes[i].demand.packed_only)
                 return true;
@@ -44,7 +44,7 @@ static bool nodes_matter(const struct workload *workload, bool placer_may_refuse
 static bool start_placer(struct sched *sched)
 {
     const struct cluster *cluster = sched->seen->cluster;
-    sched->scratch = arena_array(&sched->arena, struct site_room, cluster->node_count);
+    sched->scratch = arena_array(&sched->arena, struct node_room, cluster->node_count);
     sched->placer_state = arena_alloc(&sched->arena, 1, sched->placer->state_bytes);
     if (sched->arena.failed || !capacity_init(&sched->capacity, sched->seen, &sched->arena))
         return fail_memory(sched->diag);
@@ -57,13 +57,13 @@ static bool start_placer(struct sched *sched)
     if (sched->placer->create && !sched->placer->create(sched->placer_state, &setup))
         return false;
     sched->placer_compares_types =
-        setup.compares_types && cluster->type_count > 1 && sched->seen != &sched->blind;
+        setup.compares_types && cluster->type_count > 1 && sched->seen != &sched->speed_agnostic;
     sched->counts_suffice = !sched->placer_compares_types && !sched->driver.jobs_stay &&
                             !sched->driver.holds && !nodes_matter(sched->seen, setup.may_refuse);
     sched->counts_only = sched->counts_suffice && sched->driver.any_gpus;
     for (int type = 0; type < cluster->type_count; type++) {
         sched->idle[type] = cluster->types[type].gpus;
-        sched->counts_only &= capacity_pool(&sched->capacity, NO_NAME, type)->site_count == 1;
+        sched->counts_only &= capacity_pool(&sched->capacity, NO_NAME, type)->node_count == 1;
     }
     return true;
 }
@@ -82,10 +82,10 @@ static bool start(struct sched *sched)
                                  .arena = &sched->arena,
                                  .diag = sched->diag};
     const struct workload *known =
-        config->workload->believed ? config->workload->believed : config->workload;
-    if (!setup.aware && !workload_blind(&sched->blind, known, &sched->arena))
+        config->workload->estimated ? config->workload->estimated : config->workload;
+    if (!setup.aware && !workload_speed_agnostic(&sched->speed_agnostic, known, &sched->arena))
         return fail_memory(sched->diag);
-    setup.workload = sched->seen = setup.aware ? known : &sched->blind;
+    setup.workload = sched->seen = setup.aware ? known : &sched->speed_agnostic;
     if (!sched_check_columns(sched->policy, sched->seen->jobs, sched->diag) || !start_placer(sched))
         return false;
     if (!timers_reserve(&sched->timers, 1))
@@ -112,7 +112,7 @@ struct sched *sched_create(const struct sched_config *config, const struct sched
                             .policy = policy,
                             .placer = config->placer->placer,
                             .now = -TIME_NEVER,
-                            .wanted_bank = NO_BANK,
+                            .wanted_group = NO_GROUP,
                             .own_timer.order = UINT32_MAX,
                             .touched_end = &sched->touched,
                             .driver_offset = driver_offset,
@@ -142,7 +142,7 @@ bool sched_accepts(const struct sched *sched, const struct job_spec *spec)
 {
     if (sched->policy->needs & NEEDS_RECORD && spec->duration != TIME_NONE)
         return true;
-    return workload_kind(sched->seen, spec)->misfit == FITS;
+    return workload_profile(sched->seen, spec)->reject_reason == REJECT_NONE;
 }
 
 void sched_advance(struct sched *sched, usec now)
@@ -180,8 +180,8 @@ static void tell_capacity_changed(struct sched *sched)
         sched->policy->capacity_changed(sched->policy_state);
 }
 
-void sched_hold(struct sched *sched, const struct placement *placement, const struct demand *demand,
-                int sign)
+void sched_book_foreign(struct sched *sched, const struct placement *placement,
+                        const struct demand *demand, int sign)
 {
     capacity_book_gpus(&sched->capacity, placement, sign);
     capacity_book_hosts(&sched->capacity, placement, demand, sign);
@@ -191,9 +191,9 @@ void sched_hold(struct sched *sched, const struct placement *placement, const st
 void sched_node_down(struct sched *sched, uint32_t node, int sign)
 {
     const struct cluster *cluster = sched->capacity.cluster;
-    const struct bank *banks = &cluster->banks[cluster->nodes[node].first_bank];
-    for (uint32_t b = 0; b < cluster->nodes[node].bank_count; b++)
-        sched->down[banks[b].type] += sign * banks[b].gpus;
+    const struct gpu_group *gpu_groups = &cluster->gpu_groups[cluster->nodes[node].first_group];
+    for (uint32_t b = 0; b < cluster->nodes[node].gpu_group_count; b++)
+        sched->down[gpu_groups[b].type] += sign * gpu_groups[b].gpus;
     capacity_book_node(&sched->capacity, node, sign);
     tell_capacity_changed(sched);
 }
@@ -213,22 +213,22 @@ static struct job *new_job(struct sched *sched)
     return arena_alloc(&sched->arena, 1, sched->job_bytes);
 }
 
-struct job *sched_submit(struct sched *sched, uint32_t rank)
+struct job *sched_submit(struct sched *sched, uint32_t submit_order)
 {
-    return sched_resume(sched, rank, NULL);
+    return sched_resume(sched, submit_order, NULL);
 }
 
-struct job *sched_resume(struct sched *sched, uint32_t rank, const struct job_past *past)
+struct job *sched_resume(struct sched *sched, uint32_t submit_order, const struct job_past *past)
 {
     struct job *job = new_job(sched);
     if (!job) {
         (void)fail_memory(sched->diag);
         return NULL;
     }
-    job->index = sched->seen->by_submit[rank];
-    job->rank = job->wake.order = rank;
+    job->index = sched->seen->by_submit[submit_order];
+    job->submit_order = job->wake.order = submit_order;
     job->spec = &sched->seen->jobs->specs[job->index];
-    job->kind = workload_kind(sched->seen, job->spec);
+    job->profile = workload_profile(sched->seen, job->spec);
     job->type = NO_TYPE;
     job->phase = UNTUNED;
     job->first_start = TIME_NONE;
@@ -287,17 +287,17 @@ void *sched_policy_state(const struct sched *sched)
 
 const struct placement *sched_placement(const struct job *job)
 {
-    return job->grant->outside ? NULL : &job->grant->placement;
+    return job->alloc->outside ? NULL : &job->alloc->placement;
 }
 
-const struct bank *sched_bank_of(const struct sched *sched, uint32_t gpu)
+const struct gpu_group *sched_group_of(const struct sched *sched, uint32_t gpu)
 {
-    return &sched->capacity.cluster->banks[sched->capacity.bank_of[gpu]];
+    return &sched->capacity.cluster->gpu_groups[sched->capacity.group_of[gpu]];
 }
 
-const uint32_t *sched_banks_by_gpu(const struct sched *sched)
+const uint32_t *sched_groups_by_gpu(const struct sched *sched)
 {
-    return sched->capacity.bank_of;
+    return sched->capacity.group_of;
 }
 
 const struct workload *sched_workload(const struct sched *sched)
@@ -308,13 +308,13 @@ const struct workload *sched_workload(const struct sched *sched)
 bool sched_is_spread(const struct sched *sched, const struct job *job)
 {
     (void)sched;
-    return placement_is_spread(&job->grant->placement, job->kind, job->type);
+    return placement_is_spread(&job->alloc->placement, job->profile, job->type);
 }
 
 double sched_gpu_share(const struct job *job)
 {
     static const double part[] = {
         [SHARING_NONE] = 1, [SHARING_EQUAL] = 0.5, [SHARING_HOST] = 1, [SHARING_GUEST] = 0};
-    int32_t share = job->grant->outside ? job->kind->demand.share : job->grant->placement.share;
+    int32_t share = job->alloc->outside ? job->profile->demand.share : job->alloc->placement.share;
     return part[job->sharing] * share / WHOLE_GPU;
 }

@@ -19,7 +19,7 @@ struct sched_config {
 };
 
 /* GPUs on which a job's processes are, whether or not the scheduler has it running. */
-struct home {
+struct pinned_placement {
     struct placement placement;
     int type;
     bool only; /* it can run nowhere else; otherwise it goes there if they are free */
@@ -33,13 +33,16 @@ struct sched_driver {
     void (*stopping)(void *context, struct job *job);
     /* The job is on its GPUs. `stayed` if they are the same, and only its partner changed. */
     void (*started)(void *context, struct job *job, bool stayed);
-    void (*rejected)(void *context, struct job *job);                 /* by the policy */
-    const struct home *(*home)(void *context, const struct job *job); /* NULL if it has none */
-    /* Any job that has run may have an only home. If false, those that do must all fit at once. */
+    void (*rejected)(void *context, struct job *job); /* by the policy */
+    const struct pinned_placement *(*pinned)(void *context,
+                                             const struct job *job); /* NULL if it has none */
+    /* Any job that has run may have an only pinned placement. If false, those that do must all fit
+     * at once. */
     bool jobs_stay;
-    bool holds;    /* it will call sched_hold or sched_node_down */
+    bool holds;    /* it will call sched_book_foreign or sched_node_down */
     bool no_pairs; /* two jobs never share a whole GPU */
-    bool any_gpus; /* it never asks which GPUs of a bank a job has, or which jobs share a node */
+    bool any_gpus; /* it never asks which GPUs of a GPU group a job has, or which jobs share a node
+                    */
 };
 
 /* `config` and `driver` are copied; what they point to, and `diag`, must outlive the scheduler. */
@@ -59,18 +62,18 @@ MUST_USE bool sched_complete(struct sched *sched, struct job *job);
 MUST_USE bool sched_evict(struct sched *sched, struct job *job);
 /* Takes (sign 1) free GPUs, CPUs and memory away from the scheduler, or gives them back (-1): those
  * of another scheduler's job, or all of an empty node. */
-void sched_hold(struct sched *sched, const struct placement *placement, const struct demand *demand,
-                int sign);
+void sched_book_foreign(struct sched *sched, const struct placement *placement,
+                        const struct demand *demand, int sign);
 void sched_node_down(struct sched *sched, uint32_t node, int sign);
 /* Submits job workload->by_submit[rank]. NULL on failure. */
-struct job *sched_submit(struct sched *sched, uint32_t rank);
+struct job *sched_submit(struct sched *sched, uint32_t submit_order);
 /* The same for a job that has run under an earlier scheduler. It arrives waiting. */
 struct job_past {
     usec first_start, held;
     int32_t preemptions;
     double work_done;
 };
-struct job *sched_resume(struct sched *sched, uint32_t rank, const struct job_past *past);
+struct job *sched_resume(struct sched *sched, uint32_t submit_order, const struct job_past *past);
 /* Fires the timers that are due, lets the policy decide, and applies the net change. */
 MUST_USE bool sched_decide(struct sched *sched);
 /* When to call sched_decide even without an event; TIME_NEVER for never. */
@@ -85,8 +88,8 @@ void *sched_policy_state(const struct sched *sched);
 
 /* Where a running job is. It has no GPUs for a CPU job, and is NULL outside the cluster. */
 const struct placement *sched_placement(const struct job *job);
-const struct bank *sched_bank_of(const struct sched *sched, uint32_t gpu);
-const uint32_t *sched_banks_by_gpu(const struct sched *sched);
+const struct gpu_group *sched_group_of(const struct sched *sched, uint32_t gpu);
+const uint32_t *sched_groups_by_gpu(const struct sched *sched);
 const struct workload *sched_workload(const struct sched *sched); /* the true one */
 /* Whether a running job is on more nodes than the fewest that could hold it. */
 bool sched_is_spread(const struct sched *sched, const struct job *job);

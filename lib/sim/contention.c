@@ -1,48 +1,50 @@
 #include "sim/contention.h"
 
-static void respeed_node(struct progress *progress, uint32_t node)
+static void respeed_node(struct execution *execution, uint32_t node)
 {
-    list_for_each (link, &progress->neighbours->nodes[node].presences) {
-        const struct lodger *lodger = presence_at(link)->lodger;
-        struct job *job = (struct job *)lodger->owner;
-        double slowdown = lodger_slowdown(progress->neighbours, lodger);
-        if (slowdown != running_of(progress, job)->slowdown) {
-            running_of(progress, job)->slowdown = slowdown;
-            progress_respeed(progress, job);
+    list_for_each (link, &execution->interference->nodes[node].tasks) {
+        const struct resident_job *resident = node_tasks_at(link)->resident;
+        struct job *job = (struct job *)resident->owner;
+        double slowdown = resident_slowdown(execution->interference, resident);
+        if (slowdown != execution_job_of(execution, job)->slowdown) {
+            execution_job_of(execution, job)->slowdown = slowdown;
+            execution_respeed(execution, job);
         }
     }
 }
 
-bool contention_enter(struct progress *progress, struct job *job)
+bool contention_enter(struct execution *execution, struct job *job)
 {
     const struct placement *placement = sched_placement(job);
     if (!placement || !placement->count)
         return true;
-    struct lodger *lodger = running_of(progress, job)->lodger = lodger_place(
-        progress->neighbours, workload_same_kind(progress->workload, job->kind), placement, job);
-    if (progress->neighbours->arena->failed)
+    struct resident_job *resident = execution_job_of(execution, job)->resident =
+        resident_place(execution->interference,
+                       workload_same_profile(execution->workload, job->profile), placement, job);
+    if (execution->interference->arena->failed)
         return false;
-    struct lodger *partner = job->partner ? running_of(progress, job->partner)->lodger : NULL;
+    struct resident_job *partner =
+        job->partner ? execution_job_of(execution, job->partner)->resident : NULL;
     if (partner) {
-        partner->partner = lodger;
-        lodger->partner = partner;
+        partner->partner = resident;
+        resident->partner = partner;
     }
-    for (const struct presence *at = lodger->presences; at; at = at->next)
-        respeed_node(progress, at->node);
+    for (const struct node_tasks *at = resident->tasks; at; at = at->next)
+        respeed_node(execution, at->node);
     return true;
 }
 
-void contention_leave(struct progress *progress, struct job *job)
+void contention_leave(struct execution *execution, struct job *job)
 {
-    struct running *running = running_of(progress, job);
-    struct lodger *lodger = running->lodger;
-    if (lodger->partner)
-        lodger->partner->partner = NULL;
+    struct execution_job *running = execution_job_of(execution, job);
+    struct resident_job *resident = running->resident;
+    if (resident->partner)
+        resident->partner->partner = NULL;
     size_t count = 0;
-    for (const struct presence *at = lodger->presences; at; at = at->next)
-        progress->left_nodes[count++] = at->node;
-    lodger_free(progress->neighbours, lodger);
-    running->lodger = NULL;
+    for (const struct node_tasks *at = resident->tasks; at; at = at->next)
+        execution->left_nodes[count++] = at->node;
+    resident_free(execution->interference, resident);
+    running->resident = NULL;
     while (count)
-        respeed_node(progress, progress->left_nodes[--count]);
+        respeed_node(execution, execution->left_nodes[--count]);
 }

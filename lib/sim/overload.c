@@ -16,10 +16,11 @@ static const struct job_spec *serve_next(struct cursor *cursor, const struct wor
 {
     while (cursor->next < workload->jobs->count) {
         const struct job_spec *spec = &workload->jobs->specs[workload->by_submit[cursor->next++]];
-        const struct job_kind *kind = workload_kind(workload, spec);
-        if (kind->misfit != FITS || !kind->demand.types)
+        const struct job_profile *profile = workload_profile(workload, spec);
+        if (profile->reject_reason != REJECT_NONE || !profile->demand.types)
             continue;
-        double gpu_time = workload_work(workload, spec) * kind->gpus / kind_mean_speed(kind, gpus);
+        double gpu_time =
+            workload_work(workload, spec) * profile->gpus / profile_mean_speed(profile, gpus);
         cursor->end =
             fmax(cursor->end, (double)spec->submit_time) + gpu_time / workload->cluster->gpus;
         return spec;

@@ -20,7 +20,7 @@ struct outcome {
 };
 
 enum architecture { CENTRAL, OFFERS, SHARED, SAMPLING, HYBRID };
-enum contention { CONTENTION_WITH_SERVERS, CONTENTION_ON, CONTENTION_OFF };
+enum contention { CONTENTION_AUTO, CONTENTION_ON, CONTENTION_OFF };
 enum { MAX_SCHEDULERS = 64 };
 
 /* How the simulated world falls short of an ideal one. Zeroed, it does not. */
@@ -52,7 +52,7 @@ static inline bool sim_has_failures(const struct sim_config *config)
 
 static inline bool sim_has_contention(const struct sim_config *config)
 {
-    return config->options.contention == CONTENTION_WITH_SERVERS
+    return config->options.contention == CONTENTION_AUTO
                ? jobs_have_column(config->sched.workload->jobs, "num_ps")
                : config->options.contention == CONTENTION_ON;
 }

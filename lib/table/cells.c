@@ -10,7 +10,7 @@ static bool refuse(struct table *table, int column, unsigned rule, const char *n
 {
     return table_fail(
         table, column, "expected a %s%s%s, got \"%s\"", rule & POSITIVE ? "positive " : "", noun,
-        rule & NON_NEGATIVE ? " of at least 0" : "", shown(table_text(table, column)).text);
+        rule & NON_NEGATIVE ? " of at least 0" : "", escaped(table_text(table, column)).text);
 }
 
 static bool accept_empty(struct table *table, int column, unsigned rule, const char *noun)
@@ -135,7 +135,7 @@ bool table_integer(struct table *table, int column, unsigned rule, int64_t *inte
 static bool refuse_span(struct table *table, int column)
 {
     return table_fail(table, column, "\"%s\" is past the limit of a 100-year span",
-                      shown(table_text(table, column)).text);
+                      escaped(table_text(table, column)).text);
 }
 
 /* For text that is no time: a huge number has a cause of its own. */
@@ -187,7 +187,7 @@ bool table_time(struct table *table, int column, unsigned rule, usec *time)
         return table_fail(table, column,
                           "the date \"%s\" is ambiguous: day or month could be first; write it as "
                           "YYYY-MM-DD",
-                          shown(text).text);
+                          escaped(text).text);
     if (date == DATE_INVALID)
         return refuse_time(table, column, rule, text, "time such as 90, 2h or 2025-01-31T09:00:00");
     return obeys(rule, (double)*time) || refuse(table, column, rule, "time");

@@ -1,7 +1,7 @@
 /* Finding the header below any title, its separator, and columns by name. */
 #include "table/table.h"
 
-#include "base/names.h"
+#include "base/intern_table.h"
 #include "base/suggest.h"
 
 #include <stdio.h>
@@ -100,7 +100,7 @@ static bool refuse_header(struct table *table, const char *line, size_t number, 
         name++;
     return stream_fail(table->stream, number,
                        "missing column \"%s\", which a %s table needs; the header is \"%s\"", *name,
-                       table->schema.what, shown(line).text);
+                       table->schema.what, escaped(line).text);
 }
 
 /* Splits the first line that has every required column. */
@@ -129,7 +129,7 @@ static bool find_header(struct table *table)
     return stream_fail(table->stream, 0, "empty input: expected a %s table", table->schema.what);
 }
 
-static bool name_columns(struct table *table, struct names *seen)
+static bool name_columns(struct table *table, struct intern_table *seen)
 {
     for (int i = 0; i < table->column_count; i++) {
         char numbered[32];
@@ -142,12 +142,12 @@ static bool name_columns(struct table *table, struct names *seen)
             return table_fail(table, NO_COLUMN, "out of memory");
         for (size_t at = 0; at < length; at++)
             name[at] = folded(text[at]);
-        uint32_t first = names_intern(seen, name, length);
+        uint32_t first = intern(seen, name, length);
         if (first == NO_NAME)
             return table_fail(table, NO_COLUMN, "out of memory");
         if (first != (uint32_t)i)
             return table_fail(table, NO_COLUMN, "duplicate column \"%s\" (fields %u and %d)",
-                              shown(text).text, first + 1, i + 1);
+                              escaped(text).text, first + 1, i + 1);
         for (size_t at = 0; at < length; at++)
             name[at] = lower(text[at]);
         table->columns[i].name = name;
@@ -199,7 +199,7 @@ static void warn_of_slips(struct table *table)
             if (settled)
                 diag_warn(table->stream->diag,
                           "%s:%zu: column \"%s\" has no effect; did you mean \"%s\"?",
-                          table_name(table), table->line, shown(name).text, *known);
+                          table_name(table), table->line, escaped(name).text, *known);
         }
     }
 }
@@ -234,9 +234,9 @@ bool table_read_header(struct table *table)
     table->has_header = true;
     while (table->cell_count > 1 && !table->cells[table->cell_count - 1].length)
         table->cell_count--;
-    struct names seen = {0};
+    struct intern_table seen = {0};
     bool named = allocate_columns(table, table->cell_count) && name_columns(table, &seen);
-    names_free(&seen);
+    intern_table_free(&seen);
     if (!named)
         return false;
     respell(table, table->schema.required);

@@ -133,7 +133,7 @@ const char *table_plain_number(struct table *table, int column, struct plain_num
         table_record(table, column,
                      "\"%s\" is ambiguous: the mark could be a decimal or a thousands separator; "
                      "write %s or %s0",
-                     shown(cell->text).text, plain[strchr(cell->text, '.') != NULL].text,
+                     escaped(cell->text).text, plain[strchr(cell->text, '.') != NULL].text,
                      plain[strchr(cell->text, '.') == NULL].text);
         return NULL;
     }
@@ -141,7 +141,7 @@ const char *table_plain_number(struct table *table, int column, struct plain_num
         table_record(table, column,
                      "\"%s\" has a decimal comma, which makes the point on line %zu ambiguous: it "
                      "could be a thousands separator; save the numbers without those",
-                     shown(cell->text).text, table->assumed_line);
+                     escaped(cell->text).text, table->assumed_line);
         return NULL;
     }
     *room = plain[mark == COMMA_DECIMAL];

@@ -111,8 +111,8 @@ void table_record(struct table *table, int column, const char *format, ...)
     if (column == NO_COLUMN)
         stream_record(table->stream, table->line, "%s", text);
     else
-        stream_record(table->stream, table->line, "%s: %s", shown(table->columns[column].name).text,
-                      text);
+        stream_record(table->stream, table->line, "%s: %s",
+                      escaped(table->columns[column].name).text, text);
 }
 
 /* As when two tables were joined with cat. */
@@ -144,7 +144,7 @@ static bool refuse_width(struct table *table)
 static bool refuse_size(struct table *table)
 {
     return table_fail(table, NO_COLUMN, "more than the limit of %s rows in a %s table%s",
-                      shown_count(table->schema.max_rows).text, table->schema.what,
+                      escaped_count(table->schema.max_rows).text, table->schema.what,
                       table->rows <= table->schema.max_rows ? ", counting those that follow" : "");
 }
 

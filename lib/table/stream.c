@@ -29,9 +29,9 @@ void stream_record(struct stream *stream, size_t line, const char *format, ...)
         diag_record(stream->diag, FAILURE_INPUT, "%s: %s", stream->name, text);
 }
 
-struct shown shown_count(size_t count)
+struct escaped escaped_count(size_t count)
 {
-    struct shown result = {""};
+    struct escaped result = {""};
     char digits[24], *out = result.text;
     int length = snprintf(digits, sizeof digits, "%zu", count);
     for (int i = 0; i < length; i++) {

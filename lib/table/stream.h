@@ -63,6 +63,6 @@ void stream_record(struct stream *stream, size_t line, const char *format, ...) 
 #define stream_fail(...) (stream_record(__VA_ARGS__), diag_false())
 
 /* A count with its thousands marked, for messages. */
-struct shown shown_count(size_t count);
+struct escaped escaped_count(size_t count);
 
 #endif

@@ -72,7 +72,7 @@ static bool find_kind(struct arrival_pattern *pattern, const char *name, struct 
             return true;
         suggestion_offer(&suggestion, kinds[kind].name);
     }
-    return fail_usage(diag, "unknown arrivals \"%s\"; did you mean \"%s\"?", shown(name).text,
+    return fail_usage(diag, "unknown arrivals \"%s\"; did you mean \"%s\"?", escaped(name).text,
                       suggestion.nearest);
 }
 

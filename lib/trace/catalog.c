@@ -32,14 +32,14 @@ static bool is_offered(const struct preset *preset, const struct trace_options *
 static struct catalog_model time_model(const struct throughputs *table, const struct preset *preset,
                                        struct rate_query query, enum rate_basis basis)
 {
-    struct catalog_model model = {.name = names_text(&table->models, query.model)};
+    struct catalog_model model = {.name = interned_text(&table->models, query.model)};
     uint32_t preferred = throughputs_type(table, preset->ran_on);
     for (query.type = 0; query.type < table->types.count; query.type++) {
         double rate;
         if (throughputs_rate(table, query, &rate) != basis || rate <= 0)
             continue;
         if (query.type == preferred || rate > model.steps_per_sec) {
-            model.ran_on = names_text(&table->types, query.type);
+            model.ran_on = interned_text(&table->types, query.type);
             model.steps_per_sec = rate;
         }
         if (query.type == preferred)
@@ -148,7 +148,8 @@ static void keep_runnable_models(struct catalog_size *size, double share,
     size_t offered = size->model_count;
     size->model_count = 0;
     for (size_t m = 0; m < offered; m++)
-        if (workload_kind(samples, &samples->jobs->specs[first + m])->misfit == FITS) {
+        if (workload_profile(samples, &samples->jobs->specs[first + m])->reject_reason ==
+            REJECT_NONE) {
             size->models[size->model_count++] = size->models[m];
             shares[first + m] = share;
         }

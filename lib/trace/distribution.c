@@ -35,7 +35,7 @@ bool mix_parse(struct mix *mix, const char *text, const char *what, struct arena
         if (!parse_factor(value, &mix->values[i]) ||
             !parse_factor(share ? share : "1", &mix->cumulative[i]))
             return fail_usage(diag, "%s: expected VALUE[:SHARE] with positive numbers, got \"%s\"",
-                              what, shown(items[i]).text);
+                              what, escaped(items[i]).text);
     }
     shares_accumulate(mix->cumulative, mix->count);
     return true;
@@ -68,7 +68,7 @@ bool factor_range_parse(struct factor_range *range, const char *text, const char
         range->low <= range->high)
         return true;
     return fail_usage(diag, "%s: expected a positive factor, or LOW:HIGH, got \"%s\"", what,
-                      shown(text).text);
+                      escaped(text).text);
 }
 
 static bool parse_length(const char *text, double *seconds)
@@ -105,7 +105,7 @@ bool durations_parse(struct durations *durations, const char *text, struct arena
     return fail_usage(diag,
                       "--durations: expected exp:MEAN, fixed:TIME, uniform:LOW:HIGH or "
                       "log-uniform:LOW:HIGH with times above 0, got \"%s\"",
-                      shown(text).text);
+                      escaped(text).text);
 }
 
 static double log_uniform_mean(double low, double high)

@@ -249,7 +249,7 @@ static void write_job(struct output *output, usec submit_time)
     const struct trace_options *options = &generator->options;
     struct writer *writer = output->writer;
     const struct job_spec *logged = options->like ? write_logged_job(output) : NULL;
-    double gpus = logged ? shape_gpus(&options->like->shapes[logged->shape]) : 0;
+    double gpus = logged ? request_gpus(&options->like->requests[logged->request]) : 0;
     double duration = to_seconds(logged ? logged->duration : write_drawn_job(output, &gpus));
     uint32_t user = rng_below(&output->streams[USER], options->users);
     if (options->users)

@@ -4,7 +4,7 @@
 
 enum { BALANCING_ROUNDS = 500 };
 
-/* Kinds that may use the same types are routed alike. */
+/* Profiles that may use the same types are routed alike. */
 struct route {
     type_set types;
     double seconds[MAX_TYPES]; /* for which they occupy the whole of a type, if all go there */
@@ -13,12 +13,12 @@ struct route {
 struct routes {
     struct route *items;
     size_t count, capacity;
-    struct names index;
+    struct intern_table index;
 };
 
 static struct route *route_for(struct routes *routes, type_set types)
 {
-    uint32_t id = names_intern(&routes->index, &types, sizeof types);
+    uint32_t id = intern(&routes->index, &types, sizeof types);
     if (id == NO_NAME || !array_reserve(routes->items, routes->capacity, (size_t)id + 1))
         return NULL;
     if (id == routes->count)
@@ -31,25 +31,26 @@ static bool gather_routes(struct routes *routes, const struct workload *workload
 {
     const struct cluster *cluster = workload->cluster;
     double paced_gpus[MAX_TYPES] = {0}; /* slow nodes count for less */
-    for (const struct bank *bank = cluster->banks; bank < cluster->banks + cluster->bank_count;
-         bank++)
-        paced_gpus[bank->type] += bank->gpus * bank->speed / cluster->types[bank->type].speed;
+    for (const struct gpu_group *gpu_group = cluster->gpu_groups;
+         gpu_group < cluster->gpu_groups + cluster->gpu_group_count; gpu_group++)
+        paced_gpus[gpu_group->type] +=
+            gpu_group->gpus * gpu_group->speed / cluster->types[gpu_group->type].speed;
 
     for (size_t j = 0; j < workload->jobs->count; j++) {
         const struct job_spec *spec = &workload->jobs->specs[j];
-        const struct job_kind *kind = workload_kind(workload, spec);
-        if (kind->misfit != FITS || !kind->demand.types)
+        const struct job_profile *profile = workload_profile(workload, spec);
+        if (profile->reject_reason != REJECT_NONE || !profile->demand.types)
             continue;
-        struct route *route = route_for(routes, kind->demand.types);
+        struct route *route = route_for(routes, profile->demand.types);
         if (!route)
             return false;
         double share = shares ? shares[j] : 1 / (double)workload->jobs->count;
-        double gpu_seconds = share * kind->gpus * workload_work(workload, spec) / SECOND;
-        for (int i = 0; i < kind->type_count; i++) {
-            int type = kind->fastest_first[i];
+        double gpu_seconds = share * profile->gpus * workload_work(workload, spec) / SECOND;
+        for (int i = 0; i < profile->type_count; i++) {
+            int type = profile->fastest_first[i];
             double gpus =
-                kind->node_paced & type_bit(type) ? paced_gpus[type] : cluster->types[type].gpus;
-            route->seconds[type] += gpu_seconds / kind->packed[type] / gpus;
+                profile->node_paced & type_bit(type) ? paced_gpus[type] : cluster->types[type].gpus;
+            route->seconds[type] += gpu_seconds / profile->packed[type] / gpus;
         }
     }
     return true;
@@ -98,7 +99,7 @@ bool saturation_rate(const struct workload *workload, const double *shares, doub
     double seconds =
         gathered && routes.count ? seconds_per_arrival(&routes, workload->cluster->type_count) : 0;
     free(routes.items);
-    names_free(&routes.index);
+    intern_table_free(&routes.index);
     if (!gathered)
         return fail_memory(diag);
     if (seconds <= 0)

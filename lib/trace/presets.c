@@ -59,6 +59,6 @@ const struct preset *preset_find(const char *name, struct diag *diag)
         suggestion_offer(&suggestion, preset->name);
     }
     diag_record(diag, FAILURE_USAGE, "unknown preset \"%s\"; did you mean \"%s\"?",
-                shown(name).text, suggestion.nearest);
+                escaped(name).text, suggestion.nearest);
     return NULL;
 }

@@ -2,12 +2,12 @@
  */
 #include "fuzz.h"
 
+#include "dispatch/ledger.h"
 #include "model/efficiency.h"
 #include "model/outages.h"
 #include "proc/steps.h"
 #include "report/result_reader.h"
 #include "report/timeline.h"
-#include "run/ledger.h"
 
 #include <stdlib.h>
 
@@ -21,7 +21,7 @@ static void fuzz_side_tables(struct table_source input)
     require_account(efficiency_read(&efficiency, input, &cluster.arena, &diag), &diag);
     require_account(outages_read(&outages, input, &cluster, &other), &other);
     outages_free(&outages);
-    names_free(&efficiency.models);
+    intern_table_free(&efficiency.models);
     cluster_free(&cluster);
 }
 

@@ -7,8 +7,8 @@
 
 struct row {
     uint32_t job, node;
-    const struct bank *bank; /* NULL for a CPU job */
-    int64_t gpu;             /* across the cluster */
+    const struct gpu_group *gpu_group; /* NULL for a CPU job */
+    int64_t gpu;                       /* across the cluster */
     usec start, end;
     double share;
     uint32_t partner;
@@ -18,14 +18,14 @@ struct auditor {
     const struct audit_inputs *in;
     struct row *rows;
     size_t count, capacity;
-    struct names job_ids, node_names;
+    struct intern_table job_ids, node_names;
     struct audited_job *audited;
     struct diag *diag;
 };
 
-static const struct job_shape *shape_of(const struct auditor *a, uint32_t job)
+static const struct job_request *request_of(const struct auditor *a, uint32_t job)
 {
-    return &a->in->jobs->shapes[a->in->jobs->specs[job].shape];
+    return &a->in->jobs->requests[a->in->jobs->specs[job].request];
 }
 
 #define FAULT(a, row, what)                                                                        \
@@ -37,8 +37,8 @@ static bool read_row(struct auditor *a, struct table *table, struct row *row)
     const char *id = table_text(table, table_column(table, "job_id"));
     const char *node = table_text(table, table_column(table, "node"));
     const char *type = table_text(table, table_column(table, "gpu_type"));
-    *row = (struct row){.job = names_find(&a->job_ids, id, strlen(id)),
-                        .node = names_find(&a->node_names, node, strlen(node)),
+    *row = (struct row){.job = intern_find(&a->job_ids, id, strlen(id)),
+                        .node = intern_find(&a->node_names, node, strlen(node)),
                         .gpu = -1,
                         .partner = NO_NAME};
     if (row->job == NO_NAME || row->node == NO_NAME)
@@ -50,16 +50,16 @@ static bool read_row(struct auditor *a, struct table *table, struct row *row)
         return false;
     const struct cluster *cluster = a->in->cluster;
     const struct node *host = &cluster->nodes[row->node];
-    for (uint32_t b = host->first_bank; b < host->first_bank + host->bank_count; b++) {
-        int64_t index = row->gpu - cluster->banks[b].first_index;
-        if (index >= 0 && index < cluster->banks[b].gpus &&
-            !strcmp(type, cluster->types[cluster->banks[b].type].name)) {
-            row->bank = &cluster->banks[b];
-            row->gpu = row->bank->first_gpu + index;
+    for (uint32_t b = host->first_group; b < host->first_group + host->gpu_group_count; b++) {
+        int64_t index = row->gpu - cluster->gpu_groups[b].first_index;
+        if (index >= 0 && index < cluster->gpu_groups[b].gpus &&
+            !strcmp(type, cluster->types[cluster->gpu_groups[b].type].name)) {
+            row->gpu_group = &cluster->gpu_groups[b];
+            row->gpu = row->gpu_group->first_gpu + index;
             break;
         }
     }
-    if (!row->bank != !shape_of(a, row->job)->gpus || row->end < row->start)
+    if (!row->gpu_group != !request_of(a, row->job)->gpus || row->end < row->start)
         return table_fail(table, NO_COLUMN, "no such GPU, or time runs backwards");
     return true;
 }
@@ -68,11 +68,11 @@ static bool read_rows(struct auditor *a, struct table_source source)
 {
     for (size_t j = 0; j < a->in->jobs->count; j++) {
         const char *id = job_id(&a->in->jobs->specs[j]);
-        names_intern(&a->job_ids, id, strlen(id));
+        intern(&a->job_ids, id, strlen(id));
     }
     for (size_t n = 0; n < a->in->cluster->node_count; n++) {
         const char *name = a->in->cluster->nodes[n].name;
-        names_intern(&a->node_names, name, strlen(name));
+        intern(&a->node_names, name, strlen(name));
     }
     static const char *const required[] = {"job_id", "start_time", "end_time", "node", NULL};
     struct table *table =
@@ -129,14 +129,14 @@ static bool check_gpus(struct auditor *a, struct row **live)
     qsort(a->rows, a->count, sizeof *a->rows, by_gpu);
     size_t count = 0;
     for (struct row *row = a->rows; row < a->rows + a->count; row++) {
-        if (!row->bank)
+        if (!row->gpu_group)
             continue;
         count = advance(live, count && live[0]->gpu == row->gpu ? count : 0, row);
         double share = 0;
         size_t whole = 0;
         for (size_t i = 0; i < count; i++) {
             share += live[i]->share;
-            whole += shape_of(a, live[i]->job)->share == WHOLE_GPU;
+            whole += request_of(a, live[i]->job)->share == WHOLE_GPU;
         }
         if (share > 1 + 1e-9 || (whole && count > 1 && (whole != 2 || count != 2)))
             return FAULT(a, row, "its GPU is over-booked");
@@ -161,9 +161,9 @@ static bool check_hosts(struct auditor *a, struct row **live)
         count = advance(live, count && live[0]->node == row->node ? count : 0, row);
         double cpu = 0, memory = 0;
         for (size_t i = 0; i < count; i++) {
-            const struct job_shape *shape = shape_of(a, live[i]->job);
-            cpu += (double)shape->cpu_milli / fmax(1, shape->gpus);
-            memory += (double)shape->memory_mb / fmax(1, shape->gpus);
+            const struct job_request *request = request_of(a, live[i]->job);
+            cpu += (double)request->cpu_milli / fmax(1, request->gpus);
+            memory += (double)request->memory_mb / fmax(1, request->gpus);
         }
         /* Each job's part is rounded down to a whole unit. */
         if (cpu > (double)node->cpu_milli + count || memory > (double)node->memory_mb + count)
@@ -181,33 +181,33 @@ static bool is_listed(const char *list, const char *name)
     return false;
 }
 
-static bool may_use(const struct auditor *a, const struct job_shape *shape, uint32_t node)
+static bool may_use(const struct auditor *a, const struct job_request *request, uint32_t node)
 {
     const struct cluster *cluster = a->in->cluster;
     const struct node *host = &cluster->nodes[node];
     for (uint32_t p = 0; p < host->partition_count; p++)
-        if (!strcmp(names_text(&cluster->partitions, host->partitions[p]),
-                    names_text(&a->in->jobs->partitions, shape->partition)))
+        if (!strcmp(interned_text(&cluster->partitions, host->partitions[p]),
+                    interned_text(&a->in->jobs->partitions, request->partition)))
             return true;
-    return shape->partition == NO_NAME || !cluster->partitions.count;
+    return request->partition == NO_NAME || !cluster->partitions.count;
 }
 
 /* Whether one node fewer, of the roomiest, could have held the gang. */
 static bool is_spread(const struct auditor *a, const struct row *gang, int size)
 {
     const struct cluster *cluster = a->in->cluster;
-    const struct job_shape *shape = shape_of(a, gang->job);
+    const struct job_request *request = request_of(a, gang->job);
     int nodes = 1, held = 0;
     for (int i = 1; i < size; i++)
         nodes += gang[i].node != gang[i - 1].node;
     for (int room = size; room > 0 && nodes > 1; room--)
-        for (size_t b = 0; b < cluster->bank_count && nodes > 1; b++) {
-            const struct bank *bank = &cluster->banks[b];
-            const struct node *node = &cluster->nodes[bank->node];
-            double here = fmin(bank->gpus, size);
-            here = fmin(here, (double)node->cpu_milli * shape->gpus / (double)shape->cpu_milli);
-            here = fmin(here, (double)node->memory_mb * shape->gpus / (double)shape->memory_mb);
-            if (bank->type == gang->bank->type && may_use(a, shape, bank->node) &&
+        for (size_t b = 0; b < cluster->gpu_group_count && nodes > 1; b++) {
+            const struct gpu_group *gpu_group = &cluster->gpu_groups[b];
+            const struct node *node = &cluster->nodes[gpu_group->node];
+            double here = fmin(gpu_group->gpus, size);
+            here = fmin(here, (double)node->cpu_milli * request->gpus / (double)request->cpu_milli);
+            here = fmin(here, (double)node->memory_mb * request->gpus / (double)request->memory_mb);
+            if (gpu_group->type == gang->gpu_group->type && may_use(a, request, gpu_group->node) &&
                 (int)here == room) {
                 held += room;
                 nodes--;
@@ -219,11 +219,11 @@ static bool is_spread(const struct auditor *a, const struct row *gang, int size)
 static struct rate_query query_for(const struct auditor *a, uint32_t job, const char *type,
                                    bool spread)
 {
-    const struct job_shape *shape = shape_of(a, job);
+    const struct job_request *request = request_of(a, job);
     const struct throughputs *table = a->in->throughputs;
     return (struct rate_query){
-        throughputs_model(table, names_text(&a->in->jobs->models, shape->model)),
-        throughputs_type(table, type), shape_gpus(shape), shape->batch_size, spread};
+        throughputs_model(table, interned_text(&a->in->jobs->models, request->model)),
+        throughputs_type(table, type), request_gpus(request), request->batch_size, spread};
 }
 
 static double alone(const struct auditor *a, struct rate_query query)
@@ -237,17 +237,17 @@ static double alone(const struct auditor *a, struct rate_query query)
 static double part_per_second(const struct auditor *a, const struct row *gang, int size)
 {
     const struct job_spec *spec = &a->in->jobs->specs[gang->job];
-    const struct job_shape *shape = shape_of(a, gang->job);
-    if (!gang->bank || shape->required_rate > 0)
+    const struct job_request *request = request_of(a, gang->job);
+    if (!gang->gpu_group || request->required_rate > 0)
         return 1 / to_seconds(spec->duration);
-    const char *type = a->in->cluster->types[gang->bank->type].name;
+    const char *type = a->in->cluster->types[gang->gpu_group->type].name;
     struct rate_query query = query_for(a, gang->job, type, is_spread(a, gang, size));
-    double growth = (double)size / shape->gpus;
+    double growth = (double)size / request->gpus;
     query.gpus *= growth;
     double rate = alone(a, query);
     if (isnan(rate)) {
         for (int i = 0; i < size; i++)
-            rate = fmin(rate, gang[i].bank->speed);
+            rate = fmin(rate, gang[i].gpu_group->speed);
         return gang->partner == NO_NAME ? growth * rate / to_seconds(spec->duration) : NAN;
     }
     if (gang->partner != NO_NAME && gang->share < 1) {
@@ -258,32 +258,32 @@ static double part_per_second(const struct auditor *a, const struct row *gang, i
             return NAN;
         rate = gang->share > 0 ? own : fmax(0, own - rate * fmax(0, 1 - others / alone(a, other)));
     }
-    if (shape->has_steps)
+    if (request->has_steps)
         return rate / spec->steps;
-    const char *ran_on = names_text(&a->in->jobs->type_names, shape->ran_on);
+    const char *ran_on = interned_text(&a->in->jobs->type_names, request->ran_on);
     return rate / alone(a, query_for(a, gang->job, ran_on, false)) / to_seconds(spec->duration);
 }
 
 static bool check_gang(struct auditor *a, const struct row *gang, int size)
 {
-    const struct job_shape *shape = shape_of(a, gang->job);
-    const char *allowed = names_text(&a->in->jobs->type_names, shape->gpu_types);
-    if (size != (shape->gpus ? shape->gpus : 1) &&
-        (size < shape->min_gpus || size > shape->max_gpus))
+    const struct job_request *request = request_of(a, gang->job);
+    const char *allowed = interned_text(&a->in->jobs->type_names, request->gpu_types);
+    if (size != (request->gpus ? request->gpus : 1) &&
+        (size < request->min_gpus || size > request->max_gpus))
         return FAULT(a, gang, "a partial gang");
     for (const struct row *row = gang; row < gang + size; row++) {
-        if (!may_use(a, shape, row->node))
+        if (!may_use(a, request, row->node))
             return FAULT(a, row, "outside its partition");
-        if (!row->bank)
+        if (!row->gpu_group)
             continue;
-        if (!gang->bank || row->bank->type != gang->bank->type || row->partner != gang->partner ||
-            (row > gang && row->gpu == row[-1].gpu))
+        if (!gang->gpu_group || row->gpu_group->type != gang->gpu_group->type ||
+            row->partner != gang->partner || (row > gang && row->gpu == row[-1].gpu))
             return FAULT(a, row, "a gang of mixed types or partners, or with a GPU twice");
-        if (*allowed && !is_listed(allowed, a->in->cluster->types[row->bank->type].name))
+        if (*allowed && !is_listed(allowed, a->in->cluster->types[row->gpu_group->type].name))
             return FAULT(a, row, "on a type that it did not allow");
-        double wanted = (double)shape->share / WHOLE_GPU;
+        double wanted = (double)request->share / WHOLE_GPU;
         if (row->partner == NO_NAME &&
-            (row->bank->mig ? row->share < wanted - 0.005 : fabs(row->share - wanted) > 1e-9))
+            (row->gpu_group->mig ? row->share < wanted - 0.005 : fabs(row->share - wanted) > 1e-9))
             return FAULT(a, row, "not the share of a GPU that it asked for");
     }
     return true;
@@ -416,7 +416,7 @@ bool audit_timeline(const struct audit_inputs *inputs, struct table_source timel
     ok = ok && live && check_gpus(&a, live) && check_hosts(&a, live) && check_jobs(&a);
     free(live);
     free(a.rows);
-    names_free(&a.job_ids);
-    names_free(&a.node_names);
+    intern_table_free(&a.job_ids);
+    intern_table_free(&a.node_names);
     return ok;
 }

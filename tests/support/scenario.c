@@ -46,7 +46,7 @@ const char *scenario_file(struct scenario *scenario, const char *text)
 void scenario_rebind(struct scenario *scenario, struct workload_options options)
 {
     const char **paths[] = {&options.models_path, &options.efficiency_path, &options.outages_path,
-                            &options.believed_path};
+                            &options.estimated_path};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (*paths[i] && strchr(*paths[i], '\n'))
             *paths[i] = scenario_file(scenario, *paths[i]);

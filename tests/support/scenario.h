@@ -17,7 +17,7 @@ enum feature {
     WITH_PARTITIONS = 1 << 5, /* that overlap */
     WITH_AFTER = 1 << 6,
     WITH_OVERHEAD = 1 << 7,
-    WITH_MISFITS = 1 << 8, /* jobs that are too large */
+    WITH_OVERSIZED = 1 << 8, /* jobs that are too large */
     WITH_EVERYTHING = (1 << 9) - 1,
     /* These are apart from everything. */
     WITH_ELASTIC = 1 << 9, /* min_gpus and max_gpus */

@@ -88,7 +88,7 @@ static void write_throughputs(struct maker *maker)
 
 static double pick_gpus(struct maker *maker)
 {
-    if (sometimes(maker, WITH_MISFITS, 15))
+    if (sometimes(maker, WITH_OVERSIZED, 15))
         return 100;
     if (sometimes(maker, WITH_HOSTS, 10))
         return 0;

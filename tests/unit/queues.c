@@ -149,10 +149,10 @@ static usec shadow_time(const struct scenario *s, size_t head, usec now)
         next = TIME_NEVER;
         for (size_t j = 0; j < s->jobs.count; j++)
             if ((j < head || s->outcomes[j].start_time < now) && s->outcomes[j].end_time > time) {
-                free -= shape_gpus(&s->jobs.shapes[specs[j].shape]);
+                free -= request_gpus(&s->jobs.requests[specs[j].request]);
                 next = usec_min(next, s->outcomes[j].end_time);
             }
-        if (free >= shape_gpus(&s->jobs.shapes[specs[head].shape]))
+        if (free >= request_gpus(&s->jobs.requests[specs[head].request]))
             return time;
     }
 }

@@ -11,7 +11,7 @@ static int started_at_once(const struct scenario *s, const char *user)
     int count = 0;
     for (size_t j = 0; j < s->jobs.count; j++)
         count += !s->outcomes[j].start_time &&
-                 !strcmp(names_text(&s->jobs.users, s->jobs.specs[j].user), user);
+                 !strcmp(interned_text(&s->jobs.users, s->jobs.specs[j].user), user);
     return count;
 }
 

@@ -75,8 +75,9 @@ TEST(a_policy_acts_on_what_it_believes_and_jobs_run_at_the_truth)
 {
     struct scenario s;
     scenario_of(&s, "fast:1,slow:1", "job_id,num_gpus,model,steps\na,1,m,100\n", TWO_RATES);
-    scenario_rebind(&s, (struct workload_options){
-                            .believed_path = "model,gpu_type,steps_per_sec\nm,slow,9\nm,fast,2\n"});
+    scenario_rebind(&s,
+                    (struct workload_options){
+                        .estimated_path = "model,gpu_type,steps_per_sec\nm,slow,9\nm,fast,2\n"});
     scenario_run(&s, "fifo", "pack");
     CHECK_ENDS(&s, "100");
     scenario_free(&s);

@@ -36,7 +36,7 @@ double elastic_discount(const struct elastic *elastic, const struct bidder *bidd
     if (!job->running || option == bidder->current)
         return 1;
     double age = (double)(sched_now(elastic->setup.sched) - job->spec->submit_time);
-    double delay = (double)restart_time(job->kind, elastic->setup.overhead);
+    double delay = (double)restart_time(job->profile, elastic->setup.overhead);
     /* Just below 1 without a delay, so that a job does not move for nothing. */
     return fmax(1e-3, fmin(1 - 1e-6, (age - job->preemptions * delay) / (age + delay)));
 }

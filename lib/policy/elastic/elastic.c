@@ -46,7 +46,7 @@ bool elastic_notify(void *self, struct event event)
     if (event.type == EVENT_ARRIVAL) {
         if (elastic->rules->tunes)
             sched_tune(elastic->setup.sched, job);
-        return backlog_add(job->kind->demand.gpus ? &elastic->overflow : &elastic->cpu_jobs, job,
+        return backlog_add(job->profile->demand.gpus ? &elastic->overflow : &elastic->cpu_jobs, job,
                            0) ||
                fail_memory(elastic->setup.diag);
     }
@@ -84,8 +84,8 @@ static enum offer_result start_early(void *self, struct job *job)
 static bool add_options(struct elastic *elastic, struct bidder *bidder, struct choice_item *item)
 {
     const struct job *job = bidder->job;
-    const struct scaling *scaling = job->kind->scaling;
-    const struct job_kind *sizes = scaling ? scaling->sizes : job->kind;
+    const struct scaling *scaling = job->profile->scaling;
+    const struct job_profile *sizes = scaling ? scaling->sizes : job->profile;
     int count = scaling ? scaling->size_count : 1;
     size_t most = (size_t)item->first + (size_t)count * (size_t)elastic->choice.type_count;
     if (!array_reserve(elastic->options, elastic->option_capacity, most) ||
@@ -93,18 +93,18 @@ static bool add_options(struct elastic *elastic, struct bidder *bidder, struct c
         return false;
     for (int type = 0; type < elastic->choice.type_count; type++) {
         int32_t first = item->end;
-        for (const struct job_kind *size = sizes; size < sizes + count; size++) {
+        for (const struct job_profile *size = sizes; size < sizes + count; size++) {
             if (!(size->demand.types & type_bit(type)) ||
                 demand_share(&size->demand) > elastic->choice.room[type] ||
                 (item->end > first && elastic->rules->allows &&
                  !elastic->rules->allows(elastic, size, type)))
                 continue;
-            if (job->running && job->type == type && job->kind->gpus == size->gpus)
+            if (job->running && job->type == type && job->profile->gpus == size->gpus)
                 bidder->current = item->end;
             elastic->options[item->end] =
                 (struct choice_option){type, demand_share(&size->demand), 0};
             elastic->offers[item->end++] =
-                (struct offer){size, kind_speed(size, type, false, job->phase)};
+                (struct offer){size, profile_speed(size, type, false, job->phase)};
         }
     }
     return true;

@@ -7,8 +7,8 @@
 #define POLICY_ELASTIC_ELASTIC_H
 
 #include "base/heap.h"
-#include "policy/share/backlog.h"
-#include "policy/share/clock.h"
+#include "policy/common/backlog.h"
+#include "policy/common/round_clock.h"
 #include "solve/choice.h"
 
 struct elastic;
@@ -17,13 +17,13 @@ struct elastic_rules {
     /* Sets `chosen` in elastic->choice.items, within its room. The jobs are in order of arrival. */
     bool (*choose)(struct elastic *elastic);
     /* May be NULL. A job's smallest size is always allowed. */
-    bool (*allows)(const struct elastic *elastic, const struct job_kind *size, int type);
+    bool (*allows)(const struct elastic *elastic, const struct job_profile *size, int type);
     bool tunes; /* batch sizes */
 };
 
 /* Beside each of choice.options. */
 struct offer {
-    const struct job_kind *size;
+    const struct job_profile *size;
     double speed; /* packed */
 };
 

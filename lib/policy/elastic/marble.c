@@ -11,7 +11,7 @@ struct marble {
     double pays;
 };
 
-static bool within_a_node(const struct elastic *elastic, const struct job_kind *size, int type)
+static bool within_a_node(const struct elastic *elastic, const struct job_profile *size, int type)
 {
     (void)elastic;
     return size->fewest_nodes[type] == 1;

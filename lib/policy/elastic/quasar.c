@@ -16,7 +16,7 @@ static bool meets_target(const struct elastic *elastic, const struct bidder *bid
     if (option == bidder->current)
         from = usec_max(now, job->progress_from);
     else if (job->first_start != TIME_NONE)
-        from += restart_time(job->kind, elastic->setup.overhead);
+        from += restart_time(job->profile, elastic->setup.overhead);
     return elastic->offers[option].speed * ((double)(job->spec->deadline - from) + 1) >=
            job_work_left(job, now);
 }

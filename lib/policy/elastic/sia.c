@@ -13,7 +13,8 @@ struct sia {
     int32_t node_gpus[MAX_TYPES];
 };
 
-static bool is_configuration(const struct elastic *elastic, const struct job_kind *size, int type)
+static bool is_configuration(const struct elastic *elastic, const struct job_profile *size,
+                             int type)
 {
     int32_t gpus = size->demand.gpus, node = ((const struct sia *)elastic)->node_gpus[type];
     return gpus % node == 0 || (gpus < node && !(gpus & (gpus - 1)));
@@ -50,10 +51,10 @@ static bool create(void *state, const struct policy_setup *setup)
     if (self->fairness <= 0 || self->fairness > 10 || self->penalty <= 1 || self->penalty > 1e6)
         return fail_usage(setup->diag, "sia: expected fairness above 0 and up to 10, and penalty "
                                        "above 1 and up to 1e6");
-    for (const struct bank *bank = cluster->banks; bank < cluster->banks + cluster->bank_count;
-         bank++)
-        if (bank->gpus > self->node_gpus[bank->type])
-            self->node_gpus[bank->type] = bank->gpus;
+    for (const struct gpu_group *gpu_group = cluster->gpu_groups;
+         gpu_group < cluster->gpu_groups + cluster->gpu_group_count; gpu_group++)
+        if (gpu_group->gpus > self->node_gpus[gpu_group->type])
+            self->node_gpus[gpu_group->type] = gpu_group->gpus;
     return elastic_create(&self->elastic, setup, &rules);
 }
 

@@ -7,7 +7,7 @@
 
 static double loss_after_round(const struct elastic *elastic, const struct job *job, int32_t option)
 {
-    const struct model_facts *facts = &job->kind->facts;
+    const struct model_facts *facts = &job->profile->facts;
     double left = job_work_left(job, sched_now(elastic->setup.sched)) -
                   elastic->offers[option].speed * (double)elastic->clock.length;
     double done = left > 0 ? 1 - left / workload_work(elastic->setup.workload, job->spec) : 1;

@@ -31,7 +31,7 @@ static double finish_time(const struct elastic *elastic, const struct job *job, 
 static double rho_of(const struct elastic *elastic, const struct job *job)
 {
     const struct workload *workload = elastic->setup.workload;
-    double crowding = (double)elastic->member_count * workload_kind(workload, job->spec)->gpus /
+    double crowding = (double)elastic->member_count * workload_profile(workload, job->spec)->gpus /
                       workload->cluster->gpus;
     return finish_time(elastic, job, 1) /
            (workload_work(workload, job->spec) * fmax(1, crowding) + 1);
@@ -95,7 +95,7 @@ static void keep_part(struct elastic *elastic, const struct bidder *bidder, int3
 static void take_leftovers(struct elastic *elastic, const struct bidder *bidder)
 {
     struct choice_item *item = item_of(elastic, bidder);
-    double asked = workload_kind(elastic->setup.workload, bidder->job->spec)->gpus, fastest = 0;
+    double asked = workload_profile(elastic->setup.workload, bidder->job->spec)->gpus, fastest = 0;
     int32_t best = NO_OPTION;
     for (int32_t o = item->first; o < item->end; o++) {
         double speed = elastic->offers[o].speed * elastic_discount(elastic, bidder, o);

@@ -5,7 +5,7 @@
  * Le et al., "AlloX: Compute Allocation in Hybrid Clusters", EuroSys 2020. The paper has no gangs:
  * here one takes a place on one GPU, and waits until enough of the type are free. */
 #include "policy/actions.h"
-#include "policy/share/backlog.h"
+#include "policy/common/backlog.h"
 #include "solve/assignment.h"
 #include "solve/program.h"
 
@@ -61,10 +61,10 @@ static void costs(void *context, int32_t row, double *cost)
     const struct job *job = self->rows[row];
     double run[MAX_TYPES], least_wait[MAX_TYPES];
     for (int k = 0; k < self->setup.workload->cluster->type_count; k++) {
-        run[k] =
-            job->kind->demand.types >> k & 1 ? job->work_left / job->kind->packed[k] : INFINITY;
+        run[k] = job->profile->demand.types >> k & 1 ? job->work_left / job->profile->packed[k]
+                                                     : INFINITY;
         least_wait[k] =
-            job->kind->demand.gpus > 1 ? wait_for(self, k, job->kind->demand.gpus - 1) : 0;
+            job->profile->demand.gpus > 1 ? wait_for(self, k, job->profile->demand.gpus - 1) : 0;
     }
     for (size_t c = 0; c < self->assignment.column_count; c++) {
         const struct place *place = &self->places[c];
@@ -118,10 +118,10 @@ static bool note_start(struct allox *self, struct job *job, int type)
 {
     struct allox_job *state = job_state(job);
     struct busy_gpus *busy = &self->busy[type];
-    size_t gpus = (size_t)job->kind->demand.gpus;
+    size_t gpus = (size_t)job->profile->demand.gpus;
     list_remove(&state->link);
     state->end =
-        sched_now(self->setup.sched) + usec_round(job->work_left / job->kind->packed[type]);
+        sched_now(self->setup.sched) + usec_round(job->work_left / job->profile->packed[type]);
     if (!array_reserve(busy->ends, busy->capacity, busy->count + gpus))
         return false;
     size_t at = first_not_after(busy, state->end);
@@ -135,7 +135,7 @@ static bool note_start(struct allox *self, struct job *job, int type)
 static void note_end(struct allox *self, struct job *job)
 {
     struct busy_gpus *busy = &self->busy[job->type];
-    size_t gpus = (size_t)job->kind->demand.gpus;
+    size_t gpus = (size_t)job->profile->demand.gpus;
     size_t at = first_not_after(busy, ((struct allox_job *)job_state(job))->end);
     busy->count -= gpus;
     memmove(busy->ends + at, busy->ends + at + gpus, (busy->count - at) * sizeof *busy->ends);
@@ -150,7 +150,7 @@ static bool start_firsts(struct allox *self, bool *any)
         if (columns[c].row == UNASSIGNED || columns[place->before].row != UNASSIGNED)
             continue;
         struct job *job = self->rows[columns[c].row];
-        if ((place->wait > 0 && job->kind->gpus >= 1) ||
+        if ((place->wait > 0 && job->profile->gpus >= 1) ||
             !sched_assign(self->setup.sched, job, place->type))
             continue;
         *any = true;
@@ -177,7 +177,7 @@ static bool decide(void *state)
         struct link *at = self->waiting.next;
         for (; at != &self->waiting && rows < self->window; at = at->next) {
             self->rows[rows] = job_of_state(container_of(at, struct allox_job, link));
-            wanted |= self->rows[rows++]->kind->demand.types;
+            wanted |= self->rows[rows++]->profile->demand.types;
         }
         bool any = false, more = at != &self->waiting || !sched_counts_suffice(self->setup.sched);
         if (has_room(self, wanted) && !(match(self, rows) && start_firsts(self, &any)))
@@ -191,11 +191,11 @@ static bool decide(void *state)
 static bool notify(void *state, struct event event)
 {
     struct allox *self = state;
-    if (event.type == EVENT_COMPLETION && event.job->kind->demand.gpus)
+    if (event.type == EVENT_COMPLETION && event.job->profile->demand.gpus)
         note_end(self, event.job);
     if (event.type != EVENT_ARRIVAL)
         return true;
-    if (!event.job->kind->demand.gpus)
+    if (!event.job->profile->demand.gpus)
         return backlog_add(&self->cpu_jobs, event.job, 0) || fail_memory(self->setup.diag);
     list_append(&self->waiting, &((struct allox_job *)job_state(event.job))->link);
     return true;

@@ -73,9 +73,9 @@ double bookings_value(const struct bookings *bookings, const struct job_spec *sp
 {
     const struct workload *workload = bookings->setup.workload;
     double value = bookings->values ? bookings->values[spec - workload->jobs->specs] : NAN;
-    return isnan(value)
-               ? workload_work(workload, spec) * workload_kind(workload, spec)->gpus / (double)HOUR
-               : value;
+    return isnan(value) ? workload_work(workload, spec) * workload_profile(workload, spec)->gpus /
+                              (double)HOUR
+                        : value;
 }
 
 /* Gives the job its place in the queue as of now, and a timer for when that changes. */
@@ -93,11 +93,11 @@ static void enter(struct bookings *bookings, struct job *job)
         key = (struct queue_key){term->start <= now ? IN_TERM : GETTING_AHEAD,
                                  .types = type_bit(state->type)};
     /* One that is left waiting after its terms goes back to the size that it asked for. */
-    const struct job_kind *size = term ? term->size
-                                  : sched_staged(job)
-                                      ? job->kind
-                                      : workload_kind(bookings->setup.workload, job->spec);
-    if (size->gpus != job->kind->gpus) {
+    const struct job_profile *size = term ? term->size
+                                     : sched_staged(job)
+                                         ? job->profile
+                                         : workload_profile(bookings->setup.workload, job->spec);
+    if (size->gpus != job->profile->gpus) {
         queue_remove(&bookings->queue, job);
         if (sched_staged(job))
             sched_release(sched, job);

@@ -11,7 +11,7 @@
 
 struct term {
     usec start, end;
-    const struct job_kind *size;
+    const struct job_profile *size;
     int64_t share; /* that it books, in millionths of a GPU */
 };
 

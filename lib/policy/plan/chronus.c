@@ -41,7 +41,7 @@ static usec boundary(const struct chronus *self, usec time)
 
 static usec time_needed(const struct chronus *self, const struct job *job, int type)
 {
-    double speed = kind_sure_speed(self->bookings.queue.cluster, job->kind, type);
+    double speed = profile_worst_speed(self->bookings.queue.cluster, job->profile, type);
     return usec_max(1, usec_round(ceil(job_work_left(job, now_of(self)) / speed)));
 }
 
@@ -50,9 +50,9 @@ static usec time_needed(const struct chronus *self, const struct job *job, int t
 static int64_t share_booked(const struct chronus *self, const struct job *job, int type)
 {
     const struct cluster *cluster = self->bookings.queue.cluster;
-    bool needs_packing = job->kind->demand.packed_only & type_bit(type) &&
-                         cluster->bank_count > (size_t)cluster->type_count;
-    return (int64_t)(needs_packing ? cluster->types[type].gpus : job->kind->demand.gpus) *
+    bool needs_packing = job->profile->demand.packed_only & type_bit(type) &&
+                         cluster->gpu_group_count > (size_t)cluster->type_count;
+    return (int64_t)(needs_packing ? cluster->types[type].gpus : job->profile->demand.gpus) *
            WHOLE_GPU;
 }
 
@@ -63,7 +63,7 @@ static usec restart_at(const struct chronus *self, const struct job *job, usec s
         return 0;
     if (start == now_of(self) && job->running && sched_staged(job))
         return usec_max(0, job->progress_from - start);
-    return restart_time(job->kind, self->bookings.setup.overhead);
+    return restart_time(job->profile, self->bookings.setup.overhead);
 }
 
 /* Drafts the earliest free leases. */
@@ -87,7 +87,7 @@ static bool draft(struct chronus *self, const struct calendar *calendar, struct 
             continue;
         self->failed |= !terms_add(
             &state->draft,
-            (struct term){start, usec_min(end, boundary(self, from + left)), job->kind, need});
+            (struct term){start, usec_min(end, boundary(self, from + left)), job->profile, need});
         if ((left -= end - from) <= 0)
             return true;
     }
@@ -99,7 +99,7 @@ static int by_key(const void *left, const void *right)
     const struct claim *a = left, *b = right;
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
-    return job_of_state(a->job)->rank < job_of_state(b->job)->rank ? -1 : 1;
+    return job_of_state(a->job)->submit_order < job_of_state(b->job)->submit_order ? -1 : 1;
 }
 
 static void add_rival(struct chronus *self, size_t *count, struct booked_job *job, bool is_new)
@@ -157,19 +157,19 @@ static bool rebook_by_deadline(struct chronus *self, struct booked_job *job, int
 
 static bool book(struct chronus *self, struct booked_job *job)
 {
-    const struct job_kind *kind = job_of_state(job)->kind;
-    for (int i = 0; i < kind->type_count; i++) {
-        struct calendar *calendar = &self->bookings.calendars[kind->fastest_first[i]];
-        if (draft(self, calendar, job, kind->fastest_first[i])) {
+    const struct job_profile *profile = job_of_state(job)->profile;
+    for (int i = 0; i < profile->type_count; i++) {
+        struct calendar *calendar = &self->bookings.calendars[profile->fastest_first[i]];
+        if (draft(self, calendar, job, profile->fastest_first[i])) {
             self->failed |= !terms_book(calendar, &job->draft, 1);
-            bookings_accept(&self->bookings, job, kind->fastest_first[i]);
+            bookings_accept(&self->bookings, job, profile->fastest_first[i]);
             return true;
         }
     }
-    for (int i = 0; i < kind->type_count; i++)
-        if (open_trial(self, kind->fastest_first[i]) &&
-            draft(self, &self->trial, job, kind->fastest_first[i]) &&
-            rebook_by_deadline(self, job, kind->fastest_first[i]))
+    for (int i = 0; i < profile->type_count; i++)
+        if (open_trial(self, profile->fastest_first[i]) &&
+            draft(self, &self->trial, job, profile->fastest_first[i]) &&
+            rebook_by_deadline(self, job, profile->fastest_first[i]))
             return true;
     return false;
 }
@@ -178,7 +178,7 @@ static struct term lease_of(const struct chronus *self, const struct job *job, i
                             int64_t number)
 {
     usec end = boundary(self, now_of(self) + 1) + number * self->lease;
-    return (struct term){usec_max(now_of(self), end - self->lease), end, job->kind,
+    return (struct term){usec_max(now_of(self), end - self->lease), end, job->profile,
                          share_booked(self, job, type)};
 }
 
@@ -255,7 +255,7 @@ static bool solve_program(struct chronus *self, int type)
 {
     size_t count = list_accepted(self, type), known = count;
     for (const struct claim *at = self->arrivals; at < self->arrivals + self->arrival_count; at++) {
-        if (!at->job->accepted && job_of_state(at->job)->kind->demand.types & type_bit(type))
+        if (!at->job->accepted && job_of_state(at->job)->profile->demand.types & type_bit(type))
             add_rival(self, &count, at->job, true);
         for (size_t i = 0; known <= MOST_VARIABLES && i < known; i++)
             self->rivals[i].is_new |= self->rivals[i].job == at->job;
@@ -288,12 +288,12 @@ static bool admit(struct bookings *bookings)
     for (struct link *at = bookings->arrivals.next, *next; at != &bookings->arrivals; at = next) {
         const struct job *job = job_of_state(booked_at(at));
         next = at->next;
-        if (job->spec->deadline == TIME_NONE || !job->kind->demand.gpus)
+        if (job->spec->deadline == TIME_NONE || !job->profile->demand.gpus)
             bookings_pass(bookings, booked_at(at), false);
         else if (array_reserve(self->arrivals, self->arrival_capacity, self->arrival_count + 1))
-            self->arrivals[self->arrival_count++] =
-                (struct claim){booked_at(at), .key = -bookings_value(bookings, job->spec) /
-                                                     (job->kind->gpus * fmax(1, job->work_left))};
+            self->arrivals[self->arrival_count++] = (struct claim){
+                booked_at(at), .key = -bookings_value(bookings, job->spec) /
+                                      (job->profile->gpus * fmax(1, job->work_left))};
         else
             return fail_memory(bookings->setup.diag);
     }

@@ -6,30 +6,32 @@
 
 usec task_length(const struct plan *plan, uint32_t job, int type)
 {
-    const struct job_kind *kind = task_kind(plan, job);
-    double speed = type == NO_TYPE || kind->required_rate > 0 ? 1 : kind->packed[type];
+    const struct job_profile *profile = task_profile(plan, job);
+    double speed = type == NO_TYPE || profile->required_rate > 0 ? 1 : profile->packed[type];
     double work = workload_work(plan->setup.workload, &plan->jobs->specs[job]);
     return usec_min(usec_max(1, usec_round(work / speed)), MAX_SPAN);
 }
 
-static bool on_same_node(const struct plan *plan, const struct slot *slot, int type, uint32_t bank)
+static bool on_same_node(const struct plan *plan, const struct slot *slot, int type,
+                         uint32_t gpu_group)
 {
-    const struct bank *banks = plan->setup.workload->cluster->banks;
-    if (bank != NO_NAME && slot->bank != NO_NAME)
-        return banks[bank].node == banks[slot->bank].node;
+    const struct gpu_group *gpu_groups = plan->setup.workload->cluster->gpu_groups;
+    if (gpu_group != NO_NAME && slot->gpu_group != NO_NAME)
+        return gpu_groups[gpu_group].node == gpu_groups[slot->gpu_group].node;
     return type != NO_TYPE && slot->type == type && plan->one_node[type];
 }
 
-usec task_ready(const struct plan *plan, uint32_t job, int type, uint32_t bank)
+usec task_ready(const struct plan *plan, uint32_t job, int type, uint32_t gpu_group)
 {
     const usec *delays = plan->setup.workload->after_delay;
     usec ready = plan->jobs->specs[job].submit_time;
     for (uint32_t link = first_link(plan, job); link < first_link(plan, job + 1); link++) {
         const struct slot *before = &plan->slots[plan->jobs->after[link]];
         if (before->start != TIME_NONE)
-            ready = usec_max(ready, before->end + (delays && !on_same_node(plan, before, type, bank)
-                                                       ? delays[link]
-                                                       : 0));
+            ready = usec_max(ready,
+                             before->end + (delays && !on_same_node(plan, before, type, gpu_group)
+                                                ? delays[link]
+                                                : 0));
     }
     return ready;
 }
@@ -39,7 +41,7 @@ struct slot plan_gap(const struct plan *plan, uint32_t job, int type)
     usec length = task_length(plan, job, type), start = task_ready(plan, job, type, NO_NAME);
     if (type != NO_TYPE)
         start = calendar_earliest(&plan->calendars[type], start,
-                                  demand_share(&task_kind(plan, job)->demand), length);
+                                  demand_share(&task_profile(plan, job)->demand), length);
     return (struct slot){start, usec_min(start + length, TIME_NEVER), type, NO_NAME};
 }
 
@@ -48,7 +50,7 @@ void plan_book(struct plan *plan, uint32_t job, int sign)
     struct slot *slot = &plan->slots[job];
     if (slot->type != NO_TYPE)
         plan->failed |= !calendar_book(&plan->calendars[slot->type], slot->start, slot->end,
-                                       sign * demand_share(&task_kind(plan, job)->demand));
+                                       sign * demand_share(&task_profile(plan, job)->demand));
     if (sign < 0)
         slot->start = TIME_NONE;
 }
@@ -99,11 +101,11 @@ static int by_key(const void *left, const void *right)
 
 static void place_task(struct plan *plan, uint32_t job)
 {
-    const struct job_kind *kind = task_kind(plan, job);
+    const struct job_profile *profile = task_profile(plan, job);
     int wanted = plan->slots[job].type;
-    struct slot best = plan_gap(plan, job, wanted == NO_TYPE ? task_type(kind, 0) : wanted);
-    for (int i = 1; wanted == NO_TYPE && i < task_type_count(kind); i++) {
-        struct slot slot = plan_gap(plan, job, task_type(kind, i));
+    struct slot best = plan_gap(plan, job, wanted == NO_TYPE ? task_type(profile, 0) : wanted);
+    for (int i = 1; wanted == NO_TYPE && i < task_type_count(profile); i++) {
+        struct slot slot = plan_gap(plan, job, task_type(profile, i));
         best = slot.end < best.end ? slot : best;
     }
     plan->slots[job] = best;
@@ -148,7 +150,7 @@ void plan_rule(const struct plan *plan, int rule, struct gene *genes, struct gen
         const struct job_spec *spec = &plan->jobs->specs[job];
         double work = workload_work(plan->setup.workload, spec), submit = (double)spec->submit_time;
         const double keys[PLAN_RULES] = {
-            submit, submit + work, work * task_kind(plan, job)->gpus, -work,
+            submit, submit + work, work * task_profile(plan, job)->gpus, -work,
             spec->deadline == TIME_NONE ? INFINITY : (double)spec->deadline};
         scratch[t] = (struct gene){keys[rule], (uint32_t)t, NO_TYPE};
     }

@@ -8,7 +8,7 @@
  * Departures: the placer chooses nodes, but for that of the largest input. A flow cannot keep a
  * gang whole, so one that is split loses an arc and the flow is solved again. */
 #include "solve/flow.h"
-#include "policy/share/backlog.h"
+#include "policy/common/backlog.h"
 
 #include <stdlib.h>
 
@@ -29,29 +29,31 @@ struct quincy {
     struct link members;
     size_t member_count;
     struct backlog backlog, cpu_jobs;
-    uint32_t *banks; /* by job: where it last ran; only with after_delay */
+    uint32_t *gpu_groups; /* by job: where it last ran; only with after_delay */
     struct job **jobs;
     double *costs;
     int64_t *amounts;
     size_t job_capacity, cost_capacity, amount_capacity, waiting;
 };
 
-/* The bank of the input that is dearest to move, and what the others' moving costs from a type. */
-static uint32_t home_bank(const struct quincy *self, const struct job *job, int type, double *cost)
+/* The GPU group of the input that is dearest to move, and what the others' moving costs from a
+ * type. */
+static uint32_t home_group(const struct quincy *self, const struct job *job, int type, double *cost)
 {
     const struct workload *workload = self->setup.workload;
     const struct jobs *jobs = workload->jobs;
     uint32_t home = NO_NAME;
     usec dearest = 0, elsewhere = 0;
-    for (uint32_t link = self->banks ? jobs->after_start[job->index] : 0;
-         self->banks && job->first_start == TIME_NONE && link < jobs->after_start[job->index + 1];
+    for (uint32_t link = self->gpu_groups ? jobs->after_start[job->index] : 0;
+         self->gpu_groups && job->first_start == TIME_NONE &&
+         link < jobs->after_start[job->index + 1];
          link++) {
-        uint32_t bank = self->banks[jobs->after[link]];
-        if (bank == NO_NAME || workload->cluster->banks[bank].type != type) {
+        uint32_t gpu_group = self->gpu_groups[jobs->after[link]];
+        if (gpu_group == NO_NAME || workload->cluster->gpu_groups[gpu_group].type != type) {
             elsewhere = usec_max(elsewhere, workload->after_delay[link]);
         } else if (workload->after_delay[link] > dearest) {
             dearest = workload->after_delay[link];
-            home = bank;
+            home = gpu_group;
         }
     }
     *cost = to_seconds(elsewhere);
@@ -61,16 +63,16 @@ static uint32_t home_bank(const struct quincy *self, const struct job *job, int 
 static void set_costs(const struct quincy *self, const struct job *job, double *costs)
 {
     usec now = sched_now(self->setup.sched), held = job_held(job, now);
-    double restart = to_seconds(restart_time(job->kind, self->setup.overhead)) + 1, most = 0;
+    double restart = to_seconds(restart_time(job->profile, self->setup.overhead)) + 1, most = 0;
     for (int type = 0; type < self->waiting_sink; type++) {
         double inputs;
-        home_bank(self, job, type, &inputs);
+        home_group(self, job, type, &inputs);
         bool moves = job->running && type != job->type;
         most = fmax(most, inputs);
         costs[type] =
-            !(job->kind->demand.types & type_bit(type)) || (moves && !self->preempt)
+            !(job->profile->demand.types & type_bit(type)) || (moves && !self->preempt)
                 ? INFINITY
-                : HORIZON * (1 - job->kind->packed[type]) + inputs + (moves ? restart : 0);
+                : HORIZON * (1 - job->profile->packed[type]) + inputs + (moves ? restart : 0);
     }
     double *waiting = &costs[self->waiting_sink];
     *waiting = HORIZON + most + self->aging * to_seconds(now - job->spec->submit_time - held);
@@ -89,7 +91,7 @@ static void put_back(const struct quincy *self, size_t count)
         for (size_t sink = 0; sink < sinks; sink++) {
             const struct job *job = self->jobs[i];
             bool here = (int)sink == (job->running ? job->type : self->waiting_sink);
-            self->amounts[i * sinks + sink] = here ? demand_share(&job->kind->demand) : 0;
+            self->amounts[i * sinks + sink] = here ? demand_share(&job->profile->demand) : 0;
         }
 }
 
@@ -99,7 +101,7 @@ static int sink_of(const struct quincy *self, size_t i)
     const int64_t *amounts = self->amounts + i * ((size_t)self->waiting_sink + 1);
     for (int sink = 0; sink <= self->waiting_sink; sink++)
         if (amounts[sink])
-            return amounts[sink] == demand_share(&self->jobs[i]->kind->demand) ? sink : -1;
+            return amounts[sink] == demand_share(&self->jobs[i]->profile->demand) ? sink : -1;
     return -1;
 }
 
@@ -124,9 +126,9 @@ static bool narrow_split_gangs(const struct quincy *self, size_t count)
 static bool start_on(const struct quincy *self, struct job *job, int type)
 {
     double unused;
-    uint32_t bank = home_bank(self, job, type, &unused);
-    return bank == NO_NAME ? sched_assign(self->setup.sched, job, type)
-                           : sched_assign_near(self->setup.sched, job, bank);
+    uint32_t gpu_group = home_group(self, job, type, &unused);
+    return gpu_group == NO_NAME ? sched_assign(self->setup.sched, job, type)
+                                : sched_assign_near(self->setup.sched, job, gpu_group);
 }
 
 static bool start_anyhow(struct sched *sched, struct job *job, bool may_move)
@@ -204,8 +206,9 @@ static bool decide(void *state)
 static bool applied(void *state)
 {
     struct quincy *self = state;
-    for (struct job *job = NULL; self->banks && (job = sched_next_running(self->setup.sched, job));)
-        self->banks[job->index] = sched_first_bank(self->setup.sched, job);
+    for (struct job *job = NULL;
+         self->gpu_groups && (job = sched_next_running(self->setup.sched, job));)
+        self->gpu_groups[job->index] = sched_first_group(self->setup.sched, job);
     return true;
 }
 
@@ -214,7 +217,7 @@ static bool notify(void *state, struct event event)
     struct quincy *self = state;
     struct flow_job *own = job_state(event.job);
     if (event.type == EVENT_ARRIVAL)
-        return backlog_add(event.job->kind->demand.gpus ? &self->backlog : &self->cpu_jobs,
+        return backlog_add(event.job->profile->demand.gpus ? &self->backlog : &self->cpu_jobs,
                            event.job, 0) ||
                fail_memory(self->setup.diag);
     if (own->member) {
@@ -233,7 +236,7 @@ static bool create(void *state, const struct policy_setup *setup)
                             .waiting_sink = workload->cluster->type_count};
     list_init(&self->members);
     if (workload->after_delay &&
-        !(self->banks = arena_array(setup->arena, uint32_t, workload->jobs->count)))
+        !(self->gpu_groups = arena_array(setup->arena, uint32_t, workload->jobs->count)))
         return fail_memory(setup->diag);
     return backlog_init(&self->backlog, setup) && backlog_init(&self->cpu_jobs, setup);
 }

@@ -13,8 +13,8 @@ enum { OTHER_NODES = 16, STEPS_KEPT = 256 };
 
 struct heft {
     struct plan plan;
-    struct calendar *banks; /* only where after_delay makes nodes matter */
-    uint32_t next_bank;
+    struct calendar *gpu_groups; /* only where after_delay makes nodes matter */
+    uint32_t next_group;
 };
 
 struct ranked {
@@ -25,10 +25,10 @@ struct ranked {
 
 static double mean_length(const struct plan *plan, uint32_t job)
 {
-    const struct job_kind *kind = task_kind(plan, job);
+    const struct job_profile *profile = task_profile(plan, job);
     double sum = 0, weights = 0;
-    for (int i = 0; i < task_type_count(kind); i++) {
-        int type = task_type(kind, i);
+    for (int i = 0; i < task_type_count(profile); i++) {
+        int type = task_type(profile, i);
         double weight = type == NO_TYPE ? 1 : plan->setup.workload->cluster->types[type].gpus;
         sum += weight * (double)task_length(plan, job, type);
         weights += weight;
@@ -68,38 +68,40 @@ static int by_rank(const void *left, const void *right)
     return a->place < b->place ? -1 : 1;
 }
 
-static void try_bank(const struct heft *self, uint32_t job, uint32_t bank, struct slot *best)
+static void try_group(const struct heft *self, uint32_t job, uint32_t gpu_group, struct slot *best)
 {
     const struct plan *plan = &self->plan;
     const struct cluster *cluster = plan->setup.workload->cluster;
-    const struct demand *demand = &task_kind(plan, job)->demand;
-    int type = cluster->banks[bank].type;
-    if (!(demand->types & type_bit(type)) || cluster->banks[bank].gpus < demand->gpus ||
-        !node_in_partition(&cluster->nodes[cluster->banks[bank].node], demand->partition))
+    const struct demand *demand = &task_profile(plan, job)->demand;
+    int type = cluster->gpu_groups[gpu_group].type;
+    if (!(demand->types & type_bit(type)) || cluster->gpu_groups[gpu_group].gpus < demand->gpus ||
+        !node_in_partition(&cluster->nodes[cluster->gpu_groups[gpu_group].node], demand->partition))
         return;
-    usec length = task_length(plan, job, type), start = task_ready(plan, job, type, bank), from;
+    usec length = task_length(plan, job, type), start = task_ready(plan, job, type, gpu_group),
+         from;
     do {
-        from = calendar_earliest(&self->banks[bank], start, demand_share(demand), length);
+        from = calendar_earliest(&self->gpu_groups[gpu_group], start, demand_share(demand), length);
         start = calendar_earliest(&plan->calendars[type], from, demand_share(demand), length);
     } while (start != from);
     if (start + length < best->end)
-        *best = (struct slot){start, start + length, type, bank};
+        *best = (struct slot){start, start + length, type, gpu_group};
 }
 
 static struct slot best_slot(struct heft *self, uint32_t job)
 {
     const struct plan *plan = &self->plan;
-    const struct job_kind *kind = task_kind(plan, job);
-    size_t banks = self->banks ? plan->setup.workload->cluster->bank_count : 0;
+    const struct job_profile *profile = task_profile(plan, job);
+    size_t gpu_groups = self->gpu_groups ? plan->setup.workload->cluster->gpu_group_count : 0;
     struct slot best = {.end = TIME_NEVER + 1};
-    for (uint32_t link = first_link(plan, job); banks && link < first_link(plan, job + 1); link++)
-        if (plan->slots[plan->jobs->after[link]].bank != NO_NAME)
-            try_bank(self, job, plan->slots[plan->jobs->after[link]].bank, &best);
-    for (size_t i = 0; i < banks && i < OTHER_NODES; i++)
-        try_bank(self, job, self->next_bank++ % banks, &best);
+    for (uint32_t link = first_link(plan, job); gpu_groups && link < first_link(plan, job + 1);
+         link++)
+        if (plan->slots[plan->jobs->after[link]].gpu_group != NO_NAME)
+            try_group(self, job, plan->slots[plan->jobs->after[link]].gpu_group, &best);
+    for (size_t i = 0; i < gpu_groups && i < OTHER_NODES; i++)
+        try_group(self, job, self->next_group++ % gpu_groups, &best);
     bool on_a_node = best.end <= TIME_NEVER;
-    for (int i = 0; !on_a_node && i < task_type_count(kind); i++) {
-        struct slot slot = plan_gap(plan, job, task_type(kind, i));
+    for (int i = 0; !on_a_node && i < task_type_count(profile); i++) {
+        struct slot slot = plan_gap(plan, job, task_type(profile, i));
         best = slot.end < best.end ? slot : best;
     }
     return best;
@@ -120,24 +122,24 @@ static void plan_task(struct heft *self, uint32_t job, usec now)
     plan_book(plan, job, 1);
     if (slot.type != NO_TYPE)
         trim(&plan->calendars[slot.type], now);
-    if (slot.bank == NO_NAME || !self->banks)
+    if (slot.gpu_group == NO_NAME || !self->gpu_groups)
         return;
-    plan->failed |= !calendar_book(&self->banks[slot.bank], slot.start, slot.end,
-                                   demand_share(&task_kind(plan, job)->demand));
-    trim(&self->banks[slot.bank], now);
+    plan->failed |= !calendar_book(&self->gpu_groups[slot.gpu_group], slot.start, slot.end,
+                                   demand_share(&task_profile(plan, job)->demand));
+    trim(&self->gpu_groups[slot.gpu_group], now);
 }
 
-static bool open_banks(struct heft *self, const struct policy_setup *setup)
+static bool open_groups(struct heft *self, const struct policy_setup *setup)
 {
     const struct cluster *cluster = setup->workload->cluster;
     if (!setup->workload->after_delay)
         return true;
-    self->banks = arena_array(setup->arena, struct calendar, cluster->bank_count);
-    for (size_t b = 0; self->banks && b < cluster->bank_count; b++)
-        if (!calendar_reset(&self->banks[b], self->plan.origin,
-                            (int64_t)cluster->banks[b].gpus * WHOLE_GPU))
+    self->gpu_groups = arena_array(setup->arena, struct calendar, cluster->gpu_group_count);
+    for (size_t b = 0; self->gpu_groups && b < cluster->gpu_group_count; b++)
+        if (!calendar_reset(&self->gpu_groups[b], self->plan.origin,
+                            (int64_t)cluster->gpu_groups[b].gpus * WHOLE_GPU))
             return false;
-    return self->banks;
+    return self->gpu_groups;
 }
 
 static bool create(void *state, const struct policy_setup *setup)
@@ -147,7 +149,7 @@ static bool create(void *state, const struct policy_setup *setup)
     if (!plan_create(plan, setup, MAX_JOBS, false))
         return false;
     struct ranked *by_job = calloc(plan->jobs->count + plan->task_count, sizeof *by_job);
-    plan->failed = !by_job || !open_banks(self, setup);
+    plan->failed = !by_job || !open_groups(self, setup);
     if (!plan->failed) {
         struct ranked *order = by_job + plan->jobs->count;
         rank_tasks(plan, by_job);
@@ -165,8 +167,9 @@ static bool create(void *state, const struct policy_setup *setup)
 static void destroy(void *state)
 {
     struct heft *self = state;
-    for (size_t b = 0; self->banks && b < self->plan.setup.workload->cluster->bank_count; b++)
-        calendar_free(&self->banks[b]);
+    for (size_t b = 0; self->gpu_groups && b < self->plan.setup.workload->cluster->gpu_group_count;
+         b++)
+        calendar_free(&self->gpu_groups[b]);
     plan_destroy(state);
 }
 

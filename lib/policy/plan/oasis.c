@@ -12,7 +12,7 @@ enum { SLOTS = 48, MOST_CHUNKS = 192, MOST_SIZES = 8, SLOWDOWN_LIMIT = 8 };
 #define FLOOR_PRICE (1.0 / 32) /* of the least that a job pays */
 
 struct pace {
-    const struct job_kind *size;
+    const struct job_profile *size;
     int chunks;  /* of the work, in one slot */
     double time; /* that it is charged for in a slot */
 };
@@ -41,16 +41,16 @@ struct oasis {
 static void list_paces(const struct oasis *self, struct quote *quote)
 {
     const struct job *job = quote->job;
-    const struct scaling *scaling = job->kind->scaling;
-    const struct job_kind *sizes = scaling ? scaling->sizes : job->kind;
-    usec restart = restart_time(job->kind, self->bookings.setup.overhead);
+    const struct scaling *scaling = job->profile->scaling;
+    const struct job_profile *sizes = scaling ? scaling->sizes : job->profile;
+    usec restart = restart_time(job->profile, self->bookings.setup.overhead);
     double work = fmax(1, job->work_left), chunk = 0, last = 0;
     quote->pace_count = 0;
     for (int i = 0; i < (scaling ? scaling->size_count : 1) && quote->pace_count < MOST_SIZES;
          i++) {
         if (!(sizes[i].demand.types & type_bit(quote->type)) || sizes[i].gpus < 2 * last)
             continue;
-        double speed = kind_sure_speed(self->bookings.queue.cluster, &sizes[i], quote->type);
+        double speed = profile_worst_speed(self->bookings.queue.cluster, &sizes[i], quote->type);
         double done = fmin(work, speed * (double)(quote->slot - restart));
         if (!quote->pace_count) { /* so that the smallest size loses nothing to rounding */
             double per_slot = floor(done * (MOST_CHUNKS - 1) / work);
@@ -70,7 +70,7 @@ static void cut_future(const struct oasis *self, struct quote *quote)
     usec window = job->spec->deadline == TIME_NONE
                       ? usec_min(usec_round(SLOWDOWN_LIMIT * job->work_left), MAX_SPAN)
                       : job->spec->deadline - sched_now(self->bookings.setup.sched);
-    usec least = 8 * restart_time(job->kind, self->bookings.setup.overhead) + 1;
+    usec least = 8 * restart_time(job->profile, self->bookings.setup.overhead) + 1;
     quote->slots = (int)usec_max(1, usec_min(SLOTS, window / least));
     quote->slot = usec_max(window, 0) / quote->slots;
     quote->pace_count = 0;
@@ -154,17 +154,17 @@ static bool admit(struct bookings *bookings)
         const struct job *job = job_of_state(state);
         struct quote *best = self->quotes;
         best->payoff = 0;
-        for (int i = 0; i < job->kind->type_count; i++) {
+        for (int i = 0; i < job->profile->type_count; i++) {
             struct quote *next = &self->quotes[best == self->quotes];
             next->job = job;
-            next->type = job->kind->fastest_first[i];
+            next->type = job->profile->fastest_first[i];
             price_job(self, next);
             best = next->payoff > best->payoff ? next : best;
         }
         bool has_terms = job->spec->deadline != TIME_NONE ||
                          (bookings->values && !isnan(bookings->values[job->index]));
         if (best->payoff <= 0)
-            bookings_pass(bookings, state, has_terms && job->kind->demand.gpus);
+            bookings_pass(bookings, state, has_terms && job->profile->demand.gpus);
         else if (!accept(self, state, best))
             return fail_memory(bookings->setup.diag);
     }
@@ -182,7 +182,7 @@ static bool create(void *state, const struct policy_setup *setup)
     for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++) {
         double pays =
             bookings_value(&self->bookings, spec) /
-            (workload_work(setup->workload, spec) * workload_kind(setup->workload, spec)->gpus);
+            (workload_work(setup->workload, spec) * workload_profile(setup->workload, spec)->gpus);
         if (isfinite(pays) && pays > 0) {
             self->lowest = fmin(self->lowest, pays * FLOOR_PRICE);
             self->highest = fmax(self->highest, pays);

@@ -28,12 +28,12 @@ static double least_cost(struct plan *plan, usec from)
     size_t count = 0;
     for (size_t t = 0; t < plan->task_count; t++) {
         uint32_t job = plan->tasks[t];
-        const struct job_kind *kind = task_kind(plan, job);
+        const struct job_profile *profile = task_profile(plan, job);
         if (plan->slots[job].start != TIME_NONE)
             continue;
         slots[count] = (struct slot){from, TIME_NEVER, NO_TYPE, NO_NAME};
-        for (int i = 0; i < task_type_count(kind); i++) {
-            struct slot gap = plan_gap(plan, job, task_type(kind, i));
+        for (int i = 0; i < task_type_count(profile); i++) {
+            struct slot gap = plan_gap(plan, job, task_type(profile, i));
             slots[count].end = usec_min(slots[count].end, gap.end + usec_max(0, from - gap.start));
         }
         open[count++] = job;
@@ -58,11 +58,11 @@ static void branch(struct enumeration *all, size_t placed, usec last_start, size
         return;
     for (size_t t = 0; t < plan->task_count; t++) {
         uint32_t job = plan->tasks[t];
-        const struct job_kind *kind = task_kind(plan, job);
+        const struct job_profile *profile = task_profile(plan, job);
         if (plan->slots[job].start != TIME_NONE || !forerunners_are_planned(plan, job))
             continue;
-        for (int i = 0; i < task_type_count(kind); i++) {
-            struct slot gap = plan_gap(plan, job, task_type(kind, i));
+        for (int i = 0; i < task_type_count(profile); i++) {
+            struct slot gap = plan_gap(plan, job, task_type(profile, i));
             if (gap.start < last_start || (gap.start == last_start && t < last_task))
                 continue;
             plan->slots[job] = gap;

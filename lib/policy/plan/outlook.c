@@ -58,7 +58,7 @@ static bool extend(struct outlook *outlook, usec limit)
         step.free += sched_share_within(outlook->sched, job_at(running), outlook->partition);
     for (; reserved && reserved->key <= step.time;
          reserved = tree_next(outlook->reserved, reserved))
-        step.free += demand_share(&job_at(reserved)->kind->demand);
+        step.free += demand_share(&job_at(reserved)->profile->demand);
     outlook->steps[outlook->step_count++] = step;
     return true;
 }
@@ -120,7 +120,7 @@ static void take(struct outlook *outlook, int64_t share, usec start, usec end)
 
 void outlook_reserve(struct outlook *outlook, struct release *release, usec start)
 {
-    take(outlook, demand_share(&release->job->kind->demand), start, release->node.key);
+    take(outlook, demand_share(&release->job->profile->demand), start, release->node.key);
     if (!outlook->failed && release->node.key > horizon(outlook))
         tree_insert(&outlook->reserved, &release->node);
 }

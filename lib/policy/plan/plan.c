@@ -32,7 +32,7 @@ static void list_tasks(struct plan *plan, uint8_t *marks, uint32_t *cursors)
         depth--;
         if (marks[job])
             continue;
-        marks[job] = task_kind(plan, job)->misfit == FITS ? RUNS : NEVER_RUNS;
+        marks[job] = task_profile(plan, job)->reject_reason == REJECT_NONE ? RUNS : NEVER_RUNS;
         for (uint32_t link = first_link(plan, job); link < first_link(plan, job + 1); link++)
             if (marks[plan->jobs->after[link]] == NEVER_RUNS)
                 marks[job] = NEVER_RUNS;
@@ -49,19 +49,19 @@ static bool measure(struct plan *plan)
     plan->origin = plan->task_count ? TIME_NEVER : 0;
     for (size_t t = 0; t < plan->task_count; t++) {
         uint32_t job = plan->tasks[t];
-        const struct job_kind *kind = task_kind(plan, job);
+        const struct job_profile *profile = task_profile(plan, job);
         plan->origin = usec_min(plan->origin, plan->jobs->specs[job].submit_time);
         last = usec_max(last, plan->jobs->specs[job].submit_time);
-        length += (double)task_length(plan, job, task_type(kind, task_type_count(kind) - 1));
+        length += (double)task_length(plan, job, task_type(profile, task_type_count(profile) - 1));
         for (uint32_t link = first_link(plan, job);
              workload->after_delay && link < first_link(plan, job + 1); link++)
             length += (double)workload->after_delay[link];
     }
     plan->horizon = usec_min(usec_max(last, plan->origin) + usec_round(length), TIME_NEVER);
-    int banks[MAX_TYPES] = {0};
-    for (size_t b = 0; b < workload->cluster->bank_count; b++) {
-        int type = workload->cluster->banks[b].type;
-        plan->one_node[type] = !banks[type]++;
+    int gpu_groups[MAX_TYPES] = {0};
+    for (size_t b = 0; b < workload->cluster->gpu_group_count; b++) {
+        int type = workload->cluster->gpu_groups[b].type;
+        plan->one_node[type] = !gpu_groups[type]++;
     }
     plan_clear(plan);
     return !plan->failed || fail_memory(plan->setup.diag);
@@ -117,8 +117,9 @@ static enum offer_result start(void *self, struct job *job)
 {
     const struct plan *plan = self;
     const struct slot *slot = &plan->best[job->index];
-    bool started = slot->bank == NO_NAME ? sched_assign(plan->setup.sched, job, slot->type)
-                                         : sched_assign_near(plan->setup.sched, job, slot->bank);
+    bool started = slot->gpu_group == NO_NAME
+                       ? sched_assign(plan->setup.sched, job, slot->type)
+                       : sched_assign_near(plan->setup.sched, job, slot->gpu_group);
     return started ? OFFER_TAKEN : OFFER_PASSED;
 }
 

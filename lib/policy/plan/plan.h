@@ -6,8 +6,8 @@
 #ifndef POLICY_PLAN_PLAN_H
 #define POLICY_PLAN_PLAN_H
 
+#include "policy/common/backlog.h"
 #include "policy/plan/calendar.h"
-#include "policy/share/backlog.h"
 
 enum plan_objective { LEAST_JCT, LEAST_MAKESPAN, FEWEST_LATE };
 
@@ -15,7 +15,7 @@ enum plan_objective { LEAST_JCT, LEAST_MAKESPAN, FEWEST_LATE };
 struct slot {
     usec start, end; /* TIME_NONE while it is not planned */
     int type;
-    uint32_t bank; /* NO_NAME: any */
+    uint32_t gpu_group; /* NO_NAME: any */
 };
 
 struct plan {
@@ -48,20 +48,20 @@ void plan_destroy(void *self);
     .shape = "plan", .needs = NEEDS_RUN_TIME | NEEDS_SPEEDS, .job_bytes = sizeof(struct timer),    \
     .notify = plan_notify, .decide = plan_decide
 
-static inline const struct job_kind *task_kind(const struct plan *plan, uint32_t job)
+static inline const struct job_profile *task_profile(const struct plan *plan, uint32_t job)
 {
-    return workload_kind(plan->setup.workload, &plan->jobs->specs[job]);
+    return workload_profile(plan->setup.workload, &plan->jobs->specs[job]);
 }
 
 /* A CPU job has the one type NO_TYPE. */
-static inline int task_type_count(const struct job_kind *kind)
+static inline int task_type_count(const struct job_profile *profile)
 {
-    return kind->demand.gpus ? kind->type_count : 1;
+    return profile->demand.gpus ? profile->type_count : 1;
 }
 
-static inline int task_type(const struct job_kind *kind, int position)
+static inline int task_type(const struct job_profile *profile, int position)
 {
-    return kind->demand.gpus ? kind->fastest_first[position] : NO_TYPE;
+    return profile->demand.gpus ? profile->fastest_first[position] : NO_TYPE;
 }
 
 /* Its links in jobs.after. */
@@ -73,7 +73,7 @@ static inline uint32_t first_link(const struct plan *plan, uint32_t job)
 /* decoder.c */
 usec task_length(const struct plan *plan, uint32_t job, int type);
 /* When the job is submitted and the planned ones before it have ended and sent their output. */
-usec task_ready(const struct plan *plan, uint32_t job, int type, uint32_t bank);
+usec task_ready(const struct plan *plan, uint32_t job, int type, uint32_t gpu_group);
 /* The job's first gap on the type, in the plan so far. */
 struct slot plan_gap(const struct plan *plan, uint32_t job, int type);
 /* Enters (sign 1) the job's slot in the calendar, or takes it out (-1). */

@@ -38,9 +38,9 @@ static void copy(const struct search *search, struct candidate *to, const struct
 
 static void draw_type(struct search *search, struct gene *gene)
 {
-    const struct job_kind *kind = task_kind(search->plan, gene->job);
-    int position = (int)rng_below(&search->rng, (uint32_t)kind->type_count + 1);
-    gene->type = position < kind->type_count ? kind->fastest_first[position] : NO_TYPE;
+    const struct job_profile *profile = task_profile(search->plan, gene->job);
+    int position = (int)rng_below(&search->rng, (uint32_t)profile->type_count + 1);
+    gene->type = position < profile->type_count ? profile->fastest_first[position] : NO_TYPE;
 }
 
 /* Moves one job, near or far, swaps it with another, or changes its type. Returns which. */
@@ -56,7 +56,7 @@ static uint32_t mutate(struct search *search, struct gene *genes)
         other->key = key;
     } else if (move == 1) {
         gene->key += 3 * rng_normal(&search->rng) / search->count;
-    } else if (move < 4 || task_kind(search->plan, gene->job)->type_count < 2) {
+    } else if (move < 4 || task_profile(search->plan, gene->job)->type_count < 2) {
         gene->key = rng_uniform(&search->rng);
     }
     return task;

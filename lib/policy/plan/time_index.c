@@ -30,7 +30,7 @@ struct program {
 
 static usec shortest(const struct plan *plan, uint32_t job)
 {
-    return task_length(plan, job, task_type(task_kind(plan, job), 0));
+    return task_length(plan, job, task_type(task_profile(plan, job), 0));
 }
 
 /* In a schedule no worse than the ceiling; for FEWEST_LATE, if the job is to be on time. */
@@ -58,12 +58,12 @@ static void choose_slot(struct program *program, double variables)
     program->end = plan->origin;
     for (size_t t = 0; t < plan->task_count; t++) {
         uint32_t job = plan->tasks[t];
-        const struct job_kind *kind = task_kind(plan, job);
+        const struct job_profile *profile = task_profile(plan, job);
         usec submit = plan->jobs->specs[job].submit_time, end = latest_end(program, job);
         grid = common_divisor(submit - plan->origin, grid);
         program->end = usec_max(program->end, end);
-        for (int i = 0; i < task_type_count(kind); i++) {
-            usec length = task_length(plan, job, task_type(kind, i));
+        for (int i = 0; i < task_type_count(profile); i++) {
+            usec length = task_length(plan, job, task_type(profile, i));
             grid = common_divisor(length, grid);
             windows += (double)usec_max(0, end - length - submit);
         }
@@ -111,7 +111,7 @@ static double end_of(const struct program *program, uint32_t job, const struct s
 static void add_task(struct program *program, uint32_t job, int makespan)
 {
     const struct plan *plan = program->plan;
-    const struct job_kind *kind = task_kind(plan, job);
+    const struct job_profile *profile = task_profile(plan, job);
     struct milp *milp = &program->milp;
     usec submit = plan->jobs->specs[job].submit_time - plan->origin;
     int once = milp_row(milp, 1, 1), ends = makespan < 0 ? -1 : milp_row(milp, -INFINITY, 0);
@@ -120,8 +120,8 @@ static void add_task(struct program *program, uint32_t job, int makespan)
     if (plan->objective == FEWEST_LATE)
         milp_entry(milp, once,
                    milp_column(milp, plan->jobs->specs[job].deadline != TIME_NONE, 1, true), 1);
-    for (int i = 0; i < task_type_count(kind); i++) {
-        int type = task_type(kind, i);
+    for (int i = 0; i < task_type_count(profile); i++) {
+        int type = task_type(profile, i);
         usec length = task_length(plan, job, type),
              last = latest_end(program, job) - plan->origin - length;
         struct starts *starts = starts_of(program, job, i);
@@ -137,16 +137,16 @@ static void add_task(struct program *program, uint32_t job, int makespan)
                 milp_entry(milp, ends, column, end);
             if (type == NO_TYPE || !starts->length)
                 continue;
-            milp_entry(milp, program->first_row[type] + (int)slot, column, kind->gpus);
+            milp_entry(milp, program->first_row[type] + (int)slot, column, profile->gpus);
             milp_entry(milp, program->first_row[type] + (int)(slot + starts->length), column,
-                       -kind->gpus);
+                       -profile->gpus);
         }
     }
 }
 
 static void add_times(struct program *program, int row, uint32_t job, bool ends)
 {
-    for (int i = 0; i < task_type_count(task_kind(program->plan, job)); i++) {
+    for (int i = 0; i < task_type_count(task_profile(program->plan, job)); i++) {
         const struct starts *starts = starts_of(program, job, i);
         for (int64_t s = 0; s < starts->count; s++)
             milp_entry(&program->milp, row, starts->column + (int)s,
@@ -176,7 +176,7 @@ static void build(struct program *program)
 /* The slot by which the part `alpha` of the job has started, and the type that has most of it. */
 static struct gene gene_of(const struct program *program, uint32_t job, double alpha)
 {
-    int types = task_type_count(task_kind(program->plan, job));
+    int types = task_type_count(task_profile(program->plan, job));
     struct gene gene = {INFINITY, job, NO_TYPE};
     double started = 0, parts[MAX_TYPES] = {0}, most = 0;
     for (int64_t slot = 0; slot < program->slot_count; slot++)
@@ -256,6 +256,6 @@ void plan_report(const struct plan *plan, double bound)
         snprintf(proof, sizeof proof, "and none has less than %.7g: a gap of %.3g%%", bound / unit,
                  100 * (1 - bound / value));
     diag_warn(plan->setup.diag, DIAG_NOTE "%s: the plan has %s %.7g%s, %s",
-              shown(plan->setup.spec->typed).text, names[plan->objective], value / unit,
+              escaped(plan->setup.spec->typed).text, names[plan->objective], value / unit,
               plan->objective == FEWEST_LATE ? "" : " s", proof);
 }

@@ -16,9 +16,9 @@
 
 enum role { HOST, GUEST };
 
-/* Jobs of one kind that are alone on their GPUs, on one type, the longest so first. */
+/* Jobs of one profile that are alone on their GPUs, on one type, the longest so first. */
 struct shelf {
-    const struct job_kind *kind;
+    const struct job_profile *profile;
     int type;
     struct link jobs, stocked;
     uint64_t tried_in;
@@ -37,7 +37,7 @@ struct antman {
     double spare;
     struct lineup guests;   /* who would move to idle GPUs */
     struct link stocked[2]; /* by role: the shelves that have jobs */
-    struct names shelf_ids, pair_ids;
+    struct intern_table shelf_ids, pair_ids;
     struct shelf **shelves;
     double *pair_speeds;
     size_t shelf_capacity, pair_capacity;
@@ -64,14 +64,14 @@ static void unshelve(struct job *job)
 static struct shelf *shelf_for(struct antman *self, const struct job *job, enum role role)
 {
     int type = sched_staged_type(job);
-    uint32_t key[] = {job->kind->id, (uint32_t)type, role};
+    uint32_t key[] = {job->profile->id, (uint32_t)type, role};
     size_t known = self->shelf_ids.count;
     if (!array_reserve(self->shelves, self->shelf_capacity, known + 1))
         return NULL;
-    uint32_t id = names_intern(&self->shelf_ids, key, sizeof key);
+    uint32_t id = intern(&self->shelf_ids, key, sizeof key);
     if (id == known &&
         (self->shelves[id] = arena_array(self->lending.setup.arena, struct shelf, 1))) {
-        *self->shelves[id] = (struct shelf){.kind = job->kind, .type = type};
+        *self->shelves[id] = (struct shelf){.profile = job->profile, .type = type};
         list_init(&self->shelves[id]->jobs);
     }
     return id == NO_NAME ? NULL : self->shelves[id];
@@ -79,7 +79,7 @@ static struct shelf *shelf_for(struct antman *self, const struct job *job, enum 
 
 static bool can_share(const struct antman *self, const struct job *job)
 {
-    return self->lending.rules.guests && job->kind->model != NO_NAME && job->kind->gpus >= 1;
+    return self->lending.rules.guests && job->profile->model != NO_NAME && job->profile->gpus >= 1;
 }
 
 /* The job is staged alone. */
@@ -98,15 +98,15 @@ static void shelve(struct antman *self, struct job *job)
     list_append(&state->shelf->jobs, &state->on_shelf);
 }
 
-static bool may_spread(const struct antman *self, const struct job_kind *kind)
+static bool may_spread(const struct antman *self, const struct job_profile *profile)
 {
     const struct cluster *cluster = self->lending.setup.workload->cluster;
-    return kind->demand.gpus > 1 && cluster->bank_count > (size_t)cluster->type_count;
+    return profile->demand.gpus > 1 && cluster->gpu_group_count > (size_t)cluster->type_count;
 }
 
 /* What the host would leave the guest wherever it is, or 0 if that is too little. */
-static double guest_speed(struct antman *self, const struct job_kind *guest,
-                          const struct job_kind *host, int type)
+static double guest_speed(struct antman *self, const struct job_profile *guest,
+                          const struct job_profile *host, int type)
 {
     if (guest->demand.gpus != host->demand.gpus ||
         guest->demand.partition != host->demand.partition)
@@ -114,7 +114,7 @@ static double guest_speed(struct antman *self, const struct job_kind *guest,
     uint32_t key[] = {guest->id, host->id, (uint32_t)type};
     size_t known = self->pair_ids.count;
     uint32_t id = array_reserve(self->pair_speeds, self->pair_capacity, known + 1)
-                      ? names_intern(&self->pair_ids, key, sizeof key)
+                      ? intern(&self->pair_ids, key, sizeof key)
                       : NO_NAME;
     self->failed |= id == NO_NAME;
     if (id != known)
@@ -138,8 +138,8 @@ static struct shelf *best_shelf(struct antman *self, const struct job *job, enum
         struct shelf *shelf = container_of(link, struct shelf, stocked);
         if (shelf->tried_in == self->search || !(types & type_bit(shelf->type)))
             continue;
-        double speed = role == HOST ? guest_speed(self, job->kind, shelf->kind, shelf->type)
-                                    : guest_speed(self, shelf->kind, job->kind, shelf->type);
+        double speed = role == HOST ? guest_speed(self, job->profile, shelf->profile, shelf->type)
+                                    : guest_speed(self, shelf->profile, job->profile, shelf->type);
         if (speed > best_speed) {
             best = shelf;
             best_speed = speed;
@@ -204,16 +204,16 @@ static void pair_up(struct antman *self, struct job *guest, struct job *host)
     lending_lend(&self->lending, guest);
     lineup_add(&self->guests, &state_of(guest)->as_guest, guest,
                (struct standing){.value = -guest->spec->priority},
-               (struct lineup_path){.variant = guest->kind->id});
+               (struct lineup_path){.variant = guest->profile->id});
 }
 
 /* The opportunistic job stays on its GPUs, and so need not restart. A gang does not take over nodes
  * that may be slower for it than those that it would be given. */
 static bool move_in(struct antman *self, struct job *job, type_set types)
 {
-    for (type_set rest = may_spread(self, job->kind) ? types : 0; rest; rest &= rest - 1) {
+    for (type_set rest = may_spread(self, job->profile) ? types : 0; rest; rest &= rest - 1) {
         int type = __builtin_ctzll(rest);
-        if (job->kind->spread[type] < job->kind->packed[type])
+        if (job->profile->spread[type] < job->profile->packed[type])
             types &= ~type_bit(type);
     }
     struct job *guest = join_partner(self, job, GUEST, types);
@@ -226,9 +226,9 @@ static bool start_guaranteed(void *state, struct job *job)
 {
     struct antman *self = state;
     struct lending *lending = &self->lending;
-    bool started = !job->kind->demand.gpus && lending_seize(lending, job, 0);
-    for (int next = 0; !started && next < job->kind->type_count;) {
-        type_set tier = next_speed_tier(job->kind, &next);
+    bool started = !job->profile->demand.gpus && lending_seize(lending, job, 0);
+    for (int next = 0; !started && next < job->profile->type_count;) {
+        type_set tier = next_speed_tier(job->profile, &next);
         started = sched_assign_any(lending->setup.sched, job, tier) || move_in(self, job, tier) ||
                   lending_seize(lending, job, tier);
     }
@@ -249,7 +249,7 @@ static bool start_opportunistic(void *state, struct job *job)
         shelve(self, job);
         return true;
     }
-    struct job *host = join_partner(self, job, HOST, job->kind->demand.types);
+    struct job *host = join_partner(self, job, HOST, job->profile->demand.types);
     if (host)
         pair_up(self, job, host);
     return host;
@@ -260,12 +260,13 @@ static bool move_out(void *state, struct job *job)
 {
     struct antman *self = state;
     struct sched *sched = self->lending.setup.sched;
-    const struct job_kind *kind = job->kind;
+    const struct job_profile *profile = job->profile;
     struct job *host = sched_staged_partner(job);
-    double speed = guest_speed(self, kind, host->kind, sched_staged_type(job));
+    double speed = guest_speed(self, profile, host->profile, sched_staged_type(job));
     sched_release(sched, job);
-    for (int next = 0; next < kind->type_count && kind->packed[kind->fastest_first[next]] > speed;)
-        if (sched_assign_any(sched, job, next_speed_tier(kind, &next))) {
+    for (int next = 0;
+         next < profile->type_count && profile->packed[profile->fastest_first[next]] > speed;)
+        if (sched_assign_any(sched, job, next_speed_tier(profile, &next))) {
             lineup_remove(&self->guests, &state_of(job)->as_guest);
             lending_seat_later(&self->lending, job);
             shelve(self, job);
@@ -317,18 +318,18 @@ static bool notify(void *state, struct event event)
 
 static bool read_opportunistic(struct antman *self, const struct policy_setup *setup)
 {
-    const struct names *classes = &setup->workload->jobs->classes;
+    const struct intern_table *classes = &setup->workload->jobs->classes;
     const struct option_value *list = spec_value(setup->spec, "opportunistic");
     if (!(self->opportunistic = arena_array(setup->arena, bool, classes->count + 1)))
         return fail_memory(setup->diag);
     bool any = false;
     for (uint32_t id = 0; id < classes->count; id++)
         for (size_t i = 0; i < list->item_count; i++)
-            if (!strcasecmp(names_text(classes, id), list->items[i]))
+            if (!strcasecmp(interned_text(classes, id), list->items[i]))
                 any = self->opportunistic[id + 1] = true;
     if (!any)
         diag_warn(setup->diag, "antman: no job's class is %s, so all are guaranteed",
-                  shown(list->text).text);
+                  escaped(list->text).text);
     return true;
 }
 
@@ -352,8 +353,8 @@ static void destroy(void *state)
     struct antman *self = state;
     lending_destroy(state);
     lineup_free(&self->guests);
-    names_free(&self->shelf_ids);
-    names_free(&self->pair_ids);
+    intern_table_free(&self->shelf_ids);
+    intern_table_free(&self->pair_ids);
     free(self->shelves);
     free(self->pair_speeds);
 }

@@ -3,7 +3,7 @@
  * depth=N reserves for N jobs, and depth=all is conservative backfilling. Reservations are made
  * afresh at each event, as Slurm does, and a job that outruns its estimate is not killed.
  *
- * The queue is never scanned. Jobs of one kind stand in a tree that finds the first one short
+ * The queue is never scanned. Jobs of one profile stand in a tree that finds the first one short
  * enough, and reservations are made only as far as the next job that could start. */
 #include "policy/queue/backfill_pass.h"
 
@@ -36,7 +36,7 @@ struct backfill {
     size_t depth;
     bool conservative; /* no job may pass one that is beyond the depth */
     struct partition_queue *partitions;
-    struct names line_ids;
+    struct intern_table line_ids;
     struct line **lines;
     size_t line_capacity;
     struct link active_lines;
@@ -67,22 +67,22 @@ static void destroy(void *self)
 {
     struct backfill *backfill = self;
     backfill_free(&backfill->pass);
-    names_free(&backfill->line_ids);
+    intern_table_free(&backfill->line_ids);
     free(backfill->lines);
 }
 
 static struct partition_queue *queue_of(const struct backfill *backfill, const struct job *job)
 {
-    return &backfill->partitions[(uint32_t)(job->kind->demand.partition + 1)];
+    return &backfill->partitions[(uint32_t)(job->profile->demand.partition + 1)];
 }
 
 static struct line *line_for(struct backfill *backfill, const struct job *job)
 {
-    uint32_t key[] = {job->kind->id, sched_placer_class(backfill->pass.sched, job)};
+    uint32_t key[] = {job->profile->id, sched_placer_class(backfill->pass.sched, job)};
     size_t known = backfill->line_ids.count;
     if (!array_reserve(backfill->lines, backfill->line_capacity, known + 1))
         return NULL;
-    uint32_t id = names_intern(&backfill->line_ids, key, sizeof key);
+    uint32_t id = intern(&backfill->line_ids, key, sizeof key);
     if (id == known)
         backfill->lines[id] = arena_array(backfill->arena, struct line, 1);
     return id == NO_NAME ? NULL : backfill->lines[id];
@@ -100,8 +100,9 @@ static bool notify(void *self, struct event event)
         return fail_memory(backfill->pass.diag);
     if (!line->jobs)
         list_append(&backfill->active_lines, &line->active);
-    waiting->in_line = (struct tree_node){.id = event.job->rank, .size = waiting->backfill.work};
-    waiting->in_partition = (struct tree_node){.id = event.job->rank};
+    waiting->in_line =
+        (struct tree_node){.id = event.job->submit_order, .size = waiting->backfill.work};
+    waiting->in_partition = (struct tree_node){.id = event.job->submit_order};
     tree_insert(&line->jobs, &waiting->in_line);
     tree_insert(&queue_of(backfill, event.job)->jobs, &waiting->in_partition);
     return true;

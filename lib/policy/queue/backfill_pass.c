@@ -43,7 +43,7 @@ void backfill_free(struct backfill_pass *pass)
 
 void backfill_arrived(struct backfill_pass *pass, struct backfill_job *state, struct job *job)
 {
-    state->release = (struct release){.node.id = job->rank, .job = job};
+    state->release = (struct release){.node.id = job->submit_order, .job = job};
     state->work = runtime_left(&pass->runtime, job->spec, job->work_left);
 }
 
@@ -59,7 +59,7 @@ static struct backfill_partition *reserved_in(const struct backfill_pass *pass,
                                               const struct job *job)
 {
     struct backfill_partition *partition =
-        &pass->partitions[(uint32_t)(job->kind->demand.partition + 1)];
+        &pass->partitions[(uint32_t)(job->profile->demand.partition + 1)];
     return partition->pass == pass->number ? partition : NULL;
 }
 
@@ -69,9 +69,10 @@ size_t backfill_reservations(const struct backfill_pass *pass, const struct job 
     return partition ? partition->reservations : 0;
 }
 
-static double sure_speed(const struct backfill_pass *pass, const struct job_kind *kind, int type)
+static double sure_speed(const struct backfill_pass *pass, const struct job_profile *profile,
+                         int type)
 {
-    return pass->aware ? kind_sure_speed(pass->cluster, kind, type) : 1;
+    return pass->aware ? profile_worst_speed(pass->cluster, profile, type) : 1;
 }
 
 static usec run_time(const struct backfill_job *state, double speed)
@@ -82,7 +83,7 @@ static usec run_time(const struct backfill_job *state, double speed)
 static double most_work_on(const struct backfill_pass *pass, const struct job *job, int type,
                            bool spare)
 {
-    const struct demand *demand = &job->kind->demand;
+    const struct demand *demand = &job->profile->demand;
     const struct backfill_partition *partition = reserved_in(pass, job);
     if (type != NO_TYPE &&
         sched_free_share(pass->sched, demand->partition, type) < demand_share(demand))
@@ -94,13 +95,13 @@ static double most_work_on(const struct backfill_pass *pass, const struct job *j
         window = usec_min(window, partition->first_time - sched_now(pass->sched));
     if (window >= MAX_SPAN)
         return INFINITY;
-    return window ? ((double)window + 0.49) * sure_speed(pass, job->kind, type) : -1;
+    return window ? ((double)window + 0.49) * sure_speed(pass, job->profile, type) : -1;
 }
 
 double backfill_most_work(const struct backfill_pass *pass, const struct job *job, bool spare)
 {
-    double most = job->kind->demand.gpus ? -1 : most_work_on(pass, job, NO_TYPE, spare);
-    for (type_set rest = job->kind->demand.types; rest; rest &= rest - 1)
+    double most = job->profile->demand.gpus ? -1 : most_work_on(pass, job, NO_TYPE, spare);
+    for (type_set rest = job->profile->demand.types; rest; rest &= rest - 1)
         most = fmax(most, most_work_on(pass, job, lowest_bit(rest), spare));
     return most;
 }
@@ -110,7 +111,7 @@ double backfill_most_work(const struct backfill_pass *pass, const struct job *jo
 static struct tree_node *next_in_the_way(const struct backfill_pass *pass, const struct job *job,
                                          const struct tree_node *last)
 {
-    const struct demand *demand = &job->kind->demand;
+    const struct demand *demand = &job->profile->demand;
     struct tree_node *first = NULL;
     for (int type = NO_TYPE; type < pass->cluster->type_count; type++) {
         if (!demand->cpu_milli && !demand->memory_mb &&
@@ -126,10 +127,10 @@ static struct tree_node *next_in_the_way(const struct backfill_pass *pass, const
 static bool fits_somewhere(const struct backfill_pass *pass, const struct job *job, int *type)
 {
     *type = NO_TYPE;
-    for (int i = 0; i < job->kind->type_count; i++)
-        if (sched_fits(pass->sched, job, *type = job->kind->fastest_first[i]))
+    for (int i = 0; i < job->profile->type_count; i++)
+        if (sched_fits(pass->sched, job, *type = job->profile->fastest_first[i]))
             return true;
-    return !job->kind->demand.gpus && sched_fits(pass->sched, job, NO_TYPE);
+    return !job->profile->demand.gpus && sched_fits(pass->sched, job, NO_TYPE);
 }
 
 /* When the placer will first have room for the job, as the running ones end; TIME_NEVER if not by
@@ -184,7 +185,7 @@ static bool confirm(struct backfill_pass *pass, struct backfill_job *state)
     struct job *job = state->release.job;
     int type = sched_staged_type(job);
     state->release.node.key =
-        sched_now(pass->sched) + run_time(state, sure_speed(pass, job->kind, type));
+        sched_now(pass->sched) + run_time(state, sure_speed(pass, job->profile, type));
     if (delays_first(pass, state)) {
         sched_release(pass->sched, job);
         return false;
@@ -196,14 +197,14 @@ static bool confirm(struct backfill_pass *pass, struct backfill_job *state)
 enum backfill_result backfill_start(struct backfill_pass *pass, struct backfill_job *state)
 {
     struct job *job = state->release.job;
-    if (!job->kind->demand.gpus) {
+    if (!job->profile->demand.gpus) {
         if (!sched_assign(pass->sched, job, NO_TYPE))
             return BACKFILL_NO_ROOM;
         return confirm(pass, state) ? BACKFILL_STARTED : BACKFILL_IN_THE_WAY;
     }
     enum backfill_result result = BACKFILL_NO_ROOM;
-    for (int next = 0; next < job->kind->type_count;) {
-        type_set types = next_speed_tier(job->kind, &next);
+    for (int next = 0; next < job->profile->type_count;) {
+        type_set types = next_speed_tier(job->profile, &next);
         for (type_set rest = types; rest; rest &= rest - 1) {
             double most = most_work_on(pass, job, lowest_bit(rest), true);
             if (state->work > most)
@@ -225,7 +226,7 @@ static struct outlook *outlook_of(struct backfill_pass *pass, const struct job *
 {
     struct backfill_partition *partition = reserved_in(pass, job);
     if (!(partition->opened & type_bit(type)))
-        outlook_open(&partition->outlooks[type], pass->sched, job->kind->demand.partition, type,
+        outlook_open(&partition->outlooks[type], pass->sched, job->profile->demand.partition, type,
                      &pass->running[type + 1]);
     partition->opened |= type_bit(type);
     return &partition->outlooks[type];
@@ -237,11 +238,11 @@ static usec find_gap(struct backfill_pass *pass, const struct backfill_job *stat
     const struct job *job = state->release.job;
     usec earliest = TIME_NEVER;
     *best = NO_TYPE;
-    for (int i = 0; i < job->kind->type_count; i++) {
-        int type = job->kind->fastest_first[i];
+    for (int i = 0; i < job->profile->type_count; i++) {
+        int type = job->profile->fastest_first[i];
         struct outlook *outlook = outlook_of(pass, job, type);
-        usec start = outlook_earliest(outlook, demand_share(&job->kind->demand),
-                                      run_time(state, sure_speed(pass, job->kind, type)));
+        usec start = outlook_earliest(outlook, demand_share(&job->profile->demand),
+                                      run_time(state, sure_speed(pass, job->profile, type)));
         pass->failed |= outlook->failed;
         if (start < earliest) {
             earliest = start;
@@ -255,7 +256,7 @@ void backfill_reserve(struct backfill_pass *pass, struct backfill_job *state)
 {
     struct job *job = state->release.job;
     struct backfill_partition *partition =
-        &pass->partitions[(uint32_t)(job->kind->demand.partition + 1)];
+        &pass->partitions[(uint32_t)(job->profile->demand.partition + 1)];
     bool first = !reserved_in(pass, job);
     if (first) {
         *partition = (struct backfill_partition){.pass = pass->number,
@@ -274,7 +275,7 @@ void backfill_reserve(struct backfill_pass *pass, struct backfill_job *state)
     if (start == TIME_NEVER || type == NO_TYPE)
         return;
     struct outlook *outlook = outlook_of(pass, job, type);
-    state->release.node.key = start + run_time(state, sure_speed(pass, job->kind, type));
+    state->release.node.key = start + run_time(state, sure_speed(pass, job->profile, type));
     outlook_reserve(outlook, &state->release, start);
     pass->failed |= outlook->failed;
 }

@@ -32,7 +32,7 @@ struct backfill_pass {
 
 enum backfill_result {
     BACKFILL_STARTED,
-    BACKFILL_NO_ROOM,    /* and no later job of its kind and placer class has any, in this pass */
+    BACKFILL_NO_ROOM, /* and no later job of its profile and placer class has any, in this pass */
     BACKFILL_IN_THE_WAY, /* of a reservation; a shorter one may not be */
 };
 
@@ -48,8 +48,8 @@ enum backfill_result backfill_start(struct backfill_pass *pass, struct backfill_
 void backfill_reserve(struct backfill_pass *pass, struct backfill_job *state);
 /* How many reservations the job's partition has had in this decision. */
 size_t backfill_reservations(const struct backfill_pass *pass, const struct job *job);
-/* No job of this one's kind with more work could start now; below 0 if none could. Without `spare`,
- * only jobs that end by the partition's first reservation count. */
+/* No job of this one's profile with more work could start now; below 0 if none could. Without
+ * `spare`, only jobs that end by the partition's first reservation count. */
 double backfill_most_work(const struct backfill_pass *pass, const struct job *job, bool spare);
 
 /* For the `applied` hook. It ends the pass. */

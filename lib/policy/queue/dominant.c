@@ -10,8 +10,9 @@ static void count_node(struct dominant *dominant, const struct cluster *cluster,
                        const struct node *node)
 {
     struct resources size = {{0, node->cpu_milli, node->memory_mb}};
-    for (uint32_t b = 0; b < node->bank_count; b++)
-        size.of[RESOURCE_GPUS] += (int64_t)cluster->banks[node->first_bank + b].gpus * WHOLE_GPU;
+    for (uint32_t b = 0; b < node->gpu_group_count; b++)
+        size.of[RESOURCE_GPUS] +=
+            (int64_t)cluster->gpu_groups[node->first_group + b].gpus * WHOLE_GPU;
     for (int r = 0; r < RESOURCE_COUNT; r++) {
         if (size.of[r] >= UNLIMITED || dominant->total.of[r] >= UNLIMITED)
             continue;
@@ -37,7 +38,7 @@ bool dominant_create(struct dominant *dominant, const struct policy_setup *setup
 double dominant_book(struct dominant *dominant, const struct job *job, int sign)
 {
     uint32_t tenant = dominant->tenants.of_job[job->index];
-    struct resources asked = resources_of(&job->kind->demand), *held = &dominant->held[tenant];
+    struct resources asked = resources_of(&job->profile->demand), *held = &dominant->held[tenant];
     double share = 0, weight = dominant->tenants.items[tenant].weight;
     for (int r = 0; r < RESOURCE_COUNT; r++) {
         held->of[r] += sign * asked.of[r];

@@ -44,9 +44,9 @@ static size_t ledger_count(const struct cluster *cluster)
     return (cluster->partitions.count + 1) * (size_t)cluster->type_count;
 }
 
-static struct ledger *ledger_of(const struct edf *edf, const struct job_kind *kind, int type)
+static struct ledger *ledger_of(const struct edf *edf, const struct job_profile *profile, int type)
 {
-    size_t partition = (uint32_t)(kind->demand.partition + 1);
+    size_t partition = (uint32_t)(profile->demand.partition + 1);
     return &edf->ledgers[partition * (size_t)edf->queue.cluster->type_count + (size_t)type];
 }
 
@@ -66,12 +66,12 @@ static bool create(void *self, const struct policy_setup *setup)
     edf->ledgers = arena_array(setup->arena, struct ledger, ledger_count(workload->cluster));
     if (!edf->ledgers)
         return fail_memory(setup->diag);
-    for (const struct job_kind *kind = workload->kinds;
-         kind < workload->kinds + workload->kind_count; kind++)
-        for (int i = 0; kind->misfit == FITS && i < kind->type_count; i++) {
-            int type = kind->fastest_first[i];
-            int64_t share = sched_free_share(setup->sched, kind->demand.partition, type);
-            ledger_of(edf, kind, type)->gpus = (double)share / WHOLE_GPU;
+    for (const struct job_profile *profile = workload->profiles;
+         profile < workload->profiles + workload->profile_count; profile++)
+        for (int i = 0; profile->reject_reason == REJECT_NONE && i < profile->type_count; i++) {
+            int type = profile->fastest_first[i];
+            int64_t share = sched_free_share(setup->sched, profile->demand.partition, type);
+            ledger_of(edf, profile, type)->gpus = (double)share / WHOLE_GPU;
         }
     return true;
 }
@@ -92,7 +92,7 @@ static size_t place_of(const struct ledger *ledger, const struct job *job)
         size_t middle = (low + high) / 2;
         const struct promise *other = &ledger->promises[middle];
         if (other->deadline != job->spec->deadline ? other->deadline < job->spec->deadline
-                                                   : other->job->rank < job->rank)
+                                                   : other->job->submit_order < job->submit_order)
             low = middle + 1;
         else
             high = middle;
@@ -128,18 +128,18 @@ static bool all_safe(const struct ledger *ledger, size_t first, usec now)
 /* Enters the job in the ledger of the fastest type on which all is safe, and sets that type. */
 static bool try_promise(struct edf *edf, struct job *job, type_set *types)
 {
-    const struct job_kind *kind = job->kind;
+    const struct job_profile *profile = job->profile;
     double error = runtime_left(&edf->runtime, job->spec, job->work_left) - job->work_left;
-    for (int i = 0; !*types && i < kind->type_count; i++) {
-        int type = kind->fastest_first[i];
-        struct ledger *ledger = ledger_of(edf, kind, type);
+    for (int i = 0; !*types && i < profile->type_count; i++) {
+        int type = profile->fastest_first[i];
+        struct ledger *ledger = ledger_of(edf, profile, type);
         if (!array_reserve(ledger->promises, ledger->capacity, ledger->count + 1))
             return fail_memory(edf->queue.diag);
         size_t at = place_of(ledger, job);
         memmove(&ledger->promises[at + 1], &ledger->promises[at],
                 (ledger->count++ - at) * sizeof *ledger->promises);
         ledger->promises[at] =
-            (struct promise){job, job->spec->deadline, kind->gpus, kind->packed[type], error};
+            (struct promise){job, job->spec->deadline, profile->gpus, profile->packed[type], error};
         if (all_safe(ledger, at, sched_now(edf->queue.sched))) {
             ((struct edf_job *)job_state(job))->ledger = ledger;
             *types = type_bit(type);
@@ -154,7 +154,7 @@ static bool receive(struct edf *edf, struct job *job)
 {
     usec deadline = job->spec->deadline;
     struct queue_key key = {.order = deadline == TIME_NONE ? TIME_NEVER : deadline};
-    bool tested = edf->admit && deadline != TIME_NONE && job->kind->demand.gpus;
+    bool tested = edf->admit && deadline != TIME_NONE && job->profile->demand.gpus;
     if (tested && !try_promise(edf, job, &key.types))
         return false;
     if (tested && !key.types && job->first_start == TIME_NONE) {

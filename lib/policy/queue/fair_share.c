@@ -41,7 +41,7 @@ struct fair_share {
     bool favour_small, skip;
     usec origin, period, max_age;
     struct lineup waiting;
-    struct lineup kinds;        /* the same jobs by what they ask for, the shortest first */
+    struct lineup profiles;     /* the same jobs by what they ask for, the shortest first */
     struct link phases[PHASES]; /* and by age */
 
     size_t depth, scan_limit; /* 0 reservations: no backfill */
@@ -66,7 +66,7 @@ static usec tick_of(const struct fair_share *self)
 static double fixed_priority(const struct fair_share *self, const struct job *job)
 {
     const struct weights *weights = &self->weights;
-    double size = job->kind->gpus / fmax(1, self->setup.workload->cluster->gpus);
+    double size = job->profile->gpus / fmax(1, self->setup.workload->cluster->gpus);
     double range = self->highest_priority - self->lowest_priority;
     return weights->size * (self->favour_small ? 1 - size : size) +
            weights->class * class_priority(self->classes, job->spec) / self->highest_class +
@@ -132,8 +132,8 @@ static void compute_priorities(struct fair_share *self, usec tick)
 
 static void bill(struct fair_share *self, const struct job *job, int sign)
 {
-    double cpus = (double)self->setup.workload->jobs->shapes[job->kind->id].cpu_milli / 1000;
-    int64_t cost = demand_share(&job->kind->demand) +
+    double cpus = (double)self->setup.workload->jobs->requests[job->profile->id].cpu_milli / 1000;
+    int64_t cost = demand_share(&job->profile->demand) +
                    llrint(fmin(cpus * self->cpu_cost, MAX_GPUS) * WHOLE_GPU);
     fair_factors_bill(&self->factors, self->tenants.of_job[job->index], sign * cost, tick_of(self),
                       now_of(self));
@@ -146,9 +146,9 @@ static void arrive(struct fair_share *self, struct job *job)
     enter_phase(self, job, NEW);
     if (self->depth)
         backfill_arrived(&self->pass, &state->backfill, job);
-    lineup_add(&self->kinds, &state->by_length, job,
+    lineup_add(&self->profiles, &state->by_length, job,
                (struct standing){.value = state->backfill.work},
-               (struct lineup_path){.variant = self->depth ? job->kind->id : 0});
+               (struct lineup_path){.variant = self->depth ? job->profile->id : 0});
 }
 
 static bool notify(void *state, struct event event)
@@ -167,7 +167,7 @@ static void note_start(struct fair_share *self, struct job *job)
 {
     struct fair_job *state = job_state(job);
     leave_phase(self, state);
-    lineup_remove(&self->kinds, &state->by_length);
+    lineup_remove(&self->profiles, &state->by_length);
     bill(self, job, 1);
 }
 
@@ -183,9 +183,9 @@ static bool start(void *state, struct job *job)
 /* Whether the reservations so far leave room for any job of the partition, wherever it stands. */
 static bool gap_left(const struct fair_share *self, uint32_t partition)
 {
-    list_for_each (link, &self->kinds.lines) {
+    list_for_each (link, &self->profiles.lines) {
         const struct lineup_place *shortest = &line_of(link)->place;
-        if (shortest->job->kind->demand.partition == partition &&
+        if (shortest->job->profile->demand.partition == partition &&
             shortest->standing.value <= backfill_most_work(&self->pass, shortest->job, true))
             return true;
     }
@@ -197,7 +197,7 @@ static bool backfill(void *context, struct job *job)
 {
     struct fair_share *self = context;
     struct fair_job *state = job_state(job);
-    uint32_t partition = job->kind->demand.partition;
+    uint32_t partition = job->profile->demand.partition;
     struct scan *scan = &self->scans[(uint32_t)(partition + 1)];
     if (scan->decision != self->decision)
         *scan = (struct scan){.decision = self->decision};
@@ -222,7 +222,7 @@ static bool backfill(void *context, struct job *job)
 
 static bool any_could_fit(const struct fair_share *self)
 {
-    list_for_each (link, &self->kinds.lines)
+    list_for_each (link, &self->profiles.lines)
         if (could_fit(self->setup.sched, line_of(link)->place.job))
             return true;
     return false;
@@ -246,7 +246,7 @@ static bool decide(void *state)
     bool order_matters = self->period && !self->skip && any_could_fit(self);
     sched_wake_at(self->setup.sched, NULL,
                   order_matters ? self->origin + tick + self->period : TIME_NEVER);
-    return !(self->waiting.failed || self->kinds.failed) || fail_memory(self->setup.diag);
+    return !(self->waiting.failed || self->profiles.failed) || fail_memory(self->setup.diag);
 }
 
 static bool applied(void *state)
@@ -334,7 +334,7 @@ static bool create(void *state, const struct policy_setup *setup)
             fail_memory(setup->diag)) &&
            lineup_init(&self->waiting, setup, self->tenants.count * PHASES,
                        (struct lineup_rules){.block = !self->skip}) &&
-           lineup_init(&self->kinds, setup, 0, (struct lineup_rules){0});
+           lineup_init(&self->profiles, setup, 0, (struct lineup_rules){0});
 }
 
 static void destroy(void *state)
@@ -342,7 +342,7 @@ static void destroy(void *state)
     struct fair_share *self = state;
     tenants_free(&self->tenants);
     lineup_free(&self->waiting);
-    lineup_free(&self->kinds);
+    lineup_free(&self->profiles);
     backfill_free(&self->pass);
 }
 

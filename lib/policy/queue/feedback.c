@@ -42,7 +42,7 @@ static bool read_thresholds(struct feedback *feedback, const struct policy_setup
             return fail_usage(setup->diag,
                               "%s: thresholds: expected rising GPU-seconds such as 3600/36000, or "
                               "none, got \"%s\"",
-                              setup->spec->name, shown(list->text).text);
+                              setup->spec->name, escaped(list->text).text);
         feedback->thresholds[feedback->threshold_count++] = (double)(last = threshold);
     }
     return true;
@@ -89,7 +89,7 @@ static usec time_run(const struct feedback *feedback, struct job *job)
 
 double feedback_service(const struct feedback *feedback, struct job *job)
 {
-    return (double)time_run(feedback, job) * job->kind->gpus;
+    return (double)time_run(feedback, job) * job->profile->gpus;
 }
 
 static void enter(struct feedback *feedback, struct job *job, int tier, int64_t place)
@@ -101,7 +101,7 @@ static void enter(struct feedback *feedback, struct job *job, int tier, int64_t 
         feedback->score(feedback, job, &key);
     } else if (!feedback->threshold_count) {
         key.value = feedback_service(feedback, job);
-        key.drift = job->kind->gpus;
+        key.drift = job->profile->gpus;
         key.order = feedback->by_first_start ? key.order : 0;
     }
     queue_set(&feedback->queue, job, key);
@@ -125,9 +125,9 @@ static usec on_tick(const struct feedback *feedback, usec time)
 /* How much longer the job must run to leave queue `tier`; at most 0 if it has done so. */
 static usec run_to_leave(const struct feedback *feedback, struct job *job, int tier)
 {
-    if (tier >= feedback->threshold_count || job->kind->gpus <= 0)
+    if (tier >= feedback->threshold_count || job->profile->gpus <= 0)
         return TIME_NEVER;
-    usec needed = usec_round(ceil(feedback->thresholds[tier] / job->kind->gpus));
+    usec needed = usec_round(ceil(feedback->thresholds[tier] / job->profile->gpus));
     return needed < TIME_NEVER ? needed - time_run(feedback, job) : TIME_NEVER;
 }
 

@@ -6,8 +6,8 @@
  * Xiao et al., "Gandiva: Introspective Cluster Scheduling for Deep Learning", OSDI 2018, with the
  * random packing of Gavel's baseline. Jobs do not grow or shrink. */
 #include "base/random.h"
-#include "policy/share/backlog.h"
-#include "policy/share/clock.h"
+#include "policy/common/backlog.h"
+#include "policy/common/round_clock.h"
 
 #include <stdlib.h>
 
@@ -20,8 +20,8 @@ struct gandiva {
     usec turn; /* the key of the job that last joined the queue */
     bool packs, freed, has_pairs, failed;
     struct rng rng;
-    struct names trials; /* (kind, kind, type) */
-    struct job **hosts;  /* staged alone */
+    struct intern_table trials; /* (profile, profile, type) */
+    struct job **hosts;         /* staged alone */
     size_t host_count, host_capacity;
 };
 
@@ -39,7 +39,7 @@ static void destroy(void *state)
 {
     struct gandiva *self = state;
     backlog_free(&self->waiting);
-    names_free(&self->trials);
+    intern_table_free(&self->trials);
     free(self->hosts);
 }
 
@@ -59,7 +59,7 @@ static bool notify(void *state, struct event event)
 
 static void add_host(struct gandiva *self, struct job *job)
 {
-    if (!self->packs || job->kind->gpus < 1)
+    if (!self->packs || job->profile->gpus < 1)
         return;
     if (array_reserve(self->hosts, self->host_capacity, self->host_count + 1))
         self->hosts[self->host_count++] = job;
@@ -78,8 +78,8 @@ static enum offer_result start_alone(void *state, struct job *job)
 }
 
 /* What a trial shows: the sum of the two speeds, each relative to the job's alone. */
-static double joint_speed(const struct workload *workload, const struct job_kind *a,
-                          const struct job_kind *b, int type)
+static double joint_speed(const struct workload *workload, const struct job_profile *a,
+                          const struct job_profile *b, int type)
 {
     return workload_paired_speed(workload, a, b, type, false) / a->packed[type] +
            workload_paired_speed(workload, b, a, type, false) / b->packed[type];
@@ -101,18 +101,18 @@ static bool pack(struct sched *sched, struct job *job, struct job *host, int typ
 
 static bool try_beside(struct gandiva *self, struct job *job, struct job *host)
 {
-    const struct job_kind *a = job->kind, *b = host->kind;
+    const struct job_profile *a = job->profile, *b = host->profile;
     int type = sched_staged_type(host);
     if (type == NO_TYPE || a->gpus != b->gpus || a->demand.partition != b->demand.partition ||
         !(a->demand.types & type_bit(type)) || sched_staged_partner(host))
         return false;
     uint32_t trial[] = {a->id < b->id ? a->id : b->id, a->id < b->id ? b->id : a->id,
                         (uint32_t)type};
-    if ((names_find(&self->trials, trial, sizeof trial) != NO_NAME &&
+    if ((intern_find(&self->trials, trial, sizeof trial) != NO_NAME &&
          joint_speed(self->setup.workload, a, b, type) <= 1) ||
         !pack(self->setup.sched, job, host, type))
         return false;
-    self->failed |= names_intern(&self->trials, trial, sizeof trial) == NO_NAME;
+    self->failed |= intern(&self->trials, trial, sizeof trial) == NO_NAME;
     self->has_pairs = true;
     return true;
 }
@@ -139,10 +139,10 @@ static bool migrate(struct sched *sched, struct job *job)
 {
     int from = sched_staged_type(job);
     struct job *partner = sched_staged_partner(job);
-    const struct job_kind *kind = job->kind;
-    for (int i = 0; from != NO_TYPE && i < kind->type_count; i++) {
-        int type = kind->fastest_first[i];
-        if (!partner && kind->packed[type] <= kind->packed[from])
+    const struct job_profile *profile = job->profile;
+    for (int i = 0; from != NO_TYPE && i < profile->type_count; i++) {
+        int type = profile->fastest_first[i];
+        if (!partner && profile->packed[type] <= profile->packed[from])
             break;
         if (sched_fits(sched, job, type)) {
             sched_release(sched, job);
@@ -160,7 +160,7 @@ static bool decide(void *state)
     self->host_count = 0;
     self->has_pairs &= !new_round;
     for (struct job *job = NULL; new_round && (job = sched_next_running(sched, job));) {
-        if (job->kind->demand.gpus) {
+        if (job->profile->demand.gpus) {
             sched_release(sched, job);
             enqueue(self, job);
         }

@@ -25,7 +25,7 @@ static void enlist(struct gittins *gittins, struct job *job, struct link *list)
     struct gittins_job *state = job_state(job);
     if (state->list == list)
         return;
-    gittins->scored_share += (!state->list - !list) * demand_share(&job->kind->demand);
+    gittins->scored_share += (!state->list - !list) * demand_share(&job->profile->demand);
     if (state->list)
         list_remove(&state->link);
     if (list)
@@ -63,7 +63,7 @@ static bool add_history(struct gittins *gittins, const struct jobs *jobs,
                       "%s:%u: a job of the history needs a duration, or steps that "
                       "can run on this cluster",
                       jobs->source, spec->line);
-        else if (!service_add(&gittins->samples, time * workload_kind(&workload, spec)->gpus))
+        else if (!service_add(&gittins->samples, time * workload_profile(&workload, spec)->gpus))
             ok = fail_memory(setup->diag);
     }
     workload_free(&workload);
@@ -95,7 +95,7 @@ static bool notify(void *self, struct event event)
     struct gittins *gittins = self;
     if (event.type == EVENT_COMPLETION) {
         enlist(gittins, event.job, NULL);
-        double service = (double)event.job->held * event.job->kind->gpus;
+        double service = (double)event.job->held * event.job->profile->gpus;
         if (gittins->learning && !event.job->evicted && !service_add(&gittins->samples, service))
             return fail_memory(gittins->feedback.queue.diag);
     }

@@ -7,9 +7,9 @@
 #include "policy/queue/learned.h"
 
 #include "estimate/runtime.h"
-#include "model/followers.h"
+#include "model/successors.h"
 #include "nn/model_file.h"
-#include "policy/share/backlog.h"
+#include "policy/common/backlog.h"
 
 /* GPUs are left idle only while each candidate has waited less than its run time over this.
  * Training on short traces would otherwise learn to starve long jobs until the arrivals end. */
@@ -26,7 +26,7 @@ struct learned {
     struct network network;
     struct tape tape;
     struct runtime runtime;
-    struct followers followers;
+    struct successors successors;
     struct backlog waiting;
     size_t waiting_count, running_count, arrivals, window_count;
     double usual; /* the mean logarithm of run times */
@@ -68,9 +68,9 @@ static enum offer_result consider(void *state, struct job *job)
     struct learned *self = state;
     if (self->window_count == ORDER_WINDOW)
         return OFFER_STOP;
-    bool fits = !job->kind->demand.gpus && sched_fits(self->setup.sched, job, NO_TYPE);
-    for (int i = 0; !fits && i < job->kind->type_count; i++)
-        fits = sched_fits(self->setup.sched, job, job->kind->fastest_first[i]);
+    bool fits = !job->profile->demand.gpus && sched_fits(self->setup.sched, job, NO_TYPE);
+    for (int i = 0; !fits && i < job->profile->type_count; i++)
+        fits = sched_fits(self->setup.sched, job, job->profile->fastest_first[i]);
     if (fits)
         self->window[self->window_count++] = job;
     return fits ? OFFER_TAKEN : OFFER_PASSED;
@@ -79,7 +79,7 @@ static enum offer_result consider(void *state, struct job *job)
 static void add_item(const struct learned *self, struct order_view *view,
                      const struct job_spec *spec, double work, double free)
 {
-    double gpus = workload_kind(self->setup.workload, spec)->gpus,
+    double gpus = workload_profile(self->setup.workload, spec)->gpus,
            wait = (double)(view->time - spec->submit_time);
     double shortest = (double)((struct waiting_job *)job_state(self->window[0]))->work;
     bool follows = view->item_count > (int)self->window_count;
@@ -99,17 +99,18 @@ static void add_item(const struct learned *self, struct order_view *view,
 }
 
 /* Breadth first from the candidates, over jobs that have been submitted. */
-static void add_followers(const struct learned *self, struct order_view *view, uint32_t *jobs,
-                          double free)
+static void add_successors(const struct learned *self, struct order_view *view, uint32_t *jobs,
+                           double free)
 {
-    const struct followers *followers = &self->followers;
-    for (int item = 1; followers->start && item < view->item_count; item++)
-        for (uint32_t link = followers->start[jobs[item]];
-             link < followers->start[jobs[item] + 1] && view->item_count < ORDER_ITEMS; link++) {
-            const struct job_spec *spec = &self->setup.workload->jobs->specs[followers->jobs[link]];
+    const struct successors *successors = &self->successors;
+    for (int item = 1; successors->start && item < view->item_count; item++)
+        for (uint32_t link = successors->start[jobs[item]];
+             link < successors->start[jobs[item] + 1] && view->item_count < ORDER_ITEMS; link++) {
+            const struct job_spec *spec =
+                &self->setup.workload->jobs->specs[successors->jobs[link]];
             if (spec->submit_time > view->time)
                 continue;
-            jobs[view->item_count] = followers->jobs[link];
+            jobs[view->item_count] = successors->jobs[link];
             view->edges[view->edge_count++] = (struct edge){view->item_count, item};
             add_item(self, view, spec, runtime_estimate(&self->runtime, spec), free);
         }
@@ -138,7 +139,7 @@ static void describe(const struct learned *self, struct order_view *view)
         const struct waiting_job *job = job_state(self->window[i]);
         view->allowed[0] &= view->time - job->since < job->work / PATIENCE;
     }
-    add_followers(self, view, jobs, free);
+    add_successors(self, view, jobs, free);
 }
 
 /* The item that is chosen. */
@@ -186,7 +187,7 @@ static bool create(void *state, const struct policy_setup *setup)
             return fail_memory(setup->diag);
         self->tape.weights = self->network.weights;
     }
-    return (followers_list(&self->followers, setup->workload->jobs, setup->arena) ||
+    return (successors_list(&self->successors, setup->workload->jobs, setup->arena) ||
             fail_memory(setup->diag)) &&
            backlog_init(&self->waiting, setup);
 }

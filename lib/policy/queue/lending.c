@@ -62,12 +62,12 @@ static void let_go(struct lending *lending, struct job *job)
 void lending_wait(struct lending *lending, struct job *job)
 {
     struct lending_job *state = job_state(job);
-    bool by_kind = lending->rules.guests && job->kind->model != NO_NAME;
+    bool by_profile = lending->rules.guests && job->profile->model != NO_NAME;
     let_go(lending, job);
     stake_claim(lending, job);
     if (state->may_borrow)
         lineup_add(&lending->loans, &state->loan, job, standing_of(job),
-                   (struct lineup_path){.variant = by_kind ? job->kind->id + 1 : 0});
+                   (struct lineup_path){.variant = by_profile ? job->profile->id + 1 : 0});
 }
 
 void lending_arrive(struct lending *lending, struct job *job)
@@ -103,9 +103,9 @@ void lending_finish(void *self)
     if (lending->rejected)
         diag_warn(lending->setup.diag,
                   "%s: rejected %zu %s for more GPUs than a quota allows; the first is \"%s\"",
-                  shown(lending->setup.spec->typed).text, lending->rejected,
+                  escaped(lending->setup.spec->typed).text, lending->rejected,
                   lending->rejected == 1 ? "job that asks" : "jobs that ask",
-                  shown(job_id(lending->first_rejected)).text);
+                  escaped(job_id(lending->first_rejected)).text);
 }
 
 /* The order is even, which leaves room for a claim just behind its equals. */
@@ -119,7 +119,7 @@ static struct queue_key key_of(struct job *job, enum tier tier)
 void lending_seat(struct lending *lending, struct job *job)
 {
     const struct lending_job *state = job_state(job);
-    const struct demand *demand = &job->kind->demand;
+    const struct demand *demand = &job->profile->demand;
     enum tier tier = state->charged ? TIER_CLAIM : job->partner ? TIER_GUEST : TIER_LOAN;
     if (tier == TIER_LOAN || (tier == TIER_GUEST ? demand->cpu_milli || demand->memory_mb
                                                  : lending->rules.preemption != PREEMPT_NONE))

@@ -35,7 +35,7 @@ bool lineup_init(struct lineup *lineup, const struct policy_setup *setup, size_t
 
 void lineup_free(struct lineup *lineup)
 {
-    names_free(&lineup->ids);
+    intern_table_free(&lineup->ids);
     free(lineup->cohorts);
 }
 
@@ -58,7 +58,7 @@ static void stand_for_first(struct cohort *cohort)
     struct standing shift = cohort->owner ? cohort->owner->shift : (struct standing){0};
     cohort->place.standing =
         (struct standing){first->standing.tier + shift.tier, first->standing.value + shift.value};
-    cohort->place.rank = first->rank;
+    cohort->place.submit_order = first->submit_order;
     cohort->place.job = first->job;
 }
 
@@ -80,7 +80,8 @@ static void settle(struct lineup *lineup, struct cohort *cohort)
         if (!cohort->members)
             continue;
         stand_for_first(cohort);
-        if (cohort->owner && demand_share(&cohort->place.job->kind->demand) <= cohort->owner->room)
+        if (cohort->owner &&
+            demand_share(&cohort->place.job->profile->demand) <= cohort->owner->room)
             enqueue(&cohort->place);
     }
     lineup->disturbed = true;
@@ -91,7 +92,7 @@ static struct cohort *cohort_for(struct lineup *lineup, const uint32_t *key, siz
     size_t known = lineup->ids.count;
     if (!array_reserve(lineup->cohorts, lineup->capacity, known + 1))
         return NULL;
-    uint32_t id = names_intern(&lineup->ids, key, length * sizeof *key);
+    uint32_t id = intern(&lineup->ids, key, length * sizeof *key);
     if (id == known && (lineup->cohorts[id] = arena_array(lineup->arena, struct cohort, 1)))
         lineup->cohorts[id]->id = id;
     return id == NO_NAME ? NULL : lineup->cohorts[id];
@@ -100,7 +101,7 @@ static struct cohort *cohort_for(struct lineup *lineup, const uint32_t *key, siz
 static struct cohort *innermost_cohort(struct lineup *lineup, const struct job *job,
                                        struct lineup_path path)
 {
-    const struct demand *demand = &job->kind->demand;
+    const struct demand *demand = &job->profile->demand;
     uint32_t line[] = {path.any_demand ? demand->partition : demand->id,
                        path.any_demand ? 0 : sched_placer_class(lineup->sched, job), path.variant};
     struct cohort *cohort = cohort_for(lineup, line, COUNT_OF(line));
@@ -118,7 +119,7 @@ static struct cohort *innermost_cohort(struct lineup *lineup, const struct job *
 void lineup_add(struct lineup *lineup, struct lineup_place *place, struct job *job,
                 struct standing standing, struct lineup_path path)
 {
-    *place = (struct lineup_place){standing, job->rank, .job = job,
+    *place = (struct lineup_place){standing, job->submit_order, .job = job,
                                    .cohort = innermost_cohort(lineup, job, path)};
     if (!place->cohort) {
         lineup->failed = true;
@@ -162,7 +163,7 @@ void lineup_update_all(struct lineup *lineup)
 
 bool could_fit(const struct sched *sched, const struct job *job)
 {
-    const struct demand *demand = &job->kind->demand;
+    const struct demand *demand = &job->profile->demand;
     /* A MIG slice may be a little smaller than the fraction that it serves. */
     int64_t least = demand->share < WHOLE_GPU ? 1 : demand_share(demand);
     for (type_set rest = demand->types; rest; rest &= rest - 1)
@@ -173,7 +174,7 @@ bool could_fit(const struct sched *sched, const struct job *job)
 
 static uint64_t *blocked_in(const struct lineup *lineup, const struct job *job)
 {
-    return &lineup->blocked_in[(uint32_t)(job->kind->demand.partition + 1)];
+    return &lineup->blocked_in[(uint32_t)(job->profile->demand.partition + 1)];
 }
 
 /* A line is in no cohort, so its heap node is free for this. */

@@ -10,7 +10,7 @@
 #include "policy/actions.h"
 #include "policy/policy.h"
 
-/* The lowest goes first, comparing tier, value, and last the job's rank. */
+/* The lowest goes first, comparing tier, value, and last the job's submit order. */
 struct standing {
     double tier, value;
 };
@@ -18,7 +18,7 @@ struct standing {
 /* A job's place, kept in its state; or that of a cohort, which stands for its first job. */
 struct lineup_place {
     struct standing standing;
-    uint32_t rank;
+    uint32_t submit_order;
     bool queued;
     struct job *job;
     struct heap_node node;
@@ -54,7 +54,7 @@ struct lineup {
     struct owner *owners;
     size_t owner_count;
     struct link lines; /* those with a job that is not held back */
-    struct names ids;
+    struct intern_table ids;
     struct cohort **cohorts;
     size_t capacity;
     uint64_t walk, *blocked_in; /* by partition */
@@ -102,7 +102,7 @@ static inline bool place_before(const struct lineup_place *a, const struct lineu
         return a->standing.tier < b->standing.tier;
     if (a->standing.value != b->standing.value)
         return a->standing.value < b->standing.value;
-    return a->rank < b->rank;
+    return a->submit_order < b->submit_order;
 }
 
 /* For a link in lineup.lines. Its `place` tells the line's first job, with all shifts added. */

@@ -37,7 +37,7 @@ static bool notify(void *state, struct event event)
 
 static bool claim(void *lending, struct job *job)
 {
-    if (!sched_staged(job) && !lending_seize(lending, job, job->kind->demand.types))
+    if (!sched_staged(job) && !lending_seize(lending, job, job->profile->demand.types))
         return false;
     lending_grant(lending, job);
     return true;

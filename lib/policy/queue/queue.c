@@ -45,8 +45,8 @@ bool queue_init(struct queue *queue, const struct policy_setup *setup, struct qu
 
 void queue_free(struct queue *queue)
 {
-    names_free(&queue->line_ids);
-    names_free(&queue->group_ids);
+    intern_table_free(&queue->line_ids);
+    intern_table_free(&queue->group_ids);
     free(queue->lines);
     free(queue->groups);
     free(queue->changed);
@@ -56,7 +56,7 @@ static struct queue_line *line_for(struct queue *queue, const struct queue_entry
                                    type_set faster)
 {
     const struct job *job = job_of_state(entry);
-    const struct demand *demand = &job->kind->demand;
+    const struct demand *demand = &job->profile->demand;
     struct {
         type_set faster, types;
         double drift;
@@ -73,7 +73,7 @@ static struct queue_line *line_for(struct queue *queue, const struct queue_entry
     size_t known = queue->line_ids.count;
     if (!array_reserve(queue->lines, queue->line_capacity, known + 1))
         return NULL;
-    uint32_t id = names_intern(&queue->line_ids, &key, sizeof key);
+    uint32_t id = intern(&queue->line_ids, &key, sizeof key);
     if (id == known)
         queue->lines[id] = arena_array(queue->arena, struct queue_line, 1);
     struct queue_line *line = id == NO_NAME ? NULL : queue->lines[id];
@@ -114,7 +114,7 @@ static void leave_line(struct queue *queue, struct queue_entry *entry)
 
 static struct queue_group *group_for(struct queue *queue, const struct job *job, double drift)
 {
-    struct queue_lane *lane = lane_of(queue, job->kind->demand.partition, job->type);
+    struct queue_lane *lane = lane_of(queue, job->profile->demand.partition, job->type);
     if (drift == 0)
         return &lane->steady;
     struct {
@@ -124,7 +124,7 @@ static struct queue_group *group_for(struct queue *queue, const struct job *job,
     size_t known = queue->group_ids.count;
     if (!array_reserve(queue->groups, queue->group_capacity, known + 1))
         return NULL;
-    uint32_t id = names_intern(&queue->group_ids, &key, sizeof key);
+    uint32_t id = intern(&queue->group_ids, &key, sizeof key);
     if (id == known)
         queue->groups[id] = arena_array(queue->arena, struct queue_group, 1);
     struct queue_group *group = id == NO_NAME ? NULL : queue->groups[id];
@@ -170,12 +170,12 @@ struct queue_entry *lane_worst(const struct queue *queue, const struct queue_lan
 
 static type_set faster_types(const struct job *job)
 {
-    const struct job_kind *kind = job->kind;
+    const struct job_profile *profile = job->profile;
     type_set faster = 0;
-    for (int i = 0;
-         i < kind->type_count && kind->packed[kind->fastest_first[i]] > kind->packed[job->type];
+    for (int i = 0; i < profile->type_count &&
+                    profile->packed[profile->fastest_first[i]] > profile->packed[job->type];
          i++)
-        faster |= type_bit(kind->fastest_first[i]);
+        faster |= type_bit(profile->fastest_first[i]);
     return faster;
 }
 

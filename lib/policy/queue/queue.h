@@ -12,7 +12,7 @@
 #include "policy/actions.h"
 #include "policy/policy.h"
 
-/* The lowest goes first, comparing tier, value, order, and last the job's rank. */
+/* The lowest goes first, comparing tier, value, order, and last the job's submit order. */
 struct queue_key {
     int32_t tier;
     double value;
@@ -58,7 +58,7 @@ struct queue {
     struct job **changed;
     size_t changed_count, changed_capacity;
 
-    struct names line_ids, group_ids;
+    struct intern_table line_ids, group_ids;
     struct queue_line **lines, **plain_lines; /* all, and a short cut by demand */
     struct queue_group **groups;
     size_t line_capacity, group_capacity;

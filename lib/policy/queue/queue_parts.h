@@ -40,12 +40,12 @@ static inline bool goes_before(const struct queue_entry *a, const struct queue_e
         return first < second;
     if (a->key.order != b->key.order)
         return a->key.order < b->key.order;
-    return job_of_state(a)->rank < job_of_state(b)->rank;
+    return job_of_state(a)->submit_order < job_of_state(b)->submit_order;
 }
 
 static inline type_set types_of(const struct queue_entry *entry)
 {
-    return entry->key.types ? entry->key.types : job_of_state(entry)->kind->demand.types;
+    return entry->key.types ? entry->key.types : job_of_state(entry)->profile->demand.types;
 }
 
 static inline struct queue_entry *line_head(const struct queue_line *line)

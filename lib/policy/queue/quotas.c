@@ -18,13 +18,13 @@ static int64_t limit_of(double gpus)
 
 struct reading {
     struct quotas *quotas;
-    const struct names *users;
+    const struct intern_table *users;
 };
 
 static bool set_user(void *context, const char *name, double gpus)
 {
     struct reading *reading = context;
-    uint32_t user = names_find(reading->users, name, strlen(name));
+    uint32_t user = intern_find(reading->users, name, strlen(name));
     if (user != NO_NAME)
         reading->quotas->limits[reading->quotas->tenants.entities.count + user] = limit_of(gpus);
     return user != NO_NAME;
@@ -50,7 +50,7 @@ static bool read_usual(const struct policy_setup *setup, const char *key, const 
     if (*first && (!parse_number(list->items[0], &gpus) || gpus < 0))
         return fail_usage(setup->diag,
                           "%s: %s: expected GPUs such as 8, alice/16 or 8/alice/16, got \"%s\"",
-                          setup->spec->name, key, shown(list->text).text);
+                          setup->spec->name, key, escaped(list->text).text);
     *limit = limit_of(gpus);
     return !list->given || jobs_have_column(jobs, column) ||
            fail(setup->diag, "%s: %s:%s needs the column %s", jobs->source, setup->spec->name, key,
@@ -102,7 +102,7 @@ bool quotas_allow(const struct quotas *quotas, const struct job *job)
 {
     uint32_t owners[MAX_QUOTAS];
     for (size_t i = quotas_over(quotas, job, owners); i--;)
-        if (demand_share(&job->kind->demand) > quotas->limits[owners[i]])
+        if (demand_share(&job->profile->demand) > quotas->limits[owners[i]])
             return false;
     return true;
 }
@@ -112,7 +112,7 @@ void quotas_charge(const struct quotas *quotas, struct lineup *lineup, const str
 {
     uint32_t owners[MAX_QUOTAS];
     for (size_t i = quotas_over(quotas, job, owners); i--;) {
-        lineup->owners[owners[i]].room -= sign * demand_share(&job->kind->demand);
+        lineup->owners[owners[i]].room -= sign * demand_share(&job->profile->demand);
         lineup_update(lineup, owners[i]);
     }
 }

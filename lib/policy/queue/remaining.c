@@ -49,7 +49,7 @@ static void enter(struct remaining *policy, struct job *job)
     const struct remaining_job *state = job_state(job);
     usec now = sched_now(policy->queue.sched), next = TIME_NEVER;
     double left = believed_left(policy, job, now);
-    double weight = policy->by_service ? job->kind->gpus : 1;
+    double weight = policy->by_service ? job->profile->gpus : 1;
     struct queue_key key = {.value = weight * left};
     if (job->running && now < job->progress_from) {
         next = job->progress_from;

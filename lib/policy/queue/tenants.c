@@ -22,8 +22,8 @@ const struct option_spec class_options[] = {
 uint32_t tenants_find_entity(const struct tenants *tenants, const char *name)
 {
     const struct entities *entities = &tenants->entities;
-    uint32_t entity = names_find(&entities->paths, name, strlen(name));
-    uint32_t last_name = names_find(&entities->last_names, name, strlen(name));
+    uint32_t entity = intern_find(&entities->paths, name, strlen(name));
+    uint32_t last_name = intern_find(&entities->last_names, name, strlen(name));
     return entity == NO_NAME && last_name != NO_NAME ? entities->by_last_name[last_name] : entity;
 }
 
@@ -46,23 +46,23 @@ static bool add_tenant(struct tenants *tenants, const struct policy_setup *setup
     uint32_t entity;
     if (!array_reserve(tenants->items, tenants->capacity, tenants->count + 1))
         return fail_memory(setup->diag);
-    if (!entities_resolve(&tenants->entities, names_text(&jobs->entities, names[1]), &entity,
+    if (!entities_resolve(&tenants->entities, interned_text(&jobs->entities, names[1]), &entity,
                           setup->diag))
         return false;
-    uint32_t row = row_of_user(tenants, entity, names_text(&jobs->users, names[0]));
+    uint32_t row = row_of_user(tenants, entity, interned_text(&jobs->users, names[0]));
     tenants->items[tenants->count++] = (struct tenant){names[0], entity, row, weight};
     return true;
 }
 
 static bool find_tenants(struct tenants *tenants, const struct policy_setup *setup,
-                         struct names *seen)
+                         struct intern_table *seen)
 {
     const struct jobs *jobs = setup->workload->jobs;
     for (size_t j = 0; j < jobs->count; j++) {
         const struct job_spec *spec = &jobs->specs[j];
         uint32_t names[] = {tenants->tenancy == BY_ENTITY ? NO_NAME : spec->user,
                             tenants->tenancy == BY_USER ? NO_NAME : spec->entity};
-        uint32_t id = tenants->of_job[j] = names_intern(seen, names, sizeof names);
+        uint32_t id = tenants->of_job[j] = intern(seen, names, sizeof names);
         if (id == NO_NAME)
             return fail_memory(setup->diag);
         if (id == tenants->count && !add_tenant(tenants, setup, names, spec->weight))
@@ -77,11 +77,11 @@ bool tenants_create(struct tenants *tenants, const struct policy_setup *setup, e
         tenancy, .of_job = arena_array(setup->arena, uint32_t, setup->workload->jobs->count)};
     if (!tenants->of_job)
         return fail_memory(setup->diag);
-    struct names seen = {0};
+    struct intern_table seen = {0};
     bool found =
         entities_load(&tenants->entities, spec_value(setup->spec, "entities")->text, setup->diag) &&
         find_tenants(tenants, setup, &seen);
-    names_free(&seen);
+    intern_table_free(&seen);
     return found;
 }
 
@@ -101,25 +101,25 @@ bool read_named_numbers(const struct policy_setup *setup, struct named_numbers l
             return fail_usage(setup->diag, "%s: %s: expected a number %s after \"%s\"%s",
                               setup->spec->name, list.key,
                               list.zero_allowed ? "from 0 to 1e12" : "above 0, up to 1e12,",
-                              shown(value->items[i]).text,
+                              escaped(value->items[i]).text,
                               i + 2 < value->item_count ? " (write a/b in a name as a\\/b)" : "");
         if (!list.set(list.context, value->items[i], number) && value->given)
             diag_warn(setup->diag, "%s: %s: no job belongs to \"%s\"", setup->spec->name, list.key,
-                      shown(value->items[i]).text);
+                      escaped(value->items[i]).text);
     }
     return true;
 }
 
 struct weighing {
     struct tenants *tenants;
-    const struct names *users;
+    const struct intern_table *users;
     double *by_user, *by_entity; /* 0 if not named */
 };
 
 static bool set_weight(void *context, const char *name, double weight)
 {
     struct weighing *weighing = context;
-    uint32_t user = names_find(weighing->users, name, strlen(name));
+    uint32_t user = intern_find(weighing->users, name, strlen(name));
     uint32_t entity = tenants_find_entity(weighing->tenants, name);
     if (entity != NO_NAME)
         weighing->by_entity[entity] = weighing->tenants->entities.items[entity].weight = weight;
@@ -133,7 +133,7 @@ static bool set_weight(void *context, const char *name, double weight)
 bool tenants_weigh(struct tenants *tenants, const struct policy_setup *setup)
 {
     static const char *const columns[] = {"a user", "an entity", "a user or an entity"};
-    const struct names *users = &setup->workload->jobs->users;
+    const struct intern_table *users = &setup->workload->jobs->users;
     struct weighing weighing = {tenants, users, arena_array(setup->arena, double, users->count),
                                 arena_array(setup->arena, double, tenants->entities.count)};
     if (setup->arena->failed)
@@ -158,7 +158,7 @@ bool tenants_weigh(struct tenants *tenants, const struct policy_setup *setup)
 }
 
 struct class_list {
-    const struct names *names;
+    const struct intern_table *names;
     double *priorities, highest;
 };
 
@@ -167,7 +167,7 @@ static bool set_class(void *context, const char *name, double priority)
     struct class_list *list = context;
     bool known = false;
     for (uint32_t id = 0; id < list->names->count; id++)
-        if (!strcasecmp(names_text(list->names, id), name)) {
+        if (!strcasecmp(interned_text(list->names, id), name)) {
             list->priorities[id + 1] = priority;
             known = true;
         }
@@ -177,7 +177,7 @@ static bool set_class(void *context, const char *name, double priority)
 
 const double *read_classes(const struct policy_setup *setup, double *highest)
 {
-    const struct names *names = &setup->workload->jobs->classes;
+    const struct intern_table *names = &setup->workload->jobs->classes;
     struct class_list list = {names, arena_array(setup->arena, double, names->count + 1), 1};
     if (!list.priorities) {
         (void)fail_memory(setup->diag);

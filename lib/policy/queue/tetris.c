@@ -148,7 +148,7 @@ static void book(struct tetris *self, const struct job *job, int sign)
 /* Of the job's demand and `other`, both relative to the largest node. */
 static double dot_product(const struct tetris *self, const struct job *job, struct resources other)
 {
-    struct resources asked = resources_of(&job->kind->demand);
+    struct resources asked = resources_of(&job->profile->demand);
     double sum = 0;
     for (int r = 0; r < RESOURCE_COUNT; r++) {
         double unit = (double)self->dominant.largest.of[r];
@@ -191,13 +191,13 @@ static bool align(const struct tetris *self, struct candidate *candidate)
     struct sched *sched = self->waiting.sched;
     const struct job *job = candidate->place->job;
     struct resources room;
-    if (!job->kind->demand.gpus) {
+    if (!job->profile->demand.gpus) {
         bool fits = sched_room_at(sched, job, NO_TYPE, &room);
         candidate->alignment = fits ? dot_product(self, job, room) : 0;
         return fits;
     }
-    for (int next = 0; next < job->kind->type_count && !candidate->types;)
-        for (type_set tier = next_speed_tier(job->kind, &next); tier; tier &= tier - 1) {
+    for (int next = 0; next < job->profile->type_count && !candidate->types;)
+        for (type_set tier = next_speed_tier(job->profile, &next); tier; tier &= tier - 1) {
             int type = __builtin_ctzll(tier);
             if (!sched_room_at(sched, job, type, &room))
                 continue;
@@ -238,7 +238,7 @@ static const struct candidate *best_of(const struct tetris *self, size_t count)
         double score = one->alignment - epsilon * one->place->standing.value;
         /* Sums in another order round otherwise, and must not decide a tie. */
         bool tied = fabs(score - best_score) <= 1e-12 * alignments;
-        if (tied ? one->place->rank < best->place->rank : score > best_score) {
+        if (tied ? one->place->submit_order < best->place->submit_order : score > best_score) {
             best = one;
             best_score = score;
         }

@@ -5,7 +5,7 @@
 static struct queue_entry *victim_for(const struct queue *queue, const struct queue_entry *entry,
                                       int type)
 {
-    uint32_t partition = job_of_state(entry)->kind->demand.partition;
+    uint32_t partition = job_of_state(entry)->profile->demand.partition;
     struct queue_entry *worst = lane_worst(queue, lane_of(queue, partition, type));
     return worst && goes_before(entry, worst, queue->now) ? worst : NULL;
 }
@@ -27,7 +27,8 @@ static bool make_room(struct queue *queue, struct queue_entry *entry, int type)
 {
     struct job *job = job_of_state(entry);
     struct sched *sched = queue->sched;
-    int64_t room = type == NO_TYPE ? 0 : sched_free_share(sched, job->kind->demand.partition, type);
+    int64_t room =
+        type == NO_TYPE ? 0 : sched_free_share(sched, job->profile->demand.partition, type);
     struct queue_entry *stack = NULL, *released = NULL;
     bool assigned = false;
     for (struct queue_entry *victim; !assigned && (victim = victim_for(queue, entry, type));) {
@@ -35,7 +36,7 @@ static bool make_room(struct queue *queue, struct queue_entry *entry, int type)
         victim->stacked = stack;
         stack = victim;
         room += sched_share_within(sched, job_of_state(victim), NO_NAME);
-        if (room < demand_share(&job->kind->demand))
+        if (room < demand_share(&job->profile->demand))
             continue;
         for (; victim != released; victim = victim->stacked)
             sched_release(sched, job_of_state(victim));
@@ -63,15 +64,15 @@ static bool take_one_of(struct queue *queue, struct queue_entry *entry, type_set
 static bool take_fastest(struct queue *queue, struct queue_entry *entry, type_set wanted)
 {
     struct job *job = job_of_state(entry);
-    const struct job_kind *kind = job->kind;
-    if (!kind->demand.gpus)
+    const struct job_profile *profile = job->profile;
+    if (!profile->demand.gpus)
         return sched_assign(queue->sched, job, NO_TYPE) ||
                (queue->rules.preempt && make_room(queue, entry, NO_TYPE));
     type_set own = job->running ? type_bit(job->type) & wanted : 0;
     if (own && !queue->rules.move && take_one_of(queue, entry, own))
         return true;
-    for (int next = 0; next < kind->type_count;) {
-        type_set tier = next_speed_tier(kind, &next) & wanted;
+    for (int next = 0; next < profile->type_count;) {
+        type_set tier = next_speed_tier(profile, &next) & wanted;
         if ((tier & own && take_one_of(queue, entry, own)) ||
             take_one_of(queue, entry, tier & ~own))
             return true;
@@ -123,7 +124,7 @@ static bool has_a_chance(const struct queue *queue, const struct queue_line *lin
 {
     const struct queue_entry *entry = line_head(line);
     const struct job *job = job_of_state(entry);
-    const struct demand *demand = &job->kind->demand;
+    const struct demand *demand = &job->profile->demand;
     int64_t least = demand->share < WHOLE_GPU ? 1 : demand_share(demand);
     for (type_set rest = line->faster ? line->faster : types_of(entry); rest; rest &= rest - 1) {
         int type = __builtin_ctzll(rest);

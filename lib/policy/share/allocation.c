@@ -46,15 +46,16 @@ static bool read_row(struct reading *reading)
     const char *id = table_text(table, reading->id), *type = table_text(table, reading->type);
     const char *partner = table_text(table, reading->partner);
     size_t known = allocation->ids.count;
-    struct allocation_row row = {
-        names_intern(&allocation->ids, id, strlen(id)),
-        *partner ? names_intern(&allocation->partner_ids, partner, strlen(partner)) : NO_NAME,
+    struct allocation_entry row = {
+        intern(&allocation->ids, id, strlen(id)),
+        *partner ? intern(&allocation->partner_ids, partner, strlen(partner)) : NO_NAME,
         *type ? cluster_type(reading->cluster, type) : NO_TYPE, (uint32_t)table_line(table), 0};
     if (row.job == NO_NAME || (*partner && row.partner == NO_NAME) ||
         !array_reserve(allocation->rows, allocation->row_capacity, allocation->row_count + 1))
         return fail_memory(reading->diag);
     if (*type && row.type == NO_TYPE)
-        return table_fail(table, reading->type, "the cluster has no type \"%s\"", shown(type).text);
+        return table_fail(table, reading->type, "the cluster has no type \"%s\"",
+                          escaped(type).text);
     if (!table_number(table, reading->fraction, NON_NEGATIVE | REQUIRED, &row.fraction))
         return false;
     if (row.fraction > 0)
@@ -65,14 +66,14 @@ static bool read_row(struct reading *reading)
 static bool resolve_partners(struct allocation *allocation, struct diag *diag)
 {
     for (size_t i = 0; i < allocation->row_count; i++) {
-        struct allocation_row *row = &allocation->rows[i];
+        struct allocation_entry *row = &allocation->rows[i];
         if (row->partner == NO_NAME)
             continue;
-        const char *id = names_text(&allocation->partner_ids, row->partner);
-        row->partner = names_find(&allocation->ids, id, strlen(id));
+        const char *id = interned_text(&allocation->partner_ids, row->partner);
+        row->partner = intern_find(&allocation->ids, id, strlen(id));
         if (row->partner == NO_NAME || row->partner == row->job)
             return fail(diag, "%s:%u: partner: no other job has the id \"%s\"", allocation->source,
-                        row->line, shown(id).text);
+                        row->line, escaped(id).text);
         allocation->has_pairs = true;
     }
     return true;
@@ -113,7 +114,7 @@ bool allocation_read(struct allocation *allocation, struct jobs *jobs, struct ta
 
 static int by_job_partner_and_type(const void *left, const void *right)
 {
-    const struct allocation_row *a = left, *b = right;
+    const struct allocation_entry *a = left, *b = right;
     if (a->job != b->job)
         return a->job < b->job ? -1 : 1;
     if (a->partner != b->partner)
@@ -122,27 +123,28 @@ static int by_job_partner_and_type(const void *left, const void *right)
 }
 
 /* NULL if the row is sound. */
-static const char *fault_of(const struct allocation *allocation, const struct allocation_row *row,
+static const char *fault_of(const struct allocation *allocation, const struct allocation_entry *row,
                             const struct workload *workload)
 {
     const struct job_spec *specs = workload->jobs->specs;
-    const struct job_kind *kind = workload_kind(workload, &specs[row->job]);
+    const struct job_profile *profile = workload_profile(workload, &specs[row->job]);
     if (row > allocation->rows && !by_job_partner_and_type(row - 1, row))
         return "has two rows for one type and partner";
-    if (row->type == NO_TYPE && (kind->demand.gpus || row->partner != NO_NAME))
+    if (row->type == NO_TYPE && (profile->demand.gpus || row->partner != NO_NAME))
         return "needs a gpu_type";
-    if (kind->misfit != FITS || (row->type != NO_TYPE && !(kind->demand.types >> row->type & 1)))
+    if (profile->reject_reason != REJECT_NONE ||
+        (row->type != NO_TYPE && !(profile->demand.types >> row->type & 1)))
         return "cannot run there, by this cluster and throughput table";
     if (row->partner == NO_NAME)
         return NULL;
-    struct allocation_row key = {row->partner, row->job, .type = row->type};
-    const struct allocation_row *mirror =
+    struct allocation_entry key = {row->partner, row->job, .type = row->type};
+    const struct allocation_entry *mirror =
         bsearch(&key, allocation->rows, allocation->row_count, sizeof key, by_job_partner_and_type);
     if (!mirror || fabs(mirror->fraction - row->fraction) > ROUNDING)
         return "has a partner without the same row for it";
-    const struct job_kind *partner = workload_kind(workload, &specs[row->partner]);
-    if (workload_paired_speed(workload, kind, partner, row->type, false) <= 0 ||
-        kind->demand.partition != partner->demand.partition)
+    const struct job_profile *partner = workload_profile(workload, &specs[row->partner]);
+    if (workload_paired_speed(workload, profile, partner, row->type, false) <= 0 ||
+        profile->demand.partition != partner->demand.partition)
         return "has no rate beside its partner; give the allocation's --throughputs";
     return NULL;
 }
@@ -151,7 +153,7 @@ bool allocation_check(struct allocation *allocation, const struct workload *work
                       struct diag *diag)
 {
     const struct cluster *cluster = workload->cluster;
-    const struct allocation_row *rows = allocation->rows;
+    const struct allocation_entry *rows = allocation->rows;
     double use[MAX_TYPES] = {0}, time = 0;
     if (!rows)
         return true;
@@ -162,22 +164,22 @@ bool allocation_check(struct allocation *allocation, const struct workload *work
         const char *fault = fault_of(allocation, &rows[i], workload);
         if (fault || time > 1 + ROUNDING)
             return fail(diag, "%s:%u: job \"%s\" %s", allocation->source, rows[i].line,
-                        shown(job_id(spec)).text,
+                        escaped(job_id(spec)).text,
                         fault ? fault : "has fractions that add up to more than 1");
         if (rows[i].type != NO_TYPE && rows[i].job < rows[i].partner)
-            use[rows[i].type] += rows[i].fraction * workload_kind(workload, spec)->gpus;
+            use[rows[i].type] += rows[i].fraction * workload_profile(workload, spec)->gpus;
     }
     for (int k = 0; k < cluster->type_count; k++)
         if (use[k] > cluster->types[k].gpus * (1 + ROUNDING))
             return fail(diag, "%s: the allocation uses %.6g GPUs of type %s; the cluster has %d",
-                        allocation->source, use[k], shown(cluster->types[k].name).text,
+                        allocation->source, use[k], escaped(cluster->types[k].name).text,
                         cluster->types[k].gpus);
     return true;
 }
 
 void allocation_free(struct allocation *allocation)
 {
-    names_free(&allocation->ids);
-    names_free(&allocation->partner_ids);
+    intern_table_free(&allocation->ids);
+    intern_table_free(&allocation->partner_ids);
     free(allocation->rows);
 }

@@ -4,7 +4,7 @@
 
 #include "model/workload.h"
 
-struct allocation_row {
+struct allocation_entry {
     uint32_t job, partner; /* in the order of their first rows; NO_NAME for no partner */
     int type;
     uint32_t line;
@@ -13,8 +13,8 @@ struct allocation_row {
 
 struct allocation {
     const char *source;
-    struct names ids, partner_ids;
-    struct allocation_row *rows;
+    struct intern_table ids, partner_ids;
+    struct allocation_entry *rows;
     size_t row_count, row_capacity;
     bool has_pairs;
 };

@@ -17,7 +17,7 @@ bool ballot_open(struct ballot *ballot, size_t most)
 type_set spare_types_of(const struct share *share, const struct job *job)
 {
     const struct objective *objective = share->objective;
-    return objective->spare_types ? objective->spare_types(share, job) : job->kind->demand.types;
+    return objective->spare_types ? objective->spare_types(share, job) : job->profile->demand.types;
 }
 
 /* Credit by the round's end, or the logarithm of due over received. Times are in microseconds. */

@@ -105,5 +105,5 @@ void deadlines_report(const struct deadlines *deadlines, const struct share *sha
         diag_warn(share->setup.diag, "%s: %zu deadline%s %s be met, the first that of job \"%s\"",
                   share->setup.spec->name, deadlines->missed, deadlines->missed == 1 ? "" : "s",
                   share->allocating ? "cannot" : "could not",
-                  shown(job_id(deadlines->first_missed)).text);
+                  escaped(job_id(deadlines->first_missed)).text);
 }

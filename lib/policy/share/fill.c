@@ -13,8 +13,8 @@ static type_set types_with_room(const struct share *share)
 static bool start_on_spare(struct share *share, struct job *job)
 {
     type_set spare = spare_types_of(share, job);
-    for (int next = 0; next < job->kind->type_count;)
-        if (sched_assign_any(share->setup.sched, job, spare & next_speed_tier(job->kind, &next)))
+    for (int next = 0; next < job->profile->type_count;)
+        if (sched_assign_any(share->setup.sched, job, spare & next_speed_tier(job->profile, &next)))
             return true;
     return false;
 }
@@ -44,7 +44,7 @@ static type_set serve_standby(struct share *share, type_set open, bool anywhere)
         struct seat *seat = rounds->standby[i];
         if (!anywhere)
             ballot_enter(share, seat, open);
-        else if (seat->slot == NO_SLOT && seat->cohort->kind->demand.types & open)
+        else if (seat->slot == NO_SLOT && seat->cohort->profile->demand.types & open)
             enter_anywhere(share, seat);
     }
     ballot_sort(&rounds->ballot);

@@ -13,18 +13,18 @@ struct history {
     double isolated_time, isolated_rate, left;
 };
 
-static double isolated_rate(const struct share *share, const struct job_kind *kind)
+static double isolated_rate(const struct share *share, const struct job_profile *profile)
 {
     double gpus = share->setup.workload->cluster->gpus;
-    return fmin(1, gpus / ((double)share->gpu_jobs * kind->gpus)) * kind->gpus /
-           share_level_per_rate(share, kind);
+    return fmin(1, gpus / ((double)share->gpu_jobs * profile->gpus)) * profile->gpus /
+           share_level_per_rate(share, profile);
 }
 
 /* The time that the job would take in isolation, from its start to its end. */
 static double isolated_life(const struct share *share, struct job *job)
 {
     struct history *history = job_state(job);
-    double left = share_seconds_left(share, job), rate = isolated_rate(share, job->kind);
+    double left = share_seconds_left(share, job), rate = isolated_rate(share, job->profile);
     if (history->isolated_rate == 0) {
         history->isolated_rate = rate;
         history->left = fmax(left, workload_work(share->setup.workload, job->spec) / SECOND);

@@ -66,7 +66,7 @@ static void hold_auction(const struct market_place *market)
     size_t count = 0;
     for (uint32_t c = 0; c < share->program.class_count; c++) {
         const struct cohort *cohort = share_cohort(share, c);
-        const double *speed = cohort->kind->packed;
+        const double *speed = cohort->profile->packed;
         if (speed[market->slow] > 0 && speed[market->fast] >= speed[market->slow])
             bids[count++] =
                 (struct standing){speed[market->fast] / speed[market->slow], cohort->first_rank, c};

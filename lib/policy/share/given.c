@@ -23,7 +23,7 @@ static bool adopt_table(struct share *share)
     for (uint32_t c = 0; c < share->program.class_count; c++)
         class_of[share_cohort(share, c)->job->index] = c;
     for (size_t i = 0; i < allocation->row_count; i++) {
-        const struct allocation_row *row = &allocation->rows[i];
+        const struct allocation_entry *row = &allocation->rows[i];
         if (row->type != NO_TYPE && row->partner == NO_NAME)
             solution->alone[class_of[row->job] * types + row->type] = row->fraction;
         else if (row->type != NO_TYPE && row->job < row->partner)
@@ -35,7 +35,7 @@ static bool adopt_table(struct share *share)
 
 static type_set spare_types(const struct share *share, const struct job *job)
 {
-    return ((const struct given *)share)->fill ? job->kind->demand.types : 0;
+    return ((const struct given *)share)->fill ? job->profile->demand.types : 0;
 }
 
 static bool create(void *state, const struct policy_setup *setup)

@@ -8,7 +8,7 @@ static bool solve_hierarchical(struct share *share)
 {
     for (size_t c = 0; c < share->program.class_count; c++)
         share->program.classes[c].slope =
-            1 / share_level_per_rate(share, share_cohort(share, c)->kind);
+            1 / share_level_per_rate(share, share_cohort(share, c)->profile);
     return tree_solve((struct tree *)share);
 }
 

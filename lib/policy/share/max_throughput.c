@@ -10,9 +10,9 @@ static bool solve_max_throughput(struct share *share)
         return false;
     bool normalize = spec_flag(share->setup.spec, "normalize");
     for (size_t c = 0; c < share->program.class_count; c++) {
-        const struct job_kind *kind = share_cohort(share, c)->kind;
+        const struct job_profile *profile = share_cohort(share, c)->profile;
         share_set_worth(share, c,
-                        normalize ? share_level_per_rate(share, kind) : kind->steps_per_sec);
+                        normalize ? share_level_per_rate(share, profile) : profile->steps_per_sec);
     }
     return share_solve(share);
 }

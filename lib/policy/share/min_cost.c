@@ -42,13 +42,13 @@ static type_set cheapest_of(const struct share *share, const double *speed, type
 
 static type_set cheapest_types(const struct share *share, const struct job *job)
 {
-    return cheapest_of(share, job->kind->packed, job->kind->demand.types);
+    return cheapest_of(share, job->profile->packed, job->profile->demand.types);
 }
 
 static type_set cheapest_for_class(const struct share *share, size_t c)
 {
     return cheapest_of(share, share->program.classes[c].speed,
-                       share_cohort(share, c)->kind->demand.types);
+                       share_cohort(share, c)->profile->demand.types);
 }
 
 /* A unit of work is worth its steps over the price, or else less what it costs beyond the least. */
@@ -64,7 +64,7 @@ static bool state_worth(struct min_cost *self)
         for_each_type (k, class->types) {
             double premium = cheapest >> k & 1 ? 0 : cost_of_work(share, class->speed, k) - least;
             share_worth(share, c)[k] =
-                self->by_sum ? share_cohort(share, c)->kind->steps_per_sec / price_of(share, k)
+                self->by_sum ? share_cohort(share, c)->profile->steps_per_sec / price_of(share, k)
                              : -premium * class->gpus;
         }
     }
@@ -193,10 +193,10 @@ static bool read_prices(struct min_cost *self, const struct policy_setup *setup)
         self->prices[k] = by_energy ? type->watts : type->price_per_hour;
         if (isnan(self->prices[k]))
             return fail(setup->diag, "policy min-cost needs %s for GPU type %s",
-                        by_energy ? "watts" : "a price_per_hour", shown(type->name).text);
+                        by_energy ? "watts" : "a price_per_hour", escaped(type->name).text);
         if (self->by_sum && self->prices[k] <= 0)
             return fail(setup->diag, "min-cost: objective=sum is unbounded, as GPU type %s is free",
-                        shown(type->name).text);
+                        escaped(type->name).text);
     }
     return !self->by_sum || share_needs_steps(setup, "objective=sum");
 }

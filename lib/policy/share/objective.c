@@ -50,13 +50,13 @@ bool share_use_worth(struct share *share)
     return true;
 }
 
-double share_level_per_rate(const struct share *share, const struct job_kind *kind)
+double share_level_per_rate(const struct share *share, const struct job_profile *profile)
 {
     const struct cluster *cluster = share->setup.workload->cluster;
     double speeds = 0;
     for (int k = 0; k < cluster->type_count; k++)
-        speeds += kind->packed[k] * cluster->types[k].gpus;
-    return kind->gpus * cluster->gpus / speeds;
+        speeds += profile->packed[k] * cluster->types[k].gpus;
+    return profile->gpus * cluster->gpus / speeds;
 }
 
 static double worth_of_each(const struct share *share, size_t c)
@@ -132,7 +132,7 @@ double inverse_of_lowest_level(struct share *share)
 double share_fair_slope(const struct share *share, size_t class)
 {
     const struct cohort *cohort = share_cohort(share, class);
-    return cohort->weight / share_level_per_rate(share, cohort->kind);
+    return cohort->weight / share_level_per_rate(share, cohort->profile);
 }
 
 void share_set_worth(struct share *share, size_t class, double worth)
@@ -145,8 +145,8 @@ bool share_needs_steps(const struct policy_setup *setup, const char *option)
 {
     const struct jobs *jobs = setup->workload->jobs;
     for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++) {
-        const struct job_kind *kind = workload_kind(setup->workload, spec);
-        if (kind->demand.types && isnan(kind->steps_per_sec))
+        const struct job_profile *profile = workload_profile(setup->workload, spec);
+        if (profile->demand.types && isnan(profile->steps_per_sec))
             return fail(setup->diag, "%s:%u: %s:%s counts steps, so the job needs a model in %s",
                         jobs->source, spec->line, setup->spec->name, option,
                         setup->workload->throughputs->source);
@@ -171,7 +171,7 @@ static int by_key_then_rank(const void *left, const void *right)
     const struct standing *a = left, *b = right;
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
-    return a->rank < b->rank ? -1 : a->rank > b->rank;
+    return a->submit_order < b->submit_order ? -1 : a->submit_order > b->submit_order;
 }
 
 void standings_sort(struct standing *standings, size_t count)

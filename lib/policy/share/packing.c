@@ -13,28 +13,28 @@ struct gang_size {
     double *packable; /* by type */
 };
 
-static int largest_bank_first(const void *left, const void *right)
+static int largest_group_first(const void *left, const void *right)
 {
-    const struct bank *a = left, *b = right;
+    const struct gpu_group *a = left, *b = right;
     return a->type != b->type ? a->type - b->type : b->gpus - a->gpus;
 }
 
-/* Lays gangs along the banks of one type, largest first. A gang begins in what the last one left
- * of a bank, unless it would then need a node too many. */
-static double count_packable(const struct bank *banks, size_t count, int32_t gpus)
+/* Lays gangs along the GPU groups of one type, largest first. A gang begins in what the last one
+ * left of a GPU group, unless it would then need a node too many. */
+static double count_packable(const struct gpu_group *gpu_groups, size_t count, int32_t gpus)
 {
     size_t fewest = 0;
     for (int32_t held = 0; held < gpus && fewest < count; fewest++)
-        held += banks[fewest].gpus;
+        held += gpu_groups[fewest].gpus;
     double packed = 0;
-    int32_t used = 0; /* of banks[first] */
+    int32_t used = 0; /* of GPU groups[first] */
     for (size_t first = 0; first < count;) {
         size_t last = first;
-        int32_t held = banks[first].gpus - used;
+        int32_t held = gpu_groups[first].gpus - used;
         while (held < gpus && last + 1 < count && last + 1 - first < fewest)
-            held += banks[++last].gpus;
+            held += gpu_groups[++last].gpus;
         packed += held >= gpus;
-        used = held >= gpus ? banks[last].gpus - (held - gpus) : 0;
+        used = held >= gpus ? gpu_groups[last].gpus - (held - gpus) : 0;
         first = held >= gpus ? last : first + 1;
     }
     return packed;
@@ -43,34 +43,34 @@ static double count_packable(const struct bank *banks, size_t count, int32_t gpu
 static bool measure_sizes(struct packing *packing, struct arena *arena)
 {
     const struct cluster *cluster = packing->workload->cluster;
-    struct bank *banks = arena_array(arena, struct bank, cluster->bank_count);
-    if (!banks)
+    struct gpu_group *gpu_groups = arena_array(arena, struct gpu_group, cluster->gpu_group_count);
+    if (!gpu_groups)
         return false;
-    for (size_t i = 0; i < cluster->bank_count; i++)
-        banks[i] = cluster->banks[i];
-    qsort(banks, cluster->bank_count, sizeof *banks, largest_bank_first);
+    for (size_t i = 0; i < cluster->gpu_group_count; i++)
+        gpu_groups[i] = cluster->gpu_groups[i];
+    qsort(gpu_groups, cluster->gpu_group_count, sizeof *gpu_groups, largest_group_first);
     for (struct gang_size *size = packing->sizes; size < packing->sizes + packing->size_count;
          size++) {
         size->packable = arena_array(arena, double, cluster->type_count);
         if (!size->packable)
             return false;
-        for (size_t first = 0, end = 0; first < cluster->bank_count; first = end) {
-            while (end < cluster->bank_count && banks[end].type == banks[first].type)
+        for (size_t first = 0, end = 0; first < cluster->gpu_group_count; first = end) {
+            while (end < cluster->gpu_group_count && gpu_groups[end].type == gpu_groups[first].type)
                 end++;
-            size->packable[banks[first].type] =
-                count_packable(banks + first, end - first, size->gpus);
+            size->packable[gpu_groups[first].type] =
+                count_packable(gpu_groups + first, end - first, size->gpus);
         }
     }
     return true;
 }
 
-static bool spreading_slows(const struct workload *workload, const struct job_kind *kind)
+static bool spreading_slows(const struct workload *workload, const struct job_profile *profile)
 {
     const struct cluster *cluster = workload->cluster;
-    if (kind->demand.gpus < 2 || cluster->bank_count == (size_t)cluster->type_count)
+    if (profile->demand.gpus < 2 || cluster->gpu_group_count == (size_t)cluster->type_count)
         return false;
-    for_each_type (k, kind->demand.types)
-        if (kind->spread[k] != kind->packed[k])
+    for_each_type (k, profile->demand.types)
+        if (profile->spread[k] != profile->packed[k])
             return true;
     return false;
 }
@@ -79,51 +79,52 @@ static bool find_sizes(struct packing *packing, struct arena *arena)
 {
     const struct workload *workload = packing->workload;
     size_t gangs = 0;
-    for (size_t id = 0; id < workload->kind_count; id++)
-        gangs += workload->kinds[id].demand.gpus > 1;
-    packing->size_of = arena_array(arena, uint32_t, workload->kind_count);
+    for (size_t id = 0; id < workload->profile_count; id++)
+        gangs += workload->profiles[id].demand.gpus > 1;
+    packing->size_of = arena_array(arena, uint32_t, workload->profile_count);
     packing->sizes = arena_array(arena, struct gang_size, gangs);
     if (arena->failed)
         return false;
-    for (size_t id = 0; id < workload->kind_count; id++) {
-        const struct job_kind *kind = &workload->kinds[id];
+    for (size_t id = 0; id < workload->profile_count; id++) {
+        const struct job_profile *profile = &workload->profiles[id];
         packing->size_of[id] = NO_NAME;
-        if (kind->misfit != FITS || !spreading_slows(workload, kind))
+        if (profile->reject_reason != REJECT_NONE || !spreading_slows(workload, profile))
             continue;
         uint32_t at = 0;
-        while (at < packing->size_count && packing->sizes[at].gpus != kind->demand.gpus)
+        while (at < packing->size_count && packing->sizes[at].gpus != profile->demand.gpus)
             at++;
         packing->size_count += at == packing->size_count;
-        packing->sizes[at].gpus = kind->demand.gpus;
+        packing->sizes[at].gpus = profile->demand.gpus;
         packing->size_of[id] = at;
     }
     return !packing->size_count || measure_sizes(packing, arena);
 }
 
-/* Kinds of one family lose the same beside any partner. Gives each family's first kind. */
+/* Profiles of one family lose the same beside any partner. Gives each family's first profile. */
 static bool find_families(struct packing *packing, const struct policy_setup *setup,
-                          const struct job_kind **founders, size_t *count)
+                          const struct job_profile **founders, size_t *count)
 {
     const struct workload *workload = packing->workload;
-    struct names keys = {0};
+    struct intern_table keys = {0};
     bool found = true;
-    for (size_t id = 0; found && id < workload->kind_count; id++) {
-        const struct job_kind *kind = &workload->kinds[id];
+    for (size_t id = 0; found && id < workload->profile_count; id++) {
+        const struct job_profile *profile = &workload->profiles[id];
         packing->family_of[id] = NO_FAMILY;
-        if (kind->misfit != FITS || kind->model == NO_NAME || kind->gpus < 1)
+        if (profile->reject_reason != REJECT_NONE || profile->model == NO_NAME || profile->gpus < 1)
             continue;
-        uint64_t key[] = {kind->model, (uint64_t)kind->demand.gpus, kind->demand.types,
-                          (uint64_t)workload->jobs->shapes[id].batch_size, kind->demand.partition};
-        uint32_t family = packing->family_of[id] = names_intern(&keys, key, sizeof key);
+        uint64_t key[] = {profile->model, (uint64_t)profile->demand.gpus, profile->demand.types,
+                          (uint64_t)workload->jobs->requests[id].batch_size,
+                          profile->demand.partition};
+        uint32_t family = packing->family_of[id] = intern(&keys, key, sizeof key);
         if (family == NO_NAME)
             found = fail_memory(setup->diag);
         else if (family == MOST_FAMILIES)
             found = fail(setup->diag, "pairs=yes: more than %d combinations of model and GPUs",
                          MOST_FAMILIES);
         else if (family == *count)
-            founders[(*count)++] = kind;
+            founders[(*count)++] = profile;
     }
-    names_free(&keys);
+    intern_table_free(&keys);
     return found;
 }
 
@@ -131,9 +132,9 @@ static bool tabulate_pairs(struct packing *packing, const struct policy_setup *s
                            struct program *program)
 {
     const struct workload *workload = packing->workload;
-    const struct job_kind *founders[MOST_FAMILIES];
+    const struct job_profile *founders[MOST_FAMILIES];
     size_t count = 0, types = (size_t)program->type_count;
-    packing->family_of = arena_array(setup->arena, uint32_t, workload->kind_count);
+    packing->family_of = arena_array(setup->arena, uint32_t, workload->profile_count);
     if (!packing->family_of)
         return fail_memory(setup->diag);
     if (!find_families(packing, setup, founders, &count))
@@ -143,13 +144,13 @@ static bool tabulate_pairs(struct packing *packing, const struct policy_setup *s
         return fail_memory(setup->diag);
     program->family_count = count;
     for (size_t i = 0; i < count * count; i++) {
-        const struct job_kind *kind = founders[i / count], *partner = founders[i % count];
-        for_each_type (k, kind->demand.types & partner->demand.types) {
-            if (kind->demand.partition != partner->demand.partition ||
-                workload_paired_speed(workload, partner, kind, (int)k, false) <= 0)
+        const struct job_profile *profile = founders[i / count], *partner = founders[i % count];
+        for_each_type (k, profile->demand.types & partner->demand.types) {
+            if (profile->demand.partition != partner->demand.partition ||
+                workload_paired_speed(workload, partner, profile, (int)k, false) <= 0)
                 continue;
-            double kept =
-                workload_paired_speed(workload, kind, partner, (int)k, false) / kind->packed[k];
+            double kept = workload_paired_speed(workload, profile, partner, (int)k, false) /
+                          profile->packed[k];
             /* A gain that is only a table's rounding would have the simplex method chase it. */
             beside[i * types + k] = fabs(kept - 1) < 1e-6 ? 1 : kept;
             program->beside = beside;
@@ -175,11 +176,12 @@ void packing_free(struct packing *packing)
     free(packing->speeds);
 }
 
-double packing_spread_part(const struct packing *packing, const struct job_kind *kind, int type)
+double packing_spread_part(const struct packing *packing, const struct job_profile *profile,
+                           int type)
 {
-    if (packing->size_of[kind->id] == NO_NAME)
+    if (packing->size_of[profile->id] == NO_NAME)
         return 0;
-    const struct gang_size *size = &packing->sizes[packing->size_of[kind->id]];
+    const struct gang_size *size = &packing->sizes[packing->size_of[profile->id]];
     int32_t by_count = packing->workload->cluster->types[type].gpus / size->gpus;
     double running = fmin(size->present, by_count);
     return running > size->packable[type] ? 1 - size->packable[type] / running : 0;
@@ -194,16 +196,16 @@ static bool blend_speeds(struct packing *packing, const struct roster *roster,
     for (size_t i = 0; i < packing->size_count; i++)
         packing->sizes[i].present = 0;
     for (size_t c = 0; c < program->class_count; c++) {
-        uint32_t size = packing->size_of[roster->cohorts[c]->kind->id];
+        uint32_t size = packing->size_of[roster->cohorts[c]->profile->id];
         if (size != NO_NAME)
             packing->sizes[size].present += roster->cohorts[c]->count;
     }
     for (size_t c = 0; c < program->class_count; c++) {
-        const struct job_kind *kind = roster->cohorts[c]->kind;
+        const struct job_profile *profile = roster->cohorts[c]->profile;
         double *speed = packing->speeds + c * types;
-        for_each_type (k, kind->demand.types)
-            speed[k] = kind->packed[k] + packing_spread_part(packing, kind, (int)k) *
-                                             (kind->spread[k] - kind->packed[k]);
+        for_each_type (k, profile->demand.types)
+            speed[k] = profile->packed[k] + packing_spread_part(packing, profile, (int)k) *
+                                                (profile->spread[k] - profile->packed[k]);
         program->classes[c].speed = speed;
     }
     return true;
@@ -212,9 +214,10 @@ static bool blend_speeds(struct packing *packing, const struct roster *roster,
 bool packing_apply(struct packing *packing, const struct roster *roster, struct program *program)
 {
     for (size_t c = 0; c < program->class_count; c++) {
-        const struct job_kind *kind = roster->cohorts[c]->kind;
-        program->classes[c].speed = kind->packed;
-        program->classes[c].family = packing->family_of ? packing->family_of[kind->id] : NO_FAMILY;
+        const struct job_profile *profile = roster->cohorts[c]->profile;
+        program->classes[c].speed = profile->packed;
+        program->classes[c].family =
+            packing->family_of ? packing->family_of[profile->id] : NO_FAMILY;
     }
     return !packing->size_count || blend_speeds(packing, roster, program);
 }

@@ -7,12 +7,12 @@
 
 struct packing {
     const struct workload *workload;
-    uint32_t *size_of; /* by kind: in `sizes`, or NO_NAME if spreading cannot slow it */
+    uint32_t *size_of; /* by profile: in `sizes`, or NO_NAME if spreading cannot slow it */
     struct gang_size *sizes;
     size_t size_count;
     double *speeds; /* by class, for those with a size */
     size_t speed_capacity;
-    uint32_t *family_of; /* by kind; NULL without pairs */
+    uint32_t *family_of; /* by profile; NULL without pairs */
 };
 
 /* With `pairs`, it also sets the program's table of them. */
@@ -24,6 +24,7 @@ void packing_free(struct packing *packing);
 MUST_USE bool packing_apply(struct packing *packing, const struct roster *roster,
                             struct program *program);
 /* As of the last packing_apply. */
-double packing_spread_part(const struct packing *packing, const struct job_kind *kind, int type);
+double packing_spread_part(const struct packing *packing, const struct job_profile *profile,
+                           int type);
 
 #endif

@@ -2,14 +2,14 @@
 #include "policy/share/share.h"
 
 struct emitter {
-    void (*emit)(void *context, const struct allotment *row);
+    void (*emit)(void *context, const struct allocation_row *row);
     void *context;
 };
 
 static enum offer_result emit_cpu_job(void *context, struct job *job)
 {
     const struct emitter *emitter = context;
-    emitter->emit(emitter->context, &(struct allotment){job, NULL, NO_TYPE, 1, NAN});
+    emitter->emit(emitter->context, &(struct allocation_row){job, NULL, NO_TYPE, 1, NAN});
     return OFFER_TAKEN;
 }
 
@@ -18,8 +18,8 @@ static void emit_rows(const struct share *share, struct emitter emitter)
     const struct roster *roster = &share->roster;
     for (size_t i = 0; i < roster->bench_count; i++) {
         const struct cohort *cohort = roster->bench[i]->cohort;
-        struct allotment row = {job_of_state(roster->bench[i]),
-                                .level = share_level(share, cohort->position)};
+        struct allocation_row row = {job_of_state(roster->bench[i]),
+                                     .level = share_level(share, cohort->position)};
         for_each_type (k, cohort->support) {
             row.type = (int)k;
             row.fraction = cohort->slots[k].fraction;
@@ -29,13 +29,14 @@ static void emit_rows(const struct share *share, struct emitter emitter)
     for (size_t i = 0; i < 2 * roster->duo_count; i++) {
         const struct duo *duo = &roster->duos[i / 2];
         const struct seat *seat = duo->seats[i % 2];
-        struct allotment row = {job_of_state(seat), job_of_state(duo->seats[!(i % 2)]), duo->type,
-                                duo->fraction, share_level(share, seat->cohort->position)};
+        struct allocation_row row = {job_of_state(seat), job_of_state(duo->seats[!(i % 2)]),
+                                     duo->type, duo->fraction,
+                                     share_level(share, seat->cohort->position)};
         emitter.emit(emitter.context, &row);
     }
 }
 
-bool share_allocate(void *self, void (*emit)(void *context, const struct allotment *row),
+bool share_allocate(void *self, void (*emit)(void *context, const struct allocation_row *row),
                     void *context)
 {
     struct share *share = self;
@@ -52,7 +53,7 @@ bool share_allocate(void *self, void (*emit)(void *context, const struct allotme
 
 double share_spread_part(const struct share *share, const struct job *job, int type)
 {
-    return packing_spread_part(&share->packing, job->kind, type);
+    return packing_spread_part(&share->packing, job->profile, type);
 }
 
 /* Levels keep the unit that the real cluster gives them, or they could not be compared. */

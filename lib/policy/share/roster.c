@@ -7,18 +7,18 @@
 
 struct cohort_key {
     double weight;
-    uint32_t kind, group;
+    uint32_t profile, group;
 };
 
 static struct cohort_key key_of(const struct job *job, uint32_t group)
 {
-    return (struct cohort_key){job->spec->weight, job->kind->id, group};
+    return (struct cohort_key){job->spec->weight, job->profile->id, group};
 }
 
 bool roster_has_cohort(const struct roster *roster, const struct job *job, uint32_t group)
 {
     struct cohort_key key = key_of(job, group);
-    uint32_t name = names_find(&roster->keys, &key, sizeof key);
+    uint32_t name = intern_find(&roster->keys, &key, sizeof key);
     return name != NO_NAME && roster->named[name];
 }
 
@@ -39,12 +39,12 @@ static struct cohort *new_cohort(struct roster *roster, struct job *job, uint32_
         if (!cohort)
             return NULL;
     }
-    *cohort = (struct cohort){.kind = job->kind,
+    *cohort = (struct cohort){.profile = job->profile,
                               .weight = job->spec->weight,
                               .group = group,
                               .name = name,
                               .position = (uint32_t)roster->cohort_count,
-                              .first_rank = job->rank,
+                              .first_rank = job->submit_order,
                               .job = name == NO_NAME ? job : NULL,
                               .reserve = reserve};
     return roster->cohorts[roster->cohort_count++] = cohort;
@@ -58,7 +58,7 @@ static struct cohort *cohort_for(struct roster *roster, struct job *job, uint32_
     if (!array_reserve(roster->named, roster->named_capacity, known + 1))
         return NULL;
     struct cohort_key key = key_of(job, group);
-    uint32_t name = names_intern(&roster->keys, &key, sizeof key);
+    uint32_t name = intern(&roster->keys, &key, sizeof key);
     if (name == NO_NAME)
         return NULL;
     if (name == known || !roster->named[name])
@@ -88,7 +88,7 @@ bool roster_join(struct roster *roster, struct job *job, uint32_t group)
         return false;
     for (int slot = 0; slot < roster->slot_count; slot++)
         seat->accounts[slot] = (struct account){seat->cohort->slots[slot].due, 0};
-    seat->need = (int64_t)job->kind->demand.gpus * job->kind->demand.share;
+    seat->need = (int64_t)job->profile->demand.gpus * job->profile->demand.share;
     seat->slot = NO_SLOT;
     seat->cohort->count++;
     roster->seat_count++;
@@ -133,7 +133,7 @@ void roster_free(struct roster *roster)
         timers_free(&roster->cohorts[c]->reserve);
     for (struct cohort *cohort = roster->free_cohorts; cohort; cohort = cohort->next_free)
         timers_free(&cohort->reserve);
-    names_free(&roster->keys);
+    intern_table_free(&roster->keys);
     free(roster->cohorts);
     free(roster->named);
     free(roster->bench);

@@ -19,7 +19,7 @@ struct cohort_slot {
 };
 
 struct cohort {
-    const struct job_kind *kind;
+    const struct job_profile *profile;
     double weight;
     uint32_t group;
     uint32_t name;     /* in roster.keys, or NO_NAME for a job that is a cohort by itself */
@@ -68,7 +68,7 @@ struct roster {
 
     struct cohort **cohorts, **named, *free_cohorts;
     size_t cohort_count, cohort_capacity, named_capacity;
-    struct names keys;
+    struct intern_table keys;
     void *free_accounts;
     size_t seat_count, reserve_count;
 

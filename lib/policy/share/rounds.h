@@ -5,7 +5,7 @@
 #ifndef POLICY_SHARE_ROUNDS_H
 #define POLICY_SHARE_ROUNDS_H
 
-#include "policy/share/clock.h"
+#include "policy/common/round_clock.h"
 #include "policy/share/roster.h"
 
 #define NO_ENTRY (-1)

@@ -62,12 +62,12 @@ void share_destroy(void *self)
 
 static bool arrive(struct share *share, struct job *job)
 {
-    if (!job->kind->demand.gpus)
+    if (!job->profile->demand.gpus)
         return backlog_add(&share->cpu_jobs, job, 0);
     if (!timers_reserve(&share->admissions, share->admissions.count + 1))
         return false;
     usec key = share->objective->order ? share->objective->order(job) : 0;
-    seat_of(job)->turn.order = job->rank;
+    seat_of(job)->turn.order = job->submit_order;
     timers_set(&share->admissions, &seat_of(job)->turn, key);
     share->gpu_jobs++;
     share->stale = true;
@@ -84,7 +84,7 @@ void share_capacity_changed(void *self)
 static void depart(struct share *share, struct job *job)
 {
     share_capacity_changed(share);
-    if (!job->kind->demand.gpus)
+    if (!job->profile->demand.gpus)
         return;
     if (seat_of(job)->cohort)
         roster_leave(&share->roster, job, sched_now(share->setup.sched));
@@ -142,9 +142,9 @@ bool share_plan(struct share *share)
         return fail_memory(share->setup.diag);
     for (size_t c = 0; c < program->class_count; c++) {
         const struct cohort *cohort = share_cohort(share, c);
-        program->classes[c] = (struct job_class){.types = cohort->kind->demand.types,
+        program->classes[c] = (struct job_class){.types = cohort->profile->demand.types,
                                                  .count = cohort->count,
-                                                 .gpus = cohort->kind->gpus};
+                                                 .gpus = cohort->profile->gpus};
     }
     if (!packing_apply(&share->packing, &share->roster, program))
         return fail_memory(share->setup.diag);
@@ -158,7 +158,7 @@ static bool recall_newcomers(struct share *share)
 {
     struct sched *sched = share->setup.sched;
     for (struct job *job = NULL; (job = sched_next_running(sched, job));) {
-        if (seat_of(job)->cohort || !job->kind->demand.gpus)
+        if (seat_of(job)->cohort || !job->profile->demand.gpus)
             continue;
         sched_release(sched, job);
         if (!backlog_add(&share->newcomers, job,

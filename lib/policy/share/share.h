@@ -7,7 +7,7 @@
 #define POLICY_SHARE_SHARE_H
 
 #include "policy/actions.h"
-#include "policy/share/backlog.h"
+#include "policy/common/backlog.h"
 #include "policy/share/packing.h"
 #include "policy/share/roster.h"
 #include "policy/share/rounds.h"
@@ -25,7 +25,7 @@ struct objective {
     double (*value)(struct share *share);
 
     /* The rest may be NULL. */
-    /* Jobs of one kind, weight and group are one class; a SOLO job is a class by itself. */
+    /* Jobs of one profile, weight and group are one class; a SOLO job is a class by itself. */
     uint32_t (*group)(struct share *share, const struct job *job);
     /* When too many jobs are present for one program, the lowest keys go in first. */
     usec (*order)(const struct job *job);
@@ -38,7 +38,7 @@ struct objective {
 /* A class's place in some order. */
 struct standing {
     double key;
-    uint32_t rank, class;
+    uint32_t submit_order, class;
 };
 
 struct share {
@@ -71,7 +71,8 @@ MUST_USE bool share_create(struct share *share, const struct policy_setup *setup
 MUST_USE bool share_notify(void *self, struct event event);
 MUST_USE bool share_decide(void *self);
 void share_capacity_changed(void *self);
-MUST_USE bool share_allocate(void *self, void (*emit)(void *context, const struct allotment *row),
+MUST_USE bool share_allocate(void *self,
+                             void (*emit)(void *context, const struct allocation_row *row),
                              void *context);
 void share_destroy(void *self);
 
@@ -88,15 +89,16 @@ void share_destroy(void *self);
 MUST_USE bool share_solve(struct share *share);
 /* Makes it a GOAL_SUM program, and gives each class a `worth` to fill in. */
 MUST_USE bool share_use_worth(struct share *share);
-/* The level of a job of this kind and weight 1 that works at rate 1. It is the job's GPU count
+/* The level of a job of this profile and weight 1 that works at rate 1. It is the job's GPU count
  * when it gets what an even slice of the whole cluster would give it. */
-double share_level_per_rate(const struct share *share, const struct job_kind *kind);
+double share_level_per_rate(const struct share *share, const struct job_profile *profile);
 /* The slope that makes a class's level that of max-min. */
 double share_fair_slope(const struct share *share, size_t class);
 void share_set_worth(struct share *share, size_t class, double worth); /* on every type */
 /* Fails, naming the option, unless every job's steps per second are known. */
 MUST_USE bool share_needs_steps(const struct policy_setup *setup, const char *option);
-/* One for each class, with key 0; NULL on failure. Sorting puts the lowest key, then rank, first.
+/* One for each class, with key 0; NULL on failure. Sorting puts the lowest key, then submit_order,
+ * first.
  */
 struct standing *share_standings(struct share *share);
 void standings_sort(struct standing *standings, size_t count);

@@ -23,12 +23,12 @@ const struct option_spec tree_options[] = {
 static bool resolve_names(struct tree *tree, const struct policy_setup *setup)
 {
     const struct jobs *jobs = setup->workload->jobs;
-    const struct names *names = tree->by_user ? &jobs->users : &jobs->entities;
+    const struct intern_table *names = tree->by_user ? &jobs->users : &jobs->entities;
     tree->entity_of = arena_array(setup->arena, uint32_t, names->count);
     if (!tree->entity_of)
         return fail_memory(setup->diag);
     for (uint32_t id = 0; id < names->count; id++)
-        if (!entities_resolve(&tree->entities, names_text(names, id), &tree->entity_of[id],
+        if (!entities_resolve(&tree->entities, interned_text(names, id), &tree->entity_of[id],
                               setup->diag))
             return false;
     return entities_resolve(&tree->entities, "(none)", &tree->unnamed, setup->diag);
@@ -45,12 +45,12 @@ static bool apply_weights(struct tree *tree, const struct policy_setup *setup)
             return fail_usage(setup->diag,
                               "%s: weights: expected a positive number after \"%s\" "
                               "(write org\\/team for a path)",
-                              setup->spec->name, shown(list->items[i]).text);
+                              setup->spec->name, escaped(list->items[i]).text);
         if (!entities_resolve(&tree->entities, list->items[i], &entity, setup->diag))
             return false;
         if (entity >= known)
             diag_warn(setup->diag, "%s: weights: no job belongs to \"%s\"", setup->spec->name,
-                      shown(list->items[i]).text);
+                      escaped(list->items[i]).text);
         tree->entities.items[entity].weight = weight;
     }
     return true;

@@ -117,14 +117,14 @@ bool import_number(struct import *import, const char *name, const char *text, do
 {
     return !*text || (parse_number(text, number) && *number >= 0) ||
            import_fail(import, "%s: expected a number of at least 0, got \"%s\"", name,
-                       shown(text).text);
+                       escaped(text).text);
 }
 
 bool import_duration(struct import *import, const char *name, const char *text, usec *duration)
 {
     return !*text || parse_duration(text, duration) ||
            import_fail(import, "%s: expected a time from 0 to 100 years, got \"%s\"", name,
-                       shown(text).text);
+                       escaped(text).text);
 }
 
 bool import_time(struct import *import, const char *name, const char *text, usec *time)
@@ -134,7 +134,7 @@ bool import_time(struct import *import, const char *name, const char *text, usec
     enum date_result result = parse_date(text, &import->date_order, time);
     if (result == DATE_AMBIGUOUS)
         return import_fail(import, "%s: the date \"%s\" is ambiguous: day or month could be first",
-                           name, shown(text).text);
+                           name, escaped(text).text);
     double seconds;
     if ((result == DATE_OK || (parse_number(text, &seconds) && parse_seconds(text, time))) &&
         *time >= 0)
@@ -142,7 +142,7 @@ bool import_time(struct import *import, const char *name, const char *text, usec
     return import_fail(import,
                        "%s: expected a date or seconds since 1970, got \"%s\" (for Slurm, export "
                        "with SLURM_TIME_FORMAT=%%s)",
-                       name, shown(text).text);
+                       name, escaped(text).text);
 }
 
 bool import_not_serial(struct import *import, const char *name, const char *text)
@@ -150,5 +150,5 @@ bool import_not_serial(struct import *import, const char *name, const char *text
     return strspn(text, "0123456789") != 5 || (text[5] != '.' && text[5] != ',') ||
            import_fail(import,
                        "%s: \"%s\" looks like a spreadsheet's count of days; save it as a date",
-                       name, shown(text).text);
+                       name, escaped(text).text);
 }

@@ -71,7 +71,8 @@ static bool read_job_type(struct import *import, const char *key, struct job_typ
         if (parse_integer(count, &type->gpus) && type->gpus > 0)
             return true;
     }
-    return import_fail(import, "expected a key such as \"('LM', 1)\", got \"%s\"", shown(key).text);
+    return import_fail(import, "expected a key such as \"('LM', 1)\", got \"%s\"",
+                       escaped(key).text);
 }
 
 /* `entry` is the rate alone, under the key "null", or both rates of a pair, this job's first. */

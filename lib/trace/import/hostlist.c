@@ -13,7 +13,7 @@ struct expansion {
 static bool refuse(const struct expansion *expansion)
 {
     return import_fail(expansion->import, "expected hosts such as gpu[01-04,07], got \"%s\"",
-                       shown(expansion->list).text);
+                       escaped(expansion->list).text);
 }
 
 /* The number of its digits; 0 if there is no number. */

@@ -22,7 +22,7 @@ const struct format *import_format_named(const char *name, struct diag *diag)
         suggestion_offer(&suggestion, (*format)->name);
     }
     diag_record(diag, FAILURE_USAGE, "unknown format \"%s\"; did you mean \"%s\"?",
-                shown(name).text, suggestion.nearest ? suggestion.nearest : "");
+                escaped(name).text, suggestion.nearest ? suggestion.nearest : "");
     return NULL;
 }
 
@@ -94,7 +94,7 @@ static bool detect_format(struct import *import)
     return stream_fail(import->stream, 1,
                        "no known format starts with \"%s\"; see --list-formats, and --columns for "
                        "sacct output without a header",
-                       shown(sample->lines[0]).text);
+                       escaped(sample->lines[0]).text);
 }
 
 static bool read_input(struct import *import)

@@ -115,7 +115,7 @@ static bool is_new(struct job_sink *sink, uint64_t hash)
 static char *unused_id(struct job_sink *sink, const char *id)
 {
     size_t known = sink->reused_ids.count, bytes = strlen(id) + 16;
-    uint32_t number = names_intern(&sink->reused_ids, id, strlen(id));
+    uint32_t number = intern(&sink->reused_ids, id, strlen(id));
     if (number == NO_NAME || !array_reserve(sink->reuses, sink->reuse_capacity, number + 1))
         return NULL;
     if (number == known)
@@ -304,5 +304,5 @@ void job_sink_free(struct job_sink *sink)
     free(sink->block);
     free(sink->seen);
     free(sink->reuses);
-    names_free(&sink->reused_ids);
+    intern_table_free(&sink->reused_ids);
 }

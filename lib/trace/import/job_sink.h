@@ -29,7 +29,7 @@ struct job_sink {
     int spill_fd;
     uint64_t *seen; /* hashes of ids, and of ids with their times; 0 is empty */
     size_t seen_count, seen_slots;
-    struct names reused_ids;
+    struct intern_table reused_ids;
     uint32_t *reuses;
     size_t reuse_capacity;
 };

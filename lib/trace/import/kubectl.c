@@ -39,7 +39,7 @@ static bool read_quantity(struct import *import, const struct json *value, doubl
         return true;
     if (!suffix || (rest[1] && strcmp(rest + 1, "i") != 0) || !parse_number(number, quantity))
         return import_fail(import, "%s: expected a quantity such as 2, 500m or 4Gi, got \"%s\"",
-                           shown(value->key).text, shown(value->text).text);
+                           escaped(value->key).text, escaped(value->text).text);
     int power = (int)(suffix - suffixes) - 3;
     *quantity =
         power < 0 ? *quantity / pow(1000, -power) : *quantity * pow(rest[1] ? 1024 : 1000, power);

@@ -6,12 +6,12 @@ enum { MAX_NODE_TEXT = 4096 };
 
 struct stored_node {
     uint32_t partitions, rack, state; /* in the sink's texts */
-    uint32_t bank_count;
+    uint32_t gpu_group_count;
     double cpus, memory_gb, gpus;
-    struct stored_bank {
+    struct stored_group {
         uint32_t type;
         double gpus;
-    } * banks;
+    } * gpu_groups;
 };
 
 bool gpu_counts_add(struct import *import, struct gpu_counts *counts, const char *type,
@@ -43,8 +43,8 @@ static bool keep_text(struct import *import, const char *text, uint32_t *id)
         return true;
     if (strlen(text) > MAX_NODE_TEXT)
         return import_fail(import, "\"%s\" is longer than the limit of 4,096 bytes",
-                           shown(text).text);
-    *id = names_intern(&import->nodes.texts, text, strlen(text));
+                           escaped(text).text);
+    *id = intern(&import->nodes.texts, text, strlen(text));
     return *id != NO_NAME || fail_memory(import->diag);
 }
 
@@ -60,7 +60,7 @@ static bool has_item(const char *list, const char *wanted, size_t wanted_length)
 static bool add_partitions(struct import *import, struct stored_node *stored, const char *list)
 {
     char joined[MAX_NODE_TEXT + 2];
-    char *end = stpcpy(joined, names_text(&import->nodes.texts, stored->partitions));
+    char *end = stpcpy(joined, interned_text(&import->nodes.texts, stored->partitions));
     /* A `*` marks the default partition. */
     for (size_t length; list && *(list += strspn(list, ",* ")); list += length) {
         length = strcspn(list, ",* ");
@@ -80,24 +80,25 @@ static bool store_node(struct import *import, const struct imported_node *node,
                        struct stored_node *stored)
 {
     struct node_sink *sink = &import->nodes;
-    stored->banks = arena_array(&sink->arena, struct stored_bank, node->gpus.count + 1);
-    if (!stored->banks)
+    stored->gpu_groups = arena_array(&sink->arena, struct stored_group, node->gpus.count + 1);
+    if (!stored->gpu_groups)
         return fail_memory(import->diag);
     for (size_t i = 0; i < node->gpus.count; i++) {
         const struct gpu_count *item = &node->gpus.items[i];
         const char *unnamed = import->options->gpu_type ? import->options->gpu_type : "gpu";
         const char *name = *item->type ? item->type : unnamed;
-        uint32_t type = names_intern(&sink->types, name, strlen(name)), at = 0;
+        uint32_t type = intern(&sink->types, name, strlen(name)), at = 0;
         if (type == NO_NAME)
             return fail_memory(import->diag);
         if (type >= MAX_TYPES)
             return import_fail(import, "more than the limit of 64 GPU types");
         if (item->gpus != floor(item->gpus))
             return import_fail(import, "a node cannot have %g GPUs", item->gpus);
-        while (at < stored->bank_count && stored->banks[at].type != type)
+        while (at < stored->gpu_group_count && stored->gpu_groups[at].type != type)
             at++;
-        stored->bank_count += at == stored->bank_count;
-        stored->banks[at] = (struct stored_bank){type, stored->banks[at].gpus + item->gpus};
+        stored->gpu_group_count += at == stored->gpu_group_count;
+        stored->gpu_groups[at] =
+            (struct stored_group){type, stored->gpu_groups[at].gpus + item->gpus};
     }
     sink->gpus += stored->gpus;
     if (sink->gpus > MAX_GPUS)
@@ -114,10 +115,10 @@ bool import_node(struct import *import, const struct imported_node *node)
     size_t known = sink->names.count, length = strlen(node->name);
     if (!length || length > 255 || strstr(node->name, BYTE_ORDER_MARK))
         return import_fail(import, "expected a node name of 1 to 255 bytes, got \"%s\"",
-                           shown(node->name).text);
+                           escaped(node->name).text);
     if (node->cpus > 1e9 || node->memory_gb > 1e9)
         return import_fail(import, "CPUs or memory are past the limit of 1,000,000,000");
-    uint32_t id = names_intern(&sink->names, node->name, length);
+    uint32_t id = intern(&sink->names, node->name, length);
     if (id == NO_NAME || !array_reserve(sink->nodes, sink->capacity, id + 1))
         return fail_memory(import->diag);
     if (id == MAX_IMPORTED_NODES || ++sink->visits > 20 * (size_t)MAX_IMPORTED_NODES)
@@ -134,7 +135,7 @@ bool import_node(struct import *import, const struct imported_node *node)
     }
     if (gpus != stored->gpus)
         return import_fail(import, "duplicate node \"%s\", with %g GPUs here and %g above",
-                           shown(node->name).text, gpus, stored->gpus);
+                           escaped(node->name).text, gpus, stored->gpus);
     return add_partitions(import, stored, node->partitions);
 }
 
@@ -147,21 +148,23 @@ bool import_plain_node(struct import *import, struct imported_node *node, const 
         return false;
     import->account->kept++;
     return import->nodes.names.count > known ||
-           import_fail(import, "duplicate node \"%s\"", shown(node->name).text);
+           import_fail(import, "duplicate node \"%s\"", escaped(node->name).text);
 }
 
 static void write_node(const struct node_sink *sink, uint32_t id, struct writer *writer)
 {
     const struct stored_node *node = &sink->nodes[id];
-    for (uint32_t i = 0; !i || i < node->bank_count; i++) {
-        write_text(writer, names_text(&sink->names, id));
-        write_text(writer, node->bank_count ? names_text(&sink->types, node->banks[i].type) : "");
-        write_exact(writer, node->banks[i].gpus);
+    for (uint32_t i = 0; !i || i < node->gpu_group_count; i++) {
+        write_text(writer, interned_text(&sink->names, id));
+        write_text(writer, node->gpu_group_count
+                               ? interned_text(&sink->types, node->gpu_groups[i].type)
+                               : "");
+        write_exact(writer, node->gpu_groups[i].gpus);
         write_exact(writer, node->cpus);
         write_decimal(writer, node->memory_gb, 10);
-        write_text(writer, names_text(&sink->texts, node->partitions));
-        write_text(writer, names_text(&sink->texts, node->rack));
-        write_text(writer, names_text(&sink->texts, node->state));
+        write_text(writer, interned_text(&sink->texts, node->partitions));
+        write_text(writer, interned_text(&sink->texts, node->rack));
+        write_text(writer, interned_text(&sink->texts, node->state));
         write_end_row(writer);
     }
 }
@@ -172,7 +175,7 @@ bool node_sink_write(struct import *import, struct writer *writer)
     const struct node_sink *sink = &import->nodes;
     if (sink->gpus == 0)
         return stream_fail(import->stream, 0, "none of the %zu nodes has a GPU", sink->names.count);
-    if (names_find(&sink->types, "gpu", 3) != NO_NAME)
+    if (intern_find(&sink->types, "gpu", 3) != NO_NAME)
         diag_warn(import->diag, "GPUs without a type are called \"gpu\"; --gpu-type names them");
     write_cells(writer, header, sizeof header - 1);
     write_end_row(writer);
@@ -183,9 +186,9 @@ bool node_sink_write(struct import *import, struct writer *writer)
 
 void node_sink_free(struct node_sink *sink)
 {
-    names_free(&sink->names);
-    names_free(&sink->texts);
-    names_free(&sink->types);
+    intern_table_free(&sink->names);
+    intern_table_free(&sink->texts);
+    intern_table_free(&sink->types);
     free(sink->nodes);
     arena_free(&sink->arena);
 }

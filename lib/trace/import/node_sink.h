@@ -28,7 +28,7 @@ struct imported_node {
 };
 
 struct node_sink {
-    struct names names, texts, types;
+    struct intern_table names, texts, types;
     struct stored_node *nodes;
     size_t capacity, visits;
     double gpus;

@@ -23,7 +23,7 @@ struct gang {
 };
 
 struct gangs {
-    struct names ids, texts;
+    struct intern_table ids, texts;
     struct gang *items;
     size_t capacity;
 };
@@ -112,7 +112,7 @@ static bool join_job(struct import *import, struct table *table, const int *at, 
     (void)import;
     struct gangs *gangs = context;
     uint32_t id =
-        names_find(&gangs->ids, table_text(table, at[NAME]), table_text_length(table, at[NAME]));
+        intern_find(&gangs->ids, table_text(table, at[NAME]), table_text_length(table, at[NAME]));
     usec submit_time = 0;
     if (!table_time(table, at[START], NON_NEGATIVE, &submit_time))
         return false;
@@ -141,16 +141,16 @@ static bool import_gang(struct import *import, const struct gangs *gangs, uint32
 {
     const struct gang *gang = &gangs->items[id];
     struct imported_job job = new_job();
-    job.id = names_text(&gangs->ids, id);
+    job.id = interned_text(&gangs->ids, id);
     job.submit_time = gang->submit_time;
     job.start_time = gang->start_time;
     job.gpus = fmax(1, rint(gang->gpus * WHOLE_GPU)) / WHOLE_GPU;
     job.duration = usec_round(gang->gpu_microseconds / job.gpus);
     job.cpus = gang->cpus;
     job.memory_gb = gang->memory_gb;
-    job.ran_on = names_text(&gangs->texts, gang->type);
-    job.state = names_text(&gangs->texts, gang->state);
-    job.user = names_text(&gangs->texts, gang->user);
+    job.ran_on = interned_text(&gangs->texts, gang->type);
+    job.state = interned_text(&gangs->texts, gang->state);
+    job.user = interned_text(&gangs->texts, gang->user);
     import->line = gang->line;
     for (uint32_t i = 1; i < gang->tasks; i++) {
         import->account->kept++;
@@ -166,8 +166,8 @@ static bool read_tasks(struct import *import)
         read_table(import, task_columns, read_task, &gangs) && join_job_table(import, &gangs);
     for (uint32_t id = 0; read && id < gangs.ids.count; id++)
         read = import_gang(import, &gangs, id);
-    names_free(&gangs.ids);
-    names_free(&gangs.texts);
+    intern_table_free(&gangs.ids);
+    intern_table_free(&gangs.texts);
     free(gangs.items);
     return read;
 }

@@ -147,7 +147,7 @@ static bool read_log(struct import *import)
     for (char *line; (line = import_line(import));) {
         if (!is_record(line))
             return import_fail(import, "expected DATE TIME;TYPE;ID;..., got \"%s\"",
-                               shown(line).text);
+                               escaped(line).text);
         if (!(line[STAMP_BYTES + 1] == 'E' ? read_job(import, line + STAMP_BYTES + 3)
                                            : import_skip(import, "are not the end of a job")))
             return false;

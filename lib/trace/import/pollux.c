@@ -19,7 +19,7 @@ static bool read_steps(struct import *import, struct imported_job *job)
     char *path;
     if (strchr(job->model, '/') || *job->model == '.')
         return import_fail(import, "application: \"%s\" is not the name of a folder",
-                           shown(job->model).text);
+                           escaped(job->model).text);
     if (asprintf(&path, "%s/%s/validation-%.0f.csv", import->options->with, job->model,
                  job->batch_size) < 0)
         return fail_memory(import->diag);
@@ -58,7 +58,7 @@ static bool read_workload(struct import *import)
 /* Of the placements with one GPU count and batch size, that on the fewest nodes gives the packed
  * row, and that on the most the spread row. */
 struct profile {
-    struct names keys;
+    struct intern_table keys;
     struct setting {
         int64_t gpus, batch_size;
         struct measurement {
@@ -84,7 +84,7 @@ static bool read_size(struct table *table, const int *at, int64_t *nodes, int64_
         *gpus += placement[*nodes] - '0';
     return (*nodes && !placement[*nodes]) ||
            table_fail(table, at[PLACEMENT], "expected digits such as 124, got \"%s\"",
-                      shown(placement).text);
+                      escaped(placement).text);
 }
 
 static bool read_measurement(struct import *import, struct table *table, const int *at,
@@ -100,7 +100,7 @@ static bool read_measurement(struct import *import, struct table *table, const i
     size_t known = profile->keys.count;
     if (key[1] > INT32_MAX / key[0] || known == MAX_PROFILE_ROWS)
         return import_fail(import, "past the limit of 2^31 - 1 a batch or 1,000,000 rows");
-    uint32_t id = names_intern(&profile->keys, key, sizeof key);
+    uint32_t id = intern(&profile->keys, key, sizeof key);
     if (id == NO_NAME || !array_reserve(profile->settings, profile->capacity, id + 1))
         return fail_memory(import->diag);
     struct setting *setting = &profile->settings[id];
@@ -138,7 +138,7 @@ static const char *model_name(struct import *import)
     char *path = arena_text(&import->arena, import->stream->name, strlen(import->stream->name));
     const char *folder = path && strchr(path, '/') ? basename(dirname(path)) : ".";
     const char *model = *folder == '.' || *folder == '/' ? "model" : folder;
-    diag_warn(import->diag, "the model is called \"%s\"; --model names it", shown(model).text);
+    diag_warn(import->diag, "the model is called \"%s\"; --model names it", escaped(model).text);
     return model;
 }
 
@@ -159,7 +159,7 @@ static bool read_profile(struct import *import)
         if (setting->spread.nodes > setting->packed.nodes)
             write_rate(import, model, setting, true);
     }
-    names_free(&profile.keys);
+    intern_table_free(&profile.keys);
     free(profile.settings);
     return read;
 }

@@ -82,7 +82,7 @@ bool parse_tres(struct import *import, const char *name, const char *text,
             continue;
         if (!equals || !parse_count(equals + 1, strncmp(item, "mem=", 4) ? 0 : 2, &count))
             return import_fail(import, "%s: expected NAME=COUNT, got \"%s\"", name,
-                               shown(item).text);
+                               escaped(item).text);
         *equals = '\0';
         if (!resources_add(import, resources, item, count))
             return false;
@@ -121,7 +121,7 @@ bool parse_gres(struct import *import, const char *name, const char *text,
         if (!whole || (is_gpu && !parse_gpu_gres(rest, &type, &count)))
             return import_fail(import,
                                "%s: expected gpu[:TYPE]:COUNT, got \"%s\"; is it cut short?", name,
-                               shown(text).text);
+                               escaped(text).text);
         if (is_gpu && !gpu_counts_add(import, counts, type, strlen(type), count))
             return false;
     }

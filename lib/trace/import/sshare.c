@@ -15,7 +15,7 @@ struct tree {
         size_t indent, path_length;
     } levels[MAX_ENTITY_DEPTH];
     size_t depth;
-    struct names paths;
+    struct intern_table paths;
 };
 
 static bool read_weight(struct import *import, const char *text, double *weight)
@@ -45,7 +45,7 @@ static bool read_account(struct import *import, struct tree *tree, const char *c
     if (!cell[indent])
         return import_fail(import, "Account: the cell is empty");
     tree->levels[tree->depth++] = (struct level){indent, used};
-    if (names_intern(&tree->paths, tree->path, used) < known)
+    if (intern(&tree->paths, tree->path, used) < known)
         return import_skip(import, "repeat an earlier row");
     double weight = NAN;
     if (!read_weight(import, shares, &weight))
@@ -92,7 +92,7 @@ static bool read_sshare(struct import *import)
     write_raw(import->rows, "entity,weight\n", 14);
     for (char *line; read && (line = import_line(import));)
         read = read_row(import, &tree, line);
-    names_free(&tree.paths);
+    intern_table_free(&tree.paths);
     return read;
 }
 

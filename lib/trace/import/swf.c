@@ -42,7 +42,7 @@ static bool read_job(struct import *import, char *const *fields)
         if (!parse_number(fields[i], &values[i]) || (values[i] < 0 && values[i] != -1))
             return import_fail(import,
                                "field %d: expected a number of at least 0, or -1, got \"%s\"",
-                               i + 1, shown(fields[i]).text);
+                               i + 1, escaped(fields[i]).text);
         texts[i] = values[i] < 0 ? NULL : fields[i];
     }
     double status = values[STATUS],

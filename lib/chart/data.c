@@ -1,0 +1,291 @@
+#include "chart/data.h"
+
+#include "base/intern_table.h"
+#include "report/groups.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool source_has_column(struct table_source source, const char *name)
+{
+    struct diag ignored = {0};
+    struct table_schema schema = {.what = "results", .required = (const char *[]){name, NULL}};
+    struct table *table = table_open(source, &schema, &ignored);
+    table_close(table);
+    return !ignored.failure;
+}
+
+bool data_read(struct chart_data *data, struct table_source source, const char *what,
+               const char *const *required, struct diag *diag)
+{
+    *data = (struct chart_data){.source = source, .diag = diag};
+    data->schema = (struct table_schema){.what = what, .required = required};
+    return sheet_read(&data->sheet, source, &data->schema, diag) &&
+           (data->sheet.rows || fail(diag, "%s: the table has no rows", source.path));
+}
+
+static bool compute_metrics(struct table_source *source, char **text, struct diag *diag)
+{
+    struct groups groups;
+    size_t bytes = 0;
+    struct writer *writer = NULL;
+    if (groups_read(&groups, *source, &(struct grouping){.window = WHOLE_WINDOW}, diag))
+        writer = writer_open_memory(text, &bytes, diag);
+    if (writer)
+        groups_write(&groups, writer);
+    groups_free(&groups);
+    if (!writer || !writer_close(writer))
+        return false;
+    source->text = *text;
+    source->text_bytes = bytes;
+    return true;
+}
+
+static bool is_listed(const char *name, const char *const *names)
+{
+    while (*names && strcmp(name, *names) != 0)
+        names++;
+    return *names;
+}
+
+/* Of a table of metrics, a sweep or a series. */
+static bool is_figure(const char *name)
+{
+    static const char *const others[] = {"speedup",        "offered_load",  "servers",
+                                         "predicted_wait", "queue_length",  "running",
+                                         "gpus_in_use",    "fragmentation", NULL};
+    return metric_named(name) != METRIC_COUNT || is_listed(name, others) || strstr(name, "_ci95");
+}
+
+static bool rows_are_distinct(struct chart_data *data)
+{
+    struct sheet *sheet = &data->sheet;
+    struct intern_table seen = {0};
+    for (size_t row = 0; row < sheet->rows && seen.count == row; row++) {
+        uint64_t key[2] = {0};
+        for (int column = 0; column < data->labels; column++) {
+            const char *cell = sheet_cell(sheet, row, column);
+            key[1] = hash_bytes(cell, strlen(cell));
+            key[0] = hash_bytes(key, sizeof key);
+        }
+        sheet->arena.failed |= intern(&seen, key, sizeof key) == NO_NAME;
+    }
+    bool distinct = seen.count == sheet->rows;
+    intern_table_free(&seen);
+    return distinct;
+}
+
+/* Brings the columns that name the rows to the front: those before the first figure, the settings
+ * of a sweep wherever they stand, and as many others as it takes to tell the rows apart. */
+static void gather_labels(struct chart_data *data)
+{
+    static const char *const settings[] = {"policy",       "placer", "cluster", "rate", "load",
+                                           "cluster_gpus", "seed",   "seeds",   NULL};
+    struct sheet *sheet = &data->sheet;
+    bool leading = true;
+    for (int column = 0; column < sheet->columns; column++) {
+        const char *name = sheet_name(sheet, column);
+        leading &= !is_figure(name);
+        if (is_listed(name, settings) || (leading && strcmp(name, "error") != 0))
+            sheet_move(sheet, column, data->labels++);
+    }
+    for (int column = data->labels; column < sheet->columns; column++) {
+        const char *name = sheet_name(sheet, column);
+        if (!is_figure(name) && strcmp(name, "error") != 0 && !rows_are_distinct(data))
+            sheet_move(sheet, column, data->labels++);
+    }
+    /* A row is called by its first label, which among a sweep's settings is the policy. */
+    if (data->labels && is_listed(sheet_name(sheet, 0), settings))
+        for (int i = 0, place = 0; settings[i]; i++)
+            if (sheet_column(sheet, settings[i]) != NO_COLUMN)
+                sheet_move(sheet, sheet_column(sheet, settings[i]), place++);
+}
+
+static bool has_figures(const struct sheet *sheet)
+{
+    for (int column = 0; column < sheet->columns; column++)
+        if (is_figure(sheet_name(sheet, column)))
+            return true;
+    return false;
+}
+
+bool data_read_metrics(struct chart_data *data, struct table_source source, struct diag *diag)
+{
+    /* Not required, but where it is there it tells the header from a title. */
+    static const char *const by_policy[] = {"policy", NULL};
+    char *computed = NULL;
+    *data = (struct chart_data){0};
+    bool read = (!source_has_column(source, "jct") || compute_metrics(&source, &computed, diag)) &&
+                data_read(data, source, "metrics",
+                          source_has_column(source, "policy") ? by_policy : by_policy + 1, diag);
+    data->computed = computed;
+    if (!read)
+        return false;
+    if (!has_figures(&data->sheet))
+        return fail(diag,
+                    "%s: expected the output of simulate, metrics or sweep, but there "
+                    "is no column such as jct or avg_jct",
+                    source.path);
+    gather_labels(data);
+    return !data->sheet.arena.failed || fail_memory(diag);
+}
+
+void data_free(struct chart_data *data)
+{
+    sheet_free(&data->sheet);
+    free(data->computed);
+}
+
+/* Whether 86.400 has a decimal point may show only in the other figures, so the reader must know
+ * which columns those are. */
+static bool next_row(struct table *table, size_t row)
+{
+    if (!table_next(table))
+        return false;
+    double ignored;
+    for (int column = 0; !row && column < table_column_count(table); column++)
+        if (is_figure(table_column_name(table, column)) &&
+            !table_try_number(table, column, &ignored) && table_failed(table))
+            return false;
+    return true;
+}
+
+double *data_numbers(struct chart_data *data, const char *name)
+{
+    double *numbers = arena_array(&data->sheet.arena, double, data->sheet.rows);
+    struct table *table = table_open(data->source, &data->schema, data->diag);
+    int column;
+    bool read = (numbers || fail_memory(data->diag)) && table &&
+                find_column(table, name, &column, data->diag);
+    for (size_t row = 0; read && row < data->sheet.rows; row++) {
+        numbers[row] = NAN;
+        read = next_row(table, row) && table_number(table, column, NON_NEGATIVE, &numbers[row]) &&
+               (!(numbers[row] > MAX_CHARTED) || table_fail(table, column, "too large to draw"));
+    }
+    table_close(table);
+    return read ? numbers : NULL;
+}
+
+const char *data_text(const struct chart_data *data, size_t row, const char *name)
+{
+    int column = sheet_column(&data->sheet, name);
+    return column == NO_COLUMN ? "" : sheet_cell(&data->sheet, row, column);
+}
+
+bool data_varies(const struct chart_data *data, int column)
+{
+    for (size_t row = 1; column != NO_COLUMN && row < data->sheet.rows; row++)
+        if (strcmp(sheet_cell(&data->sheet, row, column), sheet_cell(&data->sheet, 0, column)) != 0)
+            return true;
+    return false;
+}
+
+const char **data_row_names(const struct chart_data *data, const char *const *ignored,
+                            struct figure *figure)
+{
+    /* A bare number would not say what it is. */
+    static const char *const numeric[] = {"rate", "load", "seed", "seeds", "cluster_gpus", NULL};
+    const struct sheet *sheet = &data->sheet;
+    const char **names = arena_array(&figure->arena, const char *, sheet->rows);
+    for (size_t row = 0; names && row < sheet->rows; row++)
+        names[row] =
+            data->labels ? figure_text(figure, "%s", sheet_cell(sheet, row, 0)) : "all jobs";
+    for (int column = 1; names && column < data->labels; column++) {
+        const char *title = sheet_name(sheet, column);
+        if (is_listed(title, ignored) || !data_varies(data, column))
+            continue;
+        bool titled = is_listed(title, numeric);
+        for (size_t row = 0; row < sheet->rows; row++)
+            names[row] = figure_text(figure, "%s, %s%s%s", names[row], titled ? title : "",
+                                     titled ? " " : "", sheet_cell(sheet, row, column));
+    }
+    if (!names)
+        diag_record(data->diag, FAILURE_INPUT, "out of memory");
+    return names;
+}
+
+bool is_level(const char *column)
+{
+    return !strcmp(column, "rate") || !strcmp(column, "load");
+}
+
+const char *swept_column(const struct chart_data *data, const char *metric)
+{
+    /* At one load, the rate only follows the cluster. */
+    const char *level = *data_text(data, 0, "load") ? "load" : "rate";
+    if (!is_level(metric) && data_varies(data, sheet_column(&data->sheet, level)))
+        return level;
+    bool by_size = strcmp(metric, "cluster_gpus") != 0 &&
+                   data_varies(data, sheet_column(&data->sheet, "cluster_gpus"));
+    return by_size ? "cluster_gpus" : NULL;
+}
+
+struct axis axis_of_column(const char *name)
+{
+    static const struct metric_info others[] = {
+        {"jct", "job completion time", true},
+        {"wait_time", "time waiting", true},
+        {"ideal_time", "run time alone", true},
+        {"duration", "duration", true},
+        {"predicted_wait", "predicted wait", true},
+        {"ftf", "finish-time fairness (ratio)", false},
+        {"gpu_seconds", "GPU-seconds", false},
+        {"speedup", "speedup (times the baseline)", false},
+        {"rate", "arrival rate (jobs per hour)", false},
+        {"load", "offered load (share of capacity)", false},
+        {"cluster_gpus", "cluster size (GPUs)", false},
+        {"queue_length", "waiting (jobs)", false},
+        {"running", "running (jobs)", false},
+        {"gpus_in_use", "in use (GPUs)", false},
+        {"reward", "reward", false},
+        {"reward_error", "error of predicted speeds (share)", false},
+        {"fragmentation", "fragmentation (share of free GPUs)", false},
+    };
+    for (size_t i = 0; i < METRIC_COUNT + COUNT_OF(others); i++) {
+        const struct metric_info *info =
+            i < METRIC_COUNT ? &metric_infos[i] : &others[i - METRIC_COUNT];
+        if (column_names_match(name, info->name))
+            return (struct axis){info->title, info->is_time, false};
+    }
+    return (struct axis){.title = name};
+}
+
+const char *column_subject(struct figure *figure, const char *name, bool starts_heading)
+{
+    const char *title = axis_of_column(name).title, *unit = strstr(title, " (");
+    if (title == name)
+        return name;
+    int length = unit ? (int)(unit - title) : (int)strlen(title);
+    return figure_text(figure, "%c%.*s", starts_heading ? toupper((unsigned char)*title) : *title,
+                       length - 1, title + 1);
+}
+
+bool request_shows(const struct chart_request *request, const char *policy)
+{
+    return !request->policy || !strcmp(request->policy, policy);
+}
+
+bool nothing_to_draw(const struct chart_request *request, const char *column, struct diag *diag)
+{
+    if (request->policy)
+        return fail(diag, "%s: nothing to draw: no row of the policy \"%s\" has a %s",
+                    request->source.path, escaped(request->policy).text, escaped(column).text);
+    return fail(diag, "%s: nothing to draw: no row has a %s", request->source.path,
+                escaped(column).text);
+}
+
+int curve_style(struct figure *figure, const char *name, struct diag *diag)
+{
+    for (int style = 0; style < MAX_CURVES; style++) {
+        if (!figure->legend[style])
+            figure->legend[style] = figure_text(figure, "%s", name);
+        if (!strcmp(figure->legend[style], name))
+            return style;
+    }
+    diag_record(diag, FAILURE_INPUT,
+                "more than %d entries in the legend could not be told apart; "
+                "chart fewer at a time",
+                MAX_CURVES);
+    return -1;
+}

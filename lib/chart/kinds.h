@@ -1,0 +1,22 @@
+/* The kinds of chart. Each turns a table into a figure. */
+#ifndef CHART_KINDS_H
+#define CHART_KINDS_H
+
+#include "chart/draw.h"
+
+struct chart_request {
+    struct table_source source; /* in memory */
+    const char *metric, *x;     /* columns, or NULL for the kind's own */
+    const char *policy;         /* the only one to show, or NULL */
+    bool log_scale;
+    struct canvas canvas;
+};
+
+/* `figure` starts zeroed, and must be freed whether or not this succeeds. */
+typedef bool chart_builder(struct figure *figure, const struct chart_request *request,
+                           struct diag *diag);
+
+chart_builder chart_jct, chart_cdf, chart_bars, chart_gantt, chart_series, chart_sweep,
+    chart_allocation, chart_learning;
+
+#endif

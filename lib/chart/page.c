@@ -1,0 +1,274 @@
+#include "chart/page.h"
+
+#include "base/parse.h"
+#include "chart/data.h"
+#include "report/metrics.h"
+#include "report/series.h"
+#include "table/slurp.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { SERIES_STEPS = 200, MOST_ROWS_ON_TOP = 30, MOST_TABLE_ROWS = 2000 };
+
+static const char head[] =
+    "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+    "<meta http-equiv=\"Content-Security-Policy\" "
+    "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n"
+    "<style>\n"
+    "body { font: 15px/1.45 sans-serif; color: #111; background: #fff; max-width: 76em;\n"
+    "       margin: 2em auto; padding: 0 1em }\n"
+    "div { overflow-x: auto }\n"
+    "table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }\n"
+    "th, td { padding: .3em .55em; border-bottom: 1px solid #ddd; text-align: right }\n"
+    "td { white-space: nowrap }\n"
+    "thead th { border-color: #555; vertical-align: bottom }\n"
+    ".name { text-align: left; white-space: pre }\n"
+    "img { display: block; max-width: 100%; margin: 2.5em 0 }\n"
+    "p { color: #444 }\n"
+    "</style>\n";
+
+static const char glossary[] =
+    "<p>JCT is job completion time, from submit to end. Slowdown is JCT over the run time alone.\n"
+    "Jain's index is 1 when all jobs are slowed alike. A finish-time fairness above 1 means that\n"
+    "a job did worse than on an equal private share of the cluster. Where a figure has a "
+    "&plusmn;,\n"
+    "that is its 95% interval over seeds.</p>\n";
+
+struct page {
+    FILE *out;
+    struct chart_request request;
+    struct figure texts; /* only for figure_amount */
+    struct diag *diag;
+};
+
+static void write_escaped(FILE *out, const char *text)
+{
+    for (; *text; text++)
+        if (strchr("<>&\"'", *text))
+            fprintf(out, "&#%d;", *text);
+        else
+            fputc((unsigned char)*text < ' ' && *text != '\n' ? '?' : *text, out);
+}
+
+static void write_element(FILE *out, const char *tag, const char *attributes, const char *text)
+{
+    fprintf(out, "<%s%s>", tag, attributes);
+    write_escaped(out, text);
+    fprintf(out, "</%s>", tag);
+}
+
+static bool is_interval(const struct sheet *sheet, int column)
+{
+    return column > 0 && column < sheet->columns && strstr(sheet_name(sheet, column), "_ci95");
+}
+
+static int interval_of(struct page *page, const struct sheet *sheet, int column)
+{
+    return sheet_column(sheet, figure_text(&page->texts, "%s_ci95", sheet_name(sheet, column)));
+}
+
+/* One unit serves a column, and none is above hours, so that columns compare at a glance. */
+static double time_scale(const struct sheet *sheet, int column)
+{
+    double largest = 0, number;
+    for (size_t row = 0; row < sheet->rows; row++)
+        if (parse_number(sheet_cell(sheet, row, column), &number))
+            largest = fmax(largest, number);
+    return fmin(largest, to_seconds(DAY));
+}
+
+static void write_cell(struct page *page, const struct chart_data *data, size_t row, int column,
+                       double scale)
+{
+    const struct sheet *sheet = &data->sheet;
+    const char *text = sheet_cell(sheet, row, column);
+    bool is_time = axis_of_column(sheet_name(sheet, column)).is_time;
+    int interval = interval_of(page, sheet, column);
+    double number, error;
+    if ((column < data->labels && interval == NO_COLUMN) || !parse_number(text, &number)) {
+        write_element(page->out, "td", " class=\"name\"", text);
+        return;
+    }
+    text = figure_amount(&page->texts, number, is_time, scale);
+    if (interval != NO_COLUMN && parse_number(sheet_cell(sheet, row, interval), &error) &&
+        error > 0)
+        text = figure_text(&page->texts, "%s \xc2\xb1 %s", text,
+                           figure_amount(&page->texts, error, is_time, scale));
+    write_element(page->out, "td", "", text);
+}
+
+/* A setting that all rows share, such as a sweep's one cluster, is said once and not in each. */
+static bool is_common_setting(struct page *page, const struct chart_data *data, int column)
+{
+    return column > 0 && column < data->labels && !data_varies(data, column) &&
+           !is_interval(&data->sheet, column) && *sheet_cell(&data->sheet, 0, column) &&
+           interval_of(page, &data->sheet, column) == NO_COLUMN;
+}
+
+static void write_settings(struct page *page, const struct chart_data *data)
+{
+    const char *text = "";
+    for (int column = 0; column < data->labels; column++)
+        if (is_common_setting(page, data, column))
+            text =
+                figure_text(&page->texts, "%s%s%s = %s", text, *text ? "; " : "",
+                            sheet_name(&data->sheet, column), sheet_cell(&data->sheet, 0, column));
+    if (*text)
+        write_element(page->out, "p", "", text);
+}
+
+static void write_table(struct page *page, const struct chart_data *data)
+{
+    const struct sheet *sheet = &data->sheet;
+    bool is_shown[MAX_COLUMNS] = {false};
+    double scales[MAX_COLUMNS] = {0};
+    fputs("<div><table>\n<thead><tr>", page->out);
+    for (int column = 0; column < sheet->columns; column++) {
+        is_shown[column] = !sheet_column_is_empty(sheet, column) && !is_interval(sheet, column) &&
+                           !is_common_setting(page, data, column);
+        scales[column] = time_scale(sheet, column);
+        if (is_shown[column])
+            write_element(page->out, "th", column < data->labels ? " class=\"name\"" : "",
+                          sheet_name(sheet, column));
+    }
+    fputs("</tr></thead>\n", page->out);
+    for (size_t row = 0; row < sheet->rows && row < MOST_TABLE_ROWS; row++) {
+        fputs("<tr>", page->out);
+        for (int column = 0; column < sheet->columns; column++)
+            if (is_shown[column])
+                write_cell(page, data, row, column, scales[column]);
+        fputs("</tr>\n", page->out);
+    }
+    fputs("</table></div>\n", page->out);
+    if (sheet->rows > MOST_TABLE_ROWS)
+        fprintf(page->out, "<p>These are the first %d of %zu rows.</p>\n", MOST_TABLE_ROWS,
+                sheet->rows);
+    fputs(glossary, page->out);
+}
+
+/* As an image, an SVG can neither run a script nor clash with the others' ids. */
+static void write_image(FILE *out, const char *title, struct table_source svg)
+{
+    fputs("<img alt=\"", out);
+    write_escaped(out, title);
+    fputs("\" src=\"data:image/svg+xml,", out);
+    for (size_t i = 0; i < svg.text_bytes; i++) {
+        unsigned char byte = (unsigned char)svg.text[i];
+        if (byte < ' ' || byte > '~' || strchr("\"%#&<>", byte))
+            fprintf(out, "%%%02X", byte);
+        else
+            fputc(byte, out);
+    }
+    fputs("\">\n", out);
+}
+
+/* A chart that the data does not allow gives way to a line that says why. */
+static bool add_chart(struct page *page, chart_builder *build, struct table_source source,
+                      const char *metric)
+{
+    struct chart_request request = page->request;
+    request.source = source;
+    request.metric = metric;
+    struct figure figure = {0};
+    struct table_source svg;
+    struct diag refusal = {0};
+    bool built = build(&figure, &request, &refusal);
+    bool drawn = built && figure_draw(&figure, request.canvas, &svg, page->diag);
+    if (drawn)
+        write_image(page->out, figure.title, svg);
+    if (!built) {
+        diag_warn(page->diag, "a chart is left out: %s", refusal.error);
+        write_element(page->out, "p", "",
+                      figure_text(&page->texts, "A chart is left out: %s", refusal.error));
+    }
+    figure_free(&figure);
+    return drawn || !built;
+}
+
+static bool add_timeline(struct page *page, struct chart_data *data, const char *path)
+{
+    const double *makespans = data_numbers(data, "makespan");
+    struct table_source timeline;
+    if (!makespans || !slurp(&timeline, path, &page->texts.arena, page->diag))
+        return false;
+    double longest = 0;
+    for (size_t row = 0; row < data->sheet.rows; row++)
+        longest = fmax(longest, makespans[row]);
+    struct series_request request = {.results = page->request.source,
+                                     .timeline = timeline,
+                                     .step = from_seconds(longest / SERIES_STEPS) + 1};
+    char *text = NULL;
+    size_t bytes = 0;
+    struct writer *writer = writer_open_memory(&text, &bytes, page->diag);
+    if (!writer || !series_write(&request, writer, page->diag)) {
+        writer_abandon(writer);
+        return false;
+    }
+    bool added =
+        writer_close(writer) &&
+        add_chart(page, chart_series, (struct table_source){"series", text, bytes}, NULL) &&
+        add_chart(page, chart_gantt, timeline, NULL);
+    free(text);
+    return added;
+}
+
+static bool add_charts(struct page *page, struct chart_data *data, const char *timeline)
+{
+    static const char *const metrics[] = {"avg_jct", "p95_jct", "avg_wait", "utilization"};
+    bool is_sweep = swept_column(data, metrics[0]), has_jobs = data->computed;
+    if (timeline && !has_jobs)
+        return fail_usage(page->diag, "--timeline needs the results themselves, not their metrics");
+    bool added = (is_sweep || add_chart(page, chart_jct, data->source, NULL)) &&
+                 (!has_jobs || add_chart(page, chart_cdf, page->request.source, NULL));
+    for (size_t i = is_sweep ? 0 : 2; added && i < COUNT_OF(metrics); i++) {
+        int column = sheet_column(&data->sheet, metrics[i]);
+        if (column != NO_COLUMN && !sheet_column_is_empty(&data->sheet, column))
+            added = add_chart(page, is_sweep ? chart_sweep : chart_bars, data->source, metrics[i]);
+    }
+    return added && (!timeline || add_timeline(page, data, timeline));
+}
+
+static bool check_figures(struct chart_data *data)
+{
+    for (int column = data->labels; column < data->sheet.columns; column++) {
+        const char *name = sheet_name(&data->sheet, column);
+        if (metric_named(name) != METRIC_COUNT && !data_numbers(data, name))
+            return false;
+    }
+    return true;
+}
+
+bool page_write(const struct page_request *request, struct writer *writer, struct diag *diag)
+{
+    char *text = NULL;
+    size_t bytes = 0;
+    struct page page = {open_memstream(&text, &bytes), request->chart, .diag = diag};
+    if (!page.out)
+        return fail_memory(diag);
+    page.request.canvas.medium = MEDIUM_SVG;
+    struct chart_data data;
+    bool written = data_read_metrics(&data, request->chart.source, diag) && check_figures(&data);
+    if (written) {
+        fputs(head, page.out);
+        write_element(page.out, "title", "", request->title);
+        write_element(page.out, "h1", "", request->title);
+        write_settings(&page, &data);
+        bool table_first = data.sheet.rows <= MOST_ROWS_ON_TOP;
+        if (table_first)
+            write_table(&page, &data);
+        written = add_charts(&page, &data, request->timeline);
+        if (!table_first)
+            write_table(&page, &data);
+        fputs("<p>Made by gpusched " GPUSCHED_VERSION ".</p>\n</html>\n", page.out);
+    }
+    if (fclose(page.out) || page.texts.arena.failed)
+        written = fail_memory(diag);
+    if (written)
+        write_raw(writer, text, bytes);
+    free(text);
+    data_free(&data);
+    figure_free(&page.texts);
+    return written;
+}

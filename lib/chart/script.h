@@ -1,0 +1,45 @@
+/* Writing gnuplot scripts. Sizes are in cells of one character by one line, in every medium. */
+#ifndef CHART_SCRIPT_H
+#define CHART_SCRIPT_H
+
+#include "chart/draw.h"
+
+#include <stdio.h>
+
+struct script {
+    FILE *out;
+    const struct figure *figure;
+    struct canvas canvas;
+    int columns, rows;
+};
+
+/* The two whole scripts. */
+void script_lanes(struct script *script);
+void script_curves(struct script *script);
+
+static inline bool is_text(const struct script *script)
+{
+    return script->canvas.medium == MEDIUM_TEXT;
+}
+
+/* The only way for a user's text to enter a script: as a string of octal escapes, in which gnuplot
+ * finds nothing to run, expand or format. Beyond `most` characters its middle is left out. */
+void script_string(const struct script *script, const char *text, int most);
+/* How many characters script_string shows, at most `most`. */
+int shown_width(const char *text, int most);
+
+/* Opens a picture with `rows` for the caller above the legend, and sets `columns` and `rows`. */
+void script_begin(struct script *script, int rows);
+/* Places the plot: `left` and `right` cells from the sides, from row `top` for `height` rows. */
+void script_frame(const struct script *script, int left, int right, int top, int height);
+/* Draws the title, and the legend below all else. Call it before the last plot. */
+void script_captions(const struct script *script);
+
+/* The axis's title with its unit; returns what to divide values by, up to `largest`. */
+double axis_title(const struct axis *axis, double largest, char title[static 256]);
+
+unsigned style_colour(const struct figure *figure, int style); /* 0xRRGGBB */
+/* `lc`, `dt` and `pt` clauses, or in text a character to draw with. */
+void script_style(const struct script *script, int style);
+
+#endif

@@ -1,0 +1,84 @@
+/* The steps that placers are made of: finding pool nodes with room, and adding their GPUs. */
+#ifndef PLACE_POOL_NODES_H
+#define PLACE_POOL_NODES_H
+
+#include "place/placer.h"
+#include "resource/mig.h"
+
+static inline bool wants_fraction(const struct demand *demand)
+{
+    return demand->gpus && demand->share < WHOLE_GPU;
+}
+
+/* The job's GPUs, or 1 for a CPU job: a pool node with this much room holds all of it. */
+static inline int32_t demand_units(const struct demand *demand)
+{
+    return demand->gpus ? demand->gpus : 1;
+}
+
+/* How many of the job's units the pool node could hold. */
+int32_t node_room(const struct place_request *request, const struct pool_node *pool_node);
+/* How many of them its CPUs and memory alone could serve. */
+int32_t node_serves(const struct place_request *request, const struct pool_node *pool_node);
+/* The pool node's fullest partly used GPU with room for the job's fraction, or NO_GPU. On a pool
+ * node of more than 64 GPUs, the fullest to within a 64th of a GPU. */
+uint32_t node_shared_gpu(const struct place_request *request, const struct pool_node *pool_node);
+/* In millionths of a GPU; for a CPU job, over all of the node's. */
+int64_t node_free_share(const struct capacity *capacity, const struct pool_node *pool_node);
+
+/* Whether a fraction fits on this very GPU of the GPU group. */
+static inline bool gpu_has_room(const struct capacity *capacity, const struct gpu_group *gpu_group,
+                                uint32_t gpu, int32_t share)
+{
+    if (!gpu_group->mig)
+        return capacity->used[gpu] + share <= WHOLE_GPU;
+    return capacity->used[gpu] < WHOLE_GPU && mig_slice(capacity->mig_slots[gpu], share).slots;
+}
+
+static inline uint32_t node_position(const struct place_request *request,
+                                     const struct pool_node *pool_node)
+{
+    return (uint32_t)(pool_node - request->pool->pool_nodes);
+}
+
+/* Adds `units` of a pool node that has the room: its first idle GPUs, or for a fraction its fullest
+ * GPU that fits. Once per pool node. */
+void placement_add(struct placement *placement, const struct place_request *request,
+                   const struct pool_node *pool_node, int32_t units);
+/* Puts a fraction on a GPU that has the room. */
+void placement_add_share(struct placement *placement, const struct place_request *request,
+                         uint32_t gpu);
+/* Takes all the room of one pool node after another until the job is whole; false if it is not. */
+bool placement_fill(struct placement *placement, const struct place_request *request,
+                    const struct node_room *pool_nodes, size_t count);
+
+/* Sorts the roomiest first, ties in the cluster's order. */
+void node_rooms_sort(struct node_room *pool_nodes, size_t count);
+
+static inline void placement_clear(struct placement *placement)
+{
+    *placement = (struct placement){.gpus = placement->gpus};
+}
+
+/* packed.c: on the fewest nodes that have the room now, and among those the fullest. */
+bool place_packed(const struct place_request *request, struct placement *placement);
+/* The same, but false if that is spread. */
+bool place_unspread(const struct place_request *request, struct placement *placement);
+/* For a job that no one node holds: packed, at a cost above that of any single node. */
+bool place_across(const struct place_request *request, struct placement *placement, bool strict);
+
+#define ACROSS_COST 0x1p32
+
+/* The option of every placer that can wait for a packed place. */
+#define STRICT_OPTION                                                                              \
+    {                                                                                              \
+        "strict", OPTION_FLAG, "no", .help = "wait rather than run spread"                         \
+    }
+
+static inline bool placement_is_spread(const struct placement *placement,
+                                       const struct job_profile *profile, int type)
+{
+    return placement->node_count > 1 && placement->node_count > profile->fewest_nodes[type];
+}
+
+#endif

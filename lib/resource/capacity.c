@@ -1,0 +1,180 @@
+/* Takes and gives back capacity, keeping the index in step. */
+#include "resource/pools.h"
+
+void capacity_reindex(struct capacity *capacity, uint32_t node)
+{
+    struct node_state *state = &capacity->nodes[node];
+    for (uint32_t m = 0; m < state->member_count; m++) {
+        struct pool *pool = state->members[m].pool;
+        struct pool_node *pool_node = state->members[m].pool_node;
+        if (pool_node->gpu_group != NO_GROUP) {
+            const struct group_state *gpu_group = &capacity->gpu_groups[pool_node->gpu_group];
+            pool->idle += gpu_group->idle - pool_node->idle;
+            pool->free_share += gpu_group->free_share - pool_node->free_share;
+            pool_node->idle = gpu_group->idle;
+            pool_node->free_share = gpu_group->free_share;
+        }
+        int bit = pool_node->gpu_group == NO_GROUP ? cpu_bit(state->cpu_milli)
+                                                   : idle_bit(pool_node->idle);
+        mask_tree_set(&pool->by_room, (size_t)(pool_node - pool->pool_nodes), (uint64_t)1 << bit);
+        if (pool->whole)
+            mask_tree_set(&pool->whole->by_rack, (size_t)(pool - pool->whole->racks),
+                          (uint64_t)1 << rack_bit(pool->whole, pool->idle));
+    }
+    state->changed = ++capacity->clock;
+    list_remove(&state->recent);
+    list_append(&capacity->recent, &state->recent);
+}
+
+/* The GPUs of a placement that are in one GPU group. */
+struct group_span {
+    uint32_t gpu_group, node;
+    int32_t first, count;
+};
+
+/* Start from a zeroed span. A CPU job has one span, without GPUs. */
+static bool next_span(const struct capacity *capacity, const struct placement *placement,
+                      struct group_span *span)
+{
+    if (!placement->count) {
+        bool first = span->gpu_group != NO_GROUP;
+        *span = (struct group_span){NO_GROUP, placement->node, 0, 0};
+        return first;
+    }
+    int32_t first = span->first + span->count, end = first + 1;
+    if (first == placement->count)
+        return false;
+    uint32_t gpu_group = capacity->group_of[placement->gpus[first]];
+    while (end < placement->count && capacity->group_of[placement->gpus[end]] == gpu_group)
+        end++;
+    *span = (struct group_span){gpu_group, capacity->cluster->gpu_groups[gpu_group].node, first,
+                                end - first};
+    return true;
+}
+
+static uint64_t gpu_fingerprint(const struct capacity *capacity, uint32_t gpu)
+{
+    int32_t used = capacity->used[gpu];
+    return used && used < WHOLE_GPU ? scramble((uint64_t)used << 8 | capacity->mig_slots[gpu]) : 0;
+}
+
+static void book_fraction(struct capacity *capacity, const struct placement *placement, int sign)
+{
+    uint32_t gpu = placement->gpus[0], gpu_group = capacity->group_of[gpu];
+    bool was_idle = !capacity->used[gpu];
+    capacity->gpu_groups[gpu_group].fingerprint -= gpu_fingerprint(capacity, gpu);
+    int32_t used = capacity->used[gpu] += sign * placement->share;
+    capacity->mig_slots[gpu] ^= placement->mig_slots;
+    capacity->gpu_groups[gpu_group].fingerprint += gpu_fingerprint(capacity, gpu);
+    capacity_mark_idle(capacity, gpu, !used);
+    capacity->gpu_groups[gpu_group].idle += !used - was_idle;
+    capacity->gpu_groups[gpu_group].free_share -= (int64_t)sign * placement->share;
+
+    const struct gpu_group *row = &capacity->cluster->gpu_groups[gpu_group];
+    const struct node_state *node = &capacity->nodes[row->node];
+    uint64_t mask = used && used < WHOLE_GPU ? (uint64_t)1 << share_bit(WHOLE_GPU - used) : 0;
+    for (const struct membership *at = node->members; at < node->members + node->member_count; at++)
+        if (at->pool_node->gpu_group == gpu_group && !at->pool->whole)
+            mask_tree_set(&at->pool->by_share, at->pool_node->first_leaf + gpu - row->first_gpu,
+                          mask);
+    capacity_reindex(capacity, row->node);
+}
+
+void capacity_book_gpus(struct capacity *capacity, const struct placement *placement, int sign)
+{
+    if (!placement->count)
+        return;
+    if (placement->share < WHOLE_GPU) {
+        book_fraction(capacity, placement, sign);
+        return;
+    }
+    for (int32_t i = 0; i < placement->count; i++) {
+        capacity_mark_idle(capacity, placement->gpus[i], sign < 0);
+        if (capacity->used)
+            capacity->used[placement->gpus[i]] += sign * WHOLE_GPU;
+    }
+    for (struct group_span at = {0}; next_span(capacity, placement, &at);) {
+        capacity->gpu_groups[at.gpu_group].idle -= sign * at.count;
+        capacity->gpu_groups[at.gpu_group].free_share -= (int64_t)sign * at.count * WHOLE_GPU;
+        capacity_reindex(capacity, at.node);
+    }
+}
+
+void capacity_book_hosts(struct capacity *capacity, const struct placement *placement,
+                         const struct demand *demand, int sign)
+{
+    if (!demand->cpu_milli && !demand->memory_mb)
+        return;
+    for (struct group_span at = {0}; next_span(capacity, placement, &at);) {
+        struct node_state *node = &capacity->nodes[at.node];
+        node->cpu_milli -= sign * demand_part(demand, demand->cpu_milli, at.count);
+        node->memory_mb -= sign * demand_part(demand, demand->memory_mb, at.count);
+        capacity_reindex(capacity, at.node);
+    }
+}
+
+void capacity_book_node(struct capacity *capacity, uint32_t node, int sign)
+{
+    const struct node *row = &capacity->cluster->nodes[node];
+    for (uint32_t b = row->first_group; b < row->first_group + row->gpu_group_count; b++) {
+        const struct gpu_group *gpu_group = &capacity->cluster->gpu_groups[b];
+        for (uint32_t gpu = gpu_group->first_gpu;
+             gpu < gpu_group->first_gpu + (uint32_t)gpu_group->gpus; gpu++) {
+            capacity_mark_idle(capacity, gpu, sign < 0);
+            if (capacity->used)
+                capacity->used[gpu] += sign * WHOLE_GPU;
+        }
+        capacity->gpu_groups[b].idle -= sign * gpu_group->gpus;
+        capacity->gpu_groups[b].free_share -= (int64_t)sign * gpu_group->gpus * WHOLE_GPU;
+    }
+    capacity->nodes[node].cpu_milli -= sign * (row->cpu_milli + 1);
+    capacity_reindex(capacity, node);
+}
+
+bool capacity_gpus_free(const struct capacity *capacity, const struct placement *placement)
+{
+    for (int32_t i = 0; i < placement->count; i++) {
+        uint32_t gpu = placement->gpus[i];
+        if (placement->share == WHOLE_GPU ? !(capacity->idle_bits[gpu / 64] >> gpu % 64 & 1)
+                                          : capacity->used[gpu] + placement->share > WHOLE_GPU ||
+                                                capacity->mig_slots[gpu] & placement->mig_slots)
+            return false;
+    }
+    return true;
+}
+
+bool capacity_hosts_free(const struct capacity *capacity, const struct placement *placement,
+                         const struct demand *demand)
+{
+    for (struct group_span at = {0}; next_span(capacity, placement, &at);) {
+        const struct node_state *node = &capacity->nodes[at.node];
+        if (node->cpu_milli < demand_part(demand, demand->cpu_milli, at.count) ||
+            node->memory_mb < demand_part(demand, demand->memory_mb, at.count) ||
+            !node_in_partition(&capacity->cluster->nodes[at.node], demand->partition))
+            return false;
+    }
+    return true;
+}
+
+int32_t capacity_gpus_within(const struct capacity *capacity, const struct placement *placement,
+                             uint32_t partition)
+{
+    int32_t gpus = 0;
+    for (struct group_span at = {0}; next_span(capacity, placement, &at);)
+        if (node_in_partition(&capacity->cluster->nodes[at.node], partition))
+            gpus += at.count;
+    return gpus;
+}
+
+uint32_t capacity_next_idle(const struct capacity *capacity, uint32_t from)
+{
+    uint32_t word = from / 64;
+    uint64_t bits = capacity->idle_bits[word] & bits_from((int)(from % 64));
+    if (!bits) {
+        word = mask_tree_next(&capacity->idle_words, word + 1, 1);
+        if (word == NO_LEAF)
+            return NO_GPU;
+        bits = capacity->idle_bits[word];
+    }
+    return word * 64 + (uint32_t)lowest_bit(bits);
+}

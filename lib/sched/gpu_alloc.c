@@ -1,0 +1,136 @@
+/* Allocations: their memory, which is reused, and their dealings with the placer. */
+#include "sched/internal.h"
+
+#include "place/pool_nodes.h"
+
+struct gpu_alloc *alloc_new(struct sched *sched, const struct job *job, int type)
+{
+    int32_t gpus = type == NO_TYPE ? 0 : job->profile->demand.gpus;
+    int size_class = gpus > 1 ? highest_bit((uint64_t)gpus - 1) + 1 : 0;
+    struct gpu_alloc *alloc = sched->free_allocs[size_class];
+    if (alloc)
+        sched->free_allocs[size_class] = alloc->next_free;
+    else
+        alloc = arena_alloc(&sched->arena, 1, sizeof *alloc + (sizeof(uint32_t) << size_class));
+    if (!alloc)
+        return NULL;
+    /* Field by field, since clearing the whole costs more than the rest of a start. An allocation on
+     * the free list has no holders and no users. */
+    alloc->placement = (struct placement){.gpus = (uint32_t *)(alloc + 1)};
+    alloc->type = type;
+    alloc->gpus = gpus;
+    alloc->placed_for = NULL;
+    alloc->wanted_group = sched->wanted_group;
+    alloc->placed = alloc->outside = alloc->spare_cycles = false;
+    alloc->size_class = (uint8_t)size_class;
+    return alloc;
+}
+
+void alloc_drop(struct sched *sched, struct gpu_alloc *alloc)
+{
+    if (!alloc || alloc->users || alloc->holders[0])
+        return;
+    if (sched->counts_suffice && !sched->counts_only && alloc->placed)
+        alloc_book(sched, alloc, -1);
+    alloc->next_free = sched->free_allocs[alloc->size_class];
+    sched->free_allocs[alloc->size_class] = alloc;
+}
+
+static bool would_stall(const struct gpu_alloc *alloc, const struct job *job)
+{
+    return alloc->gpus && job->profile->demand.packed_only & type_bit(alloc->type) &&
+           placement_is_spread(&alloc->placement, job->profile, alloc->type);
+}
+
+static bool place_pinned(struct sched *sched, struct gpu_alloc *alloc, const struct job *job,
+                         const struct pinned_placement *pinned)
+{
+    if (pinned->type != alloc->type || pinned->placement.count != alloc->gpus ||
+        !capacity_gpus_free(&sched->capacity, &pinned->placement) ||
+        !capacity_hosts_free(&sched->capacity, &pinned->placement, &job->profile->demand) ||
+        (sched->placer->allows &&
+         !sched->placer->allows(sched->placer_state, job->spec, &pinned->placement)))
+        return false;
+    uint32_t *gpus = alloc->placement.gpus;
+    for (int32_t i = 0; i < alloc->gpus; i++)
+        gpus[i] = pinned->placement.gpus[i];
+    alloc->placement = pinned->placement;
+    alloc->placement.gpus = gpus;
+    alloc->placed = true;
+    return true;
+}
+
+static bool place_on_wanted_group(struct sched *sched, struct gpu_alloc *alloc,
+                                  const struct place_request *request)
+{
+    const struct capacity *capacity = &sched->capacity;
+    const struct node_state *node =
+        &capacity->nodes[capacity->cluster->gpu_groups[alloc->wanted_group].node];
+    for (const struct membership *at = node->members; at < node->members + node->member_count; at++)
+        if (at->pool == request->pool && at->pool_node->gpu_group == alloc->wanted_group &&
+            node_room(request, at->pool_node) >= alloc->gpus) {
+            placement_add(&alloc->placement, request, at->pool_node, alloc->gpus);
+            if (!sched->placer->allows ||
+                sched->placer->allows(sched->placer_state, request->spec, &alloc->placement))
+                return alloc->placed = true;
+        }
+    placement_clear(&alloc->placement);
+    return false;
+}
+
+bool alloc_place(struct sched *sched, struct gpu_alloc *alloc, const struct job *job)
+{
+    const struct demand *demand = &job->profile->demand;
+    struct place_request request = {
+        &sched->capacity, sched->scratch, job->spec, job->profile,
+        capacity_pool(&sched->capacity, demand->partition, alloc->type)};
+    const struct placement empty = {.gpus = alloc->placement.gpus};
+    alloc->placement = empty;
+    alloc->placed_for = job->spec;
+    const struct pinned_placement *pinned = pinned_placement_of(sched, job);
+    if (pinned && place_pinned(sched, alloc, job, pinned))
+        return true;
+    if (pinned && pinned->only && !sched->counts_suffice)
+        return false;
+    if (alloc->wanted_group != NO_GROUP && place_on_wanted_group(sched, alloc, &request))
+        return true;
+    if (!sched->placer->place(sched->placer_state, &request, &alloc->placement))
+        return false;
+    /* A job that cannot run spread is packed, whatever the placer would like. */
+    if (would_stall(alloc, job)) {
+        alloc->placement = empty;
+        if (!place_packed(&request, &alloc->placement) || would_stall(alloc, job) ||
+            (sched->placer->allows &&
+             !sched->placer->allows(sched->placer_state, job->spec, &alloc->placement)))
+            return false;
+    }
+    alloc->placed = true;
+    return true;
+}
+
+bool alloc_settle(struct sched *sched, struct gpu_alloc *alloc)
+{
+    if (!sched->counts_only || !alloc->gpus) {
+        if (!alloc_place(sched, alloc, alloc->holders[0]))
+            return false;
+        if (!sched->counts_only)
+            alloc_book(sched, alloc, 1);
+        return true;
+    }
+    struct placement *placement = &alloc->placement;
+    uint32_t gpu_group =
+        capacity_pool(&sched->capacity, NO_NAME, alloc->type)->pool_nodes->gpu_group;
+    for (int32_t i = 0; i < alloc->gpus; i++)
+        placement->gpus[i] = sched->capacity.cluster->gpu_groups[gpu_group].first_gpu + (uint32_t)i;
+    placement->count = alloc->gpus;
+    placement->node_count = 1;
+    placement->share = WHOLE_GPU;
+    return alloc->placed = true;
+}
+
+void alloc_book(struct sched *sched, struct gpu_alloc *alloc, int sign)
+{
+    capacity_book_gpus(&sched->capacity, &alloc->placement, sign);
+    if (sched->placer->booked)
+        sched->placer->booked(sched->placer_state, alloc->placed_for, &alloc->placement, sign);
+}

@@ -1,0 +1,224 @@
+#include "sim/execution.h"
+
+#include "policy/actions.h"
+#include "sim/timeline_rows.h"
+
+#define JOULES_PER_KWH 3.6e6
+
+/* A gang runs at the pace of its slowest node. */
+static double node_pace(const struct sched *sched, const struct workload *workload,
+                        const struct job *job)
+{
+    const struct placement *placement = sched_placement(job);
+    double slowest = sched_group_of(sched, placement->gpus[0])->speed;
+    for (int32_t i = 1; placement->node_count > 1 && i < placement->count; i++)
+        slowest = fmin(slowest, sched_group_of(sched, placement->gpus[i])->speed);
+    return slowest / workload->cluster->types[job->type].speed;
+}
+
+double execution_speed(const struct sched *sched, const struct workload *workload,
+                       const struct job *job)
+{
+    const struct job_profile *profile = workload_same_profile(workload, job->profile);
+    if (job->type == NO_TYPE)
+        return 1;
+    bool spread = sched_is_spread(sched, job);
+    if (job->sharing == SHARING_EQUAL || job->sharing == SHARING_GUEST) {
+        const struct job_profile *partner = workload_profile(workload, job->partner->spec);
+        return job->sharing == SHARING_EQUAL
+                   ? workload_paired_speed(workload, profile, partner, job->type, spread)
+                   : workload_guest_speed(workload, profile, partner, job->type, spread);
+    }
+    double speed = profile_speed(profile, job->type, spread, job->phase);
+    return profile->node_paced & type_bit(job->type) ? speed * node_pace(sched, workload, job)
+                                                     : speed;
+}
+
+/* The work that will be left when the job's timer fires. */
+static double work_after_phase(const struct execution *execution, const struct job *job)
+{
+    return job->phase == UNTUNED ? 0
+                                 : job->profile->scaling->left_after[job->phase] *
+                                       workload_work(execution->workload, job->spec);
+}
+
+static void set_speed(struct execution *execution, struct job *job)
+{
+    struct execution_job *running = execution_job_of(execution, job);
+    const struct job_profile *profile = job->profile;
+    job->speed = execution_speed(execution->sched, execution->workload, job) / running->slowdown;
+    if (profile->required_rate > 0) {
+        running->meets_rate =
+            job->speed * profile->steps_per_sec >= profile->required_rate * (1 - 1e-9);
+        job->speed = 1;
+    } else if (execution->as_recorded && job->spec->duration != TIME_NONE) {
+        job->speed = job->spec->duration ? workload_work(execution->workload, job->spec) /
+                                               (double)job->spec->duration
+                                         : 1;
+    }
+    double work = job->work_left - work_after_phase(execution, job);
+    usec left = work > 0 ? usec_max(1, usec_round(work / job->speed)) : 0;
+    running->end.order = job->submit_order;
+    timers_set(&execution->ends, &running->end, job->progress_from + left);
+}
+
+static uint32_t first_node(const struct execution *execution, const struct job *job)
+{
+    const struct placement *placement = sched_placement(job);
+    if (!placement || !placement->count)
+        return placement ? placement->node : NO_NAME;
+    return execution->workload->cluster->gpu_groups[sched_first_group(execution->sched, job)].node;
+}
+
+/* When the output of the jobs before it has come from other nodes. */
+static usec inputs_arrive(const struct execution *execution, const struct job *job)
+{
+    const struct jobs *jobs = execution->workload->jobs;
+    uint32_t node = execution->last_nodes[job->index] = first_node(execution, job);
+    usec time = 0;
+    for (uint32_t link = jobs->after_start[job->index]; link < jobs->after_start[job->index + 1];
+         link++)
+        if (execution->last_nodes[jobs->after[link]] != node)
+            time = usec_max(time, execution->outcomes[jobs->after[link]].end_time +
+                                      execution->workload->after_delay[link]);
+    return time;
+}
+
+void execution_started(struct execution *execution, struct job *job, bool stayed, usec since)
+{
+    struct execution_job *running = execution_job_of(execution, job);
+    running->since = since;
+    if (!stayed) {
+        job->progress_from = since;
+        running->counted = false;
+        if (execution->outcomes[job->index].start_time != TIME_NONE)
+            job->progress_from += restart_time(job->profile, execution->config->sched.overhead);
+        if (execution->last_nodes && !execution->as_recorded)
+            job->progress_from = usec_max(job->progress_from, inputs_arrive(execution, job));
+        running->working_from = job->progress_from;
+        running->saved_work_left = job->work_left;
+    }
+    running->slowdown = 1;
+    set_speed(execution, job);
+}
+
+static usec last_checkpoint(const struct execution *execution, const struct execution_job *running)
+{
+    usec every = execution->config->options.checkpoint;
+    return every ? execution->now - (execution->now - running->working_from) % every
+                 : execution->now;
+}
+
+static void settle(struct execution *execution, struct job *job)
+{
+    struct execution_job *running = execution_job_of(execution, job);
+    usec now = execution->now;
+    if (now <= job->progress_from)
+        return;
+    usec checkpoint = last_checkpoint(execution, running);
+    if (checkpoint >= job->progress_from)
+        running->saved_work_left = job_work_left(job, checkpoint);
+    execution->outcomes[job->index].served += running->meets_rate ? now - job->progress_from : 0;
+    job->work_left = job_work_left(job, now);
+    job->progress_from = now;
+}
+
+void execution_respeed(struct execution *execution, struct job *job)
+{
+    uint32_t position = execution_job_of(execution, job)->end.position;
+    if (!position || execution->ends.entries[position].time <= execution->now)
+        return; /* it is about to end */
+    settle(execution, job);
+    set_speed(execution, job);
+}
+
+bool execution_next_phase(struct execution *execution, struct job *job)
+{
+    if (job->phase == UNTUNED || job->phase + 1 == job->profile->scaling->phase_count)
+        return false;
+    settle(execution, job);
+    job->phase++;
+    set_speed(execution, job);
+    return true;
+}
+
+double execution_fail(struct execution *execution, struct job *job)
+{
+    struct execution_job *running = execution_job_of(execution, job);
+    struct outcome *outcome = &execution->outcomes[job->index];
+    settle(execution, job);
+    outcome->failures++;
+    if (job->profile->required_rate > 0 || execution->now <= running->working_from)
+        return job->work_left;
+    usec checkpoint = last_checkpoint(execution, running);
+    outcome->lost += execution->now - checkpoint;
+    if (checkpoint == running->working_from) /* this run has come to nothing */
+        running->working_from = execution->now;
+    return running->saved_work_left;
+}
+
+static void charge(struct execution *execution, const struct job *job, double share_seconds)
+{
+    struct outcome *outcome = &execution->outcomes[job->index];
+    const struct placement *placement = sched_placement(job);
+    double price = placement || !job->profile->demand.gpus ? 0 : NAN, watts = price;
+    for (int32_t i = 0; placement && i < placement->count; i++) {
+        const struct gpu_group *gpu_group = sched_group_of(execution->sched, placement->gpus[i]);
+        price += gpu_group->price_per_hour;
+        watts += gpu_group->watts;
+        execution->spared_joules += share_seconds * group_idle_watts(gpu_group);
+    }
+    outcome->cost += share_seconds / 3600 * price;
+    outcome->energy_kwh += share_seconds * watts / JOULES_PER_KWH;
+}
+
+void execution_stopping(struct execution *execution, struct job *job)
+{
+    struct execution_job *running = execution_job_of(execution, job);
+    struct outcome *outcome = &execution->outcomes[job->index];
+    const struct placement *placement = sched_placement(job);
+    usec length = usec_max(0, execution->now - running->since);
+    double share_seconds = to_seconds(length) * sched_gpu_share(job);
+    outcome->held += length;
+    outcome->gpu_seconds +=
+        share_seconds * (placement ? placement->count : job->profile->demand.gpus);
+    if (execution->priced || execution->metered)
+        charge(execution, job, share_seconds);
+    /* A run that is called off at the instant of its start never was. */
+    bool real = length || (running->ended && !running->counted);
+    if (real && !running->counted) {
+        outcome->preemptions += outcome->start_time != TIME_NONE;
+        if (outcome->start_time == TIME_NONE)
+            outcome->start_time = running->since;
+        running->counted = true;
+    }
+    if (real && execution->config->timeline)
+        timeline_write_interval(execution->config->timeline,
+                                execution->config->sched.policy->spec.typed, execution->sched, job,
+                                running->since, execution->interference);
+
+    execution->idle_steps = execution->now > running->working_from ? 0 : execution->idle_steps + 1;
+    settle(execution, job);
+    job->speed = 0;
+    timers_set(&execution->ends, &running->end, TIME_NEVER);
+}
+
+void execution_charge_idle(const struct execution *execution)
+{
+    const struct cluster *cluster = execution->workload->cluster;
+    const struct jobs *jobs = execution->workload->jobs;
+    usec first = TIME_NEVER, last = -TIME_NEVER;
+    double gpu_seconds = 0, watts = 0;
+    for (size_t j = 0; j < jobs->count; j++) {
+        if (execution->outcomes[j].status == STATUS_REJECTED)
+            continue;
+        first = usec_min(first, jobs->specs[j].submit_time);
+        last = usec_max(last, execution->outcomes[j].end_time);
+        gpu_seconds += execution->outcomes[j].gpu_seconds;
+    }
+    for (size_t b = 0; b < cluster->gpu_group_count; b++)
+        watts += group_idle_watts(&cluster->gpu_groups[b]) * cluster->gpu_groups[b].gpus;
+    double kwh = (watts * to_seconds(last - first) - execution->spared_joules) / JOULES_PER_KWH;
+    for (size_t j = 0; kwh > 0 && gpu_seconds > 0 && j < jobs->count; j++)
+        execution->outcomes[j].energy_kwh += kwh * execution->outcomes[j].gpu_seconds / gpu_seconds;
+}

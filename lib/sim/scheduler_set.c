@@ -1,0 +1,310 @@
+#include "sim/scheduler_set.h"
+
+#include "policy/actions.h"
+#include "sim/contention.h"
+
+static void tell_everyone(struct scheduler_set *set)
+{
+    for (int i = 0; i < set->count; i++)
+        set->schedulers[i].has_news = true;
+}
+
+static void occupy(struct scheduler *scheduler, struct job *job)
+{
+    struct scheduler_set *set = scheduler->set;
+    struct execution *execution = set->execution;
+    const struct placement *placement = sched_placement(job);
+    if (execution->interference && !contention_enter(execution, job))
+        (void)fail_memory(set->diag);
+    if (!set->contended || !placement)
+        return;
+    scheduler->share += demand_share(&job->profile->demand);
+    execution_job_of(execution, job)->shared_alloc = shared_state_take(
+        &set->shared, placement, &job->profile->demand, (int)(scheduler - set->schedulers));
+    if (!execution_job_of(execution, job)->shared_alloc)
+        (void)fail_memory(set->diag);
+}
+
+static void on_started(void *context, struct job *job, bool stayed)
+{
+    struct scheduler *scheduler = context;
+    struct scheduler_set *set = scheduler->set;
+    struct execution *execution = set->execution;
+    if (stayed || !set->options.decision_delay || execution->as_recorded) {
+        execution_started(execution, job, stayed, execution->now);
+        occupy(scheduler, job);
+        return;
+    }
+    struct execution_job *running = execution_job_of(execution, job);
+    scheduler->busy_until =
+        usec_max(scheduler->busy_until, execution->now) + set->options.decision_delay;
+    execution_started(execution, job, false, scheduler->busy_until);
+    timers_set(&execution->ends, &running->end, TIME_NEVER); /* until it launches */
+    running->launch.order = job->submit_order;
+    timers_set(&set->launches, &running->launch, scheduler->busy_until);
+}
+
+static void on_stopping(void *context, struct job *job)
+{
+    struct scheduler *scheduler = context;
+    struct scheduler_set *set = scheduler->set;
+    struct execution_job *running = execution_job_of(set->execution, job);
+    execution_stopping(set->execution, job);
+    if (running->resident)
+        contention_leave(set->execution, job);
+    if (!running->shared_alloc)
+        return;
+    scheduler->share -= demand_share(running->shared_alloc->demand);
+    shared_state_release(&set->shared, running->shared_alloc);
+    running->shared_alloc = NULL;
+    if (set->count > 1)
+        tell_everyone(set);
+}
+
+static void on_rejected(void *context, struct job *job)
+{
+    struct scheduler_set *set = ((struct scheduler *)context)->set;
+    set->rejected(set->context, job);
+}
+
+static bool start_scheduler(struct scheduler_set *set, int index)
+{
+    struct scheduler *scheduler = &set->schedulers[index];
+    const struct sim_config *whole = set->execution->config;
+    struct sched_config config = whole->sched;
+    config.seed += (uint64_t)index << 32;
+    if (set->options.architecture == SAMPLING || (set->options.architecture == HYBRID && index))
+        config.placer = &set->sampler;
+    struct sched_driver driver = {scheduler,
+                                  sizeof(struct execution_job),
+                                  on_stopping,
+                                  on_started,
+                                  on_rejected,
+                                  .holds = set->contended || sim_has_failures(whole),
+                                  .no_pairs = set->contended,
+                                  .any_gpus = !whole->timeline && !sim_has_contention(whole)};
+    /* All would give the same warnings at their start. */
+    struct diag *diag = set->diag, loud = *diag;
+    diag->warn = index ? NULL : diag->warn;
+    *scheduler = (struct scheduler){
+        set, sched_create(&config, &driver, diag), -TIME_NEVER, -TIME_NEVER, false, 0};
+    diag->warn = loud.warn;
+    return scheduler->sched;
+}
+
+bool scheduler_set_start(struct scheduler_set *set, struct arena *arena)
+{
+    struct execution *execution = set->execution;
+    const struct workload *workload = execution->workload;
+    set->options = execution->config->options;
+    /* What was recorded has had its delays already. */
+    set->count = set->options.schedulers && !execution->as_recorded ? set->options.schedulers : 1;
+    set->contended = set->count > 1 || (set->options.decision_delay && !execution->as_recorded);
+    if (set->count > 1 && workload->power.capped)
+        return fail_usage(set->diag, "--power-cap needs a single scheduler");
+    if (!placer_choose(&set->sampler, "sample", arena, set->diag))
+        return false;
+    if (set->contended &&
+        (!(set->down = arena_array(arena, struct shared_alloc *, workload->cluster->node_count)) ||
+         !shared_state_init(&set->shared, workload, set->count, arena)))
+        return fail_memory(set->diag);
+    for (int i = 0; i < set->count; i++)
+        if (!start_scheduler(set, i))
+            return false;
+    execution->sched = set->schedulers->sched;
+    return true;
+}
+
+void scheduler_set_free(struct scheduler_set *set)
+{
+    for (int i = 0; i < set->count; i++)
+        sched_free(set->schedulers[i].sched);
+    timers_free(&set->launches);
+}
+
+void scheduler_set_advance(struct scheduler_set *set)
+{
+    for (int i = 0; i < set->count; i++)
+        sched_advance(set->schedulers[i].sched, set->execution->now);
+}
+
+static struct scheduler *scheduler_of(struct scheduler_set *set, struct job *job)
+{
+    return &set->schedulers[execution_job_of(set->execution, job)->scheduler];
+}
+
+static bool give(struct scheduler *scheduler, uint32_t submit_order, const struct job_past *past)
+{
+    struct scheduler_set *set = scheduler->set;
+    struct job *job = sched_resume(scheduler->sched, submit_order, past);
+    scheduler->has_news = true;
+    if (job)
+        execution_job_of(set->execution, job)->scheduler = (uint8_t)(scheduler - set->schedulers);
+    return job;
+}
+
+static bool requeue(struct scheduler_set *set, struct job *job, double work_left,
+                    int32_t preemptions)
+{
+    struct scheduler *scheduler = scheduler_of(set, job);
+    const struct outcome *outcome = &set->execution->outcomes[job->index];
+    double work = workload_work(set->execution->workload, job->spec);
+    uint32_t submit_order = job->submit_order;
+    return sched_evict(scheduler->sched, job) &&
+           give(scheduler, submit_order,
+                &(struct job_past){outcome->start_time, outcome->held, preemptions,
+                                   work - work_left});
+}
+
+bool scheduler_set_launch(struct scheduler_set *set)
+{
+    struct execution *execution = set->execution;
+    for (struct timer *timer; (timer = timers_pop(&set->launches, execution->now));) {
+        struct job *job = sched_job_of_driver_state(
+            execution->sched, container_of(timer, struct execution_job, launch));
+        if (shared_state_has_room(&set->shared, sched_placement(job), &job->profile->demand)) {
+            execution_started(execution, job, false, execution->now);
+            occupy(scheduler_of(set, job), job);
+            continue;
+        }
+        execution->outcomes[job->index].conflicts++;
+        if (!requeue(set, job, job->work_left, job->preemptions))
+            return false;
+    }
+    return true;
+}
+
+bool scheduler_set_complete(struct scheduler_set *set, struct job *job)
+{
+    struct scheduler *scheduler = scheduler_of(set, job);
+    scheduler->has_news = execution_job_of(set->execution, job)->ended = true;
+    return sched_complete(scheduler->sched, job);
+}
+
+static bool is_on_node(const struct scheduler_set *set, struct job *job, uint32_t node)
+{
+    const struct placement *placement = sched_placement(job);
+    if (!placement || execution_job_of(set->execution, job)->launch.position)
+        return false;
+    for (int32_t i = 0; i < placement->count; i++)
+        if (sched_group_of(set->execution->sched, placement->gpus[i])->node == node)
+            return true;
+    return !placement->count && placement->node == node;
+}
+
+static bool empty_node(struct scheduler_set *set, struct sched *sched, uint32_t node)
+{
+    for (struct job *job = sched_next_running(sched, NULL), *next; job; job = next) {
+        next = sched_next_running(sched, job);
+        if (is_on_node(set, job, node) &&
+            !requeue(set, job, execution_fail(set->execution, job), job->preemptions + 1))
+            return false;
+    }
+    return true;
+}
+
+bool scheduler_set_change_node(struct scheduler_set *set, struct outage_edge change)
+{
+    for (int i = 0; change.sign > 0 && i < set->count; i++)
+        if (!empty_node(set, set->schedulers[i].sched, change.node))
+            return false;
+    tell_everyone(set);
+    if (!set->contended)
+        sched_node_down(set->schedulers->sched, change.node, change.sign);
+    else if (change.sign < 0)
+        shared_state_release(&set->shared, set->down[change.node]);
+    else if (!(set->down[change.node] = shared_state_take(
+                   &set->shared, &(struct placement){.node = change.node}, NULL, -1)))
+        return fail_memory(set->diag);
+    return true;
+}
+
+static bool is_long(const struct scheduler_set *set, uint32_t submit_order)
+{
+    const struct workload *workload = set->execution->workload;
+    const struct job_spec *spec = &workload->jobs->specs[workload->by_submit[submit_order]];
+    double time =
+        spec->estimate == TIME_NONE ? workload_work(workload, spec) : (double)spec->estimate;
+    return time >= (double)set->options.long_job;
+}
+
+/* Jobs are dealt out in turn. */
+bool scheduler_set_submit(struct scheduler_set *set, uint32_t submit_order, size_t present)
+{
+    uint64_t index = 0, first = set->options.architecture == HYBRID;
+    if (set->count > 1 && !(first && is_long(set, submit_order)))
+        index = first + set->submitted++ % ((uint64_t)set->count - first);
+    if (!timers_reserve(&set->execution->ends, present) ||
+        (set->contended && !timers_reserve(&set->launches, present)))
+        return fail_memory(set->diag);
+    return give(&set->schedulers[index], submit_order, NULL);
+}
+
+/* None decides twice in an instant. Under OFFERS all that is free is offered to one scheduler at a
+ * time. */
+static usec free_to_decide(const struct scheduler_set *set, const struct scheduler *scheduler)
+{
+    usec time = usec_max(scheduler->busy_until, scheduler->decided_at + 1);
+    for (int i = 0; set->options.architecture == OFFERS && i < set->count; i++)
+        time = usec_max(time, set->schedulers[i].busy_until);
+    return time;
+}
+
+static usec wants_to_decide(const struct scheduler_set *set, const struct scheduler *scheduler)
+{
+    usec time = scheduler->has_news ? set->execution->now : sched_next_wake(scheduler->sched);
+    return usec_max(time, free_to_decide(set, scheduler));
+}
+
+/* Of those that are due, the one that holds least. */
+static struct scheduler *next_to_decide(struct scheduler_set *set)
+{
+    struct scheduler *next = NULL;
+    for (struct scheduler *at = set->schedulers; at < set->schedulers + set->count; at++)
+        if ((!next || at->share < next->share) && wants_to_decide(set, at) <= set->execution->now)
+            next = at;
+    return next;
+}
+
+static bool decide_in_turn(struct scheduler_set *set)
+{
+    for (struct scheduler *next; (next = next_to_decide(set));) {
+        shared_state_sync(&set->shared, (int)(next - set->schedulers), next->sched);
+        if (!sched_decide(next->sched))
+            return false;
+        next->has_news = false;
+        next->decided_at = set->execution->now;
+    }
+    return true;
+}
+
+bool scheduler_set_decide(struct scheduler_set *set)
+{
+    bool decided = set->contended ? decide_in_turn(set) : sched_decide(set->schedulers->sched);
+    return decided && !set->diag->failure;
+}
+
+usec scheduler_set_next_launch(const struct scheduler_set *set)
+{
+    return timers_next(&set->launches);
+}
+
+usec scheduler_set_next_wake(const struct scheduler_set *set)
+{
+    if (!set->contended)
+        return sched_next_wake(set->schedulers->sched);
+    usec time = TIME_NEVER;
+    for (int i = 0; i < set->count; i++)
+        time = usec_min(time, wants_to_decide(set, &set->schedulers[i]));
+    return time;
+}
+
+void scheduler_set_finish(struct scheduler_set *set)
+{
+    for (int i = 0; i < set->count; i++) {
+        struct sched *sched = set->schedulers[i].sched;
+        for (struct job *job = NULL; (job = sched_next_running(sched, job));)
+            execution_stopping(set->execution, job);
+        sched_finish(sched);
+    }
+}

@@ -1,0 +1,166 @@
+#include "sweep/resize.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int64_t scaled(int64_t count, int64_t size, int64_t given_size)
+{
+    return (count * size + given_size - 1) / given_size;
+}
+
+/* The count in the part of a valid shorthand that starts at `part`: 9 in v100:9x4@2.48. */
+struct count {
+    const char *start, *end, *part_end;
+    int64_t value;
+};
+
+static struct count count_in(const char *part)
+{
+    struct count count = {.part_end = strchrnul(part, ',')};
+    const char *colon = memrchr(part, ':', (size_t)(count.part_end - part));
+    count.start = colon ? colon + 1 : part;
+    count.end = count.start + strcspn(count.start, "xX@,");
+    char digits[64];
+    snprintf(digits, sizeof digits, "%.*s", (int)(count.end - count.start), count.start);
+    count.value = (int64_t)strtod(digits, NULL);
+    return count;
+}
+
+/* The nodes of a table are of one kind if their first GPUs are of one type. */
+enum { NODE_KINDS = MAX_TYPES + 1 };
+
+static int kind_of(const struct cluster *cluster, const struct node *node)
+{
+    return node->gpu_group_count ? cluster->gpu_groups[node->first_group].type : MAX_TYPES;
+}
+
+static void count_kinds(const struct cluster *cluster, int64_t counts[NODE_KINDS])
+{
+    memset(counts, 0, NODE_KINDS * sizeof *counts);
+    for (size_t i = 0; i < cluster->node_count; i++)
+        counts[kind_of(cluster, &cluster->nodes[i])]++;
+}
+
+int64_t cluster_size(const struct sweep_cluster *given)
+{
+    int64_t size = 1, counts[NODE_KINDS];
+    if (given->source.text) {
+        count_kinds(&given->cluster, counts);
+        for (int type = 0; type < MAX_TYPES; type++)
+            size = counts[type] > size ? counts[type] : size;
+        return size;
+    }
+    for (const char *part = given->source.path; part;) {
+        struct count count = count_in(part);
+        size = count.value > size ? count.value : size;
+        part = *count.part_end ? count.part_end + 1 : NULL;
+    }
+    return size;
+}
+
+char *resized_shorthand(const struct sweep_cluster *given, int64_t size)
+{
+    char *text = NULL;
+    size_t bytes;
+    FILE *out = open_memstream(&text, &bytes);
+    if (!out)
+        return NULL;
+    for (const char *part = given->source.path; part;) {
+        struct count count = count_in(part);
+        fprintf(out, "%.*s%" PRId64 "%.*s", (int)(count.start - part), part,
+                scaled(count.value, size, cluster_size(given)),
+                (int)(count.part_end - count.end) + (*count.part_end == ','), count.end);
+        part = *count.part_end ? count.part_end + 1 : NULL;
+    }
+    if (!fclose(out))
+        return text;
+    free(text);
+    return NULL;
+}
+
+static void write_partitions(struct writer *writer, const struct cluster *cluster,
+                             const struct node *node, struct arena *arena)
+{
+    size_t bytes = 1;
+    for (uint32_t i = 0; i < node->partition_count; i++)
+        bytes += cluster->partitions.items[node->partitions[i]].length + 1;
+    char *text = arena_array(arena, char, bytes), *next = text;
+    for (uint32_t i = 0; text && i < node->partition_count; i++)
+        next = stpcpy(stpcpy(next, i ? "|" : ""),
+                      interned_text(&cluster->partitions, node->partitions[i]));
+    write_text(writer, text ? text : "");
+}
+
+static void write_node(struct writer *writer, const struct cluster *cluster,
+                       const struct node *node, int64_t name, struct arena *arena)
+{
+    static const struct gpu_group no_gpus = {
+        .speed = 1, .price_per_hour = NAN, .watts = NAN, .idle_watts = NAN};
+    for (uint32_t i = 0; i < node->gpu_group_count || i == 0; i++) {
+        const struct gpu_group *gpu_group =
+            node->gpu_group_count ? &cluster->gpu_groups[node->first_group + i] : &no_gpus;
+        write_integer(writer, name);
+        write_text(writer, gpu_group->gpus ? cluster->types[gpu_group->type].name : "");
+        write_integer(writer, gpu_group->gpus);
+        write_exact(writer, node->cpu_milli == UNLIMITED ? NAN : (double)node->cpu_milli / 1000);
+        write_exact(writer, node->memory_mb == UNLIMITED ? NAN : (double)node->memory_mb / 1024);
+        write_text(writer, interned_text(&cluster->racks, node->rack));
+        write_partitions(writer, cluster, node, arena);
+        write_exact(writer, gpu_group->speed);
+        write_exact(writer, gpu_group->price_per_hour);
+        write_exact(writer, gpu_group->watts);
+        write_exact(writer, gpu_group->idle_watts);
+        write_end_row(writer);
+    }
+}
+
+/* Goes round the table, taking each node while its kind still needs one. */
+static void write_nodes(struct writer *writer, const struct sweep_cluster *given, int64_t size,
+                        struct arena *arena)
+{
+    static const char header[] = "node,gpu_type,num_gpus,cpus,memory_gb,rack,partition,speed,"
+                                 "price_per_hour,watts,idle_watts";
+    write_cells(writer, header, sizeof header - 1);
+    write_end_row(writer);
+    const struct cluster *cluster = &given->cluster;
+    int64_t wanted[NODE_KINDS], total = 0, given_size = cluster_size(given);
+    count_kinds(cluster, wanted);
+    for (int kind = 0; kind < NODE_KINDS; kind++)
+        total += wanted[kind] = scaled(wanted[kind], size, given_size);
+    for (int64_t written = 0, i = 0; written < total; i++) {
+        const struct node *node = &cluster->nodes[(size_t)i % cluster->node_count];
+        if (wanted[kind_of(cluster, node)]-- > 0)
+            write_node(writer, cluster, node, written++, arena);
+    }
+}
+
+static bool resize_table(struct cluster *resized, const struct sweep_cluster *given, int64_t size,
+                         struct diag *diag)
+{
+    char *text = NULL;
+    size_t bytes = 0;
+    struct writer *writer = writer_open_memory(&text, &bytes, diag);
+    if (!writer)
+        return false;
+    struct arena arena = {0};
+    write_nodes(writer, given, size, &arena);
+    bool read = writer_close(writer) && (!arena.failed || fail_memory(diag)) &&
+                cluster_read(resized, (struct table_source){"resized cluster", text, bytes}, diag);
+    arena_free(&arena);
+    free(text);
+    return read;
+}
+
+bool cluster_resize(struct cluster *resized, const struct sweep_cluster *given, int64_t size,
+                    struct diag *diag)
+{
+    *resized = (struct cluster){0};
+    if (given->source.text)
+        return resize_table(resized, given, size, diag);
+    char *shorthand = resized_shorthand(given, size);
+    bool loaded = shorthand ? cluster_load(resized, shorthand, diag) : fail_memory(diag);
+    free(shorthand);
+    return loaded;
+}

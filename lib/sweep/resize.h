@@ -1,0 +1,15 @@
+/* A cluster like a given one, but larger or smaller. Its size is the count of its largest part: a
+ * pool's GPUs, or a kind's nodes. The other parts keep their proportion, rounded up. */
+#ifndef SWEEP_RESIZE_H
+#define SWEEP_RESIZE_H
+
+#include "sweep/sweep.h"
+
+int64_t cluster_size(const struct sweep_cluster *given);
+/* `resized` must be freed whether or not this succeeds. */
+MUST_USE bool cluster_resize(struct cluster *resized, const struct sweep_cluster *given,
+                             int64_t size, struct diag *diag);
+/* The shorthand for that size, malloc'ed; NULL when out of memory. `given` must be a shorthand. */
+char *resized_shorthand(const struct sweep_cluster *given, int64_t size);
+
+#endif

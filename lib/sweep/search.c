@@ -1,0 +1,206 @@
+#include "sweep/search.h"
+
+#include "base/parse.h"
+#include "base/suggest.h"
+#include "sweep/resize.h"
+#include "sweep/trial.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LOAD_RANGE 256.     /* rates are sought from this part of load 1 to this multiple of it */
+#define RATE_PRECISION 1.01 /* between the answer and a rate that fails */
+
+static char *trimmed(const char *text, size_t length, struct arena *arena)
+{
+    for (; length && *text == ' '; length--)
+        text++;
+    while (length && text[length - 1] == ' ')
+        length--;
+    return arena_text(arena, text, length);
+}
+
+static bool parse_bound(struct condition *condition, char *text)
+{
+    usec time;
+    size_t length = strlen(text);
+    if (metric_infos[condition->metric].is_time) {
+        bool parsed = parse_duration(text, &time);
+        condition->bound = parsed ? to_seconds(time) : 0;
+        return parsed;
+    }
+    bool percent = length && text[length - 1] == '%';
+    text[length - percent] = '\0';
+    if (!parse_number(text, &condition->bound))
+        return false;
+    condition->bound /= percent ? 100 : 1;
+    return true;
+}
+
+static bool parse_condition(struct condition *condition, const char *text, struct arena *arena,
+                            struct diag *diag)
+{
+    const char *sign = text + strcspn(text, "<>");
+    condition->below = *sign == '<';
+    condition->or_equal = *sign && sign[1] == '=';
+    const char *rest = sign + (*sign != '\0') + condition->or_equal;
+    char *name = trimmed(text, (size_t)(sign - text), arena);
+    char *bound = trimmed(rest, strlen(rest), arena);
+    if (!name || !bound)
+        return fail_memory(diag);
+    condition->metric = metric_named(name);
+    if (*sign && condition->metric == METRIC_COUNT) {
+        struct suggestion suggestion = {.typed = name};
+        for (int metric = 0; metric < METRIC_COUNT; metric++)
+            suggestion_offer(&suggestion, metric_infos[metric].name);
+        return fail_usage(diag, "--find: unknown metric \"%s\"; did you mean \"%s\"?",
+                          escaped(name).text, suggestion.nearest);
+    }
+    return (*sign && parse_bound(condition, bound)) ||
+           fail_usage(diag, "--find: expected a target such as 'p95_jct<2h', got \"%s\"",
+                      escaped(text).text);
+}
+
+bool conditions_parse(struct sweep *sweep, const char *text, struct arena *arena, struct diag *diag)
+{
+    const char **items;
+    size_t count;
+    if (!spec_split(text, arena, &items, &count, diag))
+        return false;
+    sweep->conditions = arena_array(arena, struct condition, count + 1);
+    if (!sweep->conditions)
+        return fail_memory(diag);
+    bool names_not_done = false;
+    for (size_t i = 0; i < count; i++) {
+        if (!parse_condition(&sweep->conditions[i + 1], items[i], arena, diag))
+            return false;
+        names_not_done |= sweep->conditions[i + 1].metric == METRIC_NOT_DONE;
+    }
+    /* Else a cluster too small for the large jobs would pass on the small ones alone. */
+    sweep->conditions[0] = (struct condition){METRIC_NOT_DONE, true, true, 0};
+    sweep->conditions += names_not_done;
+    sweep->condition_count = count + !names_not_done;
+    return true;
+}
+
+/* NULL if all hold. */
+static const struct condition *first_unmet(const struct sweep *sweep, const struct record *record)
+{
+    for (size_t i = 0; i < sweep->condition_count; i++) {
+        const struct condition *condition = &sweep->conditions[i];
+        double value = record->figures[condition->metric];
+        if (!(condition->below ? value < condition->bound : value > condition->bound) &&
+            !(condition->or_equal && value == condition->bound))
+            return condition;
+    }
+    return NULL;
+}
+
+static bool give_up(const struct sweep *sweep, const struct record *last, const char *where,
+                    struct diag *diag)
+{
+    enum metric metric = first_unmet(sweep, last)->metric;
+    if (isnan(last->figures[metric]))
+        return fail(diag, "the target cannot be met: these runs have no %s",
+                    metric_infos[metric].name);
+    return fail(diag, "the target is not met even %s, where %s is %.7g", where,
+                metric_infos[metric].name, last->figures[metric]);
+}
+
+/* Whether every type could run all the jobs at once, and there is a node or a pool's GPU for each
+ * GPU that they ask for, so that more are of no use. */
+static bool is_ample(const struct cluster *cluster, int64_t size, const struct jobs *jobs)
+{
+    double demand = 0;
+    for (size_t j = 0; j < jobs->count; j++)
+        demand += fmax(1, jobs->requests[jobs->specs[j].request].gpus);
+    bool ample = (double)size >= demand;
+    for (int type = 0; type < cluster->type_count; type++)
+        ample &= cluster->types[type].gpus >= demand;
+    return ample || cluster->gpus > MAX_GPUS / 2;
+}
+
+bool search_gpus(const struct sweep *sweep, const struct point *point, const struct jobs *jobs,
+                 struct record *record, struct diag *diag)
+{
+    const struct record blank = *record;
+    int64_t fails = 0, meets = 0; /* sizes; 0 while none is known */
+    for (int64_t size = cluster_size(point->cluster); meets != fails + 1;
+         size = meets ? (fails + meets) / 2 : 2 * size) {
+        struct record trial = blank;
+        struct cluster cluster;
+        bool ran = cluster_resize(&cluster, point->cluster, size, diag) &&
+                   trial_run(sweep, point, jobs, &cluster, &trial, diag);
+        bool ample = ran && is_ample(&cluster, size, jobs);
+        cluster_free(&cluster);
+        if (!ran)
+            return false;
+        if (!first_unmet(sweep, &trial)) {
+            meets = size;
+            *record = trial;
+            record->figures[FIGURE_SIZE] = (double)size;
+            continue;
+        }
+        fails = size;
+        if (!meets && ample) {
+            char where[64];
+            snprintf(where, sizeof where, "on %.0f GPUs", trial.figures[FIGURE_GPUS]);
+            return give_up(sweep, &trial, where, diag);
+        }
+    }
+    return true;
+}
+
+/* So that the printed rate, given to trace-gen, is exactly the one that ran. */
+static double to_four_digits(double number)
+{
+    char text[32];
+    snprintf(text, sizeof text, "%.3e", number);
+    return strtod(text, NULL);
+}
+
+static bool try_rate(const struct sweep *sweep, const struct point *point, double rate,
+                     struct record *trial, struct diag *diag)
+{
+    struct jobs jobs = {0};
+    bool ran = trial_generate(sweep, point, rate, &jobs, diag) &&
+               trial_run(sweep, point, &jobs, &point->cluster->cluster, trial, diag);
+    jobs_free(&jobs);
+    trial->figures[FIGURE_RATE] = rate;
+    trial->figures[FIGURE_LOAD] = rate / generator_saturation(point->cluster->generator);
+    return ran;
+}
+
+bool search_rate(const struct sweep *sweep, const struct point *point, struct record *record,
+                 struct diag *diag)
+{
+    const struct record blank = *record;
+    double meets = 0, fails = 0; /* rates; 0 while none is known */
+    double rate = generator_saturation(point->cluster->generator);
+    while (meets == 0 || fails == 0 || fails > meets * RATE_PRECISION) {
+        struct record trial = blank;
+        rate = to_four_digits(rate);
+        if (!try_rate(sweep, point, rate, &trial, diag))
+            return false;
+        double load = trial.figures[FIGURE_LOAD];
+        bool met = !first_unmet(sweep, &trial);
+        *(met ? &meets : &fails) = rate;
+        if (met)
+            *record = trial;
+        if (fails == 0 && load > LOAD_RANGE * 0.9) {
+            *record = blank;
+            return fail(diag,
+                        "the target is met even at load %.0f: these jobs are too few to "
+                        "find a limit",
+                        load);
+        }
+        if (meets == 0 && load * 0.9 < 1 / LOAD_RANGE) {
+            char where[64];
+            snprintf(where, sizeof where, "at load %.2g", load);
+            return give_up(sweep, &trial, where, diag);
+        }
+        rate = fails == 0 ? 2 * meets : meets == 0 ? fails / 2 : sqrt(meets * fails);
+    }
+    return true;
+}

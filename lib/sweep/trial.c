@@ -1,0 +1,100 @@
+#include "sweep/trial.h"
+
+#include "report/results.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool trial_generate(const struct sweep *sweep, const struct point *point, double jobs_per_hour,
+                    struct jobs *jobs, struct diag *diag)
+{
+    struct trace_request request = {sweep->job_count, jobs_per_hour, (uint64_t)point->seed};
+    return generator_jobs(point->cluster->generator, request, jobs, diag);
+}
+
+static double seconds_or_nan(usec time)
+{
+    return time == TIME_NONE ? NAN : to_seconds(time);
+}
+
+static struct job_result result_of(const struct workload *workload, const struct job_spec *spec,
+                                   const struct outcome *outcome)
+{
+    return (struct job_result){
+        .done = outcome->status == STATUS_DONE,
+        .rejected = outcome->status == STATUS_REJECTED,
+        .submit_time = spec->submit_time,
+        .start_time = outcome->start_time,
+        .end_time = outcome->end_time,
+        .deadline = spec->deadline,
+        .jct = seconds_or_nan(outcome_jct(spec, outcome)),
+        .wait_time = seconds_or_nan(outcome_wait(spec, outcome)),
+        .ideal_time = seconds_or_nan(job_ideal_time(workload, spec)),
+        .num_gpus = workload_profile(workload, spec)->gpus,
+        .gpu_seconds = outcome->gpu_seconds,
+        .ftf = outcome->ftf,
+        .preemptions = outcome->preemptions,
+        .cluster_gpus = workload->cluster->gpus,
+        .cost = outcome->cost,
+        .energy_kwh = outcome->energy_kwh,
+        .failures = outcome->failures,
+        .lost_time = to_seconds(outcome->lost),
+        .conflicts = outcome->conflicts,
+    };
+}
+
+static bool measure(const struct workload *workload, const struct outcome *outcomes,
+                    struct window window, struct record *record, struct diag *diag)
+{
+    struct tally tally = {0};
+    struct span whole = {0};
+    bool added = true;
+    for (size_t j = 0; j < workload->jobs->count && added; j++) {
+        struct job_result result = result_of(workload, &workload->jobs->specs[j], &outcomes[j]);
+        span_add(&whole, &result);
+        added = !window_has(window, j) || tally_add(&tally, &result);
+    }
+    tally_metrics(&tally, workload->cluster->gpus * span_seconds(&whole), record->figures);
+    if (!cluster_has_prices(workload->cluster))
+        record->figures[METRIC_COST] = NAN;
+    record->figures[FIGURE_GPUS] = workload->cluster->gpus;
+    tally_free(&tally);
+    return added || fail_memory(diag);
+}
+
+static void keep_warning(void *context, const char *text)
+{
+    struct record *record = context;
+    size_t used = strlen(record->warnings), room = sizeof record->warnings - used;
+    if (strlen(text) + 1 < room)
+        snprintf(record->warnings + used, room, "%s\n", text);
+}
+
+bool trial_run(const struct sweep *sweep, const struct point *point, const struct jobs *jobs,
+               const struct cluster *cluster, struct record *record, struct diag *diag)
+{
+    struct workload workload;
+    struct sim_config config = {sweep->engine, .options = sweep->world};
+    config.sched.workload = &workload;
+    config.sched.policy = point->policy;
+    config.sched.placer = point->placer;
+    config.sched.seed = (uint64_t)point->seed;
+    struct outcome *outcomes = array_zeroed(jobs->count, sizeof *outcomes);
+    if (!outcomes)
+        return fail_memory(diag);
+
+    struct diag own = {.warn = keep_warning, .context = record};
+    bool ran = workload_bind(&workload, jobs, cluster, sweep->throughputs, &sweep->workload, &own);
+    if (ran)
+        workload_warn_rejected(&workload, &own);
+    ran = ran && sim_run(&config, outcomes, &own) &&
+          measure(&workload, outcomes, sweep->window, record, &own);
+    if (ran && !sim_has_failures(&config))
+        record->figures[METRIC_FAILURES] = record->figures[METRIC_LOST_TIME] = NAN;
+    if (config.options.schedulers <= 1)
+        record->figures[METRIC_CONFLICTS] = NAN;
+    workload_free(&workload);
+    free(outcomes);
+    return ran || fail(diag, "%s", own.failure ? own.error : "out of memory");
+}

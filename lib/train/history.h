@@ -1,0 +1,27 @@
+/* What a past run shows of interference: for each job, its mean speed, and who was beside it. */
+#ifndef TRAIN_HISTORY_H
+#define TRAIN_HISTORY_H
+
+#include "model/workload.h"
+
+enum { GLIMPSES = 4, GLIMPSE_ROWS = 8 };
+
+/* A job is seen at GLIMPSES instants that are spread evenly over its time on GPUs. */
+struct observation {
+    float speed; /* relative to its speed alone and packed */
+    int glimpse_count;
+    int row_counts[GLIMPSES];
+    float *rows[GLIMPSES]; /* of JUDGE_FEATURES, one for each of its nodes */
+};
+
+struct history {
+    struct observation *observations;
+    size_t count;
+};
+
+/* The workload's jobs are the run's results. The history lives in `arena`. */
+MUST_USE bool history_read(struct history *history, struct table_source timeline,
+                           const struct workload *workload, const uint8_t *job_types,
+                           struct arena *arena, struct diag *diag);
+
+#endif

@@ -1,0 +1,77 @@
+/* The training loop, whatever is learned. Each step's batch is shared out over the ranks, their
+ * gradients are summed by all-reduce, and Adam applies the sum, with staleness N only N steps
+ * later. Everything random follows from the seed and the step, so a run can be resumed exactly. */
+#ifndef TRAIN_TRAINER_H
+#define TRAIN_TRAINER_H
+
+#include "base/random.h"
+#include "nn/model_file.h"
+#include "proc/ranks.h"
+#include "table/writer.h"
+
+enum { MOST_STALENESS = MAX_PENDING_SUMS - 2, REPLAY_STEPS = 32 };
+
+/* Sums over held-out cases, for one row of the learning curve. */
+enum { SCORE_REWARD, SCORE_CASES, SCORE_ERROR, SCORE_ERROR_CASES, SCORES };
+
+struct trainer;
+
+struct lesson {
+    int batch;
+    size_t note_floats; /* that a case leaves for replay */
+    float learning_rate;
+    /* Adds one case's gradients to trainer->tape.gradients, and fills its zeroed notes. */
+    bool (*practise)(struct lesson *lesson, struct trainer *trainer, int64_t step, int index,
+                     float *notes);
+    /* Adds one of `exam_count` cases to the scores. */
+    bool (*examine)(struct lesson *lesson, struct trainer *trainer, int index, float *scores);
+    int exam_count;
+    void (*destroy)(struct lesson *lesson);
+};
+
+struct trainer {
+    /* Set by the caller. */
+    struct network network;
+    const struct ranks *ranks;
+    const char *path;
+    int64_t steps;
+    int staleness;
+    uint64_t seed, settings;
+    void (*progress)(void *context, size_t done, size_t total); /* may be NULL */
+    void *progress_context;
+    struct diag *diag;
+
+    struct tape tape;
+    int64_t applied; /* steps whose gradients are in the weights */
+    struct checkpoint checkpoint;
+    float *moments, *notes, *curve; /* parts of the checkpoint's state */
+    float *sums;
+    struct device *device;
+};
+
+/* With `resume`, rank 0 reads the checkpoint at `path` if there is one. */
+MUST_USE bool trainer_start(struct trainer *trainer, const struct lesson *lesson, bool resume);
+/* Rank 0 writes the model to `path` at each row of the curve. */
+MUST_USE bool trainer_run(struct trainer *trainer, struct lesson *lesson);
+void trainer_write_curve(const struct trainer *trainer, struct writer *writer);
+void trainer_free(struct trainer *trainer);
+
+/* The notes of a case in one of the last REPLAY_STEPS applied steps. */
+const float *trainer_notes(const struct trainer *trainer, const struct lesson *lesson, int64_t step,
+                           int index);
+
+#define EXAM_STEP (-1)
+
+static inline struct rng case_rng(const struct trainer *trainer, int64_t step, int index)
+{
+    return rng_seeded(rng_seeded(trainer->seed, (uint64_t)step).state, (uint64_t)index);
+}
+
+/* Sets `chances` to the softmax of the allowed logits, and draws from it. */
+int draw_action(const float *logits, const bool *allowed, int count, struct rng *rng,
+                float *chances);
+/* Adds the gradient of -advantage log p(action) - bonus x entropy. */
+void reinforce(float *gradient, const float *chances, int count, int action, float advantage,
+               float bonus);
+
+#endif
