@@ -34,7 +34,7 @@ static void *with_huge_pages(void *memory, size_t bytes)
 
 void *array_zeroed(size_t count, size_t size)
 {
-    return with_huge_pages(calloc(count, size), count * size);
+    return with_huge_pages(mem_calloc(count, size), count * size);
 }
 
 static char *new_block(struct arena *arena, size_t bytes)
@@ -94,7 +94,7 @@ void arena_free(struct arena *arena)
 {
     for (struct arena_block *block = arena->blocks, *next; block; block = next) {
         next = block->next;
-        free(block);
+        mem_free(block);
     }
     *arena = (struct arena){0};
 }
@@ -106,7 +106,7 @@ bool array_grow(void *array_address, size_t *capacity, size_t needed, size_t siz
         wanted = needed;
     void *array;
     memcpy(&array, array_address, sizeof array);
-    array = with_huge_pages(reallocarray(array, wanted, size), wanted * size);
+    array = with_huge_pages(mem_realloc(array, wanted, size), wanted * size);
     if (!array)
         return false;
     memcpy(array_address, &array, sizeof array);

@@ -3,6 +3,7 @@
 #define BASE_ARENA_H
 
 #include "base/diag.h"
+#include "base/memory.h"
 
 /* A zeroed arena is empty and ready. `failed` stays set after any allocation fails, so a
  * constructor may allocate all its parts and test once before it uses them. */

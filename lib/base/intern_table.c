@@ -47,7 +47,7 @@ static bool widen(struct intern_table *names)
             at++;
         slots[at & (slot_count - 1)] = (uint32_t)id + 1;
     }
-    free(names->slots);
+    mem_free(names->slots);
     names->slots = slots;
     names->slot_count = slot_count;
     return true;
@@ -78,8 +78,8 @@ uint32_t intern_find(const struct intern_table *names, const void *key, size_t l
 
 void intern_table_free(struct intern_table *names)
 {
-    free(names->items);
-    free(names->slots);
+    mem_free(names->items);
+    mem_free(names->slots);
     arena_free(&names->arena);
     *names = (struct intern_table){0};
 }

@@ -57,6 +57,6 @@ struct timer *timers_pop(struct timers *timers, usec now)
 
 void timers_free(struct timers *timers)
 {
-    free(timers->entries);
+    mem_free(timers->entries);
     *timers = (struct timers){0};
 }

@@ -57,7 +57,7 @@ void runtime_init(struct runtime *runtime, const struct spec *spec, const struct
 void runtime_free(struct runtime *runtime)
 {
     intern_table_free(&runtime->group_ids);
-    free(runtime->groups);
+    mem_free(runtime->groups);
 }
 
 static struct group_key key_of(const struct runtime *runtime, const struct job_spec *spec,

@@ -19,9 +19,9 @@ bool service_add(struct service_samples *samples, double service)
 
 void service_free(struct service_samples *samples)
 {
-    free(samples->values);
-    free(samples->sums);
-    free(samples->hull_next);
+    mem_free(samples->values);
+    mem_free(samples->sums);
+    mem_free(samples->hull_next);
 }
 
 /* How many samples are at most `service`. */
@@ -92,10 +92,10 @@ bool service_settle(struct service_samples *samples)
     size_t count = samples->added;
     if (count == samples->count)
         return true;
-    free(samples->sums);
-    free(samples->hull_next);
-    samples->sums = malloc((count + 1) * sizeof *samples->sums);
-    samples->hull_next = malloc(count * sizeof *samples->hull_next);
+    mem_free(samples->sums);
+    mem_free(samples->hull_next);
+    samples->sums = mem_alloc((count + 1) * sizeof *samples->sums);
+    samples->hull_next = mem_alloc(count * sizeof *samples->hull_next);
     if (!samples->sums || !samples->hull_next)
         return false;
     merge_added(samples, samples->sums);

@@ -123,8 +123,8 @@ void cluster_finish(struct cluster *cluster)
 
 void cluster_free(struct cluster *cluster)
 {
-    free(cluster->nodes);
-    free(cluster->gpu_groups);
+    mem_free(cluster->nodes);
+    mem_free(cluster->gpu_groups);
     intern_table_free(&cluster->racks);
     intern_table_free(&cluster->partitions);
     arena_free(&cluster->arena);

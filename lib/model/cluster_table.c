@@ -182,6 +182,6 @@ bool cluster_read(struct cluster *cluster, struct table_source source, struct di
     bool loaded = loader.table && read_rows(&loader, diag);
     table_close(loader.table);
     intern_table_free(&loader.nodes);
-    free(loader.types_of_node);
+    mem_free(loader.types_of_node);
     return loaded;
 }

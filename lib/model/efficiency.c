@@ -130,7 +130,7 @@ bool efficiency_read(struct efficiency *efficiency, struct table_source source, 
              read_row(efficiency, table, &rows[count++]);
     ok = ok && !table_failed(table) &&
          tabulate_all(efficiency, rows, count, table_name(table), arena, diag);
-    free(rows);
+    mem_free(rows);
     table_close(table);
     return ok;
 }

@@ -38,11 +38,11 @@ static uint32_t find_or_add(struct entities *entities, const char *path, size_t 
 /* NULL, or what is wrong. Spaces around a `/`, and empty parts, do not count. */
 static const char *add_path(struct entities *entities, const char *text, uint32_t *entity)
 {
-    char *path = malloc(strlen(text) + 1), *end = path;
+    char *path = mem_alloc(strlen(text) + 1), *end = path;
     *entity = path ? ROOT_ENTITY : NO_NAME;
     for (int depth = 0; *entity != NO_NAME && *(text += strspn(text, "/ ")); depth++) {
         if (depth == MAX_ENTITY_DEPTH) {
-            free(path);
+            mem_free(path);
             return "deeper than the limit of 64 levels";
         }
         size_t length = strcspn(text, "/");
@@ -54,7 +54,7 @@ static const char *add_path(struct entities *entities, const char *text, uint32_
         text += length;
         *entity = find_or_add(entities, path, (size_t)(end - path), *entity);
     }
-    free(path);
+    mem_free(path);
     return *entity == NO_NAME ? "out of memory" : NULL;
 }
 
@@ -145,8 +145,8 @@ bool entities_load(struct entities *entities, const char *path, struct diag *dia
 
 void entities_free(struct entities *entities)
 {
-    free(entities->items);
-    free(entities->by_last_name);
+    mem_free(entities->items);
+    mem_free(entities->by_last_name);
     intern_table_free(&entities->paths);
     intern_table_free(&entities->last_names);
     *entities = (struct entities){0};

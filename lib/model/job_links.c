@@ -155,11 +155,11 @@ static bool search_cycles(const struct jobs *jobs, uint32_t *path, uint32_t *pla
 
 static bool refuse_cycles(const struct jobs *jobs, struct diag *diag)
 {
-    uint32_t *room = calloc(jobs->count, 3 * sizeof *room);
+    uint32_t *room = mem_calloc(jobs->count, 3 * sizeof *room);
     if (!room)
         return fail_memory(diag);
     bool acyclic = search_cycles(jobs, room, room + jobs->count, room + 2 * jobs->count, diag);
-    free(room);
+    mem_free(room);
     return acyclic;
 }
 
@@ -169,11 +169,11 @@ bool jobs_link(struct jobs *jobs, const struct after_cell *cells, size_t cell_co
     if (!cell_count && ids_ascend(jobs))
         return true;
     struct id_index index = {jobs, .slot_count = jobs->count + jobs->count / 2 + 1};
-    index.slots = calloc(index.slot_count, sizeof *index.slots);
+    index.slots = mem_calloc(index.slot_count, sizeof *index.slots);
     if (!index.slots)
         return fail_memory(diag);
     bool linked =
         index_ids(&index, diag) && (!cell_count || resolve(jobs, &index, cells, cell_count, diag));
-    free(index.slots);
+    mem_free(index.slots);
     return linked && (!cell_count || refuse_cycles(jobs, diag));
 }

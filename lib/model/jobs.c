@@ -95,8 +95,8 @@ bool job_cells(const struct jobs *jobs, const struct job_spec *spec, struct aren
 
 void jobs_free(struct jobs *jobs)
 {
-    free(jobs->specs);
-    free(jobs->requests);
+    mem_free(jobs->specs);
+    mem_free(jobs->requests);
     intern_table_free(&jobs->models);
     intern_table_free(&jobs->type_names);
     intern_table_free(&jobs->partitions);

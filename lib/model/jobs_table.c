@@ -430,8 +430,8 @@ static bool load(struct loader loader, struct table_source source,
     bool loaded = loader.table && read_header(&loader) && read_rows(&loader, diag);
     table_close(loader.table);
     intern_table_free(&loader.requests);
-    free(loader.row);
-    free(loader.afters);
+    mem_free(loader.row);
+    mem_free(loader.afters);
     arena_free(&loader.scratch);
     return loaded;
 }

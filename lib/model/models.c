@@ -72,7 +72,7 @@ bool models_read(struct models *models, struct table_source source, struct diag 
 void models_free(struct models *models)
 {
     intern_table_free(&models->names);
-    free(models->facts);
+    mem_free(models->facts);
     *models = (struct models){0};
 }
 

@@ -74,6 +74,6 @@ bool outages_read(struct outages *outages, struct table_source source,
 
 void outages_free(struct outages *outages)
 {
-    free(outages->edges);
+    mem_free(outages->edges);
     *outages = (struct outages){0};
 }

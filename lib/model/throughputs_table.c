@@ -179,7 +179,7 @@ static bool load(struct throughputs *table, struct table_source source, bool hol
     table_close(loader.table);
     intern_table_free(&loader.partners);
     intern_table_free(&loader.spellings);
-    free(loader.type_of);
+    mem_free(loader.type_of);
     return loaded;
 }
 
@@ -210,7 +210,7 @@ void throughputs_free(struct throughputs *table)
 {
     intern_table_free(&table->models);
     intern_table_free(&table->types);
-    free(table->rows);
+    mem_free(table->rows);
     arena_free(&table->arena);
     *table = (struct throughputs){0};
 }

@@ -188,7 +188,7 @@ static bool order_by_submit(struct workload *workload)
     }
     if (sorted)
         return true;
-    struct arrival *arrivals = calloc(jobs->count, sizeof *arrivals);
+    struct arrival *arrivals = mem_calloc(jobs->count, sizeof *arrivals);
     if (!arrivals)
         return false;
     for (size_t j = 0; j < jobs->count; j++)
@@ -196,7 +196,7 @@ static bool order_by_submit(struct workload *workload)
     qsort(arrivals, jobs->count, sizeof *arrivals, by_time_then_job);
     for (size_t j = 0; j < jobs->count; j++)
         workload->by_submit[j] = arrivals[j].job;
-    free(arrivals);
+    mem_free(arrivals);
     return true;
 }
 

@@ -73,7 +73,7 @@ bool fit_survey_make(struct fit_survey *survey, const struct cluster *cluster, s
         qsort(survey->classes, survey->class_count, sizeof *survey->classes, by_partition);
     }
     intern_table_free(&tally.seen);
-    free(tally.classes);
+    mem_free(tally.classes);
     return ok;
 }
 

@@ -133,7 +133,7 @@ void workload_warn_load(const struct workload *workload, struct diag *diag)
     usec span = jobs->specs[workload->by_submit[jobs->count - 1]].submit_time -
                 jobs->specs[workload->by_submit[0]].submit_time;
     /* Jobs that all come at once have no rate of arrival. */
-    double *work = span > 0 ? calloc(workload->profile_count, sizeof *work) : NULL;
+    double *work = span > 0 ? mem_calloc(workload->profile_count, sizeof *work) : NULL;
     if (!work)
         return;
     for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++) {
@@ -142,5 +142,5 @@ void workload_warn_load(const struct workload *workload, struct diag *diag)
             work[profile->id] += workload_work(workload, spec) * profile->gpus;
     }
     warn_of_worst(workload, work, span, diag);
-    free(work);
+    mem_free(work);
 }

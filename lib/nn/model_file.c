@@ -100,7 +100,7 @@ static bool read_file(struct passage *in, const char *path, struct network *netw
     uint64_t header[HEADER_WORDS];
     if (!read_header(in, path, network, header, diag))
         return false;
-    *checkpoint = (struct checkpoint){header[SETTINGS], calloc(header[STATE] + 1, sizeof(float)),
+    *checkpoint = (struct checkpoint){header[SETTINGS], mem_calloc(header[STATE] + 1, sizeof(float)),
                                       header[STATE]};
     if (!checkpoint->state)
         return fail_memory(diag);
@@ -126,7 +126,7 @@ bool model_read(const char *path, enum learning_task task, struct network *netwo
         return fail(diag, "%s: %s", path, strerror(errno));
     bool read = read_file(&in, path, network, checkpoint ? checkpoint : &unwanted, diag);
     fclose(in.file);
-    free(unwanted.state);
+    mem_free(unwanted.state);
     return read;
 }
 

@@ -38,7 +38,7 @@ bool network_create(struct network *network, enum learning_task task, uint64_t s
         network->weight_count += (size_t)(shapes[l].inputs + 1) * (size_t)shapes[l].outputs;
     }
     struct rng rng = rng_seeded(seed, WEIGHT_STREAM);
-    network->weights = calloc(network->weight_count, sizeof(float));
+    network->weights = mem_calloc(network->weight_count, sizeof(float));
     for (int l = 0; network->weights && l < LAYER_COUNT; l++)
         for (int i = 0; i < shapes[l].inputs * shapes[l].outputs; i++)
             network->weights[network->layers[l].offset + (size_t)i] =
@@ -49,7 +49,7 @@ bool network_create(struct network *network, enum learning_task task, uint64_t s
 
 void network_free(struct network *network)
 {
-    free(network->weights);
+    mem_free(network->weights);
     network->weights = NULL;
 }
 

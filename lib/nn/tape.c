@@ -16,16 +16,16 @@ struct step {
 
 bool tape_open(struct tape *tape, size_t floats)
 {
-    *tape = (struct tape){.memory = malloc(floats * sizeof(float)),
+    *tape = (struct tape){.memory = mem_alloc(floats * sizeof(float)),
                           .room = floats,
-                          .steps = malloc(MOST_STEPS * sizeof(struct step))};
+                          .steps = mem_alloc(MOST_STEPS * sizeof(struct step))};
     return tape->memory && tape->steps;
 }
 
 void tape_close(struct tape *tape)
 {
-    free(tape->memory);
-    free(tape->steps);
+    mem_free(tape->memory);
+    mem_free(tape->steps);
 }
 
 void tape_rewind(struct tape *tape)

@@ -4,6 +4,7 @@
 #define NN_TAPE_H
 
 #include "base/diag.h"
+#include "base/memory.h"
 
 #include <stdint.h>
 

@@ -16,7 +16,7 @@ struct tally {
 /* Returns the number of shapes, or -1. Jobs that can never run are left out. */
 static int64_t count_shapes(const struct workload *workload, struct tally *tallies)
 {
-    uint32_t *jobs = calloc(workload->profile_count + 1, sizeof *jobs);
+    uint32_t *jobs = mem_calloc(workload->profile_count + 1, sizeof *jobs);
     if (!jobs)
         return -1;
     for (size_t j = 0; j < workload->jobs->count; j++)
@@ -35,7 +35,7 @@ static int64_t count_shapes(const struct workload *workload, struct tally *talli
     }
     int64_t count = id == NO_NAME ? -1 : (int64_t)seen.count;
     intern_table_free(&seen);
-    free(jobs);
+    mem_free(jobs);
     return count;
 }
 
@@ -78,10 +78,10 @@ bool typical_find(struct typical *typical, const struct workload *workload, doub
                   struct arena *arena)
 {
     *typical = (struct typical){0};
-    struct tally *tallies = calloc(workload->profile_count + 1, sizeof *tallies);
+    struct tally *tallies = mem_calloc(workload->profile_count + 1, sizeof *tallies);
     int64_t shapes = tallies ? count_shapes(workload, tallies) : -1;
     if (shapes < 0) {
-        free(tallies);
+        mem_free(tallies);
         return false;
     }
     qsort(tallies, (size_t)shapes, sizeof *tallies, commonest_first);
@@ -98,6 +98,6 @@ bool typical_find(struct typical *typical, const struct workload *workload, doub
     }
     for (int type = 0; type < workload->cluster->type_count; type++)
         typical->fitting[type] = tabulate(typical, tallies, count, type, arena);
-    free(tallies);
+    mem_free(tallies);
     return !arena->failed;
 }

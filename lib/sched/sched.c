@@ -99,7 +99,7 @@ static bool start(struct sched *sched)
 struct sched *sched_create(const struct sched_config *config, const struct sched_driver *driver,
                            struct diag *diag)
 {
-    struct sched *sched = malloc(sizeof *sched);
+    struct sched *sched = mem_alloc(sizeof *sched);
     if (!sched) {
         (void)fail_memory(diag);
         return NULL;
@@ -133,9 +133,9 @@ void sched_free(struct sched *sched)
     if (sched->placer_state && sched->placer->destroy)
         sched->placer->destroy(sched->placer_state);
     timers_free(&sched->timers);
-    free(sched->unplaced);
+    mem_free(sched->unplaced);
     arena_free(&sched->arena);
-    free(sched);
+    mem_free(sched);
 }
 
 bool sched_accepts(const struct sched *sched, const struct job_spec *spec)

@@ -71,6 +71,6 @@ int32_t assignment_add_row(struct assignment *assignment, int32_t row)
 
 void assignment_free(struct assignment *assignment)
 {
-    free(assignment->columns);
-    free(assignment->cost);
+    mem_free(assignment->columns);
+    mem_free(assignment->cost);
 }

@@ -315,7 +315,7 @@ double choice_value(const struct choice *choice)
 
 void choice_free(struct choice *choice)
 {
-    free(choice->steps);
-    free(choice->sums);
-    free(choice->picks);
+    mem_free(choice->steps);
+    mem_free(choice->sums);
+    mem_free(choice->picks);
 }

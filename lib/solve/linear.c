@@ -302,7 +302,7 @@ enum solve_status linear_solve(struct linear *linear, const struct program *prog
 
 void linear_free(struct linear *linear)
 {
-    free(linear->columns);
-    free(linear->cut_work);
+    mem_free(linear->columns);
+    mem_free(linear->cut_work);
     pairs_free(&linear->search);
 }

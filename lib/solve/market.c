@@ -326,7 +326,7 @@ void market_free(struct market *market)
 {
     master_free(&market->master);
     wide_free(&market->wide);
-    free(market->plans.prices);
+    mem_free(market->plans.prices);
     for (size_t i = 0; i < REMEMBERED_STAGES; i++)
-        free(market->memory[i].prices);
+        mem_free(market->memory[i].prices);
 }

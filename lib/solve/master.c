@@ -39,7 +39,7 @@ bool master_add(struct master *master, const double *entries, double value)
 
 void master_free(struct master *master)
 {
-    free(master->cells);
+    mem_free(master->cells);
 }
 
 static double entry(const struct master *master, int variable, int row)

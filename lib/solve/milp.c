@@ -137,8 +137,8 @@ bool milp_solve(struct milp *milp, int nodes, struct diag *diag)
 
 void milp_free(struct milp *milp)
 {
-    free(milp->columns);
-    free(milp->rows);
-    free(milp->entries);
+    mem_free(milp->columns);
+    mem_free(milp->rows);
+    mem_free(milp->entries);
     *milp = (struct milp){0};
 }

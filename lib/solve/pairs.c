@@ -139,9 +139,9 @@ void pairs_find(struct pair_search *search, const struct program *program,
 
 void pairs_free(struct pair_search *search)
 {
-    free(search->members);
-    free(search->starts);
-    free(search->offers);
-    free(search->bids);
-    free(search->found);
+    mem_free(search->members);
+    mem_free(search->starts);
+    mem_free(search->offers);
+    mem_free(search->bids);
+    mem_free(search->found);
 }

@@ -20,7 +20,7 @@ struct solver {
 
 struct solver *solver_create(bool whole)
 {
-    struct solver *solver = calloc(1, sizeof *solver);
+    struct solver *solver = mem_calloc(1, sizeof *solver);
     if (solver)
         solver->whole = whole;
     return solver;
@@ -32,8 +32,8 @@ void solver_free(struct solver *solver)
         return;
     market_free(&solver->market);
     linear_free(&solver->linear);
-    free(solver->block);
-    free(solver);
+    mem_free(solver->block);
+    mem_free(solver);
 }
 
 /* A measured pair may be faster than a job alone. */
@@ -112,7 +112,7 @@ static void warm_up(struct solver *solver, const struct program *program)
     while (program->class_count / (step * THINNING) >= LEAST_SAMPLE)
         step *= THINNING;
     if (step == 1 || program->goal != GOAL_LEVELS || program->demands || solver->market.program ||
-        !(sample.classes = calloc(program->class_count / THINNING + 1, sizeof *sample.classes)))
+        !(sample.classes = mem_calloc(program->class_count / THINNING + 1, sizeof *sample.classes)))
         return;
     for (; step > 1; step /= THINNING) {
         sample.class_count = 0;
@@ -123,7 +123,7 @@ static void warm_up(struct solver *solver, const struct program *program)
         if (prepare(solver, &sample) == SOLVED)
             market_solve(&solver->market, &sample, &solver->levels, &solver->solution);
     }
-    free(sample.classes);
+    mem_free(sample.classes);
     prepare(solver, program);
 }
 

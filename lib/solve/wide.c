@@ -169,5 +169,5 @@ bool wide_prepare(struct wide *wide, const struct program *program)
 
 void wide_free(struct wide *wide)
 {
-    free(wide->cells);
+    mem_free(wide->cells);
 }

@@ -11,7 +11,7 @@
 
 static struct table *new_table(const struct table_schema *schema, struct diag *diag)
 {
-    struct table *table = calloc(1, sizeof *table);
+    struct table *table = mem_calloc(1, sizeof *table);
     if (!table) {
         (void)fail_memory(diag);
         return NULL;
@@ -55,10 +55,10 @@ void table_close(struct table *table)
     if (table->stream == &table->own_stream)
         stream_close(table->stream);
     csv_free(&table->parser);
-    free(table->cells);
-    free(table->unquoted);
+    mem_free(table->cells);
+    mem_free(table->unquoted);
     arena_free(&table->arena);
-    free(table);
+    mem_free(table);
 }
 
 const char *table_name(const struct table *table)

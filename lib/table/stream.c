@@ -83,7 +83,7 @@ static void close_source(struct stream *stream)
         stream->filter.free_state(stream->filter.state);
     if (stream->below)
         stream_close(stream->below);
-    free(stream->below);
+    mem_free(stream->below);
     stream->fd = -1;
     stream->below = NULL;
     stream->filter = (struct filter){0};
@@ -92,14 +92,14 @@ static void close_source(struct stream *stream)
 void stream_close(struct stream *stream)
 {
     close_source(stream);
-    free(stream->buffer);
-    free(stream->recoded);
+    mem_free(stream->buffer);
+    mem_free(stream->recoded);
     stream->buffer = stream->recoded = NULL;
 }
 
 bool stream_push(struct stream *stream, struct filter filter)
 {
-    struct stream *below = malloc(sizeof *below);
+    struct stream *below = mem_alloc(sizeof *below);
     if (!below) {
         if (filter.free_state)
             filter.free_state(filter.state);

@@ -38,7 +38,7 @@ static bool report(const struct writer *writer)
 static struct writer *new_writer(const char *name, struct diag *diag)
 {
     size_t name_bytes = strlen(name) + 1;
-    struct writer *writer = calloc(1, sizeof *writer + name_bytes);
+    struct writer *writer = mem_calloc(1, sizeof *writer + name_bytes);
     if (!writer) {
         (void)fail_memory(diag);
         return NULL;
@@ -135,8 +135,8 @@ void writer_abandon(struct writer *writer)
     if (!writer)
         return;
     output_close(&writer->output);
-    free(writer->memory.text);
-    free(writer);
+    mem_free(writer->memory.text);
+    mem_free(writer);
 }
 
 bool writer_failed(const struct writer *writer)
@@ -182,12 +182,12 @@ void write_text(struct writer *writer, const char *text)
         writer->next = quote_cell(start_cell(writer, bytes), text, length);
         return;
     }
-    char *cell = malloc(bytes);
+    char *cell = mem_alloc(bytes);
     if (cell)
         write_cells(writer, cell, (size_t)(quote_cell(cell, text, length) - cell));
     else
         writer->error = ENOMEM;
-    free(cell);
+    mem_free(cell);
 }
 
 void write_integer(struct writer *writer, int64_t integer)

@@ -35,8 +35,8 @@ void elastic_destroy(void *self)
     backlog_free(&elastic->overflow);
     backlog_free(&elastic->cpu_jobs);
     choice_free(&elastic->choice);
-    free(elastic->options);
-    free(elastic->offers);
+    mem_free(elastic->options);
+    mem_free(elastic->offers);
 }
 
 bool elastic_notify(void *self, struct event event)

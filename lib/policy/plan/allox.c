@@ -220,9 +220,9 @@ static void destroy(void *state)
     struct allox *self = state;
     backlog_free(&self->cpu_jobs);
     assignment_free(&self->assignment);
-    free(self->places);
+    mem_free(self->places);
     for (int k = 0; k < MAX_TYPES; k++)
-        free(self->busy[k].ends);
+        mem_free(self->busy[k].ends);
 }
 
 static const struct option_spec options[] = {

@@ -32,8 +32,8 @@ bool bookings_create(struct bookings *bookings, const struct policy_setup *setup
 
 static void free_terms(struct booked_job *job)
 {
-    free(job->terms.items);
-    free(job->draft.items);
+    mem_free(job->terms.items);
+    mem_free(job->draft.items);
     job->terms = job->draft = (struct terms){0};
 }
 

@@ -14,7 +14,7 @@ bool calendar_reset(struct calendar *calendar, usec from, int64_t whole)
 
 void calendar_free(struct calendar *calendar)
 {
-    free(calendar->steps);
+    mem_free(calendar->steps);
 }
 
 size_t calendar_step_at(const struct calendar *calendar, usec time)

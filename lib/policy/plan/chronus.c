@@ -326,8 +326,8 @@ static void destroy(void *state)
     struct chronus *self = state;
     bookings_destroy(state);
     calendar_free(&self->trial);
-    free(self->arrivals);
-    free(self->rivals);
+    mem_free(self->arrivals);
+    mem_free(self->rivals);
 }
 
 static const struct option_spec options[] = {

@@ -246,9 +246,9 @@ static void destroy(void *state)
     struct quincy *self = state;
     backlog_free(&self->backlog);
     backlog_free(&self->cpu_jobs);
-    free(self->jobs);
-    free(self->costs);
-    free(self->amounts);
+    mem_free(self->jobs);
+    mem_free(self->costs);
+    mem_free(self->amounts);
 }
 
 static const struct option_spec options[] = {

@@ -148,7 +148,7 @@ static bool create(void *state, const struct policy_setup *setup)
     struct plan *plan = &self->plan;
     if (!plan_create(plan, setup, MAX_JOBS, false))
         return false;
-    struct ranked *by_job = calloc(plan->jobs->count + plan->task_count, sizeof *by_job);
+    struct ranked *by_job = mem_calloc(plan->jobs->count + plan->task_count, sizeof *by_job);
     plan->failed = !by_job || !open_groups(self, setup);
     if (!plan->failed) {
         struct ranked *order = by_job + plan->jobs->count;
@@ -160,7 +160,7 @@ static bool create(void *state, const struct policy_setup *setup)
             plan_task(self, plan->tasks[order[t].place], order[t].batch);
         plan->best = plan->slots;
     }
-    free(by_job);
+    mem_free(by_job);
     return !plan->failed || fail_memory(setup->diag);
 }
 

@@ -25,7 +25,7 @@ void outlook_open(struct outlook *outlook, const struct sched *sched, uint32_t p
 
 void outlook_free(struct outlook *outlook)
 {
-    free(outlook->steps);
+    mem_free(outlook->steps);
 }
 
 static usec horizon(const struct outlook *outlook)

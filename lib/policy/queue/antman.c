@@ -355,8 +355,8 @@ static void destroy(void *state)
     lineup_free(&self->guests);
     intern_table_free(&self->shelf_ids);
     intern_table_free(&self->pair_ids);
-    free(self->shelves);
-    free(self->pair_speeds);
+    mem_free(self->shelves);
+    mem_free(self->pair_speeds);
 }
 
 static const struct option_spec options[] = {

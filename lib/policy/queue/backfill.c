@@ -68,7 +68,7 @@ static void destroy(void *self)
     struct backfill *backfill = self;
     backfill_free(&backfill->pass);
     intern_table_free(&backfill->line_ids);
-    free(backfill->lines);
+    mem_free(backfill->lines);
 }
 
 static struct partition_queue *queue_of(const struct backfill *backfill, const struct job *job)

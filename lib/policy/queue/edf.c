@@ -80,7 +80,7 @@ static void destroy(void *self)
 {
     struct edf *edf = self;
     for (size_t i = 0; edf->ledgers && i < ledger_count(edf->queue.cluster); i++)
-        free(edf->ledgers[i].promises);
+        mem_free(edf->ledgers[i].promises);
     queue_free(&edf->queue);
     runtime_free(&edf->runtime);
 }

@@ -73,7 +73,7 @@ void feedback_destroy(void *self)
 {
     struct feedback *feedback = self;
     queue_free(&feedback->queue);
-    free(feedback->due);
+    mem_free(feedback->due);
 }
 
 static usec now_of(const struct feedback *feedback)

@@ -40,7 +40,7 @@ static void destroy(void *state)
     struct gandiva *self = state;
     backlog_free(&self->waiting);
     intern_table_free(&self->trials);
-    free(self->hosts);
+    mem_free(self->hosts);
 }
 
 static void enqueue(struct gandiva *self, struct job *job)

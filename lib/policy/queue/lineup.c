@@ -36,7 +36,7 @@ bool lineup_init(struct lineup *lineup, const struct policy_setup *setup, size_t
 void lineup_free(struct lineup *lineup)
 {
     intern_table_free(&lineup->ids);
-    free(lineup->cohorts);
+    mem_free(lineup->cohorts);
 }
 
 static void enqueue(struct lineup_place *place)

@@ -47,9 +47,9 @@ void queue_free(struct queue *queue)
 {
     intern_table_free(&queue->line_ids);
     intern_table_free(&queue->group_ids);
-    free(queue->lines);
-    free(queue->groups);
-    free(queue->changed);
+    mem_free(queue->lines);
+    mem_free(queue->groups);
+    mem_free(queue->changed);
 }
 
 static struct queue_line *line_for(struct queue *queue, const struct queue_entry *entry,

@@ -88,7 +88,7 @@ bool tenants_create(struct tenants *tenants, const struct policy_setup *setup, e
 void tenants_free(struct tenants *tenants)
 {
     entities_free(&tenants->entities);
-    free(tenants->items);
+    mem_free(tenants->items);
 }
 
 bool read_named_numbers(const struct policy_setup *setup, struct named_numbers list)

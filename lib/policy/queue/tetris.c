@@ -67,7 +67,7 @@ static void destroy(void *state)
     tenants_free(&self->dominant.tenants);
     lineup_free(&self->waiting);
     runtime_free(&self->runtime);
-    free(self->candidates);
+    mem_free(self->candidates);
 }
 
 static struct claimant *claimant_at(const struct heap_node *node)

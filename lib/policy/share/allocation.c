@@ -107,7 +107,7 @@ bool allocation_read(struct allocation *allocation, struct jobs *jobs, struct ta
     write_end_row(reading.jobs);
     read = writer_close(reading.jobs) && read && !table_failed(table) &&
            jobs_read(jobs, (struct table_source){table_name(table), text, length}, 0, diag);
-    free(text);
+    mem_free(text);
     allocation->source = jobs->source;
     return read && resolve_partners(allocation, diag);
 }
@@ -181,5 +181,5 @@ void allocation_free(struct allocation *allocation)
 {
     intern_table_free(&allocation->ids);
     intern_table_free(&allocation->partner_ids);
-    free(allocation->rows);
+    mem_free(allocation->rows);
 }

@@ -234,8 +234,8 @@ static void finish(void *state)
 static void destroy(void *state)
 {
     struct min_cost *self = state;
-    free(self->fixed.rate);
-    free(self->fixed.pairings);
+    mem_free(self->fixed.rate);
+    mem_free(self->fixed.pairings);
     share_destroy(state);
 }
 

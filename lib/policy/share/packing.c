@@ -173,7 +173,7 @@ bool packing_init(struct packing *packing, const struct policy_setup *setup, boo
 
 void packing_free(struct packing *packing)
 {
-    free(packing->speeds);
+    mem_free(packing->speeds);
 }
 
 double packing_spread_part(const struct packing *packing, const struct job_profile *profile,

@@ -134,12 +134,12 @@ void roster_free(struct roster *roster)
     for (struct cohort *cohort = roster->free_cohorts; cohort; cohort = cohort->next_free)
         timers_free(&cohort->reserve);
     intern_table_free(&roster->keys);
-    free(roster->cohorts);
-    free(roster->named);
-    free(roster->bench);
-    free(roster->duos);
-    free(roster->members);
-    free(roster->member_starts);
+    mem_free(roster->cohorts);
+    mem_free(roster->named);
+    mem_free(roster->bench);
+    mem_free(roster->duos);
+    mem_free(roster->members);
+    mem_free(roster->member_starts);
 }
 
 static void charge(struct seat *seat, double time)

@@ -217,7 +217,7 @@ bool round_start(struct share *share)
 
 void rounds_free(struct rounds *rounds)
 {
-    free(rounds->ballot.entries);
-    free(rounds->ballot.order);
-    free(rounds->standby);
+    mem_free(rounds->ballot.entries);
+    mem_free(rounds->ballot.order);
+    mem_free(rounds->standby);
 }

@@ -55,9 +55,9 @@ void share_destroy(void *self)
     backlog_free(&share->cpu_jobs);
     timers_free(&share->admissions);
     solver_free(share->solver);
-    free(share->program.classes);
-    free(share->worth);
-    free(share->standings);
+    mem_free(share->program.classes);
+    mem_free(share->worth);
+    mem_free(share->standings);
 }
 
 static bool arrive(struct share *share, struct job *job)

@@ -85,7 +85,7 @@ void tree_destroy(void *self)
 {
     struct tree *tree = self;
     entities_free(&tree->entities);
-    free(tree->nodes);
+    mem_free(tree->nodes);
     share_destroy(self);
 }
 
