@@ -39,9 +39,9 @@ static struct words policy_words(const struct policy *policy)
 
 static struct words need_words(unsigned needs)
 {
-    static const char *const names[] = {"true-run-time", "speeds", "deadlines",
-                                        "users",         "prices", "recorded-start"};
-    _Static_assert(NEEDS_RECORD == 1 << (COUNT_OF(names) - 1), "a name for each policy_need");
+    static const char *const names[] = {"true-run-time", "speeds",         "deadlines",  "users",
+                                        "prices",        "recorded-start", "whole-trace"};
+    _Static_assert(NEEDS_TRACE == 1 << (COUNT_OF(names) - 1), "a name for each policy_need");
     struct words words = {""};
     for (size_t bit = 0; bit < COUNT_OF(names); bit++)
         if (needs >> bit & 1)

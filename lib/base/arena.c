@@ -99,11 +99,30 @@ void arena_free(struct arena *arena)
     *arena = (struct arena){0};
 }
 
+static size_t next_capacity(size_t capacity, size_t needed)
+{
+    size_t doubled = capacity < 8 ? 16 : capacity * 2;
+    return doubled < needed ? needed : doubled;
+}
+
+bool arena_grow(struct arena *arena, void *array_address, size_t *capacity, size_t needed,
+                size_t size)
+{
+    size_t wanted = next_capacity(*capacity, needed);
+    void *old, *array = arena_alloc(arena, wanted, size);
+    if (!array)
+        return false;
+    memcpy(&old, array_address, sizeof old);
+    if (old)
+        memcpy(array, old, *capacity * size);
+    memcpy(array_address, &array, sizeof array);
+    *capacity = wanted;
+    return true;
+}
+
 bool array_grow(void *array_address, size_t *capacity, size_t needed, size_t size)
 {
-    size_t wanted = *capacity < 8 ? 16 : *capacity * 2;
-    if (wanted < needed)
-        wanted = needed;
+    size_t wanted = next_capacity(*capacity, needed);
     void *array;
     memcpy(&array, array_address, sizeof array);
     array = with_huge_pages(mem_realloc(array, wanted, size), wanted * size);

@@ -18,6 +18,14 @@ struct arena {
 void *arena_alloc(struct arena *arena, size_t count, size_t size);
 #define arena_array(arena, type, count) ((type *)arena_alloc(arena, count, sizeof(type)))
 
+/* Makes the array at *array_address, which lives in the arena, hold `needed` items. New items are
+ * zeroed. The array moves when it grows; the old copy stays readable until the arena is freed. */
+MUST_USE bool arena_grow(struct arena *arena, void *array_address, size_t *capacity, size_t needed,
+                         size_t size);
+#define arena_reserve(arena, array, capacity, needed)                                              \
+    ((size_t)(needed) <= (capacity) ||                                                             \
+     arena_grow(arena, &(array), &(capacity), needed, sizeof *(array)))
+
 /* A NUL-terminated copy of `length` bytes. */
 char *arena_text(struct arena *arena, const char *text, size_t length);
 void arena_free(struct arena *arena);

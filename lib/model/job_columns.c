@@ -41,15 +41,33 @@ static bool walk_cells(const struct column_walk *walk,
     return ok;
 }
 
-static bool read_number(const struct column_walk *walk, size_t job, const char *cell)
+static bool parse_cell(const struct column_walk *walk, size_t job, const char *cell, double *number)
 {
     const struct jobs *jobs = walk->jobs;
-    double *number = (double *)walk->values + job;
     *number = NAN;
     return !*cell || (parse_number(cell, number) && *number >= 0) ||
            fail(walk->diag, "%s:%u: %s: expected a number of at least 0, got \"%s\"", jobs->source,
                 jobs->specs[job].line, escaped(jobs->columns[walk->column]).text,
                 escaped(cell).text);
+}
+
+static bool read_number(const struct column_walk *walk, size_t job, const char *cell)
+{
+    return parse_cell(walk, job, cell, (double *)walk->values + job);
+}
+
+bool job_number(const struct jobs *jobs, const struct job_spec *spec, const char *name,
+                double *number, struct diag *diag)
+{
+    struct column_walk walk = walk_of(jobs, name, diag);
+    *number = NAN;
+    if (walk.column == jobs->column_count)
+        return true;
+    char *row = mem_alloc(job_cell_bytes(spec));
+    bool ok = row ? parse_cell(&walk, spec->index, job_cell(jobs, spec, walk.column, row), number)
+                  : fail_memory(diag);
+    mem_free(row);
+    return ok;
 }
 
 bool jobs_number_column(const struct jobs *jobs, const char *name, struct arena *arena,

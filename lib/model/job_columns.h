@@ -9,6 +9,11 @@
 MUST_USE bool jobs_number_column(const struct jobs *jobs, const char *name, struct arena *arena,
                                  const double **numbers, struct diag *diag);
 
+/* One job's number in a column: at least 0, or NaN if the cell is empty or there is no such column.
+ * An online policy calls this when the job arrives. */
+MUST_USE bool job_number(const struct jobs *jobs, const struct job_spec *spec, const char *name,
+                         double *number, struct diag *diag);
+
 /* Sets *delays to a time for each link in jobs.after; NULL without links or that column. */
 MUST_USE bool jobs_after_delays(const struct jobs *jobs, struct arena *arena, const usec **delays,
                                 struct diag *diag);

@@ -1,5 +1,4 @@
-/* A job's `row` is its id, a NUL, and then `row_length` bytes of CSV: the cells that pass through.
- */
+/* A job's `row` is its id, a NUL, and then the cells that pass through, as CSV. */
 #include "model/jobs.h"
 
 #include "base/format.h"
@@ -70,27 +69,51 @@ void job_write_other_cells(const struct jobs *jobs, const struct job_spec *spec,
                            struct writer *writer)
 {
     if (jobs->other_count)
-        write_cells(writer, next_text(spec->row), spec->row_length);
+        write_cells(writer, next_text(spec->row), strlen(next_text(spec->row)));
+}
+
+size_t job_cell_bytes(const struct job_spec *spec)
+{
+    return strlen(next_text(spec->row)) + FORMAT_BYTES;
+}
+
+/* The cell of a column that does not pass through. `buffer` has FORMAT_BYTES. */
+static const char *own_cell(const struct jobs *jobs, const struct job_spec *spec, const char *name,
+                            char *buffer)
+{
+    if (!strcmp(name, "job_id"))
+        return job_id(spec);
+    if (!strcmp(name, "num_gpus"))
+        *format_decimal(buffer, request_gpus(&jobs->requests[spec->request]), 6) = '\0';
+    else
+        *format_time(buffer, spec->submit_time) = '\0';
+    return buffer;
+}
+
+const char *job_cell(const struct jobs *jobs, const struct job_spec *spec, int column, char *buffer)
+{
+    if (!job_column_passes_through(jobs->columns[column]))
+        return own_cell(jobs, spec, jobs->columns[column], buffer);
+    const char *others = next_text(spec->row);
+    memcpy(buffer, others, strlen(others) + 1);
+    for (int i = 0; i < column; i++)
+        if (job_column_passes_through(jobs->columns[i]))
+            unquote_cell(&buffer);
+    return unquote_cell(&buffer);
 }
 
 bool job_cells(const struct jobs *jobs, const struct job_spec *spec, struct arena *arena,
                const char **cells)
 {
-    char *others = arena_text(arena, next_text(spec->row), spec->row_length);
-    char *submit_time = arena_alloc(arena, 1, FORMAT_BYTES),
-         *gpus = arena_alloc(arena, 1, FORMAT_BYTES);
-    if (!others || !submit_time || !gpus)
-        return false;
-    *format_time(submit_time, spec->submit_time) = '\0';
-    *format_decimal(gpus, request_gpus(&jobs->requests[spec->request]), 6) = '\0';
-    for (int i = 0; i < jobs->column_count; i++) {
+    char *others = arena_text(arena, next_text(spec->row), strlen(next_text(spec->row)));
+    for (int i = 0; others && i < jobs->column_count; i++) {
         const char *name = jobs->columns[i];
-        cells[i] = job_column_passes_through(name) ? unquote_cell(&others)
-                   : !strcmp(name, "job_id")       ? job_id(spec)
-                   : !strcmp(name, "num_gpus")     ? gpus
-                                                   : submit_time;
+        char *buffer = NULL;
+        if (!job_column_passes_through(name) && !(buffer = arena_alloc(arena, 1, FORMAT_BYTES)))
+            return false;
+        cells[i] = buffer ? own_cell(jobs, spec, name, buffer) : unquote_cell(&others);
     }
-    return true;
+    return others;
 }
 
 void jobs_free(struct jobs *jobs)

@@ -32,7 +32,7 @@ struct job_spec {
     uint32_t request;
     uint32_t user, entity, class_name; /* in jobs.users, .entities and .classes, or NO_NAME */
     uint32_t line;                     /* in the input, for messages */
-    uint32_t row_length;
+    uint32_t index;                    /* in jobs.specs */
     const char *row; /* private to lib/model: the id and the cells that pass through */
 };
 
@@ -71,6 +71,15 @@ void jobs_free(struct jobs *jobs);
 
 const char *job_id(const struct job_spec *spec);
 bool jobs_have_column(const struct jobs *jobs, const char *name);
+/* Whether there are jobs and their table has no such column. An empty table may still gain it. */
+static inline bool jobs_lack_column(const struct jobs *jobs, const char *name)
+{
+    return jobs->count && !jobs_have_column(jobs, name);
+}
+/* The job's text in jobs.columns[column], in `buffer`, which has job_cell_bytes. */
+const char *job_cell(const struct jobs *jobs, const struct job_spec *spec, int column,
+                     char *buffer);
+size_t job_cell_bytes(const struct job_spec *spec);
 /* Sets cells[i] to the job's text in jobs.columns[i], with numbers and times in plain form. */
 MUST_USE bool job_cells(const struct jobs *jobs, const struct job_spec *spec, struct arena *arena,
                         const char **cells);

@@ -290,8 +290,7 @@ static bool read_cells(struct loader *loader, struct draft *draft)
         *out++ = ',';
         used = (size_t)(out - loader->row);
     }
-    draft->spec.row_length = (uint32_t)(used - id_bytes - (used > id_bytes));
-    draft->spec.row = arena_text(&loader->jobs->arena, loader->row, used - 1);
+    draft->spec.row = arena_text(&loader->jobs->arena, loader->row, used - (used > id_bytes));
     return draft->spec.row || out_of_memory(loader);
 }
 
@@ -329,6 +328,7 @@ static bool add_job(struct loader *loader, struct draft *draft)
     if (request == jobs->request_count)
         jobs->requests[jobs->request_count++] = draft->request;
     draft->spec.request = request;
+    draft->spec.index = (uint32_t)jobs->count;
     jobs->specs[jobs->count++] = draft->spec;
     return true;
 }

@@ -78,7 +78,8 @@ static bool notify(void *state, struct event event)
     } else if (event.type == EVENT_ARRIVAL) {
         tell_arrival(self, self->jobs[event.job->index] = event.job);
     } else {
-        talk_say(&self->talk, "%s %u\n", event.job->evicted ? "evict" : "end", event.job->index);
+        talk_say(&self->talk, "%s %u\n", event.type == EVENT_EVICTION ? "evict" : "end",
+                 event.job->index);
         self->jobs[event.job->index] = NULL;
     }
     return true;

@@ -26,7 +26,6 @@ struct job {
 
     /* As last applied. Staged actions show in the sched_staged_* functions. */
     bool running;
-    bool evicted;        /* see EVENT_COMPLETION */
     int16_t phase;       /* for profile_speed: UNTUNED, unless the policy tunes its batch size */
     int8_t type;         /* NO_TYPE when waiting, and for a CPU job */
     uint8_t sharing;     /* an enum sharing */

@@ -19,13 +19,19 @@ enum policy_need {
     NEEDS_USERS = 1 << 3,
     NEEDS_PRICES = 1 << 4,
     NEEDS_RECORD = 1 << 5, /* recorded_start; jobs then run as recorded, fitting or not */
+    NEEDS_TRACE = 1 << 6,  /* reads jobs that have not arrived, so none can be added in a run */
 };
 
 enum event_type {
     EVENT_ARRIVAL,
-    /* The job's GPUs are free already; its fields still tell where it ran. If it is `evicted`, it
-     * lost them to a failure or a conflict, and arrives again at once with its past. */
+    /* The job has finished. Its GPUs are free already; its fields still tell where it ran. */
     EVENT_COMPLETION,
+    /* A running job was taken off its GPUs unfinished, by a failure, a conflict or a cancellation.
+     * The policy forgets it as after a completion, and it arrives again at once with its past. */
+    EVENT_EVICTION,
+    /* A waiting job was withdrawn, and the policy must forget it. A running job that is cancelled
+     * is first evicted, so this event never names one. */
+    EVENT_CANCELLATION,
     EVENT_TIMER, /* the job's, or with a NULL job the policy's own */
 };
 
@@ -33,6 +39,12 @@ struct event {
     enum event_type type;
     struct job *job;
 };
+
+/* Whether a running job has left its GPUs and the policy. */
+static inline bool event_is_stop(struct event event)
+{
+    return event.type == EVENT_COMPLETION || event.type == EVENT_EVICTION;
+}
 
 /* One row of an allocation table. */
 struct allocation_row {

@@ -28,7 +28,7 @@ static bool notify(void *self, struct event event)
 {
     struct replay *replay = self;
     struct job *job = event.job;
-    if (event.type == EVENT_COMPLETION)
+    if (event_is_stop(event))
         replay->in_use -= demand_share(&job->profile->demand);
     else if (job->spec->recorded_start > sched_now(replay->sched))
         sched_wake_at(replay->sched, job, job->spec->recorded_start);

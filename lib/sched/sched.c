@@ -150,7 +150,7 @@ void sched_advance(struct sched *sched, usec now)
     sched->now = now;
 }
 
-bool sched_complete(struct sched *sched, struct job *job)
+static bool remove_running(struct sched *sched, struct job *job, enum event_type event)
 {
     struct job *partner = job->partner;
     tell_stopping(sched, job);
@@ -163,15 +163,19 @@ bool sched_complete(struct sched *sched, struct job *job)
         partner->sharing = SHARING_NONE;
         tell_started(sched, partner, true);
     }
-    bool ok = sched->policy->notify(sched->policy_state, (struct event){EVENT_COMPLETION, job});
+    bool ok = sched->policy->notify(sched->policy_state, (struct event){event, job});
     recycle_job(sched, job);
     return ok;
 }
 
+bool sched_complete(struct sched *sched, struct job *job)
+{
+    return remove_running(sched, job, EVENT_COMPLETION);
+}
+
 bool sched_evict(struct sched *sched, struct job *job)
 {
-    job->evicted = true;
-    return sched_complete(sched, job);
+    return remove_running(sched, job, EVENT_EVICTION);
 }
 
 static void tell_capacity_changed(struct sched *sched)

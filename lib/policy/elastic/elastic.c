@@ -50,7 +50,7 @@ bool elastic_notify(void *self, struct event event)
                            0) ||
                fail_memory(elastic->setup.diag);
     }
-    if (event.type == EVENT_COMPLETION && ((struct elastic_job *)job_state(job))->member) {
+    if (event_is_stop(event) && ((struct elastic_job *)job_state(job))->member) {
         list_remove(&((struct elastic_job *)job_state(job))->link);
         elastic->member_count--;
     }

@@ -191,7 +191,7 @@ static bool decide(void *state)
 static bool notify(void *state, struct event event)
 {
     struct allox *self = state;
-    if (event.type == EVENT_COMPLETION && event.job->profile->demand.gpus)
+    if (event_is_stop(event) && event.job->profile->demand.gpus)
         note_end(self, event.job);
     if (event.type != EVENT_ARRIVAL)
         return true;

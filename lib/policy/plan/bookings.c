@@ -150,11 +150,11 @@ bool bookings_notify(void *self, struct event event)
         enter(bookings, event.job);
     else
         queue_remove(&bookings->queue, event.job);
-    if (event.type != EVENT_COMPLETION || !job->accepted)
+    if (!event_is_stop(event) || !job->accepted)
         return true;
     usec deadline = event.job->spec->deadline;
-    bookings->late +=
-        !event.job->evicted && deadline != TIME_NONE && sched_now(bookings->setup.sched) > deadline;
+    bookings->late += event.type == EVENT_COMPLETION && deadline != TIME_NONE &&
+                      sched_now(bookings->setup.sched) > deadline;
     bool freed = terms_book(&bookings->calendars[job->type], &job->terms, -1);
     list_remove(&job->link);
     free_terms(job);

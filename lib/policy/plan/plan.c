@@ -105,7 +105,7 @@ bool plan_notify(void *self, struct event event)
 {
     struct plan *plan = self;
     usec start = plan->best[event.job->index].start;
-    if (event.type == EVENT_COMPLETION)
+    if (event_is_stop(event))
         return true;
     if (start <= sched_now(plan->setup.sched))
         return backlog_add(&plan->due, event.job, start) || fail_memory(plan->setup.diag);

@@ -45,8 +45,8 @@ MUST_USE bool plan_decide(void *self);
 void plan_destroy(void *self);
 
 #define PLANNED_POLICY                                                                             \
-    .shape = "plan", .needs = NEEDS_RUN_TIME | NEEDS_SPEEDS, .job_bytes = sizeof(struct timer),    \
-    .notify = plan_notify, .decide = plan_decide
+    .shape = "plan", .needs = NEEDS_RUN_TIME | NEEDS_SPEEDS | NEEDS_TRACE,                         \
+    .job_bytes = sizeof(struct timer), .notify = plan_notify, .decide = plan_decide
 
 static inline const struct job_profile *task_profile(const struct plan *plan, uint32_t job)
 {

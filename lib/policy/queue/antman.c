@@ -310,7 +310,7 @@ static bool notify(void *state, struct event event)
         job->may_borrow = self->opportunistic[(uint32_t)(event.job->spec->class_name + 1)];
         job->may_claim = !job->may_borrow;
         lending_arrive(&self->lending, event.job);
-    } else if (event.type == EVENT_COMPLETION) {
+    } else if (event_is_stop(event)) {
         complete(self, event.job);
     }
     return true;

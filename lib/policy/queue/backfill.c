@@ -92,8 +92,9 @@ static bool notify(void *self, struct event event)
 {
     struct backfill *backfill = self;
     struct waiting *waiting = job_state(event.job);
-    if (event.type == EVENT_COMPLETION)
-        return backfill_completed(&backfill->pass, &waiting->backfill);
+    if (event_is_stop(event))
+        return backfill_completed(&backfill->pass, &waiting->backfill,
+                                  event.type == EVENT_EVICTION);
     backfill_arrived(&backfill->pass, &waiting->backfill, event.job);
     struct line *line = waiting->line = line_for(backfill, event.job);
     if (!line)

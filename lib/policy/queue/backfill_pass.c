@@ -47,11 +47,11 @@ void backfill_arrived(struct backfill_pass *pass, struct backfill_job *state, st
     state->work = runtime_left(&pass->runtime, job->spec, job->work_left);
 }
 
-bool backfill_completed(struct backfill_pass *pass, struct backfill_job *state)
+bool backfill_completed(struct backfill_pass *pass, struct backfill_job *state, bool evicted)
 {
     const struct job *job = state->release.job;
     tree_remove(&pass->running[job->type + 1], &state->release.node);
-    return job->evicted || runtime_learn(&pass->runtime, job->spec) || fail_memory(pass->diag);
+    return evicted || runtime_learn(&pass->runtime, job->spec) || fail_memory(pass->diag);
 }
 
 /* NULL if the job's partition has no reservation. */

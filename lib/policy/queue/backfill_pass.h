@@ -41,7 +41,8 @@ MUST_USE bool backfill_init(struct backfill_pass *pass, const struct policy_setu
 void backfill_free(struct backfill_pass *pass);
 
 void backfill_arrived(struct backfill_pass *pass, struct backfill_job *state, struct job *job);
-MUST_USE bool backfill_completed(struct backfill_pass *pass, struct backfill_job *state);
+MUST_USE bool backfill_completed(struct backfill_pass *pass, struct backfill_job *state,
+                                 bool evicted);
 
 /* In a decision: offer jobs to backfill_start in order, and reserve for some that do not start. */
 enum backfill_result backfill_start(struct backfill_pass *pass, struct backfill_job *state);

@@ -44,7 +44,7 @@ static bool notify(void *state, struct event event)
         lineup_add(&self->waiting, job_state(job), job, (struct standing){0},
                    (struct lineup_path){&self->dominant.tenants.of_job[job->index], 1,
                                         .any_demand = self->waiting.rules.block});
-    else if (event.type == EVENT_COMPLETION)
+    else if (event_is_stop(event))
         book(self, job, -1);
     return true;
 }

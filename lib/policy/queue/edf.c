@@ -177,9 +177,10 @@ static bool notify(void *self, struct event event)
     queue_remove(&edf->queue, event.job);
     if (state->ledger) {
         withdraw(state->ledger, event.job);
-        edf->late += !event.job->evicted && sched_now(edf->queue.sched) > event.job->spec->deadline;
+        edf->late += event.type == EVENT_COMPLETION &&
+                     sched_now(edf->queue.sched) > event.job->spec->deadline;
     }
-    return event.job->evicted || runtime_learn(&edf->runtime, event.job->spec) ||
+    return event.type == EVENT_EVICTION || runtime_learn(&edf->runtime, event.job->spec) ||
            fail_memory(edf->queue.diag);
 }
 

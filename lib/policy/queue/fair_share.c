@@ -156,11 +156,12 @@ static bool notify(void *state, struct event event)
     struct fair_share *self = state;
     if (event.type == EVENT_ARRIVAL)
         arrive(self, event.job);
-    if (event.type != EVENT_COMPLETION)
+    if (!event_is_stop(event))
         return true;
     bill(self, event.job, -1);
     return !self->depth ||
-           backfill_completed(&self->pass, &((struct fair_job *)job_state(event.job))->backfill);
+           backfill_completed(&self->pass, &((struct fair_job *)job_state(event.job))->backfill,
+                              event.type == EVENT_EVICTION);
 }
 
 static void note_start(struct fair_share *self, struct job *job)

@@ -168,7 +168,7 @@ bool feedback_notify(void *self, struct event event)
     struct feedback *feedback = self;
     if (event.type == EVENT_ARRIVAL) {
         arrive(feedback, event.job);
-    } else if (event.type == EVENT_COMPLETION) {
+    } else if (event_is_stop(event)) {
         queue_remove(&feedback->queue, event.job);
     } else if (event.job) {
         if (!array_reserve(feedback->due, feedback->due_capacity, feedback->due_count + 1))

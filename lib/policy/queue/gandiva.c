@@ -53,7 +53,7 @@ static bool notify(void *state, struct event event)
     struct gandiva *self = state;
     if (event.type == EVENT_ARRIVAL)
         enqueue(self, event.job);
-    self->freed |= event.type == EVENT_COMPLETION;
+    self->freed |= event_is_stop(event);
     return true;
 }
 

@@ -93,10 +93,11 @@ static bool create(void *self, const struct policy_setup *setup)
 static bool notify(void *self, struct event event)
 {
     struct gittins *gittins = self;
-    if (event.type == EVENT_COMPLETION) {
+    if (event_is_stop(event)) {
         enlist(gittins, event.job, NULL);
         double service = (double)event.job->held * event.job->profile->gpus;
-        if (gittins->learning && !event.job->evicted && !service_add(&gittins->samples, service))
+        if (gittins->learning && event.type == EVENT_COMPLETION &&
+            !service_add(&gittins->samples, service))
             return fail_memory(gittins->feedback.queue.diag);
     }
     return feedback_notify(self, event);

@@ -50,9 +50,9 @@ static bool notify(void *state, struct event event)
 {
     struct learned *self = state;
     struct waiting_job *job = job_state(event.job);
-    if (event.type == EVENT_COMPLETION) {
+    if (event_is_stop(event)) {
         self->running_count--;
-        return event.job->evicted || runtime_learn(&self->runtime, event.job->spec) ||
+        return event.type == EVENT_EVICTION || runtime_learn(&self->runtime, event.job->spec) ||
                fail_memory(self->setup.diag);
     }
     job->work = usec_round(runtime_left(&self->runtime, event.job->spec, event.job->work_left));

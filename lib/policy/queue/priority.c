@@ -29,7 +29,7 @@ static bool notify(void *state, struct event event)
         job->may_claim = true;
         job->may_borrow = self->borrow;
         lending_arrive(&self->lending, event.job);
-    } else if (event.type == EVENT_COMPLETION) {
+    } else if (event_is_stop(event)) {
         lending_complete(&self->lending, event.job);
     }
     return true;

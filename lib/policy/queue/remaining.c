@@ -68,9 +68,9 @@ static bool notify(void *self, struct event event)
     struct job *job = event.job;
     policy->news |=
         event.type != EVENT_TIMER || job->progress_from != sched_now(policy->queue.sched);
-    if (event.type == EVENT_COMPLETION) {
+    if (event_is_stop(event)) {
         queue_remove(&policy->queue, job);
-        return job->evicted || runtime_learn(&policy->runtime, job->spec) ||
+        return event.type == EVENT_EVICTION || runtime_learn(&policy->runtime, job->spec) ||
                fail_memory(policy->queue.diag);
     }
     if (event.type == EVENT_ARRIVAL && !runtime_is_exact(&policy->runtime))

@@ -31,7 +31,7 @@ static bool notify(void *self, struct event event)
     struct round_robin *robin = self;
     if (event.type == EVENT_ARRIVAL)
         join_tail(robin, event.job);
-    else if (event.type == EVENT_COMPLETION)
+    else if (event_is_stop(event))
         queue_remove(&robin->queue, event.job);
     else
         queue_mark(&robin->queue, event.job);

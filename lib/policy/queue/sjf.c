@@ -23,8 +23,8 @@ static bool create(void *self, const struct policy_setup *setup)
 static bool notify(void *self, struct event event)
 {
     struct sjf *sjf = self;
-    if (event.type == EVENT_COMPLETION)
-        return event.job->evicted || runtime_learn(&sjf->runtime, event.job->spec) ||
+    if (event_is_stop(event))
+        return event.type == EVENT_EVICTION || runtime_learn(&sjf->runtime, event.job->spec) ||
                fail_memory(sjf->queue.diag);
     usec now = sched_now(sjf->queue.sched);
     if (sjf->origin == TIME_NONE)

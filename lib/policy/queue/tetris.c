@@ -178,10 +178,10 @@ static bool notify(void *state, struct event event)
     struct tetris *self = state;
     if (event.type == EVENT_ARRIVAL)
         arrive(self, event.job);
-    if (event.type != EVENT_COMPLETION)
+    if (!event_is_stop(event))
         return true;
     book(self, event.job, -1);
-    return event.job->evicted || runtime_learn(&self->runtime, event.job->spec) ||
+    return event.type == EVENT_EVICTION || runtime_learn(&self->runtime, event.job->spec) ||
            fail_memory(self->diag);
 }
 

@@ -220,7 +220,7 @@ static bool create(void *state, const struct policy_setup *setup)
 static bool notify(void *state, struct event event)
 {
     struct min_cost *self = state;
-    if (self->slo && event.type == EVENT_COMPLETION)
+    if (self->slo && event_is_stop(event))
         deadlines_note_end(&self->deadlines, &self->share, event.job);
     return share_notify(state, event);
 }

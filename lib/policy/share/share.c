@@ -97,7 +97,7 @@ static void depart(struct share *share, struct job *job)
 bool share_notify(void *self, struct event event)
 {
     struct share *share = self;
-    if (event.type == EVENT_COMPLETION)
+    if (event_is_stop(event))
         depart(share, event.job);
     return event.type != EVENT_ARRIVAL || arrive(share, event.job) ||
            fail_memory(share->setup.diag);
