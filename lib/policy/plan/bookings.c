@@ -165,10 +165,10 @@ bool bookings_decide(void *self)
 {
     struct bookings *bookings = self;
     if (list_empty(&bookings->arrivals))
-        return queue_walk(&bookings->queue);
+        return queue_schedule_pass(&bookings->queue);
     for (int type = 0; type < bookings->queue.cluster->type_count; type++)
         calendar_forget(&bookings->calendars[type], sched_now(bookings->setup.sched));
-    return bookings->admit(bookings) && queue_walk(&bookings->queue);
+    return bookings->admit(bookings) && queue_schedule_pass(&bookings->queue);
 }
 
 bool bookings_applied(void *self)

@@ -6,8 +6,8 @@
 #ifndef POLICY_PLAN_BOOKINGS_H
 #define POLICY_PLAN_BOOKINGS_H
 
+#include "policy/common/queue.h"
 #include "policy/plan/calendar.h"
-#include "policy/queue/queue.h"
 
 struct term {
     usec start, end;

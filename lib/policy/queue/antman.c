@@ -6,7 +6,7 @@
  * After Xiao et al., "AntMan: Dynamic Scaling on GPU Clusters for Deep Learning", OSDI 2020, and
  * its scheduler plug-in, which puts an opportunistic job on the least busy GPU below 80%
  * utilisation. The throttling is modelled by workload_guest_speed, for two jobs of one size. */
-#include "policy/queue/lending.h"
+#include "policy/queue/borrowing.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -25,18 +25,18 @@ struct shelf {
 };
 
 struct antman_job {
-    struct lending_job lending;
-    struct lineup_place as_guest;
+    struct borrowing_job borrowing;
+    struct pending_entry as_guest;
     struct shelf *shelf;
     struct link on_shelf;
 };
 
 struct antman {
-    struct lending lending;
+    struct borrowing borrowing;
     bool *opportunistic; /* by class + 1 */
     double spare;
-    struct lineup guests;   /* who would move to idle GPUs */
-    struct link stocked[2]; /* by role: the shelves that have jobs */
+    struct pending_queue guests; /* who would move to idle GPUs */
+    struct link stocked[2];      /* by role: the shelves that have jobs */
     struct intern_table shelf_ids, pair_ids;
     struct shelf **shelves;
     double *pair_speeds;
@@ -70,7 +70,7 @@ static struct shelf *shelf_for(struct antman *self, const struct job *job, enum 
         return NULL;
     uint32_t id = intern(&self->shelf_ids, key, sizeof key);
     if (id == known &&
-        (self->shelves[id] = arena_array(self->lending.setup.arena, struct shelf, 1))) {
+        (self->shelves[id] = arena_array(self->borrowing.setup.arena, struct shelf, 1))) {
         *self->shelves[id] = (struct shelf){.profile = job->profile, .type = type};
         list_init(&self->shelves[id]->jobs);
     }
@@ -79,14 +79,15 @@ static struct shelf *shelf_for(struct antman *self, const struct job *job, enum 
 
 static bool can_share(const struct antman *self, const struct job *job)
 {
-    return self->lending.rules.guests && job->profile->model != NO_NAME && job->profile->gpus >= 1;
+    return self->borrowing.rules.guests && job->profile->model != NO_NAME &&
+           job->profile->gpus >= 1;
 }
 
 /* The job is staged alone. */
 static void shelve(struct antman *self, struct job *job)
 {
     struct antman_job *state = state_of(job);
-    enum role role = state->lending.may_claim ? HOST : GUEST;
+    enum role role = state->borrowing.may_claim ? HOST : GUEST;
     if (!can_share(self, job))
         return;
     if (!(state->shelf = shelf_for(self, job, role))) {
@@ -100,7 +101,7 @@ static void shelve(struct antman *self, struct job *job)
 
 static bool may_spread(const struct antman *self, const struct job_profile *profile)
 {
-    const struct cluster *cluster = self->lending.setup.workload->cluster;
+    const struct cluster *cluster = self->borrowing.setup.workload->cluster;
     return profile->demand.gpus > 1 && cluster->gpu_group_count > (size_t)cluster->type_count;
 }
 
@@ -119,7 +120,7 @@ static double guest_speed(struct antman *self, const struct job_profile *guest,
     self->failed |= id == NO_NAME;
     if (id != known)
         return id == NO_NAME ? 0 : self->pair_speeds[id];
-    const struct workload *workload = self->lending.setup.workload;
+    const struct workload *workload = self->borrowing.setup.workload;
     double speed = workload_guest_speed(workload, guest, host, type, false);
     bool enough = speed >= self->spare * guest->packed[type] * (1 - 1e-9);
     if (may_spread(self, guest))
@@ -152,7 +153,7 @@ static struct shelf *best_shelf(struct antman *self, const struct job *job, enum
  * therefore stopped, and looks again in a second. */
 static bool comes_too_soon(const struct antman *self, const struct job *job, const struct job *host)
 {
-    struct sched *sched = self->lending.setup.sched;
+    struct sched *sched = self->borrowing.setup.sched;
     if (!job->running || host->running)
         return false;
     sched_wake_at(sched, NULL, sched_now(sched) + SECOND);
@@ -171,7 +172,7 @@ static struct job *join_partner(struct antman *self, struct job *job, enum role 
             struct job *partner = job_of_state(container_of(at, struct antman_job, on_shelf));
             tries--;
             if (!comes_too_soon(self, job, partner) &&
-                sched_assign_beside(self->lending.setup.sched, job, partner))
+                sched_assign_beside(self->borrowing.setup.sched, job, partner))
                 return partner;
         }
     }
@@ -182,7 +183,7 @@ static void preempted(void *state, struct job *job)
 {
     struct antman *self = state;
     unshelve(job);
-    lineup_remove(&self->guests, &state_of(job)->as_guest);
+    pending_remove(&self->guests, &state_of(job)->as_guest);
     if (job->partner)
         shelve(self, job->partner);
 }
@@ -190,21 +191,21 @@ static void preempted(void *state, struct job *job)
 /* Puts a job that holds nothing, as staged, where it has just been found to fit. */
 static void step_behind(struct antman *self, struct job *guest, struct job *host)
 {
-    bool fits = sched_assign_behind(self->lending.setup.sched, guest, host);
+    bool fits = sched_assign_behind(self->borrowing.setup.sched, guest, host);
     assert(fits);
     (void)fits;
 }
 
 static void pair_up(struct antman *self, struct job *guest, struct job *host)
 {
-    sched_release(self->lending.setup.sched, guest);
+    sched_release(self->borrowing.setup.sched, guest);
     step_behind(self, guest, host);
     unshelve(guest);
     unshelve(host);
-    lending_lend(&self->lending, guest);
-    lineup_add(&self->guests, &state_of(guest)->as_guest, guest,
-               (struct standing){.value = -guest->spec->priority},
-               (struct lineup_path){.variant = guest->profile->id});
+    borrowing_start_borrowed(&self->borrowing, guest);
+    pending_add(&self->guests, &state_of(guest)->as_guest, guest,
+                (struct sort_key){.value = -guest->spec->priority},
+                (struct pending_path){.variant = guest->profile->id});
 }
 
 /* The opportunistic job stays on its GPUs, and so need not restart. A gang does not take over nodes
@@ -225,16 +226,16 @@ static bool move_in(struct antman *self, struct job *job, type_set types)
 static bool start_guaranteed(void *state, struct job *job)
 {
     struct antman *self = state;
-    struct lending *lending = &self->lending;
-    bool started = !job->profile->demand.gpus && lending_seize(lending, job, 0);
+    struct borrowing *borrowing = &self->borrowing;
+    bool started = !job->profile->demand.gpus && borrowing_seize(borrowing, job, 0);
     for (int next = 0; !started && next < job->profile->type_count;) {
         type_set tier = next_speed_tier(job->profile, &next);
-        started = sched_assign_any(lending->setup.sched, job, tier) || move_in(self, job, tier) ||
-                  lending_seize(lending, job, tier);
+        started = sched_assign_any(borrowing->setup.sched, job, tier) || move_in(self, job, tier) ||
+                  borrowing_seize(borrowing, job, tier);
     }
     if (!started)
         return false;
-    lending_grant(lending, job);
+    borrowing_start_guaranteed(borrowing, job);
     if (!sched_staged_partner(job))
         shelve(self, job);
     return true;
@@ -243,9 +244,9 @@ static bool start_guaranteed(void *state, struct job *job)
 static bool start_opportunistic(void *state, struct job *job)
 {
     struct antman *self = state;
-    struct sched *sched = self->lending.setup.sched;
+    struct sched *sched = self->borrowing.setup.sched;
     if (sched_assign_back(sched, job) || sched_assign_fastest(sched, job)) {
-        lending_lend(&self->lending, job);
+        borrowing_start_borrowed(&self->borrowing, job);
         shelve(self, job);
         return true;
     }
@@ -259,7 +260,7 @@ static bool start_opportunistic(void *state, struct job *job)
 static bool move_out(void *state, struct job *job)
 {
     struct antman *self = state;
-    struct sched *sched = self->lending.setup.sched;
+    struct sched *sched = self->borrowing.setup.sched;
     const struct job_profile *profile = job->profile;
     struct job *host = sched_staged_partner(job);
     double speed = guest_speed(self, profile, host->profile, sched_staged_type(job));
@@ -267,8 +268,8 @@ static bool move_out(void *state, struct job *job)
     for (int next = 0;
          next < profile->type_count && profile->packed[profile->fastest_first[next]] > speed;)
         if (sched_assign_any(sched, job, next_speed_tier(profile, &next))) {
-            lineup_remove(&self->guests, &state_of(job)->as_guest);
-            lending_seat_later(&self->lending, job);
+            pending_remove(&self->guests, &state_of(job)->as_guest);
+            borrowing_list_victim_later(&self->borrowing, job);
             shelve(self, job);
             shelve(self, host);
             return self->guest_moved = true;
@@ -280,25 +281,25 @@ static bool move_out(void *state, struct job *job)
 static bool decide(void *state)
 {
     struct antman *self = state;
-    lending_reject(&self->lending);
-    lineup_walk(&self->lending.claims, start_guaranteed, self);
+    borrowing_reject(&self->borrowing);
+    pending_schedule_pass(&self->borrowing.guaranteed, start_guaranteed, self);
     do {
         self->guest_moved = false;
-        lineup_walk(&self->lending.loans, start_opportunistic, self);
-        lineup_walk(&self->guests, move_out, self);
+        pending_schedule_pass(&self->borrowing.borrowed, start_opportunistic, self);
+        pending_schedule_pass(&self->guests, move_out, self);
     } while (self->guest_moved);
-    return !(self->failed || self->guests.failed) || fail_memory(self->lending.setup.diag);
+    return !(self->failed || self->guests.failed) || fail_memory(self->borrowing.setup.diag);
 }
 
 static void complete(struct antman *self, struct job *job)
 {
-    lending_complete(&self->lending, job);
-    lineup_remove(&self->guests, &state_of(job)->as_guest);
+    borrowing_complete(&self->borrowing, job);
+    pending_remove(&self->guests, &state_of(job)->as_guest);
     unshelve(job);
     if (!job->partner)
         return;
-    lineup_remove(&self->guests, &state_of(job->partner)->as_guest);
-    lending_seat(&self->lending, job->partner);
+    pending_remove(&self->guests, &state_of(job->partner)->as_guest);
+    borrowing_list_victim(&self->borrowing, job->partner);
     shelve(self, job->partner);
 }
 
@@ -306,10 +307,10 @@ static bool notify(void *state, struct event event)
 {
     struct antman *self = state;
     if (event.type == EVENT_ARRIVAL) {
-        struct lending_job *job = job_state(event.job);
+        struct borrowing_job *job = job_state(event.job);
         job->may_borrow = self->opportunistic[(uint32_t)(event.job->spec->class_name + 1)];
         job->may_claim = !job->may_borrow;
-        lending_arrive(&self->lending, event.job);
+        borrowing_arrive(&self->borrowing, event.job);
     } else if (event_is_stop(event)) {
         complete(self, event.job);
     }
@@ -343,16 +344,17 @@ static bool create(void *state, const struct policy_setup *setup)
     list_init(&self->stocked[HOST]);
     list_init(&self->stocked[GUEST]);
     bool guests = spec_flag(setup->spec, "pairs") && setup->workload->throughputs->has_pairs;
-    struct lending_rules rules = {PREEMPT_NONE, !spec_flag(setup->spec, "skip"), guests, preempted};
-    return lending_init(&self->lending, setup, rules) && read_opportunistic(self, setup) &&
-           lineup_init(&self->guests, setup, 0, (struct lineup_rules){0});
+    struct borrowing_rules rules = {PREEMPT_NONE, !spec_flag(setup->spec, "skip"), guests,
+                                    preempted};
+    return borrowing_init(&self->borrowing, setup, rules) && read_opportunistic(self, setup) &&
+           pending_init(&self->guests, setup, 0, (struct pending_rules){0});
 }
 
 static void destroy(void *state)
 {
     struct antman *self = state;
-    lending_destroy(state);
-    lineup_free(&self->guests);
+    borrowing_destroy(state);
+    pending_free(&self->guests);
     intern_table_free(&self->shelf_ids);
     intern_table_free(&self->pair_ids);
     mem_free(self->shelves);
@@ -380,7 +382,7 @@ const struct policy antman_policy = {
     .create = create,
     .notify = notify,
     .decide = decide,
-    .applied = lending_applied,
-    .finish = lending_finish,
+    .applied = borrowing_applied,
+    .finish = borrowing_finish,
     .destroy = destroy,
 };

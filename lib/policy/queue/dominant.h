@@ -3,7 +3,7 @@
 #define POLICY_QUEUE_DOMINANT_H
 
 #include "policy/actions.h"
-#include "policy/queue/tenants.h"
+#include "policy/common/tenants.h"
 
 struct dominant {
     struct tenants tenants;

@@ -4,12 +4,12 @@
  *
  * Ghodsi et al., "Dominant Resource Fairness: Fair Allocation of Multiple Resource Types", NSDI
  * 2011. Its algorithm stops at the first job that does not fit, which is skip=no here. */
+#include "policy/common/pending_queue.h"
 #include "policy/queue/dominant.h"
-#include "policy/queue/lineup.h"
 
 struct drf {
     struct dominant dominant;
-    struct lineup waiting;
+    struct pending_queue waiting;
     struct diag *diag;
 };
 
@@ -18,22 +18,22 @@ static bool create(void *state, const struct policy_setup *setup)
     struct drf *self = state;
     self->diag = setup->diag;
     return dominant_create(&self->dominant, setup) &&
-           lineup_init(&self->waiting, setup, self->dominant.tenants.count,
-                       (struct lineup_rules){.block = !spec_flag(setup->spec, "skip")});
+           pending_init(&self->waiting, setup, self->dominant.tenants.count,
+                        (struct pending_rules){.block = !spec_flag(setup->spec, "skip")});
 }
 
 static void destroy(void *state)
 {
     struct drf *self = state;
     tenants_free(&self->dominant.tenants);
-    lineup_free(&self->waiting);
+    pending_free(&self->waiting);
 }
 
 static void book(struct drf *self, const struct job *job, int sign)
 {
     uint32_t tenant = self->dominant.tenants.of_job[job->index];
-    self->waiting.owners[tenant].shift.value = dominant_book(&self->dominant, job, sign);
-    lineup_update(&self->waiting, tenant);
+    self->waiting.tenants[tenant].offset.value = dominant_book(&self->dominant, job, sign);
+    pending_update(&self->waiting, tenant);
 }
 
 static bool notify(void *state, struct event event)
@@ -41,9 +41,9 @@ static bool notify(void *state, struct event event)
     struct drf *self = state;
     struct job *job = event.job;
     if (event.type == EVENT_ARRIVAL)
-        lineup_add(&self->waiting, job_state(job), job, (struct standing){0},
-                   (struct lineup_path){&self->dominant.tenants.of_job[job->index], 1,
-                                        .any_demand = self->waiting.rules.block});
+        pending_add(&self->waiting, job_state(job), job, (struct sort_key){0},
+                    (struct pending_path){&self->dominant.tenants.of_job[job->index], 1,
+                                          .any_demand = self->waiting.rules.block});
     else if (event_is_stop(event))
         book(self, job, -1);
     return true;
@@ -54,7 +54,7 @@ static bool start(void *state, struct job *job)
     struct drf *self = state;
     if (!sched_assign_fastest(self->waiting.sched, job))
         return false;
-    lineup_remove(&self->waiting, job_state(job));
+    pending_remove(&self->waiting, job_state(job));
     book(self, job, 1);
     return true;
 }
@@ -62,7 +62,7 @@ static bool start(void *state, struct job *job)
 static bool decide(void *state)
 {
     struct drf *self = state;
-    lineup_walk(&self->waiting, start, self);
+    pending_schedule_pass(&self->waiting, start, self);
     return !self->waiting.failed || fail_memory(self->diag);
 }
 
@@ -78,7 +78,7 @@ const struct policy drf_policy = {
     .summary = "the user with the least dominant share of GPUs, CPUs and memory goes first",
     .options = options,
     .state_bytes = sizeof(struct drf),
-    .job_bytes = sizeof(struct lineup_place),
+    .job_bytes = sizeof(struct pending_entry),
     .create = create,
     .notify = notify,
     .decide = decide,

@@ -6,7 +6,7 @@
  * serve earlier deadlines. So it waits at most their GPU-time over C - g + 1, and not at all if
  * they all fit beside it. On one GPU that test is exact. An accepted job keeps to one type. */
 #include "estimate/runtime.h"
-#include "policy/queue/queue.h"
+#include "policy/common/queue.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -191,7 +191,7 @@ static bool decide(void *self)
         if (!receive(edf, job_of_state(container_of(link, struct edf_job, arrival))))
             return false;
     list_init(&edf->arrivals);
-    return queue_walk(&edf->queue);
+    return queue_schedule_pass(&edf->queue);
 }
 
 static bool applied(void *self)

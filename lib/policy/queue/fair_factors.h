@@ -3,7 +3,7 @@
 #ifndef POLICY_QUEUE_FAIR_FACTORS_H
 #define POLICY_QUEUE_FAIR_FACTORS_H
 
-#include "policy/queue/tenants.h"
+#include "policy/common/tenants.h"
 
 struct fair_rules {
     bool classic;

@@ -5,15 +5,15 @@
  *
  * From Slurm's priority/multifactor plug-in. Usage and size count GPUs, where Slurm counts CPUs and
  * nodes, and priorities are not rounded to whole numbers. */
+#include "policy/common/pending_queue.h"
 #include "policy/queue/backfill_pass.h"
 #include "policy/queue/fair_factors.h"
-#include "policy/queue/lineup.h"
 
 /* Within one phase all of a tenant's jobs gain alike, so each is an owner that shifts them. */
 enum phase { NEW, AGEING, AGED, PHASES };
 
 struct fair_job {
-    struct lineup_place place, by_length;
+    struct pending_entry place, by_length;
     struct backfill_job backfill;
     struct link in_phase;
     struct job *next_aside;
@@ -40,9 +40,9 @@ struct fair_share {
     double highest_class, lowest_priority, highest_priority, cpu_cost;
     bool favour_small, skip;
     usec origin, period, max_age;
-    struct lineup waiting;
-    struct lineup profiles;     /* the same jobs by what they ask for, the shortest first */
-    struct link phases[PHASES]; /* and by age */
+    struct pending_queue waiting;
+    struct pending_queue profiles; /* the same jobs by what they ask for, the shortest first */
+    struct link phases[PHASES];    /* and by age */
 
     size_t depth, scan_limit; /* 0 reservations: no backfill */
     struct backfill_pass pass;
@@ -84,9 +84,9 @@ static void line_up(struct fair_share *self, struct job *job)
     struct fair_job *state = job_state(job);
     uint32_t owner = self->tenants.of_job[job->index] * PHASES + state->phase;
     double lost = state->phase == AGEING ? age_points(self, state->eligible) : 0;
-    lineup_add(&self->waiting, &state->place, job,
-               (struct standing){.value = lost - fixed_priority(self, job)},
-               (struct lineup_path){&owner, 1, .any_demand = !self->skip});
+    pending_add(&self->waiting, &state->place, job,
+                (struct sort_key){.value = lost - fixed_priority(self, job)},
+                (struct pending_path){&owner, 1, .any_demand = !self->skip});
 }
 
 static void enter_phase(struct fair_share *self, struct job *job, enum phase phase)
@@ -100,7 +100,7 @@ static void enter_phase(struct fair_share *self, struct job *job, enum phase pha
 static void leave_phase(struct fair_share *self, struct fair_job *state)
 {
     list_remove(&state->in_phase);
-    lineup_remove(&self->waiting, &state->place);
+    pending_remove(&self->waiting, &state->place);
 }
 
 /* Moves on the jobs that were eligible by then. */
@@ -123,11 +123,11 @@ static void compute_priorities(struct fair_share *self, usec tick)
     }
     fair_factors_compute(&self->factors, tick);
     const double ages[PHASES] = {[AGEING] = age_points(self, tick), [AGED] = self->weights.age};
-    struct owner *owner = self->waiting.owners;
+    struct pending_tenant *owner = self->waiting.tenants;
     for (size_t t = 0; t < self->tenants.count; t++)
         for (int phase = 0; phase < PHASES; phase++)
-            owner++->shift.value = -self->weights.share * self->factors.of_tenant[t] - ages[phase];
-    lineup_update_all(&self->waiting);
+            owner++->offset.value = -self->weights.share * self->factors.of_tenant[t] - ages[phase];
+    pending_update_all(&self->waiting);
 }
 
 static void bill(struct fair_share *self, const struct job *job, int sign)
@@ -146,9 +146,9 @@ static void arrive(struct fair_share *self, struct job *job)
     enter_phase(self, job, NEW);
     if (self->depth)
         backfill_arrived(&self->pass, &state->backfill, job);
-    lineup_add(&self->profiles, &state->by_length, job,
-               (struct standing){.value = state->backfill.work},
-               (struct lineup_path){.variant = self->depth ? job->profile->id : 0});
+    pending_add(&self->profiles, &state->by_length, job,
+                (struct sort_key){.value = state->backfill.work},
+                (struct pending_path){.variant = self->depth ? job->profile->id : 0});
 }
 
 static bool notify(void *state, struct event event)
@@ -168,7 +168,7 @@ static void note_start(struct fair_share *self, struct job *job)
 {
     struct fair_job *state = job_state(job);
     leave_phase(self, state);
-    lineup_remove(&self->profiles, &state->by_length);
+    pending_remove(&self->profiles, &state->by_length);
     bill(self, job, 1);
 }
 
@@ -184,10 +184,10 @@ static bool start(void *state, struct job *job)
 /* Whether the reservations so far leave room for any job of the partition, wherever it stands. */
 static bool gap_left(const struct fair_share *self, uint32_t partition)
 {
-    list_for_each (link, &self->profiles.lines) {
-        const struct lineup_place *shortest = &line_of(link)->place;
+    list_for_each (link, &self->profiles.subqueues) {
+        const struct pending_entry *shortest = &subqueue_of(link)->entry;
         if (shortest->job->profile->demand.partition == partition &&
-            shortest->standing.value <= backfill_most_work(&self->pass, shortest->job, true))
+            shortest->key.value <= backfill_most_work(&self->pass, shortest->job, true))
             return true;
     }
     return false;
@@ -211,7 +211,7 @@ static bool backfill(void *context, struct job *job)
     if (started) {
         note_start(self, job);
     } else {
-        lineup_remove(&self->waiting, &state->place);
+        pending_remove(&self->waiting, &state->place);
         state->next_aside = self->aside;
         self->aside = job;
         scan->jobs++;
@@ -223,8 +223,8 @@ static bool backfill(void *context, struct job *job)
 
 static bool any_could_fit(const struct fair_share *self)
 {
-    list_for_each (link, &self->profiles.lines)
-        if (could_fit(self->setup.sched, line_of(link)->place.job))
+    list_for_each (link, &self->profiles.subqueues)
+        if (could_fit(self->setup.sched, subqueue_of(link)->entry.job))
             return true;
     return false;
 }
@@ -238,7 +238,7 @@ static bool decide(void *state)
         if (tick != self->factors.computed_for)
             compute_priorities(self, tick);
         self->decision++;
-        lineup_walk(&self->waiting, self->depth ? backfill : start, self);
+        pending_schedule_pass(&self->waiting, self->depth ? backfill : start, self);
     }
     for (struct job *job; (job = self->aside);) {
         self->aside = ((struct fair_job *)job_state(job))->next_aside;
@@ -333,17 +333,17 @@ static bool create(void *state, const struct policy_setup *setup)
            tenants_weigh(&self->tenants, setup) &&
            (fair_factors_init(&self->factors, &self->tenants, rules, setup->arena) ||
             fail_memory(setup->diag)) &&
-           lineup_init(&self->waiting, setup, self->tenants.count * PHASES,
-                       (struct lineup_rules){.block = !self->skip}) &&
-           lineup_init(&self->profiles, setup, 0, (struct lineup_rules){0});
+           pending_init(&self->waiting, setup, self->tenants.count * PHASES,
+                        (struct pending_rules){.block = !self->skip}) &&
+           pending_init(&self->profiles, setup, 0, (struct pending_rules){0});
 }
 
 static void destroy(void *state)
 {
     struct fair_share *self = state;
     tenants_free(&self->tenants);
-    lineup_free(&self->waiting);
-    lineup_free(&self->profiles);
+    pending_free(&self->waiting);
+    pending_free(&self->profiles);
     backfill_free(&self->pass);
 }
 

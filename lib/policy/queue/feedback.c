@@ -209,7 +209,7 @@ void feedback_change_queues(struct feedback *feedback)
 bool feedback_decide(void *self)
 {
     feedback_change_queues(self);
-    return queue_walk(self);
+    return queue_schedule_pass(self);
 }
 
 bool feedback_applied(void *self)
@@ -234,7 +234,7 @@ bool feedback_applied(void *self)
     }
     if (feedback->tick && !feedback->threshold_count) {
         bool could_change =
-            !list_empty(&queue->active_lines) && sched_next_running(queue->sched, NULL);
+            !list_empty(&queue->active_subqueues) && sched_next_running(queue->sched, NULL);
         usec next = could_change ? on_tick(feedback, now_of(feedback) + 1) : TIME_NEVER;
         sched_wake_at(queue->sched, NULL, next);
     }

@@ -4,7 +4,7 @@
 #ifndef POLICY_QUEUE_FEEDBACK_H
 #define POLICY_QUEUE_FEEDBACK_H
 
-#include "policy/queue/queue.h"
+#include "policy/common/queue.h"
 
 extern const struct option_spec feedback_options[];
 

@@ -1,6 +1,6 @@
 /* fifo: jobs start in the order of submission and are never preempted. One that does not fit
  * blocks those behind it; skip=yes passes over it. */
-#include "policy/queue/queue.h"
+#include "policy/common/queue.h"
 
 static bool create(void *self, const struct policy_setup *setup)
 {

@@ -116,7 +116,7 @@ static bool order_matters(const struct gittins *gittins)
 {
     const struct queue *queue = &gittins->feedback.queue;
     if (queue->cluster->type_count > 1)
-        return !list_empty(&queue->active_lines);
+        return !list_empty(&queue->active_subqueues);
     if (sched_counts_suffice(queue->sched))
         return gittins->scored_share > (int64_t)queue->cluster->gpus * WHOLE_GPU;
     return !list_empty(&gittins->scored[0]);
@@ -134,7 +134,7 @@ static bool decide(void *self)
     feedback_change_queues(&gittins->feedback);
     if (order_matters(gittins))
         rescore(gittins, &gittins->scored[1]);
-    return queue_walk(&gittins->feedback.queue);
+    return queue_schedule_pass(&gittins->feedback.queue);
 }
 
 static void destroy(void *self)

@@ -2,10 +2,10 @@
  * the GPU quotas of their users and entities. One that does not fit preempts lower ones. With
  * borrow=yes, a job beyond a quota runs on GPUs that would be idle, until any job within its quotas
  * needs them, or until its own quotas have room. */
-#include "policy/queue/lending.h"
+#include "policy/queue/borrowing.h"
 
 struct priority {
-    struct lending lending;
+    struct borrowing borrowing;
     const double *classes;
     bool borrow;
 };
@@ -13,52 +13,52 @@ struct priority {
 static bool create(void *state, const struct policy_setup *setup)
 {
     struct priority *self = state;
-    struct lending_rules rules = {(enum preemption)spec_value(setup->spec, "preempt")->word,
-                                  .block = !spec_flag(setup->spec, "skip")};
+    struct borrowing_rules rules = {(enum preemption)spec_value(setup->spec, "preempt")->word,
+                                    .block = !spec_flag(setup->spec, "skip")};
     self->borrow = spec_flag(setup->spec, "borrow");
     self->classes = read_classes(setup, NULL);
-    return self->classes && lending_init(&self->lending, setup, rules);
+    return self->classes && borrowing_init(&self->borrowing, setup, rules);
 }
 
 static bool notify(void *state, struct event event)
 {
     struct priority *self = state;
     if (event.type == EVENT_ARRIVAL) {
-        struct lending_job *job = job_state(event.job);
+        struct borrowing_job *job = job_state(event.job);
         job->class_priority = class_priority(self->classes, event.job->spec);
         job->may_claim = true;
         job->may_borrow = self->borrow;
-        lending_arrive(&self->lending, event.job);
+        borrowing_arrive(&self->borrowing, event.job);
     } else if (event_is_stop(event)) {
-        lending_complete(&self->lending, event.job);
+        borrowing_complete(&self->borrowing, event.job);
     }
     return true;
 }
 
-static bool claim(void *lending, struct job *job)
+static bool claim(void *borrowing, struct job *job)
 {
-    if (!sched_staged(job) && !lending_seize(lending, job, job->profile->demand.types))
+    if (!sched_staged(job) && !borrowing_seize(borrowing, job, job->profile->demand.types))
         return false;
-    lending_grant(lending, job);
+    borrowing_start_guaranteed(borrowing, job);
     return true;
 }
 
 static bool borrow(void *state, struct job *job)
 {
-    struct lending *lending = state;
-    struct sched *sched = lending->setup.sched;
+    struct borrowing *borrowing = state;
+    struct sched *sched = borrowing->setup.sched;
     if (!sched_assign_back(sched, job) && !sched_assign_fastest(sched, job))
         return false;
-    lending_lend(lending, job);
+    borrowing_start_borrowed(borrowing, job);
     return true;
 }
 
 static bool decide(void *state)
 {
-    struct lending *lending = state;
-    lending_reject(lending);
-    lineup_walk(&lending->claims, claim, lending);
-    lineup_walk(&lending->loans, borrow, lending);
+    struct borrowing *borrowing = state;
+    borrowing_reject(borrowing);
+    pending_schedule_pass(&borrowing->guaranteed, claim, borrowing);
+    pending_schedule_pass(&borrowing->borrowed, borrow, borrowing);
     return true;
 }
 
@@ -78,11 +78,11 @@ const struct policy priority_policy = {
     .summary = "classes and priorities, with GPU quotas, borrowing and preemption",
     .options = options,
     .state_bytes = sizeof(struct priority),
-    .job_bytes = sizeof(struct lending_job),
+    .job_bytes = sizeof(struct borrowing_job),
     .create = create,
     .notify = notify,
     .decide = decide,
-    .applied = lending_applied,
-    .finish = lending_finish,
-    .destroy = lending_destroy,
+    .applied = borrowing_applied,
+    .finish = borrowing_finish,
+    .destroy = borrowing_destroy,
 };

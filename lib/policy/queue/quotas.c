@@ -107,12 +107,12 @@ bool quotas_allow(const struct quotas *quotas, const struct job *job)
     return true;
 }
 
-void quotas_charge(const struct quotas *quotas, struct lineup *lineup, const struct job *job,
-                   int sign)
+void quotas_charge(const struct quotas *quotas, struct pending_queue *pending,
+                   const struct job *job, int sign)
 {
     uint32_t owners[MAX_QUOTAS];
     for (size_t i = quotas_over(quotas, job, owners); i--;) {
-        lineup->owners[owners[i]].room -= sign * demand_share(&job->profile->demand);
-        lineup_update(lineup, owners[i]);
+        pending->tenants[owners[i]].headroom -= sign * demand_share(&job->profile->demand);
+        pending_update(pending, owners[i]);
     }
 }

@@ -1,10 +1,10 @@
 /* Limits on the GPUs that a user, or an entity with all below it, holds at once. Each limit is an
- * owner of a lineup, whose room is what is left of it. */
+ * owner of a pending queue, whose room is what is left of it. */
 #ifndef POLICY_QUEUE_QUOTAS_H
 #define POLICY_QUEUE_QUOTAS_H
 
-#include "policy/queue/lineup.h"
-#include "policy/queue/tenants.h"
+#include "policy/common/pending_queue.h"
+#include "policy/common/tenants.h"
 
 enum { MAX_QUOTAS = MAX_ENTITY_DEPTH + 2 }; /* over one job */
 
@@ -24,7 +24,7 @@ size_t quotas_over(const struct quotas *quotas, const struct job *job, uint32_t 
 /* False if the job alone is above one. */
 bool quotas_allow(const struct quotas *quotas, const struct job *job);
 /* The job begins (sign 1) or ceases (-1) to count against them. */
-void quotas_charge(const struct quotas *quotas, struct lineup *lineup, const struct job *job,
-                   int sign);
+void quotas_charge(const struct quotas *quotas, struct pending_queue *pending,
+                   const struct job *job, int sign);
 
 #endif

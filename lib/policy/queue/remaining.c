@@ -4,7 +4,7 @@
  *
  * A job that outlives its estimate is taken to be half done. */
 #include "estimate/runtime.h"
-#include "policy/queue/queue.h"
+#include "policy/common/queue.h"
 
 struct remaining {
     struct queue queue;
@@ -91,7 +91,7 @@ static bool decide(void *self)
     struct remaining *policy = self;
     bool news = policy->news;
     policy->news = false;
-    return !news || queue_walk(&policy->queue);
+    return !news || queue_schedule_pass(&policy->queue);
 }
 
 static bool applied(void *self)

@@ -2,7 +2,7 @@
  * arrives, and again each time that it has worked for a quantum. A restart's overhead is not part
  * of the quantum, so every turn makes progress; and a large job keeps its place while it waits, so
  * it cannot starve. */
-#include "policy/queue/queue.h"
+#include "policy/common/queue.h"
 
 struct round_robin {
     struct queue queue;
@@ -46,7 +46,7 @@ static bool decide(void *self)
     queue_sort(queue->changed, queue->changed_count);
     for (size_t i = 0; i < queue->changed_count; i++)
         join_tail(robin, queue->changed[i]);
-    return queue_walk(queue);
+    return queue_schedule_pass(queue);
 }
 
 static bool applied(void *self)

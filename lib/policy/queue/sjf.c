@@ -2,7 +2,7 @@
  * takes R seconds off a job's key per second waited. All age alike, so the key need never change:
  * a later arrival simply starts with a higher one. */
 #include "estimate/runtime.h"
-#include "policy/queue/queue.h"
+#include "policy/common/queue.h"
 
 struct sjf {
     struct queue queue;

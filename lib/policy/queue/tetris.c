@@ -8,8 +8,8 @@
  * tenants, and the placer proposes the nodes. The candidates are the shortest job of each demand.
  */
 #include "estimate/runtime.h"
+#include "policy/common/pending_queue.h"
 #include "policy/queue/dominant.h"
-#include "policy/queue/lineup.h"
 
 #include <stdlib.h>
 
@@ -25,14 +25,14 @@ struct claimant {
 };
 
 struct candidate {
-    const struct lineup_place *place;
+    const struct pending_entry *place;
     double alignment;
     type_set types;
 };
 
 struct tetris {
     struct dominant dominant;
-    struct lineup waiting; /* the tier is the tenant's side, the value the job's work */
+    struct pending_queue waiting; /* the tier is the tenant's side, the value the job's work */
     struct runtime runtime;
     struct diag *diag;
     double fairness, shortness;
@@ -57,15 +57,15 @@ static bool create(void *state, const struct policy_setup *setup)
     if (!dominant_create(&self->dominant, setup))
         return false;
     self->claimants = arena_array(setup->arena, struct claimant, self->dominant.tenants.count);
-    return lineup_init(&self->waiting, setup, self->dominant.tenants.count,
-                       (struct lineup_rules){0});
+    return pending_init(&self->waiting, setup, self->dominant.tenants.count,
+                        (struct pending_rules){0});
 }
 
 static void destroy(void *state)
 {
     struct tetris *self = state;
     tenants_free(&self->dominant.tenants);
-    lineup_free(&self->waiting);
+    pending_free(&self->waiting);
     runtime_free(&self->runtime);
     mem_free(self->candidates);
 }
@@ -105,8 +105,8 @@ static void cross_over(struct tetris *self, enum side from)
     leave_side(self, claimant);
     claimant->side = from == FAVOURED ? OTHERS : FAVOURED;
     join_side(self, claimant);
-    self->waiting.owners[tenant].shift.tier = claimant->side;
-    lineup_update(&self->waiting, tenant);
+    self->waiting.tenants[tenant].offset.tier = claimant->side;
+    pending_update(&self->waiting, tenant);
 }
 
 static void balance_sides(struct tetris *self)
@@ -165,8 +165,8 @@ static void arrive(struct tetris *self, struct job *job)
     if (self->shortness > 0)
         work = runtime_left(&self->runtime, job->spec, job->work_left) *
                dot_product(self, job, self->dominant.largest);
-    lineup_add(&self->waiting, job_state(job), job, (struct standing){.value = work},
-               (struct lineup_path){&self->dominant.tenants.of_job[job->index], .depth = 1});
+    pending_add(&self->waiting, job_state(job), job, (struct sort_key){.value = work},
+                (struct pending_path){&self->dominant.tenants.of_job[job->index], .depth = 1});
     if (!claimant->waiting++) {
         claimant->turn = ++self->turn;
         join_side(self, claimant);
@@ -210,17 +210,17 @@ static bool align(const struct tetris *self, struct candidate *candidate)
 
 static size_t find_candidates(struct tetris *self, enum side side)
 {
-    struct lineup *waiting = &self->waiting;
+    struct pending_queue *waiting = &self->waiting;
     size_t count = 0;
-    list_for_each (link, &waiting->lines) {
-        struct cohort *line = line_of(link);
-        if (line->passed_in == waiting->walk || line->place.standing.tier != side)
+    list_for_each (link, &waiting->subqueues) {
+        struct tenant_queue *line = subqueue_of(link);
+        if (line->passed_in == waiting->pass || line->entry.key.tier != side)
             continue;
-        self->candidates[count] = (struct candidate){.place = &line->place};
-        if (could_fit(waiting->sched, line->place.job) && align(self, &self->candidates[count]))
+        self->candidates[count] = (struct candidate){.place = &line->entry};
+        if (could_fit(waiting->sched, line->entry.job) && align(self, &self->candidates[count]))
             count++;
         else
-            line->passed_in = waiting->walk;
+            line->passed_in = waiting->pass;
     }
     return count;
 }
@@ -231,11 +231,11 @@ static const struct candidate *best_of(const struct tetris *self, size_t count)
     double alignments = 0, works = 0, best_score = -INFINITY;
     for (const struct candidate *one = first; one < first + count; one++) {
         alignments += one->alignment;
-        works += one->place->standing.value;
+        works += one->place->key.value;
     }
     double epsilon = works > 0 ? self->shortness * alignments / works : 0;
     for (const struct candidate *one = first; one < first + count; one++) {
-        double score = one->alignment - epsilon * one->place->standing.value;
+        double score = one->alignment - epsilon * one->place->key.value;
         /* Sums in another order round otherwise, and must not decide a tie. */
         bool tied = fabs(score - best_score) <= 1e-12 * alignments;
         if (tied ? one->place->submit_order < best->place->submit_order : score > best_score) {
@@ -252,10 +252,10 @@ static void start(struct tetris *self, const struct candidate *chosen)
     struct job *job = chosen->place->job;
     if (!sched_assign(sched, job, chosen->types ? __builtin_ctzll(chosen->types) : NO_TYPE)) {
         /* A placer that draws lots need not find room twice. */
-        container_of(chosen->place, struct cohort, place)->passed_in = self->waiting.walk;
+        container_of(chosen->place, struct tenant_queue, entry)->passed_in = self->waiting.pass;
         return;
     }
-    lineup_remove(&self->waiting, job_state(job));
+    pending_remove(&self->waiting, job_state(job));
     book(self, job, 1);
 }
 
@@ -265,7 +265,7 @@ static bool decide(void *state)
     if (self->waiting.failed ||
         !array_reserve(self->candidates, self->candidate_capacity, self->waiting.ids.count))
         return fail_memory(self->diag);
-    lineup_restart(&self->waiting);
+    pending_restart(&self->waiting);
     for (;;) {
         balance_sides(self);
         size_t count = find_candidates(self, FAVOURED);
@@ -291,7 +291,7 @@ const struct policy tetris_policy = {
     .options = options,
     .needs = NEEDS_RUN_TIME,
     .state_bytes = sizeof(struct tetris),
-    .job_bytes = sizeof(struct lineup_place),
+    .job_bytes = sizeof(struct pending_entry),
     .create = create,
     .notify = notify,
     .decide = decide,

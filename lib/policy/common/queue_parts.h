@@ -1,29 +1,29 @@
-/* Private to queue.c, which keeps the heaps, and walk.c, which decides with them. */
-#ifndef POLICY_QUEUE_QUEUE_PARTS_H
-#define POLICY_QUEUE_QUEUE_PARTS_H
+/* Private to queue.c, which keeps the heaps, and pass.c, which decides with them. */
+#ifndef POLICY_COMMON_QUEUE_PARTS_H
+#define POLICY_COMMON_QUEUE_PARTS_H
 
-#include "policy/queue/queue.h"
+#include "policy/common/queue.h"
 
 /* Candidates that fit alike, and whose order does not change with time. */
-struct queue_line {
+struct subqueue {
     struct heap_node *jobs;
     type_set faster;    /* for running jobs, the types to which they would move; else 0 */
-    uint64_t passed_in; /* the walk in which its head did not fit */
+    uint64_t passed_in; /* the pass in which its head did not fit */
     struct link active;
-    struct heap_node in_walk;
+    struct heap_node in_pass;
 };
 
-/* Running jobs of one lane and one drift, the worst first. */
-struct queue_group {
+/* Running jobs of one pool and one drift, the worst first. */
+struct victim_group {
     struct heap_node *jobs;
-    struct queue_lane *lane;
+    struct victim_pool *pool;
     struct link active;
 };
 
 /* The running jobs of one partition on one type. */
-struct queue_lane {
+struct victim_pool {
     struct link groups;
-    struct queue_group steady; /* the group without drift */
+    struct victim_group steady; /* the group without drift */
 };
 
 static inline double value_at(const struct queue_entry *entry, usec now)
@@ -48,19 +48,19 @@ static inline type_set types_of(const struct queue_entry *entry)
     return entry->key.types ? entry->key.types : job_of_state(entry)->profile->demand.types;
 }
 
-static inline struct queue_entry *line_head(const struct queue_line *line)
+static inline struct queue_entry *subqueue_head(const struct subqueue *subqueue)
 {
-    return container_of(line->jobs, struct queue_entry, as_candidate);
+    return container_of(subqueue->jobs, struct queue_entry, as_candidate);
 }
 
-static inline struct queue_lane *lane_of(const struct queue *queue, uint32_t partition, int type)
+static inline struct victim_pool *pool_of(const struct queue *queue, uint32_t partition, int type)
 {
     size_t types = (size_t)queue->cluster->type_count + 1;
-    return &queue->lanes[(uint32_t)(partition + 1) * types + (size_t)(type + 1)];
+    return &queue->pools[(uint32_t)(partition + 1) * types + (size_t)(type + 1)];
 }
 
-/* The running job of the lane that goes last, or NULL. */
-struct queue_entry *lane_worst(const struct queue *queue, const struct queue_lane *lane);
+/* The running job of the pool that goes last, or NULL. */
+struct queue_entry *pool_worst(const struct queue *queue, const struct victim_pool *pool);
 void join_victims(struct queue *queue, struct queue_entry *entry);
 void leave_victims(struct queue *queue, struct queue_entry *entry);
 /* Turns a running job that was released into a waiting one, at the key that it has now. */

@@ -1,12 +1,12 @@
 /* The decision of a queue. It gives the result of walking all jobs in order, because the room at
- * a job's place in that walk is what is idle plus what the running jobs behind it hold. */
-#include "policy/queue/queue_parts.h"
+ * a job's place in that pass is what is idle plus what the running jobs behind it hold. */
+#include "policy/common/queue_parts.h"
 
 static struct queue_entry *victim_for(const struct queue *queue, const struct queue_entry *entry,
                                       int type)
 {
     uint32_t partition = job_of_state(entry)->profile->demand.partition;
-    struct queue_entry *worst = lane_worst(queue, lane_of(queue, partition, type));
+    struct queue_entry *worst = pool_worst(queue, pool_of(queue, partition, type));
     return worst && goes_before(entry, worst, queue->now) ? worst : NULL;
 }
 
@@ -99,16 +99,16 @@ static bool move_up(struct queue *queue, struct queue_entry *entry, type_set fas
     return false;
 }
 
-/* False if the line's head does not fit. */
-static bool serve(struct queue *queue, struct queue_line *line)
+/* False if the subqueue's head does not fit. */
+static bool serve(struct queue *queue, struct subqueue *subqueue)
 {
-    struct queue_entry *entry = line_head(line);
+    struct queue_entry *entry = subqueue_head(subqueue);
     struct job *job = job_of_state(entry);
-    type_set faster = line->faster;
+    type_set faster = subqueue->faster;
     if (faster ? !move_up(queue, entry, faster) : !take_fastest(queue, entry, types_of(entry)))
         return false;
-    /* Taking a head from a line that is out of the walk's heap disturbs nothing, but a move leaves
-     * room for lines that had none. */
+    /* Taking a head from a subqueue that is out of the pass's heap disturbs nothing, but a move
+     * leaves room for subqueues that had none. */
     bool disturbed = queue->disturbed || faster;
     queue_remove(queue, job);
     queue->disturbed = disturbed;
@@ -119,14 +119,15 @@ static bool serve(struct queue *queue, struct queue_line *line)
     return true;
 }
 
-/* A quick test that most lines fail when the cluster is full. */
-static bool has_a_chance(const struct queue *queue, const struct queue_line *line)
+/* A quick test that most subqueues fail when the cluster is full. */
+static bool has_a_chance(const struct queue *queue, const struct subqueue *subqueue)
 {
-    const struct queue_entry *entry = line_head(line);
+    const struct queue_entry *entry = subqueue_head(subqueue);
     const struct job *job = job_of_state(entry);
     const struct demand *demand = &job->profile->demand;
     int64_t least = demand->share < WHOLE_GPU ? 1 : demand_share(demand);
-    for (type_set rest = line->faster ? line->faster : types_of(entry); rest; rest &= rest - 1) {
+    for (type_set rest = subqueue->faster ? subqueue->faster : types_of(entry); rest;
+         rest &= rest - 1) {
         int type = __builtin_ctzll(rest);
         if (sched_free_share(queue->sched, demand->partition, type) >= least ||
             (queue->rules.preempt && victim_for(queue, entry, type)))
@@ -137,36 +138,37 @@ static bool has_a_chance(const struct queue *queue, const struct queue_line *lin
 
 static bool best_head_first(const struct heap_node *a, const struct heap_node *b, const void *now)
 {
-    return goes_before(line_head(container_of(a, struct queue_line, in_walk)),
-                       line_head(container_of(b, struct queue_line, in_walk)), *(const usec *)now);
+    return goes_before(subqueue_head(container_of(a, struct subqueue, in_pass)),
+                       subqueue_head(container_of(b, struct subqueue, in_pass)),
+                       *(const usec *)now);
 }
 
-static struct heap_node *lines_with_a_chance(struct queue *queue)
+static struct heap_node *subqueues_with_a_chance(struct queue *queue)
 {
-    struct heap_node *lines = NULL;
-    list_for_each (link, &queue->active_lines) {
-        struct queue_line *line = container_of(link, struct queue_line, active);
-        if (line->passed_in != queue->walk && has_a_chance(queue, line))
-            heap_insert(&lines, &line->in_walk, best_head_first, &queue->now);
+    struct heap_node *subqueues = NULL;
+    list_for_each (link, &queue->active_subqueues) {
+        struct subqueue *subqueue = container_of(link, struct subqueue, active);
+        if (subqueue->passed_in != queue->pass && has_a_chance(queue, subqueue))
+            heap_insert(&subqueues, &subqueue->in_pass, best_head_first, &queue->now);
     }
     queue->disturbed = false;
-    return lines;
+    return subqueues;
 }
 
-bool queue_walk(struct queue *queue)
+bool queue_schedule_pass(struct queue *queue)
 {
     queue->now = sched_now(queue->sched);
-    queue->walk++;
-    struct heap_node *lines = lines_with_a_chance(queue);
-    while (lines && !queue->failed) {
-        struct queue_line *line = container_of(lines, struct queue_line, in_walk);
-        heap_remove(&lines, lines, best_head_first, &queue->now);
-        if (!serve(queue, line))
-            line->passed_in = queue->walk;
+    queue->pass++;
+    struct heap_node *subqueues = subqueues_with_a_chance(queue);
+    while (subqueues && !queue->failed) {
+        struct subqueue *subqueue = container_of(subqueues, struct subqueue, in_pass);
+        heap_remove(&subqueues, subqueues, best_head_first, &queue->now);
+        if (!serve(queue, subqueue))
+            subqueue->passed_in = queue->pass;
         if (queue->disturbed)
-            lines = lines_with_a_chance(queue);
-        else if (line->jobs && line->passed_in != queue->walk)
-            heap_insert(&lines, &line->in_walk, best_head_first, &queue->now);
+            subqueues = subqueues_with_a_chance(queue);
+        else if (subqueue->jobs && subqueue->passed_in != queue->pass)
+            heap_insert(&subqueues, &subqueue->in_pass, best_head_first, &queue->now);
     }
     return !queue->failed || fail_memory(queue->diag);
 }

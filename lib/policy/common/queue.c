@@ -1,4 +1,4 @@
-#include "policy/queue/queue_parts.h"
+#include "policy/common/queue_parts.h"
 
 #include <stdlib.h>
 
@@ -22,38 +22,38 @@ static bool worst_first(const struct heap_node *a, const struct heap_node *b, co
 bool queue_init(struct queue *queue, const struct policy_setup *setup, struct queue_rules rules)
 {
     const struct cluster *cluster = setup->workload->cluster;
-    size_t lane_count = (cluster->partitions.count + 1) * (size_t)(cluster->type_count + 1);
+    size_t pool_count = (cluster->partitions.count + 1) * (size_t)(cluster->type_count + 1);
     *queue = (struct queue){
         .rules = rules,
         .sched = setup->sched,
         .diag = setup->diag,
         .arena = setup->arena,
         .cluster = cluster,
-        .plain_lines =
-            arena_array(setup->arena, struct queue_line *, setup->workload->demand_count),
-        .lanes = arena_array(setup->arena, struct queue_lane, lane_count),
+        .plain_subqueues =
+            arena_array(setup->arena, struct subqueue *, setup->workload->demand_count),
+        .pools = arena_array(setup->arena, struct victim_pool, pool_count),
     };
     if (setup->arena->failed)
         return fail_memory(setup->diag);
-    list_init(&queue->active_lines);
-    for (struct queue_lane *lane = queue->lanes; lane < queue->lanes + lane_count; lane++) {
-        list_init(&lane->groups);
-        lane->steady.lane = lane;
+    list_init(&queue->active_subqueues);
+    for (struct victim_pool *pool = queue->pools; pool < queue->pools + pool_count; pool++) {
+        list_init(&pool->groups);
+        pool->steady.pool = pool;
     }
     return true;
 }
 
 void queue_free(struct queue *queue)
 {
-    intern_table_free(&queue->line_ids);
+    intern_table_free(&queue->subqueue_ids);
     intern_table_free(&queue->group_ids);
-    mem_free(queue->lines);
+    mem_free(queue->subqueues);
     mem_free(queue->groups);
     mem_free(queue->changed);
 }
 
-static struct queue_line *line_for(struct queue *queue, const struct queue_entry *entry,
-                                   type_set faster)
+static struct subqueue *subqueue_for(struct queue *queue, const struct queue_entry *entry,
+                                     type_set faster)
 {
     const struct job *job = job_of_state(entry);
     const struct demand *demand = &job->profile->demand;
@@ -68,87 +68,87 @@ static struct queue_line *line_for(struct queue *queue, const struct queue_entry
         key.placer_class = sched_placer_class(queue->sched, job);
     }
     bool plain = !faster && !key.types && !key.placer_class;
-    if (plain && queue->plain_lines[demand->id])
-        return queue->plain_lines[demand->id];
-    size_t known = queue->line_ids.count;
-    if (!array_reserve(queue->lines, queue->line_capacity, known + 1))
+    if (plain && queue->plain_subqueues[demand->id])
+        return queue->plain_subqueues[demand->id];
+    size_t known = queue->subqueue_ids.count;
+    if (!array_reserve(queue->subqueues, queue->subqueue_capacity, known + 1))
         return NULL;
-    uint32_t id = intern(&queue->line_ids, &key, sizeof key);
+    uint32_t id = intern(&queue->subqueue_ids, &key, sizeof key);
     if (id == known)
-        queue->lines[id] = arena_array(queue->arena, struct queue_line, 1);
-    struct queue_line *line = id == NO_NAME ? NULL : queue->lines[id];
-    if (line)
-        line->faster = faster;
+        queue->subqueues[id] = arena_array(queue->arena, struct subqueue, 1);
+    struct subqueue *subqueue = id == NO_NAME ? NULL : queue->subqueues[id];
+    if (subqueue)
+        subqueue->faster = faster;
     if (plain)
-        queue->plain_lines[demand->id] = line;
-    return line;
+        queue->plain_subqueues[demand->id] = subqueue;
+    return subqueue;
 }
 
-static void join_line(struct queue *queue, struct queue_entry *entry, type_set faster)
+static void join_subqueue(struct queue *queue, struct queue_entry *entry, type_set faster)
 {
-    struct queue_line *line = line_for(queue, entry, faster);
-    if (!line) {
+    struct subqueue *subqueue = subqueue_for(queue, entry, faster);
+    if (!subqueue) {
         queue->failed = true;
         return;
     }
-    if (!line->jobs)
-        list_append(&queue->active_lines, &line->active);
-    heap_insert(&line->jobs, &entry->as_candidate, best_first, &queue->now);
-    entry->line = line;
+    if (!subqueue->jobs)
+        list_append(&queue->active_subqueues, &subqueue->active);
+    heap_insert(&subqueue->jobs, &entry->as_candidate, best_first, &queue->now);
+    entry->subqueue = subqueue;
     queue->waiting += !faster;
     queue->disturbed = true;
 }
 
-static void leave_line(struct queue *queue, struct queue_entry *entry)
+static void leave_subqueue(struct queue *queue, struct queue_entry *entry)
 {
-    struct queue_line *line = entry->line;
-    if (!line)
+    struct subqueue *subqueue = entry->subqueue;
+    if (!subqueue)
         return;
-    heap_remove(&line->jobs, &entry->as_candidate, best_first, &queue->now);
-    if (!line->jobs)
-        list_remove(&line->active);
-    entry->line = NULL;
-    queue->waiting -= !line->faster;
+    heap_remove(&subqueue->jobs, &entry->as_candidate, best_first, &queue->now);
+    if (!subqueue->jobs)
+        list_remove(&subqueue->active);
+    entry->subqueue = NULL;
+    queue->waiting -= !subqueue->faster;
     queue->disturbed = true;
 }
 
-static struct queue_group *group_for(struct queue *queue, const struct job *job, double drift)
+static struct victim_group *group_for(struct queue *queue, const struct job *job, double drift)
 {
-    struct queue_lane *lane = lane_of(queue, job->profile->demand.partition, job->type);
+    struct victim_pool *pool = pool_of(queue, job->profile->demand.partition, job->type);
     if (drift == 0)
-        return &lane->steady;
+        return &pool->steady;
     struct {
-        int64_t lane;
+        int64_t pool;
         double drift;
-    } key = {lane - queue->lanes, drift};
+    } key = {pool - queue->pools, drift};
     size_t known = queue->group_ids.count;
     if (!array_reserve(queue->groups, queue->group_capacity, known + 1))
         return NULL;
     uint32_t id = intern(&queue->group_ids, &key, sizeof key);
     if (id == known)
-        queue->groups[id] = arena_array(queue->arena, struct queue_group, 1);
-    struct queue_group *group = id == NO_NAME ? NULL : queue->groups[id];
+        queue->groups[id] = arena_array(queue->arena, struct victim_group, 1);
+    struct victim_group *group = id == NO_NAME ? NULL : queue->groups[id];
     if (group)
-        group->lane = lane;
+        group->pool = pool;
     return group;
 }
 
 void join_victims(struct queue *queue, struct queue_entry *entry)
 {
-    struct queue_group *group = group_for(queue, job_of_state(entry), entry->key.drift);
+    struct victim_group *group = group_for(queue, job_of_state(entry), entry->key.drift);
     if (!group) {
         queue->failed = true;
         return;
     }
     if (!group->jobs)
-        list_append(&group->lane->groups, &group->active);
+        list_append(&group->pool->groups, &group->active);
     heap_insert(&group->jobs, &entry->as_victim, worst_first, &queue->now);
     entry->group = group;
 }
 
 void leave_victims(struct queue *queue, struct queue_entry *entry)
 {
-    struct queue_group *group = entry->group;
+    struct victim_group *group = entry->group;
     if (!group)
         return;
     heap_remove(&group->jobs, &entry->as_victim, worst_first, &queue->now);
@@ -157,11 +157,11 @@ void leave_victims(struct queue *queue, struct queue_entry *entry)
     entry->group = NULL;
 }
 
-struct queue_entry *lane_worst(const struct queue *queue, const struct queue_lane *lane)
+struct queue_entry *pool_worst(const struct queue *queue, const struct victim_pool *pool)
 {
     struct heap_node *worst = NULL;
-    list_for_each (link, &lane->groups) {
-        struct heap_node *head = container_of(link, struct queue_group, active)->jobs;
+    list_for_each (link, &pool->groups) {
+        struct heap_node *head = container_of(link, struct victim_group, active)->jobs;
         if (!worst || worst_first(head, worst, &queue->now))
             worst = head;
     }
@@ -182,7 +182,7 @@ static type_set faster_types(const struct job *job)
 void queue_remove(struct queue *queue, struct job *job)
 {
     queue->now = sched_now(queue->sched);
-    leave_line(queue, queue_entry_of(job));
+    leave_subqueue(queue, queue_entry_of(job));
     leave_victims(queue, queue_entry_of(job));
 }
 
@@ -194,13 +194,13 @@ void queue_set(struct queue *queue, struct job *job, struct queue_key key)
     entry->keyed_at = queue->now;
     if (!sched_staged(job)) {
         entry->key.drift = 0;
-        join_line(queue, entry, 0);
+        join_subqueue(queue, entry, 0);
         return;
     }
     join_victims(queue, entry);
     type_set faster = queue->rules.move ? faster_types(job) & types_of(entry) : 0;
     if (faster)
-        join_line(queue, entry, faster);
+        join_subqueue(queue, entry, faster);
 }
 
 static void freeze_key(struct queue_entry *entry, usec now)
@@ -213,7 +213,7 @@ void queue_evict(struct queue *queue, struct queue_entry *entry)
 {
     queue_remove(queue, job_of_state(entry));
     freeze_key(entry, queue->now);
-    join_line(queue, entry, 0);
+    join_subqueue(queue, entry, 0);
     queue_mark(queue, job_of_state(entry));
 }
 
@@ -257,7 +257,7 @@ void queue_sort(struct job **jobs, size_t count)
 
 bool queue_policy_decide(void *self)
 {
-    return queue_walk(self);
+    return queue_schedule_pass(self);
 }
 
 void queue_policy_destroy(void *self)

@@ -1,6 +1,6 @@
 /* Whom jobs belong to, and the weights of tenants and classes, as a policy's options give them. */
-#ifndef POLICY_QUEUE_TENANTS_H
-#define POLICY_QUEUE_TENANTS_H
+#ifndef POLICY_COMMON_TENANTS_H
+#define POLICY_COMMON_TENANTS_H
 
 #include "model/entities.h"
 #include "policy/policy.h"

@@ -1,4 +1,4 @@
-#include "policy/queue/tenants.h"
+#include "policy/common/tenants.h"
 
 #include "base/parse.h"
 
