@@ -33,7 +33,7 @@ struct allocator {
     struct sched *sched;
     struct share *share; /* NULL for a policy of another shape */
     struct row {
-        struct allocation_row allotment;
+        struct allocation_row allocation_row;
         double steps_per_sec;
     } * rows;
     size_t row_count, row_capacity;
@@ -50,17 +50,19 @@ static double speed_of(const struct workload *workload, const struct allocation_
                                  row->type, spread);
 }
 
-static void add_row(void *context, const struct allocation_row *allotment)
+static void add_row(void *context, const struct allocation_row *allocation_row)
 {
     struct allocator *self = context;
-    struct row row = {*allotment, NAN};
-    if (allotment->type != NO_TYPE) {
+    struct row row = {*allocation_row, NAN};
+    if (allocation_row->type != NO_TYPE) {
         double spread =
-            self->share ? share_spread_part(self->share, allotment->job, allotment->type)
-                        : allotment->job->running && sched_is_spread(self->sched, allotment->job);
-        row.steps_per_sec = workload_profile(self->workload, allotment->job->spec)->steps_per_sec *
-                            ((1 - spread) * speed_of(self->workload, allotment, false) +
-                             spread * speed_of(self->workload, allotment, true));
+            self->share
+                ? share_spread_part(self->share, allocation_row->job, allocation_row->type)
+                : allocation_row->job->running && sched_is_spread(self->sched, allocation_row->job);
+        row.steps_per_sec =
+            workload_profile(self->workload, allocation_row->job->spec)->steps_per_sec *
+            ((1 - spread) * speed_of(self->workload, allocation_row, false) +
+             spread * speed_of(self->workload, allocation_row, true));
     }
     cli_check(self->cli, array_reserve(self->rows, self->row_capacity, self->row_count + 1));
     self->rows[self->row_count++] = row;
@@ -112,7 +114,7 @@ static void write_rows(const struct allocator *self)
     jobs_write_other_names(jobs, columns, out);
     write_end_row(out);
     for (size_t i = 0; i < self->row_count; i++) {
-        const struct allocation_row *row = &self->rows[i].allotment;
+        const struct allocation_row *row = &self->rows[i].allocation_row;
         write_text(out, job_id(row->job->spec));
         write_text(out, row->type == NO_TYPE ? "" : self->workload->cluster->types[row->type].name);
         write_number(out, row->fraction);

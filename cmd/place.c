@@ -2,7 +2,7 @@
 #include "cli/catalogue.h"
 #include "cli/inputs.h"
 
-#include "policy/share/given.h"
+#include "policy/share/fixed_allocation.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -32,7 +32,7 @@ static const struct command command = {
 
 /* The input is held in memory, because its header decides which reader gets it. True for an
  * allocation. */
-static bool read_input(struct cli *cli, struct inputs *inputs, struct allocation *allocation)
+static bool read_input(struct cli *cli, struct inputs *inputs, struct allocation_table *allocation)
 {
     static const char *const required[] = {"job_id", "num_gpus", NULL};
     static const struct table_schema schema = {"jobs or allocation", .required = required};
@@ -156,17 +156,18 @@ int main(int argc, char **argv)
     cli_check(&cli, cluster_load(&inputs.cluster, cli_required(&cli, "cluster"), &cli.diag));
     cli_check(&cli,
               throughputs_load(&inputs.throughputs, cli_text(&cli, "throughputs"), &cli.diag));
-    struct allocation allocation = {0};
+    struct allocation_table allocation = {0};
     bool realise = read_input(&cli, &inputs, &allocation);
     bind_quietly(&cli, &inputs);
-    cli_check(&cli, realise ? allocation_check(&allocation, &inputs.workload, &cli.diag) &&
-                                  given_choose(&policy, &allocation, &cli.arena, &cli.diag)
-                            : policy_choose(&policy, "fifo:skip=yes", &cli.arena, &cli.diag));
+    cli_check(&cli, realise
+                        ? allocation_check(&allocation, &inputs.workload, &cli.diag) &&
+                              fixed_allocation_choose(&policy, &allocation, &cli.arena, &cli.diag)
+                        : policy_choose(&policy, "fifo:skip=yes", &cli.arena, &cli.diag));
 
     struct sched *sched = sched_create(&config, &(struct sched_driver){0}, &cli.diag);
     cli_check(&cli, sched);
     if (realise)
-        given_set(sched_policy_state(sched), &allocation, cli_given(&cli, "fill"));
+        fixed_allocation_set(sched_policy_state(sched), &allocation, cli_given(&cli, "fill"));
     struct job **present = submit_all(&cli, sched, &inputs.jobs, !realise);
     write_rounds(&cli, sched, &inputs, present, rounds);
     if (!realise)

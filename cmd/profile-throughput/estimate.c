@@ -1,7 +1,7 @@
 /* --estimate: the table as it came, less its empty rows, and then the estimates. */
 #include "modes.h"
 
-#include "estimate/holes.h"
+#include "estimate/imputation.h"
 #include "table/slurp.h"
 
 #include <stdlib.h>
@@ -69,7 +69,7 @@ void estimate_table(struct cli *cli)
     struct estimates estimates = {0};
     cli_check(cli, slurp(&source, cli_input(cli, 0), &cli->arena, diag) &&
                        throughputs_read_with_holes(&rates, source, diag) &&
-                       estimate_holes(&estimates, &rates, diag));
+                       impute_missing_rates(&estimates, &rates, diag));
     diag_warn(diag, DIAG_NOTE "estimated %zu rates from %zu rows", estimates.count,
               rates.row_count);
     tell_error(cli, "alone", estimates.alone);

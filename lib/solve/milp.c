@@ -1,6 +1,6 @@
 #include "solve/milp.h"
 
-#include "solve/guard.h"
+#include "solve/glpk_call.h"
 
 #include <glpk.h>
 #include <math.h>
@@ -122,7 +122,7 @@ static void solve(void *context)
 bool milp_solve(struct milp *milp, int nodes, struct diag *diag)
 {
     struct attempt attempt = {milp, nodes, !nodes, false};
-    struct guard guard;
+    struct glpk_call call;
     if (milp->failed)
         return fail_memory(diag);
     if (!milp->column_count || !milp->row_count) {
@@ -130,8 +130,8 @@ bool milp_solve(struct milp *milp, int nodes, struct diag *diag)
         milp->bound = 0;
         return true;
     }
-    if (!guard_run(&guard, solve, &attempt))
-        return fail(diag, "GLPK failed: %s", guard.message);
+    if (!glpk_call_run(&call, solve, &attempt))
+        return fail(diag, "GLPK failed: %s", call.message);
     return attempt.solved || fail(diag, "GLPK could not solve a relaxation");
 }
 

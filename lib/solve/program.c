@@ -1,7 +1,7 @@
 #include "solve/program.h"
 
-#include "solve/linear.h"
-#include "solve/market.h"
+#include "solve/column_generation.h"
+#include "solve/lp_glpk.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,11 +11,11 @@
 struct solver {
     bool whole;
     struct solution solution;
-    struct levels levels;
+    struct water_filling water_filling;
     double *block; /* the solution's rates and fractions, and the caps */
     size_t block_capacity;
-    struct market market;
-    struct linear linear;
+    struct column_generation generator;
+    struct lp_glpk program_lp;
 };
 
 struct solver *solver_create(bool whole)
@@ -30,8 +30,8 @@ void solver_free(struct solver *solver)
 {
     if (!solver)
         return;
-    market_free(&solver->market);
-    linear_free(&solver->linear);
+    column_generation_free(&solver->generator);
+    lp_glpk_free(&solver->program_lp);
     mem_free(solver->block);
     mem_free(solver);
 }
@@ -51,7 +51,7 @@ static enum solve_status prepare(struct solver *solver, const struct program *pr
     struct solution *solution = &solver->solution;
     size_t count = program->class_count;
     solution->rate = solver->block;
-    solver->levels.cap = solver->block + count;
+    solver->water_filling.cap = solver->block + count;
     solution->alone = solver->block + 2 * count;
     solution->pairing_count = 0;
     solution->cut_short = false;
@@ -71,7 +71,7 @@ static enum solve_status prepare(struct solver *solver, const struct program *pr
             return SOLVE_FAILED;
         if (class->floor > cap)
             return SOLVE_INFEASIBLE;
-        solver->levels.cap[c] = cap;
+        solver->water_filling.cap[c] = cap;
     }
     return SOLVED;
 }
@@ -111,7 +111,8 @@ static void warm_up(struct solver *solver, const struct program *program)
     size_t step = 1;
     while (program->class_count / (step * THINNING) >= LEAST_SAMPLE)
         step *= THINNING;
-    if (step == 1 || program->goal != GOAL_LEVELS || program->demands || solver->market.program ||
+    if (step == 1 || program->goal != GOAL_LEVELS || program->demands ||
+        solver->generator.program ||
         !(sample.classes = mem_calloc(program->class_count / THINNING + 1, sizeof *sample.classes)))
         return;
     for (; step > 1; step /= THINNING) {
@@ -121,7 +122,8 @@ static void warm_up(struct solver *solver, const struct program *program)
             sample.classes[sample.class_count++].count *= (double)step;
         }
         if (prepare(solver, &sample) == SOLVED)
-            market_solve(&solver->market, &sample, &solver->levels, &solver->solution);
+            column_generation_solve(&solver->generator, &sample, &solver->water_filling,
+                                    &solver->solution);
     }
     mem_free(sample.classes);
     prepare(solver, program);
@@ -134,13 +136,14 @@ static enum solve_status solve_prepared(struct solver *solver, const struct prog
     if (!solver->whole && !program->beside) {
         warm_up(solver, program);
         enum solve_status status =
-            market_solve(&solver->market, program, &solver->levels, solution);
+            column_generation_solve(&solver->generator, program, &solver->water_filling, solution);
         if (status != SOLVE_FAILED)
             return status;
         solution->by_prices = false;
         prepare(solver, program);
     }
-    return linear_solve(&solver->linear, program, solver->whole, &solver->levels, solution);
+    return lp_glpk_solve(&solver->program_lp, program, solver->whole, &solver->water_filling,
+                         solution);
 }
 
 enum solve_status solve(struct solver *solver, const struct program *program,
@@ -163,7 +166,7 @@ enum solve_status solve(struct solver *solver, const struct program *program,
         tidy(program, *solution);
     if (status == SOLVE_FAILED)
         diag_record(diag, FAILURE_INPUT, "the solver found no allocation: %s",
-                    *solver->linear.guard.message ? solver->linear.guard.message
-                                                  : "the weights or rates are too far apart");
+                    *solver->program_lp.call.message ? solver->program_lp.call.message
+                                                     : "the weights or rates are too far apart");
     return status;
 }

@@ -4,8 +4,8 @@
 
 #include "base/random.h"
 #include "solve/assignment.h"
-#include "solve/even.h"
-#include "solve/pairs.h"
+#include "solve/homogeneous.h"
+#include "solve/pair_pricing.h"
 
 #include <glpk.h>
 #include <stdlib.h>
@@ -298,7 +298,7 @@ TEST(an_error_inside_glpk_is_a_message_and_the_solver_lives_on)
     solver_free(solver);
 }
 
-TEST(an_even_split_follows_the_sizes_and_yields_to_jobs_without_a_choice)
+TEST(an_even_split_follows_the_sizes_and_yields_to_jobs_without_a_knapsack)
 {
     const double ones[] = {1, 1, 1};
     struct job_class classes[] = {{ones, 7, .count = 4, .gpus = 1, .slope = 1},
@@ -310,7 +310,7 @@ TEST(an_even_split_follows_the_sizes_and_yields_to_jobs_without_a_choice)
         struct diag diag = {0};
         struct solution *solution;
         CHECK_OK(solve(solver, &program, &solution, &diag) == SOLVED, &diag);
-        split_evenly(&program, solution);
+        split_by_type_size(&program, solution);
         for (int k = 0; k < 3; k++)
             CHECK_NEAR(solution->alone[k], expected[i][k], 1e-8);
     }

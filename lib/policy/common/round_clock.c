@@ -10,7 +10,7 @@ struct round_clock clock_start(const struct policy_setup *setup)
     return (struct round_clock){setup->sched, length, TIME_NONE, false};
 }
 
-bool clock_strikes(struct round_clock *clock)
+bool round_begins(struct round_clock *clock)
 {
     usec now = sched_now(clock->sched);
     if (clock->next == TIME_NONE)

@@ -15,7 +15,7 @@ struct round_clock {
  * moved at each would otherwise never get past it. */
 struct round_clock clock_start(const struct policy_setup *setup);
 /* Whether a round begins now. Ask once in each decision. */
-bool clock_strikes(struct round_clock *clock);
+bool round_begins(struct round_clock *clock);
 /* Sets or cancels the policy's timer for the next round. */
 void clock_await(struct round_clock *clock, bool wanted);
 

@@ -15,10 +15,10 @@ bool elastic_create(struct elastic *elastic, const struct policy_setup *setup,
     elastic->clock = clock_start(setup);
     elastic->window = WINDOW + 2 * (size_t)workload->cluster->gpus;
     size_t most = 2 * elastic->window < jobs ? 2 * elastic->window : jobs;
-    elastic->choice.type_count = workload->cluster->type_count;
-    elastic->choice.items = arena_array(setup->arena, struct choice_item, most);
-    elastic->bidders = arena_array(setup->arena, struct bidder, most);
-    elastic->order = arena_array(setup->arena, struct bidder *, most);
+    elastic->knapsack.type_count = workload->cluster->type_count;
+    elastic->knapsack.items = arena_array(setup->arena, struct knapsack_item, most);
+    elastic->items = arena_array(setup->arena, struct elastic_item, most);
+    elastic->order = arena_array(setup->arena, struct elastic_item *, most);
     list_init(&elastic->members);
     if (setup->arena->failed)
         return fail_memory(setup->diag);
@@ -34,9 +34,9 @@ void elastic_destroy(void *self)
     struct elastic *elastic = self;
     backlog_free(&elastic->overflow);
     backlog_free(&elastic->cpu_jobs);
-    choice_free(&elastic->choice);
+    knapsack_free(&elastic->knapsack);
     mem_free(elastic->options);
-    mem_free(elastic->offers);
+    mem_free(elastic->sizes);
 }
 
 bool elastic_notify(void *self, struct event event)
@@ -81,30 +81,31 @@ static enum offer_result start_early(void *self, struct job *job)
     return sched_assign_fastest(elastic->setup.sched, job) ? join(elastic, job) : OFFER_PASSED;
 }
 
-static bool add_options(struct elastic *elastic, struct bidder *bidder, struct choice_item *item)
+static bool add_options(struct elastic *elastic, struct elastic_item *item,
+                        struct knapsack_item *selection)
 {
-    const struct job *job = bidder->job;
+    const struct job *job = item->job;
     const struct scaling *scaling = job->profile->scaling;
     const struct job_profile *sizes = scaling ? scaling->sizes : job->profile;
     int count = scaling ? scaling->size_count : 1;
-    size_t most = (size_t)item->first + (size_t)count * (size_t)elastic->choice.type_count;
+    size_t most = (size_t)selection->first + (size_t)count * (size_t)elastic->knapsack.type_count;
     if (!array_reserve(elastic->options, elastic->option_capacity, most) ||
-        !array_reserve(elastic->offers, elastic->offer_capacity, most))
+        !array_reserve(elastic->sizes, elastic->size_capacity, most))
         return false;
-    for (int type = 0; type < elastic->choice.type_count; type++) {
-        int32_t first = item->end;
+    for (int type = 0; type < elastic->knapsack.type_count; type++) {
+        int32_t first = selection->end;
         for (const struct job_profile *size = sizes; size < sizes + count; size++) {
             if (!(size->demand.types & type_bit(type)) ||
-                demand_share(&size->demand) > elastic->choice.room[type] ||
-                (item->end > first && elastic->rules->allows &&
+                demand_share(&size->demand) > elastic->knapsack.room[type] ||
+                (selection->end > first && elastic->rules->allows &&
                  !elastic->rules->allows(elastic, size, type)))
                 continue;
             if (job->running && job->type == type && job->profile->gpus == size->gpus)
-                bidder->current = item->end;
-            elastic->options[item->end] =
-                (struct choice_option){type, demand_share(&size->demand), 0};
-            elastic->offers[item->end++] =
-                (struct offer){size, profile_speed(size, type, false, job->phase)};
+                item->current = selection->end;
+            elastic->options[selection->end] =
+                (struct knapsack_option){type, demand_share(&size->demand), 0};
+            elastic->sizes[selection->end++] =
+                (struct size_option){size, profile_speed(size, type, false, job->phase)};
         }
     }
     return true;
@@ -112,76 +113,77 @@ static bool add_options(struct elastic *elastic, struct bidder *bidder, struct c
 
 static bool gather(struct elastic *elastic, bool everyone)
 {
-    struct choice *choice = &elastic->choice;
+    struct knapsack *knapsack = &elastic->knapsack;
     struct sched *sched = elastic->setup.sched;
     bool any_room = false;
-    for (int type = 0; type < choice->type_count; type++)
-        any_room |= (choice->room[type] = everyone ? (int64_t)sched_gpus_up(sched, type) * WHOLE_GPU
-                                                   : sched_free_share(sched, NO_NAME, type)) > 0;
-    choice->item_count = 0;
+    for (int type = 0; type < knapsack->type_count; type++)
+        any_room |=
+            (knapsack->room[type] = everyone ? (int64_t)sched_gpus_up(sched, type) * WHOLE_GPU
+                                             : sched_free_share(sched, NO_NAME, type)) > 0;
+    knapsack->item_count = 0;
     int32_t end = 0;
     for (struct link *at = elastic->members.next; any_room && at != &elastic->members;
          at = at->next) {
         struct job *job = job_of_state(container_of(at, struct elastic_job, link));
-        struct bidder *bidder = &elastic->bidders[choice->item_count];
-        struct choice_item *item = &choice->items[choice->item_count];
+        struct elastic_item *item = &elastic->items[knapsack->item_count];
+        struct knapsack_item *selection = &knapsack->items[knapsack->item_count];
         if (job->running && !everyone)
             continue;
-        *bidder = (struct bidder){job, .current = NO_OPTION};
-        *item = (struct choice_item){end, end, NO_OPTION};
-        if (!add_options(elastic, bidder, item))
+        *item = (struct elastic_item){job, .current = NO_OPTION};
+        *selection = (struct knapsack_item){end, end, NO_OPTION};
+        if (!add_options(elastic, item, selection))
             return false;
-        elastic->order[choice->item_count] = bidder;
-        choice->item_count += item->end > end;
-        end = item->end;
+        elastic->order[knapsack->item_count] = item;
+        knapsack->item_count += selection->end > end;
+        end = selection->end;
     }
-    choice->options = elastic->options;
+    knapsack->options = elastic->options;
     return true;
 }
 
 static bool assign(struct elastic *elastic, struct job *job, int32_t option)
 {
-    sched_resize(elastic->setup.sched, job, elastic->offers[option].size);
+    sched_resize(elastic->setup.sched, job, elastic->sizes[option].size);
     return sched_assign(elastic->setup.sched, job, elastic->options[option].type);
 }
 
 /* Nodes, partitions or CPUs may spoil the count. The job then gets the fastest that does fit of
  * the options up to the size of its choice, or without one of its smallest on each type. */
-static void assign_less(struct elastic *elastic, const struct bidder *bidder)
+static void assign_less(struct elastic *elastic, const struct elastic_item *item)
 {
-    const struct choice_item *item = item_of(elastic, bidder);
+    const struct knapsack_item *selection = selection_of(elastic, item);
     int32_t best = NO_OPTION;
-    for (int32_t o = item->first; o < item->end; o++) {
-        const struct choice_option *option = &elastic->options[o];
-        bool smallest = o == item->first || option[-1].type != option->type;
-        if ((!smallest &&
-             (item->chosen == NO_OPTION || option->need > elastic->options[item->chosen].need)) ||
-            (best != NO_OPTION && elastic->offers[o].speed <= elastic->offers[best].speed))
+    for (int32_t o = selection->first; o < selection->end; o++) {
+        const struct knapsack_option *option = &elastic->options[o];
+        bool smallest = o == selection->first || option[-1].type != option->type;
+        if ((!smallest && (selection->chosen == NO_OPTION ||
+                           option->need > elastic->options[selection->chosen].need)) ||
+            (best != NO_OPTION && elastic->sizes[o].speed <= elastic->sizes[best].speed))
             continue;
-        sched_resize(elastic->setup.sched, bidder->job, elastic->offers[o].size);
-        if (sched_fits(elastic->setup.sched, bidder->job, option->type))
+        sched_resize(elastic->setup.sched, item->job, elastic->sizes[o].size);
+        if (sched_fits(elastic->setup.sched, item->job, option->type))
             best = o;
     }
     if (best != NO_OPTION)
-        (void)assign(elastic, bidder->job, best);
+        (void)assign(elastic, item->job, best);
 }
 
 /* The largest go first, while there are whole nodes for them. */
 static void apply(struct elastic *elastic)
 {
-    size_t count = elastic->choice.item_count;
-    for (struct bidder *bidder = elastic->bidders; bidder < elastic->bidders + count; bidder++) {
-        int32_t chosen = item_of(elastic, bidder)->chosen;
-        if (bidder->job->running && (chosen != bidder->current || chosen == NO_OPTION))
-            sched_release(elastic->setup.sched, bidder->job);
-        bidder->key = chosen == NO_OPTION ? 0 : -(double)elastic->options[chosen].need;
+    size_t count = elastic->knapsack.item_count;
+    for (struct elastic_item *item = elastic->items; item < elastic->items + count; item++) {
+        int32_t chosen = selection_of(elastic, item)->chosen;
+        if (item->job->running && (chosen != item->current || chosen == NO_OPTION))
+            sched_release(elastic->setup.sched, item->job);
+        item->key = chosen == NO_OPTION ? 0 : -(double)elastic->options[chosen].need;
     }
     elastic_sort(elastic);
     for (size_t i = 0; i < count; i++) {
-        const struct bidder *bidder = elastic->order[i];
-        int32_t chosen = item_of(elastic, bidder)->chosen;
-        if (!sched_staged(bidder->job) && chosen != NO_OPTION)
-            (void)assign(elastic, bidder->job, chosen);
+        const struct elastic_item *item = elastic->order[i];
+        int32_t chosen = selection_of(elastic, item)->chosen;
+        if (!sched_staged(item->job) && chosen != NO_OPTION)
+            (void)assign(elastic, item->job, chosen);
     }
     for (size_t i = 0; i < count; i++)
         if (!sched_staged(elastic->order[i]->job))
@@ -192,9 +194,9 @@ bool elastic_decide(void *self)
 {
     struct elastic *elastic = self;
     backlog_offer(&elastic->overflow, admit, elastic);
-    if (!gather(elastic, clock_strikes(&elastic->clock)))
+    if (!gather(elastic, round_begins(&elastic->clock)))
         return fail_memory(elastic->setup.diag);
-    if (elastic->choice.item_count) {
+    if (elastic->knapsack.item_count) {
         if (!elastic->rules->choose(elastic))
             return false;
         apply(elastic);

@@ -18,18 +18,18 @@ static bool within_a_node(const struct elastic *elastic, const struct job_profil
 }
 
 /* What the step adds beyond the least that pays, in GPUs at the job's smallest size. */
-static double surplus(const struct elastic *elastic, const struct bidder *bidder, int32_t from,
+static double surplus(const struct elastic *elastic, const struct elastic_item *item, int32_t from,
                       int32_t to)
 {
     int32_t least = to;
-    while (least > item_of(elastic, bidder)->first &&
+    while (least > selection_of(elastic, item)->first &&
            elastic->options[least - 1].type == elastic->options[to].type)
         least--;
-    const struct offer *offers = elastic->offers;
+    const struct size_option *sizes = elastic->sizes;
     double added =
-        (offers[to].speed - offers[from].speed) / offers[least].speed * offers[least].size->gpus;
-    return added - ((const struct marble *)elastic)->pays *
-                       (offers[to].size->gpus - offers[from].size->gpus);
+        (sizes[to].speed - sizes[from].speed) / sizes[least].speed * sizes[least].size->gpus;
+    return added -
+           ((const struct marble *)elastic)->pays * (sizes[to].size->gpus - sizes[from].size->gpus);
 }
 
 static bool choose(struct elastic *elastic)

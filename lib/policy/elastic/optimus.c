@@ -5,11 +5,11 @@
  * the table and remaining work is exact, where Optimus fits both online. */
 #include "policy/elastic/elastic.h"
 
-static double time_saved(const struct elastic *elastic, const struct bidder *bidder, int32_t from,
-                         int32_t to)
+static double time_saved(const struct elastic *elastic, const struct elastic_item *item,
+                         int32_t from, int32_t to)
 {
-    return job_work_left(bidder->job, sched_now(elastic->setup.sched)) *
-           (1 / elastic->offers[from].speed - 1 / elastic->offers[to].speed);
+    return job_work_left(item->job, sched_now(elastic->setup.sched)) *
+           (1 / elastic->sizes[from].speed - 1 / elastic->sizes[to].speed);
 }
 
 static bool choose(struct elastic *elastic)

@@ -15,13 +15,13 @@ struct pollux {
 };
 
 /* At the best rate for a GPU among the smallest options that reach the share. */
-static double fair_speed(const struct elastic *elastic, const struct choice_item *item)
+static double fair_speed(const struct elastic *elastic, const struct knapsack_item *selection)
 {
     double share = (double)elastic->setup.workload->cluster->gpus / (double)elastic->member_count;
     double best = 0;
-    for (int32_t o = item->first; o < item->end; o++) {
-        double gpus = elastic->offers[o].size->gpus;
-        best = fmax(best, elastic->offers[o].speed * fmin(1, share / gpus));
+    for (int32_t o = selection->first; o < selection->end; o++) {
+        double gpus = elastic->sizes[o].size->gpus;
+        best = fmax(best, elastic->sizes[o].speed * fmin(1, share / gpus));
     }
     return best;
 }
@@ -34,12 +34,12 @@ static double utility(double speedup, double fairness)
 static bool choose(struct elastic *elastic)
 {
     double fairness = ((struct pollux *)elastic)->fairness, none = utility(LEAST_SPEEDUP, fairness);
-    for (size_t i = 0; i < elastic->choice.item_count; i++) {
-        const struct choice_item *item = &elastic->choice.items[i];
-        double fair = fair_speed(elastic, item);
-        for (int32_t o = item->first; o < item->end; o++) {
+    for (size_t i = 0; i < elastic->knapsack.item_count; i++) {
+        const struct knapsack_item *selection = &elastic->knapsack.items[i];
+        double fair = fair_speed(elastic, selection);
+        for (int32_t o = selection->first; o < selection->end; o++) {
             double speed =
-                elastic->offers[o].speed * elastic_discount(elastic, &elastic->bidders[i], o);
+                elastic->sizes[o].speed * elastic_discount(elastic, &elastic->items[i], o);
             elastic->options[o].value =
                 utility(fmax(speed / fair, 2 * LEAST_SPEEDUP), fairness) - none;
         }

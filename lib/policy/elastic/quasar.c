@@ -7,57 +7,57 @@
  * queues it. Its estimator is profile-throughput --estimate, whose table --believed takes. */
 #include "policy/elastic/elastic.h"
 
-static bool meets_target(const struct elastic *elastic, const struct bidder *bidder, int32_t option)
+static bool meets_target(const struct elastic *elastic, const struct elastic_item *item,
+                         int32_t option)
 {
-    const struct job *job = bidder->job;
+    const struct job *job = item->job;
     usec now = sched_now(elastic->setup.sched), from = now;
     if (job->spec->deadline == TIME_NONE)
-        return elastic->offers[option].speed >= 1 - 1e-9;
-    if (option == bidder->current)
+        return elastic->sizes[option].speed >= 1 - 1e-9;
+    if (option == item->current)
         from = usec_max(now, job->progress_from);
     else if (job->first_start != TIME_NONE)
         from += restart_time(job->profile, elastic->setup.overhead);
-    return elastic->offers[option].speed * ((double)(job->spec->deadline - from) + 1) >=
+    return elastic->sizes[option].speed * ((double)(job->spec->deadline - from) + 1) >=
            job_work_left(job, now);
 }
 
-static bool is_leaner(const struct elastic *elastic, const struct bidder *bidder, int32_t a,
+static bool is_leaner(const struct elastic *elastic, const struct elastic_item *item, int32_t a,
                       int32_t b)
 {
     if (elastic->options[a].need != elastic->options[b].need)
         return elastic->options[a].need < elastic->options[b].need;
-    if (a == bidder->current || b == bidder->current)
-        return a == bidder->current;
-    return elastic->offers[a].speed > elastic->offers[b].speed;
+    if (a == item->current || b == item->current)
+        return a == item->current;
+    return elastic->sizes[a].speed > elastic->sizes[b].speed;
 }
 
-static void grant(struct elastic *elastic, const struct bidder *bidder, bool by_target)
+static void select_option(struct elastic *elastic, const struct elastic_item *item, bool by_target)
 {
-    struct choice_item *item = item_of(elastic, bidder);
+    struct knapsack_item *selection = selection_of(elastic, item);
     int32_t best = NO_OPTION;
-    for (int32_t o = item->first; o < item->end; o++)
-        if (elastic_has_room(elastic, item, o) &&
-            (!by_target || meets_target(elastic, bidder, o)) &&
+    for (int32_t o = selection->first; o < selection->end; o++)
+        if (elastic_has_room(elastic, selection, o) &&
+            (!by_target || meets_target(elastic, item, o)) &&
             (best == NO_OPTION ||
-             (by_target
-                  ? is_leaner(elastic, bidder, o, best)
-                  : elastic->offers[o].speed * elastic_discount(elastic, bidder, o) >
-                        elastic->offers[best].speed * elastic_discount(elastic, bidder, best))))
+             (by_target ? is_leaner(elastic, item, o, best)
+                        : elastic->sizes[o].speed * elastic_discount(elastic, item, o) >
+                              elastic->sizes[best].speed * elastic_discount(elastic, item, best))))
             best = o;
-    choice_set(&elastic->choice, item, best);
+    knapsack_set(&elastic->knapsack, selection, best);
 }
 
 static bool choose(struct elastic *elastic)
 {
-    size_t count = elastic->choice.item_count;
+    size_t count = elastic->knapsack.item_count;
     for (size_t i = 0; i < count; i++)
-        elastic->bidders[i].key = !elastic->bidders[i].job->running;
+        elastic->items[i].key = !elastic->items[i].job->running;
     elastic_sort(elastic);
     for (size_t i = 0; i < count; i++)
-        grant(elastic, elastic->order[i], true);
+        select_option(elastic, elastic->order[i], true);
     for (size_t i = 0; i < count; i++)
-        if (item_of(elastic, elastic->order[i])->chosen == NO_OPTION)
-            grant(elastic, elastic->order[i], false);
+        if (selection_of(elastic, elastic->order[i])->chosen == NO_OPTION)
+            select_option(elastic, elastic->order[i], false);
     return true;
 }
 

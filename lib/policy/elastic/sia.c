@@ -23,16 +23,16 @@ static bool is_configuration(const struct elastic *elastic, const struct job_pro
 static bool choose(struct elastic *elastic)
 {
     const struct sia *self = (struct sia *)elastic;
-    for (size_t i = 0; i < elastic->choice.item_count; i++) {
-        const struct choice_item *item = &elastic->choice.items[i];
+    for (size_t i = 0; i < elastic->knapsack.item_count; i++) {
+        const struct knapsack_item *selection = &elastic->knapsack.items[i];
         double slowest = INFINITY, fewest = INFINITY;
-        for (int32_t o = item->first; o < item->end; o++) {
-            slowest = fmin(slowest, elastic->offers[o].speed);
-            fewest = fmin(fewest, elastic->offers[o].size->demand.gpus);
+        for (int32_t o = selection->first; o < selection->end; o++) {
+            slowest = fmin(slowest, elastic->sizes[o].speed);
+            fewest = fmin(fewest, elastic->sizes[o].size->demand.gpus);
         }
-        for (int32_t o = item->first; o < item->end; o++) {
-            double goodput = elastic->offers[o].speed / slowest * fewest *
-                             elastic_discount(elastic, &elastic->bidders[i], o);
+        for (int32_t o = selection->first; o < selection->end; o++) {
+            double goodput = elastic->sizes[o].speed / slowest * fewest *
+                             elastic_discount(elastic, &elastic->items[i], o);
             elastic->options[o].value =
                 self->penalty -
                 (self->fairness == 0.5 ? 1 / sqrt(goodput) : pow(goodput, -self->fairness));

@@ -9,16 +9,15 @@ static double loss_after_round(const struct elastic *elastic, const struct job *
 {
     const struct model_facts *facts = &job->profile->facts;
     double left = job_work_left(job, sched_now(elastic->setup.sched)) -
-                  elastic->offers[option].speed * (double)elastic->clock.length;
+                  elastic->sizes[option].speed * (double)elastic->clock.length;
     double done = left > 0 ? 1 - left / workload_work(elastic->setup.workload, job->spec) : 1;
     return facts->geometric ? exp(-facts->loss_rate * done) : 1 / (1 + facts->loss_rate * done);
 }
 
-static double loss_saved(const struct elastic *elastic, const struct bidder *bidder, int32_t from,
-                         int32_t to)
+static double loss_saved(const struct elastic *elastic, const struct elastic_item *item,
+                         int32_t from, int32_t to)
 {
-    return loss_after_round(elastic, bidder->job, from) -
-           loss_after_round(elastic, bidder->job, to);
+    return loss_after_round(elastic, item->job, from) - loss_after_round(elastic, item->job, to);
 }
 
 static bool choose(struct elastic *elastic)

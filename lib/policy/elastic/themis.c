@@ -17,8 +17,8 @@ enum { MOST_RESOLVED = 16 };
 struct themis {
     struct elastic elastic;
     double fairness;
-    struct choice auction;
-    struct choice_item *bids, *others;
+    struct knapsack auction;
+    struct knapsack_item *bids, *others;
 };
 
 static double finish_time(const struct elastic *elastic, const struct job *job, double speed)
@@ -37,96 +37,96 @@ static double rho_of(const struct elastic *elastic, const struct job *job)
            (workload_work(workload, job->spec) * fmax(1, crowding) + 1);
 }
 
-static void bid(struct elastic *elastic, const struct bidder *bidder)
+static void bid(struct elastic *elastic, const struct elastic_item *item)
 {
-    const struct choice_item *item = item_of(elastic, bidder);
-    double none = finish_time(elastic, bidder->job, STALLED);
-    for (int32_t o = item->first; o < item->end; o++) {
-        double speed = elastic->offers[o].speed * elastic_discount(elastic, bidder, o);
-        elastic->options[o].value = log(none / finish_time(elastic, bidder->job, speed));
+    const struct knapsack_item *selection = selection_of(elastic, item);
+    double none = finish_time(elastic, item->job, STALLED);
+    for (int32_t o = selection->first; o < selection->end; o++) {
+        double speed = elastic->sizes[o].speed * elastic_discount(elastic, item, o);
+        elastic->options[o].value = log(none / finish_time(elastic, item->job, speed));
     }
 }
 
-static bool hold_auction(struct themis *self, struct choice_item *bids, size_t count)
+static bool hold_auction(struct themis *self, struct knapsack_item *bids, size_t count)
 {
-    struct choice *auction = &self->auction;
+    struct knapsack *auction = &self->auction;
     auction->items = bids;
     auction->item_count = count;
     auction->options = self->elastic.options;
-    auction->type_count = self->elastic.choice.type_count;
-    memcpy(auction->room, self->elastic.choice.room, sizeof auction->room);
-    return choice_solve(auction);
+    auction->type_count = self->elastic.knapsack.type_count;
+    memcpy(auction->room, self->elastic.knapsack.room, sizeof auction->room);
+    return knapsack_solve(auction);
 }
 
 /* Sets each bidder's key to the part that it keeps. */
 static bool charge_winners(struct themis *self, size_t count)
 {
     struct elastic *elastic = &self->elastic;
-    double total = choice_value(&self->auction);
+    double total = knapsack_value(&self->auction);
     for (size_t i = 0; i < count; i++) {
         if (self->bids[i].chosen == NO_OPTION)
             continue;
-        const struct choice_option *won = &elastic->options[self->bids[i].chosen];
+        const struct knapsack_option *won = &elastic->options[self->bids[i].chosen];
         double harm = self->auction.price[won->type] * (double)won->need;
         if (count <= MOST_RESOLVED) {
             memcpy(self->others, self->bids, count * sizeof *self->others);
             self->others[i] = self->others[count - 1];
             if (!hold_auction(self, self->others, count - 1))
                 return false;
-            harm = choice_value(&self->auction) - (total - won->value);
+            harm = knapsack_value(&self->auction) - (total - won->value);
         }
         elastic->order[i]->key = exp(-fmax(0, harm));
     }
     return true;
 }
 
-static void keep_part(struct elastic *elastic, const struct bidder *bidder, int32_t won)
+static void keep_part(struct elastic *elastic, const struct elastic_item *item, int32_t won)
 {
-    struct choice_item *item = item_of(elastic, bidder);
+    struct knapsack_item *selection = selection_of(elastic, item);
     int32_t kept = won;
-    while (kept > item->first && elastic->options[kept - 1].type == elastic->options[won].type &&
-           (double)elastic->options[kept].need >
-               bidder->key * (double)elastic->options[won].need + 1)
+    while (kept > selection->first &&
+           elastic->options[kept - 1].type == elastic->options[won].type &&
+           (double)elastic->options[kept].need > item->key * (double)elastic->options[won].need + 1)
         kept--;
-    choice_set(&elastic->choice, item, kept);
+    knapsack_set(&elastic->knapsack, selection, kept);
 }
 
 /* The fastest option that fits, up to the size that it asked for if any is so small. */
-static void take_leftovers(struct elastic *elastic, const struct bidder *bidder)
+static void take_leftovers(struct elastic *elastic, const struct elastic_item *item)
 {
-    struct choice_item *item = item_of(elastic, bidder);
-    double asked = workload_profile(elastic->setup.workload, bidder->job->spec)->gpus, fastest = 0;
+    struct knapsack_item *selection = selection_of(elastic, item);
+    double asked = workload_profile(elastic->setup.workload, item->job->spec)->gpus, fastest = 0;
     int32_t best = NO_OPTION;
-    for (int32_t o = item->first; o < item->end; o++) {
-        double speed = elastic->offers[o].speed * elastic_discount(elastic, bidder, o);
-        if (elastic_has_room(elastic, item, o) && elastic->offers[o].size->gpus <= asked &&
+    for (int32_t o = selection->first; o < selection->end; o++) {
+        double speed = elastic->sizes[o].speed * elastic_discount(elastic, item, o);
+        if (elastic_has_room(elastic, selection, o) && elastic->sizes[o].size->gpus <= asked &&
             speed > fastest) {
             fastest = speed;
             best = o;
         }
     }
-    choice_set(&elastic->choice, item, best);
+    knapsack_set(&elastic->knapsack, selection, best);
 }
 
-static double value_added(const struct elastic *elastic, const struct bidder *bidder, int32_t from,
-                          int32_t to)
+static double value_added(const struct elastic *elastic, const struct elastic_item *item,
+                          int32_t from, int32_t to)
 {
-    (void)bidder;
+    (void)item;
     return elastic->options[to].value - elastic->options[from].value;
 }
 
 static bool choose(struct elastic *elastic)
 {
     struct themis *self = (struct themis *)elastic;
-    size_t count = elastic->choice.item_count;
+    size_t count = elastic->knapsack.item_count;
     size_t bidders = (size_t)fmax(1, ceil((1 - self->fairness) * (double)count - 1e-9));
     for (size_t i = 0; i < count; i++) {
-        elastic->bidders[i].key = -rho_of(elastic, elastic->bidders[i].job);
-        bid(elastic, &elastic->bidders[i]);
+        elastic->items[i].key = -rho_of(elastic, elastic->items[i].job);
+        bid(elastic, &elastic->items[i]);
     }
     elastic_sort(elastic);
     for (size_t i = 0; i < bidders; i++)
-        self->bids[i] = *item_of(elastic, elastic->order[i]);
+        self->bids[i] = *selection_of(elastic, elastic->order[i]);
     if (!hold_auction(self, self->bids, bidders) || !charge_winners(self, bidders))
         return fail_memory(elastic->setup.diag);
     for (size_t i = 0; i < bidders; i++)
@@ -147,14 +147,14 @@ static bool create(void *state, const struct policy_setup *setup)
         return fail_usage(setup->diag, "themis: fairness: expected 0 to 1, got %g", self->fairness);
     if (!elastic_create(&self->elastic, setup, &rules))
         return false;
-    self->bids = arena_array(setup->arena, struct choice_item, 2 * self->elastic.window);
-    self->others = arena_array(setup->arena, struct choice_item, MOST_RESOLVED);
+    self->bids = arena_array(setup->arena, struct knapsack_item, 2 * self->elastic.window);
+    self->others = arena_array(setup->arena, struct knapsack_item, MOST_RESOLVED);
     return !setup->arena->failed || fail_memory(setup->diag);
 }
 
 static void destroy(void *state)
 {
-    choice_free(&((struct themis *)state)->auction);
+    knapsack_free(&((struct themis *)state)->auction);
     elastic_destroy(state);
 }
 

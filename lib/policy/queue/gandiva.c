@@ -156,7 +156,7 @@ static bool decide(void *state)
 {
     struct gandiva *self = state;
     struct sched *sched = self->setup.sched;
-    bool new_round = clock_strikes(&self->clock) && self->clock.awaited;
+    bool new_round = round_begins(&self->clock) && self->clock.awaited;
     self->host_count = 0;
     self->has_pairs &= !new_round;
     for (struct job *job = NULL; new_round && (job = sched_next_running(sched, job));) {

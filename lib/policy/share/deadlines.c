@@ -16,7 +16,7 @@ static double best_speed(const struct job_class *class)
 /* The rate that ends the job `early` before its deadline; INFINITY if not even that can be met. */
 static double rate_needed(const struct share *share, size_t c, usec early)
 {
-    const struct job *job = share_cohort(share, c)->job;
+    const struct job *job = share_group(share, c)->job;
     if (!job)
         return 0;
     usec from = usec_max(sched_now(share->setup.sched), job->spec->submit_time);
@@ -26,37 +26,37 @@ static double rate_needed(const struct share *share, size_t c, usec early)
     return fmin(best, left / fmax(0, to_seconds(job->spec->deadline - early - from)));
 }
 
-/* Solves with the deadlines of the first `count` standings, except those whose key is INFINITY. */
-static enum solve_status try_first(struct share *share, const struct standing *standings,
+/* Solves with the deadlines of the first `count` class keys, except those whose key is INFINITY. */
+static enum solve_status try_first(struct share *share, const struct class_key *class_keys,
                                    size_t count, usec early)
 {
     for (size_t i = 0; i < share->program.class_count; i++) {
-        size_t c = standings[i].class;
+        size_t c = class_keys[i].class;
         share->program.classes[c].floor =
-            i < count && standings[i].key < INFINITY ? rate_needed(share, c, early) : 0;
+            i < count && class_keys[i].key < INFINITY ? rate_needed(share, c, early) : 0;
     }
     return solve(share->solver, &share->program, &share->solution, share->setup.diag);
 }
 
 /* All the deadlines together do not fit. Finds by bisection the first that does not, drops it, and
  * goes on. */
-static enum solve_status drop_deadlines(struct share *share, struct standing *standings)
+static enum solve_status drop_deadlines(struct share *share, struct class_key *class_keys)
 {
     size_t count = share->program.class_count, fitting = 0;
     for (int refusals = 0; refusals < MOST_REFUSALS; refusals++) {
         for (size_t too_many = count; fitting + 1 < too_many;) {
             size_t middle = fitting + (too_many - fitting) / 2;
-            enum solve_status status = try_first(share, standings, middle, 0);
+            enum solve_status status = try_first(share, class_keys, middle, 0);
             if (status == SOLVE_FAILED)
                 return status;
             *(status == SOLVED ? &fitting : &too_many) = middle;
         }
-        standings[fitting].key = INFINITY;
-        enum solve_status status = try_first(share, standings, count, 0);
+        class_keys[fitting].key = INFINITY;
+        enum solve_status status = try_first(share, class_keys, count, 0);
         if (status != SOLVE_INFEASIBLE)
             return status;
     }
-    return try_first(share, standings, fitting, 0);
+    return try_first(share, class_keys, fitting, 0);
 }
 
 static void note_miss(struct deadlines *deadlines, const struct job *job)
@@ -69,25 +69,25 @@ bool deadlines_solve(struct deadlines *deadlines, struct share *share)
 {
     struct job_class *classes = share->program.classes;
     size_t count = share->program.class_count;
-    struct standing *standings = share_standings(share);
-    if (!standings)
+    struct class_key *class_keys = share_class_keys(share);
+    if (!class_keys)
         return false;
     for (size_t c = 0; c < count; c++)
-        standings[c].key = rate_needed(share, c, 0) * classes[c].gpus / best_speed(&classes[c]);
-    standings_sort(standings, count);
+        class_keys[c].key = rate_needed(share, c, 0) * classes[c].gpus / best_speed(&classes[c]);
+    class_keys_sort(class_keys, count);
     enum solve_status status = SOLVE_INFEASIBLE;
     if (!share->allocating)
-        status = try_first(share, standings, count, ROUNDS_EARLY * share->rounds.clock.length);
+        status = try_first(share, class_keys, count, ROUNDS_EARLY * share->rounds.clock.length);
     if (status == SOLVE_INFEASIBLE)
-        status = try_first(share, standings, count, 0);
+        status = try_first(share, class_keys, count, 0);
     if (status == SOLVE_INFEASIBLE)
-        status = drop_deadlines(share, standings);
+        status = drop_deadlines(share, class_keys);
     if (share->allocating)
         deadlines->missed = 0;
     for (size_t c = 0; c < count; c++) {
         share->stale |= classes[c].floor > 0;
-        if (share->allocating && share_cohort(share, c)->job && classes[c].floor == 0)
-            note_miss(deadlines, share_cohort(share, c)->job);
+        if (share->allocating && share_group(share, c)->job && classes[c].floor == 0)
+            note_miss(deadlines, share_group(share, c)->job);
     }
     return status == SOLVED || fail(share->setup.diag, "the solver could not settle the deadlines");
 }

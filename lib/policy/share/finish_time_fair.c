@@ -9,7 +9,7 @@
 
 /* As of the last solve, in seconds. The isolated rate is 0 before the first. */
 struct history {
-    struct seat seat;
+    struct share_job member;
     double isolated_time, isolated_rate, left;
 };
 
@@ -39,7 +39,7 @@ static bool solve_finish_time_fair(struct share *share)
 {
     usec now = sched_now(share->setup.sched);
     for (size_t c = 0; c < share->program.class_count; c++) {
-        struct job *job = share_cohort(share, c)->job;
+        struct job *job = share_group(share, c)->job;
         double life = isolated_life(share, job);
         /* With next to nothing left, the demand would leap from 0 to all within a rounding. */
         share->program.classes[c].slope = fmax(1e-5, share_seconds_left(share, job) / life);
@@ -52,7 +52,8 @@ static bool solve_finish_time_fair(struct share *share)
 static bool create(void *self, const struct policy_setup *setup)
 {
     static const struct objective objective = {solve_finish_time_fair, "worst_ftf",
-                                               inverse_of_lowest_level, .group = share_each_alone};
+                                               inverse_of_lowest_level,
+                                               .group_key = share_each_alone};
     return share_create(self, setup, &objective);
 }
 

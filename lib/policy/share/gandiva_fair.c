@@ -5,22 +5,22 @@
  * Chaudhary et al., "Balancing Efficiency and Fairness in Heterogeneous GPU Clusters for Deep
  * Learning", EuroSys 2020. Here a user bids with each of their models apart, and rounds take the
  * place of stride scheduling. */
-#include "policy/share/tree.h"
+#include "policy/share/entity_tree.h"
 
-#include "solve/even.h"
-#include "solve/pairs.h"
+#include "solve/homogeneous.h"
+#include "solve/pair_pricing.h"
 
 #define SLIVER 1e-12
 
 struct gandiva_fair {
-    struct tree tree;
+    struct entity_tree tree;
     double ones[MAX_TYPES];
 };
 
 /* Until the trades are done, a class's `rate` in the solution is the sum of its fractions. */
-struct market_place {
-    struct tree *tree;
-    struct standing *bids; /* the key is the speed-up */
+struct auction {
+    struct entity_tree *tree;
+    struct class_key *bids; /* the key is the speed-up */
     int slow, fast;
 };
 
@@ -43,42 +43,42 @@ static void credit(struct share *share, uint32_t c, int type, double gpus)
 }
 
 /* Trades until one side has no more to give. True if that is the buyer. */
-static bool trade(const struct market_place *market, uint32_t buyer, uint32_t seller, double price)
+static bool trade(const struct auction *auction, uint32_t buyer, uint32_t seller, double price)
 {
-    struct share *share = &market->tree->share;
-    double can_pay = held(share, buyer, market->slow) / price;
-    double can_sell = held(share, seller, market->fast);
+    struct share *share = &auction->tree->share;
+    double can_pay = held(share, buyer, auction->slow) / price;
+    double can_sell = held(share, seller, auction->fast);
     double spare_time = fmax(0, 1 - share->solution->rate[seller]) * gpus_of(share, seller);
     if (price > 1)
         can_sell = fmin(can_sell, spare_time / (price - 1));
     double gpus = fmin(can_pay, can_sell);
-    credit(share, buyer, market->fast, gpus);
-    credit(share, seller, market->fast, -gpus);
-    credit(share, buyer, market->slow, -gpus * price);
-    credit(share, seller, market->slow, gpus * price);
+    credit(share, buyer, auction->fast, gpus);
+    credit(share, seller, auction->fast, -gpus);
+    credit(share, buyer, auction->slow, -gpus * price);
+    credit(share, seller, auction->slow, gpus * price);
     return can_pay <= can_sell;
 }
 
-static void hold_auction(const struct market_place *market)
+static void hold_auction(const struct auction *auction)
 {
-    const struct share *share = &market->tree->share;
-    struct standing *bids = market->bids;
+    const struct share *share = &auction->tree->share;
+    struct class_key *bids = auction->bids;
     size_t count = 0;
     for (uint32_t c = 0; c < share->program.class_count; c++) {
-        const struct cohort *cohort = share_cohort(share, c);
-        const double *speed = cohort->profile->packed;
-        if (speed[market->slow] > 0 && speed[market->fast] >= speed[market->slow])
-            bids[count++] =
-                (struct standing){speed[market->fast] / speed[market->slow], cohort->first_rank, c};
+        const struct job_group *group = share_group(share, c);
+        const double *speed = group->profile->packed;
+        if (speed[auction->slow] > 0 && speed[auction->fast] >= speed[auction->slow])
+            bids[count++] = (struct class_key){speed[auction->fast] / speed[auction->slow],
+                                               group->first_submit_order, c};
     }
-    standings_sort(bids, count);
+    class_keys_sort(bids, count);
     for (size_t seller = 0, end = count;
          seller + 1 < end && bids[seller].key < bids[end - 1].key;) {
-        uint32_t buyer = bids[end - 1].class, user = tree_entity_of_class(market->tree, buyer);
+        uint32_t buyer = bids[end - 1].class, user = tree_entity_of_class(auction->tree, buyer);
         size_t rival = end - 2;
-        while (rival > seller && tree_entity_of_class(market->tree, bids[rival].class) == user)
+        while (rival > seller && tree_entity_of_class(auction->tree, bids[rival].class) == user)
             rival--;
-        if (trade(market, buyer, bids[seller].class, bids[rival].key))
+        if (trade(auction, buyer, bids[seller].class, bids[rival].key))
             end--;
         else
             seller++;
@@ -113,14 +113,14 @@ static bool solve_gandiva_fair(struct share *share)
     }
     if (!tree_solve(&self->tree))
         return false;
-    split_evenly(program, share->solution);
+    split_by_type_size(program, share->solution);
     sum_rates(share, true);
-    struct market_place market = {&self->tree, .bids = share->standings};
-    for (market.fast = 0; market.fast < program->type_count; market.fast++)
-        for (market.slow = program->type_count; market.slow-- > 0;)
-            if (market.slow != market.fast)
-                hold_auction(&market);
-    if (!packing_apply(&share->packing, &share->roster, program))
+    struct auction auction = {&self->tree, .bids = share->class_keys};
+    for (auction.fast = 0; auction.fast < program->type_count; auction.fast++)
+        for (auction.slow = program->type_count; auction.slow-- > 0;)
+            if (auction.slow != auction.fast)
+                hold_auction(&auction);
+    if (!class_speeds_apply(&share->class_speeds, &share->credits, program))
         return fail_memory(share->setup.diag);
     sum_rates(share, false);
     return true;
@@ -129,7 +129,7 @@ static bool solve_gandiva_fair(struct share *share)
 static bool create(void *state, const struct policy_setup *setup)
 {
     static const struct objective objective = {solve_gandiva_fair, "lowest_user_level",
-                                               .group = tree_group, .level = tree_level,
+                                               .group_key = tree_group, .level = tree_level,
                                                .value = tree_lowest_level};
     struct gandiva_fair *self = state;
     for (int k = 0; k < MAX_TYPES; k++)

@@ -2,20 +2,20 @@
  * Without an entity column, the users are the entities.
  *
  * Gavel (OSDI 2020), its water-filling policy, which has two levels. */
-#include "policy/share/tree.h"
+#include "policy/share/entity_tree.h"
 
 static bool solve_hierarchical(struct share *share)
 {
     for (size_t c = 0; c < share->program.class_count; c++)
         share->program.classes[c].slope =
-            1 / share_level_per_rate(share, share_cohort(share, c)->profile);
-    return tree_solve((struct tree *)share);
+            1 / share_level_per_rate(share, share_group(share, c)->profile);
+    return tree_solve((struct entity_tree *)share);
 }
 
 static bool create(void *self, const struct policy_setup *setup)
 {
     static const struct objective objective = {solve_hierarchical, "lowest_entity_level",
-                                               .group = tree_group, .level = tree_level,
+                                               .group_key = tree_group, .level = tree_level,
                                                .value = tree_lowest_level};
     const struct jobs *jobs = setup->workload->jobs;
     bool by_user = !jobs_have_column(jobs, "entity");
@@ -31,7 +31,7 @@ const struct policy hierarchical_policy = {
     .options = tree_options,
     .needs = NEEDS_SPEEDS,
     .slow_in_overload = true,
-    .state_bytes = sizeof(struct tree),
+    .state_bytes = sizeof(struct entity_tree),
     .create = create,
     TREE_POLICY,
 };

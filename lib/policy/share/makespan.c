@@ -7,7 +7,7 @@
 static bool solve_makespan(struct share *share)
 {
     for (size_t c = 0; c < share->program.class_count; c++)
-        share->program.classes[c].slope = share_seconds_left(share, share_cohort(share, c)->job);
+        share->program.classes[c].slope = share_seconds_left(share, share_group(share, c)->job);
     return share_solve(share);
 }
 

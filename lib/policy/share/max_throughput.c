@@ -10,7 +10,7 @@ static bool solve_max_throughput(struct share *share)
         return false;
     bool normalize = spec_flag(share->setup.spec, "normalize");
     for (size_t c = 0; c < share->program.class_count; c++) {
-        const struct job_profile *profile = share_cohort(share, c)->profile;
+        const struct job_profile *profile = share_group(share, c)->profile;
         share_set_worth(share, c,
                         normalize ? share_level_per_rate(share, profile) : profile->steps_per_sec);
     }

@@ -48,7 +48,7 @@ static type_set cheapest_types(const struct share *share, const struct job *job)
 static type_set cheapest_for_class(const struct share *share, size_t c)
 {
     return cheapest_of(share, share->program.classes[c].speed,
-                       share_cohort(share, c)->profile->demand.types);
+                       share_group(share, c)->profile->demand.types);
 }
 
 /* A unit of work is worth its steps over the price, or else less what it costs beyond the least. */
@@ -64,7 +64,7 @@ static bool state_worth(struct min_cost *self)
         for_each_type (k, class->types) {
             double premium = cheapest >> k & 1 ? 0 : cost_of_work(share, class->speed, k) - least;
             share_worth(share, c)[k] =
-                self->by_sum ? share_cohort(share, c)->profile->steps_per_sec / price_of(share, k)
+                self->by_sum ? share_group(share, c)->profile->steps_per_sec / price_of(share, k)
                              : -premium * class->gpus;
         }
     }
@@ -179,7 +179,7 @@ static bool solve_min_cost(struct share *share)
     return solved;
 }
 
-static uint32_t group(struct share *share, const struct job *job)
+static uint32_t group_key(struct share *share, const struct job *job)
 {
     return ((struct min_cost *)share)->slo && job->spec->deadline != TIME_NONE ? SOLO : 0;
 }
@@ -204,8 +204,8 @@ static bool read_prices(struct min_cost *self, const struct policy_setup *setup)
 static bool create(void *state, const struct policy_setup *setup)
 {
     static const struct objective objectives[] = {
-        {solve_min_cost, "lowest_level", lowest_level, group, .spare_types = cheapest_types},
-        {solve_min_cost, "throughput_per_price", summed_levels, group,
+        {solve_min_cost, "lowest_level", lowest_level, group_key, .spare_types = cheapest_types},
+        {solve_min_cost, "throughput_per_price", summed_levels, group_key,
          .spare_types = cheapest_types},
     };
     struct min_cost *self = state;
@@ -256,7 +256,7 @@ const struct policy min_cost_policy = {
     .needs = NEEDS_SPEEDS | NEEDS_PRICES | NEEDS_RUN_TIME,
     .slow_in_overload = true,
     .state_bytes = sizeof(struct min_cost),
-    .job_bytes = sizeof(struct seat),
+    .job_bytes = sizeof(struct share_job),
     .create = create,
     .notify = notify,
     .finish = finish,

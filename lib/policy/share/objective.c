@@ -1,8 +1,8 @@
 /* The parts that objectives are stated with. */
 #include "policy/share/share.h"
 
-#include "solve/even.h"
-#include "solve/pairs.h"
+#include "solve/homogeneous.h"
+#include "solve/pair_pricing.h"
 
 #include <stdlib.h>
 
@@ -22,7 +22,8 @@ bool share_solve(struct share *share)
     const struct policy_setup *setup = &share->setup;
     /* With pairs, nearly every job of such an objective has a stage to itself. Only the first is
      * the objective's, and the rounds hand out what is left idle. */
-    if (share->program.beside && !share->allocating && share->objective->group == share_each_alone)
+    if (share->program.beside && !share->allocating &&
+        share->objective->group_key == share_each_alone)
         share->program.most_stages = 2;
     enum solve_status status = solve(share->solver, &share->program, &share->solution, setup->diag);
     if (status == SOLVED && share->solution->cut_short && !share->was_cut_short) {
@@ -34,7 +35,7 @@ bool share_solve(struct share *share)
         return fail(setup->diag, "%s: no allocation gives every job the rate that it must have",
                     setup->spec->name);
     if (status == SOLVED && !setup->aware && worth_is_uniform(&share->program))
-        split_evenly(&share->program, share->solution);
+        split_by_type_size(&share->program, share->solution);
     return status == SOLVED;
 }
 
@@ -105,7 +106,7 @@ static double scan_levels(const struct share *share, double *sum)
     *sum = 0;
     for (size_t c = 0; c < share->program.class_count; c++) {
         double level = share_level(share, c);
-        *sum += level * share_cohort(share, c)->count;
+        *sum += level * share_group(share, c)->count;
         lowest = fmin(lowest, level);
     }
     return lowest;
@@ -131,8 +132,8 @@ double inverse_of_lowest_level(struct share *share)
 
 double share_fair_slope(const struct share *share, size_t class)
 {
-    const struct cohort *cohort = share_cohort(share, class);
-    return cohort->weight / share_level_per_rate(share, cohort->profile);
+    const struct job_group *group = share_group(share, class);
+    return group->weight / share_level_per_rate(share, group->profile);
 }
 
 void share_set_worth(struct share *share, size_t class, double worth)
@@ -154,27 +155,27 @@ bool share_needs_steps(const struct policy_setup *setup, const char *option)
     return true;
 }
 
-struct standing *share_standings(struct share *share)
+struct class_key *share_class_keys(struct share *share)
 {
     size_t count = share->program.class_count;
-    if (!array_reserve(share->standings, share->standing_capacity, count + 1)) {
+    if (!array_reserve(share->class_keys, share->class_key_capacity, count + 1)) {
         diag_record(share->setup.diag, FAILURE_INPUT, "out of memory");
         return NULL;
     }
     for (uint32_t c = 0; c < count; c++)
-        share->standings[c] = (struct standing){0, share_cohort(share, c)->first_rank, c};
-    return share->standings;
+        share->class_keys[c] = (struct class_key){0, share_group(share, c)->first_submit_order, c};
+    return share->class_keys;
 }
 
-static int by_key_then_rank(const void *left, const void *right)
+static int by_key_then_submit_order(const void *left, const void *right)
 {
-    const struct standing *a = left, *b = right;
+    const struct class_key *a = left, *b = right;
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
     return a->submit_order < b->submit_order ? -1 : a->submit_order > b->submit_order;
 }
 
-void standings_sort(struct standing *standings, size_t count)
+void class_keys_sort(struct class_key *class_keys, size_t count)
 {
-    qsort(standings, count, sizeof *standings, by_key_then_rank);
+    qsort(class_keys, count, sizeof *class_keys, by_key_then_submit_order);
 }

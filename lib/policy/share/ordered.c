@@ -19,14 +19,14 @@ static bool solve_ordered(struct share *share)
 {
     size_t count = share->program.class_count;
     usec now = sched_now(share->setup.sched);
-    struct standing *standings = share_standings(share);
-    if (!standings || !share_use_worth(share))
+    struct class_key *class_keys = share_class_keys(share);
+    if (!class_keys || !share_use_worth(share))
         return false;
     for (size_t c = 0; share->objective->order && c < count; c++)
-        standings[c].key = (double)time_left(share_cohort(share, c)->job, now);
-    standings_sort(standings, count);
+        class_keys[c].key = (double)time_left(share_group(share, c)->job, now);
+    class_keys_sort(class_keys, count);
     for (size_t place = 0; place < count; place++) {
-        size_t c = standings[place].class;
+        size_t c = class_keys[place].class;
         share_set_worth(share, c, (double)(count - place) * share->program.classes[c].gpus);
     }
     return share_solve(share);
@@ -35,7 +35,7 @@ static bool solve_ordered(struct share *share)
 static bool create_fifo(void *self, const struct policy_setup *setup)
 {
     static const struct objective objective = {solve_ordered, "ordered_throughput", summed_levels,
-                                               .group = share_each_alone};
+                                               .group_key = share_each_alone};
     return share_create(self, setup, &objective);
 }
 

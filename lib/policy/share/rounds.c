@@ -3,37 +3,37 @@
 
 #include <stdlib.h>
 
-#define FALLING_BEHIND 1.5 /* rounds of credit on an entry that was passed over */
+#define FALLING_BEHIND 1.5 /* rounds of credit on an candidate that was passed over */
 #define MOST_SIZES 8
 
 static bool gather(struct share *share)
 {
-    struct roster *roster = &share->roster;
-    if (!ballot_open(&share->rounds.ballot,
-                     roster->bench_count * roster->type_count + roster->duo_count))
+    struct credit_table *credits = &share->credits;
+    if (!candidates_reset(&share->rounds.candidates,
+                          credits->active_count * credits->type_count + credits->pair_count))
         return false;
-    for (size_t i = 0; i < roster->bench_count; i++) {
-        roster->bench[i]->choice = NO_ENTRY;
-        ballot_enter(share, roster->bench[i], ~(type_set)0);
+    for (size_t i = 0; i < credits->active_count; i++) {
+        credits->active_jobs[i]->choice = NO_CANDIDATE;
+        candidates_add_job(share, credits->active_jobs[i], ~(type_set)0);
     }
-    for (size_t i = 0; i < roster->duo_count; i++)
-        if (roster->duos[i].seats[0])
-            ballot_enter_duo(share, &roster->duos[i]);
-    ballot_sort(&share->rounds.ballot);
+    for (size_t i = 0; i < credits->pair_count; i++)
+        if (credits->pairs[i].members[0])
+            candidates_add_pair(share, &credits->pairs[i]);
+    candidates_sort(&share->rounds.candidates);
     return true;
 }
 
-static bool is_open(const struct entry *entry)
+static bool is_open(const struct candidate *candidate)
 {
-    return entry->seat->choice == NO_ENTRY &&
-           (!entry->duo || entry->duo->seats[1]->choice == NO_ENTRY);
+    return candidate->member->choice == NO_CANDIDATE &&
+           (!candidate->pair || candidate->pair->members[1]->choice == NO_CANDIDATE);
 }
 
-static void set_choice(const struct ballot *ballot, const struct entry *entry)
+static void set_choice(const struct candidates *candidates, const struct candidate *candidate)
 {
-    entry->seat->choice = (int32_t)(entry - ballot->entries);
-    if (entry->duo)
-        entry->duo->seats[1]->choice = entry->seat->choice;
+    candidate->member->choice = (int32_t)(candidate - candidates->items);
+    if (candidate->pair)
+        candidate->pair->members[1]->choice = candidate->member->choice;
 }
 
 /* The sizes of the jobs that were passed over although they are behind. */
@@ -59,54 +59,56 @@ static void choose(struct share *share)
         rounds->room[k] = (int64_t)sched_gpus_up(share->setup.sched, k) * WHOLE_GPU;
     struct laggards laggards = {.count = 0};
     float behind = rounds->by_ratio ? INFINITY : (float)(FALLING_BEHIND + rounds->slack);
-    for (size_t i = 0; i < rounds->ballot.count; i++) {
-        const struct entry *entry = ballot_at(&rounds->ballot, i);
-        if (is_open(entry) && entry->seat->need <= rounds->room[entry->type]) {
-            rounds->room[entry->type] -= entry->seat->need;
-            set_choice(&rounds->ballot, entry);
-        } else if (entry->key > behind) {
-            note_laggard(&laggards, entry->seat->need);
+    for (size_t i = 0; i < rounds->candidates.count; i++) {
+        const struct candidate *candidate = candidates_at(&rounds->candidates, i);
+        if (is_open(candidate) && candidate->member->need <= rounds->room[candidate->type]) {
+            rounds->room[candidate->type] -= candidate->member->need;
+            set_choice(&rounds->candidates, candidate);
+        } else if (candidate->key > behind) {
+            note_laggard(&laggards, candidate->member->need);
         }
     }
     for (int i = 0; i < laggards.count; i++)
         swap_for_credit(rounds, cluster->type_count, laggards.needs[i]);
 }
 
-static struct job *partner_in(const struct entry *entry, const struct seat *seat)
+static struct job *partner_in(const struct candidate *candidate, const struct share_job *member)
 {
-    return entry->duo ? job_of_state(entry->duo->seats[entry->duo->seats[0] == seat]) : NULL;
+    return candidate->pair
+               ? job_of_state(candidate->pair->members[candidate->pair->members[0] == member])
+               : NULL;
 }
 
-static bool stage(struct share *share, const struct entry *entry)
+static bool stage(struct share *share, const struct candidate *candidate)
 {
-    struct job *job = job_of_state(entry->seat);
-    if (entry->duo)
-        return sched_assign_pair(share->setup.sched, job, partner_in(entry, entry->seat),
-                                 entry->type);
-    return sched_assign(share->setup.sched, job, entry->type);
+    struct job *job = job_of_state(candidate->member);
+    if (candidate->pair)
+        return sched_assign_pair(share->setup.sched, job, partner_in(candidate, candidate->member),
+                                 candidate->type);
+    return sched_assign(share->setup.sched, job, candidate->type);
 }
 
-static bool stays(const struct rounds *rounds, const struct seat *seat)
+static bool stays(const struct rounds *rounds, const struct share_job *member)
 {
-    if (seat->choice == NO_ENTRY)
+    if (member->choice == NO_CANDIDATE)
         return false;
-    const struct entry *entry = &rounds->ballot.entries[seat->choice];
-    const struct job *job = job_of_state(seat);
-    return entry->type == job->type && partner_in(entry, seat) == job->partner;
+    const struct candidate *candidate = &rounds->candidates.items[member->choice];
+    const struct job *job = job_of_state(member);
+    return candidate->type == job->type && partner_in(candidate, member) == job->partner;
 }
 
-/* Releases the jobs that are not to stay as they are, and lists in `standby` all that do not. */
+/* Releases the jobs that are not to stay as they are, and lists in `waiting` all that do not. */
 static void release_leavers(struct share *share)
 {
     struct rounds *rounds = &share->rounds;
-    rounds->standby_count = 0;
-    for (size_t i = 0; i < share->roster.bench_count; i++) {
-        struct seat *seat = share->roster.bench[i];
-        if (stays(rounds, seat))
+    rounds->waiting_count = 0;
+    for (size_t i = 0; i < share->credits.active_count; i++) {
+        struct share_job *member = share->credits.active_jobs[i];
+        if (stays(rounds, member))
             continue;
-        if (job_of_state(seat)->running)
-            sched_release(share->setup.sched, job_of_state(seat));
-        rounds->standby[rounds->standby_count++] = seat;
+        if (job_of_state(member)->running)
+            sched_release(share->setup.sched, job_of_state(member));
+        rounds->waiting[rounds->waiting_count++] = member;
     }
 }
 
@@ -118,14 +120,14 @@ static bool stage_choice(struct share *share)
     bool any_order = sched_counts_suffice(share->setup.sched);
     for (int64_t size = any_order ? 0 : INT64_MAX, next; size >= 0; size = next) {
         next = -1;
-        for (size_t i = 0; i < rounds->standby_count; i++) {
-            const struct seat *seat = rounds->standby[i];
-            if (seat->choice == NO_ENTRY || sched_staged(job_of_state(seat)))
+        for (size_t i = 0; i < rounds->waiting_count; i++) {
+            const struct share_job *member = rounds->waiting[i];
+            if (member->choice == NO_CANDIDATE || sched_staged(job_of_state(member)))
                 continue;
-            int64_t gpus = seat->need / WHOLE_GPU;
+            int64_t gpus = member->need / WHOLE_GPU;
             if (gpus < size)
                 next = gpus > next ? gpus : next;
-            else if (!stage(share, &rounds->ballot.entries[seat->choice]))
+            else if (!stage(share, &rounds->candidates.items[member->choice]))
                 return false;
         }
     }
@@ -135,26 +137,26 @@ static bool stage_choice(struct share *share)
 static void release_all(struct share *share)
 {
     struct rounds *rounds = &share->rounds;
-    rounds->standby_count = share->roster.bench_count;
-    for (size_t i = 0; i < share->roster.bench_count; i++) {
-        struct seat *seat = rounds->standby[i] = share->roster.bench[i];
-        if (sched_staged(job_of_state(seat)))
-            sched_release(share->setup.sched, job_of_state(seat));
+    rounds->waiting_count = share->credits.active_count;
+    for (size_t i = 0; i < share->credits.active_count; i++) {
+        struct share_job *member = rounds->waiting[i] = share->credits.active_jobs[i];
+        if (sched_staged(job_of_state(member)))
+            sched_release(share->setup.sched, job_of_state(member));
     }
 }
 
-/* When nodes, partitions or CPUs spoil the count, the cluster is emptied and each entry is tried in
- * its order, which lets the job with most credit have whatever it needs. */
+/* When nodes, partitions or CPUs spoil the count, the cluster is emptied and each candidate is
+ * tried in its order, which lets the job with most credit have whatever it needs. */
 static void choose_on_nodes(struct share *share)
 {
     struct rounds *rounds = &share->rounds;
     release_all(share);
-    for (size_t i = 0; i < share->roster.bench_count; i++)
-        share->roster.bench[i]->choice = NO_ENTRY;
-    for (size_t i = 0; i < rounds->ballot.count; i++) {
-        const struct entry *entry = ballot_at(&rounds->ballot, i);
-        if (is_open(entry) && stage(share, entry))
-            set_choice(&rounds->ballot, entry);
+    for (size_t i = 0; i < share->credits.active_count; i++)
+        share->credits.active_jobs[i]->choice = NO_CANDIDATE;
+    for (size_t i = 0; i < rounds->candidates.count; i++) {
+        const struct candidate *candidate = candidates_at(&rounds->candidates, i);
+        if (is_open(candidate) && stage(share, candidate))
+            set_choice(&rounds->candidates, candidate);
     }
 }
 
@@ -164,44 +166,44 @@ static bool stage_stayers_first(struct share *share)
 {
     const struct rounds *rounds = &share->rounds;
     release_all(share);
-    for (size_t i = 0; i < rounds->standby_count; i++) {
-        const struct seat *seat = rounds->standby[i];
-        if (stays(rounds, seat) && !sched_staged(job_of_state(seat)) &&
-            !stage(share, &rounds->ballot.entries[seat->choice]))
+    for (size_t i = 0; i < rounds->waiting_count; i++) {
+        const struct share_job *member = rounds->waiting[i];
+        if (stays(rounds, member) && !sched_staged(job_of_state(member)) &&
+            !stage(share, &rounds->candidates.items[member->choice]))
             return false;
     }
     return stage_choice(share);
 }
 
-/* Charges each job to its entry, and leaves in `standby` those without one. The round is steady
- * if every job is given all of its time, or none, by one entry. */
+/* Charges each job to its candidate, and leaves in `waiting` those without one. The round is steady
+ * if every job is given all of its time, or none, by one candidate. */
 static void record_choice(struct share *share)
 {
     struct rounds *rounds = &share->rounds;
     rounds->steady = true;
-    rounds->standby_count = 0;
-    for (size_t i = 0; i < share->roster.bench_count; i++) {
-        struct seat *seat = share->roster.bench[i];
-        if (seat->choice == NO_ENTRY) {
-            seat->slot = NO_SLOT;
-            seat->duo = NULL;
-            rounds->standby[rounds->standby_count++] = seat;
-            rounds->steady &= seat->cohort->time == 0;
+    rounds->waiting_count = 0;
+    for (size_t i = 0; i < share->credits.active_count; i++) {
+        struct share_job *member = share->credits.active_jobs[i];
+        if (member->choice == NO_CANDIDATE) {
+            member->slot = NO_SLOT;
+            member->pair = NULL;
+            rounds->waiting[rounds->waiting_count++] = member;
+            rounds->steady &= member->group->time == 0;
             continue;
         }
-        const struct entry *entry = &rounds->ballot.entries[seat->choice];
-        seat->duo = entry->duo;
-        seat->slot = entry->type + (entry->duo ? share->roster.type_count : 0);
-        rounds->steady &=
-            (entry->duo ? entry->duo->fraction : seat->cohort->slots[entry->type].fraction) >= 1;
+        const struct candidate *candidate = &rounds->candidates.items[member->choice];
+        member->pair = candidate->pair;
+        member->slot = candidate->type + (candidate->pair ? share->credits.type_count : 0);
+        rounds->steady &= (candidate->pair ? candidate->pair->fraction
+                                           : member->group->slots[candidate->type].fraction) >= 1;
     }
 }
 
 bool round_start(struct share *share)
 {
     struct rounds *rounds = &share->rounds;
-    if (!roster_rotate(&share->roster) || !gather(share) ||
-        !array_reserve(rounds->standby, rounds->standby_capacity, share->roster.bench_count))
+    if (!credit_table_rotate(&share->credits) || !gather(share) ||
+        !array_reserve(rounds->waiting, rounds->waiting_capacity, share->credits.active_count))
         return false;
     choose(share);
     release_leavers(share);
@@ -217,7 +219,7 @@ bool round_start(struct share *share)
 
 void rounds_free(struct rounds *rounds)
 {
-    mem_free(rounds->ballot.entries);
-    mem_free(rounds->ballot.order);
-    mem_free(rounds->standby);
+    mem_free(rounds->candidates.items);
+    mem_free(rounds->candidates.order);
+    mem_free(rounds->waiting);
 }

@@ -1,4 +1,4 @@
-/* Rounds realise the fractions. At the start of one, (job, type) entries are taken by the credit
+/* Rounds realise the fractions. At the start of one, (job, type) candidates are taken by the credit
  * that they would have at its end, highest first, while they fit. Swaps then bring that choice
  * close to the one of greatest credit, and GPUs that are left, or fall idle later, go to whoever
  * waits. */
@@ -6,22 +6,22 @@
 #define POLICY_SHARE_ROUNDS_H
 
 #include "policy/common/round_clock.h"
-#include "policy/share/roster.h"
+#include "policy/share/credit_table.h"
 
-#define NO_ENTRY (-1)
+#define NO_CANDIDATE (-1)
 
-struct entry {
-    struct seat *seat;
-    struct duo *duo; /* NULL for a job alone */
-    float key;       /* in rounds */
+struct candidate {
+    struct share_job *member;
+    struct job_pair *pair; /* NULL for a job alone */
+    float key;             /* in rounds */
     int type;
 };
 
-/* Entries, and their order. */
-struct ballot {
-    struct entry *entries;
+/* Candidates, and their order. */
+struct candidates {
+    struct candidate *items;
     size_t count, capacity;
-    uint64_t *order; /* an entry's index is in the low half */
+    uint64_t *order; /* an candidate's index is in the low half */
     size_t order_capacity;
 };
 
@@ -32,10 +32,10 @@ struct rounds {
     bool steady;   /* another round would change nothing */
     bool freed;    /* a job has ended since the last decision */
 
-    struct ballot ballot;
-    int64_t room[MAX_TYPES]; /* what the choice leaves, in millionths of a GPU */
-    struct seat **standby;   /* those on the bench that wait */
-    size_t standby_count, standby_capacity;
+    struct candidates candidates;
+    int64_t room[MAX_TYPES];    /* what the choice leaves, in millionths of a GPU */
+    struct share_job **waiting; /* those on the active list that wait */
+    size_t waiting_count, waiting_capacity;
 };
 
 struct share;
@@ -45,19 +45,19 @@ MUST_USE bool round_start(struct share *share);
 MUST_USE bool round_fill(struct share *share);
 void rounds_free(struct rounds *rounds);
 
-/* ballot.c */
-/* Empties the ballot and makes room for `most` entries. */
-MUST_USE bool ballot_open(struct ballot *ballot, size_t most);
+/* candidates.c */
+/* Empties the candidate list and makes room for `most` candidates. */
+MUST_USE bool candidates_reset(struct candidates *candidates, size_t most);
 /* Enters the job for those of `types` on which it has a fraction and may run now. */
-void ballot_enter(struct share *share, struct seat *seat, type_set types);
-void ballot_enter_duo(struct share *share, struct duo *duo);
+void candidates_add_job(struct share *share, struct share_job *member, type_set types);
+void candidates_add_pair(struct share *share, struct job_pair *pair);
 /* Highest key first; keys within about a thousandth stay in the order of entering. */
-void ballot_sort(struct ballot *ballot);
+void candidates_sort(struct candidates *candidates);
 type_set spare_types_of(const struct share *share, const struct job *job);
 
-static inline struct entry *ballot_at(const struct ballot *ballot, size_t position)
+static inline struct candidate *candidates_at(const struct candidates *candidates, size_t position)
 {
-    return &ballot->entries[(uint32_t)ballot->order[position]];
+    return &candidates->items[(uint32_t)candidates->order[position]];
 }
 
 /* swaps.c: improves the choice among jobs of one size. */

@@ -35,29 +35,29 @@ bool share_create(struct share *share, const struct policy_setup *setup,
     share->solver = solver_create(setup->solver == SOLVER_GLPK);
     if (!share->solver)
         return fail_memory(setup->diag);
-    if (!packing_init(&share->packing, setup, pairs, &share->program))
+    if (!class_speeds_init(&share->class_speeds, setup, pairs, &share->program))
         return false;
     pairs = share->program.beside;
-    share->roster = (struct roster){.type_count = cluster->type_count,
-                                    .slot_count = cluster->type_count * (1 + pairs),
-                                    .pairs = pairs,
-                                    .arena = setup->arena};
+    share->credits = (struct credit_table){.type_count = cluster->type_count,
+                                           .slot_count = cluster->type_count * (1 + pairs),
+                                           .with_pairs = pairs,
+                                           .arena = setup->arena};
     return backlog_init(&share->newcomers, setup) && backlog_init(&share->cpu_jobs, setup);
 }
 
 void share_destroy(void *self)
 {
     struct share *share = self;
-    roster_free(&share->roster);
+    credit_table_free(&share->credits);
     rounds_free(&share->rounds);
-    packing_free(&share->packing);
+    class_speeds_free(&share->class_speeds);
     backlog_free(&share->newcomers);
     backlog_free(&share->cpu_jobs);
     timers_free(&share->admissions);
     solver_free(share->solver);
     mem_free(share->program.classes);
     mem_free(share->worth);
-    mem_free(share->standings);
+    mem_free(share->class_keys);
 }
 
 static bool arrive(struct share *share, struct job *job)
@@ -67,8 +67,8 @@ static bool arrive(struct share *share, struct job *job)
     if (!timers_reserve(&share->admissions, share->admissions.count + 1))
         return false;
     usec key = share->objective->order ? share->objective->order(job) : 0;
-    seat_of(job)->turn.order = job->submit_order;
-    timers_set(&share->admissions, &seat_of(job)->turn, key);
+    share_job_of(job)->heap_entry.order = job->submit_order;
+    timers_set(&share->admissions, &share_job_of(job)->heap_entry, key);
     share->gpu_jobs++;
     share->stale = true;
     return backlog_add(&share->newcomers, job, key);
@@ -86,10 +86,10 @@ static void depart(struct share *share, struct job *job)
     share_capacity_changed(share);
     if (!job->profile->demand.gpus)
         return;
-    if (seat_of(job)->cohort)
-        roster_leave(&share->roster, job, sched_now(share->setup.sched));
+    if (share_job_of(job)->group)
+        credit_table_leave(&share->credits, job, sched_now(share->setup.sched));
     else
-        timers_set(&share->admissions, &seat_of(job)->turn, TIME_NEVER);
+        timers_set(&share->admissions, &share_job_of(job)->heap_entry, TIME_NEVER);
     share->gpu_jobs--;
     share->stale = true;
 }
@@ -115,20 +115,22 @@ static void warn_window_full(struct share *share)
 
 bool share_admit(struct share *share, size_t most)
 {
-    struct roster *roster = &share->roster;
+    struct credit_table *credits = &share->credits;
     while (share->admissions.count) {
-        struct seat *seat = container_of(share->admissions.entries[1].timer, struct seat, turn);
-        struct job *job = job_of_state(seat);
-        uint32_t group = share->objective->group ? share->objective->group(share, job) : 0;
-        if (roster->pairs
-                ? roster->seat_count >= most
-                : roster->cohort_count >= most && !roster_has_cohort(roster, job, group)) {
+        struct share_job *member =
+            container_of(share->admissions.entries[1].timer, struct share_job, heap_entry);
+        struct job *job = job_of_state(member);
+        uint32_t group_key =
+            share->objective->group_key ? share->objective->group_key(share, job) : 0;
+        if (credits->with_pairs ? credits->job_count >= most
+                                : credits->group_count >= most &&
+                                      !credit_table_has_group(credits, job, group_key)) {
             warn_window_full(share);
             break;
         }
-        timers_set(&share->admissions, &seat->turn, TIME_NEVER);
+        timers_set(&share->admissions, &member->heap_entry, TIME_NEVER);
         backlog_remove(&share->newcomers, job);
-        if (!roster_join(roster, job, group))
+        if (!credit_table_join(credits, job, group_key))
             return fail_memory(share->setup.diag);
     }
     return true;
@@ -137,16 +139,16 @@ bool share_admit(struct share *share, size_t most)
 bool share_plan(struct share *share)
 {
     struct program *program = &share->program;
-    program->class_count = share->roster.cohort_count;
+    program->class_count = share->credits.group_count;
     if (!array_reserve(program->classes, share->class_capacity, program->class_count))
         return fail_memory(share->setup.diag);
     for (size_t c = 0; c < program->class_count; c++) {
-        const struct cohort *cohort = share_cohort(share, c);
-        program->classes[c] = (struct job_class){.types = cohort->profile->demand.types,
-                                                 .count = cohort->count,
-                                                 .gpus = cohort->profile->gpus};
+        const struct job_group *group = share_group(share, c);
+        program->classes[c] = (struct job_class){.types = group->profile->demand.types,
+                                                 .count = group->count,
+                                                 .gpus = group->profile->gpus};
     }
-    if (!packing_apply(&share->packing, &share->roster, program))
+    if (!class_speeds_apply(&share->class_speeds, &share->credits, program))
         return fail_memory(share->setup.diag);
     program->goal = GOAL_LEVELS;
     share->stale = false;
@@ -158,11 +160,11 @@ static bool recall_newcomers(struct share *share)
 {
     struct sched *sched = share->setup.sched;
     for (struct job *job = NULL; (job = sched_next_running(sched, job));) {
-        if (seat_of(job)->cohort || !job->profile->demand.gpus)
+        if (share_job_of(job)->group || !job->profile->demand.gpus)
             continue;
         sched_release(sched, job);
         if (!backlog_add(&share->newcomers, job,
-                         share->admissions.entries[seat_of(job)->turn.position].time))
+                         share->admissions.entries[share_job_of(job)->heap_entry.position].time))
             return false;
     }
     return true;
@@ -170,12 +172,12 @@ static bool recall_newcomers(struct share *share)
 
 static bool begin_round(struct share *share, usec now)
 {
-    roster_settle(&share->roster, now);
+    credit_table_settle(&share->credits, now);
     if (share->stale && now >= share->next_solve && share->gpu_jobs) {
         share->next_solve = now + share->resolve;
         if (!share_admit(share, share->window) || !share_plan(share))
             return false;
-        if (!roster_adopt(&share->roster, share->solution))
+        if (!credit_table_adopt(&share->credits, share->solution))
             return fail_memory(share->setup.diag);
     }
     return ((!share->admissions.count || recall_newcomers(share)) && round_start(share)) ||
@@ -188,7 +190,7 @@ bool share_decide(void *self)
     struct share *share = self;
     struct rounds *rounds = &share->rounds;
     struct sched *sched = share->setup.sched;
-    bool new_round = clock_strikes(&rounds->clock);
+    bool new_round = round_begins(&rounds->clock);
     if (new_round && !begin_round(share, sched_now(sched)))
         return false;
     if (!new_round && !rounds->by_ratio && !round_fill(share))

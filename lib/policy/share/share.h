@@ -8,8 +8,8 @@
 
 #include "policy/actions.h"
 #include "policy/common/backlog.h"
-#include "policy/share/packing.h"
-#include "policy/share/roster.h"
+#include "policy/share/class_speeds.h"
+#include "policy/share/credit_table.h"
 #include "policy/share/rounds.h"
 
 struct share;
@@ -17,8 +17,8 @@ struct share;
 #define SOLO UINT32_MAX
 
 struct objective {
-    /* Completes share->program, whose classes are the roster's cohorts, and sets share->solution,
-     * as a rule by share_solve. */
+    /* Completes share->program, whose classes are the credit table's groups, and sets
+     * share->solution, as a rule by share_solve. */
     bool (*solve)(struct share *share);
     /* The objective's name, and its value in the solution. */
     const char *name;
@@ -26,7 +26,7 @@ struct objective {
 
     /* The rest may be NULL. */
     /* Jobs of one profile, weight and group are one class; a SOLO job is a class by itself. */
-    uint32_t (*group)(struct share *share, const struct job *job);
+    uint32_t (*group_key)(struct share *share, const struct job *job);
     /* When too many jobs are present for one program, the lowest keys go in first. */
     usec (*order)(const struct job *job);
     /* The level of each job of a class, where it is not the program's own. */
@@ -36,7 +36,7 @@ struct objective {
 };
 
 /* A class's place in some order. */
-struct standing {
+struct class_key {
     double key;
     uint32_t submit_order, class;
 };
@@ -44,11 +44,11 @@ struct standing {
 struct share {
     struct policy_setup setup;
     const struct objective *objective;
-    struct roster roster;
+    struct credit_table credits;
     struct rounds rounds;
-    struct packing packing;
-    struct backlog newcomers, cpu_jobs; /* those that wait, and are in no cohort */
-    struct timers admissions;           /* GPU jobs in no cohort, running or not */
+    struct class_speeds class_speeds;
+    struct backlog newcomers, cpu_jobs; /* those that wait, and are in no group */
+    struct timers admissions;           /* GPU jobs in no group, running or not */
     size_t window;                      /* the most classes in a simulation's program */
     size_t gpu_jobs;                    /* present */
     bool window_was_full, was_cut_short, allocating;
@@ -58,8 +58,8 @@ struct share {
     struct solution *solution;
     size_t class_capacity;
     double *worth;
-    struct standing *standings;
-    size_t worth_capacity, standing_capacity;
+    struct class_key *class_keys;
+    size_t worth_capacity, class_key_capacity;
     bool stale; /* solve again at the next round; an objective that drifts with time may set it */
     usec resolve, next_solve;
 };
@@ -80,7 +80,7 @@ void share_destroy(void *self);
     .shape = "share", .decide = share_decide, .capacity_changed = share_capacity_changed,          \
     .allocate = share_allocate
 #define PLAIN_SHARE_POLICY                                                                         \
-    SHARE_POLICY, .state_bytes = sizeof(struct share), .job_bytes = sizeof(struct seat),           \
+    SHARE_POLICY, .state_bytes = sizeof(struct share), .job_bytes = sizeof(struct share_job),      \
                   .notify = share_notify, .destroy = share_destroy
 
 /* For objectives (objective.c). */
@@ -100,8 +100,8 @@ MUST_USE bool share_needs_steps(const struct policy_setup *setup, const char *op
 /* One for each class, with key 0; NULL on failure. Sorting puts the lowest key, then submit_order,
  * first.
  */
-struct standing *share_standings(struct share *share);
-void standings_sort(struct standing *standings, size_t count);
+struct class_key *share_class_keys(struct share *share);
+void class_keys_sort(struct class_key *class_keys, size_t count);
 double share_level(const struct share *share, size_t class);
 /* The job's remaining ideal time in seconds, above 0. */
 double share_seconds_left(const struct share *share, const struct job *job);
@@ -115,9 +115,9 @@ static inline double *share_worth(const struct share *share, size_t class)
     return share->worth + class * share->program.type_count;
 }
 
-static inline struct cohort *share_cohort(const struct share *share, size_t class)
+static inline struct job_group *share_group(const struct share *share, size_t class)
 {
-    return share->roster.cohorts[class];
+    return share->credits.groups[class];
 }
 
 /* For a driver, after share_allocate (report.c). */

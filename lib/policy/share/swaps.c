@@ -1,6 +1,6 @@
-/* Taking entries greedily can pass over a job round after round. Choosing the entries of greatest
- * total credit cannot, and that is a transportation problem: a choice is best when no cycle of
- * moves between the types and the waiting room gains. */
+/* Taking candidates greedily can pass over a job round after round. Choosing the candidates of
+ * greatest total credit cannot, and that is a transportation problem: a choice is best when no
+ * cycle of moves between the types and the waiting room gains. */
 #include "policy/share/rounds.h"
 
 #define COST_OF_A_MOVE 0.05f /* rounds of credit */
@@ -10,7 +10,8 @@ enum { MOST_PLACES = MAX_TYPES + 1 };
 
 struct move {
     float gain;
-    int32_t entry; /* the job's new one, or its old if it is to wait; NO_ENTRY if no job moves */
+    int32_t candidate; /* the job's new one, or its old if it is to wait; NO_CANDIDATE if no job
+                          moves */
 };
 
 /* The places are the types and, last, the waiting room. */
@@ -24,41 +25,43 @@ static struct move *move_between(struct graph *graph, int from, int to)
     return &graph->moves[from * graph->places + to];
 }
 
-static void consider(struct graph *graph, int from, int to, float gain, int32_t entry)
+static void consider(struct graph *graph, int from, int to, float gain, int32_t candidate)
 {
     struct move *move = move_between(graph, from, to);
     if (gain > move->gain)
-        *move = (struct move){gain, entry};
+        *move = (struct move){gain, candidate};
 }
 
 /* A job that is ahead of its fraction runs only because nothing better would. */
-static float credit_of(const struct entry *entry)
+static float credit_of(const struct candidate *candidate)
 {
-    return entry->key > 0 ? entry->key : 0;
+    return candidate->key > 0 ? candidate->key : 0;
 }
 
 static void find_moves(struct graph *graph, const struct rounds *rounds, int64_t need)
 {
     for (int i = 0; i < graph->places * graph->places; i++)
-        graph->moves[i] = (struct move){-INFINITY, NO_ENTRY};
+        graph->moves[i] = (struct move){-INFINITY, NO_CANDIDATE};
     for (int k = 0; k < graph->waiting; k++) {
-        consider(graph, graph->waiting, k, 0, NO_ENTRY);
+        consider(graph, graph->waiting, k, 0, NO_CANDIDATE);
         if (rounds->room[k] >= need)
-            consider(graph, k, graph->waiting, 0, NO_ENTRY);
+            consider(graph, k, graph->waiting, 0, NO_CANDIDATE);
     }
-    const struct entry *entries = rounds->ballot.entries;
-    for (int32_t i = 0; i < (int32_t)rounds->ballot.count && !entries[i].duo; i++) {
-        const struct entry *entry = &entries[i];
-        int32_t choice = entry->seat->choice;
-        if (entry->seat->need != need)
+    const struct candidate *items = rounds->candidates.items;
+    for (int32_t i = 0; i < (int32_t)rounds->candidates.count && !items[i].pair; i++) {
+        const struct candidate *candidate = &items[i];
+        int32_t choice = candidate->member->choice;
+        if (candidate->member->need != need)
             continue;
-        if (choice == NO_ENTRY)
-            consider(graph, graph->waiting, entry->type, credit_of(entry) - COST_OF_A_MOVE, i);
+        if (choice == NO_CANDIDATE)
+            consider(graph, graph->waiting, candidate->type, credit_of(candidate) - COST_OF_A_MOVE,
+                     i);
         else if (choice == i)
-            consider(graph, entry->type, graph->waiting, -credit_of(entry) - COST_OF_A_MOVE, i);
-        else if (!entries[choice].duo)
-            consider(graph, entries[choice].type, entry->type,
-                     credit_of(entry) - credit_of(&entries[choice]) - COST_OF_A_MOVE, i);
+            consider(graph, candidate->type, graph->waiting, -credit_of(candidate) - COST_OF_A_MOVE,
+                     i);
+        else if (!items[choice].pair)
+            consider(graph, items[choice].type, candidate->type,
+                     credit_of(candidate) - credit_of(&items[choice]) - COST_OF_A_MOVE, i);
     }
 }
 
@@ -89,15 +92,15 @@ static int find_cycle(struct graph *graph, int *before)
 
 static void make_move(struct rounds *rounds, struct graph *graph, int from, int to)
 {
-    int32_t entry = move_between(graph, from, to)->entry;
-    if (entry == NO_ENTRY)
+    int32_t candidate = move_between(graph, from, to)->candidate;
+    if (candidate == NO_CANDIDATE)
         return;
-    struct seat *seat = rounds->ballot.entries[entry].seat;
-    seat->choice = to == graph->waiting ? NO_ENTRY : entry;
+    struct share_job *member = rounds->candidates.items[candidate].member;
+    member->choice = to == graph->waiting ? NO_CANDIDATE : candidate;
     if (from != graph->waiting)
-        rounds->room[from] += seat->need;
+        rounds->room[from] += member->need;
     if (to != graph->waiting)
-        rounds->room[to] -= seat->need;
+        rounds->room[to] -= member->need;
 }
 
 void swap_for_credit(struct rounds *rounds, int type_count, int64_t need)

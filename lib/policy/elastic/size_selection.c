@@ -1,0 +1,109 @@
+/* The steps that elastic policies choose by. */
+#include "policy/elastic/elastic.h"
+
+#include <stdlib.h>
+
+bool elastic_has_room(const struct elastic *elastic, const struct knapsack_item *selection,
+                      int32_t option)
+{
+    const struct knapsack_option *wanted = &elastic->options[option];
+    const struct knapsack_option *held =
+        selection->chosen == NO_OPTION ? NULL : &elastic->options[selection->chosen];
+    return wanted->need - (held && held->type == wanted->type ? held->need : 0) <=
+           elastic->knapsack.room[wanted->type];
+}
+
+bool elastic_solve(struct elastic *elastic)
+{
+    if (elastic->setup.solver == SOLVER_GLPK)
+        return knapsack_solve_by_glpk(&elastic->knapsack, elastic->setup.diag);
+    return knapsack_solve(&elastic->knapsack) || fail_memory(elastic->setup.diag);
+}
+
+static int by_key(const void *left, const void *right)
+{
+    const struct elastic_item *a = *(struct elastic_item *const *)left,
+                              *b = *(struct elastic_item *const *)right;
+    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : (a > b) - (a < b);
+}
+
+void elastic_sort(struct elastic *elastic)
+{
+    qsort(elastic->order, elastic->knapsack.item_count, sizeof *elastic->order, by_key);
+}
+
+double elastic_discount(const struct elastic *elastic, const struct elastic_item *item,
+                        int32_t option)
+{
+    const struct job *job = item->job;
+    if (!job->running || option == item->current)
+        return 1;
+    double age = (double)(sched_now(elastic->setup.sched) - job->spec->submit_time);
+    double delay = (double)restart_time(job->profile, elastic->setup.overhead);
+    /* Just below 1 without a delay, so that a job does not move for nothing. */
+    return fmax(1e-3, fmin(1 - 1e-6, (age - job->preemptions * delay) / (age + delay)));
+}
+
+typedef double gain_rule(const struct elastic *, const struct elastic_item *, int32_t, int32_t);
+
+static bool most_gain_first(const struct heap_node *left, const struct heap_node *right,
+                            const void *unused)
+{
+    const struct elastic_item *a = container_of(left, struct elastic_item, node);
+    const struct elastic_item *b = container_of(right, struct elastic_item, node);
+    (void)unused;
+    return a->key != b->key ? a->key > b->key : a < b;
+}
+
+static void select_smallest(struct elastic *elastic, const struct elastic_item *item)
+{
+    struct knapsack_item *selection = selection_of(elastic, item);
+    int32_t best = NO_OPTION;
+    for (int32_t o = selection->first; o < selection->end; o++) {
+        const struct knapsack_option *option = &elastic->options[o];
+        if ((o > selection->first && option[-1].type == option->type) ||
+            !elastic_has_room(elastic, selection, o))
+            continue;
+        double lead = best == NO_OPTION ? 1 : elastic->sizes[o].speed - elastic->sizes[best].speed;
+        if (lead > 0 || (lead == 0 && option->type == item->job->type))
+            best = o;
+    }
+    knapsack_set(&elastic->knapsack, selection, best);
+}
+
+/* Steps of any length are tried, since speed need not be concave in GPUs. */
+static void queue_step(struct elastic *elastic, struct elastic_item *item, gain_rule *gain,
+                       struct heap_node **steps)
+{
+    const struct knapsack_item *selection = selection_of(elastic, item);
+    item->key = 0;
+    for (int32_t o = selection->first; selection->chosen != NO_OPTION && o < selection->end; o++) {
+        int64_t more = elastic->options[o].need - elastic->options[selection->chosen].need;
+        if (more <= 0 || !elastic_has_room(elastic, selection, o))
+            continue;
+        double rate = gain(elastic, item, selection->chosen, o) / (double)more;
+        if (rate > item->key * (1 + 1e-12)) {
+            item->key = rate;
+            item->next = o;
+        }
+    }
+    if (item->key > 0)
+        heap_insert(steps, &item->node, most_gain_first, NULL);
+}
+
+void elastic_grow(struct elastic *elastic, gain_rule *gain)
+{
+    struct heap_node *steps = NULL;
+    for (size_t i = 0; i < elastic->knapsack.item_count; i++)
+        if (elastic->knapsack.items[i].chosen == NO_OPTION)
+            select_smallest(elastic, &elastic->items[i]);
+    for (size_t i = 0; i < elastic->knapsack.item_count; i++)
+        queue_step(elastic, &elastic->items[i], gain, &steps);
+    while (steps) {
+        struct elastic_item *item = container_of(steps, struct elastic_item, node);
+        heap_remove(&steps, steps, most_gain_first, NULL);
+        if (elastic_has_room(elastic, selection_of(elastic, item), item->next))
+            knapsack_set(&elastic->knapsack, selection_of(elastic, item), item->next);
+        queue_step(elastic, item, gain, &steps);
+    }
+}

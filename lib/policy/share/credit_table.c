@@ -1,0 +1,261 @@
+#include "policy/share/credit_table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LARGE_GROUP 16
+
+struct group_identity {
+    double weight;
+    uint32_t profile, group_key;
+};
+
+static struct group_identity key_of(const struct job *job, uint32_t group_key)
+{
+    return (struct group_identity){job->spec->weight, job->profile->id, group_key};
+}
+
+bool credit_table_has_group(const struct credit_table *credits, const struct job *job,
+                            uint32_t group_key)
+{
+    struct group_identity key = key_of(job, group_key);
+    uint32_t name = intern_find(&credits->keys, &key, sizeof key);
+    return name != NO_NAME && credits->named[name];
+}
+
+static struct job_group *new_group(struct credit_table *credits, struct job *job,
+                                   uint32_t group_key, uint32_t name)
+{
+    if (!array_reserve(credits->groups, credits->group_capacity, credits->group_count + 1))
+        return NULL;
+    struct job_group *group = credits->free_groups;
+    size_t bytes = sizeof *group + credits->slot_count * sizeof *group->slots;
+    struct timers overflow_jobs = {0};
+    if (group) {
+        credits->free_groups = group->next_free;
+        overflow_jobs = group->overflow_jobs;
+        memset(group, 0, bytes);
+    } else {
+        group = arena_alloc(credits->arena, 1, bytes);
+        if (!group)
+            return NULL;
+    }
+    *group = (struct job_group){.profile = job->profile,
+                                .weight = job->spec->weight,
+                                .group_key = group_key,
+                                .name = name,
+                                .position = (uint32_t)credits->group_count,
+                                .first_submit_order = job->submit_order,
+                                .job = name == NO_NAME ? job : NULL,
+                                .overflow_jobs = overflow_jobs};
+    return credits->groups[credits->group_count++] = group;
+}
+
+static struct job_group *group_for(struct credit_table *credits, struct job *job,
+                                   uint32_t group_key)
+{
+    if (group_key == UINT32_MAX)
+        return new_group(credits, job, group_key, NO_NAME);
+    size_t known = credits->keys.count;
+    if (!array_reserve(credits->named, credits->named_capacity, known + 1))
+        return NULL;
+    struct group_identity key = key_of(job, group_key);
+    uint32_t name = intern(&credits->keys, &key, sizeof key);
+    if (name == NO_NAME)
+        return NULL;
+    if (name == known || !credits->named[name])
+        credits->named[name] = new_group(credits, job, group_key, name);
+    return credits->named[name];
+}
+
+static bool activate(struct credit_table *credits, struct share_job *member)
+{
+    if (!array_reserve(credits->active_jobs, credits->active_capacity, credits->active_count + 1))
+        return false;
+    member->active_position = (uint32_t)credits->active_count;
+    credits->active_jobs[credits->active_count++] = member;
+    return true;
+}
+
+bool credit_table_join(struct credit_table *credits, struct job *job, uint32_t group_key)
+{
+    struct share_job *member = share_job_of(job);
+    member->accounts = credits->free_accounts;
+    if (member->accounts)
+        memcpy(&credits->free_accounts, member->accounts, sizeof credits->free_accounts);
+    else
+        member->accounts = arena_array(credits->arena, struct account, credits->slot_count);
+    member->group = group_for(credits, job, group_key);
+    if (!member->accounts || !member->group)
+        return false;
+    for (int slot = 0; slot < credits->slot_count; slot++)
+        member->accounts[slot] = (struct account){member->group->slots[slot].due, 0};
+    member->need = (int64_t)job->profile->demand.gpus * job->profile->demand.share;
+    member->slot = NO_SLOT;
+    member->group->count++;
+    credits->job_count++;
+    return activate(credits, member);
+}
+
+static void end_pairs(struct credit_table *credits, struct share_job *member, usec now)
+{
+    struct job_pair *pair = member->pair;
+    if (pair)
+        credit_table_charge_to(credits, pair->members[pair->members[0] == member], pair->type, NULL,
+                               now);
+    for (pair = credits->pairs; pair != credits->pairs + credits->pair_count; pair++)
+        if (pair->members[0] == member || pair->members[1] == member)
+            pair->members[0] = pair->members[1] = NULL;
+}
+
+void credit_table_leave(struct credit_table *credits, struct job *job, usec now)
+{
+    struct share_job *member = share_job_of(job);
+    if (credits->pair_count)
+        end_pairs(credits, member, now);
+    credits->active_jobs[member->active_position] = NULL;
+    credits->job_count--;
+    memcpy(member->accounts, &credits->free_accounts, sizeof credits->free_accounts);
+    credits->free_accounts = member->accounts;
+
+    struct job_group *group = member->group;
+    if (--group->count)
+        return;
+    if (group->name != NO_NAME)
+        credits->named[group->name] = NULL;
+    struct job_group *last = credits->groups[--credits->group_count];
+    last->position = group->position;
+    credits->groups[last->position] = last;
+    group->next_free = credits->free_groups;
+    credits->free_groups = group;
+}
+
+void credit_table_free(struct credit_table *credits)
+{
+    for (size_t c = 0; c < credits->group_count; c++)
+        timers_free(&credits->groups[c]->overflow_jobs);
+    for (struct job_group *group = credits->free_groups; group; group = group->next_free)
+        timers_free(&group->overflow_jobs);
+    intern_table_free(&credits->keys);
+    mem_free(credits->groups);
+    mem_free(credits->named);
+    mem_free(credits->active_jobs);
+    mem_free(credits->pairs);
+    mem_free(credits->by_group);
+    mem_free(credits->member_starts);
+}
+
+static void charge(struct share_job *member, double time)
+{
+    if (member->slot != NO_SLOT)
+        member->accounts[member->slot].received += time;
+    if (member->pair)
+        member->pair->received += time / 2;
+}
+
+/* The next settling will charge the new slot for all the time since the last, so the part that has
+ * passed is moved to the old slot now. */
+void credit_table_charge_to(const struct credit_table *credits, struct share_job *member, int slot,
+                            struct job_pair *pair, usec now)
+{
+    double passed = (double)(now - credits->settled);
+    charge(member, passed);
+    member->slot = slot;
+    member->pair = pair;
+    charge(member, -passed);
+}
+
+void credit_table_settle(struct credit_table *credits, usec now)
+{
+    double passed = (double)(now - credits->settled);
+    credits->settled = now;
+    for (size_t c = 0; c < credits->group_count; c++) {
+        struct group_slot *slots = credits->groups[c]->slots;
+        for (int slot = 0; slot < credits->slot_count; slot++)
+            slots[slot].due += slots[slot].fraction * passed;
+    }
+    for (size_t i = 0; i < credits->pair_count; i++)
+        credits->pairs[i].due += credits->pairs[i].fraction * passed;
+    uint32_t kept = 0;
+    for (size_t i = 0; i < credits->active_count; i++) {
+        struct share_job *member = credits->active_jobs[i];
+        if (!member)
+            continue;
+        charge(member, passed);
+        member->active_position = kept;
+        credits->active_jobs[kept++] = member;
+    }
+    credits->active_count = kept;
+}
+
+bool credit_table_adopt(struct credit_table *credits, const struct solution *solution)
+{
+    const double *alone = solution->alone;
+    for (size_t c = 0; c < credits->group_count; c++, alone += credits->type_count) {
+        struct job_group *group = credits->groups[c];
+        group->support = 0;
+        group->time = 0;
+        for (int k = 0; k < credits->type_count; k++) {
+            group->slots[k].fraction = alone[k];
+            group->time += alone[k];
+            group->support |= (type_set)(alone[k] > 0) << k;
+        }
+    }
+    return !credits->with_pairs || form_pairs(credits, solution);
+}
+
+/* One more than run at once, on average. */
+static size_t active_target(const struct job_group *group)
+{
+    return 2 + (size_t)(group->count * group->time);
+}
+
+static bool move_to_overflow(struct credit_table *credits, struct share_job *member)
+{
+    struct timers *overflow_jobs = &member->group->overflow_jobs;
+    if (!timers_reserve(overflow_jobs, overflow_jobs->count + 1))
+        return false;
+    double served = 0;
+    for (int slot = 0; slot < credits->slot_count; slot++)
+        served += member->accounts[slot].joined + member->accounts[slot].received;
+    timers_set(overflow_jobs, &member->heap_entry, usec_round(served));
+    credits->overflow_count++;
+    return true;
+}
+
+bool credit_table_activate_first(struct credit_table *credits, struct job_group *group)
+{
+    struct share_job *member = first_overflow_job(group);
+    timers_set(&group->overflow_jobs, &member->heap_entry, TIME_NEVER);
+    credits->overflow_count--;
+    return activate(credits, member);
+}
+
+bool credit_table_rotate(struct credit_table *credits)
+{
+    bool any = credits->overflow_count;
+    for (size_t c = 0; !credits->with_pairs && c < credits->group_count; c++) {
+        struct job_group *group = credits->groups[c];
+        group->is_large =
+            group->count > LARGE_GROUP && group->count > LARGE_GROUP + 3 * active_target(group);
+        any |= group->is_large;
+    }
+    if (!any)
+        return true;
+    size_t count = credits->active_count;
+    credits->active_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct share_job *member = credits->active_jobs[i];
+        bool stays = !member->group->is_large || job_of_state(member)->running;
+        if (!(stays ? activate(credits, member) : move_to_overflow(credits, member)))
+            return false;
+    }
+    for (size_t c = 0; c < credits->group_count; c++) {
+        struct job_group *group = credits->groups[c];
+        size_t wanted = group->is_large ? active_target(group) : SIZE_MAX;
+        for (; wanted && group->overflow_jobs.count; wanted--)
+            if (!credit_table_activate_first(credits, group))
+                return false;
+    }
+    return true;
+}

@@ -1,0 +1,114 @@
+/* Idle GPUs go first to waiting jobs that have a fraction there, by credit; then to any job with a
+ * share, by its credit on all types; then to jobs that await the next solve. */
+#include "policy/share/share.h"
+
+static type_set types_with_room(const struct share *share)
+{
+    type_set open = 0;
+    for (int k = 0; k < share->credits.type_count; k++)
+        open |= (type_set)(sched_free_share(share->setup.sched, NO_NAME, k) > 0) << k;
+    return open;
+}
+
+static bool start_on_spare(struct share *share, struct job *job)
+{
+    type_set spare = spare_types_of(share, job);
+    for (int next = 0; next < job->profile->type_count;)
+        if (sched_assign_any(share->setup.sched, job, spare & next_speed_tier(job->profile, &next)))
+            return true;
+    return false;
+}
+
+static void charge_from_now(struct share *share, struct share_job *member)
+{
+    credit_table_charge_to(&share->credits, member, sched_staged_type(job_of_state(member)), NULL,
+                           sched_now(share->setup.sched));
+}
+
+static void add_for_any_type(struct share *share, struct share_job *member)
+{
+    double credit = 0;
+    for (int slot = 0; slot < share->credits.slot_count; slot++)
+        credit += time_due(member, slot) - member->accounts[slot].received;
+    float key = (float)(credit / (double)share->rounds.clock.length + member->group->time);
+    struct candidates *candidates = &share->rounds.candidates;
+    candidates->items[candidates->count++] = (struct candidate){member, NULL, key, NO_TYPE};
+}
+
+/* Returns the types that still have room. */
+static type_set serve_waiting(struct share *share, type_set open, bool anywhere)
+{
+    struct rounds *rounds = &share->rounds;
+    rounds->candidates.count = 0;
+    for (size_t i = 0; i < rounds->waiting_count; i++) {
+        struct share_job *member = rounds->waiting[i];
+        if (!anywhere)
+            candidates_add_job(share, member, open);
+        else if (member->slot == NO_SLOT && member->group->profile->demand.types & open)
+            add_for_any_type(share, member);
+    }
+    candidates_sort(&rounds->candidates);
+    for (size_t i = 0; open && i < rounds->candidates.count; i++) {
+        const struct candidate *candidate = candidates_at(&rounds->candidates, i);
+        struct job *job = job_of_state(candidate->member);
+        if (candidate->member->slot == NO_SLOT &&
+            (anywhere ? start_on_spare(share, job)
+                      : sched_assign(share->setup.sched, job, candidate->type))) {
+            charge_from_now(share, candidate->member);
+            open = types_with_room(share);
+        }
+    }
+    return open;
+}
+
+static bool serve_overflow(struct share *share)
+{
+    struct credit_table *credits = &share->credits;
+    for (size_t c = 0; credits->overflow_count && c < credits->group_count; c++) {
+        struct job_group *group = credits->groups[c];
+        while (group->overflow_jobs.count &&
+               start_on_spare(share, job_of_state(first_overflow_job(group)))) {
+            charge_from_now(share, first_overflow_job(group));
+            if (!credit_table_activate_first(credits, group))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool serve_members(struct share *share)
+{
+    struct rounds *rounds = &share->rounds;
+    type_set open = types_with_room(share);
+    if (!open)
+        return true;
+    if (!candidates_reset(&rounds->candidates, rounds->waiting_count * share->credits.type_count))
+        return false;
+    open = serve_waiting(share, open, false);
+    if (open)
+        open = serve_waiting(share, open, true);
+    size_t kept = 0;
+    for (size_t i = 0; i < rounds->waiting_count; i++)
+        if (rounds->waiting[i]->slot == NO_SLOT)
+            rounds->waiting[kept++] = rounds->waiting[i];
+    rounds->waiting_count = kept;
+    return !open || serve_overflow(share);
+}
+
+static enum offer_result start_newcomer(void *self, struct job *job)
+{
+    if (!types_with_room(self))
+        return OFFER_STOP;
+    return start_on_spare(self, job) ? OFFER_TAKEN : OFFER_PASSED;
+}
+
+bool round_fill(struct share *share)
+{
+    struct rounds *rounds = &share->rounds;
+    if (rounds->freed && (rounds->waiting_count || share->credits.overflow_count) &&
+        !serve_members(share))
+        return false;
+    rounds->freed = false;
+    backlog_offer(&share->newcomers, start_newcomer, share);
+    return true;
+}

@@ -1,0 +1,41 @@
+/* Solving by prices (Dantzig-Wolfe column generation), for programs without pairs.
+ *
+ * A plan is what all jobs buy at one set of prices. The master program mixes plans so that they
+ * fit the cluster, and its duals are the next prices. */
+#ifndef SOLVE_COLUMN_GENERATION_H
+#define SOLVE_COLUMN_GENERATION_H
+
+#include "solve/master.h"
+#include "solve/pricing_simd.h"
+#include "solve/water_filling.h"
+
+/* Sets of prices, one after another. */
+struct price_list {
+    double *prices;
+    size_t count, capacity;
+};
+
+/* Zeroed, it is ready. */
+struct column_generation {
+    const struct program *program;
+    int type_count;
+    double per_gpu[MAX_TYPES]; /* a GPU as a part of its type */
+    double cut[MAX_TYPES];     /* prices at which the cluster costs 1 */
+    double load[MAX_TYPES];    /* the part of each type that the mix uses */
+    type_set full;             /* the types that bound an earlier stage */
+    struct master master;
+    struct pricing_simd simd; /* its program is NULL unless this one is large enough to gain */
+    struct price_list plans;  /* by column of the master */
+    /* By stage: the last cut, and then the plans of the last mix. The next fit starts from them. */
+    struct price_list memory[REMEMBERED_STAGES], *seeds;
+};
+
+/* A mix is checked before it is returned, so rounding can cause SOLVE_FAILED but no wrong answer.
+ * The solution's fractions must be 0 before. */
+enum solve_status column_generation_solve(struct column_generation *generator,
+                                          const struct program *program,
+                                          struct water_filling *water_filling,
+                                          struct solution *solution);
+void column_generation_free(struct column_generation *generator);
+
+#endif

@@ -1,0 +1,38 @@
+/* Finds the pairs of classes that are worth a column, at given duals, without trying them all. A
+ * class gains the same beside any class of one family, so only each family's best gains matter. */
+#ifndef SOLVE_PAIR_PRICING_H
+#define SOLVE_PAIR_PRICING_H
+
+#include "solve/program.h"
+
+/* What the duals of a linear program pay and charge. */
+struct pair_duals {
+    const double *work, *time; /* by class: paid for a unit of work, charged for a unit of time */
+    const double *gpu;         /* charged, by type */
+    double worth;              /* the weight of the classes' own `worth`; 0 ignores it */
+};
+
+/* Zeroed, it is ready. */
+struct pair_search {
+    uint32_t *members, *starts; /* the classes, family after family */
+    size_t member_capacity, start_capacity;
+    struct best_pair *best_pairs; /* by class: its best pair */
+    size_t best_pair_capacity;
+    struct pair_gain *gains;
+    size_t gain_capacity;
+    struct pairing *found; /* `time` holds the gain */
+    size_t found_count, found_capacity;
+};
+
+/* Once for each program. */
+MUST_USE bool pairs_prepare(struct pair_search *search, const struct program *program);
+/* Finds at most one pair for each class, and none only if no pair gains more than `least`. */
+void pairs_find(struct pair_search *search, const struct program *program,
+                const struct pair_duals *duals, double least);
+void pairs_free(struct pair_search *search);
+
+bool pair_allowed(const struct program *program, size_t first, size_t second, size_t type);
+/* The speed of the first beside the second. */
+double pair_speed(const struct program *program, size_t first, size_t second, size_t type);
+
+#endif

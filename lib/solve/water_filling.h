@@ -1,0 +1,39 @@
+/* Water filling: raises the level of all classes until the GPUs give out, fixes the classes that
+ * can go no further, and goes on with the rest. Each such rise is a stage. */
+#ifndef SOLVE_WATER_FILLING_H
+#define SOLVE_WATER_FILLING_H
+
+#include "solve/program.h"
+
+enum fit_result { RATES_FIT, RATES_EXCEED, RATES_UNKNOWN };
+
+/* What water filling asks of a method. A cut is a set of prices at which some rates cost more
+ * than the whole cluster does, which proves that they do not fit. */
+struct fit_method {
+    void *self;
+    const double *price; /* the cut's, by type, in the unit of `excess` */
+    /* Starts a stage. True if it has a cut from an earlier solve to try. May be NULL. */
+    bool (*recall)(void *self, size_t stage);
+    /* RATES_EXCEED replaces the cut. */
+    enum fit_result (*fit)(void *self, const double *rate);
+    /* How far the rates break the cut, relative to the cluster; negative if they keep it. */
+    double (*excess)(void *self, const double *rate);
+    /* The rates fit, and meet the cut exactly: lowers the caps of the classes that it binds. */
+    void (*bind)(void *self, const double *rate, double *cap);
+    /* Whether rates that fitted before still do, but for rounding. NULL if a failure is final. */
+    bool (*settle)(void *self, const double *rate);
+};
+
+enum { REMEMBERED_STAGES = 8 };
+
+struct water_filling {
+    double *cap;                    /* by class; the caller sets each to the best rate it has */
+    double last[REMEMBERED_STAGES]; /* where the stages of the last solve ended */
+};
+
+/* Sets the solution's rates and prices. The method's last fit was of these rates. */
+enum solve_status water_filling_solve(struct water_filling *water_filling,
+                                      const struct program *program,
+                                      const struct fit_method *method, struct solution *solution);
+
+#endif

@@ -1,0 +1,86 @@
+/* The knapsack and the flow, against trying everything. */
+#include "../support/check.h"
+
+#include "base/random.h"
+#include "solve/flow.h"
+#include "solve/knapsack.h"
+
+enum { ITEMS = 6, OPTIONS = 4, SOURCES = 7, SINKS = 3 };
+
+static double best_knapsack(const struct knapsack_option *options, const int64_t *room)
+{
+    double best = 0;
+    for (int code = 0; code < (int)pow(OPTIONS + 1, ITEMS); code++) {
+        int64_t used[2] = {0};
+        double sum = 0;
+        for (int item = 0, rest = code; item < ITEMS; item++, rest /= OPTIONS + 1)
+            if (rest % (OPTIONS + 1) < OPTIONS) {
+                const struct knapsack_option *option =
+                    &options[item * OPTIONS + rest % (OPTIONS + 1)];
+                used[option->type] += option->need;
+                sum += option->value;
+            }
+        best = used[0] <= room[0] && used[1] <= room[1] ? fmax(best, sum) : best;
+    }
+    return best;
+}
+
+/* By prices it is exact on one type, and close on two. */
+TEST(a_knapsack_is_the_best_of_all_or_close_to_it)
+{
+    double found = 0, possible = 0;
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        struct rng rng = rng_seeded(seed, 0);
+        struct knapsack_option options[ITEMS * OPTIONS];
+        struct knapsack_item items[ITEMS];
+        struct diag diag = {0};
+        int types = 1 + (int)seed % 2;
+        for (int i = 0; i < ITEMS * OPTIONS; i++) {
+            int gpus = 1 << i % (OPTIONS / types);
+            options[i] = (struct knapsack_option){i % OPTIONS * types / OPTIONS, gpus * 1000000LL,
+                                                  sqrt(gpus) * (0.5 + rng_uniform(&rng))};
+            items[i / OPTIONS] = (struct knapsack_item){i - i % OPTIONS, i + 1, NO_OPTION};
+        }
+        int64_t room[] = {(1 + rng_below(&rng, 12)) * 1000000LL, 3000000};
+        double best = best_knapsack(options, room);
+        struct knapsack knapsack = {items, options, ITEMS, types, .room = {room[0], room[1]}};
+        check_context("seed %d", (int)seed);
+        CHECK(knapsack_solve(&knapsack) && knapsack.room[0] >= 0 && knapsack.room[1] >= 0);
+        CHECK_NEAR(knapsack_value(&knapsack), best, types == 1 ? 1e-9 : 0.15 * best);
+        found += knapsack_value(&knapsack);
+        possible += best;
+        memcpy(knapsack.room, room, sizeof room);
+        for (int i = 0; i < ITEMS; i++)
+            items[i].chosen = NO_OPTION;
+        CHECK_OK(knapsack_solve_by_glpk(&knapsack, &diag), &diag);
+        CHECK_NEAR(knapsack_value(&knapsack), best, 1e-3 * best);
+        knapsack_free(&knapsack);
+    }
+    CHECK(found > 0.99 * possible);
+}
+
+TEST(a_flow_costs_the_least_of_all_that_fill_the_sinks_alike)
+{
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        struct rng rng = rng_seeded(seed, 0);
+        double costs[SOURCES * SINKS], least = INFINITY, cost = 0;
+        int64_t amounts[SOURCES * SINKS];
+        for (int i = 0; i < SOURCES * SINKS; i++) {
+            amounts[i] = i % SINKS == i / SINKS % SINKS;
+            costs[i] = !amounts[i] && !rng_below(&rng, 5) ? INFINITY : rng_uniform(&rng);
+        }
+        for (int code = 0; code < (int)pow(SINKS, SOURCES); code++) {
+            int filled[SINKS] = {0};
+            double sum = 0;
+            for (int source = 0, rest = code; source < SOURCES; source++, rest /= SINKS) {
+                filled[rest % SINKS]++;
+                sum += costs[source * SINKS + rest % SINKS];
+            }
+            least = filled[0] == 3 && filled[1] == 2 ? fmin(least, sum) : least;
+        }
+        flow_improve(&(struct flow){SOURCES, SINKS, costs, amounts});
+        for (int i = 0; i < SOURCES * SINKS; i++)
+            cost += amounts[i] ? (double)amounts[i] * costs[i] : 0;
+        CHECK_NEAR(cost, least, 1e-5);
+    }
+}
