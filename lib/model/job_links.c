@@ -6,40 +6,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Jobs by id. The ids stay where they are, which a `struct intern_table` would copy. */
-struct id_index {
+struct sought_id {
     const struct jobs *jobs;
-    struct id_slot {
-        uint32_t job_plus_1, hash;
-    } * slots;
-    size_t slot_count;
+    const char *id;
+    size_t length;
 };
 
-static struct id_slot *home_of(const struct id_index *index, uint32_t hash)
+static bool has_id(const void *context, uint32_t job)
 {
-    return &index->slots[(uint64_t)hash * index->slot_count >> 32];
+    const struct sought_id *sought = context;
+    const char *id = job_id(&sought->jobs->specs[job]);
+    return !strncmp(id, sought->id, sought->length) && !id[sought->length];
 }
 
-static struct id_slot *slot_of(const struct id_index *index, const char *id, size_t length,
-                               uint32_t hash)
+static struct hash_slot *slot_of(const struct hash_index *index, struct sought_id sought,
+                                 uint32_t hash)
 {
-    struct id_slot *slot = home_of(index, hash);
-    while (slot->job_plus_1) {
-        if (slot->hash == hash) {
-            const char *other = job_id(&index->jobs->specs[slot->job_plus_1 - 1]);
-            if (!strncmp(other, id, length) && !other[length])
-                break;
-        }
-        if (++slot == index->slots + index->slot_count)
-            slot = index->slots;
-    }
-    return slot;
+    return hash_index_find(index, hash, has_id, &sought);
 }
 
-static bool index_ids(struct id_index *index, struct diag *diag)
+static bool index_ids(const struct hash_index *index, const struct jobs *jobs, struct diag *diag)
 {
     enum { BATCH = 32 }; /* whose slots are fetched from memory together */
-    const struct jobs *jobs = index->jobs;
     for (size_t first = 0; first < jobs->count; first += BATCH) {
         size_t count = jobs->count - first < BATCH ? jobs->count - first : BATCH, lengths[BATCH];
         uint32_t hashes[BATCH];
@@ -47,15 +35,16 @@ static bool index_ids(struct id_index *index, struct diag *diag)
         for (size_t i = 0; i < count; i++) {
             lengths[i] = strlen(job_id(&specs[i]));
             hashes[i] = (uint32_t)hash_bytes(job_id(&specs[i]), lengths[i]);
-            __builtin_prefetch(home_of(index, hashes[i]));
+            __builtin_prefetch(hash_index_start(index, hashes[i]));
         }
         for (size_t i = 0; i < count; i++) {
-            struct id_slot *slot = slot_of(index, job_id(&specs[i]), lengths[i], hashes[i]);
-            if (slot->job_plus_1)
+            struct hash_slot *slot =
+                slot_of(index, (struct sought_id){jobs, job_id(&specs[i]), lengths[i]}, hashes[i]);
+            if (slot->item_plus_1)
                 return fail(diag, "%s:%u: job_id: duplicate id \"%s\", first on line %u",
                             jobs->source, specs[i].line, escaped(job_id(&specs[i])).text,
-                            jobs->specs[slot->job_plus_1 - 1].line);
-            *slot = (struct id_slot){(uint32_t)(first + i + 1), hashes[i]};
+                            jobs->specs[slot->item_plus_1 - 1].line);
+            *slot = (struct hash_slot){(uint32_t)(first + i + 1), hashes[i]};
         }
     }
     return true;
@@ -77,8 +66,8 @@ static bool ids_ascend(const struct jobs *jobs)
     return true;
 }
 
-static bool resolve(struct jobs *jobs, const struct id_index *index, const struct after_cell *cells,
-                    size_t cell_count, struct diag *diag)
+static bool resolve(struct jobs *jobs, const struct hash_index *index,
+                    const struct after_cell *cells, size_t cell_count, struct diag *diag)
 {
     size_t total = 0, length;
     const char *id;
@@ -93,8 +82,9 @@ static bool resolve(struct jobs *jobs, const struct id_index *index, const struc
     for (size_t job = 0, i = 0; job < jobs->count; job++) {
         const char *list = i < cell_count && cells[i].job == job ? cells[i++].ids : "";
         while (next_item(&list, &id, &length)) {
-            uint32_t found =
-                slot_of(index, id, length, (uint32_t)hash_bytes(id, length))->job_plus_1;
+            uint32_t found = slot_of(index, (struct sought_id){jobs, id, length},
+                                     (uint32_t)hash_bytes(id, length))
+                                 ->item_plus_1;
             if (!found) {
                 char name[128];
                 snprintf(name, sizeof name, "%.*s", (int)length, id);
@@ -168,12 +158,11 @@ bool jobs_link(struct jobs *jobs, const struct after_cell *cells, size_t cell_co
 {
     if (!cell_count && ids_ascend(jobs))
         return true;
-    struct id_index index = {jobs, .slot_count = jobs->count + jobs->count / 2 + 1};
-    index.slots = mem_calloc(index.slot_count, sizeof *index.slots);
-    if (!index.slots)
+    struct hash_index index = {0};
+    if (!hash_index_reserve(&index, jobs->count))
         return fail_memory(diag);
-    bool linked =
-        index_ids(&index, diag) && (!cell_count || resolve(jobs, &index, cells, cell_count, diag));
-    mem_free(index.slots);
+    bool linked = index_ids(&index, jobs, diag) &&
+                  (!cell_count || resolve(jobs, &index, cells, cell_count, diag));
+    hash_index_free(&index);
     return linked && (!cell_count || refuse_cycles(jobs, diag));
 }

@@ -1,0 +1,49 @@
+#include "base/hash_index.h"
+
+#include <string.h>
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 32;
+}
+
+uint64_t hash_bytes(const void *bytes, size_t length)
+{
+    const unsigned char *next = bytes;
+    uint64_t hash = mix(1, length), word;
+    for (; length >= 8; next += 8, length -= 8) {
+        memcpy(&word, next, 8);
+        hash = mix(hash, word);
+    }
+    for (word = 0; length; length--)
+        word = word << 8 | *next++;
+    return mix(mix(hash, word), 0);
+}
+
+static bool matches_none(const void *sought, uint32_t item)
+{
+    (void)sought;
+    (void)item;
+    return false;
+}
+
+bool hash_index_grow(struct hash_index *index, size_t count)
+{
+    size_t doubled = index->slot_count ? 2 * index->slot_count : 64, needed = count + count / 2 + 1;
+    struct hash_index grown = {.slot_count = doubled > needed ? doubled : needed};
+    if (!(grown.slots = array_zeroed(grown.slot_count, sizeof *grown.slots)))
+        return false;
+    for (size_t i = 0; i < index->slot_count; i++)
+        if (index->slots[i].item_plus_1)
+            *hash_index_find(&grown, index->slots[i].hash, matches_none, NULL) = index->slots[i];
+    mem_free(index->slots);
+    *index = grown;
+    return true;
+}
+
+void hash_index_free(struct hash_index *index)
+{
+    mem_free(index->slots);
+    *index = (struct hash_index){0};
+}
