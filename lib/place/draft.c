@@ -18,7 +18,8 @@ static int32_t list_candidates(struct draft *draft, const struct place_request *
     if (pool->node_count <= MAX_CANDIDATES) {
         for (const struct pool_node *pool_node = pool->pool_nodes;
              pool_node < pool->pool_nodes + pool->node_count; pool_node++)
-            if (request->capacity->nodes[pool_node->node].cpu_milli >= 0) /* it is up */
+            if (request->capacity->nodes[pool_node->node].cpu_milli >= 0 && /* it is up */
+                !request->capacity->nodes[pool_node->node].drains)
                 draft->candidates[draft->count++] = (struct candidate){
                     pool_node, pool_node->node, node_room(request, pool_node), 0, 0};
         for (int i = 0; i < draft->count; i++)

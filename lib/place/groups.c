@@ -1,14 +1,12 @@
 #include "place/groups.h"
 
-#include "resource/pools.h"
-
 #include <string.h>
 
 static struct free_state state_of(const struct capacity *capacity,
                                   const struct pool_node *pool_node)
 {
     const struct node_state *node = &capacity->nodes[pool_node->node];
-    struct free_state state = {node->cpu_milli, node->memory_mb, 0};
+    struct free_state state = {node->drains ? -1 : node->cpu_milli, node->memory_mb, 0};
     for (struct group_range at = pool_node_groups(capacity, pool_node); at.first < at.end;
          at.first++) {
         const struct gpu_group *row = &capacity->cluster->gpu_groups[at.first];

@@ -238,8 +238,12 @@ static bool ever_holds(struct hived *self, const struct placer_setup *setup, uin
     int types = 0;
     for (int i = 0; i < profile->type_count; i++) {
         struct place_request request = {
-            setup->capacity, NULL, spec, profile,
-            capacity_pool(setup->capacity, profile->demand.partition, profile->fastest_first[i])};
+            setup->capacity,
+            NULL,
+            spec,
+            profile,
+            capacity_pool(setup->capacity, profile->demand.partition, profile->fastest_first[i]),
+            NULL};
         types += place_for(self, &request, tenant, &(struct placement){.gpus = gpus});
     }
     return types >= (self->owners.equal_parts ? profile->type_count : 1);
@@ -259,6 +263,8 @@ static bool find_oversized(struct hived *self, const struct placer_setup *setup,
         if (key[0] == NO_NAME || profile->reject_reason != REJECT_NONE || !profile->demand.gpus ||
             intern_find(held, key, sizeof key) != NO_NAME)
             continue;
+        if (!capacity_admit(setup->capacity, profile))
+            return false;
         if (!ever_holds(self, setup, key[0], &jobs->specs[j], gpus)) {
             self->owners.of_job[j] = NO_NAME;
             first = oversized++ ? first : &jobs->specs[j];

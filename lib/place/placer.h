@@ -30,12 +30,14 @@ struct place_request {
     const struct job_spec *spec;
     const struct job_profile *profile;
     const struct pool *pool; /* the GPU groups of the type that are in the job's partition */
+    struct ranker *ranker;   /* from ranker_new; one for each capacity */
 };
 
 struct placer {
     const char *name, *summary;
     const struct option_spec *options;
     size_t state_bytes; /* `self`, zeroed before create */
+    bool needs_trace;   /* create reads jobs that have not arrived; see placer_needs_trace */
 
     bool (*create)(void *self, struct placer_setup *setup); /* may be NULL */
     /* Fills the empty placement, or returns false. It takes nothing: the scheduler may only be
@@ -43,6 +45,14 @@ struct placer {
     bool (*place)(void *self, const struct place_request *request, struct placement *placement);
 
     /* The rest may be NULL. */
+    /* Called when a job arrives, after capacity_admit and before any other hook sees the job. On
+     * failure it has set the setup's diag. */
+    bool (*admit)(void *self, const struct job_spec *spec, const struct job_profile *profile);
+    /* For a placer that needs the trace only with some options: whether it does with these. */
+    bool (*options_need_trace)(const struct spec *spec);
+    /* For a placer that makes only some jobs wait although enough GPUs are idle: whether this
+     * admitted profile is one of them. placer_setup.may_refuse says so of all jobs. */
+    bool (*may_refuse)(void *self, const struct job_profile *profile);
     /* For a placer that tells jobs of one demand apart: equal for those that it treats alike. */
     uint32_t (*class_of)(void *self, const struct job_spec *spec,
                          const struct job_profile *profile);
@@ -54,6 +64,9 @@ struct placer {
     void (*destroy)(void *self); /* called even if create failed */
 };
 
+/* Makes what a place_request needs for ranking nodes (ranking.h). NULL when the arena fails. */
+struct ranker *ranker_new(struct arena *arena);
+
 /* The registry: lib/place/registry.def has one line per placer. NULL-terminated. */
 extern const struct placer *const placers[];
 
@@ -61,6 +74,14 @@ struct placer_choice {
     const struct placer *placer;
     struct spec spec;
 };
+
+/* Whether the placer's create reads the whole trace, which placer_setup.workload must then hold. */
+static inline bool placer_needs_trace(const struct placer_choice *choice)
+{
+    const struct placer *placer = choice->placer;
+    return placer->needs_trace &&
+           (!placer->options_need_trace || placer->options_need_trace(&choice->spec));
+}
 
 /* Looks up and checks NAME[:KEY=VALUE]...; the result lives in `arena`. */
 MUST_USE bool placer_choose(struct placer_choice *choice, const char *typed, struct arena *arena,

@@ -32,7 +32,9 @@ uint32_t node_shared_gpu(const struct place_request *request, const struct pool_
 int32_t node_serves(const struct place_request *request, const struct pool_node *pool_node)
 {
     const struct node_state *node = &request->capacity->nodes[pool_node->node];
-    return demand_served(&request->profile->demand, node->cpu_milli, node->memory_mb);
+    return node->drains
+               ? 0
+               : demand_served(&request->profile->demand, node->cpu_milli, node->memory_mb);
 }
 
 int32_t node_room(const struct place_request *request, const struct pool_node *pool_node)

@@ -32,7 +32,7 @@ struct ranking {
 
 struct ranker {
     struct arena *arena;
-    size_t demand_count, entry_count;
+    size_t entry_count, demand_capacity, pool_capacity;
     struct ranking **by_demand;
     struct groups **by_pool; /* NULL until the pool is first asked about */
     uint64_t clock;          /* of the capacity, when the groups last caught up */
@@ -46,11 +46,11 @@ struct ranker {
     size_t given_count;
 };
 
-struct ranker *ranker_new(size_t demand_count, struct arena *arena)
+struct ranker *ranker_new(struct arena *arena)
 {
     struct ranker *ranker = arena_array(arena, struct ranker, 1);
     if (ranker)
-        *ranker = (struct ranker){.arena = arena, .demand_count = demand_count};
+        *ranker = (struct ranker){.arena = arena};
     return ranker;
 }
 
@@ -129,7 +129,9 @@ static void catch_up(const struct ranker *ranker, const struct place_request *re
 static struct ranking *find_ranking(struct ranker *ranker, const struct demand *demand)
 {
     const struct question *open = &ranker->open;
-    if (open->pool->whole || demand->id >= ranker->demand_count)
+    if (open->pool->whole || demand->id == NO_NAME ||
+        !arena_reserve(ranker->arena, ranker->by_demand, ranker->demand_capacity,
+                       (size_t)demand->id + 1))
         return NULL;
     struct ranking **link = &ranker->by_demand[demand->id];
     for (; *link; link = &(*link)->next) {
@@ -171,17 +173,16 @@ void ranking_open(const struct place_request *request, int32_t units, node_cost 
                   const void *context)
 {
     const struct capacity *capacity = request->capacity;
-    struct ranker *ranker = capacity->ranker;
+    struct ranker *ranker = request->ranker;
     const struct pool *pool = request->pool;
-    if (!ranker->by_demand) {
+    if (!ranker->given) {
         size_t nodes = capacity->cluster->node_count;
-        ranker->by_demand = arena_array(ranker->arena, struct ranking *, ranker->demand_count);
-        ranker->by_pool = arena_array(ranker->arena, struct groups *, capacity->pool_count);
         ranker->given = arena_array(ranker->arena, uint32_t, nodes);
         ranker->spare.entries = arena_array(ranker->arena, uint64_t, 4 * nodes);
     }
     ranker->tournament = NULL;
-    if (ranker->arena->failed)
+    if (ranker->arena->failed ||
+        !arena_reserve(ranker->arena, ranker->by_pool, ranker->pool_capacity, capacity->pool_count))
         return;
     regroup(ranker, capacity);
     if (!ranker->by_pool[pool->id])
@@ -195,7 +196,7 @@ void ranking_open(const struct place_request *request, int32_t units, node_cost 
 
 const struct pool_node *ranking_next(const struct place_request *request, uint32_t *cost)
 {
-    struct ranker *ranker = request->capacity->ranker;
+    struct ranker *ranker = request->ranker;
     if (!ranker->tournament)
         return NULL;
     if (ranker->given_count)

@@ -12,9 +12,6 @@
 typedef uint32_t node_cost(const void *context, const struct place_request *request,
                            const struct pool_node *pool_node);
 
-/* NULL when the arena fails. Its tables are made when they are first needed. */
-struct ranker *ranker_new(size_t demand_count, struct arena *arena);
-
 /* Starts on the pool nodes with room for `units`, and ends the ranking that was open. One `cost`
  * must always come with the same `context`. */
 void ranking_open(const struct place_request *request, int32_t units, node_cost *cost,

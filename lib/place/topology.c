@@ -7,8 +7,7 @@ static bool create(void *self, struct placer_setup *setup)
 {
     (void)self;
     setup->compares_types = setup->workload->cluster->racks.count;
-    return !setup->workload->cluster->racks.count ||
-           capacity_add_racks(setup->capacity, setup->arena) || fail_memory(setup->diag);
+    return capacity_add_racks(setup->capacity) || fail_memory(setup->diag);
 }
 
 static struct place_request within_rack(const struct place_request *request, uint32_t rack)

@@ -1,26 +1,12 @@
 /* Takes and gives back capacity, keeping the index in step. */
 #include "resource/pools.h"
 
-void capacity_reindex(struct capacity *capacity, uint32_t node)
+/* Brings every pool that has the node up to date with it. */
+static void reindex(struct capacity *capacity, uint32_t node)
 {
     struct node_state *state = &capacity->nodes[node];
-    for (uint32_t m = 0; m < state->member_count; m++) {
-        struct pool *pool = state->members[m].pool;
-        struct pool_node *pool_node = state->members[m].pool_node;
-        if (pool_node->gpu_group != NO_GROUP) {
-            const struct group_state *gpu_group = &capacity->gpu_groups[pool_node->gpu_group];
-            pool->idle += gpu_group->idle - pool_node->idle;
-            pool->free_share += gpu_group->free_share - pool_node->free_share;
-            pool_node->idle = gpu_group->idle;
-            pool_node->free_share = gpu_group->free_share;
-        }
-        int bit = pool_node->gpu_group == NO_GROUP ? cpu_bit(state->cpu_milli)
-                                                   : idle_bit(pool_node->idle);
-        mask_tree_set(&pool->by_room, (size_t)(pool_node - pool->pool_nodes), (uint64_t)1 << bit);
-        if (pool->whole)
-            mask_tree_set(&pool->whole->by_rack, (size_t)(pool - pool->whole->racks),
-                          (uint64_t)1 << rack_bit(pool->whole, pool->idle));
-    }
+    for (uint32_t m = 0; m < state->member_count; m++)
+        membership_update(capacity, &state->members[m]);
     state->changed = ++capacity->clock;
     list_remove(&state->recent);
     list_append(&capacity->recent, &state->recent);
@@ -58,6 +44,15 @@ static uint64_t gpu_fingerprint(const struct capacity *capacity, uint32_t gpu)
     return used && used < WHOLE_GPU ? scramble((uint64_t)used << 8 | capacity->mig_slots[gpu]) : 0;
 }
 
+static void reindex_share(struct capacity *capacity, uint32_t gpu)
+{
+    uint32_t gpu_group = capacity->group_of[gpu];
+    const struct node_state *node = &capacity->nodes[capacity->cluster->gpu_groups[gpu_group].node];
+    for (const struct membership *at = node->members; at < node->members + node->member_count; at++)
+        if (at->pool_node->gpu_group == gpu_group && at->pool->leaf_nodes)
+            share_update(capacity, at, gpu);
+}
+
 static void book_fraction(struct capacity *capacity, const struct placement *placement, int sign)
 {
     uint32_t gpu = placement->gpus[0], gpu_group = capacity->group_of[gpu];
@@ -70,14 +65,8 @@ static void book_fraction(struct capacity *capacity, const struct placement *pla
     capacity->gpu_groups[gpu_group].idle += !used - was_idle;
     capacity->gpu_groups[gpu_group].free_share -= (int64_t)sign * placement->share;
 
-    const struct gpu_group *row = &capacity->cluster->gpu_groups[gpu_group];
-    const struct node_state *node = &capacity->nodes[row->node];
-    uint64_t mask = used && used < WHOLE_GPU ? (uint64_t)1 << share_bit(WHOLE_GPU - used) : 0;
-    for (const struct membership *at = node->members; at < node->members + node->member_count; at++)
-        if (at->pool_node->gpu_group == gpu_group && !at->pool->whole)
-            mask_tree_set(&at->pool->by_share, at->pool_node->first_leaf + gpu - row->first_gpu,
-                          mask);
-    capacity_reindex(capacity, row->node);
+    reindex_share(capacity, gpu);
+    reindex(capacity, capacity->cluster->gpu_groups[gpu_group].node);
 }
 
 void capacity_book_gpus(struct capacity *capacity, const struct placement *placement, int sign)
@@ -90,13 +79,12 @@ void capacity_book_gpus(struct capacity *capacity, const struct placement *place
     }
     for (int32_t i = 0; i < placement->count; i++) {
         capacity_mark_idle(capacity, placement->gpus[i], sign < 0);
-        if (capacity->used)
-            capacity->used[placement->gpus[i]] += sign * WHOLE_GPU;
+        capacity->used[placement->gpus[i]] += sign * WHOLE_GPU;
     }
     for (struct group_span at = {0}; next_span(capacity, placement, &at);) {
         capacity->gpu_groups[at.gpu_group].idle -= sign * at.count;
         capacity->gpu_groups[at.gpu_group].free_share -= (int64_t)sign * at.count * WHOLE_GPU;
-        capacity_reindex(capacity, at.node);
+        reindex(capacity, at.node);
     }
 }
 
@@ -109,7 +97,7 @@ void capacity_book_hosts(struct capacity *capacity, const struct placement *plac
         struct node_state *node = &capacity->nodes[at.node];
         node->cpu_milli -= sign * demand_part(demand, demand->cpu_milli, at.count);
         node->memory_mb -= sign * demand_part(demand, demand->memory_mb, at.count);
-        capacity_reindex(capacity, at.node);
+        reindex(capacity, at.node);
     }
 }
 
@@ -121,14 +109,34 @@ void capacity_book_node(struct capacity *capacity, uint32_t node, int sign)
         for (uint32_t gpu = gpu_group->first_gpu;
              gpu < gpu_group->first_gpu + (uint32_t)gpu_group->gpus; gpu++) {
             capacity_mark_idle(capacity, gpu, sign < 0);
-            if (capacity->used)
-                capacity->used[gpu] += sign * WHOLE_GPU;
+            capacity->used[gpu] += sign * WHOLE_GPU;
         }
         capacity->gpu_groups[b].idle -= sign * gpu_group->gpus;
         capacity->gpu_groups[b].free_share -= (int64_t)sign * gpu_group->gpus * WHOLE_GPU;
     }
     capacity->nodes[node].cpu_milli -= sign * (row->cpu_milli + 1);
-    capacity_reindex(capacity, node);
+    reindex(capacity, node);
+}
+
+void capacity_drain_node(struct capacity *capacity, uint32_t node, int sign)
+{
+    const struct node *row = &capacity->cluster->nodes[node];
+    capacity->nodes[node].drains += sign;
+    capacity->drains += sign;
+    for (uint32_t g = row->first_group; g < row->first_group + row->gpu_group_count; g++) {
+        const struct gpu_group *gpu_group = &capacity->cluster->gpu_groups[g];
+        for (uint32_t i = 0; i < (uint32_t)gpu_group->gpus; i++)
+            reindex_share(capacity, gpu_group->first_gpu + i);
+    }
+    reindex(capacity, node);
+}
+
+bool capacity_is_draining(const struct capacity *capacity, const struct placement *placement)
+{
+    for (struct group_span at = {0}; capacity->drains && next_span(capacity, placement, &at);)
+        if (capacity->nodes[at.node].drains)
+            return true;
+    return false;
 }
 
 bool capacity_gpus_free(const struct capacity *capacity, const struct placement *placement)

@@ -4,6 +4,7 @@
 
 #include "base/list.h"
 #include "base/mask_tree.h"
+#include "base/random.h"
 #include "model/placement.h"
 #include "model/workload.h"
 
@@ -50,6 +51,7 @@ struct node_state {
     int64_t cpu_milli, memory_mb; /* free */
     struct membership *members;
     uint32_t member_count;
+    int32_t drains;     /* above 0 while it drains */
     uint64_t changed;   /* capacity.clock at its last change */
     struct link recent; /* in capacity.recent */
 };
@@ -60,40 +62,63 @@ struct group_state {
     uint64_t fingerprint; /* of its partly used GPUs, in any order */
 };
 
-struct capacity {
-    const struct cluster *cluster;
-    struct node_state *nodes;
-    struct group_state *gpu_groups;
-    uint32_t *group_of; /* by GPU */
-    int32_t *used;      /* by GPU, only if some job wants a fraction */
-    uint8_t *mig_slots; /* likewise */
-    uint64_t *idle_bits;
-    struct mask_tree idle_words; /* bit 0: that word of idle_bits is not 0 */
-    struct pool **pools;         /* see capacity_pool */
-    size_t pool_count;
-    uint64_t clock;
-    struct link recent;    /* all nodes, the last changed last */
-    struct ranker *ranker; /* see ranking.h */
+/* The nodes and pools of one partition, or of the whole cluster. */
+struct partition_state {
+    uint32_t *nodes; /* in the cluster's order; NULL for the whole cluster */
+    uint32_t node_count;
+    bool shares_indexed;    /* its GPU pools have by_share */
+    struct pool *gpu_pools; /* by GPU type; NULL until a job of the partition is admitted */
+    struct pool *cpu_pool;  /* NULL until a CPU job of the partition is admitted */
 };
 
-/* Everything is free at first, and lives in `arena`. */
-MUST_USE bool capacity_init(struct capacity *capacity, const struct workload *workload,
+struct capacity {
+    const struct cluster *cluster;
+    struct arena *arena;
+    struct node_state *nodes;           /* by node */
+    struct group_state *gpu_groups;     /* by GPU group */
+    struct partition_state *partitions; /* the whole cluster, then each named partition */
+    uint32_t *group_of;                 /* by GPU: its GPU group */
+    int32_t *used;                      /* by GPU: the share that is taken */
+    uint8_t *mig_slots;                 /* by GPU: the memory slots that MIG slices take */
+    uint64_t *idle_bits;                /* a bit per GPU, set while nothing is on it */
+    struct mask_tree idle_words;        /* bit 0: that word of idle_bits is not 0 */
+    uint32_t *rack_numbers;             /* scratch by rack; NULL unless pools have racks */
+    size_t pool_count;                  /* racks included */
+    int32_t drains;                     /* the sum of the nodes' drains */
+    uint64_t clock;                     /* counts changes of nodes */
+    struct link recent;                 /* all nodes, the last changed last */
+};
+
+/* Makes the index of an empty cluster, with a pool for each GPU type. It lives in `arena`. */
+MUST_USE bool capacity_init(struct capacity *capacity, const struct cluster *cluster,
                             struct arena *arena);
 
-/* Divides every pool of GPUs into racks. Call it before anything is placed. */
-MUST_USE bool capacity_add_racks(struct capacity *capacity, struct arena *arena);
+/* Divides every pool of GPUs into racks, now and when it is made. Without racks, does nothing. */
+MUST_USE bool capacity_add_racks(struct capacity *capacity);
 
-static inline size_t pool_slot(const struct cluster *cluster, uint32_t partition, int type)
+/* The slow path of capacity_admit. */
+MUST_USE bool capacity_add_pools(struct capacity *capacity, const struct demand *demand);
+
+/* Makes the pools that a job of this profile is placed from, at any of its sizes. Jobs may be
+ * running. Booking needs no admission. Returns false if memory runs out. */
+MUST_USE static inline bool capacity_admit(struct capacity *capacity,
+                                           const struct job_profile *profile)
 {
-    return (size_t)(uint32_t)(partition + 1) * (size_t)(cluster->type_count + 1) +
-           (size_t)(type + 1);
+    const struct demand *demand = &profile->demand;
+    const struct partition_state *state = &capacity->partitions[(uint32_t)(demand->partition + 1)];
+    bool ready = !demand->gpus               ? state->cpu_pool != NULL
+                 : demand->share < WHOLE_GPU ? state->shares_indexed
+                                             : state->gpu_pools != NULL;
+    return ready || capacity_add_pools(capacity, demand);
 }
 
-/* There is a pool for every type without a partition, and for whatever a job may ask for. */
+/* The pool of a GPU type, or for NO_TYPE that of CPU jobs. The whole cluster's GPU pools always
+ * exist. Any other exists once a job that is placed from it has been admitted. */
 static inline struct pool *capacity_pool(const struct capacity *capacity, uint32_t partition,
                                          int type)
 {
-    return capacity->pools[pool_slot(capacity->cluster, partition, type)];
+    const struct partition_state *state = &capacity->partitions[(uint32_t)(partition + 1)];
+    return type == NO_TYPE ? state->cpu_pool : &state->gpu_pools[type];
 }
 
 /* `sign` is 1 to take and -1 to give back. GPUs and hosts (CPUs and memory) are booked apart,
@@ -103,6 +128,11 @@ void capacity_book_hosts(struct capacity *capacity, const struct placement *plac
                          const struct demand *demand, int sign);
 /* All of an empty node, so that not even a job that needs nothing fits. */
 void capacity_book_node(struct capacity *capacity, uint32_t node, int sign);
+/* Starts (sign 1) or ends (-1) a drain. A draining node keeps its jobs, and its pools show no room
+ * on it. capacity_gpus_free and capacity_hosts_free ignore drains, so that a job can stay put. */
+void capacity_drain_node(struct capacity *capacity, uint32_t node, int sign);
+/* Whether any node of the placement is draining. */
+bool capacity_is_draining(const struct capacity *capacity, const struct placement *placement);
 bool capacity_gpus_free(const struct capacity *capacity, const struct placement *placement);
 /* Also checks that the nodes are in the demand's partition. */
 bool capacity_hosts_free(const struct capacity *capacity, const struct placement *placement,
@@ -143,6 +173,12 @@ static inline int rack_bit(const struct pool *pool, int32_t idle)
 {
     int64_t largest = pool->largest_rack;
     return largest <= 63 ? idle : (int)(((int64_t)idle * 63 + largest - 1) / largest);
+}
+
+/* Mixes bits for the fingerprints of free capacity. */
+static inline uint64_t scramble(uint64_t bits)
+{
+    return rng_next(&(struct rng){bits});
 }
 
 static inline int idle_bit(int32_t idle)

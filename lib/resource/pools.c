@@ -1,158 +1,186 @@
-/* Builds the free-capacity index of an empty cluster. */
+/* Builds the free-capacity index, and adds pools to it as jobs arrive. */
 #include "resource/pools.h"
 
-#include "place/ranking.h"
-
-struct builder {
-    struct capacity *capacity;
-    struct arena *arena;
-    bool filling; /* the second walk over the nodes; the first only counts */
-};
-
-static void want_pool(struct builder *builder, uint32_t partition, int type)
+static uint32_t partition_size(const struct capacity *capacity, uint32_t partition)
 {
-    struct capacity *capacity = builder->capacity;
-    struct pool **slot = &capacity->pools[pool_slot(capacity->cluster, partition, type)];
-    if (*slot)
-        return;
-    *slot = arena_array(builder->arena, struct pool, 1);
-    if (*slot)
-        **slot = (struct pool){(uint32_t)capacity->pool_count++, type, .partition = partition};
+    return capacity->partitions[(uint32_t)(partition + 1)].node_count;
 }
 
-static void want_pools(struct builder *builder, const struct workload *workload)
+static uint32_t partition_node(const struct capacity *capacity, uint32_t partition, uint32_t i)
 {
-    for (int type = 0; type < workload->cluster->type_count; type++)
-        want_pool(builder, NO_NAME, type);
-    for (size_t id = 0; id < workload->profile_count; id++) {
-        const struct job_profile *profile = &workload->profiles[id];
-        if (!profile->demand.gpus)
-            want_pool(builder, profile->demand.partition, NO_TYPE);
-        for (int i = 0; i < profile->type_count; i++)
-            want_pool(builder, profile->demand.partition, profile->fastest_first[i]);
-        for (int type = 0; profile->scaling && type < workload->cluster->type_count; type++)
-            want_pool(builder, profile->demand.partition, type);
-    }
+    return partition == NO_NAME ? i : capacity->partitions[partition + 1].nodes[i];
 }
 
-static void join(struct builder *builder, uint32_t partition, uint32_t node, uint32_t gpu_group)
+void pool_join(struct capacity *capacity, struct pool *pool, uint32_t node, uint32_t gpu_group)
 {
-    struct capacity *capacity = builder->capacity;
-    const struct gpu_group *row =
-        gpu_group == NO_GROUP ? NULL : &capacity->cluster->gpu_groups[gpu_group];
-    struct pool *pool = capacity_pool(capacity, partition, row ? row->type : NO_TYPE);
-    if (!pool)
-        return;
     struct node_state *state = &capacity->nodes[node];
-    if (builder->filling) {
-        struct pool_node *pool_node = &pool->pool_nodes[pool->node_count];
-        *pool_node = (struct pool_node){node, gpu_group, .first_leaf = (uint32_t)pool->gpus};
-        state->members[state->member_count] = (struct membership){pool, pool_node};
-        for (int32_t i = 0; row && capacity->used && i < row->gpus; i++)
-            pool->leaf_nodes[pool->gpus + i] = pool->node_count;
-    }
-    state->member_count++;
-    pool->node_count++;
-    pool->gpus += row ? row->gpus : 0;
+    struct pool_node *pool_node = &pool->pool_nodes[pool->node_count++];
+    *pool_node = (struct pool_node){node, gpu_group, .first_leaf = (uint32_t)pool->gpus};
+    if (gpu_group != NO_GROUP)
+        pool->gpus += capacity->cluster->gpu_groups[gpu_group].gpus;
+    state->members[state->member_count] = (struct membership){pool, pool_node};
+    membership_update(capacity, &state->members[state->member_count++]);
 }
 
-static void join_all(struct builder *builder)
+void pool_init(struct capacity *capacity, struct pool *pool, uint32_t partition, int type,
+               uint32_t node_count)
 {
-    const struct cluster *cluster = builder->capacity->cluster;
-    for (uint32_t n = 0; n < cluster->node_count; n++) {
-        const struct node *node = &cluster->nodes[n];
-        for (uint32_t p = 0; p <= node->partition_count; p++) {
-            uint32_t partition = p ? node->partitions[p - 1] : NO_NAME;
-            join(builder, partition, n, NO_GROUP);
-            for (uint32_t b = 0; b < node->gpu_group_count; b++)
-                join(builder, partition, n, node->first_group + b);
-        }
-    }
+    *pool = (struct pool){(uint32_t)capacity->pool_count++, type, partition,
+                          .pool_nodes = arena_array(capacity->arena, struct pool_node, node_count)};
+    mask_tree_init(&pool->by_room, node_count, capacity->arena);
 }
 
-/* Turns the counts of the first walk into empty arrays for the second. */
-static void make_room(struct builder *builder, size_t slot_count)
+static bool add_cpu_pool(struct capacity *capacity, uint32_t partition)
 {
-    struct capacity *capacity = builder->capacity;
-    struct arena *arena = builder->arena;
-    for (size_t slot = 0; slot < slot_count; slot++) {
-        struct pool *pool = capacity->pools[slot];
-        if (!pool)
-            continue;
-        size_t leaves = capacity->used ? (size_t)pool->gpus : 0;
-        pool->pool_nodes = arena_array(arena, struct pool_node, pool->node_count);
-        pool->leaf_nodes = arena_array(arena, uint32_t, leaves);
-        mask_tree_init(&pool->by_room, pool->node_count, arena);
-        mask_tree_init(&pool->by_share, leaves, arena);
-        pool->node_count = 0;
-        pool->gpus = 0;
-    }
-    for (size_t n = 0; n < capacity->cluster->node_count; n++) {
-        struct node_state *node = &capacity->nodes[n];
-        node->members = arena_array(arena, struct membership, node->member_count);
-        node->member_count = 0;
-    }
+    uint32_t node_count = partition_size(capacity, partition);
+    struct pool *pool = arena_array(capacity->arena, struct pool, 1);
+    if (pool)
+        pool_init(capacity, pool, partition, NO_TYPE, node_count);
+    if (!pool || capacity->arena->failed)
+        return false;
+    for (uint32_t i = 0; i < node_count; i++)
+        pool_join(capacity, pool, partition_node(capacity, partition, i), NO_GROUP);
+    capacity->partitions[(uint32_t)(partition + 1)].cpu_pool = pool;
+    return true;
 }
 
-static void set_all_free(struct capacity *capacity)
+static bool add_gpu_pools(struct capacity *capacity, uint32_t partition)
 {
     const struct cluster *cluster = capacity->cluster;
-    for (uint32_t b = 0; b < cluster->gpu_group_count; b++) {
-        const struct gpu_group *gpu_group = &cluster->gpu_groups[b];
-        capacity->gpu_groups[b] =
-            (struct group_state){gpu_group->gpus, (int64_t)gpu_group->gpus * WHOLE_GPU, 0};
-        for (uint32_t gpu = gpu_group->first_gpu;
-             gpu < gpu_group->first_gpu + (uint32_t)gpu_group->gpus; gpu++) {
-            capacity->group_of[gpu] = b;
-            capacity_mark_idle(capacity, gpu, true);
+    uint32_t node_count = partition_size(capacity, partition), group_counts[MAX_TYPES] = {0};
+    for (uint32_t i = 0; i < node_count; i++) {
+        const struct node *node = &cluster->nodes[partition_node(capacity, partition, i)];
+        for (uint32_t g = node->first_group; g < node->first_group + node->gpu_group_count; g++)
+            group_counts[cluster->gpu_groups[g].type]++;
+    }
+    struct pool *pools = arena_array(capacity->arena, struct pool, (size_t)cluster->type_count);
+    for (int type = 0; pools && type < cluster->type_count; type++)
+        pool_init(capacity, &pools[type], partition, type, group_counts[type]);
+    if (!pools || capacity->arena->failed)
+        return false;
+    for (uint32_t i = 0; i < node_count; i++) {
+        uint32_t n = partition_node(capacity, partition, i);
+        const struct node *node = &cluster->nodes[n];
+        for (uint32_t g = node->first_group; g < node->first_group + node->gpu_group_count; g++)
+            pool_join(capacity, &pools[cluster->gpu_groups[g].type], n, g);
+    }
+    capacity->partitions[(uint32_t)(partition + 1)].gpu_pools = pools;
+    return !capacity->rack_numbers || pools_add_racks(capacity, pools);
+}
+
+static bool index_shares(struct capacity *capacity, struct pool *pool)
+{
+    mask_tree_init(&pool->by_share, (size_t)pool->gpus, capacity->arena);
+    uint32_t *leaf_nodes = arena_array(capacity->arena, uint32_t, (size_t)pool->gpus);
+    if (!leaf_nodes || capacity->arena->failed)
+        return false;
+    pool->leaf_nodes = leaf_nodes;
+    for (uint32_t position = 0; position < pool->node_count; position++) {
+        struct pool_node *pool_node = &pool->pool_nodes[position];
+        const struct gpu_group *group = &capacity->cluster->gpu_groups[pool_node->gpu_group];
+        for (uint32_t i = 0; i < (uint32_t)group->gpus; i++) {
+            leaf_nodes[pool_node->first_leaf + i] = position;
+            share_update(capacity, &(struct membership){pool, pool_node}, group->first_gpu + i);
         }
     }
+    return true;
+}
+
+bool capacity_add_pools(struct capacity *capacity, const struct demand *demand)
+{
+    struct partition_state *state = &capacity->partitions[(uint32_t)(demand->partition + 1)];
+    if (!state->gpu_pools && !add_gpu_pools(capacity, demand->partition))
+        return false;
+    if (!demand->gpus)
+        return state->cpu_pool || add_cpu_pool(capacity, demand->partition);
+    if (demand->share == WHOLE_GPU || state->shares_indexed)
+        return true;
+    for (int type = 0; type < capacity->cluster->type_count; type++)
+        if (!index_shares(capacity, &state->gpu_pools[type]))
+            return false;
+    return state->shares_indexed = true;
+}
+
+static bool list_partition_nodes(struct capacity *capacity)
+{
+    const struct cluster *cluster = capacity->cluster;
+    struct partition_state *named = capacity->partitions + 1;
+    capacity->partitions[0].node_count = (uint32_t)cluster->node_count;
+    for (uint32_t n = 0; n < cluster->node_count; n++)
+        for (uint32_t p = 0; p < cluster->nodes[n].partition_count; p++)
+            named[cluster->nodes[n].partitions[p]].node_count++;
+    for (size_t p = 0; p < cluster->partitions.count; p++) {
+        named[p].nodes = arena_array(capacity->arena, uint32_t, named[p].node_count);
+        named[p].node_count = 0;
+    }
+    if (capacity->arena->failed)
+        return false;
+    for (uint32_t n = 0; n < cluster->node_count; n++)
+        for (uint32_t p = 0; p < cluster->nodes[n].partition_count; p++) {
+            struct partition_state *partition = &named[cluster->nodes[n].partitions[p]];
+            partition->nodes[partition->node_count++] = n;
+        }
+    return true;
+}
+
+/* For the whole cluster and for each of its partitions, a node joins the pool for CPU jobs, and
+ * each of its GPU groups joins a pool and, if the cluster has racks, a rack. */
+static size_t most_memberships(const struct cluster *cluster, const struct node *node)
+{
+    size_t per_group = cluster->racks.count ? 2 : 1;
+    return (1 + (size_t)node->partition_count) * (1 + per_group * node->gpu_group_count);
+}
+
+static bool free_all_nodes(struct capacity *capacity)
+{
+    const struct cluster *cluster = capacity->cluster;
+    size_t total = 0;
+    for (uint32_t n = 0; n < cluster->node_count; n++)
+        total += most_memberships(cluster, &cluster->nodes[n]);
+    struct membership *members = arena_array(capacity->arena, struct membership, total);
+    if (!members)
+        return false;
     list_init(&capacity->recent);
     for (uint32_t n = 0; n < cluster->node_count; n++) {
-        capacity->nodes[n].cpu_milli = cluster->nodes[n].cpu_milli;
-        capacity->nodes[n].memory_mb = cluster->nodes[n].memory_mb;
+        const struct node *node = &cluster->nodes[n];
+        capacity->nodes[n] =
+            (struct node_state){node->cpu_milli, node->memory_mb, .members = members};
         list_append(&capacity->recent, &capacity->nodes[n].recent);
-        capacity_reindex(capacity, n);
+        members += most_memberships(cluster, node);
+    }
+    return true;
+}
+
+static void free_all_gpus(struct capacity *capacity)
+{
+    for (uint32_t g = 0; g < capacity->cluster->gpu_group_count; g++) {
+        const struct gpu_group *group = &capacity->cluster->gpu_groups[g];
+        capacity->gpu_groups[g] =
+            (struct group_state){group->gpus, (int64_t)group->gpus * WHOLE_GPU, 0};
+        for (uint32_t i = 0; i < (uint32_t)group->gpus; i++) {
+            capacity->group_of[group->first_gpu + i] = g;
+            capacity_mark_idle(capacity, group->first_gpu + i, true);
+        }
     }
 }
 
-static bool wants_fractions(const struct workload *workload)
+bool capacity_init(struct capacity *capacity, const struct cluster *cluster, struct arena *arena)
 {
-    for (size_t id = 0; id < workload->profile_count; id++)
-        if (workload->profiles[id].demand.types && workload->profiles[id].demand.share < WHOLE_GPU)
-            return true;
-    return false;
-}
-
-bool capacity_init(struct capacity *capacity, const struct workload *workload, struct arena *arena)
-{
-    const struct cluster *cluster = workload->cluster;
     size_t gpus = (size_t)cluster->gpus, words = gpus / 64 + 1;
-    size_t slot_count = pool_slot(cluster, (uint32_t)cluster->partitions.count, NO_TYPE);
     *capacity = (struct capacity){
         .cluster = cluster,
+        .arena = arena,
         .nodes = arena_array(arena, struct node_state, cluster->node_count),
         .gpu_groups = arena_array(arena, struct group_state, cluster->gpu_group_count),
+        .partitions = arena_array(arena, struct partition_state, cluster->partitions.count + 1),
         .group_of = arena_array(arena, uint32_t, gpus),
+        .used = arena_array(arena, int32_t, gpus),
+        .mig_slots = arena_array(arena, uint8_t, gpus),
         .idle_bits = arena_array(arena, uint64_t, words),
-        .pools = arena_array(arena, struct pool *, slot_count),
-        .ranker = ranker_new(workload->demand_count, arena),
     };
     mask_tree_init(&capacity->idle_words, words, arena);
-    if (wants_fractions(workload)) {
-        capacity->used = arena_array(arena, int32_t, gpus);
-        capacity->mig_slots = arena_array(arena, uint8_t, gpus);
-    }
-    if (arena->failed)
+    if (arena->failed || !list_partition_nodes(capacity) || !free_all_nodes(capacity))
         return false;
-    struct builder builder = {capacity, arena, false};
-    want_pools(&builder, workload);
-    join_all(&builder);
-    make_room(&builder, slot_count);
-    if (arena->failed)
-        return false;
-    builder.filling = true;
-    join_all(&builder);
-    set_all_free(capacity);
-    return true;
+    free_all_gpus(capacity);
+    return add_gpu_pools(capacity, NO_NAME);
 }

@@ -1,85 +1,66 @@
-/* Adds a pool per rack to the free-capacity index. Nodes without a rack count as one. */
+/* Adds a pool per rack to the free-capacity index. Nodes without a rack count as one rack. */
 #include "resource/pools.h"
 
-/* From 0, which is for no rack. */
-static uint32_t rack_of(const struct capacity *capacity, const struct pool_node *pool_node)
+/* The rack's number in the pool that is being divided, from 1. */
+static uint32_t *rack_number(const struct capacity *capacity, const struct pool_node *pool_node)
 {
-    return capacity->cluster->nodes[pool_node->node].rack + 1;
+    return &capacity->rack_numbers[(uint32_t)(capacity->cluster->nodes[pool_node->node].rack + 1)];
 }
 
-/* Numbers the pool's racks from 1 in `numbers`, and counts their pool nodes and GPUs. */
-static bool survey_racks(struct capacity *capacity, struct pool *pool, uint32_t *numbers,
-                         struct arena *arena)
+/* Numbers the pool's racks, and counts their pool nodes and GPUs. */
+static bool count_racks(struct capacity *capacity, struct pool *pool)
 {
-    const struct pool_node *end = pool->pool_nodes + pool->node_count;
-    for (const struct pool_node *pool_node = pool->pool_nodes; pool_node < end; pool_node++)
-        numbers[rack_of(capacity, pool_node)] = 0;
-    for (const struct pool_node *pool_node = pool->pool_nodes; pool_node < end; pool_node++)
-        if (!numbers[rack_of(capacity, pool_node)])
-            numbers[rack_of(capacity, pool_node)] = ++pool->rack_count;
-    pool->racks = arena_array(arena, struct pool, pool->rack_count);
-    mask_tree_init(&pool->by_rack, pool->rack_count, arena);
-    for (const struct pool_node *pool_node = pool->pool_nodes; pool->racks && pool_node < end;
-         pool_node++) {
-        struct pool *rack = &pool->racks[numbers[rack_of(capacity, pool_node)] - 1];
+    const struct pool_node *first = pool->pool_nodes, *end = first + pool->node_count;
+    for (const struct pool_node *at = first; at < end; at++)
+        *rack_number(capacity, at) = 0;
+    for (const struct pool_node *at = first; at < end; at++)
+        if (!*rack_number(capacity, at))
+            *rack_number(capacity, at) = ++pool->rack_count;
+    pool->racks = arena_array(capacity->arena, struct pool, pool->rack_count);
+    mask_tree_init(&pool->by_rack, pool->rack_count, capacity->arena);
+    for (const struct pool_node *at = first; pool->racks && at < end; at++) {
+        struct pool *rack = &pool->racks[*rack_number(capacity, at) - 1];
         rack->node_count++;
-        rack->gpus += pool_node->idle;
+        rack->gpus += capacity->cluster->gpu_groups[at->gpu_group].gpus;
         if (rack->gpus > pool->largest_rack)
             pool->largest_rack = rack->gpus;
     }
-    return !arena->failed;
+    return !capacity->arena->failed;
 }
 
-static bool divide(struct capacity *capacity, struct pool *pool, uint32_t *numbers,
-                   struct arena *arena)
+static bool divide(struct capacity *capacity, struct pool *pool)
 {
-    if (!survey_racks(capacity, pool, numbers, arena))
+    if (!count_racks(capacity, pool))
         return false;
     for (struct pool *rack = pool->racks; rack < pool->racks + pool->rack_count; rack++) {
-        size_t pool_nodes = rack->node_count;
-        *rack = (struct pool){(uint32_t)capacity->pool_count++,
-                              pool->type,
-                              pool->partition,
-                              arena_array(arena, struct pool_node, pool_nodes),
-                              .gpus = rack->gpus,
-                              .whole = pool};
-        mask_tree_init(&rack->by_room, pool_nodes, arena);
+        pool_init(capacity, rack, pool->partition, pool->type, rack->node_count);
+        rack->whole = pool;
     }
-    if (arena->failed)
+    if (capacity->arena->failed)
         return false;
-    for (const struct pool_node *pool_node = pool->pool_nodes;
-         pool_node < pool->pool_nodes + pool->node_count; pool_node++) {
-        struct pool *rack = &pool->racks[numbers[rack_of(capacity, pool_node)] - 1];
-        struct node_state *node = &capacity->nodes[pool_node->node];
-        rack->pool_nodes[rack->node_count] =
-            (struct pool_node){.node = pool_node->node, .gpu_group = pool_node->gpu_group};
-        node->members[node->member_count++] =
-            (struct membership){rack, &rack->pool_nodes[rack->node_count++]};
-    }
+    for (const struct pool_node *at = pool->pool_nodes; at < pool->pool_nodes + pool->node_count;
+         at++)
+        pool_join(capacity, &pool->racks[*rack_number(capacity, at) - 1], at->node, at->gpu_group);
     return true;
 }
 
-bool capacity_add_racks(struct capacity *capacity, struct arena *arena)
+bool pools_add_racks(struct capacity *capacity, struct pool *pools)
+{
+    for (int type = 0; type < capacity->cluster->type_count; type++)
+        if (!divide(capacity, &pools[type]))
+            return false;
+    return true;
+}
+
+bool capacity_add_racks(struct capacity *capacity)
 {
     const struct cluster *cluster = capacity->cluster;
-    uint32_t *numbers = arena_array(arena, uint32_t, cluster->racks.count + 1);
-    for (size_t n = 0; n < cluster->node_count; n++) {
-        struct node_state *node = &capacity->nodes[n];
-        struct membership *members =
-            arena_array(arena, struct membership, 2 * (size_t)node->member_count);
-        if (arena->failed)
+    if (!cluster->racks.count || capacity->rack_numbers)
+        return true;
+    capacity->rack_numbers = arena_array(capacity->arena, uint32_t, cluster->racks.count + 1);
+    for (size_t p = 0; capacity->rack_numbers && p <= cluster->partitions.count; p++)
+        if (capacity->partitions[p].gpu_pools &&
+            !pools_add_racks(capacity, capacity->partitions[p].gpu_pools))
             return false;
-        for (uint32_t m = 0; m < node->member_count; m++)
-            members[m] = node->members[m];
-        node->members = members;
-    }
-    size_t slot_count = pool_slot(cluster, (uint32_t)cluster->partitions.count, NO_TYPE);
-    for (size_t slot = 0; slot < slot_count; slot++) {
-        struct pool *pool = capacity->pools[slot];
-        if (pool && pool->type != NO_TYPE && !divide(capacity, pool, numbers, arena))
-            return false;
-    }
-    for (uint32_t n = 0; n < cluster->node_count; n++)
-        capacity_reindex(capacity, n);
-    return true;
+    return capacity->rack_numbers;
 }

@@ -14,8 +14,8 @@ struct gpu_alloc *alloc_new(struct sched *sched, const struct job *job, int type
         alloc = arena_alloc(&sched->arena, 1, sizeof *alloc + (sizeof(uint32_t) << size_class));
     if (!alloc)
         return NULL;
-    /* Field by field, since clearing the whole costs more than the rest of a start. An allocation on
-     * the free list has no holders and no users. */
+    /* Field by field, since clearing the whole costs more than the rest of a start. An allocation
+     * on the free list has no holders and no users. */
     alloc->placement = (struct placement){.gpus = (uint32_t *)(alloc + 1)};
     alloc->type = type;
     alloc->gpus = gpus;
@@ -81,9 +81,12 @@ static bool place_on_wanted_group(struct sched *sched, struct gpu_alloc *alloc,
 bool alloc_place(struct sched *sched, struct gpu_alloc *alloc, const struct job *job)
 {
     const struct demand *demand = &job->profile->demand;
-    struct place_request request = {
-        &sched->capacity, sched->scratch, job->spec, job->profile,
-        capacity_pool(&sched->capacity, demand->partition, alloc->type)};
+    struct place_request request = {&sched->capacity,
+                                    sched->scratch,
+                                    job->spec,
+                                    job->profile,
+                                    capacity_pool(&sched->capacity, demand->partition, alloc->type),
+                                    sched->ranker};
     const struct placement empty = {.gpus = alloc->placement.gpus};
     alloc->placement = empty;
     alloc->placed_for = job->spec;

@@ -41,6 +41,7 @@ struct sched {
 
     struct capacity capacity;
     struct node_room *scratch;
+    struct ranker *ranker;
     /* When counts suffice, staging only counts, in `idle`, and `capacity` shows what is applied.
      * Otherwise every action is booked in `capacity` at once. */
     bool counts_suffice;

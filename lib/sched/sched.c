@@ -46,7 +46,8 @@ static bool start_placer(struct sched *sched)
     const struct cluster *cluster = sched->seen->cluster;
     sched->scratch = arena_array(&sched->arena, struct node_room, cluster->node_count);
     sched->placer_state = arena_alloc(&sched->arena, 1, sched->placer->state_bytes);
-    if (sched->arena.failed || !capacity_init(&sched->capacity, sched->seen, &sched->arena))
+    sched->ranker = ranker_new(&sched->arena);
+    if (sched->arena.failed || !capacity_init(&sched->capacity, cluster, &sched->arena))
         return fail_memory(sched->diag);
     struct placer_setup setup = {.spec = &sched->config.placer->spec,
                                  .workload = sched->config.workload,
@@ -244,6 +245,12 @@ struct job *sched_resume(struct sched *sched, uint32_t submit_order, const struc
         job->preemptions = past->preemptions;
         job->work_left = fmax(0, job->work_left - past->work_done);
     }
+    if (!capacity_admit(&sched->capacity, job->profile)) {
+        (void)fail_memory(sched->diag);
+        return NULL;
+    }
+    if (sched->placer->admit && !sched->placer->admit(sched->placer_state, job->spec, job->profile))
+        return NULL;
     bool ok = sched->policy->notify(sched->policy_state, (struct event){EVENT_ARRIVAL, job});
     return ok ? job : NULL;
 }

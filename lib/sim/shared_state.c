@@ -6,7 +6,7 @@ bool shared_state_init(struct shared_state *shared, const struct workload *workl
     *shared = (struct shared_state){.everyone = UINT64_MAX >> (64 - schedulers), .arena = arena};
     list_init(&shared->unheard);
     list_init(&shared->spare);
-    return capacity_init(&shared->truth, workload, arena);
+    return capacity_init(&shared->truth, workload->cluster, arena);
 }
 
 bool shared_state_has_room(const struct shared_state *shared, const struct placement *placement,
