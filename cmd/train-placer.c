@@ -4,7 +4,7 @@
 #include "cli/team.h"
 #include "cli/traces.h"
 
-#include "train/lessons.h"
+#include "train/objectives.h"
 
 #include <string.h>
 
@@ -50,7 +50,7 @@ static const struct command command = {
     .words = trace_words,
 };
 
-struct course {
+struct training_inputs {
     struct inputs inputs;
     struct trace_options options;
     struct generator *generator;
@@ -59,40 +59,41 @@ struct course {
     uint64_t settings;
 };
 
-static void note_setting(struct course *course, const void *bytes, size_t length)
+static void note_setting(struct training_inputs *training, const void *bytes, size_t length)
 {
-    uint64_t pair[] = {course->settings, bytes ? hash_bytes(bytes, length) : 0};
-    course->settings = hash_bytes(pair, sizeof pair);
+    uint64_t pair[] = {training->settings, bytes ? hash_bytes(bytes, length) : 0};
+    training->settings = hash_bytes(pair, sizeof pair);
 }
 
-static struct table_source fetch(struct course *course, struct cli *cli, const struct ranks *ranks,
-                                 const char *path, bool is_file)
+static struct table_source fetch(struct training_inputs *training, struct cli *cli,
+                                 const struct ranks *ranks, const char *path, bool is_file)
 {
     struct table_source source = team_fetch(cli, ranks, path, is_file);
-    note_setting(course, source.text, source.text_bytes);
+    note_setting(training, source.text, source.text_bytes);
     return source;
 }
 
-static void load_tables(struct course *course, struct cli *cli, const struct ranks *ranks)
+static void load_tables(struct training_inputs *training, struct cli *cli,
+                        const struct ranks *ranks)
 {
-    struct inputs *inputs = &course->inputs;
+    struct inputs *inputs = &training->inputs;
     struct diag *diag = &cli->diag;
     const char *path = cli_required(cli, "cluster");
-    struct table_source source = fetch(course, cli, ranks, path, cluster_names_file(path));
+    struct table_source source = fetch(training, cli, ranks, path, cluster_names_file(path));
     cli_check(cli, source.text ? cluster_read(&inputs->cluster, source, diag)
                                : cluster_load(&inputs->cluster, path, diag));
     cli_check(cli, inputs->cluster.gpus || fail(diag, "%s: the cluster has no GPUs", path));
     path = cli_text(cli, "throughputs");
-    source = fetch(course, cli, ranks, path, path);
+    source = fetch(training, cli, ranks, path, path);
     cli_check(cli, path ? throughputs_read(&inputs->throughputs, source, diag)
                         : throughputs_load(&inputs->throughputs, NULL, diag));
     if (cli->operand_count && cli_given(cli, "like"))
         cli_usage_error(cli, "give a jobs table or --like, not both");
     const char *history = cli_text(cli, "history");
     path = cli->operand_count || history ? cli_input(cli, 0) : cli_text(cli, "like");
-    source = fetch(course, cli, ranks, path, path);
-    cli_check(cli, !(course->has_jobs = path) || jobs_read(&inputs->jobs, source, 0, diag));
-    course->timeline = fetch(course, cli, ranks, history, history);
+    source = fetch(training, cli, ranks, path, path);
+    cli_check(cli, !(training->has_jobs = path) || jobs_read(&inputs->jobs, source, 0, diag));
+    training->timeline = fetch(training, cli, ranks, history, history);
 
     const struct flag *const groups[] = {learning_flags, trace_flags, workload_flags};
     for (size_t i = 0; i < COUNT_OF(groups); i++)
@@ -100,45 +101,47 @@ static void load_tables(struct course *course, struct cli *cli, const struct ran
             const char *value = flag->value                  ? cli_text(cli, flag->name)
                                 : cli_given(cli, flag->name) ? ""
                                                              : NULL;
-            note_setting(course, value, value ? strlen(value) : 0);
+            note_setting(training, value, value ? strlen(value) : 0);
         }
 }
 
-static struct lesson *choose_lesson(struct course *course, struct cli *cli, struct trainer *trainer)
+static struct objective_ops *choose_objective(struct training_inputs *training, struct cli *cli,
+                                              struct trainer *trainer)
 {
-    struct inputs *inputs = &course->inputs;
+    struct inputs *inputs = &training->inputs;
     bool orders = trainer->network.task == TASK_ORDER;
-    course->options =
-        cli_trace_options(cli, &inputs->throughputs, course->has_jobs ? &inputs->jobs : NULL);
-    course->options.cluster = &inputs->cluster;
-    if (!course->has_jobs && !course->options.preset)
-        course->options.preset = "interference";
-    if (orders || !course->has_jobs)
-        cli_check(cli, (course->generator = generator_create(&course->options, &cli->diag)));
+    training->options =
+        cli_trace_options(cli, &inputs->throughputs, training->has_jobs ? &inputs->jobs : NULL);
+    training->options.cluster = &inputs->cluster;
+    if (!training->has_jobs && !training->options.preset)
+        training->options.preset = "interference";
+    if (orders || !training->has_jobs)
+        cli_check(cli, (training->generator = generator_create(&training->options, &cli->diag)));
     if (orders) {
         struct trace_request request = {
             cli_given(cli, "jobs") ? (size_t)cli_integer(cli, "jobs", 2, MOST_EPISODE_JOBS)
                                    : EPISODE_JOBS,
-            .jobs_per_hour = cli_positive(cli, "load") * generator_saturation(course->generator)};
-        return ordering_lesson(trainer, course->generator, &course->options, request, &cli->arena);
+            .jobs_per_hour = cli_positive(cli, "load") * generator_saturation(training->generator)};
+        return order_objective(trainer, training->generator, &training->options, request,
+                               &cli->arena);
     }
-    cli_check(cli, course->has_jobs ||
-                       generator_jobs(course->generator,
+    cli_check(cli, training->has_jobs ||
+                       generator_jobs(training->generator,
                                       (struct trace_request){SAMPLE_JOBS, 1, ~trainer->seed},
                                       &inputs->jobs, &cli->diag));
-    cli_check(cli, trace_bind(&inputs->workload, &inputs->jobs, &course->options, &cli->diag));
-    return placing_lesson(trainer, &inputs->workload,
-                          course->timeline.text ? &course->timeline : NULL, &cli->arena);
+    cli_check(cli, trace_bind(&inputs->workload, &inputs->jobs, &training->options, &cli->diag));
+    return placement_objective(trainer, &inputs->workload,
+                               training->timeline.text ? &training->timeline : NULL, &cli->arena);
 }
 
-static void train(struct cli *cli, struct trainer *trainer, struct lesson *lesson)
+static void train(struct cli *cli, struct trainer *trainer, struct objective_ops *objective)
 {
     struct progress progress;
     progress_start(&progress, command.name, "steps", 0, (size_t)trainer->steps);
     trainer->progress = trainer->ranks->rank ? NULL : progress_of_part;
     trainer->progress_context = &(struct progress_part){.whole = &progress};
-    bool trained =
-        trainer_start(trainer, lesson, cli_given(cli, "resume")) && trainer_run(trainer, lesson);
+    bool trained = trainer_start(trainer, objective, cli_given(cli, "resume")) &&
+                   trainer_run(trainer, objective);
     progress_clear(&progress);
     cli_check(cli, trained);
     if (trainer->ranks->rank)
@@ -160,8 +163,8 @@ int main(int argc, char **argv)
     if (!strcmp(cli_required(&cli, "output"), "-"))
         cli_usage_error(&cli, "--output needs a file: the learning curve goes to standard output");
     struct ranks ranks = team_start(&cli);
-    struct course course = {0};
-    load_tables(&course, &cli, &ranks);
+    struct training_inputs training = {0};
+    load_tables(&training, &cli, &ranks);
     struct trainer trainer = {
         .ranks = &ranks,
         .path = cli_text(&cli, "output"),
@@ -169,17 +172,17 @@ int main(int argc, char **argv)
                                           : usual_steps[task],
         .staleness = (int)cli_integer(&cli, "staleness", 0, MOST_STALENESS),
         .seed = (uint64_t)cli_integer(&cli, "seed", 0, INT64_MAX),
-        .settings = course.settings,
+        .settings = training.settings,
         .diag = &cli.diag,
     };
     cli_check(&cli, network_create(&trainer.network, task, trainer.seed));
-    struct lesson *lesson = choose_lesson(&course, &cli, &trainer);
-    cli_check(&cli, lesson);
-    train(&cli, &trainer, lesson);
-    if (lesson->destroy)
-        lesson->destroy(lesson);
+    struct objective_ops *objective = choose_objective(&training, &cli, &trainer);
+    cli_check(&cli, objective);
+    train(&cli, &trainer, objective);
+    if (objective->destroy)
+        objective->destroy(objective);
     trainer_free(&trainer);
-    generator_free(course.generator);
-    inputs_free(&course.inputs);
+    generator_free(training.generator);
+    inputs_free(&training.inputs);
     return team_end(&cli, &ranks);
 }

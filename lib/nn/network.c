@@ -10,14 +10,14 @@ enum { WIDTH = 32, WIDE = 64, HEADS = 4, MESSAGE_ROUNDS = 2, WEIGHT_STREAM = 0x6
 
 bool network_create(struct network *network, enum learning_task task, uint64_t seed)
 {
-    int judge = task == TASK_PLACE ? WIDE : 0;
+    int reward_model = task == TASK_PLACE ? WIDE : 0;
     /* Layers whose result is added to another's start small. */
     const struct {
         int inputs, outputs;
         double scale;
     } shapes[LAYER_COUNT] = {
-        [EMBED_ITEM] = {task == TASK_PLACE ? SERVER_FEATURES : WAITING_FEATURES, WIDE, 2},
-        [EMBED_CONTEXT] = {task == TASK_PLACE ? PLACING_FEATURES : QUEUE_FEATURES, WIDE, 1.5},
+        [EMBED_ITEM] = {task == TASK_PLACE ? NODE_FEATURES : WAITING_FEATURES, WIDE, 2},
+        [EMBED_CONTEXT] = {task == TASK_PLACE ? JOB_FEATURES : QUEUE_FEATURES, WIDE, 1.5},
         [MIX] = {WIDE, WIDTH, 1},
         [MESSAGE] = {WIDTH, task == TASK_ORDER ? WIDTH : 0, 0.2},
         [ATTEND_IN] = {WIDTH, 3 * WIDTH, 0.7},
@@ -27,9 +27,9 @@ bool network_create(struct network *network, enum learning_task task, uint64_t s
         [ACT] = {WIDTH, ACTIONS, 0.1},
         [CRITIC_IN] = {WIDTH, WIDTH, 1},
         [CRITIC_OUT] = {WIDTH, 1, 0.1},
-        [JUDGE_IN] = {JUDGE_FEATURES, judge, 1.5},
-        [JUDGE_MIX] = {judge, judge, 1},
-        [JUDGE_OUT] = {judge, 1, 0.1},
+        [REWARD_IN] = {REWARD_FEATURES, reward_model, 1.5},
+        [REWARD_MIX] = {reward_model, reward_model, 1},
+        [REWARD_OUT] = {reward_model, 1, 0.1},
     };
     *network = (struct network){.task = task};
     for (int l = 0; l < LAYER_COUNT; l++) {
@@ -68,32 +68,33 @@ int network_job_type(struct network *network, const char *model, bool learn)
 static struct tensor dense(const struct network *network, struct tape *tape, struct tensor x,
                            enum layer_name name)
 {
-    return tape_rectify(tape, tape_linear(tape, x, network->layers[name]));
+    return tape_relu(tape, tape_linear(tape, x, network->layers[name]));
 }
 
-struct verdict network_act(const struct network *network, struct tape *tape, struct tensor items,
-                           struct tensor context, const struct edge *edges, int edge_count)
+struct net_output network_act(const struct network *network, struct tape *tape, struct tensor items,
+                              struct tensor context, const struct edge *edges, int edge_count)
 {
     const struct layer *layers = network->layers;
     struct tensor x = tape_linear(tape, items, layers[EMBED_ITEM]);
-    x = tape_rectify(tape, tape_add(tape, x, tape_linear(tape, context, layers[EMBED_CONTEXT])));
+    x = tape_relu(tape, tape_add(tape, x, tape_linear(tape, context, layers[EMBED_CONTEXT])));
     x = dense(network, tape, x, MIX);
     for (int round = 0; edge_count && round < MESSAGE_ROUNDS; round++)
-        x = tape_add(tape, x, tape_pass(tape, dense(network, tape, x, MESSAGE), edges, edge_count));
-    struct tensor heard = tape_attend(tape, tape_linear(tape, x, layers[ATTEND_IN]), HEADS);
-    x = tape_add(tape, x, tape_linear(tape, heard, layers[ATTEND_OUT]));
+        x = tape_add(tape, x,
+                     tape_message_pass(tape, dense(network, tape, x, MESSAGE), edges, edge_count));
+    struct tensor attended = tape_attention(tape, tape_linear(tape, x, layers[ATTEND_IN]), HEADS);
+    x = tape_add(tape, x, tape_linear(tape, attended, layers[ATTEND_OUT]));
     x = tape_add(tape, x, tape_linear(tape, dense(network, tape, x, WIDEN), layers[NARROW]));
-    struct verdict verdict = {.logits = tape_linear(tape, x, layers[ACT])};
+    struct net_output output = {.logits = tape_linear(tape, x, layers[ACT])};
     if (tape->gradients)
-        verdict.value = tape_linear(tape, dense(network, tape, tape_mean(tape, x), CRITIC_IN),
-                                    layers[CRITIC_OUT]);
-    return verdict;
+        output.value = tape_linear(tape, dense(network, tape, tape_mean(tape, x), CRITIC_IN),
+                                   layers[CRITIC_OUT]);
+    return output;
 }
 
-struct tensor network_judge(const struct network *network, struct tape *tape, struct tensor rows)
+struct tensor network_reward(const struct network *network, struct tape *tape, struct tensor rows)
 {
-    struct tensor x = dense(network, tape, dense(network, tape, rows, JUDGE_IN), JUDGE_MIX);
-    return tape_linear(tape, x, network->layers[JUDGE_OUT]);
+    struct tensor x = dense(network, tape, dense(network, tape, rows, REWARD_IN), REWARD_MIX);
+    return tape_linear(tape, x, network->layers[REWARD_OUT]);
 }
 
 int best_action(const float *logits, const bool *allowed, int count)

@@ -3,8 +3,8 @@
  *
  * The actor embeds items (servers, or waiting jobs) together with a context, passes messages along
  * edges, lets the items attend to one another, and scores two actions on each. No weight depends on
- * how many items there are. The critic shares all but its last two layers. The judge is apart: it
- * predicts the speed of a job's tasks on one node. */
+ * how many items there are. The critic shares all but its last two layers. The reward model is
+ * apart: it predicts the speed of a job's tasks on one node. */
 #ifndef NN_NETWORK_H
 #define NN_NETWORK_H
 
@@ -16,9 +16,9 @@ enum {
     MAX_JOB_TYPES = 16, /* the last stands for every model that the network does not know */
     MAX_TYPE_BYTES = 64,
     NEIGHBOUR_FEATURES = 3 * MAX_JOB_TYPES,
-    SERVER_FEATURES = 10 + NEIGHBOUR_FEATURES,
-    PLACING_FEATURES = 8 + MAX_JOB_TYPES,
-    JUDGE_FEATURES = 7 + MAX_JOB_TYPES + NEIGHBOUR_FEATURES,
+    NODE_FEATURES = 10 + NEIGHBOUR_FEATURES,
+    JOB_FEATURES = 8 + MAX_JOB_TYPES,
+    REWARD_FEATURES = 7 + MAX_JOB_TYPES + NEIGHBOUR_FEATURES,
     WAITING_FEATURES = 8,
     QUEUE_FEATURES = 5,
     ACTIONS = 2,
@@ -37,9 +37,9 @@ enum layer_name {
     ACT,
     CRITIC_IN,
     CRITIC_OUT,
-    JUDGE_IN,
-    JUDGE_MIX,
-    JUDGE_OUT,
+    REWARD_IN,
+    REWARD_MIX,
+    REWARD_OUT,
     LAYER_COUNT,
 };
 
@@ -58,15 +58,15 @@ void network_free(struct network *network);
 /* By its name; with `learn`, a new name gets a type of its own while there is one. */
 int network_job_type(struct network *network, const char *model, bool learn);
 
-struct verdict {
+struct net_output {
     struct tensor logits; /* by item and action */
     struct tensor value;  /* only on a tape with gradients */
 };
 
-struct verdict network_act(const struct network *network, struct tape *tape, struct tensor items,
-                           struct tensor context, const struct edge *edges, int edge_count);
-/* A speed for each row of JUDGE_FEATURES. */
-struct tensor network_judge(const struct network *network, struct tape *tape, struct tensor rows);
+struct net_output network_act(const struct network *network, struct tape *tape, struct tensor items,
+                              struct tensor context, const struct edge *edges, int edge_count);
+/* A speed for each row of REWARD_FEATURES. */
+struct tensor network_reward(const struct network *network, struct tape *tape, struct tensor rows);
 
 /* The position of the highest logit that is allowed; -1 if none is. */
 int best_action(const float *logits, const bool *allowed, int count);

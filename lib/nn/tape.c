@@ -7,7 +7,7 @@
 enum { MOST_STEPS = 1024 };
 
 struct step {
-    void (*back)(const struct tape *tape, const struct step *step);
+    void (*backward)(const struct tape *tape, const struct step *step);
     struct tensor out, x, y;
     struct layer layer;
     const struct edge *edges;
@@ -105,7 +105,7 @@ static size_t biases_of(struct layer layer)
     return layer.offset + (size_t)layer.inputs * (size_t)layer.outputs;
 }
 
-static void linear_back(const struct tape *tape, const struct step *step)
+static void linear_backward(const struct tape *tape, const struct step *step)
 {
     struct layer layer = step->layer;
     float *from = step->out.gradient;
@@ -123,7 +123,7 @@ static void linear_back(const struct tape *tape, const struct step *step)
 struct tensor tape_linear(struct tape *tape, struct tensor x, struct layer layer)
 {
     struct tensor out =
-        record(tape, x.rows, layer.outputs, (struct step){linear_back, .x = x, .layer = layer});
+        record(tape, x.rows, layer.outputs, (struct step){linear_backward, .x = x, .layer = layer});
     for (int r = 0; r < x.rows; r++)
         memcpy(row_of(out.value, out.columns, r), tape->weights + biases_of(layer),
                (size_t)out.columns * sizeof(float));
@@ -142,22 +142,22 @@ static float if_positive(float value, float test)
     return value;
 }
 
-static void rectify_back(const struct tape *tape, const struct step *step)
+static void relu_backward(const struct tape *tape, const struct step *step)
 {
     (void)tape;
     for (size_t i = 0; i < area(step->x); i++)
         step->x.gradient[i] += if_positive(step->out.gradient[i], step->x.value[i]);
 }
 
-struct tensor tape_rectify(struct tape *tape, struct tensor x)
+struct tensor tape_relu(struct tape *tape, struct tensor x)
 {
-    struct tensor out = record(tape, x.rows, x.columns, (struct step){rectify_back, .x = x});
+    struct tensor out = record(tape, x.rows, x.columns, (struct step){relu_backward, .x = x});
     for (size_t i = 0; i < area(x); i++)
         out.value[i] = if_positive(x.value[i], x.value[i]);
     return out;
 }
 
-static void add_back(const struct tape *tape, const struct step *step)
+static void add_backward(const struct tape *tape, const struct step *step)
 {
     (void)tape;
     int columns = step->x.columns;
@@ -169,7 +169,8 @@ static void add_back(const struct tape *tape, const struct step *step)
 
 struct tensor tape_add(struct tape *tape, struct tensor x, struct tensor y)
 {
-    struct tensor out = record(tape, x.rows, x.columns, (struct step){add_back, .x = x, .y = y});
+    struct tensor out =
+        record(tape, x.rows, x.columns, (struct step){add_backward, .x = x, .y = y});
     memcpy(out.value, x.value, area(x) * sizeof(float));
     for (int r = 0; r < x.rows; r++)
         add_scaled(row_of(out.value, x.columns, r), 1, row_of(y.value, x.columns, r % y.rows),
@@ -177,7 +178,7 @@ struct tensor tape_add(struct tape *tape, struct tensor x, struct tensor y)
     return out;
 }
 
-static void mean_back(const struct tape *tape, const struct step *step)
+static void mean_backward(const struct tape *tape, const struct step *step)
 {
     (void)tape;
     for (int r = 0; r < step->x.rows; r++)
@@ -187,7 +188,7 @@ static void mean_back(const struct tape *tape, const struct step *step)
 
 struct tensor tape_mean(struct tape *tape, struct tensor x)
 {
-    struct tensor out = record(tape, 1, x.columns, (struct step){mean_back, .x = x});
+    struct tensor out = record(tape, 1, x.columns, (struct step){mean_backward, .x = x});
     for (int r = 0; r < x.rows; r++)
         add_scaled(out.value, 1 / (float)x.rows, row_of(x.value, x.columns, r), (size_t)x.columns);
     return out;
@@ -213,7 +214,7 @@ static float *part_of(float *matrix, struct tensor x, int width, int row, enum p
 }
 
 /* step->y has the weights, by head and query. */
-static void attend_back(const struct tape *tape, const struct step *step)
+static void attention_backward(const struct tape *tape, const struct step *step)
 {
     (void)tape;
     struct tensor x = step->x;
@@ -239,11 +240,11 @@ static void attend_back(const struct tape *tape, const struct step *step)
     }
 }
 
-struct tensor tape_attend(struct tape *tape, struct tensor x, int heads)
+struct tensor tape_attention(struct tape *tape, struct tensor x, int heads)
 {
     struct tensor all = tape_input(tape, heads * x.rows, x.rows);
     struct tensor out = record(tape, x.rows, x.columns / 3,
-                               (struct step){attend_back, .x = x, .y = all, .count = heads});
+                               (struct step){attention_backward, .x = x, .y = all, .count = heads});
     int width = out.columns / heads;
     for (int at = 0; at < heads * x.rows; at++) {
         int head = at / x.rows, i = at % x.rows;
@@ -260,7 +261,7 @@ struct tensor tape_attend(struct tape *tape, struct tensor x, int heads)
     return out;
 }
 
-static void pass_back(const struct tape *tape, const struct step *step)
+static void message_pass_backward(const struct tape *tape, const struct step *step)
 {
     (void)tape;
     int columns = step->x.columns;
@@ -269,18 +270,20 @@ static void pass_back(const struct tape *tape, const struct step *step)
                    row_of(step->out.gradient, columns, edge->to), (size_t)columns);
 }
 
-struct tensor tape_pass(struct tape *tape, struct tensor x, const struct edge *edges, int count)
+struct tensor tape_message_pass(struct tape *tape, struct tensor x, const struct edge *edges,
+                                int count)
 {
-    struct tensor out = record(tape, x.rows, x.columns,
-                               (struct step){pass_back, .x = x, .edges = edges, .count = count});
+    struct tensor out =
+        record(tape, x.rows, x.columns,
+               (struct step){message_pass_backward, .x = x, .edges = edges, .count = count});
     for (const struct edge *edge = edges; edge < edges + count; edge++)
         add_scaled(row_of(out.value, x.columns, edge->to), 1,
                    row_of(x.value, x.columns, edge->from), (size_t)x.columns);
     return out;
 }
 
-void tape_back(struct tape *tape)
+void tape_backward(struct tape *tape)
 {
     for (int s = tape->step_count; s--;)
-        tape->steps[s].back(tape, &tape->steps[s]);
+        tape->steps[s].backward(tape, &tape->steps[s]);
 }

@@ -50,17 +50,18 @@ void tape_rewind(struct tape *tape);
 
 struct tensor tape_input(struct tape *tape, int rows, int columns); /* zeroed; has no gradient */
 struct tensor tape_linear(struct tape *tape, struct tensor x, struct layer layer);
-struct tensor tape_rectify(struct tape *tape, struct tensor x);
+struct tensor tape_relu(struct tape *tape, struct tensor x);
 /* A `y` of one row is added to every row of `x`. */
 struct tensor tape_add(struct tape *tape, struct tensor x, struct tensor y);
 struct tensor tape_mean(struct tape *tape, struct tensor x); /* of its rows */
 /* Multi-head self-attention. A row holds its query, key and value. */
-struct tensor tape_attend(struct tape *tape, struct tensor x, int heads);
+struct tensor tape_attention(struct tape *tape, struct tensor x, int heads);
 /* Each row becomes the sum of those with an edge to it. The edges must outlive the pass back. */
-struct tensor tape_pass(struct tape *tape, struct tensor x, const struct edge *edges, int count);
+struct tensor tape_message_pass(struct tape *tape, struct tensor x, const struct edge *edges,
+                                int count);
 
 /* Carries back whatever has been put into the gradients of the results. */
-void tape_back(struct tape *tape);
+void tape_backward(struct tape *tape);
 
 /* The softmax of those logits that are not -INFINITY, in place. */
 void softmax(float *logits, int count);

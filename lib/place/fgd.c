@@ -7,11 +7,11 @@
  * Departures: ties go to the cluster's order, where the authors shuffle it; at most 256 shapes are
  * typical; each GPU type of a node counts apart; a job that no node holds is packed. */
 #include "place/scoring.h"
-#include "place/typical.h"
+#include "place/target_workload.h"
 
 struct fgd {
     struct scoring scoring;
-    struct typical typical;
+    struct target_workload target;
 };
 
 static bool create(void *self, struct placer_setup *setup)
@@ -22,7 +22,7 @@ static bool create(void *self, struct placer_setup *setup)
         return fail_usage(setup->diag, "fgd: cover: expected above 0 and at most 1, got \"%s\"",
                           escaped(cover->text).text);
     return scoring_init(&fgd->scoring, setup) &&
-           (typical_find(&fgd->typical, setup->workload, cover->number, setup->arena) ||
+           (target_workload_find(&fgd->target, setup->workload, cover->number, setup->arena) ||
             fail_memory(setup->diag));
 }
 
@@ -30,49 +30,49 @@ static bool create(void *self, struct placer_setup *setup)
  * job can use the pieces that are at least its size. This is the piece times the jobs that can. */
 static double usable(const struct fgd *fgd, const uint32_t *row, int64_t piece)
 {
-    return (double)piece * row[ladder_level(&fgd->typical.sizes, piece)];
+    return (double)piece * row[count_at_most(&fgd->target.sizes, piece)];
 }
 
 /* A GPU group once the job has its CPUs there. */
-struct outlook {
+struct group_after {
     const uint32_t *row;
     int64_t idle_share;
     double gain; /* in usable share, summed over the typical jobs */
 };
 
-static struct outlook take_cpus(const struct fgd *fgd, const struct place_request *request,
-                                uint32_t group_number)
+static struct group_after take_cpus(const struct fgd *fgd, const struct place_request *request,
+                                    uint32_t group_number)
 {
     const struct capacity *capacity = request->capacity;
     const struct gpu_group *gpu_group = &capacity->cluster->gpu_groups[group_number];
     const struct group_state *state = &capacity->gpu_groups[group_number];
     int64_t cpu_milli = capacity->nodes[gpu_group->node].cpu_milli;
-    const uint32_t *before = typical_row(&fgd->typical, gpu_group->type, cpu_milli);
-    struct outlook outlook = {
-        typical_row(&fgd->typical, gpu_group->type, cpu_milli - request->profile->demand.cpu_milli),
+    const uint32_t *before = target_row(&fgd->target, gpu_group->type, cpu_milli);
+    struct group_after after = {
+        target_row(&fgd->target, gpu_group->type, cpu_milli - request->profile->demand.cpu_milli),
         (int64_t)state->idle * WHOLE_GPU, 0};
-    if (outlook.row == before)
-        return outlook;
-    int64_t unseen = state->free_share, piece = outlook.idle_share;
+    if (after.row == before)
+        return after;
+    int64_t unseen = state->free_share, piece = after.idle_share;
     for (uint32_t gpu = gpu_group->first_gpu;; gpu++) {
         if (piece)
-            outlook.gain += usable(fgd, outlook.row, piece) - usable(fgd, before, piece);
+            after.gain += usable(fgd, after.row, piece) - usable(fgd, before, piece);
         if (!(unseen -= piece))
-            return outlook;
+            return after;
         piece = capacity->used[gpu] ? WHOLE_GPU - capacity->used[gpu] : 0;
     }
 }
 
-static double gain_of_idle(const struct fgd *fgd, const struct outlook *outlook, int32_t gpus)
+static double gain_of_idle(const struct fgd *fgd, const struct group_after *after, int32_t gpus)
 {
-    return usable(fgd, outlook->row, outlook->idle_share - (int64_t)gpus * WHOLE_GPU) -
-           usable(fgd, outlook->row, outlook->idle_share);
+    return usable(fgd, after->row, after->idle_share - (int64_t)gpus * WHOLE_GPU) -
+           usable(fgd, after->row, after->idle_share);
 }
 
 /* By how much fragmentation falls, in GPUs, when `taken` of the free share goes. */
 static double decrease(const struct fgd *fgd, int64_t taken, double gain)
 {
-    return ((double)taken + gain / fgd->typical.jobs) / WHOLE_GPU;
+    return ((double)taken + gain / fgd->target.jobs) / WHOLE_GPU;
 }
 
 static uint32_t cost_of_decrease(const struct fgd *fgd, double gpus)
@@ -90,7 +90,7 @@ static struct gpu_choice choose_gpu(const struct fgd *fgd, const struct place_re
 {
     const struct capacity *capacity = request->capacity;
     const struct gpu_group *gpu_group = &capacity->cluster->gpu_groups[pool_node->gpu_group];
-    struct outlook outlook = take_cpus(fgd, request, pool_node->gpu_group);
+    struct group_after after = take_cpus(fgd, request, pool_node->gpu_group);
     struct gpu_choice best = {NO_GPU, UINT32_MAX};
     int32_t asked = request->profile->demand.share;
     int32_t taken = gpu_group->mig ? mig_slice(0, asked).share : asked, last_used = -1;
@@ -101,8 +101,8 @@ static struct gpu_choice choose_gpu(const struct fgd *fgd, const struct place_re
         if (used == last_used || !gpu_has_room(capacity, gpu_group, gpu, asked))
             continue;
         last_used = used;
-        double gain = outlook.gain + usable(fgd, outlook.row, free - taken) +
-                      (used ? -usable(fgd, outlook.row, free) : gain_of_idle(fgd, &outlook, 1));
+        double gain = after.gain + usable(fgd, after.row, free - taken) +
+                      (used ? -usable(fgd, after.row, free) : gain_of_idle(fgd, &after, 1));
         if (gain <= most)
             continue;
         most = gain;
@@ -123,8 +123,8 @@ static uint32_t growth(const void *self, const struct place_request *request,
     double gain = 0;
     for (struct group_range at = pool_node_groups(request->capacity, pool_node); at.first < at.end;
          at.first++) {
-        struct outlook outlook = take_cpus(fgd, request, at.first);
-        gain += outlook.gain + gain_of_idle(fgd, &outlook, demand->gpus);
+        struct group_after after = take_cpus(fgd, request, at.first);
+        gain += after.gain + gain_of_idle(fgd, &after, demand->gpus);
     }
     return cost_of_decrease(fgd, decrease(fgd, (int64_t)demand->gpus * WHOLE_GPU, gain));
 }

@@ -11,13 +11,13 @@
 #include <stdlib.h>
 
 /* The cell in which a placement, known by its note, has a GPU. */
-struct claim {
-    struct cell *cell;
+struct cell_binding {
+    struct logical_cell *cell;
     uint32_t at, note;
 };
 
 struct gpu_use {
-    struct claim proposed, booked;
+    struct cell_binding proposed, booked;
     int32_t jobs; /* of the tenant */
 };
 
@@ -30,15 +30,15 @@ struct hived {
 };
 
 /* A job of the tenant comes to (sign 1) or leaves (-1) a GPU. */
-static void use(struct hived *self, struct claim claim, uint32_t gpu, int sign)
+static void use(struct hived *self, struct cell_binding binding, uint32_t gpu, int sign)
 {
-    struct cell *cell = claim.cell;
+    struct logical_cell *cell = binding.cell;
     if (cell->at == NO_GPU)
-        buddy_bind(&self->buddy, cell->level, cell->at = claim.at);
+        buddy_bind(&self->buddy, cell->level, cell->at = binding.at);
     cell->idle -= !self->gpus[gpu].jobs;
     self->gpus[gpu].jobs += sign;
     cell->idle += !self->gpus[gpu].jobs;
-    mask_tree_set(&cell->holding->by_idle, (size_t)(cell - cell->holding->cells),
+    mask_tree_set(&cell->owned->by_idle, (size_t)(cell - cell->owned->cells),
                   (uint64_t)1 << idle_bit(cell->idle));
     if (cell->idle == 1 << cell->level) {
         buddy_unbind(&self->buddy, cell->level, cell->at);
@@ -54,49 +54,50 @@ static bool gpu_node_serves(const struct place_request *request, uint32_t gpu, i
            node_serves(request, &(struct pool_node){.node = node}) >= count;
 }
 
-static bool take_at(struct hived *self, const struct place_request *request, struct claim claim,
-                    int32_t count, struct placement *placement)
+static bool take_at(struct hived *self, const struct place_request *request,
+                    struct cell_binding binding, int32_t count, struct placement *placement)
 {
     const struct capacity *capacity = request->capacity;
-    uint32_t *gpus = placement->gpus + placement->count, end = claim.at + (1u << claim.cell->level);
-    if (!gpu_node_serves(request, claim.at, count))
+    uint32_t *gpus = placement->gpus + placement->count,
+             end = binding.at + (1u << binding.cell->level);
+    if (!gpu_node_serves(request, binding.at, count))
         return false;
     int32_t found = 0;
-    for (uint32_t gpu = claim.at;
+    for (uint32_t gpu = binding.at;
          found < count && gpu < end && (gpu = capacity_next_idle(capacity, gpu)) < end; gpu++)
         gpus[found++] = gpu;
     if (found < count)
         return false;
     for (int32_t i = 0; i < count; i++)
-        use(self, self->gpus[gpus[i]].proposed = claim, gpus[i], 1);
+        use(self, self->gpus[gpus[i]].proposed = binding, gpus[i], 1);
     placement->count += count;
     return true;
 }
 
-static bool take(struct hived *self, const struct place_request *request, struct cell *cell,
+static bool take(struct hived *self, const struct place_request *request, struct logical_cell *cell,
                  int32_t count, struct placement *placement)
 {
-    struct claim claim = {cell, cell->at, placement->note};
+    struct cell_binding binding = {cell, cell->at, placement->note};
     if (cell->at != NO_GPU)
-        return take_at(self, request, claim, count, placement);
-    while ((claim.at = buddy_next(&self->buddy, request->pool->type, cell->level, claim.at)) !=
+        return take_at(self, request, binding, count, placement);
+    while ((binding.at = buddy_next(&self->buddy, request->pool->type, cell->level, binding.at)) !=
            NO_GPU)
-        if (take_at(self, request, claim, count, placement))
+        if (take_at(self, request, binding, count, placement))
             return true;
     return false;
 }
 
 /* The rest of the job from the fullest cell that has it, or with `whole` all of the roomiest. */
 static bool take_next(struct hived *self, const struct place_request *request,
-                      struct holding *holding, bool whole, struct placement *placement)
+                      struct tenant_cells *owned, bool whole, struct placement *placement)
 {
     int32_t needed = request->profile->demand.gpus - placement->count;
     uint32_t unbound_tried = 0; /* by level: such cells are all alike */
-    uint64_t bits = mask_tree_union(&holding->by_idle) & bits_from(whole ? 1 : idle_bit(needed));
+    uint64_t bits = mask_tree_union(&owned->by_idle) & bits_from(whole ? 1 : idle_bit(needed));
     for (uint64_t bit; bits; bits ^= bit) {
         bit = (uint64_t)1 << (whole ? highest_bit(bits) : lowest_bit(bits));
-        for (uint32_t c = 0; (c = mask_tree_next(&holding->by_idle, c, bit)) != NO_LEAF; c++) {
-            struct cell *cell = &holding->cells[c];
+        for (uint32_t c = 0; (c = mask_tree_next(&owned->by_idle, c, bit)) != NO_LEAF; c++) {
+            struct logical_cell *cell = &owned->cells[c];
             uint32_t alike = cell->at == NO_GPU ? 1u << cell->level : 0;
             if ((cell->idle < needed) != whole || unbound_tried & alike)
                 continue;
@@ -114,14 +115,14 @@ static int by_number(const void *left, const void *right)
 }
 
 static bool take_cells(struct hived *self, const struct place_request *request,
-                       struct holding *holding, struct placement *placement)
+                       struct tenant_cells *owned, struct placement *placement)
 {
     int32_t gpus = request->profile->demand.gpus, held = 0;
     /* Each step stands for the next of the largest cells, so the job gets no more than those. */
-    for (uint32_t step = 0; held < gpus && step < holding->cell_count; step++) {
-        held += 1 << holding->cells[step].level;
-        if (take_next(self, request, holding, false, placement) || held >= gpus ||
-            !take_next(self, request, holding, true, placement))
+    for (uint32_t step = 0; held < gpus && step < owned->cell_count; step++) {
+        held += 1 << owned->cells[step].level;
+        if (take_next(self, request, owned, false, placement) || held >= gpus ||
+            !take_next(self, request, owned, true, placement))
             break;
     }
     for (int32_t i = placement->count; i--;)
@@ -130,11 +131,11 @@ static bool take_cells(struct hived *self, const struct place_request *request,
 }
 
 static bool share_last_gpu(struct hived *self, const struct place_request *request,
-                           const struct holding *holding, struct placement *placement)
+                           const struct tenant_cells *owned, struct placement *placement)
 {
     const struct capacity *capacity = request->capacity;
-    uint32_t gpu = holding->last_shared;
-    if (gpu == NO_GPU || !self->gpus[gpu].jobs || self->gpus[gpu].booked.cell->holding != holding ||
+    uint32_t gpu = owned->last_shared;
+    if (gpu == NO_GPU || !self->gpus[gpu].jobs || self->gpus[gpu].booked.cell->owned != owned ||
         !gpu_node_serves(request, gpu, 1) ||
         !gpu_has_room(capacity, &capacity->cluster->gpu_groups[capacity->group_of[gpu]], gpu,
                       request->profile->demand.share))
@@ -151,17 +152,17 @@ static bool place_for(struct hived *self, const struct place_request *request, u
     const struct capacity *capacity = request->capacity;
     const struct job_profile *profile = request->profile;
     int type = request->pool->type;
-    struct holding *holding =
-        &self->owners.holdings[(size_t)tenant * (size_t)capacity->cluster->type_count + type];
+    struct tenant_cells *owned =
+        &self->owners.owned[(size_t)tenant * (size_t)capacity->cluster->type_count + type];
     placement->note = self->note = self->note % UINT32_MAX + 1;
     if (wants_fraction(&profile->demand)) {
-        bool placed = share_last_gpu(self, request, holding, placement) ||
-                      take_cells(self, request, holding, placement);
+        bool placed = share_last_gpu(self, request, owned, placement) ||
+                      take_cells(self, request, owned, placement);
         if (placed)
             placement_add_share(placement, request, placement->gpus[0]);
         return placed;
     }
-    if (!take_cells(self, request, holding, placement))
+    if (!take_cells(self, request, owned, placement))
         return false;
     qsort(placement->gpus, (size_t)placement->count, sizeof *placement->gpus, by_number);
     placement->share = WHOLE_GPU;
@@ -187,7 +188,8 @@ static bool place(void *self, const struct place_request *request, struct placem
                  : place_packed(request, placement);
 }
 
-static struct claim claim_on(struct hived *self, const struct placement *placement, int32_t i)
+static struct cell_binding binding_on(struct hived *self, const struct placement *placement,
+                                      int32_t i)
 {
     struct gpu_use *gpu = &self->gpus[placement->gpus[i]];
     return gpu->proposed.note == placement->note ? gpu->proposed : gpu->booked;
@@ -203,15 +205,16 @@ static bool allows(void *state, const struct job_spec *spec, const struct placem
     size_t types = (size_t)self->workload->cluster->type_count;
     int32_t done = 0;
     for (; done < placement->count; done++) {
-        struct claim claim = claim_on(self, placement, done);
-        if ((size_t)(claim.cell->holding - self->owners.holdings) / types != tenant ||
-            (claim.cell->at == NO_GPU ? !buddy_may_bind(&self->buddy, claim.cell->level, claim.at)
-                                      : claim.cell->at != claim.at))
+        struct cell_binding binding = binding_on(self, placement, done);
+        if ((size_t)(binding.cell->owned - self->owners.owned) / types != tenant ||
+            (binding.cell->at == NO_GPU
+                 ? !buddy_may_bind(&self->buddy, binding.cell->level, binding.at)
+                 : binding.cell->at != binding.at))
             break;
-        use(self, claim, placement->gpus[done], 1);
+        use(self, binding, placement->gpus[done], 1);
     }
     for (int32_t i = done; i--;)
-        use(self, claim_on(self, placement, i), placement->gpus[i], -1);
+        use(self, binding_on(self, placement, i), placement->gpus[i], -1);
     return done == placement->count;
 }
 
@@ -223,10 +226,10 @@ static void booked(void *state, const struct job_spec *spec, const struct placem
     for (int32_t i = 0; placement->note && i < placement->count; i++) {
         struct gpu_use *gpu = &self->gpus[placement->gpus[i]];
         if (sign > 0 && !gpu->jobs)
-            gpu->booked = claim_on(self, placement, i);
+            gpu->booked = binding_on(self, placement, i);
         use(self, gpu->booked, placement->gpus[i], sign);
         if (sign > 0 && placement->share < WHOLE_GPU)
-            gpu->booked.cell->holding->last_shared = placement->gpus[i];
+            gpu->booked.cell->owned->last_shared = placement->gpus[i];
     }
 }
 

@@ -2,7 +2,7 @@
  * puts each further task where the sum of all jobs' speeds is then highest, and keeps the best of
  * these. Speeds are the table's spread rates and the contention of model/interference.h. It is the
  * mark for the learned placer. */
-#include "place/draft.h"
+#include "place/partial_placement.h"
 #include "place/pool_nodes.h"
 
 struct greedy_placer {
@@ -15,20 +15,20 @@ struct move {
     bool server;
 };
 
-static void note_speeds(const struct draft *draft)
+static void note_speeds(const struct partial_placement *partial)
 {
-    for (int i = 0; i < draft->count; i++)
-        list_for_each (link, &draft->interference->nodes[draft->candidates[i].node].tasks)
+    for (int i = 0; i < partial->count; i++)
+        list_for_each (link, &partial->interference->nodes[partial->candidates[i].node].tasks)
             node_tasks_at(link)->resident->noted =
-                resident_speed(draft->interference, node_tasks_at(link)->resident);
+                resident_speed(partial->interference, node_tasks_at(link)->resident);
 }
 
 /* The job's speed, less what its neighbours lose. */
-static double gain(struct greedy_placer *self, const struct draft *draft)
+static double gain(struct greedy_placer *self, const struct partial_placement *partial)
 {
     double sum = 0;
     self->visit++;
-    for (const struct node_tasks *at = draft->resident->tasks; at; at = at->next)
+    for (const struct node_tasks *at = partial->resident->tasks; at; at = at->next)
         list_for_each (link, &self->interference.nodes[at->node].tasks) {
             struct resident_job *resident = node_tasks_at(link)->resident;
             if (resident->visit != self->visit)
@@ -44,18 +44,18 @@ static bool is_better(double gain, int32_t room, double best_gain, int32_t best_
     return gain > best_gain + 1e-9 || (gain > best_gain - 1e-9 && room < best_room);
 }
 
-static struct move best_move(struct greedy_placer *self, struct draft *draft)
+static struct move best_move(struct greedy_placer *self, struct partial_placement *partial)
 {
-    struct move best = {0, !draft->workers_left};
+    struct move best = {0, !partial->workers_left};
     double most = -INFINITY;
-    for (int i = 0; i < draft->count; i++) {
-        if (!best.server && !draft->candidates[i].room)
+    for (int i = 0; i < partial->count; i++) {
+        if (!best.server && !partial->candidates[i].room)
             continue;
-        draft_task(draft, i, best.server, 1);
-        double here = gain(self, draft);
-        draft_task(draft, i, best.server, -1);
-        if (is_better(here, draft->candidates[i].room, most,
-                      draft->candidates[best.candidate].room)) {
+        partial_add_task(partial, i, best.server, 1);
+        double here = gain(self, partial);
+        partial_add_task(partial, i, best.server, -1);
+        if (is_better(here, partial->candidates[i].room, most,
+                      partial->candidates[best.candidate].room)) {
             most = here;
             best.candidate = i;
         }
@@ -63,40 +63,41 @@ static struct move best_move(struct greedy_placer *self, struct draft *draft)
     return best;
 }
 
-/* Drafts the whole job from that first node. With `keep` it stays drafted. */
-static double try_from(struct greedy_placer *self, struct draft *draft, int first, bool keep)
+/* Places the whole job from that first node. With `keep` it stays placed. */
+static double try_from(struct greedy_placer *self, struct partial_placement *partial, int first,
+                       bool keep)
 {
     struct move moves[MAX_WORKERS + MAX_PARAM_SERVERS] = {{first, false}};
     int count = 1;
-    draft_task(draft, first, false, 1);
-    for (; draft->workers_left || draft->servers_left; count++) {
-        moves[count] = best_move(self, draft);
-        draft_task(draft, moves[count].candidate, moves[count].server, 1);
+    partial_add_task(partial, first, false, 1);
+    for (; partial->workers_left || partial->servers_left; count++) {
+        moves[count] = best_move(self, partial);
+        partial_add_task(partial, moves[count].candidate, moves[count].server, 1);
     }
-    double result = gain(self, draft);
+    double result = gain(self, partial);
     while (!keep && count--)
-        draft_task(draft, moves[count].candidate, moves[count].server, -1);
+        partial_add_task(partial, moves[count].candidate, moves[count].server, -1);
     return result;
 }
 
 static bool place(void *state, const struct place_request *request, struct placement *placement)
 {
     struct greedy_placer *self = state;
-    struct draft draft;
-    if (!draft_open(&draft, &self->interference, request))
+    struct partial_placement partial;
+    if (!partial_open(&partial, &self->interference, request))
         return place_packed(request, placement);
-    note_speeds(&draft);
+    note_speeds(&partial);
     int best = 0;
     double most = -INFINITY;
-    for (int i = 0; i < draft.count; i++) {
-        double here = draft.candidates[i].room ? try_from(self, &draft, i, false) : NAN;
-        if (is_better(here, draft.candidates[i].room, most, draft.candidates[best].room)) {
+    for (int i = 0; i < partial.count; i++) {
+        double here = partial.candidates[i].room ? try_from(self, &partial, i, false) : NAN;
+        if (is_better(here, partial.candidates[i].room, most, partial.candidates[best].room)) {
             most = here;
             best = i;
         }
     }
-    try_from(self, &draft, best, true);
-    draft_close(&draft, request, placement);
+    try_from(self, &partial, best, true);
+    partial_close(&partial, request, placement);
     return true;
 }
 

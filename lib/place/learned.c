@@ -4,8 +4,8 @@
  *
  * Departures: it chooses among at most 64 servers, and a gang of over 16 GPUs is packed. */
 #include "nn/model_file.h"
+#include "place/features.h"
 #include "place/pool_nodes.h"
-#include "place/sight.h"
 
 struct learned {
     struct interference interference;
@@ -21,7 +21,7 @@ static bool create(void *state, struct placer_setup *setup)
     if (!model_load(typed, TASK_PLACE, setup->seed, &self->network, setup->diag))
         return false;
     self->job_types =
-        sight_job_types(&self->network, setup->workload, false, &unknown, setup->arena);
+        features_job_types(&self->network, setup->workload, false, &unknown, setup->arena);
     if (!self->job_types || !tape_open(&self->tape, ACTOR_FLOATS) ||
         !interference_init(&self->interference, setup->workload, setup->capacity->group_of,
                            setup->arena))
@@ -43,18 +43,18 @@ static void destroy(void *state)
 static bool place(void *state, const struct place_request *request, struct placement *placement)
 {
     struct learned *self = state;
-    struct draft draft;
-    if (!draft_open(&draft, &self->interference, request))
+    struct partial_placement partial;
+    if (!partial_open(&partial, &self->interference, request))
         return place_packed(request, placement);
-    while (draft.workers_left || draft.servers_left) {
-        bool allowed[MOST_PLACING_ACTIONS];
+    while (partial.workers_left || partial.servers_left) {
+        bool allowed[MAX_PLACEMENT_ACTIONS];
         tape_rewind(&self->tape);
-        struct tensor logits = sight_look(&self->network, &self->tape, self->job_types, &draft,
-                                          request->capacity, allowed)
+        struct tensor logits = placer_forward(&self->network, &self->tape, self->job_types,
+                                              &partial, request->capacity, allowed)
                                    .logits;
-        sight_take(&draft, best_action(logits.value, allowed, logits.rows * ACTIONS), 1);
+        partial_take_action(&partial, best_action(logits.value, allowed, logits.rows * ACTIONS), 1);
     }
-    draft_close(&draft, request, placement);
+    partial_close(&partial, request, placement);
     return true;
 }
 

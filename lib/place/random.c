@@ -1,10 +1,10 @@
 /* random: any node that holds the whole job, each as likely, and for a fraction any of its GPUs
  * that fits. If no node holds it, whatever room the nodes have, in random order. Source: the
  * baseline in FGD's simulator. */
-#include "place/draw.h"
+#include "place/random_nodes.h"
 
 struct random_placer {
-    struct draw draw;
+    struct random_nodes nodes;
     bool strict;
 };
 
@@ -13,7 +13,7 @@ static bool create(void *self, struct placer_setup *setup)
     struct random_placer *placer = self;
     placer->strict = setup->may_refuse = spec_flag(setup->spec, "strict");
     setup->compares_types = true;
-    return draw_init(&placer->draw, setup);
+    return random_nodes_init(&placer->nodes, setup);
 }
 
 /* The pool node has one that fits. */
@@ -29,13 +29,13 @@ static uint32_t any_gpu(struct rng *rng, const struct place_request *request,
     }
 }
 
-static bool scatter(struct draw *draw, const struct place_request *request,
+static bool scatter(struct random_nodes *nodes, const struct place_request *request,
                     struct placement *placement)
 {
-    draw_start(draw, request, 1);
-    for (struct node_room here; (here = draw_next(draw)).pool_node;)
+    random_nodes_start(nodes, request, 1);
+    for (struct node_room here; (here = random_nodes_next(nodes)).pool_node;)
         if (placement_fill(placement, request, &here, 1)) {
-            placement->cost = ACROSS_COST + draw->time;
+            placement->cost = ACROSS_COST + nodes->time;
             return true;
         }
     return false;
@@ -45,16 +45,16 @@ static bool place(void *self, const struct place_request *request, struct placem
 {
     struct random_placer *placer = self;
     const struct demand *demand = &request->profile->demand;
-    draw_start(&placer->draw, request, demand_units(demand));
-    const struct pool_node *pool_node = draw_next(&placer->draw).pool_node;
+    random_nodes_start(&placer->nodes, request, demand_units(demand));
+    const struct pool_node *pool_node = random_nodes_next(&placer->nodes).pool_node;
     if (!pool_node)
         return placer->strict ? place_across(request, placement, true)
-                              : demand->gpus > 1 && scatter(&placer->draw, request, placement);
+                              : demand->gpus > 1 && scatter(&placer->nodes, request, placement);
     if (wants_fraction(demand))
-        placement_add_share(placement, request, any_gpu(&placer->draw.rng, request, pool_node));
+        placement_add_share(placement, request, any_gpu(&placer->nodes.rng, request, pool_node));
     else
         placement_add(placement, request, pool_node, demand_units(demand));
-    placement->cost = placer->draw.time;
+    placement->cost = placer->nodes.time;
     return true;
 }
 

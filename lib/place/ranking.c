@@ -1,6 +1,6 @@
 #include "place/ranking.h"
 
-#include "place/groups.h"
+#include "place/node_classes.h"
 #include "place/pool_nodes.h"
 
 #define NO_ENTRY UINT64_MAX
@@ -9,12 +9,12 @@
  * afresh. That bounds the memory when nearly every job has a demand of its own. */
 enum { USES_TO_OWN = 3, ENTRY_BUDGET = 1 << 23 };
 
-/* A binary tree from index 1 with a leaf per group. An entry has the cost in its upper half and the
+/* A binary tree from index 1 with a leaf per class. An entry has the cost in its upper half and the
  * pool node's position in the lower, and is the least of its children. */
 struct tournament {
     uint64_t *entries;
     size_t width;
-    uint64_t clock; /* of the groups, when it last caught up */
+    uint64_t clock; /* of the classes, when it last caught up */
 };
 
 struct question {
@@ -34,13 +34,13 @@ struct ranker {
     struct arena *arena;
     size_t entry_count, demand_capacity, pool_capacity;
     struct ranking **by_demand;
-    struct groups **by_pool; /* NULL until the pool is first asked about */
-    uint64_t clock;          /* of the capacity, when the groups last caught up */
+    struct node_classes **by_pool; /* NULL until the pool is first asked about */
+    uint64_t clock;                /* of the capacity, when the classes last caught up */
     struct tournament spare;
 
     struct question open;
     const void *context;
-    struct groups *groups;
+    struct node_classes *classes;
     struct tournament *tournament; /* NULL if memory ran out */
     uint32_t *given;               /* the positions that it has returned */
     size_t given_count;
@@ -54,10 +54,10 @@ struct ranker *ranker_new(struct arena *arena)
     return ranker;
 }
 
-static void regroup(struct ranker *ranker, const struct capacity *capacity)
+static void reclassify(struct ranker *ranker, const struct capacity *capacity)
 {
     while (ranker->given_count)
-        groups_update(ranker->groups, ranker->given[--ranker->given_count]);
+        node_classes_update(ranker->classes, ranker->given[--ranker->given_count]);
     for (struct link *at = capacity->recent.previous; at != &capacity->recent; at = at->previous) {
         const struct node_state *node = container_of(at, struct node_state, recent);
         if (node->changed <= ranker->clock)
@@ -65,18 +65,18 @@ static void regroup(struct ranker *ranker, const struct capacity *capacity)
         for (const struct membership *in = node->members; in < node->members + node->member_count;
              in++)
             if (ranker->by_pool[in->pool->id])
-                groups_update(ranker->by_pool[in->pool->id],
-                              (uint32_t)(in->pool_node - in->pool->pool_nodes));
+                node_classes_update(ranker->by_pool[in->pool->id],
+                                    (uint32_t)(in->pool_node - in->pool->pool_nodes));
     }
     ranker->clock = capacity->clock;
 }
 
 static uint64_t entry_of(const struct ranker *ranker, const struct place_request *request,
-                         const struct group *group)
+                         const struct node_class *class)
 {
-    if (!group->members)
+    if (!class->members)
         return NO_ENTRY;
-    uint32_t position = group_first(ranker->groups, group);
+    uint32_t position = class_first(ranker->classes, class);
     const struct pool_node *pool_node = &request->pool->pool_nodes[position];
     if (node_room(request, pool_node) < ranker->open.units)
         return NO_ENTRY;
@@ -90,39 +90,40 @@ static uint64_t lesser(uint64_t a, uint64_t b)
 
 static void fill(const struct ranker *ranker, const struct place_request *request)
 {
-    const struct groups *groups = ranker->groups;
+    const struct node_classes *classes = ranker->classes;
     uint64_t *entries = ranker->tournament->entries;
     size_t width = ranker->tournament->width;
     for (size_t slot = 0; slot < width; slot++)
-        entries[width + slot] =
-            slot < groups->slot_count ? entry_of(ranker, request, &groups->slots[slot]) : NO_ENTRY;
+        entries[width + slot] = slot < classes->slot_count
+                                    ? entry_of(ranker, request, &classes->slots[slot])
+                                    : NO_ENTRY;
     for (size_t at = width - 1; at; at--)
         entries[at] = lesser(entries[2 * at], entries[2 * at + 1]);
-    ranker->tournament->clock = groups->clock;
+    ranker->tournament->clock = classes->clock;
 }
 
 static void catch_up(const struct ranker *ranker, const struct place_request *request)
 {
-    const struct groups *groups = ranker->groups;
+    const struct node_classes *classes = ranker->classes;
     struct tournament *tournament = ranker->tournament;
     uint64_t *entries = tournament->entries;
-    for (struct link *link = groups->recent.previous; link != &groups->recent;
+    for (struct link *link = classes->recent.previous; link != &classes->recent;
          link = link->previous) {
-        const struct group *group = container_of(link, struct group, recent);
-        if (group->changed <= tournament->clock)
+        const struct node_class *class = container_of(link, struct node_class, recent);
+        if (class->changed <= tournament->clock)
             break;
-        size_t at = tournament->width + (size_t)(group - groups->slots);
+        size_t at = tournament->width + (size_t)(class - classes->slots);
         uint64_t entry = entries[at];
-        if (group->born > tournament->clock || !group->members)
-            entry = entry_of(ranker, request, group);
+        if (class->born > tournament->clock || !class->members)
+            entry = entry_of(ranker, request, class);
         else if (entry != NO_ENTRY)
-            entry = entry >> 32 << 32 | group_first(groups, group);
+            entry = entry >> 32 << 32 | class_first(classes, class);
         for (; at && entries[at] != entry; at /= 2) {
             entries[at] = entry;
             entry = lesser(entry, entries[at ^ 1]);
         }
     }
-    tournament->clock = groups->clock;
+    tournament->clock = classes->clock;
 }
 
 /* The demand's record of the open question, or NULL. Racks are too many to keep one for each. */
@@ -149,7 +150,7 @@ static struct ranking *find_ranking(struct ranker *ranker, const struct demand *
 static bool choose_tournament(struct ranker *ranker, const struct demand *demand)
 {
     struct ranking *ranking = find_ranking(ranker, demand);
-    size_t slots = ranker->groups->slot_count, width = 1;
+    size_t slots = ranker->classes->slot_count, width = 1;
     if (ranking && ranking->tournament.entries && ranking->tournament.width >= slots) {
         ranker->tournament = &ranking->tournament;
         return false;
@@ -184,13 +185,13 @@ void ranking_open(const struct place_request *request, int32_t units, node_cost 
     if (ranker->arena->failed ||
         !arena_reserve(ranker->arena, ranker->by_pool, ranker->pool_capacity, capacity->pool_count))
         return;
-    regroup(ranker, capacity);
+    reclassify(ranker, capacity);
     if (!ranker->by_pool[pool->id])
-        ranker->by_pool[pool->id] = groups_new(capacity, pool, ranker->arena);
-    ranker->groups = ranker->by_pool[pool->id];
+        ranker->by_pool[pool->id] = node_classes_new(capacity, pool, ranker->arena);
+    ranker->classes = ranker->by_pool[pool->id];
     ranker->open = (struct question){pool, cost, units};
     ranker->context = context;
-    if (ranker->groups && choose_tournament(ranker, &request->profile->demand))
+    if (ranker->classes && choose_tournament(ranker, &request->profile->demand))
         fill(ranker, request);
 }
 
@@ -200,7 +201,7 @@ const struct pool_node *ranking_next(const struct place_request *request, uint32
     if (!ranker->tournament)
         return NULL;
     if (ranker->given_count)
-        groups_withdraw(ranker->groups, ranker->given[ranker->given_count - 1]);
+        node_classes_withdraw(ranker->classes, ranker->given[ranker->given_count - 1]);
     catch_up(ranker, request);
     uint64_t best = ranker->tournament->entries[1];
     if (best == NO_ENTRY)

@@ -3,10 +3,10 @@
  *
  * Departures: jobs wait in the policy's queue, not at nodes, so there is no late binding, only
  * nodes with room are probed, and probing goes on until they have enough. */
-#include "place/draw.h"
+#include "place/random_nodes.h"
 
 struct sample {
-    struct draw draw;
+    struct random_nodes nodes;
     double probes;
 };
 
@@ -16,7 +16,7 @@ static bool create(void *self, struct placer_setup *setup)
     sample->probes = spec_value(setup->spec, "d")->number;
     if (sample->probes < 1)
         return fail_usage(setup->diag, "sample: d: expected at least 1, got 0");
-    return draw_init(&sample->draw, setup);
+    return random_nodes_init(&sample->nodes, setup);
 }
 
 static int64_t spare(const struct place_request *request, const struct pool_node *pool_node)
@@ -28,10 +28,10 @@ static int64_t spare(const struct place_request *request, const struct pool_node
 static bool place_whole(struct sample *sample, const struct place_request *request,
                         struct placement *placement)
 {
-    draw_start(&sample->draw, request, demand_units(&request->profile->demand));
+    random_nodes_start(&sample->nodes, request, demand_units(&request->profile->demand));
     struct node_room best = {0}, here;
-    for (int64_t i = 0; (double)i < sample->probes && (here = draw_next(&sample->draw)).pool_node;
-         i++)
+    for (int64_t i = 0;
+         (double)i < sample->probes && (here = random_nodes_next(&sample->nodes)).pool_node; i++)
         if (!best.pool_node || spare(request, here.pool_node) > spare(request, best.pool_node))
             best = here;
     return best.pool_node && placement_fill(placement, request, &best, 1);
@@ -44,9 +44,9 @@ static bool place_batch(struct sample *sample, const struct place_request *reque
     double probes = sample->probes * (fewest > 2 ? fewest : 2);
     int64_t lacking = request->profile->demand.gpus;
     size_t count = 0;
-    draw_start(&sample->draw, request, 1);
-    for (struct node_room here;
-         ((double)count < probes || lacking > 0) && (here = draw_next(&sample->draw)).pool_node;) {
+    random_nodes_start(&sample->nodes, request, 1);
+    for (struct node_room here; ((double)count < probes || lacking > 0) &&
+                                (here = random_nodes_next(&sample->nodes)).pool_node;) {
         request->scratch[count++] = here;
         lacking -= here.room;
     }

@@ -1,7 +1,7 @@
 #include "train/history.h"
 
 #include "model/job_columns.h"
-#include "place/sight.h"
+#include "place/features.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +19,7 @@ struct past_job {
     struct resident_job *resident;
     struct observation *observation;
     usec held, last_start, passed; /* the last two for sweeps over its runs */
-    int type, glimpses;
+    int type, snapshots;
 };
 
 struct reading {
@@ -110,7 +110,7 @@ static int by_time(const void *left, const void *right)
 }
 
 /* The first sweep sums each job's time on GPUs, and the second adds the instants to look at it. */
-static bool sweep_runs(struct reading *reading, int32_t *workers, bool add_glimpses)
+static bool sweep_runs(struct reading *reading, int32_t *workers, bool add_snapshots)
 {
     for (size_t c = 0, count = reading->count; c < count; c++) {
         struct change change = reading->changes[c];
@@ -123,14 +123,14 @@ static bool sweep_runs(struct reading *reading, int32_t *workers, bool add_glimp
         if ((workers[change.job] += change.sign))
             continue;
         usec length = change.time - job->last_start;
-        for (usec at; add_glimpses && job->observation && job->glimpses < GLIMPSES &&
-                      (at = job->held / GLIMPSES * job->glimpses + job->held / GLIMPSES / 2) <
+        for (usec at; add_snapshots && job->observation && job->snapshots < SNAPSHOTS &&
+                      (at = job->held / SNAPSHOTS * job->snapshots + job->held / SNAPSHOTS / 2) <
                           job->passed + length;
-             job->glimpses++)
+             job->snapshots++)
             if (!add_change(reading, (struct change){job->last_start + at - job->passed, change.job,
                                                      0, 0, NO_TYPE}))
                 return false;
-        *(add_glimpses ? &job->passed : &job->held) += length;
+        *(add_snapshots ? &job->passed : &job->held) += length;
     }
     return true;
 }
@@ -159,13 +159,13 @@ static void look(struct reading *reading, const struct interference *interferenc
                  const uint8_t *job_types, struct past_job *job)
 {
     struct observation *seen = job->observation;
-    int rows = job->resident->nodes < GLIMPSE_ROWS ? job->resident->nodes : GLIMPSE_ROWS;
-    float *row = seen->rows[seen->glimpse_count] =
-        arena_array(reading->arena, float, (size_t)rows *JUDGE_FEATURES);
-    seen->row_counts[seen->glimpse_count++] = rows;
+    int rows = job->resident->nodes < SNAPSHOT_ROWS ? job->resident->nodes : SNAPSHOT_ROWS;
+    float *row = seen->rows[seen->snapshot_count] =
+        arena_array(reading->arena, float, (size_t)rows *REWARD_FEATURES);
+    seen->row_counts[seen->snapshot_count++] = rows;
     for (const struct node_tasks *at = job->resident->tasks; row && rows--;
-         at = at->next, row += JUDGE_FEATURES)
-        sight_presence(interference, job_types, at, row);
+         at = at->next, row += REWARD_FEATURES)
+        node_tasks_features(interference, job_types, at, row);
 }
 
 static bool replay_changes(struct reading *reading, const uint8_t *job_types)

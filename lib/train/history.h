@@ -4,14 +4,14 @@
 
 #include "model/workload.h"
 
-enum { GLIMPSES = 4, GLIMPSE_ROWS = 8 };
+enum { SNAPSHOTS = 4, SNAPSHOT_ROWS = 8 };
 
 /* A job is seen at GLIMPSES instants that are spread evenly over its time on GPUs. */
 struct observation {
     float speed; /* relative to its speed alone and packed */
-    int glimpse_count;
-    int row_counts[GLIMPSES];
-    float *rows[GLIMPSES]; /* of JUDGE_FEATURES, one for each of its nodes */
+    int snapshot_count;
+    int row_counts[SNAPSHOTS];
+    float *rows[SNAPSHOTS]; /* of REWARD_FEATURES, one for each of its nodes */
 };
 
 struct history {

@@ -35,9 +35,9 @@ static int64_t step_of_row(const struct trainer *trainer, int row)
     return row ? trainer->steps * row / row_count(trainer) : 0;
 }
 
-static size_t step_notes(const struct lesson *lesson)
+static size_t step_notes(const struct objective_ops *objective)
 {
-    return (size_t)lesson->batch * lesson->note_floats;
+    return (size_t)objective->batch * objective->note_floats;
 }
 
 /* The state begins with the number of rows that the curve has. */
@@ -61,15 +61,15 @@ static bool adopt_checkpoint(struct trainer *trainer)
     return ok;
 }
 
-bool trainer_start(struct trainer *trainer, const struct lesson *lesson, bool resume)
+bool trainer_start(struct trainer *trainer, const struct objective_ops *objective, bool resume)
 {
-    size_t weights = trainer->network.weight_count, notes = REPLAY_STEPS * step_notes(lesson);
+    size_t weights = trainer->network.weight_count, notes = REPLAY_STEPS * step_notes(objective);
     size_t count = 1 + 2 * weights + notes + (size_t)(CURVE_ROWS + 1) * CURVE_COLUMNS;
     struct backend backend;
     trainer->checkpoint =
         (struct checkpoint){trainer->settings, calloc(count, sizeof(float)), count};
     trainer->sums =
-        calloc((size_t)(trainer->staleness + 1) * (weights + step_notes(lesson)), sizeof(float));
+        calloc((size_t)(trainer->staleness + 1) * (weights + step_notes(objective)), sizeof(float));
     if (!trainer->checkpoint.state || !trainer->sums || !tape_open(&trainer->tape, TAPE_FLOATS))
         return fail_memory(trainer->diag);
     trainer->moments = trainer->checkpoint.state + 1;
@@ -99,11 +99,11 @@ void trainer_free(struct trainer *trainer)
     free(trainer->sums);
 }
 
-const float *trainer_notes(const struct trainer *trainer, const struct lesson *lesson, int64_t step,
-                           int index)
+const float *trainer_notes(const struct trainer *trainer, const struct objective_ops *objective,
+                           int64_t step, int index)
 {
-    return trainer->notes + (size_t)(step % REPLAY_STEPS) * step_notes(lesson) +
-           (size_t)index * lesson->note_floats;
+    return trainer->notes + (size_t)(step % REPLAY_STEPS) * step_notes(objective) +
+           (size_t)index * objective->note_floats;
 }
 
 static int slot_of(const struct trainer *trainer, int64_t step)
@@ -111,24 +111,26 @@ static int slot_of(const struct trainer *trainer, int64_t step)
     return (int)(step % (trainer->staleness + 1));
 }
 
-static float *sums_of(const struct trainer *trainer, const struct lesson *lesson, int64_t step)
+static float *sums_of(const struct trainer *trainer, const struct objective_ops *objective,
+                      int64_t step)
 {
     return trainer->sums +
-           (size_t)slot_of(trainer, step) * (trainer->network.weight_count + step_notes(lesson));
+           (size_t)slot_of(trainer, step) * (trainer->network.weight_count + step_notes(objective));
 }
 
 /* Adam, with a rate that warms up and then falls to nothing. */
-static void apply_next(struct trainer *trainer, const struct lesson *lesson)
+static void apply_next(struct trainer *trainer, const struct objective_ops *objective)
 {
     int64_t step = trainer->applied++;
     size_t count = trainer->network.weight_count;
-    const float *gradients = sums_of(trainer, lesson, step);
+    const float *gradients = sums_of(trainer, objective, step);
     ranks_end_sum(trainer->ranks, slot_of(trainer, step));
     double done = (double)step + 1, left = 1 - (double)step / (double)trainer->steps;
-    float rate = (float)(lesson->learning_rate * fmin(done / WARM_UP, 1) * left *
+    float rate = (float)(objective->learning_rate * fmin(done / WARM_UP, 1) * left *
                          sqrt(1 - pow(0.99, done)) / (1 - pow(0.9, done)));
     for (size_t i = 0; i < count; i++) {
-        float gradient = gradients[i] / (float)lesson->batch, *moments = trainer->moments + 2 * i;
+        float gradient = gradients[i] / (float)objective->batch,
+              *moments = trainer->moments + 2 * i;
         moments[0] += 0.1f * (gradient - moments[0]);
         moments[1] += 0.01f * (gradient * gradient - moments[1]);
         if (moments[1] < 1e-30f ||
@@ -136,35 +138,36 @@ static void apply_next(struct trainer *trainer, const struct lesson *lesson)
             moments[0] = moments[1] = 0;
         trainer->network.weights[i] -= rate * moments[0] / (sqrtf(moments[1]) + 1e-7f);
     }
-    memcpy((float *)trainer_notes(trainer, lesson, step, 0), gradients + count,
-           step_notes(lesson) * sizeof(float));
+    memcpy((float *)trainer_notes(trainer, objective, step, 0), gradients + count,
+           step_notes(objective) * sizeof(float));
 }
 
-static bool take_step(struct trainer *trainer, struct lesson *lesson, int64_t step)
+static bool take_step(struct trainer *trainer, struct objective_ops *objective, int64_t step)
 {
-    size_t weights = trainer->network.weight_count, count = weights + step_notes(lesson);
-    float *sums = memset(sums_of(trainer, lesson, step), 0, count * sizeof(float));
-    for (int index = trainer->ranks->rank; index < lesson->batch; index += trainer->ranks->count) {
+    size_t weights = trainer->network.weight_count, count = weights + step_notes(objective);
+    float *sums = memset(sums_of(trainer, objective, step), 0, count * sizeof(float));
+    for (int index = trainer->ranks->rank; index < objective->batch;
+         index += trainer->ranks->count) {
         trainer->tape.gradients = sums;
-        if (!lesson->practise(lesson, trainer, step, index,
-                              sums + weights + (size_t)index * lesson->note_floats))
+        if (!objective->train(objective, trainer, step, index,
+                              sums + weights + (size_t)index * objective->note_floats))
             return false;
     }
     ranks_begin_sum(trainer->ranks, slot_of(trainer, step), sums, count);
     if (step - trainer->applied == trainer->staleness)
-        apply_next(trainer, lesson);
+        apply_next(trainer, objective);
     if (trainer->progress)
         trainer->progress(trainer->progress_context, (size_t)step + 1, (size_t)trainer->steps);
     return true;
 }
 
-static bool add_row(struct trainer *trainer, struct lesson *lesson, int row)
+static bool add_row(struct trainer *trainer, struct objective_ops *objective, int row)
 {
     float scores[SCORES] = {0}, *cells = trainer->curve + (ptrdiff_t)row * CURVE_COLUMNS;
     trainer->tape.gradients = NULL;
-    for (int index = trainer->ranks->rank; index < lesson->exam_count;
+    for (int index = trainer->ranks->rank; index < objective->evaluation_count;
          index += trainer->ranks->count)
-        if (!lesson->examine(lesson, trainer, index, scores))
+        if (!objective->evaluate(objective, trainer, index, scores))
             return false;
     ranks_sum(trainer->ranks, scores, SCORES);
     cells[CURVE_REWARD] = scores[SCORE_REWARD] / scores[SCORE_CASES];
@@ -175,18 +178,18 @@ static bool add_row(struct trainer *trainer, struct lesson *lesson, int row)
            model_write(trainer->path, &trainer->network, &trainer->checkpoint, trainer->diag);
 }
 
-bool trainer_run(struct trainer *trainer, struct lesson *lesson)
+bool trainer_run(struct trainer *trainer, struct objective_ops *objective)
 {
     int row = (int)*trainer->checkpoint.state;
     trainer->applied = row ? step_of_row(trainer, row - 1) : 0;
     for (; row <= row_count(trainer); row++) {
         int64_t end = step_of_row(trainer, row);
         for (int64_t step = trainer->applied; step < end; step++)
-            if (!take_step(trainer, lesson, step))
+            if (!take_step(trainer, objective, step))
                 return false;
         while (trainer->applied < end)
-            apply_next(trainer, lesson);
-        if (!add_row(trainer, lesson, row))
+            apply_next(trainer, objective);
+        if (!add_row(trainer, objective, row))
             return false;
     }
     return true;

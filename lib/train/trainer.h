@@ -16,17 +16,18 @@ enum { SCORE_REWARD, SCORE_CASES, SCORE_ERROR, SCORE_ERROR_CASES, SCORES };
 
 struct trainer;
 
-struct lesson {
+struct objective_ops {
     int batch;
     size_t note_floats; /* that a case leaves for replay */
     float learning_rate;
     /* Adds one case's gradients to trainer->tape.gradients, and fills its zeroed notes. */
-    bool (*practise)(struct lesson *lesson, struct trainer *trainer, int64_t step, int index,
-                     float *notes);
-    /* Adds one of `exam_count` cases to the scores. */
-    bool (*examine)(struct lesson *lesson, struct trainer *trainer, int index, float *scores);
-    int exam_count;
-    void (*destroy)(struct lesson *lesson);
+    bool (*train)(struct objective_ops *objective, struct trainer *trainer, int64_t step, int index,
+                  float *notes);
+    /* Adds one of `evaluation_count` cases to the scores. */
+    bool (*evaluate)(struct objective_ops *objective, struct trainer *trainer, int index,
+                     float *scores);
+    int evaluation_count;
+    void (*destroy)(struct objective_ops *objective);
 };
 
 struct trainer {
@@ -50,17 +51,18 @@ struct trainer {
 };
 
 /* With `resume`, rank 0 reads the checkpoint at `path` if there is one. */
-MUST_USE bool trainer_start(struct trainer *trainer, const struct lesson *lesson, bool resume);
+MUST_USE bool trainer_start(struct trainer *trainer, const struct objective_ops *objective,
+                            bool resume);
 /* Rank 0 writes the model to `path` at each row of the curve. */
-MUST_USE bool trainer_run(struct trainer *trainer, struct lesson *lesson);
+MUST_USE bool trainer_run(struct trainer *trainer, struct objective_ops *objective);
 void trainer_write_curve(const struct trainer *trainer, struct writer *writer);
 void trainer_free(struct trainer *trainer);
 
 /* The notes of a case in one of the last REPLAY_STEPS applied steps. */
-const float *trainer_notes(const struct trainer *trainer, const struct lesson *lesson, int64_t step,
-                           int index);
+const float *trainer_notes(const struct trainer *trainer, const struct objective_ops *objective,
+                           int64_t step, int index);
 
-#define EXAM_STEP (-1)
+#define EVALUATION_STEP (-1)
 
 static inline struct rng case_rng(const struct trainer *trainer, int64_t step, int index)
 {

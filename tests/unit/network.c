@@ -32,14 +32,14 @@ static double loss(const struct network *network, struct tape *tape)
     bool places = network->task == TASK_PLACE;
     tape_rewind(tape);
     struct tensor items =
-        random_input(tape, &rng, ITEMS, places ? SERVER_FEATURES : WAITING_FEATURES);
-    struct tensor context = random_input(tape, &rng, 1, places ? PLACING_FEATURES : QUEUE_FEATURES);
-    struct verdict verdict = network_act(network, tape, items, context, edges, places ? 0 : 3);
-    double sum = weigh(verdict.logits, &rng);
-    sum += weigh(verdict.value, &rng);
+        random_input(tape, &rng, ITEMS, places ? NODE_FEATURES : WAITING_FEATURES);
+    struct tensor context = random_input(tape, &rng, 1, places ? JOB_FEATURES : QUEUE_FEATURES);
+    struct net_output output = network_act(network, tape, items, context, edges, places ? 0 : 3);
+    double sum = weigh(output.logits, &rng);
+    sum += weigh(output.value, &rng);
     if (places)
-        sum +=
-            weigh(network_judge(network, tape, random_input(tape, &rng, 3, JUDGE_FEATURES)), &rng);
+        sum += weigh(network_reward(network, tape, random_input(tape, &rng, 3, REWARD_FEATURES)),
+                     &rng);
     return sum;
 }
 
@@ -71,7 +71,7 @@ static void check_task(enum learning_task task)
     tape.weights = network.weights;
     CHECK((tape.gradients = calloc(network.weight_count + 1, sizeof(float))));
     loss(&network, &tape);
-    tape_back(&tape);
+    tape_backward(&tape);
     for (int name = 0; name < LAYER_COUNT; name++) {
         struct layer layer = network.layers[name];
         double largest = 0;

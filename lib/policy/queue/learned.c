@@ -33,8 +33,8 @@ struct learned {
     struct job *window[ORDER_WINDOW];
 };
 
-struct verdict order_look(const struct network *network, struct tape *tape,
-                          const struct order_view *view)
+struct net_output order_forward(const struct network *network, struct tape *tape,
+                                const struct order_view *view)
 {
     struct tensor items = {view->item_count, WAITING_FEATURES, (float *)view->items, NULL};
     struct tensor context = {1, QUEUE_FEATURES, (float *)view->context, NULL};
@@ -151,7 +151,7 @@ static size_t choose(struct learned *self)
     if (agent)
         return (size_t)agent->choose(agent, &view) / ACTIONS;
     tape_rewind(&self->tape);
-    struct tensor logits = order_look(&self->network, &self->tape, &view).logits;
+    struct tensor logits = order_forward(&self->network, &self->tape, &view).logits;
     return (size_t)best_action(logits.value, view.allowed, logits.rows * ACTIONS) / ACTIONS;
 }
 

@@ -22,7 +22,7 @@ struct order_agent {
     int (*choose)(struct order_agent *agent, const struct order_view *view); /* an action */
 };
 
-struct verdict order_look(const struct network *network, struct tape *tape,
-                          const struct order_view *view);
+struct net_output order_forward(const struct network *network, struct tape *tape,
+                                const struct order_view *view);
 
 #endif

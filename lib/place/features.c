@@ -1,9 +1,9 @@
-#include "place/sight.h"
+#include "place/features.h"
 
 #include <string.h>
 
-const uint8_t *sight_job_types(struct network *network, const struct workload *workload, bool learn,
-                               const char **unknown, struct arena *arena)
+const uint8_t *features_job_types(struct network *network, const struct workload *workload,
+                                  bool learn, const char **unknown, struct arena *arena)
 {
     uint8_t *types = arena_array(arena, uint8_t, workload->profile_count);
     for (size_t id = 0; types && id < workload->profile_count; id++) {
@@ -25,8 +25,8 @@ static float per_other_gpu(const struct node_load *node)
 }
 
 /* By type: workers of jobs on this node alone, workers of others, and parameter servers. */
-static void see_interference(const struct node_load *node, const uint8_t *job_types,
-                             const struct resident_job *own, float *row)
+static void neighbor_features(const struct node_load *node, const uint8_t *job_types,
+                              const struct resident_job *own, float *row)
 {
     list_for_each (link, &node->tasks) {
         const struct node_tasks *at = node_tasks_at(link);
@@ -45,15 +45,15 @@ static float free_cpu_part(const struct capacity *capacity, uint32_t node)
     return all > 0 && all < UNLIMITED ? (float)capacity->nodes[node].cpu_milli / (float)all : 1;
 }
 
-static void see_server(const struct draft *draft, const struct candidate *at,
-                       const struct capacity *capacity, float *row)
+static void node_features(const struct partial_placement *partial, const struct candidate_node *at,
+                          const struct capacity *capacity, float *row)
 {
-    const struct node_load *node = &draft->interference->nodes[at->node];
-    const float facts[SERVER_FEATURES - NEIGHBOUR_FEATURES] = {
+    const struct node_load *node = &partial->interference->nodes[at->node];
+    const float facts[NODE_FEATURES - NEIGHBOUR_FEATURES] = {
         0,
         at->room > 0,
-        draft->workers_left && at->room >= draft->workers_left,
-        at->room == draft->workers_left,
+        partial->workers_left && at->room >= partial->workers_left,
+        at->room == partial->workers_left,
         fminf((float)at->room, 8) / 4,
         list_empty(&node->tasks),
         per_other_gpu(node),
@@ -64,18 +64,18 @@ static void see_server(const struct draft *draft, const struct candidate *at,
     memcpy(row, facts, sizeof facts);
 }
 
-struct verdict sight_look(const struct network *network, struct tape *tape,
-                          const uint8_t *job_types, const struct draft *draft,
-                          const struct capacity *capacity, bool *allowed)
+struct net_output placer_forward(const struct network *network, struct tape *tape,
+                                 const uint8_t *job_types, const struct partial_placement *partial,
+                                 const struct capacity *capacity, bool *allowed)
 {
-    const struct resident_job *job = draft->resident;
-    struct tensor items = tape_input(tape, draft->count + 1, SERVER_FEATURES);
-    struct tensor context = tape_input(tape, 1, PLACING_FEATURES);
-    const float facts[PLACING_FEATURES - MAX_JOB_TYPES] = {
+    const struct resident_job *job = partial->resident;
+    struct tensor items = tape_input(tape, partial->count + 1, NODE_FEATURES);
+    struct tensor context = tape_input(tape, 1, JOB_FEATURES);
+    const float facts[JOB_FEATURES - MAX_JOB_TYPES] = {
         (float)job->profile->gpus / 4,
-        (float)(job->param_servers + draft->servers_left) / 2,
-        (float)draft->workers_left / 4,
-        (float)draft->servers_left / 2,
+        (float)(job->param_servers + partial->servers_left) / 2,
+        (float)partial->workers_left / 4,
+        (float)partial->servers_left / 2,
         job->nodes > 0,
         job->nodes > 1,
         job->profile->fewest_nodes[job->type] > 1,
@@ -84,31 +84,31 @@ struct verdict sight_look(const struct network *network, struct tape *tape,
     memcpy(context.value + MAX_JOB_TYPES, facts, sizeof facts);
     context.value[job_types[job->profile->id]] = items.value[0] = 1;
     allowed[0] = allowed[1] = false;
-    for (int i = 0; i < draft->count; i++) {
-        const struct candidate *at = &draft->candidates[i];
-        float *row = items.value + (ptrdiff_t)(i + 1) * SERVER_FEATURES;
-        see_server(draft, at, capacity, row);
-        see_interference(&draft->interference->nodes[at->node], job_types, job,
-                         row + SERVER_FEATURES - NEIGHBOUR_FEATURES);
-        allowed[(ptrdiff_t)(i + 1) * ACTIONS] = draft->workers_left && at->room;
-        allowed[(i + 1) * ACTIONS + 1] = draft->servers_left;
+    for (int i = 0; i < partial->count; i++) {
+        const struct candidate_node *at = &partial->candidates[i];
+        float *row = items.value + (ptrdiff_t)(i + 1) * NODE_FEATURES;
+        node_features(partial, at, capacity, row);
+        neighbor_features(&partial->interference->nodes[at->node], job_types, job,
+                          row + NODE_FEATURES - NEIGHBOUR_FEATURES);
+        allowed[(ptrdiff_t)(i + 1) * ACTIONS] = partial->workers_left && at->room;
+        allowed[(i + 1) * ACTIONS + 1] = partial->servers_left;
     }
     return network_act(network, tape, items, context, NULL, 0);
 }
 
-void sight_presence(const struct interference *interference, const uint8_t *job_types,
-                    const struct node_tasks *presence, float *row)
+void node_tasks_features(const struct interference *interference, const uint8_t *job_types,
+                         const struct node_tasks *tasks, float *row)
 {
-    const struct resident_job *job = presence->resident;
-    const struct node_load *node = &interference->nodes[presence->node];
+    const struct resident_job *job = tasks->resident;
+    const struct node_load *node = &interference->nodes[tasks->node];
     int32_t fewest = job->profile->fewest_nodes[job->type];
-    const float facts[JUDGE_FEATURES - MAX_JOB_TYPES - NEIGHBOUR_FEATURES] = {
-        (float)presence->workers / 2,  (float)presence->param_servers,
+    const float facts[REWARD_FEATURES - MAX_JOB_TYPES - NEIGHBOUR_FEATURES] = {
+        (float)tasks->workers / 2,     (float)tasks->param_servers,
         (float)job->profile->gpus / 4, job->nodes > 1,
         job->worker_nodes > fewest,    job->nodes > fewest,
         per_other_gpu(node),
     };
     row[job_types[job->profile->id]] = 1;
     memcpy(row + MAX_JOB_TYPES, facts, sizeof facts);
-    see_interference(node, job_types, job, row + JUDGE_FEATURES - NEIGHBOUR_FEATURES);
+    neighbor_features(node, job_types, job, row + REWARD_FEATURES - NEIGHBOUR_FEATURES);
 }

@@ -4,11 +4,11 @@
  * steps imitate sjf, as DeepRM's code does. */
 #include "policy/queue/learned.h"
 #include "sim/sim.h"
-#include "train/lessons.h"
+#include "train/objectives.h"
 
 #include <stdlib.h>
 
-enum { BATCH = 4, ROLLOUTS = 6, EXAMS = 20 };
+enum { BATCH = 4, ROLLOUTS = 6, EVALUATIONS = 20 };
 #define IMITATION 0.1 /* the part of the steps */
 #define DOUBT 0.2f    /* what imitation leaves to the other actions, to be explored */
 #define BONUS 0.01f
@@ -19,8 +19,8 @@ struct decision {
     int action, rollout;
 };
 
-struct ordering {
-    struct lesson lesson;
+struct order_training {
+    struct objective_ops objective;
     struct order_agent agent;
     struct trainer *trainer;
     const struct generator *generator;
@@ -42,14 +42,14 @@ struct ordering {
 
 static int choose(struct order_agent *agent, const struct order_view *view)
 {
-    struct ordering *self = container_of(agent, struct ordering, agent);
+    struct order_training *self = container_of(agent, struct order_training, agent);
     struct tape tape = self->trainer->tape;
     float chances[ORDER_ITEMS * ACTIONS];
     int action = ACTIONS, count = view->item_count * ACTIONS; /* the shortest job */
     tape.gradients = NULL;
     tape_rewind(&tape);
     if (self->mode != IMITATE) {
-        const float *logits = order_look(&self->trainer->network, &tape, view).logits.value;
+        const float *logits = order_forward(&self->trainer->network, &tape, view).logits.value;
         action = self->mode == EXPLOIT
                      ? best_action(logits, view->allowed, count)
                      : draw_action(logits, view->allowed, count, &self->rng, chances);
@@ -63,7 +63,7 @@ static int choose(struct order_agent *agent, const struct order_view *view)
     return action;
 }
 
-static void drop_trace(struct ordering *self)
+static void drop_trace(struct order_training *self)
 {
     workload_free(&self->workload);
     jobs_free(&self->jobs);
@@ -72,7 +72,7 @@ static void drop_trace(struct ordering *self)
 }
 
 /* Training draws seeds of 63 bits, so it all but never meets one that a user would type. */
-static bool run_trace(struct ordering *self, int64_t step, int index, int rollouts)
+static bool run_trace(struct order_training *self, int64_t step, int index, int rollouts)
 {
     struct diag *diag = self->trainer->diag;
     self->rng = case_rng(self->trainer, step, index);
@@ -90,13 +90,14 @@ static bool run_trace(struct ordering *self, int64_t step, int index, int rollou
     return !self->failed || fail_memory(diag);
 }
 
-static double run_time(const struct ordering *self, size_t job)
+static double run_time(const struct order_training *self, size_t job)
 {
     return fmax(workload_work(&self->workload, &self->jobs.specs[job]), 1);
 }
 
 /* Jobs that are not done cost nothing, and do so in every rollout. */
-static double cost_to_come(const struct ordering *self, int rollout, usec time, double horizon)
+static double cost_to_come(const struct order_training *self, int rollout, usec time,
+                           double horizon)
 {
     const struct outcome *outcomes = self->outcomes + (size_t)rollout * self->jobs.count;
     double cost = 0;
@@ -111,7 +112,7 @@ static double cost_to_come(const struct ordering *self, int rollout, usec time, 
 }
 
 /* Its size is tamed, since one short job that waits long would drown all else. */
-static float advantage_of(const struct ordering *self, const struct decision *decision,
+static float advantage_of(const struct order_training *self, const struct decision *decision,
                           double horizon)
 {
     double advantage = 0;
@@ -121,7 +122,7 @@ static float advantage_of(const struct ordering *self, const struct decision *de
     return (float)(copysign(sqrt(1 + fabs(advantage)) - 1, advantage));
 }
 
-static void learn_from(struct ordering *self, const struct decision *decision, double horizon,
+static void learn_from(struct order_training *self, const struct decision *decision, double horizon,
                        float bonus)
 {
     struct tape *tape = &self->trainer->tape;
@@ -133,7 +134,7 @@ static void learn_from(struct ordering *self, const struct decision *decision, d
     if (choices < 2)
         return;
     tape_rewind(tape);
-    struct tensor logits = order_look(&self->trainer->network, tape, view).logits;
+    struct tensor logits = order_forward(&self->trainer->network, tape, view).logits;
     draw_action(logits.value, view->allowed, count, &self->rng, chances);
     if (self->mode == EXPLORE)
         reinforce(logits.gradient, chances, count, decision->action,
@@ -141,13 +142,13 @@ static void learn_from(struct ordering *self, const struct decision *decision, d
     for (int i = 0; self->mode == IMITATE && i < count; i++)
         logits.gradient[i] = 0.1f * (chances[i] - (float)view->allowed[i] * DOUBT / choices -
                                      (float)(i == decision->action) * (1 - DOUBT));
-    tape_back(tape);
+    tape_backward(tape);
 }
 
-static bool practise(struct lesson *lesson, struct trainer *trainer, int64_t step, int index,
-                     float *notes)
+static bool train(struct objective_ops *objective, struct trainer *trainer, int64_t step, int index,
+                  float *notes)
 {
-    struct ordering *self = (struct ordering *)lesson;
+    struct order_training *self = (struct order_training *)objective;
     double done = (double)step / (double)trainer->steps, horizon = 0;
     (void)notes;
     self->mode = done < IMITATION ? IMITATE : EXPLORE;
@@ -163,12 +164,13 @@ static bool practise(struct lesson *lesson, struct trainer *trainer, int64_t ste
 }
 
 /* The reward is the average slowdown, negated. */
-static bool examine(struct lesson *lesson, struct trainer *trainer, int index, float *scores)
+static bool evaluate(struct objective_ops *objective, struct trainer *trainer, int index,
+                     float *scores)
 {
-    struct ordering *self = (struct ordering *)lesson;
+    struct order_training *self = (struct order_training *)objective;
     (void)trainer;
     self->mode = EXPLOIT;
-    if (!run_trace(self, EXAM_STEP, index, 1))
+    if (!run_trace(self, EVALUATION_STEP, index, 1))
         return false;
     for (size_t j = 0; j < self->jobs.count; j++)
         if (self->outcomes[j].status == STATUS_DONE) {
@@ -180,33 +182,33 @@ static bool examine(struct lesson *lesson, struct trainer *trainer, int index, f
     return true;
 }
 
-static void destroy(struct lesson *lesson)
+static void destroy(struct objective_ops *objective)
 {
-    struct ordering *self = (struct ordering *)lesson;
+    struct order_training *self = (struct order_training *)objective;
     drop_trace(self);
     free(self->decisions);
 }
 
-struct lesson *ordering_lesson(struct trainer *trainer, const struct generator *generator,
-                               const struct trace_options *options, struct trace_request request,
-                               struct arena *arena)
+struct objective_ops *order_objective(struct trainer *trainer, const struct generator *generator,
+                                      const struct trace_options *options,
+                                      struct trace_request request, struct arena *arena)
 {
-    struct ordering *self = arena_array(arena, struct ordering, 1);
+    struct order_training *self = arena_array(arena, struct order_training, 1);
     struct outcome *outcomes = arena_array(arena, struct outcome, ROLLOUTS * request.jobs);
     if (!self || !outcomes) {
         (void)fail_memory(trainer->diag);
         return NULL;
     }
-    *self = (struct ordering){{BATCH, 0, 2e-3f, practise, examine, EXAMS, destroy},
-                              {choose},
-                              trainer,
-                              generator,
-                              options,
-                              request,
-                              .outcomes = outcomes};
+    *self = (struct order_training){{BATCH, 0, 2e-3f, train, evaluate, EVALUATIONS, destroy},
+                                    {choose},
+                                    trainer,
+                                    generator,
+                                    options,
+                                    request,
+                                    .outcomes = outcomes};
     if (!policy_choose(&self->policy, "learned", arena, trainer->diag) ||
         !placer_choose(&self->placer, "pack", arena, trainer->diag))
         return NULL;
     self->policy.context = &self->agent;
-    return &self->lesson;
+    return &self->objective;
 }

@@ -2,13 +2,13 @@
  *
  * Blind tries find one quickly when many have room, and a list of them is short when few do. Both
  * go on by turns, so a draw takes about the square root of the number of pool nodes at worst. */
-#ifndef PLACE_DRAW_H
-#define PLACE_DRAW_H
+#ifndef PLACE_RANDOM_NODES_H
+#define PLACE_RANDOM_NODES_H
 
 #include "base/random.h"
 #include "place/node_walk.h"
 
-struct draw {
+struct random_nodes {
     struct rng rng;
     struct node_walk walk;
     struct node_room *listed;
@@ -21,10 +21,11 @@ struct draw {
     double time;
 };
 
-MUST_USE bool draw_init(struct draw *draw, const struct placer_setup *setup);
+MUST_USE bool random_nodes_init(struct random_nodes *nodes, const struct placer_setup *setup);
 /* Starts a series over the pool nodes with room for `units`. It counts as the open walk. */
-void draw_start(struct draw *draw, const struct place_request *request, int32_t units);
+void random_nodes_start(struct random_nodes *nodes, const struct place_request *request,
+                        int32_t units);
 /* Never the same pool node twice in a series; `pool_node` is NULL at the end. */
-struct node_room draw_next(struct draw *draw);
+struct node_room random_nodes_next(struct random_nodes *nodes);
 
 #endif

@@ -1,4 +1,4 @@
-#include "place/typical.h"
+#include "place/target_workload.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,37 +47,37 @@ static int commonest_first(const void *left, const void *right)
     return a->order < b->order ? -1 : 1;
 }
 
-static void ladder_add(struct ladder *ladder, int64_t value)
+static void add_value(struct sorted_values *sorted, int64_t value)
 {
-    size_t level = ladder_level(ladder, value);
-    if (level && ladder->rungs[level - 1] == value)
+    size_t level = count_at_most(sorted, value);
+    if (level && sorted->values[level - 1] == value)
         return;
-    int64_t *rung = &ladder->rungs[level];
-    memmove(rung + 1, rung, (ladder->count++ - level) * sizeof *rung);
-    *rung = value;
+    int64_t *slot = &sorted->values[level];
+    memmove(slot + 1, slot, (sorted->count++ - level) * sizeof *slot);
+    *slot = value;
 }
 
-static uint32_t *tabulate(const struct typical *typical, const struct tally *tallies, size_t count,
-                          int type, struct arena *arena)
+static uint32_t *tabulate(const struct target_workload *target, const struct tally *tallies,
+                          size_t count, int type, struct arena *arena)
 {
-    size_t rows = typical->cpus.count + 1, columns = typical->sizes.count + 1;
+    size_t rows = target->cpus.count + 1, columns = target->sizes.count + 1;
     uint32_t *table = arena_array(arena, uint32_t, rows * columns);
     if (!table)
         return NULL;
     for (const struct tally *at = tallies; at < tallies + count; at++)
         if (at->shape.types & type_bit(type))
-            table[ladder_level(&typical->cpus, at->shape.cpu_milli) * columns +
-                  ladder_level(&typical->sizes, at->shape.size)] += at->jobs;
+            table[count_at_most(&target->cpus, at->shape.cpu_milli) * columns +
+                  count_at_most(&target->sizes, at->shape.size)] += at->jobs;
     for (size_t row = 1; row < rows; row++)
         for (size_t at = row * columns + 1; at < (row + 1) * columns; at++)
             table[at] += table[at - 1] + table[at - columns] - table[at - columns - 1];
     return table;
 }
 
-bool typical_find(struct typical *typical, const struct workload *workload, double cover,
-                  struct arena *arena)
+bool target_workload_find(struct target_workload *target, const struct workload *workload,
+                          double cover, struct arena *arena)
 {
-    *typical = (struct typical){0};
+    *target = (struct target_workload){0};
     struct tally *tallies = mem_calloc(workload->profile_count + 1, sizeof *tallies);
     int64_t shapes = tallies ? count_shapes(workload, tallies) : -1;
     if (shapes < 0) {
@@ -89,15 +89,15 @@ bool typical_find(struct typical *typical, const struct workload *workload, doub
     for (int64_t i = 0; i < shapes; i++)
         all += tallies[i].jobs;
     size_t count = 0;
-    for (; count < MOST_TYPICAL && typical->jobs < cover * all; count++) {
-        typical->jobs += tallies[count].jobs;
+    for (; count < MAX_TARGET_SHAPES && target->jobs < cover * all; count++) {
+        target->jobs += tallies[count].jobs;
         if (tallies[count].shape.size) {
-            ladder_add(&typical->cpus, tallies[count].shape.cpu_milli);
-            ladder_add(&typical->sizes, tallies[count].shape.size);
+            add_value(&target->cpus, tallies[count].shape.cpu_milli);
+            add_value(&target->sizes, tallies[count].shape.size);
         }
     }
     for (int type = 0; type < workload->cluster->type_count; type++)
-        typical->fitting[type] = tabulate(typical, tallies, count, type, arena);
+        target->fitting[type] = tabulate(target, tallies, count, type, arena);
     mem_free(tallies);
     return !arena->failed;
 }
