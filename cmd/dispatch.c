@@ -2,7 +2,7 @@
 #include "cli/catalogue.h"
 #include "cli/display.h"
 #include "cli/inputs.h"
-#include "cli/team.h"
+#include "cli/mpi_group.h"
 #include "dispatch/modes.h"
 
 #include <string.h>
@@ -39,7 +39,7 @@ static const struct flag flags[] = {
 static void more_help(void)
 {
     help_policies_and_placers();
-    team_describe("Under mpirun, each rank runs the jobs of one node.");
+    mpi_group_describe("Under mpirun, each rank runs the jobs of one node.");
 }
 
 static const struct command command = {

@@ -46,7 +46,8 @@ static void more_help(void)
     for (const struct exercise *exercise = exercises; exercise->name; exercise++)
         printf("  %-12s%s (%d, %d, %d)\n", exercise->name, exercise->summary,
                exercise->batch_sizes[0], exercise->batch_sizes[1], exercise->batch_sizes[2]);
-    team_describe("Under mpirun, workloads are data-parallel and --gemm is spread over the ranks.");
+    mpi_group_describe(
+        "Under mpirun, workloads are data-parallel and --gemm is spread over the ranks.");
 }
 
 static const char *words(const char *flag, size_t position)
@@ -88,7 +89,8 @@ int main(int argc, char **argv)
     struct cli cli;
     cli_start(&cli, &command, argc, argv);
     enum mode mode = choose_mode(&cli);
-    struct ranks ranks = mode == GEMM || mode == WORKLOADS ? team_start(&cli) : (struct ranks){0};
+    struct ranks ranks =
+        mode == GEMM || mode == WORKLOADS ? mpi_group_start(&cli) : (struct ranks){0};
     if (mode == COMMANDS && cli_choice(&cli, "backend", backend_names) == BACKEND_CUDA)
         choose_backend(&cli, false);
     if (mode == COMMANDS)
@@ -101,5 +103,5 @@ int main(int argc, char **argv)
         train_workload(&cli);
     else
         profile_workloads(&cli, &ranks);
-    return team_end(&cli, &ranks);
+    return mpi_group_end(&cli, &ranks);
 }

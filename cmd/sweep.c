@@ -32,7 +32,7 @@ static const struct flag flags[] = {
 static void more_help(void)
 {
     print_presets();
-    team_describe("Under mpirun, runs are handed to the ranks as they fall free.");
+    mpi_group_describe("Under mpirun, runs are handed to the ranks as they fall free.");
 }
 
 static const struct command command = {
@@ -139,7 +139,7 @@ int main(int argc, char **argv)
 {
     struct cli cli;
     cli_start(&cli, &command, argc, argv);
-    struct ranks ranks = team_start(&cli);
+    struct ranks ranks = mpi_group_start(&cli);
     struct setup setup;
     setup_load(&setup, &cli, &ranks);
     struct work work = {&cli, &setup.sweep, &ranks, .keys = fingerprint_points(&setup, &cli)};
@@ -149,6 +149,6 @@ int main(int argc, char **argv)
     else
         succeeded = lead(work);
     setup_free(&setup);
-    int status = team_end(&cli, &ranks);
+    int status = mpi_group_end(&cli, &ranks);
     return succeeded ? status : 1;
 }

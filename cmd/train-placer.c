@@ -1,7 +1,7 @@
 /* train-placer: a cluster and a kind of workload in, a model and its learning curve out. */
 #include "cli/inputs.h"
+#include "cli/mpi_group.h"
 #include "cli/progress.h"
-#include "cli/team.h"
 #include "cli/traces.h"
 
 #include "train/objectives.h"
@@ -36,7 +36,7 @@ static const struct flag flags[] = {
 static void more_help(void)
 {
     print_presets();
-    team_describe("Under mpirun, each step's batch is shared out over the ranks.");
+    mpi_group_describe("Under mpirun, each step's batch is shared out over the ranks.");
 }
 
 static const struct command command = {
@@ -68,7 +68,7 @@ static void note_setting(struct training_inputs *training, const void *bytes, si
 static struct table_source fetch(struct training_inputs *training, struct cli *cli,
                                  const struct ranks *ranks, const char *path, bool is_file)
 {
-    struct table_source source = team_fetch(cli, ranks, path, is_file);
+    struct table_source source = mpi_group_fetch(cli, ranks, path, is_file);
     note_setting(training, source.text, source.text_bytes);
     return source;
 }
@@ -162,7 +162,7 @@ int main(int argc, char **argv)
         cli_usage_error(&cli, "--history is for --task place, and --load for --task order");
     if (!strcmp(cli_required(&cli, "output"), "-"))
         cli_usage_error(&cli, "--output needs a file: the learning curve goes to standard output");
-    struct ranks ranks = team_start(&cli);
+    struct ranks ranks = mpi_group_start(&cli);
     struct training_inputs training = {0};
     load_tables(&training, &cli, &ranks);
     struct trainer trainer = {
@@ -184,5 +184,5 @@ int main(int argc, char **argv)
     trainer_free(&trainer);
     generator_free(training.generator);
     inputs_free(&training.inputs);
-    return team_end(&cli, &ranks);
+    return mpi_group_end(&cli, &ranks);
 }

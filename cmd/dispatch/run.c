@@ -2,7 +2,7 @@
 #include "modes.h"
 
 #include "../cli/inputs.h"
-#include "../cli/team.h"
+#include "../cli/mpi_group.h"
 
 #include "dispatch/dispatcher.h"
 #include "proc/clock.h"
@@ -185,7 +185,7 @@ int run_jobs(struct cli *cli)
     read_flags(cli, run);
     bool local = !strcmp(cli_required(cli, "cluster"), "local");
     cli_check(cli, warden_start(&warden, &cli->diag));
-    struct ranks ranks = team_start(cli);
+    struct ranks ranks = mpi_group_start(cli);
     cli_check(cli, machines_gather(&run->machines, &ranks, local, &cli->diag));
     bool ok = true;
     if (ranks.rank) {
@@ -197,7 +197,7 @@ int run_jobs(struct cli *cli)
     warden_end(&warden);
     machines_free(&run->machines);
     if (ok)
-        return team_end(cli, &ranks);
+        return mpi_group_end(cli, &ranks);
     ranks_stop(&ranks);
     cli_die(cli);
 }

@@ -85,7 +85,7 @@ static void time_vendor(struct contest *contest)
     sched_getaffinity(0, sizeof own, &own);
     ranks_gather(ranks, &own, sizeof own, all);
     if (ranks->rank) {
-        team_receive(&done, sizeof done);
+        mpi_group_receive(&done, sizeof done);
         return;
     }
     for (int rank = 1; rank < ranks->count; rank++)

@@ -2,7 +2,7 @@
 #ifndef PROFILE_THROUGHPUT_MODES_H
 #define PROFILE_THROUGHPUT_MODES_H
 
-#include "../cli/team.h"
+#include "../cli/mpi_group.h"
 
 #include "compute/backend.h"
 #include "profile/measure.h"

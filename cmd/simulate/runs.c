@@ -22,7 +22,7 @@ struct run {
     int timeline_file; /* a scratch file, or -1 */
 };
 
-struct board {
+struct run_queue {
     struct run *runs;
     size_t count;
     bool parallel;
@@ -66,21 +66,21 @@ static bool compute(struct run *run, bool parallel)
 /* Runs are taken in order, so all those before one that fails are whole. */
 static void *work(void *context)
 {
-    struct board *board = context;
-    for (size_t i; !board->failed && (i = board->next++) < board->count;)
-        if (!compute(&board->runs[i], board->parallel))
-            board->failed = true;
+    struct run_queue *queue = context;
+    for (size_t i; !queue->failed && (i = queue->next++) < queue->count;)
+        if (!compute(&queue->runs[i], queue->parallel))
+            queue->failed = true;
     return NULL;
 }
 
-static void work_on_threads(struct cli *cli, struct board *board, int threads)
+static void work_on_threads(struct cli *cli, struct run_queue *queue, int threads)
 {
     pthread_t *workers = arena_array(&cli->arena, pthread_t, (size_t)threads);
     cli_check(cli, workers);
     int started = 0;
-    while (started + 1 < threads && !pthread_create(&workers[started], NULL, work, board))
+    while (started + 1 < threads && !pthread_create(&workers[started], NULL, work, queue))
         started++;
-    work(board);
+    work(queue);
     while (started)
         pthread_join(workers[--started], NULL);
 }
@@ -118,13 +118,13 @@ static struct writer *open_timeline(struct cli *cli, const char *path)
     return timeline;
 }
 
-static void write_results(struct cli *cli, const struct board *board)
+static void write_results(struct cli *cli, const struct run_queue *queue)
 {
-    const struct sim_config *config = &board->runs->config;
+    const struct sim_config *config = &queue->runs->config;
     struct writer *out = writer_open(NULL, &cli->diag);
     cli_check(cli, out);
     results_write_header(out, config->sched.workload, result_columns_of(config));
-    for (struct run *run = board->runs; run < board->runs + board->count; run++) {
+    for (struct run *run = queue->runs; run < queue->runs + queue->count; run++) {
         if (run->outcomes)
             write_rows(run, out);
         else
@@ -139,9 +139,9 @@ void run_policies(struct cli *cli, struct sim_config config, const struct policy
                   size_t count, const char *timeline_path, int threads)
 {
     threads = count < (size_t)threads ? (int)count : threads;
-    struct board board = {arena_array(&cli->arena, struct run, count), count, threads > 1, 0,
-                          false};
-    cli_check(cli, board.runs);
+    struct run_queue queue = {arena_array(&cli->arena, struct run, count), count, threads > 1, 0,
+                              false};
+    cli_check(cli, queue.runs);
     struct writer *timeline = config.timeline =
         timeline_path ? open_timeline(cli, timeline_path) : NULL;
     struct progress progress;
@@ -149,22 +149,22 @@ void run_policies(struct cli *cli, struct sim_config config, const struct policy
                    config.sched.workload->jobs->count * count);
     bool ok = true;
     for (size_t i = 0; i < count; i++) {
-        struct run *run = &board.runs[i];
+        struct run *run = &queue.runs[i];
         *run = (struct run){
             config, {&progress, 0}, {.warn = keep_warning, .context = run}, .timeline_file = -1};
         run->config.sched.policy = &chosen[i];
         run->config.progress = progress_of_part;
         run->config.progress_context = &run->part;
-        if (ok && i && timeline && board.parallel && (run->timeline_file = open_scratch_file()) < 0)
+        if (ok && i && timeline && queue.parallel && (run->timeline_file = open_scratch_file()) < 0)
             ok = fail(&cli->diag, "cannot open a scratch file: %s", strerror(errno));
     }
     if (ok)
-        work_on_threads(cli, &board, threads);
+        work_on_threads(cli, &queue, threads);
     progress_clear(&progress);
     for (size_t i = 0; ok && i < count; i++)
-        ok = report(cli, &board.runs[i], timeline);
+        ok = report(cli, &queue.runs[i], timeline);
     if (!ok)
         writer_abandon(timeline);
     cli_check(cli, ok && (!timeline || writer_close(timeline)));
-    write_results(cli, &board);
+    write_results(cli, &queue);
 }

@@ -94,7 +94,7 @@ static void load_clusters(struct sweep *sweep, struct cli *cli, const struct ran
     cli_check(cli, sweep->clusters);
     for (size_t i = 0; i < sweep->cluster_count; i++) {
         struct sweep_cluster *own = &sweep->clusters[i];
-        own->source = team_fetch(cli, ranks, typed[i], names_file(typed[i]));
+        own->source = mpi_group_fetch(cli, ranks, typed[i], names_file(typed[i]));
         cli_check(cli, own->source.text ? cluster_read(&own->cluster, own->source, &cli->diag)
                                         : cluster_load(&own->cluster, typed[i], &cli->diag));
     }
@@ -112,7 +112,7 @@ static bool generates(const struct sweep *sweep, const struct cli *cli)
 static void load_tables(struct setup *setup, struct cli *cli, const struct ranks *ranks)
 {
     const char *path = cli_text(cli, "throughputs");
-    setup->throughputs_source = team_fetch(cli, ranks, path, path);
+    setup->throughputs_source = mpi_group_fetch(cli, ranks, path, path);
     cli_check(cli,
               path ? throughputs_read(&setup->throughputs, setup->throughputs_source, &cli->diag)
                    : throughputs_load(&setup->throughputs, NULL, &cli->diag));
@@ -123,7 +123,7 @@ static void load_tables(struct setup *setup, struct cli *cli, const struct ranks
     path = cli->operand_count              ? cli->operands[0]
            : generates(&setup->sweep, cli) ? cli_text(cli, "like")
                                            : "-";
-    setup->jobs_source = team_fetch(cli, ranks, path, path);
+    setup->jobs_source = mpi_group_fetch(cli, ranks, path, path);
     cli_check(cli, !path || jobs_read(&setup->jobs, setup->jobs_source, 0, &cli->diag));
 }
 

@@ -2,7 +2,7 @@
 #ifndef SWEEP_SETUP_H
 #define SWEEP_SETUP_H
 
-#include "../cli/team.h"
+#include "../cli/mpi_group.h"
 
 #include "sweep/sweep.h"
 

@@ -2,7 +2,7 @@
 #ifndef SWEEP_WORK_H
 #define SWEEP_WORK_H
 
-#include "../cli/team.h"
+#include "../cli/mpi_group.h"
 
 #include "sweep/journal.h"
 

@@ -4,7 +4,7 @@
 #include "base/parse.h"
 #include "policy/actions.h"
 #include "policy/policy.h"
-#include "proc/talk.h"
+#include "proc/coprocess.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -13,36 +13,37 @@ enum { PROTOCOL = 1, MOST_WORDS = 3 };
 
 struct external {
     struct policy_setup setup;
-    struct talk talk;
+    struct coprocess coprocess;
     struct job **jobs; /* those present, by index */
     bool run_times;
     usec told; /* the time that it has heard last */
-    char line[MAX_TALK_BYTES + 1];
+    char line[MAX_REPLY_BYTES + 1];
 };
 
-static void say_time(struct external *self, const char *label, usec time)
+static void send_time(struct external *self, const char *label, usec time)
 {
     char text[FORMAT_BYTES + 1];
     *format_time(text, time) = '\0';
     if (time != TIME_NONE)
-        talk_say(&self->talk, "%s%s", label, text);
+        coprocess_send(&self->coprocess, "%s%s", label, text);
 }
 
 /* As in a URL, so that no text can break a line or a word. */
-static void say_text(struct external *self, const char *label, const char *text)
+static void send_text(struct external *self, const char *label, const char *text)
 {
     if (*text)
-        talk_say(&self->talk, "%s", label);
+        coprocess_send(&self->coprocess, "%s", label);
     for (const unsigned char *at = (const unsigned char *)text; *at; at++)
-        talk_say(&self->talk, isalnum(*at) || strchr("-_./", *at) ? "%c" : "%%%02X", *at);
+        coprocess_send(&self->coprocess, isalnum(*at) || strchr("-_./", *at) ? "%c" : "%%%02X",
+                       *at);
 }
 
 static void tell_time(struct external *self)
 {
     if (self->told == sched_now(self->setup.sched))
         return;
-    say_time(self, "time ", self->told = sched_now(self->setup.sched));
-    talk_say(&self->talk, "\n");
+    send_time(self, "time ", self->told = sched_now(self->setup.sched));
+    coprocess_send(&self->coprocess, "\n");
 }
 
 static void tell_arrival(struct external *self, const struct job *job)
@@ -50,23 +51,24 @@ static void tell_arrival(struct external *self, const struct job *job)
     const struct workload *workload = self->setup.workload;
     const struct jobs *jobs = workload->jobs;
     const struct job_spec *spec = job->spec;
-    talk_say(&self->talk, "arrive %u gpus=%.9g weight=%.9g priority=%.9g", job->index,
-             job->profile->gpus, spec->weight, spec->priority);
+    coprocess_send(&self->coprocess, "arrive %u gpus=%.9g weight=%.9g priority=%.9g", job->index,
+                   job->profile->gpus, spec->weight, spec->priority);
     for (int type = 0; type < workload->cluster->type_count; type++)
-        talk_say(&self->talk, "%s%.9g", type ? "," : " speeds=", job->profile->packed[type]);
-    say_time(self, " submit_time=", spec->submit_time);
-    say_time(self, " held=", job->held);
-    say_time(self, " estimate=", spec->estimate);
-    say_time(self, " deadline=", spec->deadline);
-    say_time(self, " run_time=", self->run_times ? usec_round(job->work_left) : TIME_NONE);
-    say_text(self, " job_id=", job_id(spec));
-    say_text(self, " user=", interned_text(&jobs->users, spec->user));
-    say_text(self, " entity=", interned_text(&jobs->entities, spec->entity));
-    say_text(self, " class=", interned_text(&jobs->classes, spec->class_name));
-    say_text(self, " model=", interned_text(&jobs->models, jobs->requests[spec->request].model));
-    say_text(self, " partition=",
-             interned_text(&workload->cluster->partitions, job->profile->demand.partition));
-    talk_say(&self->talk, "\n");
+        coprocess_send(&self->coprocess, "%s%.9g",
+                       type ? "," : " speeds=", job->profile->packed[type]);
+    send_time(self, " submit_time=", spec->submit_time);
+    send_time(self, " held=", job->held);
+    send_time(self, " estimate=", spec->estimate);
+    send_time(self, " deadline=", spec->deadline);
+    send_time(self, " run_time=", self->run_times ? usec_round(job->work_left) : TIME_NONE);
+    send_text(self, " job_id=", job_id(spec));
+    send_text(self, " user=", interned_text(&jobs->users, spec->user));
+    send_text(self, " entity=", interned_text(&jobs->entities, spec->entity));
+    send_text(self, " class=", interned_text(&jobs->classes, spec->class_name));
+    send_text(self, " model=", interned_text(&jobs->models, jobs->requests[spec->request].model));
+    send_text(self, " partition=",
+              interned_text(&workload->cluster->partitions, job->profile->demand.partition));
+    coprocess_send(&self->coprocess, "\n");
 }
 
 static bool notify(void *state, struct event event)
@@ -74,12 +76,12 @@ static bool notify(void *state, struct event event)
     struct external *self = state;
     tell_time(self);
     if (event.type == EVENT_TIMER) {
-        talk_say(&self->talk, "timer\n");
+        coprocess_send(&self->coprocess, "timer\n");
     } else if (event.type == EVENT_ARRIVAL) {
         tell_arrival(self, self->jobs[event.job->index] = event.job);
     } else {
-        talk_say(&self->talk, "%s %u\n", event.type == EVENT_EVICTION ? "evict" : "end",
-                 event.job->index);
+        coprocess_send(&self->coprocess, "%s %u\n", event.type == EVENT_EVICTION ? "evict" : "end",
+                       event.job->index);
         self->jobs[event.job->index] = NULL;
     }
     return true;
@@ -88,8 +90,8 @@ static bool notify(void *state, struct event event)
 static bool refuse(const struct external *self, const char *fault)
 {
     return fail(self->setup.diag, "external: at time %.15g, %s wrote \"%s\": %s",
-                to_seconds(self->told), escaped(self->talk.name).text, escaped(self->line).text,
-                fault);
+                to_seconds(self->told), escaped(self->coprocess.name).text,
+                escaped(self->line).text, fault);
 }
 
 static bool read_number(const char *word, size_t count, int64_t *number)
@@ -109,7 +111,7 @@ static bool start(struct external *self, struct job *job, const char *type_word,
     bool started =
         type_word ? sched_assign(sched, job, (int)type) : sched_assign_fastest(sched, job);
     if (may_fail)
-        talk_say(&self->talk, started ? "yes %d\n" : "no\n", sched_staged_type(job));
+        coprocess_send(&self->coprocess, started ? "yes %d\n" : "no\n", sched_staged_type(job));
     return started || may_fail ||
            refuse(self, "the job does not fit there; it would over-book the cluster");
 }
@@ -154,13 +156,13 @@ static bool decide(void *state)
 {
     struct external *self = state;
     tell_time(self);
-    talk_say(&self->talk, "decide");
+    coprocess_send(&self->coprocess, "decide");
     for (int type = 0; type < self->setup.workload->cluster->type_count; type++)
-        talk_say(&self->talk, " %.13g",
-                 (double)sched_free_share(self->setup.sched, NO_NAME, type) / WHOLE_GPU);
-    talk_say(&self->talk, "\n");
-    talk_start_clock(&self->talk);
-    for (char *line; (line = talk_hear(&self->talk));) {
+        coprocess_send(&self->coprocess, " %.13g",
+                       (double)sched_free_share(self->setup.sched, NO_NAME, type) / WHOLE_GPU);
+    coprocess_send(&self->coprocess, "\n");
+    coprocess_start_clock(&self->coprocess);
+    for (char *line; (line = coprocess_receive(&self->coprocess));) {
         char *words[MOST_WORDS + 1], *rest;
         int count = 0;
         memcpy(self->line, line, strlen(line) + 1);
@@ -194,20 +196,21 @@ static bool create(void *state, const struct policy_setup *setup)
     self->setup = *setup;
     self->told = TIME_NONE;
     self->run_times = spec_flag(setup->spec, "run_times");
-    if (!talk_open(&self->talk, argv, spec_value(setup->spec, "timeout")->time, setup->diag))
+    if (!coprocess_open(&self->coprocess, argv, spec_value(setup->spec, "timeout")->time,
+                        setup->diag))
         return false;
-    talk_say(&self->talk, "gpusched %d\n", PROTOCOL);
+    coprocess_send(&self->coprocess, "gpusched %d\n", PROTOCOL);
     for (int type = 0; type < cluster->type_count; type++) {
-        talk_say(&self->talk, "type %d %d", type, cluster->types[type].gpus);
-        say_text(self, " ", cluster->types[type].name);
-        talk_say(&self->talk, "\n");
+        coprocess_send(&self->coprocess, "type %d %d", type, cluster->types[type].gpus);
+        send_text(self, " ", cluster->types[type].name);
+        coprocess_send(&self->coprocess, "\n");
     }
     return true;
 }
 
 static void destroy(void *state)
 {
-    talk_close(&((struct external *)state)->talk);
+    coprocess_close(&((struct external *)state)->coprocess);
 }
 
 static const struct option_spec options[] = {

@@ -1,4 +1,4 @@
-#include "team.h"
+#include "mpi_group.h"
 
 #include "proc/clock.h"
 #include "table/slurp.h"
@@ -8,7 +8,7 @@
 
 enum { SHORTEST_PAUSE = 20, LONGEST_PAUSE = 1000 };
 
-struct ranks team_start(struct cli *cli)
+struct ranks mpi_group_start(struct cli *cli)
 {
     struct ranks ranks;
     cli_check(cli, ranks_start(&ranks, cli_given(cli, "mpi") || getenv("OMPI_COMM_WORLD_SIZE"),
@@ -18,15 +18,15 @@ struct ranks team_start(struct cli *cli)
     return ranks;
 }
 
-int team_end(struct cli *cli, const struct ranks *ranks)
+int mpi_group_end(struct cli *cli, const struct ranks *ranks)
 {
     int status = cli_end(cli);
     ranks_stop(ranks);
     return status;
 }
 
-struct table_source team_fetch(struct cli *cli, const struct ranks *ranks, const char *path,
-                               bool is_file)
+struct table_source mpi_group_fetch(struct cli *cli, const struct ranks *ranks, const char *path,
+                                    bool is_file)
 {
     struct table_source source = {.path = path};
     if (!ranks->rank && is_file)
@@ -42,7 +42,7 @@ struct table_source team_fetch(struct cli *cli, const struct ranks *ranks, const
     return (struct table_source){path, text, (size_t)bytes};
 }
 
-int team_receive(void *message, size_t length)
+int mpi_group_receive(void *message, size_t length)
 {
     size_t waiting;
     int rank;
@@ -53,7 +53,7 @@ int team_receive(void *message, size_t length)
     return rank;
 }
 
-void team_describe(const char *with_mpi)
+void mpi_group_describe(const char *with_mpi)
 {
     printf("\n%s\n",
            ranks_have_mpi ? with_mpi : "This was built without MPI: it runs on one machine.");
