@@ -189,7 +189,7 @@ int main(int argc, char **argv)
     struct sched_config config = {&inputs.workload, &policy, &placer, 360 * SECOND,
                                   .solver =
                                       (enum solver_choice)cli_choice(&cli, "solver", solvers)};
-    inputs_load(&inputs, &cli, policy.policy->needs & NEEDS_RUN_TIME ? 0 : JOBS_WITHOUT_WORK);
+    cli_load_inputs(&cli, &inputs, policy.policy->needs & NEEDS_RUN_TIME ? 0 : JOBS_WITHOUT_WORK);
     workload_warn_rejected(&inputs.workload, &cli.diag);
 
     struct allocator self = {&cli, &inputs.workload,

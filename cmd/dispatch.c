@@ -61,7 +61,8 @@ static bool asks_for(struct cli *cli, const char *mode)
 {
     if (!cli_given(cli, mode))
         return false;
-    for (const struct flag_use *use = cli->uses; use < cli->uses + cli->use_count; use++)
+    for (const struct flag_use *use = cli->flags.uses; use < cli->flags.uses + cli->flags.count;
+         use++)
         if (use->count && strcmp(use->flag->name, mode) != 0 &&
             strcmp(use->flag->name, "state") != 0 && !is_for_display(use->flag))
             cli_usage_error(cli, "--%s does not go with --%s", use->flag->name, mode);

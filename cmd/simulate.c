@@ -61,7 +61,7 @@ static void simulate(struct cli *cli)
         cli_usage_error(cli, "--timeline needs a file: the results go to standard output");
 
     struct inputs inputs;
-    inputs_load(&inputs, cli, 0);
+    cli_load_inputs(cli, &inputs, 0);
     config.sched.workload = &inputs.workload;
     if (count > 1 || !(chosen->policy->needs & NEEDS_RECORD)) {
         workload_warn_rejected(&inputs.workload, &cli->diag);

@@ -2,13 +2,10 @@
 
 #include "complete.h"
 
-#include "base/parse.h"
 #include "base/suggest.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <getopt.h>
-#include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,26 +49,23 @@ int cli_end(struct cli *cli)
     return 0;
 }
 
-static void add_flags(struct cli *cli, const struct flag *flags, int argc)
+/* Each flag gets room for as many values as there are arguments. */
+static void accept_flags(struct cli *cli, int argc)
 {
-    for (; flags && (flags->name || flags->group); flags++) {
-        if (flags->group) {
-            add_flags(cli, flags->group, argc);
-            continue;
-        }
-        assert(cli->use_count < MAX_FLAGS);
-        const char **values = arena_array(&cli->arena, const char *, (size_t)argc);
-        cli_check(cli, values);
-        cli->uses[cli->use_count++] = (struct flag_use){flags, values, 0};
-    }
+    struct flags *flags = &cli->flags;
+    flags->diag = &cli->diag;
+    cli_check(cli, flags_accept(flags, cli->command->flags) && flags_accept(flags, standard_flags));
+    for (size_t i = 0; i < flags->count; i++)
+        flags->uses[i].values = arena_array(&cli->arena, const char *, (size_t)argc);
+    cli_check(cli, !cli->arena.failed);
 }
 
 static void print_help(const struct cli *cli)
 {
     const struct command *command = cli->command;
     printf("Usage: %s %s\n%s\n\nOptions:\n", command->name, command->usage, command->summary);
-    for (size_t i = 0; i < cli->use_count; i++) {
-        const struct flag *flag = cli->uses[i].flag;
+    for (size_t i = 0; i < cli->flags.count; i++) {
+        const struct flag *flag = cli->flags.uses[i].flag;
         int width = printf("  --%s %s", flag->name, flag->value ? flag->value : "");
         printf("%*s%s", width < HELP_COLUMN ? HELP_COLUMN - width : 1, "", flag->help);
         if (flag->fallback)
@@ -87,15 +81,15 @@ static void print_help(const struct cli *cli)
 static noreturn void refuse_argument(struct cli *cli, int code, const char *argument)
 {
     if (optopt >= FIRST_FLAG_CODE)
-        cli_usage_error(cli, "--%s %s", cli->uses[optopt - FIRST_FLAG_CODE].flag->name,
+        cli_usage_error(cli, "--%s %s", cli->flags.uses[optopt - FIRST_FLAG_CODE].flag->name,
                         code == ':' ? "needs a value" : "takes no value");
     if (optopt)
         cli_usage_error(cli, "unknown option \"-%s\"", escaped((char[]){(char)optopt, 0}).text);
     struct suggestion suggestion = {
         .typed = arena_text(&cli->arena, argument + 2, strcspn(argument + 2, "="))};
     cli_check(cli, suggestion.typed);
-    for (size_t i = 0; i < cli->use_count; i++)
-        suggestion_offer(&suggestion, cli->uses[i].flag->name);
+    for (size_t i = 0; i < cli->flags.count; i++)
+        suggestion_offer(&suggestion, cli->flags.uses[i].flag->name);
     cli_usage_error(cli, "unknown option \"--%s\"; did you mean \"--%s\"?",
                     escaped(suggestion.typed).text, suggestion.nearest);
 }
@@ -103,17 +97,17 @@ static noreturn void refuse_argument(struct cli *cli, int code, const char *argu
 static void parse_arguments(struct cli *cli, int argc, char **argv)
 {
     struct option options[MAX_FLAGS + 1] = {{0}};
-    for (size_t i = 0; i < cli->use_count; i++) {
-        const struct flag *flag = cli->uses[i].flag;
+    for (size_t i = 0; i < cli->flags.count; i++) {
+        const struct flag *flag = cli->flags.uses[i].flag;
         options[i] = (struct option){flag->name, flag->value ? required_argument : no_argument,
                                      NULL, FIRST_FLAG_CODE + (int)i};
     }
     for (int code; (code = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
         if (code == 'h')
-            code = FIRST_FLAG_CODE + (int)cli->use_count - 2;
+            code = FIRST_FLAG_CODE + (int)cli->flags.count - 2;
         if (code < FIRST_FLAG_CODE)
             refuse_argument(cli, code, argv[optind - 1]);
-        struct flag_use *use = &cli->uses[code - FIRST_FLAG_CODE];
+        struct flag_use *use = &cli->flags.uses[code - FIRST_FLAG_CODE];
         if (use->count && !use->flag->value)
             continue;
         if (use->count && !use->flag->repeatable)
@@ -127,8 +121,7 @@ static void parse_arguments(struct cli *cli, int argc, char **argv)
 void cli_start(struct cli *cli, const struct command *command, int argc, char **argv)
 {
     *cli = (struct cli){.command = command, .diag = {.warn = print_warning, .context = cli}};
-    add_flags(cli, command->flags, argc);
-    add_flags(cli, standard_flags, argc);
+    accept_flags(cli, argc);
     if (argc == 4 && !strcmp(argv[1], "--complete-word")) {
         complete_word(cli, argv[2], argv[3]);
         exit(cli_end(cli));
@@ -147,94 +140,54 @@ void cli_start(struct cli *cli, const struct command *command, int argc, char **
                         escaped(cli->operands[command->max_operands]).text);
 }
 
-bool cli_has_flag(const struct cli *cli, const char *name)
-{
-    for (size_t i = 0; i < cli->use_count; i++)
-        if (!strcmp(cli->uses[i].flag->name, name))
-            return true;
-    return false;
-}
-
-static const struct flag_use *use_of(const struct cli *cli, const char *name)
-{
-    for (size_t i = 0; i < cli->use_count; i++)
-        if (!strcmp(cli->uses[i].flag->name, name))
-            return &cli->uses[i];
-    abort(); /* the command asked for a flag that its own table lacks */
-}
-
 bool cli_given(const struct cli *cli, const char *name)
 {
-    return use_of(cli, name)->count > 0;
+    return flags_given(&cli->flags, name);
 }
 
 const char *cli_text(const struct cli *cli, const char *name)
 {
-    const struct flag_use *use = use_of(cli, name);
-    return use->count ? use->values[use->count - 1] : use->flag->fallback;
+    return flags_text(&cli->flags, name);
 }
 
 const char *const *cli_texts(const struct cli *cli, const char *name, size_t *count)
 {
-    const struct flag_use *use = use_of(cli, name);
-    *count = use->count;
-    return use->values;
+    return flags_texts(&cli->flags, name, count);
 }
 
 const char *cli_required(struct cli *cli, const char *name)
 {
-    const char *text = cli_text(cli, name);
-    if (!text)
-        cli_usage_error(cli, "--%s is required", name);
-    return text;
-}
-
-static noreturn void refuse_value(struct cli *cli, const char *name, const char *expected)
-{
-    cli_usage_error(cli, "--%s: expected %s, got \"%s\"", name, expected,
-                    escaped(cli_required(cli, name)).text);
+    const char *value = flags_required(&cli->flags, name);
+    cli_check(cli, !cli->diag.failure);
+    return value;
 }
 
 double cli_positive(struct cli *cli, const char *name)
 {
-    double number;
-    if (!parse_number(cli_required(cli, name), &number) || number <= 0)
-        refuse_value(cli, name, "a positive number");
-    return number;
+    double value = flags_positive(&cli->flags, name);
+    cli_check(cli, !cli->diag.failure);
+    return value;
 }
 
 int64_t cli_integer(struct cli *cli, const char *name, int64_t least, int64_t most)
 {
-    int64_t integer;
-    if (parse_integer(cli_required(cli, name), &integer) && integer >= least && integer <= most)
-        return integer;
-    char expected[80];
-    snprintf(expected, sizeof expected, "a whole number from %" PRId64 " to %" PRId64, least, most);
-    refuse_value(cli, name, expected);
+    int64_t value = flags_integer(&cli->flags, name, least, most);
+    cli_check(cli, !cli->diag.failure);
+    return value;
 }
 
 usec cli_duration(struct cli *cli, const char *name)
 {
-    usec duration;
-    if (!parse_duration(cli_required(cli, name), &duration))
-        refuse_value(cli, name, "a time such as 90, 2h or 1-02:03:04");
-    return duration;
+    usec value = flags_duration(&cli->flags, name);
+    cli_check(cli, !cli->diag.failure);
+    return value;
 }
 
 int cli_choice(struct cli *cli, const char *name, const char *const *words)
 {
-    const char *text = cli_required(cli, name);
-    char expected[512] = "";
-    size_t used = 0;
-    for (int i = 0; words[i]; i++) {
-        if (!strcmp(text, words[i]))
-            return i;
-        const char *separator = !i ? "" : words[i + 1] ? ", " : " or ";
-        if (used < sizeof expected)
-            used += (size_t)snprintf(expected + used, sizeof expected - used, "%s%s", separator,
-                                     words[i]);
-    }
-    refuse_value(cli, name, expected);
+    int value = flags_choice(&cli->flags, name, words);
+    cli_check(cli, !cli->diag.failure);
+    return value;
 }
 
 const char *cli_input(struct cli *cli, int position)

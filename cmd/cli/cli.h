@@ -3,20 +3,10 @@
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
+#include "api/flags.h"
 #include "base/arena.h"
-#include "base/usec.h"
 
 #include <stdnoreturn.h>
-
-/* A table of flags ends with a zeroed entry. */
-struct flag {
-    const char *name;  /* without the dashes */
-    const char *value; /* what --help calls its value; NULL for a switch */
-    const char *help;
-    const char *fallback;     /* the default as one would type it, or NULL */
-    bool repeatable;          /* else giving it twice is an error */
-    const struct flag *group; /* instead of all the above: the flags of another table */
-};
 
 struct command {
     const char *name;
@@ -29,21 +19,13 @@ struct command {
     const char *(*words)(const char *flag, size_t position);
 };
 
-enum { MAX_FLAGS = 64 };
-
 struct cli {
     const struct command *command;
     struct diag diag; /* its warnings go to stderr */
     struct arena arena;
     char **operands;
     int operand_count;
-
-    struct flag_use {
-        const struct flag *flag;
-        const char **values;
-        size_t count;
-    } uses[MAX_FLAGS];
-    size_t use_count;
+    struct flags flags;
 };
 
 /* Parses the arguments. Answers --help and --version itself. */
@@ -56,25 +38,21 @@ noreturn void cli_die(struct cli *cli);
 #define cli_usage_error(cli, ...)                                                                  \
     (diag_record(&(cli)->diag, FAILURE_USAGE, __VA_ARGS__), cli_die(cli))
 
+/* Calls cli_die unless `succeeded`. */
 static inline void cli_check(struct cli *cli, bool succeeded)
 {
     if (!succeeded)
         cli_die(cli);
 }
 
-bool cli_has_flag(const struct cli *cli, const char *name); /* in the command's table */
+/* Each of these is the function of its name in api/flags.h, and exits if that fails. */
 bool cli_given(const struct cli *cli, const char *name);
-/* The flag's value, else its default, else NULL. */
 const char *cli_text(const struct cli *cli, const char *name);
-/* Every value of a repeatable flag. */
 const char *const *cli_texts(const struct cli *cli, const char *name, size_t *count);
-
-/* For these the flag must be given or have a default. */
 const char *cli_required(struct cli *cli, const char *name);
 double cli_positive(struct cli *cli, const char *name);
 int64_t cli_integer(struct cli *cli, const char *name, int64_t least, int64_t most);
 usec cli_duration(struct cli *cli, const char *name);
-/* The value's position among the NULL-terminated `words`. */
 int cli_choice(struct cli *cli, const char *name, const char *const *words);
 
 /* --threads, else the cores that we may use. */

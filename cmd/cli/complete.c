@@ -29,8 +29,8 @@ static void offer_choices(const char *choices, const char *current)
 
 void complete_word(const struct cli *cli, const char *previous, const char *current)
 {
-    for (size_t i = 0; i < cli->use_count; i++) {
-        const struct flag *flag = cli->uses[i].flag;
+    for (size_t i = 0; i < cli->flags.count; i++) {
+        const struct flag *flag = cli->flags.uses[i].flag;
         if (flag->value && !strncmp(previous, "--", 2) && !strcmp(previous + 2, flag->name)) {
             offer_choices(strchr(flag->value, '|') ? flag->value : "", current);
             offer_words(cli->command, flag->name, current);
@@ -39,6 +39,6 @@ void complete_word(const struct cli *cli, const char *previous, const char *curr
     }
     if (!*previous)
         offer_words(cli->command, "", current);
-    for (size_t i = 0; *current == '-' && i < cli->use_count; i++)
-        offer(current, "--", cli->uses[i].flag->name, strlen(cli->uses[i].flag->name));
+    for (size_t i = 0; *current == '-' && i < cli->flags.count; i++)
+        offer(current, "--", cli->flags.uses[i].flag->name, strlen(cli->flags.uses[i].flag->name));
 }

@@ -51,10 +51,10 @@ static uint64_t common_key(const struct setup *setup, const struct cli *cli)
         for (const struct flag *flag = groups[i]; flag->name; flag++) {
             const char *value = flag->value ? cli_text(cli, flag->name) : NULL;
             key = mix_text(mix_text(key, value), cli_given(cli, flag->name) ? "given" : NULL);
+            /* Only rank 0 need have the throughputs file, so its text is mixed in below. */
+            if (flag->table && strcmp(flag->name, "throughputs") != 0)
+                key = mix_file(key, value);
         }
-    const struct workload_options *options = &setup->sweep.workload;
-    key = mix_file(mix_file(key, options->models_path), options->efficiency_path);
-    key = mix_file(mix_file(key, options->outages_path), options->estimated_path);
     key = mix_bytes(key, setup->jobs_source.text, setup->jobs_source.text_bytes);
     key = mix_bytes(key, setup->throughputs_source.text, setup->throughputs_source.text_bytes);
     return mix_text(key, setup->sweep.levels_are_loads ? "load" : "rate");

@@ -1,0 +1,112 @@
+#include "api/options.h"
+
+const struct flag workload_flags[] = {
+    {"throughputs", "F", .help = "steps per second by model and GPU (default: built in, modelled)",
+     .table = true},
+    {"speed", "TYPE=X,...", .help = "relative speeds of GPU types, for jobs with a duration"},
+    {"assume-model", "NAME", .help = "the model of jobs that have none"},
+    {"models", "F", .help = "sizes and checkpoint times by model", .table = true},
+    {"efficiency", "F", .help = "the work that a step does, by model, batch size and progress",
+     .table = true},
+    {"ignore-gpu-types", .help = "let jobs run on types that they did not ask for"},
+    {"ignore-partitions", .help = "let jobs run on any node, from one queue"},
+    {0},
+};
+
+const struct flag engine_flags[] = {
+    {"round", "T", "the length of a round", .fallback = "360"},
+    {"overhead", "T", "the time lost at each restart or move", .fallback = "0"},
+    {"solver", "auto|glpk", "by prices, or GLPK on the whole program", .fallback = "auto"},
+    {0},
+};
+
+const struct flag world_flags[] = {
+    {"believed", "F", .help = "the throughputs that policies see, while jobs run at the true ones",
+     .table = true},
+    {"mtbf", "T", .help = "let each node fail at random, this long apart on average"},
+    {"repair", "T", "how long a failed node stays down", .fallback = "1h"},
+    {"outages", "F", .help = "a table of when which node is down", .table = true},
+    {"checkpoint", "T", .help = "how often jobs save their work (default: only when preempted)"},
+    {"power-cap", "WATTS", .help = "the most that all GPUs together may draw"},
+    {"contention", "auto|yes|no", "jobs on a node slow each other; auto: if jobs have num_ps",
+     .fallback = "auto"},
+    {"decision-delay", "T", "what a scheduler takes to place one job", .fallback = "0"},
+    {"schedulers", "N", "how many schedulers share the jobs", .fallback = "1"},
+    {"architecture", "A",
+     .help = "central, offers, shared (default for several), sampling or hybrid"},
+    {"long-job", "T", "for hybrid: the shortest job that is scheduled centrally", .fallback = "1h"},
+    {0},
+};
+
+static void refuse(const struct flags *flags, const char *message)
+{
+    diag_record(flags->diag, FAILURE_USAGE, "%s", message);
+}
+
+static void choose_architecture(const struct flags *flags, struct sim_options *options)
+{
+    static const char *const names[] = {"central", "offers", "shared", "sampling", "hybrid", NULL};
+    options->schedulers = (int)flags_integer(flags, "schedulers", 1, MAX_SCHEDULERS);
+    options->architecture = options->schedulers > 1 ? SHARED : CENTRAL;
+    if (flags_given(flags, "architecture"))
+        options->architecture = (enum architecture)flags_choice(flags, "architecture", names);
+    if (options->architecture == CENTRAL && options->schedulers > 1)
+        refuse(flags, "--architecture central has one scheduler");
+    if (options->architecture == HYBRID && options->schedulers < 2)
+        refuse(flags, "--architecture hybrid needs --schedulers 2 or more");
+    if (options->architecture == SAMPLING && flags_given(flags, "placer"))
+        refuse(flags, "--architecture sampling places by sampling; leave out --placer");
+    if (options->architecture != HYBRID && flags_given(flags, "long-job"))
+        refuse(flags, "--long-job needs --architecture hybrid");
+}
+
+struct sim_options read_world_options(const struct flags *flags)
+{
+    static const char *const answers[] = {"auto", "yes", "no", NULL};
+    struct sim_options options = {
+        .mtbf = flags_given(flags, "mtbf") ? flags_duration(flags, "mtbf") : 0,
+        .repair = flags_duration(flags, "repair"),
+        .checkpoint =
+            flags_given(flags, "checkpoint") ? flags_duration(flags, "checkpoint") : TIME_NEVER,
+        .decision_delay = flags_duration(flags, "decision-delay"),
+        .long_job = flags_duration(flags, "long-job"),
+        .contention = (enum contention)flags_choice(flags, "contention", answers),
+    };
+    if (flags_given(flags, "mtbf") && options.mtbf < SECOND)
+        refuse(flags, "--mtbf: expected at least a second");
+    if (flags_given(flags, "repair") && !options.mtbf)
+        refuse(flags, "--repair needs --mtbf");
+    if (options.decision_delay > DAY)
+        refuse(flags, "--decision-delay: expected at most a day");
+    choose_architecture(flags, &options);
+    return options;
+}
+
+struct workload_options read_workload_options(const struct flags *flags)
+{
+    bool capped = flags_given(flags, "power-cap");
+    return (struct workload_options){
+        .estimated_path = flags_text(flags, "believed"),
+        .outages_path = flags_text(flags, "outages"),
+        .power_cap = capped ? flags_positive(flags, "power-cap") : 0,
+        .efficiency_path = flags_text(flags, "efficiency"),
+        .speeds = flags_text(flags, "speed"),
+        .assume_model = flags_text(flags, "assume-model"),
+        .models_path = flags_text(flags, "models"),
+        .ignore_gpu_types = flags_given(flags, "ignore-gpu-types"),
+        .ignore_partitions = flags_given(flags, "ignore-partitions"),
+    };
+}
+
+struct sched_config read_engine_options(const struct flags *flags)
+{
+    static const char *const solvers[] = {[SOLVER_AUTO] = "auto", [SOLVER_GLPK] = "glpk", NULL};
+    struct sched_config config = {
+        .round = flags_duration(flags, "round"),
+        .overhead = flags_duration(flags, "overhead"),
+        .solver = (enum solver_choice)flags_choice(flags, "solver", solvers),
+    };
+    if (config.round <= 0)
+        refuse(flags, "--round: expected a time above 0");
+    return config;
+}
