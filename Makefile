@@ -32,7 +32,7 @@ LIBRARY := $(BUILD)/libgpusched.a
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(UNIT_SOURCES))
 TOOLS := $(patsubst %.c,$(BUILD)/%,$(TOOL_SOURCES))
 TEST_PATH = PATH="$(abspath $(BIN)):$(abspath $(BUILD)/tests/tools):$$PATH"
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 .PHONY: all tools check check-sanitize check-reference bench lint format clean help
 .SECONDARY:
@@ -43,11 +43,11 @@ all: $(addprefix $(BIN)/,$(COMMANDS)) ## build the commands into bin/
 tools: all $(TOOLS)
 
 check: tools $(UNIT_TESTS) ## run the unit, property and command tests
-	@$(TEST_PATH) tests/run $(UNIT_TESTS)
+	@$(TEST_PATH) TEST_TIMES=build/test-times tests/run $(UNIT_TESTS)
 
 check-sanitize: ## the same tests under AddressSanitizer and UBSan
 	@$(MAKE) --no-print-directory check BUILD=build/sanitize BIN=build/sanitize/bin \
-		CFLAGS='$(SANITIZE)'
+		CFLAGS='$(SANITIZE)' NVCC=false
 
 REFERENCE ?= ../shared/reference
 check-reference: tools ## compare with the published results in REFERENCE=DIR

@@ -2,6 +2,7 @@
 
 #include "audit.h"
 
+#include "base/memory.h"
 #include "table/output.h"
 
 #include <stdio.h>
@@ -98,15 +99,23 @@ static void check_outcome(const struct outcome *outcome, const struct audited_jo
     CHECK_NEAR(outcome->gpu_seconds, audited->gpu_seconds, 1e-6);
 }
 
+/* Writes the text to a new file that outlasts the test, and returns its path. */
+static const char *keep_in_file(const char *text, size_t bytes)
+{
+    static char path[4096];
+    const char *folder = getenv("TMPDIR");
+    snprintf(path, sizeof path, "%s/timeline-XXXXXX", folder ? folder : "/tmp");
+    int file = mkstemp(path);
+    CHECK(file >= 0 && write_all(file, text, bytes) && close(file) == 0);
+    return path;
+}
+
 void scenario_audit(struct scenario *scenario, const char *policy, const char *placer)
 {
     struct diag *diag = &scenario->diag;
-    char path[4096];
-    const char *folder = getenv("TMPDIR");
-    snprintf(path, sizeof path, "%s/timeline-XXXXXX", folder ? folder : "/tmp");
-    int descriptor = mkstemp(path);
-    CHECK(descriptor >= 0 && close(descriptor) == 0);
-    struct writer *timeline = writer_open(path, diag);
+    char *text;
+    size_t bytes;
+    struct writer *timeline = writer_open_memory(&text, &bytes, diag);
     CHECK_OK(timeline, diag);
     write_cells(timeline, TIMELINE_HEADER, strlen(TIMELINE_HEADER));
     write_end_row(timeline);
@@ -123,11 +132,11 @@ void scenario_audit(struct scenario *scenario, const char *policy, const char *p
     struct audited_job *audited =
         arena_array(&scenario->arena, struct audited_job, scenario->jobs.count);
     CHECK(audited);
-    if (!audit_timeline(&inputs, (struct table_source){.path = path}, audited, diag))
-        FAIL("%s (the timeline is kept in %s)", diag->error, path);
+    if (!audit_timeline(&inputs, (struct table_source){"timeline", text, bytes}, audited, diag))
+        FAIL("%s (the timeline is kept in %s)", diag->error, keep_in_file(text, bytes));
+    mem_free(text);
     for (size_t j = 0; j < scenario->jobs.count; j++)
         check_outcome(&scenario->outcomes[j], &audited[j]);
-    unlink(path);
 }
 
 const char *scenario_times(struct scenario *scenario, bool ends)
