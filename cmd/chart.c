@@ -2,7 +2,7 @@
 #include "cli/display.h"
 
 #include "base/suggest.h"
-#include "chart/page.h"
+#include "chart/html_report.h"
 #include "report/metrics.h"
 #include "table/slurp.h"
 
@@ -96,28 +96,29 @@ static const struct kind *choose_kind(struct cli *cli)
     return kind;
 }
 
-static enum medium choose_medium(struct cli *cli, const struct kind *kind, const char *output)
+static enum picture_format choose_medium(struct cli *cli, const struct kind *kind,
+                                         const char *output)
 {
-    static const char *const extensions[] = {[MEDIUM_TEXT] = ".txt",
-                                             [MEDIUM_SVG] = ".svg",
-                                             [MEDIUM_PNG] = ".png",
-                                             [MEDIUM_PDF] = ".pdf"};
+    static const char *const extensions[] = {[PICTURE_TEXT] = ".txt",
+                                             [PICTURE_SVG] = ".svg",
+                                             [PICTURE_PNG] = ".png",
+                                             [PICTURE_PDF] = ".pdf"};
     if (!kind->build && !output && isatty(STDOUT_FILENO))
         cli_usage_error(cli, "report needs --output FILE.html");
     if (!output || !strcmp(output, "-"))
-        return MEDIUM_TEXT;
+        return PICTURE_TEXT;
     const char *extension = strrchr(output, '.');
-    unsigned medium = 0;
-    while (medium < COUNT_OF(extensions) &&
-           !(extension && !strcasecmp(extension, extensions[medium])))
-        medium++;
-    if (!kind->build && medium < COUNT_OF(extensions))
+    unsigned format = 0;
+    while (format < COUNT_OF(extensions) &&
+           !(extension && !strcasecmp(extension, extensions[format])))
+        format++;
+    if (!kind->build && format < COUNT_OF(extensions))
         cli_usage_error(cli, "--output: a report is a .html file, not \"%s\"",
                         escaped(output).text);
-    if (kind->build && medium == COUNT_OF(extensions))
+    if (kind->build && format == COUNT_OF(extensions))
         cli_usage_error(cli, "--output: expected a .svg, .png, .pdf or .txt file, got \"%s\"",
                         escaped(output).text);
-    return kind->build ? (enum medium)medium : MEDIUM_SVG;
+    return kind->build ? (enum picture_format)format : PICTURE_SVG;
 }
 
 static bool draw(const struct kind *kind, const struct chart_request *request, const char *title,
@@ -149,11 +150,11 @@ int main(int argc, char **argv)
                    (int)fmin(fmax(display_width(), FEWEST_COLUMNS), MOST_COLUMNS)},
     };
     cli_check(&cli, slurp(&request.source, cli_input(&cli, 1), &cli.arena, &cli.diag));
-    struct page_request page = {request, title ? title : "GPU scheduling policies compared",
-                                cli_text(&cli, "timeline")};
+    struct html_report_request page = {request, title ? title : "GPU scheduling policies compared",
+                                       cli_text(&cli, "timeline")};
     struct writer *writer = writer_open(output, &cli.diag);
     if (!writer || !(kind->build ? draw(kind, &request, title, writer, &cli.diag)
-                                 : page_write(&page, writer, &cli.diag))) {
+                                 : html_report_write(&page, writer, &cli.diag))) {
         writer_abandon(writer);
         cli_die(&cli);
     }

@@ -43,16 +43,17 @@ static const struct {
 static void more_help(void)
 {
     puts("\nWorkloads, with their batch sizes:");
-    for (const struct exercise *exercise = exercises; exercise->name; exercise++)
-        printf("  %-12s%s (%d, %d, %d)\n", exercise->name, exercise->summary,
-               exercise->batch_sizes[0], exercise->batch_sizes[1], exercise->batch_sizes[2]);
+    for (const struct benchmark_model *benchmark = benchmark_models; benchmark->name; benchmark++)
+        printf("  %-12s%s (%d, %d, %d)\n", benchmark->name, benchmark->summary,
+               benchmark->batch_sizes[0], benchmark->batch_sizes[1], benchmark->batch_sizes[2]);
     mpi_group_describe(
         "Under mpirun, workloads are data-parallel and --gemm is spread over the ranks.");
 }
 
 static const char *words(const char *flag, size_t position)
 {
-    return !strcmp(flag, "workload") || !strcmp(flag, "train") ? exercises[position].name : NULL;
+    return !strcmp(flag, "workload") || !strcmp(flag, "train") ? benchmark_models[position].name
+                                                               : NULL;
 }
 
 static const struct command command = {

@@ -247,10 +247,10 @@ void combine(device *d, float *out, float a, const float *x, float b, const floa
     launch_over(d, count, combine_kernel, out, a, x, b, y, count);
 }
 
-void add_bias(device *d, float *x, const float *bias, int rows, int columns, bool rectify)
+void add_bias(device *d, float *x, const float *bias, int rows, int columns, bool relu)
 {
     size_t count = (size_t)rows * columns;
-    launch_over(d, count, add_bias_kernel, x, bias, count, columns, rectify);
+    launch_over(d, count, add_bias_kernel, x, bias, count, columns, relu);
 }
 
 void mask(device *d, float *gradient, const float *output, size_t count)
@@ -276,9 +276,9 @@ void softmax(device *d, float *x, int rows, int columns)
     launch_over(d, (size_t)rows * WARP, softmax_kernel, x, rows, columns);
 }
 
-void softmax_back(device *d, float *gradient, const float *output, int rows, int columns)
+void softmax_backward(device *d, float *gradient, const float *output, int rows, int columns)
 {
-    launch_over(d, (size_t)rows * WARP, softmax_back_kernel, gradient, output, rows, columns);
+    launch_over(d, (size_t)rows * WARP, softmax_backward_kernel, gradient, output, rows, columns);
 }
 
 void label_gradient(device *d, float *gradient, const float *probabilities, const int32_t *labels,
@@ -333,7 +333,7 @@ const device_ops *cuda_ops()
         .scale_columns = scale_columns,
         .sum_columns = sum_columns,
         .softmax = softmax,
-        .softmax_back = softmax_back,
+        .softmax_backward = softmax_backward,
         .label_gradient = label_gradient,
         .unfold = unfold,
         .fold = fold,

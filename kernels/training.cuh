@@ -22,11 +22,11 @@ static __global__ void combine_kernel(float *out, float a, const float *x, float
 }
 
 static __global__ void add_bias_kernel(float *x, const float *bias, size_t count, int columns,
-                                       bool rectify)
+                                       bool relu)
 {
     for_each_item(i, count) {
         float sum = x[i] + bias[i % columns];
-        x[i] = rectify && sum < 0 ? 0 : sum;
+        x[i] = relu && sum < 0 ? 0 : sum;
     }
 }
 
@@ -86,7 +86,7 @@ static __global__ void softmax_kernel(float *x, int rows, int columns)
     }
 }
 
-static __global__ void softmax_back_kernel(float *gradient, const float *output, int rows,
+static __global__ void softmax_backward_kernel(float *gradient, const float *output, int rows,
                                            int columns)
 {
     for_each_item(i, (size_t)rows * WARP) {

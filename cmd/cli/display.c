@@ -2,7 +2,7 @@
 
 #include "base/parse.h"
 #include "base/spec.h"
-#include "report/sheet.h"
+#include "report/text_table.h"
 
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -43,12 +43,12 @@ void display_open(struct display *display, struct cli *cli, const char *path, bo
     cli_check(cli, display->writer);
 }
 
-static void choose_columns(struct sheet *sheet, struct cli *cli, int labels)
+static void choose_columns(struct text_table *text_table, struct cli *cli, int labels)
 {
     const char **names;
     size_t count;
     cli_check(cli, spec_split(cli_text(cli, "columns"), &cli->arena, &names, &count, &cli->diag) &&
-                       sheet_select(sheet, labels, names, count, &cli->diag));
+                       text_table_select(text_table, labels, names, count, &cli->diag));
 }
 
 void display_close(struct display *display, struct cli *cli, int labels)
@@ -56,20 +56,20 @@ void display_close(struct display *display, struct cli *cli, int labels)
     cli_check(cli, writer_close(display->writer));
     if (!display->held)
         return;
-    struct sheet sheet;
+    struct text_table text_table;
     struct table_source source = {"the output", display->text, display->bytes};
     struct table_schema schema = {.what = "metrics", .required = (const char *[]){NULL}};
-    cli_check(cli, sheet_read(&sheet, source, &schema, &cli->diag));
+    cli_check(cli, text_table_read(&text_table, source, &schema, &cli->diag));
     if (cli_given(cli, "columns"))
-        choose_columns(&sheet, cli, labels);
+        choose_columns(&text_table, cli, labels);
     if (display->aligned) {
-        sheet_align(&sheet, labels, display_width(), stdout);
+        text_table_align(&text_table, labels, display_width(), stdout);
     } else {
         struct writer *writer = writer_open(display->path, &cli->diag);
         cli_check(cli, writer);
-        sheet_write(&sheet, writer);
+        text_table_write(&text_table, writer);
         cli_check(cli, writer_close(writer));
     }
-    sheet_free(&sheet);
+    text_table_free(&text_table);
     free(display->text);
 }

@@ -4,7 +4,7 @@
 #include "../cli/display.h"
 
 #include "dispatch/inbox.h"
-#include "report/dispatched.h"
+#include "dispatch/result_tables.h"
 #include "table/slurp.h"
 
 #include <errno.h>

@@ -5,9 +5,9 @@
 #include "../cli/mpi_group.h"
 
 #include "dispatch/dispatcher.h"
+#include "dispatch/result_tables.h"
 #include "proc/clock.h"
 #include "proc/steps.h"
-#include "report/dispatched.h"
 #include "table/slurp.h"
 
 #include <errno.h>

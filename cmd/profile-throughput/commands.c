@@ -3,7 +3,7 @@
 
 #include "base/spec.h"
 #include "compute/cpu.h"
-#include "profile/watch.h"
+#include "profile/command_profile.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,21 +58,22 @@ static void measure(struct bench *bench, int gpus, size_t first, size_t second)
     const char *const variables[] = {devices, count, "CUDA_DEVICE_ORDER=PCI_BUS_ID",
                                      "PYTHONUNBUFFERED=1", NULL};
     double seconds = seconds_flag(cli, "seconds", USUAL_SECONDS);
-    struct watch watch = {.count = 1 + (second != SIZE_MAX),
-                          .pattern = cli_text(cli, "step-pattern"),
-                          .seconds = seconds,
-                          .startup_seconds = seconds_flag(cli, "startup", fmax(10, 5 * seconds)),
-                          .energy = &energy};
-    for (int i = 0; i < watch.count; i++) {
-        watch.commands[i] =
+    struct command_profile profile = {.count = 1 + (second != SIZE_MAX),
+                                      .pattern = cli_text(cli, "step-pattern"),
+                                      .seconds = seconds,
+                                      .startup_seconds =
+                                          seconds_flag(cli, "startup", fmax(10, 5 * seconds)),
+                                      .energy = &energy};
+    for (int i = 0; i < profile.count; i++) {
+        profile.commands[i] =
             (struct child_spec){bench->commands[i ? second : first], .variables = variables};
-        watch.names[i] = bench->models[i ? second : first];
+        profile.names[i] = bench->models[i ? second : first];
     }
-    cli_check(cli, watch_run(&watch, &cli->diag));
+    cli_check(cli, command_profile_run(&profile, &cli->diag));
     const struct nvml_gpu *gpu =
         bench->nvml ? nvml_find(bench->nvml, gpu_entry(bench, 0, gpus)) : NULL;
     cpu_name(processor, sizeof processor);
-    report_watch(&bench->report, &watch,
+    report_watch(&bench->report, &profile,
                  (struct rate_row){.device = gpu ? gpu->name : processor, .gpus = gpus}, NULL,
                  !gpu);
 }

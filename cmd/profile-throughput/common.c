@@ -123,18 +123,18 @@ double sum_over_ranks(struct cli *cli, const struct ranks *ranks, const struct e
 }
 
 /* Two of one model have one row between them. */
-void report_watch(struct report *report, const struct watch *watch, struct rate_row row,
+void report_watch(struct report *report, const struct command_profile *profile, struct rate_row row,
                   const int *batch_sizes, bool on_cpu)
 {
-    bool twins = watch->count == 2 && !strcmp(watch->names[0], watch->names[1]);
-    for (int i = 0; i < watch->count - twins; i++) {
-        row.model = watch->names[i];
-        row.partner = watch->count == 2 ? watch->names[!i] : NULL;
+    bool identical = profile->count == 2 && !strcmp(profile->names[0], profile->names[1]);
+    for (int i = 0; i < profile->count - identical; i++) {
+        row.model = profile->names[i];
+        row.partner = profile->count == 2 ? profile->names[!i] : NULL;
         row.batch_size = batch_sizes ? batch_sizes[i] : 0;
-        row.reading = watch->readings[i];
-        if (twins)
+        row.reading = profile->readings[i];
+        if (identical)
             row.reading.steps_per_sec =
-                (row.reading.steps_per_sec + watch->readings[1].steps_per_sec) / 2;
+                (row.reading.steps_per_sec + profile->readings[1].steps_per_sec) / 2;
         report_rate(report, row, on_cpu);
     }
 }

@@ -13,7 +13,7 @@ enum method { BY_BLOCKS, BY_TILES, BY_VENDOR };
 
 struct contest {
     struct cli *cli;
-    struct product_run run;
+    struct gemm_run run;
     struct energy energy;
     struct report report;
     int threads; /* of this rank */
@@ -35,8 +35,8 @@ static struct timing time_method(struct contest *contest, enum method method)
     for (; ranks_max(ranks, runs < FEWEST_RUNS || spent < limit) > 0; runs++) {
         double start = clock_seconds();
         cli_check(cli, method == BY_VENDOR
-                           ? product_by_vendor(&contest->run, contest->threads, &cli->diag)
-                           : product_by_blocks(&contest->run, method == BY_TILES, &cli->diag));
+                           ? gemm_run_vendor(&contest->run, contest->threads, &cli->diag)
+                           : gemm_run_blocks(&contest->run, method == BY_TILES, &cli->diag));
         double seconds = clock_seconds() - start;
         spent += seconds;
         if (runs < 0)
@@ -53,9 +53,9 @@ static struct timing time_method(struct contest *contest, enum method method)
 static void report_method(struct contest *contest, enum method method, struct timing timing)
 {
     static const char *const names[] = {"moc", "moc-tiled", "vendor"};
-    struct product_run *run = &contest->run;
+    struct gemm_run *run = &contest->run;
     struct writer *out = contest->report.writer;
-    double error = product_error(run);
+    double error = gemm_run_error(run);
     cli_check(contest->cli,
               error < MOST_ERROR || fail(&contest->cli->diag, "%s: the product is wrong, by %g",
                                          names[method], error));
@@ -102,10 +102,10 @@ static void time_vendor(struct contest *contest)
 static void open_devices(struct contest *contest, const struct backend *backend,
                          const struct nvml *nvml)
 {
-    struct product_run *run = &contest->run;
+    struct gemm_run *run = &contest->run;
     const struct ranks *ranks = run->ranks;
     for (int index = ranks->local_rank % backend->device_count;
-         index < backend->device_count && run->device_count < MOST_FED;
+         index < backend->device_count && run->device_count < MAX_GEMM_DEVICES;
          index += ranks->local_count) {
         struct device *device = backend_open(backend, index, contest->threads, &contest->cli->diag);
         cli_check(contest->cli, device);
@@ -123,7 +123,7 @@ void profile_gemm(struct cli *cli, const struct ranks *ranks)
     struct backend backend = choose_backend(cli, true);
     struct nvml *nvml = backend.kind == BACKEND_CUDA ? nvml_open(&(struct diag){0}) : NULL;
     open_devices(&contest, &backend, nvml);
-    cli_check(cli, product_open(&contest.run, &cli->diag));
+    cli_check(cli, gemm_run_open(&contest.run, &cli->diag));
     report_open(&contest.report, cli, "method,n,ranks,threads,seconds,gflops,joules,error,device");
     for (enum method method = BY_BLOCKS; method <= (backend.ops->tiled_gemm ? BY_TILES : BY_BLOCKS);
          method++) {
@@ -133,7 +133,7 @@ void profile_gemm(struct cli *cli, const struct ranks *ranks)
     }
     time_vendor(&contest);
     report_close(&contest.report, !ranks->rank);
-    product_close(&contest.run);
+    gemm_run_close(&contest.run);
     for (int d = 0; d < contest.run.device_count; d++)
         backend.ops->close(contest.run.devices[d]);
     nvml_close(nvml);

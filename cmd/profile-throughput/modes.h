@@ -5,8 +5,8 @@
 #include "../cli/mpi_group.h"
 
 #include "compute/backend.h"
+#include "profile/command_profile.h"
 #include "profile/measure.h"
-#include "profile/watch.h"
 #include "table/writer.h"
 
 void profile_commands(struct cli *cli);
@@ -36,7 +36,7 @@ struct report {
 void report_open(struct report *report, struct cli *cli, const char *header);
 void report_rate(struct report *report, struct rate_row row, bool on_cpu);
 /* The rows of a watch that has run. `batch_sizes` may be NULL. */
-void report_watch(struct report *report, const struct watch *watch, struct rate_row row,
+void report_watch(struct report *report, const struct command_profile *profile, struct rate_row row,
                   const int *batch_sizes, bool on_cpu);
 void report_close(struct report *report, bool print);
 #define RATE_HEADER                                                                                \

@@ -20,7 +20,7 @@ struct suite {
     const struct ranks *ranks;
     struct backend backend;
     struct nvml *nvml;
-    const struct exercise **exercises;
+    const struct benchmark_model **benchmark_models;
     const int *batch_sizes; /* NULL: each one's own */
     size_t count, size_count;
     struct report report;
@@ -28,13 +28,13 @@ struct suite {
     struct energy energy;
 };
 
-static const struct exercise *find_exercise(struct cli *cli, const char *name)
+static const struct benchmark_model *find_benchmark(struct cli *cli, const char *name)
 {
     struct suggestion suggestion = {.typed = name};
-    for (const struct exercise *exercise = exercises; exercise->name; exercise++) {
-        if (!strcmp(exercise->name, name))
-            return exercise;
-        suggestion_offer(&suggestion, exercise->name);
+    for (const struct benchmark_model *benchmark = benchmark_models; benchmark->name; benchmark++) {
+        if (!strcmp(benchmark->name, name))
+            return benchmark;
+        suggestion_offer(&suggestion, benchmark->name);
     }
     cli_usage_error(cli, "unknown workload \"%s\"; did you mean \"%s\"?", escaped(name).text,
                     suggestion.nearest);
@@ -44,28 +44,29 @@ static void choose_workloads(struct suite *suite)
 {
     struct cli *cli = suite->cli;
     const char **names = NULL;
-    while (exercises[suite->count].name)
+    while (benchmark_models[suite->count].name)
         suite->count++;
     if (cli_given(cli, "workload"))
         cli_check(cli, spec_split(cli_text(cli, "workload"), &cli->arena, &names, &suite->count,
                                   &cli->diag));
-    cli_check(cli,
-              (suite->exercises = arena_array(&cli->arena, const struct exercise *, suite->count)));
+    cli_check(cli, (suite->benchmark_models =
+                        arena_array(&cli->arena, const struct benchmark_model *, suite->count)));
     for (size_t i = 0; i < suite->count; i++) {
-        suite->exercises[i] = names ? find_exercise(cli, names[i]) : &exercises[i];
+        suite->benchmark_models[i] = names ? find_benchmark(cli, names[i]) : &benchmark_models[i];
         for (size_t earlier = 0; earlier < i; earlier++)
-            if (suite->exercises[earlier] == suite->exercises[i])
-                cli_usage_error(cli, "--workload: %s is given twice", suite->exercises[i]->name);
+            if (suite->benchmark_models[earlier] == suite->benchmark_models[i])
+                cli_usage_error(cli, "--workload: %s is given twice",
+                                suite->benchmark_models[i]->name);
     }
     suite->size_count = USUAL_BATCH_SIZES;
     if (cli_given(cli, "batch-size"))
-        suite->batch_sizes = counts_flag(cli, "batch-size", MOST_BATCH_SIZE, &suite->size_count);
+        suite->batch_sizes = counts_flag(cli, "batch-size", MAX_BATCH_SIZE, &suite->size_count);
 }
 
-static int batch_size_of(const struct suite *suite, size_t exercise, size_t size)
+static int batch_size_of(const struct suite *suite, size_t benchmark, size_t size)
 {
     return (suite->batch_sizes ? suite->batch_sizes
-                               : suite->exercises[exercise]->batch_sizes)[size];
+                               : suite->benchmark_models[benchmark]->batch_sizes)[size];
 }
 
 /* On more machines than it needs. */
@@ -78,13 +79,13 @@ static bool is_spread(const struct suite *suite)
 }
 
 /* On a device of its own, since a failure stays with a device. */
-static void measure_alone(struct suite *suite, const struct exercise *exercise, int batch)
+static void measure_alone(struct suite *suite, const struct benchmark_model *benchmark, int batch)
 {
     struct cli *cli = suite->cli;
     const struct ranks *ranks = suite->ranks;
     if (batch < ranks->count) {
         diag_warn(&cli->diag, "leaving out %s at batch size %d: there are more ranks than that",
-                  exercise->name, batch);
+                  benchmark->name, batch);
         return;
     }
     struct device *device =
@@ -92,11 +93,11 @@ static void measure_alone(struct suite *suite, const struct exercise *exercise, 
                      rank_threads(cli, ranks), &cli->diag);
     cli_check(cli, device);
     struct energy energy = {0};
-    struct rate_row row = {exercise->name, NULL,  suite->device,
-                           ranks->count,   batch, .spread = is_spread(suite)};
+    struct rate_row row = {benchmark->name, NULL,  suite->device,
+                           ranks->count,    batch, .spread = is_spread(suite)};
     snprintf(suite->device, sizeof suite->device, "%s", device->name);
     meter_device(&energy, suite->nvml, device, ranks);
-    struct measurement measurement = {exercise, batch, seconds_flag(cli, "seconds", USUAL_SECONDS),
+    struct measurement measurement = {benchmark, batch, seconds_flag(cli, "seconds", USUAL_SECONDS),
                                       ranks, &energy};
     cli_check(cli, measure_training(&measurement, device, &row.reading, &cli->diag));
     row.reading.watts = sum_over_ranks(cli, ranks, &energy, row.reading.watts);
@@ -115,20 +116,20 @@ static void measure_pair(struct suite *suite, const size_t pair[2], size_t size)
     cli_check(cli, own_path(program, sizeof program) ||
                        fail(&cli->diag, "cannot find this program in /proc"));
     snprintf(threads, sizeof threads, "%d", rank_threads(cli, suite->ranks));
-    struct watch watch = {.count = 2,
-                          .seconds = seconds_flag(cli, "seconds", USUAL_SECONDS),
-                          .startup_seconds = 300,
-                          .energy = &suite->energy};
+    struct command_profile profile = {.count = 2,
+                                      .seconds = seconds_flag(cli, "seconds", USUAL_SECONDS),
+                                      .startup_seconds = 300,
+                                      .energy = &suite->energy};
     /* Threads that spin while they wait would take the partner's cores. */
     static const char *const variables[] = {"OMP_WAIT_POLICY=passive", "GPUSCHED_CHECKPOINT_DIR",
                                             NULL};
     for (int i = 0; i < 2; i++) {
-        watch.names[i] = suite->exercises[pair[i]]->name;
+        profile.names[i] = suite->benchmark_models[pair[i]]->name;
         snprintf(batches[i], sizeof batches[i], "%d",
                  batch_sizes[i] = batch_size_of(suite, pair[i], size));
         const char *const own[] = {program,
                                    "--train",
-                                   watch.names[i],
+                                   profile.names[i],
                                    "--batch-size",
                                    batches[i],
                                    "--backend",
@@ -136,11 +137,11 @@ static void measure_pair(struct suite *suite, const size_t pair[2], size_t size)
                                    "--threads",
                                    threads,
                                    NULL};
-        watch.commands[i] =
+        profile.commands[i] =
             (struct child_spec){.argv = memcpy(words[i], own, sizeof own), .variables = variables};
     }
-    cli_check(cli, watch_run(&watch, &cli->diag));
-    report_watch(&suite->report, &watch, (struct rate_row){.device = suite->device, .gpus = 1},
+    cli_check(cli, command_profile_run(&profile, &cli->diag));
+    report_watch(&suite->report, &profile, (struct rate_row){.device = suite->device, .gpus = 1},
                  batch_sizes, suite->backend.kind == BACKEND_CPU);
 }
 
@@ -160,7 +161,7 @@ void profile_workloads(struct cli *cli, const struct ranks *ranks)
     report_open(&suite.report, cli, RATE_HEADER);
     for (size_t i = 0; i < suite.count; i++)
         for (size_t size = 0; size < suite.size_count; size++)
-            measure_alone(&suite, suite.exercises[i], batch_size_of(&suite, i, size));
+            measure_alone(&suite, suite.benchmark_models[i], batch_size_of(&suite, i, size));
     for (size_t i = 0; cli_given(cli, "pairs") && i < suite.count; i++)
         for (size_t other = i; other < suite.count; other++)
             for (size_t size = 0; size < suite.size_count; size++)
@@ -198,10 +199,10 @@ static void write_checkpoint(struct cli *cli, const char *path, int64_t steps)
 
 void train_workload(struct cli *cli)
 {
-    const struct exercise *exercise = find_exercise(cli, cli_text(cli, "train"));
+    const struct benchmark_model *benchmark = find_benchmark(cli, cli_text(cli, "train"));
     int batch = cli_given(cli, "batch-size")
-                    ? (int)cli_integer(cli, "batch-size", 1, MOST_BATCH_SIZE)
-                    : *exercise->batch_sizes;
+                    ? (int)cli_integer(cli, "batch-size", 1, MAX_BATCH_SIZE)
+                    : *benchmark->batch_sizes;
     int64_t last = cli_given(cli, "steps") ? cli_integer(cli, "steps", 1, INT64_MAX) : INT64_MAX;
     const char *folder = getenv("GPUSCHED_CHECKPOINT_DIR");
     char path[PATH_MAX] = "";
@@ -214,7 +215,7 @@ void train_workload(struct cli *cli)
     cli_check(cli, device);
     struct training training;
     int64_t steps = read_checkpoint(path);
-    bool going = training_open(&training, exercise, device, batch, false);
+    bool going = training_open(&training, benchmark, device, batch, false);
     for (double reported = 0; going && steps < last && !stop_asked;) {
         training_gradients(&training);
         training_update(&training, LEARNING_RATE);

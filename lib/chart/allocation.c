@@ -28,7 +28,7 @@ static bool gather(struct figure *figure, struct chart_data *data, struct intern
                    struct job_shares *shares)
 {
     const double *fractions = data_numbers(data, "fraction");
-    for (size_t row = 0; fractions && row < data->sheet.rows; row++) {
+    for (size_t row = 0; fractions && row < data->text_table.rows; row++) {
         const char *id = data_text(data, row, "job_id");
         uint32_t job = intern(jobs, id, strlen(id));
         if (job == NO_NAME)
@@ -68,7 +68,7 @@ static void add_lanes(struct figure *figure, const struct intern_table *jobs,
             for (size_t job = first; job < end; job++)
                 to += 100. * shares[job].fractions[style] / (double)(end - first);
             if (to > from)
-                figure_add_bar(figure, (struct bar){(double)lane, from, to, .style = style});
+                figure_add_bar(figure, (struct chart_bar){(double)lane, from, to, .style = style});
             from = to;
         }
     }
@@ -83,7 +83,7 @@ bool chart_allocation(struct figure *figure, const struct chart_request *request
     struct intern_table jobs = {0};
     struct job_shares *shares = NULL;
     bool built = data_read(&data, request->source, "GPU allocation", required, diag) &&
-                 ((shares = calloc(data.sheet.rows, sizeof *shares)) || fail_memory(diag)) &&
+                 ((shares = calloc(data.text_table.rows, sizeof *shares)) || fail_memory(diag)) &&
                  gather(figure, &data, &jobs, shares);
     if (built)
         add_lanes(figure, &jobs, shares);

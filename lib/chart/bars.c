@@ -8,7 +8,7 @@ enum { MAX_LANES = 64, MOST_IN_GROUP = 4 };
 static void write_values(struct figure *figure)
 {
     double longest = figure_longest_bar(figure);
-    for (struct bar *bar = figure->bars; bar < figure->bars + figure->bar_count; bar++)
+    for (struct chart_bar *bar = figure->bars; bar < figure->bars + figure->bar_count; bar++)
         bar->text = figure_amount(figure, bar->to, figure->x.is_time, longest);
 }
 
@@ -24,14 +24,14 @@ static bool add_groups(struct figure *figure, const struct chart_request *reques
         if (!names || !(values[i] = data_numbers(data, metrics[i])))
             return false;
     int gap = count > 1;
-    for (size_t row = 0; row < data->sheet.rows && figure->lanes <= MAX_LANES; row++) {
+    for (size_t row = 0; row < data->text_table.rows && figure->lanes <= MAX_LANES; row++) {
         if (!request_shows(request, data_text(data, row, "policy")))
             continue;
         figure_name_lane(figure, figure->lanes + (count > 1), names[row]);
         for (int i = 0; i < count; i++) {
             double value = values[i][row];
             if (!isnan(value))
-                figure_add_bar(figure, (struct bar){figure->lanes + i, 0, value, .style = i});
+                figure_add_bar(figure, (struct chart_bar){figure->lanes + i, 0, value, .style = i});
         }
         figure->lanes += count + gap;
     }
@@ -52,8 +52,8 @@ bool chart_jct(struct figure *figure, const struct chart_request *request, struc
     int count = 1;
     /* With many rows, the percentiles give way. */
     for (int i = 1; built && i < MOST_IN_GROUP; i++)
-        if (sheet_column(&data.sheet, wanted[i]) != NO_COLUMN &&
-            data.sheet.rows * (size_t)(count + 2) <= MAX_LANES + 1)
+        if (text_table_column(&data.text_table, wanted[i]) != NO_COLUMN &&
+            data.text_table.rows * (size_t)(count + 2) <= MAX_LANES + 1)
             metrics[count++] = wanted[i];
     for (int i = 0; i < count; i++)
         figure->legend[i] = axis_of_column(metrics[i]).title;

@@ -2,7 +2,7 @@
 #include "chart/data.h"
 
 #include "base/intern_table.h"
-#include "report/interval.h"
+#include "report/confidence_interval.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -47,7 +47,7 @@ static bool add_panel(struct figure *figure, const struct chart_request *request
 {
     const double *ys = data_numbers(data, metric);
     size_t before = figure->vertex_count;
-    for (size_t row = 0; ys && row < data->sheet.rows; row++) {
+    for (size_t row = 0; ys && row < data->text_table.rows; row++) {
         if (isnan(xs[row]) || isnan(ys[row]) ||
             !request_shows(request, data_text(data, row, "policy")))
             continue;
@@ -85,17 +85,17 @@ static bool build_series(struct figure *figure, const struct chart_request *requ
                          struct chart_data *data)
 {
     static const char *const usual[MAX_PANELS] = {"queue_length", "gpus_in_use", "fragmentation"};
-    int policy = sheet_column(&data->sheet, "policy");
+    int policy = text_table_column(&data->text_table, "policy");
     if (policy != NO_COLUMN)
-        sheet_move(&data->sheet, policy, data->labels++);
+        text_table_move(&data->text_table, policy, data->labels++);
     const char **names = data_row_names(data, (const char *[]){NULL}, figure);
     double *times = data_numbers(data, "time");
     if (!names || !times)
         return false;
-    coarsen_times(times, data->sheet.rows);
+    coarsen_times(times, data->text_table.rows);
     for (int i = 0; i < (request->metric ? 1 : MAX_PANELS); i++) {
         const char *metric = request->metric ? request->metric : usual[i];
-        if ((request->metric || sheet_column(&data->sheet, metric) != NO_COLUMN) &&
+        if ((request->metric || text_table_column(&data->text_table, metric) != NO_COLUMN) &&
             !add_panel(figure, request, data, names, times, metric, NULL))
             return false;
     }
@@ -121,11 +121,11 @@ static bool build_learning(struct figure *figure, const struct chart_request *re
                            struct chart_data *data)
 {
     static const char *const usual[] = {"reward", "reward_error"};
-    const char **names = arena_array(&figure->arena, const char *, data->sheet.rows);
+    const char **names = arena_array(&figure->arena, const char *, data->text_table.rows);
     const double *steps = data_numbers(data, "step");
     if (!names || !steps)
         return false;
-    for (size_t row = 0; row < data->sheet.rows; row++)
+    for (size_t row = 0; row < data->text_table.rows; row++)
         names[row] = "on held-out cases";
     for (size_t i = 0; i < (request->metric ? 1 : COUNT_OF(usual)); i++)
         if (!add_panel(figure, request, data, names, steps,
@@ -168,22 +168,22 @@ static const char *cluster_shape(struct figure *figure, const char *cluster)
  * two are of one size. */
 static void merge_cluster_names(struct figure *figure, struct chart_data *data)
 {
-    struct sheet *sheet = &data->sheet;
-    int column = sheet_column(sheet, "cluster");
+    struct text_table *text_table = &data->text_table;
+    int column = text_table_column(text_table, "cluster");
     struct intern_table clusters = {0}, sizes = {0};
     bool counted = true;
-    for (size_t row = 0; column != NO_COLUMN && row < sheet->rows; row++) {
-        const char *cluster = sheet_cell(sheet, row, column);
+    for (size_t row = 0; column != NO_COLUMN && row < text_table->rows; row++) {
+        const char *cluster = text_table_cell(text_table, row, column);
         const char *size = data_text(data, row, "cluster_gpus");
         counted &= intern(&clusters, cluster, strlen(cluster)) != NO_NAME &&
                    intern(&sizes, size, strlen(size)) != NO_NAME;
     }
     bool one_of_each_size = counted && clusters.count == sizes.count;
-    for (size_t row = 0; column != NO_COLUMN && row < sheet->rows; row++) {
-        const char *cluster = sheet_cell(sheet, row, column),
+    for (size_t row = 0; column != NO_COLUMN && row < text_table->rows; row++) {
+        const char *cluster = text_table_cell(text_table, row, column),
                    *shape = cluster_shape(figure, cluster);
         bool is_table = !strcmp(shape, cluster);
-        sheet_set(sheet, row, column, is_table && one_of_each_size ? "tables" : shape);
+        text_table_set(text_table, row, column, is_table && one_of_each_size ? "tables" : shape);
     }
     intern_table_free(&clusters);
     intern_table_free(&sizes);
@@ -196,7 +196,7 @@ static const char **name_curves(struct figure *figure, struct chart_data *data, 
     if (!strcmp(x, "cluster_gpus") || !strcmp(metric, "cluster_gpus"))
         merge_cluster_names(figure, data);
     /* A rate and a load say the same. */
-    bool has_level = is_level(x) || is_level(metric);
+    bool has_level = is_rate_or_load(x) || is_rate_or_load(metric);
     const char *const ignored[] = {x,
                                    metric,
                                    "seed",
@@ -220,7 +220,7 @@ static bool build_sweep(struct figure *figure, const struct chart_request *reque
                     request->source.path);
     const char **names = name_curves(figure, data, x, metric);
     const char *interval = figure_text(figure, "%s_ci95", metric);
-    bool has_intervals = sheet_column(&data->sheet, interval) != NO_COLUMN;
+    bool has_intervals = text_table_column(&data->text_table, interval) != NO_COLUMN;
     const double *xs = data_numbers(data, x);
     const double *errors = has_intervals ? data_numbers(data, interval) : NULL;
     if (data->diag->failure || !xs || !names ||
@@ -234,7 +234,7 @@ static bool build_sweep(struct figure *figure, const struct chart_request *reque
         has_errors |= figure->vertices[i].error > 0;
     figure->title = figure_text(figure, "%s against %s%s", column_subject(figure, metric, true),
                                 column_subject(figure, x, false),
-                                has_errors && request->canvas.medium != MEDIUM_TEXT
+                                has_errors && request->canvas.format != PICTURE_TEXT
                                     ? ": mean over seeds, with its 95% interval"
                                     : "");
     return figure->vertex_count || nothing_to_draw(request, metric, data->diag);

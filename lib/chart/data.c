@@ -21,8 +21,8 @@ bool data_read(struct chart_data *data, struct table_source source, const char *
 {
     *data = (struct chart_data){.source = source, .diag = diag};
     data->schema = (struct table_schema){.what = what, .required = required};
-    return sheet_read(&data->sheet, source, &data->schema, diag) &&
-           (data->sheet.rows || fail(diag, "%s: the table has no rows", source.path));
+    return text_table_read(&data->text_table, source, &data->schema, diag) &&
+           (data->text_table.rows || fail(diag, "%s: the table has no rows", source.path));
 }
 
 static bool compute_metrics(struct table_source *source, char **text, struct diag *diag)
@@ -60,18 +60,18 @@ static bool is_figure(const char *name)
 
 static bool rows_are_distinct(struct chart_data *data)
 {
-    struct sheet *sheet = &data->sheet;
+    struct text_table *text_table = &data->text_table;
     struct intern_table seen = {0};
-    for (size_t row = 0; row < sheet->rows && seen.count == row; row++) {
+    for (size_t row = 0; row < text_table->rows && seen.count == row; row++) {
         uint64_t key[2] = {0};
         for (int column = 0; column < data->labels; column++) {
-            const char *cell = sheet_cell(sheet, row, column);
+            const char *cell = text_table_cell(text_table, row, column);
             key[1] = hash_bytes(cell, strlen(cell));
             key[0] = hash_bytes(key, sizeof key);
         }
-        sheet->arena.failed |= intern(&seen, key, sizeof key) == NO_NAME;
+        text_table->arena.failed |= intern(&seen, key, sizeof key) == NO_NAME;
     }
-    bool distinct = seen.count == sheet->rows;
+    bool distinct = seen.count == text_table->rows;
     intern_table_free(&seen);
     return distinct;
 }
@@ -82,30 +82,30 @@ static void gather_labels(struct chart_data *data)
 {
     static const char *const settings[] = {"policy",       "placer", "cluster", "rate", "load",
                                            "cluster_gpus", "seed",   "seeds",   NULL};
-    struct sheet *sheet = &data->sheet;
+    struct text_table *text_table = &data->text_table;
     bool leading = true;
-    for (int column = 0; column < sheet->columns; column++) {
-        const char *name = sheet_name(sheet, column);
+    for (int column = 0; column < text_table->columns; column++) {
+        const char *name = text_table_name(text_table, column);
         leading &= !is_figure(name);
         if (is_listed(name, settings) || (leading && strcmp(name, "error") != 0))
-            sheet_move(sheet, column, data->labels++);
+            text_table_move(text_table, column, data->labels++);
     }
-    for (int column = data->labels; column < sheet->columns; column++) {
-        const char *name = sheet_name(sheet, column);
+    for (int column = data->labels; column < text_table->columns; column++) {
+        const char *name = text_table_name(text_table, column);
         if (!is_figure(name) && strcmp(name, "error") != 0 && !rows_are_distinct(data))
-            sheet_move(sheet, column, data->labels++);
+            text_table_move(text_table, column, data->labels++);
     }
     /* A row is called by its first label, which among a sweep's settings is the policy. */
-    if (data->labels && is_listed(sheet_name(sheet, 0), settings))
+    if (data->labels && is_listed(text_table_name(text_table, 0), settings))
         for (int i = 0, place = 0; settings[i]; i++)
-            if (sheet_column(sheet, settings[i]) != NO_COLUMN)
-                sheet_move(sheet, sheet_column(sheet, settings[i]), place++);
+            if (text_table_column(text_table, settings[i]) != NO_COLUMN)
+                text_table_move(text_table, text_table_column(text_table, settings[i]), place++);
 }
 
-static bool has_figures(const struct sheet *sheet)
+static bool has_figures(const struct text_table *text_table)
 {
-    for (int column = 0; column < sheet->columns; column++)
-        if (is_figure(sheet_name(sheet, column)))
+    for (int column = 0; column < text_table->columns; column++)
+        if (is_figure(text_table_name(text_table, column)))
             return true;
     return false;
 }
@@ -122,18 +122,18 @@ bool data_read_metrics(struct chart_data *data, struct table_source source, stru
     data->computed = computed;
     if (!read)
         return false;
-    if (!has_figures(&data->sheet))
+    if (!has_figures(&data->text_table))
         return fail(diag,
                     "%s: expected the output of simulate, metrics or sweep, but there "
                     "is no column such as jct or avg_jct",
                     source.path);
     gather_labels(data);
-    return !data->sheet.arena.failed || fail_memory(diag);
+    return !data->text_table.arena.failed || fail_memory(diag);
 }
 
 void data_free(struct chart_data *data)
 {
-    sheet_free(&data->sheet);
+    text_table_free(&data->text_table);
     free(data->computed);
 }
 
@@ -153,12 +153,12 @@ static bool next_row(struct table *table, size_t row)
 
 double *data_numbers(struct chart_data *data, const char *name)
 {
-    double *numbers = arena_array(&data->sheet.arena, double, data->sheet.rows);
+    double *numbers = arena_array(&data->text_table.arena, double, data->text_table.rows);
     struct table *table = table_open(data->source, &data->schema, data->diag);
     int column;
     bool read = (numbers || fail_memory(data->diag)) && table &&
                 find_column(table, name, &column, data->diag);
-    for (size_t row = 0; read && row < data->sheet.rows; row++) {
+    for (size_t row = 0; read && row < data->text_table.rows; row++) {
         numbers[row] = NAN;
         read = next_row(table, row) && table_number(table, column, NON_NEGATIVE, &numbers[row]) &&
                (!(numbers[row] > MAX_CHARTED) || table_fail(table, column, "too large to draw"));
@@ -169,14 +169,15 @@ double *data_numbers(struct chart_data *data, const char *name)
 
 const char *data_text(const struct chart_data *data, size_t row, const char *name)
 {
-    int column = sheet_column(&data->sheet, name);
-    return column == NO_COLUMN ? "" : sheet_cell(&data->sheet, row, column);
+    int column = text_table_column(&data->text_table, name);
+    return column == NO_COLUMN ? "" : text_table_cell(&data->text_table, row, column);
 }
 
 bool data_varies(const struct chart_data *data, int column)
 {
-    for (size_t row = 1; column != NO_COLUMN && row < data->sheet.rows; row++)
-        if (strcmp(sheet_cell(&data->sheet, row, column), sheet_cell(&data->sheet, 0, column)) != 0)
+    for (size_t row = 1; column != NO_COLUMN && row < data->text_table.rows; row++)
+        if (strcmp(text_table_cell(&data->text_table, row, column),
+                   text_table_cell(&data->text_table, 0, column)) != 0)
             return true;
     return false;
 }
@@ -186,26 +187,26 @@ const char **data_row_names(const struct chart_data *data, const char *const *ig
 {
     /* A bare number would not say what it is. */
     static const char *const numeric[] = {"rate", "load", "seed", "seeds", "cluster_gpus", NULL};
-    const struct sheet *sheet = &data->sheet;
-    const char **names = arena_array(&figure->arena, const char *, sheet->rows);
-    for (size_t row = 0; names && row < sheet->rows; row++)
-        names[row] =
-            data->labels ? figure_text(figure, "%s", sheet_cell(sheet, row, 0)) : "all jobs";
+    const struct text_table *text_table = &data->text_table;
+    const char **names = arena_array(&figure->arena, const char *, text_table->rows);
+    for (size_t row = 0; names && row < text_table->rows; row++)
+        names[row] = data->labels ? figure_text(figure, "%s", text_table_cell(text_table, row, 0))
+                                  : "all jobs";
     for (int column = 1; names && column < data->labels; column++) {
-        const char *title = sheet_name(sheet, column);
+        const char *title = text_table_name(text_table, column);
         if (is_listed(title, ignored) || !data_varies(data, column))
             continue;
         bool titled = is_listed(title, numeric);
-        for (size_t row = 0; row < sheet->rows; row++)
+        for (size_t row = 0; row < text_table->rows; row++)
             names[row] = figure_text(figure, "%s, %s%s%s", names[row], titled ? title : "",
-                                     titled ? " " : "", sheet_cell(sheet, row, column));
+                                     titled ? " " : "", text_table_cell(text_table, row, column));
     }
     if (!names)
         diag_record(data->diag, FAILURE_INPUT, "out of memory");
     return names;
 }
 
-bool is_level(const char *column)
+bool is_rate_or_load(const char *column)
 {
     return !strcmp(column, "rate") || !strcmp(column, "load");
 }
@@ -214,10 +215,10 @@ const char *swept_column(const struct chart_data *data, const char *metric)
 {
     /* At one load, the rate only follows the cluster. */
     const char *level = *data_text(data, 0, "load") ? "load" : "rate";
-    if (!is_level(metric) && data_varies(data, sheet_column(&data->sheet, level)))
+    if (!is_rate_or_load(metric) && data_varies(data, text_table_column(&data->text_table, level)))
         return level;
     bool by_size = strcmp(metric, "cluster_gpus") != 0 &&
-                   data_varies(data, sheet_column(&data->sheet, "cluster_gpus"));
+                   data_varies(data, text_table_column(&data->text_table, "cluster_gpus"));
     return by_size ? "cluster_gpus" : NULL;
 }
 

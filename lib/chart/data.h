@@ -3,14 +3,14 @@
 #define CHART_DATA_H
 
 #include "chart/kinds.h"
-#include "report/sheet.h"
+#include "report/text_table.h"
 
 #define MAX_CHARTED 1e18
 
 struct chart_data {
     struct table_source source;
     struct table_schema schema;
-    struct sheet sheet;
+    struct text_table text_table;
     int labels; /* how many leading columns name the rows */
     char *computed;
     struct diag *diag;
@@ -39,7 +39,7 @@ bool data_varies(const struct chart_data *data, int column);
 const char **data_row_names(const struct chart_data *data, const char *const *ignored,
                             struct figure *figure);
 
-bool is_level(const char *column); /* a rate or a load */
+bool is_rate_or_load(const char *column); /* a rate or a load */
 /* The setting other than `metric` that a sweep varied: load, rate or cluster_gpus; NULL for none.
  */
 const char *swept_column(const struct chart_data *data, const char *metric);

@@ -1,6 +1,6 @@
 #include "chart/draw.h"
 
-#include "chart/script.h"
+#include "chart/gnuplot_script.h"
 
 #include <errno.h>
 #include <spawn.h>
@@ -116,9 +116,9 @@ bool figure_draw(struct figure *figure, struct canvas canvas, struct table_sourc
     for (int i = 0; i < STREAM_COUNT; i++)
         if (streams[i])
             fclose(streams[i]);
-    if (drawn && canvas.medium == MEDIUM_PDF)
+    if (drawn && canvas.format == PICTURE_PDF)
         erase_pdf_date(*picture);
-    if (drawn && canvas.medium == MEDIUM_TEXT)
+    if (drawn && canvas.format == PICTURE_TEXT)
         tidy_text(picture);
     return drawn;
 }

@@ -5,10 +5,10 @@
 #include "chart/figure.h"
 #include "table/stream.h"
 
-enum medium { MEDIUM_TEXT, MEDIUM_SVG, MEDIUM_PNG, MEDIUM_PDF };
+enum picture_format { PICTURE_TEXT, PICTURE_SVG, PICTURE_PNG, PICTURE_PDF };
 
 struct canvas {
-    enum medium medium;
+    enum picture_format format;
     int columns; /* of text */
 };
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void figure_add_bar(struct figure *figure, struct bar bar)
+void figure_add_bar(struct figure *figure, struct chart_bar bar)
 {
     if (array_reserve(figure->bars, figure->bar_capacity, figure->bar_count + 1))
         figure->bars[figure->bar_count++] = bar;

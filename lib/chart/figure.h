@@ -20,7 +20,7 @@ enum palette {
     PALETTE_RISING,   /* for five levels of one quantity */
 };
 
-struct bar {
+struct chart_bar {
     double lane, from, to;
     int style;
     const char *text;    /* may be NULL */
@@ -45,7 +45,7 @@ struct figure {
 
     double lanes;     /* how many, counted from the top; 0 for curves */
     bool text_inside; /* a bar, if it fits, and not after its end; an empty bar is a heading */
-    struct bar *bars;
+    struct chart_bar *bars;
     struct lane_name *lane_names;
     size_t bar_count, bar_capacity, lane_name_count, lane_name_capacity;
 
@@ -57,7 +57,7 @@ struct figure {
     struct arena arena;
 };
 
-void figure_add_bar(struct figure *figure, struct bar bar);
+void figure_add_bar(struct figure *figure, struct chart_bar bar);
 void figure_name_lane(struct figure *figure, double lane, const char *text);
 void figure_add_vertex(struct figure *figure, struct vertex vertex);
 double figure_longest_bar(const struct figure *figure); /* where the last one ends */

@@ -16,7 +16,7 @@ struct gantt {
     struct timeline timeline;
     uint32_t *order, *position; /* the GPUs by node and index, and each one's place in that */
     int *block;                 /* by policy: where it comes in the chart, or -1 */
-    size_t gpus, blocks, stints, unplaced;
+    size_t gpus, blocks, rows, unplaced;
     size_t lanes; /* in each block, below its heading */
     usec start, end;
 };
@@ -32,9 +32,9 @@ static int compare_gpus(const void *a, const void *b, void *context)
     return (left.index > right.index) - (left.index < right.index);
 }
 
-static bool is_shown(const struct gantt *gantt, const struct stint *stint)
+static bool is_shown(const struct gantt *gantt, const struct timeline_row *timeline_row)
 {
-    return stint->gpu != NO_NAME && gantt->block[stint->policy] >= 0;
+    return timeline_row->gpu != NO_NAME && gantt->block[timeline_row->policy] >= 0;
 }
 
 static bool survey(struct gantt *gantt, const struct chart_request *request)
@@ -58,11 +58,12 @@ static bool survey(struct gantt *gantt, const struct chart_request *request)
                                    : -1;
     gantt->start = TIME_NEVER;
     gantt->end = -TIME_NEVER;
-    for (const struct stint *at = timeline->stints; at < timeline->stints + timeline->count; at++)
+    for (const struct timeline_row *at = timeline->rows; at < timeline->rows + timeline->count;
+         at++)
         if (is_shown(gantt, at)) {
             gantt->start = usec_min(gantt->start, at->start);
             gantt->end = usec_max(gantt->end, at->end);
-            gantt->stints++;
+            gantt->rows++;
         } else {
             gantt->unplaced += gantt->block[at->policy] >= 0;
         }
@@ -92,7 +93,7 @@ static void name_lanes(const struct gantt *gantt)
             continue;
         double top = first_lane(gantt, gantt->block[policy]);
         const char *name = figure_text(figure, "%s", interned_text(&timeline->policies, policy));
-        figure_add_bar(figure, (struct bar){top - (every > 1 ? 1.3 : 1), .text = name});
+        figure_add_bar(figure, (struct chart_bar){top - (every > 1 ? 1.3 : 1), .text = name});
         for (size_t lane = 0; lane < gantt->lanes; lane += every) {
             size_t first = (lane * gantt->gpus + gantt->lanes - 1) / gantt->lanes;
             struct timeline_gpu gpu = timeline_gpu(timeline, gantt->order[first]);
@@ -105,11 +106,11 @@ static void name_lanes(const struct gantt *gantt)
 
 /* Moves a job with part of a GPU down its lane, to the first place that is free for its whole time.
  * If there is none, it lies over the others. */
-static void find_room(const struct figure *figure, struct bar *bar, double share)
+static void find_room(const struct figure *figure, struct chart_bar *bar, double share)
 {
     const double slack = 1e-4;
     for (size_t i = 0; i < figure->bar_count && bar->above + share < 1 + slack; i++) {
-        const struct bar *other = &figure->bars[i];
+        const struct chart_bar *other = &figure->bars[i];
         if (other->lane == bar->lane && other->from < bar->to && bar->from < other->to &&
             other->above + slack < bar->above + share && bar->above + slack < 1 - other->below) {
             bar->above = 1 - other->below;
@@ -126,10 +127,11 @@ static void add_jobs(const struct gantt *gantt)
     struct figure *figure = gantt->figure;
     figure->title = "Which job held which GPU";
     figure->palette = PALETTE_LIGHT;
-    for (const struct stint *at = timeline->stints; at < timeline->stints + timeline->count; at++) {
+    for (const struct timeline_row *at = timeline->rows; at < timeline->rows + timeline->count;
+         at++) {
         if (!is_shown(gantt, at) || at->end == at->start)
             continue;
-        struct bar bar = {
+        struct chart_bar bar = {
             .lane = first_lane(gantt, gantt->block[at->policy]) + (double)lane_of(gantt, at->gpu),
             .from = to_seconds(at->start - gantt->start),
             .to = to_seconds(at->end - gantt->start),
@@ -147,7 +149,8 @@ static void measure_cells(const struct gantt *gantt, size_t columns, double *cel
 {
     const struct timeline *timeline = &gantt->timeline;
     double scale = (double)columns / (double)usec_max(gantt->end - gantt->start, 1);
-    for (const struct stint *at = timeline->stints; at < timeline->stints + timeline->count; at++) {
+    for (const struct timeline_row *at = timeline->rows; at < timeline->rows + timeline->count;
+         at++) {
         if (!is_shown(gantt, at))
             continue;
         size_t lane = (size_t)gantt->block[at->policy] * gantt->lanes + lane_of(gantt, at->gpu);
@@ -188,8 +191,8 @@ static void add_shades(const struct gantt *gantt, size_t columns)
             while (end < columns && shade_of(cells[end], sizes[lane]) == shade)
                 end++;
             if (shade >= 0)
-                figure_add_bar(figure, (struct bar){at, (double)first * seconds,
-                                                    (double)end * seconds, .style = shade});
+                figure_add_bar(figure, (struct chart_bar){at, (double)first * seconds,
+                                                          (double)end * seconds, .style = shade});
         }
     }
 }
@@ -198,7 +201,7 @@ static bool build(struct gantt *gantt, const struct chart_request *request, stru
 {
     if (!survey(gantt, request))
         return fail_memory(diag);
-    if (!gantt->stints || !gantt->blocks || !gantt->gpus)
+    if (!gantt->rows || !gantt->blocks || !gantt->gpus)
         return nothing_to_draw(request, "GPU", diag);
     if (gantt->blocks > MAX_CURVES)
         return fail(diag, "more than %d policies do not fit; pick one with --policy", MAX_CURVES);
@@ -207,10 +210,9 @@ static bool build(struct gantt *gantt, const struct chart_request *request, stru
                   "%zu rows name no GPU and are not drawn: CPU jobs, or jobs replayed outside the "
                   "cluster",
                   gantt->unplaced);
-    bool is_text = request->canvas.medium == MEDIUM_TEXT;
+    bool is_text = request->canvas.format == PICTURE_TEXT;
     size_t most_lanes = is_text ? SHADED_LANES : MOST_LANES;
-    bool detailed =
-        gantt->stints <= MOST_BARS && gantt->blocks * (gantt->gpus + 2) <= most_lanes + 2;
+    bool detailed = gantt->rows <= MOST_BARS && gantt->blocks * (gantt->gpus + 2) <= most_lanes + 2;
     size_t room = (SHADED_LANES + 2) / gantt->blocks;
     room = room > 3 ? room - 2 : 1;
     room = room > 24 ? 24 : room;

@@ -1,7 +1,7 @@
 #include "compute/cpu.h"
 
 #include "base/arena.h"
-#include "compute/cpu_parts.h"
+#include "compute/cpu_kernels.h"
 #include "proc/library.h"
 
 #include <malloc.h>
@@ -209,7 +209,7 @@ const struct device_ops cpu_ops = {
     .scale_columns = cpu_scale_columns,
     .sum_columns = cpu_sum_columns,
     .softmax = cpu_softmax,
-    .softmax_back = cpu_softmax_back,
+    .softmax_backward = cpu_softmax_backward,
     .label_gradient = cpu_label_gradient,
     .unfold = cpu_unfold,
     .fold = cpu_fold,

@@ -1,6 +1,6 @@
-/* The kernels of a training step on the CPU. They are the twins against which the CUDA kernels are
- * tested, and so share no code with them. */
-#include "compute/cpu_parts.h"
+/* The kernels of a training step on the CPU. They are the reference against which the CUDA kernels
+ * are tested, and so share no code with them. */
+#include "compute/cpu_kernels.h"
 
 #include <math.h>
 #include <string.h>
@@ -26,9 +26,9 @@ void cpu_combine(struct device *device, float *out, float a, const float *x, flo
 }
 
 void cpu_add_bias(struct device *device, float *x, const float *bias, int rows, int columns,
-                  bool rectify)
+                  bool relu)
 {
-    float least = rectify ? 0 : -INFINITY;
+    float least = relu ? 0 : -INFINITY;
 #pragma omp parallel for num_threads(cpu_threads_for(device, area(rows, columns)))
     for (int r = 0; r < rows; r++) {
         float *row = x + area(r, columns);
@@ -101,8 +101,8 @@ void cpu_softmax(struct device *device, float *x, int rows, int columns)
     }
 }
 
-void cpu_softmax_back(struct device *device, float *gradient, const float *output, int rows,
-                      int columns)
+void cpu_softmax_backward(struct device *device, float *gradient, const float *output, int rows,
+                          int columns)
 {
 #pragma omp parallel for num_threads(cpu_threads_for(device, area(rows, columns)))
     for (int r = 0; r < rows; r++) {

@@ -85,9 +85,9 @@ struct device_ops {
     /* out = a x + b y; out may be either. */
     void (*combine)(struct device *device, float *out, float a, const float *x, float b,
                     const float *y, size_t count);
-    /* Adds `bias` to each row, and with `rectify` then raises what is negative to 0. */
+    /* Adds `bias` to each row, and with `relu` then raises what is negative to 0. */
     void (*add_bias)(struct device *device, float *x, const float *bias, int rows, int columns,
-                     bool rectify);
+                     bool relu);
     /* Zeroes the gradient wherever the rectified output is 0. */
     void (*mask)(struct device *device, float *gradient, const float *output, size_t count);
     /* out[r][c] = x[r][c] factors[c]. */
@@ -98,8 +98,8 @@ struct device_ops {
                         int rows, int columns);
     void (*softmax)(struct device *device, float *x, int rows, int columns); /* of each row */
     /* Turns the gradient of a softmax's output into that of its input. */
-    void (*softmax_back)(struct device *device, float *gradient, const float *output, int rows,
-                         int columns);
+    void (*softmax_backward)(struct device *device, float *gradient, const float *output, int rows,
+                             int columns);
     /* The gradient of the mean cross-entropy, with respect to the input of the softmax. */
     void (*label_gradient)(struct device *device, float *gradient, const float *probabilities,
                            const int32_t *labels, int rows, int columns);

@@ -11,7 +11,7 @@ void energy_add_gpu(struct energy *energy, const struct nvml *nvml, const char *
 {
     const struct nvml_gpu *gpu = nvml ? nvml_find(nvml, entry) : NULL;
     energy->nvml = nvml;
-    energy->unreadable |= !gpu || energy->count == MOST_METERED;
+    energy->unreadable |= !gpu || energy->count == MAX_ENERGY_SOURCES;
     if (!energy->unreadable)
         energy->sources[energy->count++].gpu = gpu;
 }
@@ -40,7 +40,8 @@ static double rapl_joules(int zone, const char *file)
 void energy_add_processors(struct energy *energy)
 {
     char name[32];
-    while (energy->count < MOST_METERED && read_rapl(energy->count, "name", name, sizeof name) &&
+    while (energy->count < MAX_ENERGY_SOURCES &&
+           read_rapl(energy->count, "name", name, sizeof name) &&
            !strncmp(name, "package", strlen("package")))
         energy->count++;
 }

@@ -5,7 +5,7 @@
 
 #include "proc/nvml.h"
 
-enum { MOST_METERED = 64 };
+enum { MAX_ENERGY_SOURCES = 64 };
 
 /* Zeroed, it meters nothing. */
 struct energy {
@@ -13,7 +13,7 @@ struct energy {
     struct energy_source {
         const struct nvml_gpu *gpu; /* NULL for a package of RAPL */
         double last;                /* joules, or for a GPU without a counter watts */
-    } sources[MOST_METERED];
+    } sources[MAX_ENERGY_SOURCES];
     int count;
     double joules, seconds;
     bool unreadable;

@@ -20,19 +20,19 @@ static int rows_of(int rows, int part, int parts)
     return first_row(rows, part + 1, parts) - first_row(rows, part, parts);
 }
 
-static size_t floats(const struct product_run *run, int rows)
+static size_t floats(const struct gemm_run *run, int rows)
 {
     return (size_t)rows * (size_t)run->n;
 }
 
 /* Never 0, which an allocation may refuse. */
-static size_t bytes(const struct product_run *run, int rows)
+static size_t bytes(const struct gemm_run *run, int rows)
 {
     return floats(run, rows ? rows : 1) * sizeof(float);
 }
 
-static struct gemm product_of(const struct product_run *run, int rows, const float *a,
-                              const float *b, const float *c)
+static struct gemm product_of(const struct gemm_run *run, int rows, const float *a, const float *b,
+                              const float *c)
 {
     return (struct gemm){rows,
                          run->n,
@@ -45,7 +45,7 @@ static struct gemm product_of(const struct product_run *run, int rows, const flo
                          1};
 }
 
-static bool all_finish(struct product_run *run, struct diag *diag)
+static bool all_finish(struct gemm_run *run, struct diag *diag)
 {
     for (int d = 0; d < run->device_count; d++)
         if (!device_finish(run->devices[d], diag))
@@ -53,7 +53,7 @@ static bool all_finish(struct product_run *run, struct diag *diag)
     return true;
 }
 
-bool product_open(struct product_run *run, struct diag *diag)
+bool gemm_run_open(struct gemm_run *run, struct diag *diag)
 {
     const struct ranks *ranks = run->ranks;
     struct device *first = *run->devices;
@@ -64,10 +64,10 @@ bool product_open(struct product_run *run, struct diag *diag)
     run->panel = (own / run->device_count / PANELS / PANEL_MULTIPLE + 1) * PANEL_MULTIPLE;
     for (int d = 0; !first->works_in_place && d < run->device_count; d++) {
         struct device *device = run->devices[d];
-        run->feeds[d].b = device->ops->allocate(device, bytes(run, run->n));
+        run->buffers[d].b = device->ops->allocate(device, bytes(run, run->n));
         for (int turn = 0; turn < 2; turn++) {
-            run->feeds[d].a[turn] = device->ops->allocate(device, bytes(run, run->panel));
-            run->feeds[d].c[turn] = device->ops->allocate(device, bytes(run, run->panel));
+            run->buffers[d].a[turn] = device->ops->allocate(device, bytes(run, run->panel));
+            run->buffers[d].c[turn] = device->ops->allocate(device, bytes(run, run->panel));
         }
     }
     if (!all_finish(run, diag))
@@ -80,12 +80,12 @@ bool product_open(struct product_run *run, struct diag *diag)
     return true;
 }
 
-void product_close(struct product_run *run)
+void gemm_run_close(struct gemm_run *run)
 {
     struct device *first = *run->devices;
     for (int d = 0; d < run->device_count; d++) {
-        float *parts[] = {run->feeds[d].b, run->feeds[d].a[0], run->feeds[d].a[1],
-                          run->feeds[d].c[0], run->feeds[d].c[1]};
+        float *parts[] = {run->buffers[d].b, run->buffers[d].a[0], run->buffers[d].a[1],
+                          run->buffers[d].c[0], run->buffers[d].c[1]};
         for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
             run->devices[d]->ops->release(run->devices[d], parts[i]);
     }
@@ -97,17 +97,18 @@ void product_close(struct product_run *run)
 }
 
 /* A buffer of A is free once its product is done, and one of C once it is downloaded. */
-static void feed(const struct product_run *run, int index, int from, int rows, bool tiled)
+static void buffers(const struct gemm_run *run, int index, int from, int rows, bool tiled)
 {
     struct device *device = run->devices[index];
     const struct device_ops *ops = device->ops;
-    const struct feed *feed = &run->feeds[index];
-    ops->copy(device, STREAM_UPLOAD, feed->b, run->b, bytes(run, run->n));
+    const struct gemm_buffers *buffers = &run->buffers[index];
+    ops->copy(device, STREAM_UPLOAD, buffers->b, run->b, bytes(run, run->n));
     for (int row = from, turn = 0; row < from + rows; row += run->panel, turn ^= 1) {
         int count = from + rows - row < run->panel ? from + rows - row : run->panel;
-        struct gemm product = product_of(run, count, feed->a[turn], feed->b, feed->c[turn]);
+        struct gemm product =
+            product_of(run, count, buffers->a[turn], buffers->b, buffers->c[turn]);
         ops->follow(device, STREAM_UPLOAD, MULTIPLIED + turn);
-        ops->copy(device, STREAM_UPLOAD, feed->a[turn], run->a + floats(run, row),
+        ops->copy(device, STREAM_UPLOAD, buffers->a[turn], run->a + floats(run, row),
                   bytes(run, count));
         ops->mark(device, STREAM_UPLOAD, UPLOADED + turn);
         ops->follow(device, STREAM_COMPUTE, UPLOADED + turn);
@@ -115,14 +116,14 @@ static void feed(const struct product_run *run, int index, int from, int rows, b
         (tiled ? ops->tiled_gemm : ops->gemm)(device, &product);
         ops->mark(device, STREAM_COMPUTE, MULTIPLIED + turn);
         ops->follow(device, STREAM_DOWNLOAD, MULTIPLIED + turn);
-        ops->copy(device, STREAM_DOWNLOAD, run->c + floats(run, row), feed->c[turn],
+        ops->copy(device, STREAM_DOWNLOAD, run->c + floats(run, row), buffers->c[turn],
                   bytes(run, count));
         ops->mark(device, STREAM_DOWNLOAD, DOWNLOADED + turn);
     }
     ops->wait(device);
 }
 
-static void multiply_block(struct product_run *run, int rows, bool tiled)
+static void multiply_block(struct gemm_run *run, int rows, bool tiled)
 {
     struct device *first = *run->devices;
     struct gemm product = product_of(run, rows, run->a, run->b, run->c);
@@ -132,12 +133,12 @@ static void multiply_block(struct product_run *run, int rows, bool tiled)
     }
 #pragma omp parallel for num_threads(run->device_count)
     for (int d = 0; d < run->device_count; d++)
-        feed(run, d, first_row(rows, d, run->device_count), rows_of(rows, d, run->device_count),
-             tiled);
+        buffers(run, d, first_row(rows, d, run->device_count), rows_of(rows, d, run->device_count),
+                tiled);
 }
 
 /* Between rank 0's whole matrix and the other ranks' blocks. */
-static void move_blocks(const struct product_run *run, float *matrix, bool outwards)
+static void move_blocks(const struct gemm_run *run, float *matrix, bool outwards)
 {
     const struct ranks *ranks = run->ranks;
     for (int rank = 1; rank < ranks->count; rank++) {
@@ -153,7 +154,7 @@ static void move_blocks(const struct product_run *run, float *matrix, bool outwa
     }
 }
 
-bool product_by_blocks(struct product_run *run, bool tiled, struct diag *diag)
+bool gemm_run_blocks(struct gemm_run *run, bool tiled, struct diag *diag)
 {
     ranks_broadcast(run->ranks, run->b, bytes(run, run->n));
     move_blocks(run, run->a, true);
@@ -162,7 +163,7 @@ bool product_by_blocks(struct product_run *run, bool tiled, struct diag *diag)
     return all_finish(run, diag);
 }
 
-bool product_by_vendor(struct product_run *run, int threads, struct diag *diag)
+bool gemm_run_vendor(struct gemm_run *run, int threads, struct diag *diag)
 {
     struct device *device = *run->devices;
     const struct device_ops *ops = device->ops;
@@ -176,16 +177,15 @@ bool product_by_vendor(struct product_run *run, int threads, struct diag *diag)
         run->whole_a = ops->allocate(device, whole);
         run->whole_c = ops->allocate(device, whole);
     }
-    struct gemm product = product_of(run, run->n, run->whole_a, run->feeds->b, run->whole_c);
+    struct gemm product = product_of(run, run->n, run->whole_a, run->buffers->b, run->whole_c);
     ops->copy(device, STREAM_COMPUTE, run->whole_a, run->a, whole);
-    ops->copy(device, STREAM_COMPUTE, run->feeds->b, run->b, whole);
+    ops->copy(device, STREAM_COMPUTE, run->buffers->b, run->b, whole);
     ops->gemm(device, &product);
     ops->copy(device, STREAM_COMPUTE, run->c, run->whole_c, whole);
     return device_finish(device, diag);
 }
 
-static double row_times(const struct product_run *run, const float *matrix, int row,
-                        const double *x)
+static double row_times(const struct gemm_run *run, const float *matrix, int row, const double *x)
 {
     double sum = 0;
     for (int column = 0; column < run->n; column++)
@@ -193,7 +193,7 @@ static double row_times(const struct product_run *run, const float *matrix, int 
     return sum;
 }
 
-double product_error(struct product_run *run)
+double gemm_run_error(struct gemm_run *run)
 {
     double *x = calloc(2 * (size_t)run->n, sizeof *x), worst = 0, squares = 0;
     struct rng rng = {2};

@@ -38,32 +38,32 @@ static void fill(struct training *training, float *at, size_t count, double devi
     device->ops->release_staging(device, cells);
 }
 
-struct block take_weights(struct training *training, int rows, int columns, double deviation)
+struct tensor alloc_weights(struct training *training, int rows, int columns, double deviation)
 {
     float *gradient = training->gradients ? training->gradients + training->weights_taken : NULL;
     float *value = take(training, training->weights, &training->weights_taken, area(rows, columns));
     fill(training, value, area(rows, columns), deviation, 0);
-    return (struct block){value, gradient, rows, columns};
+    return (struct tensor){value, gradient, rows, columns};
 }
 
-struct block take_data(struct training *training, int rows, int columns)
+struct tensor alloc_data(struct training *training, int rows, int columns)
 {
     float *value = take(training, training->scratch, &training->scratch_taken, area(rows, columns));
     fill(training, value, area(rows, columns), 1, 0);
-    return (struct block){value, NULL, rows, columns};
+    return (struct tensor){value, NULL, rows, columns};
 }
 
-const int32_t *take_indexes(struct training *training, size_t count, uint32_t below)
+const int32_t *alloc_indexes(struct training *training, size_t count, uint32_t below)
 {
     float *at = take(training, training->scratch, &training->scratch_taken, count);
     fill(training, at, count, 0, below);
     return (const int32_t *)(void *)at;
 }
 
-struct block take_block(struct training *training, int rows, int columns)
+struct tensor alloc_tensor(struct training *training, int rows, int columns)
 {
     float *value = take(training, training->scratch, &training->scratch_taken, area(rows, columns));
-    return (struct block){
+    return (struct tensor){
         value, take(training, training->scratch, &training->scratch_taken, area(rows, columns)),
         rows, columns};
 }
@@ -73,32 +73,30 @@ static struct operand matrix(const float *at, int pitch, bool transposed)
     return (struct operand){at, pitch, transposed, 0};
 }
 
-struct dense dense_forward(struct training *training, struct block in, int outputs, bool rectified)
+struct dense dense_forward(struct training *training, struct tensor in, int outputs, bool relu)
 {
-    struct dense layer = {
-        .in = in, .out = take_block(training, in.rows, outputs), .rectified = rectified};
+    struct dense layer = {.in = in, .out = alloc_tensor(training, in.rows, outputs), .relu = relu};
     struct device *device = training->device;
-    layer.weights =
-        take_weights(training, in.columns, outputs, sqrt((1.0 + rectified) / in.columns));
-    layer.biases = take_weights(training, 1, outputs, 0.1);
+    layer.weights = alloc_weights(training, in.columns, outputs, sqrt((1.0 + relu) / in.columns));
+    layer.biases = alloc_weights(training, 1, outputs, 0.1);
     if (!is_running(training))
         return layer;
     device->ops->gemm(device, &(struct gemm){in.rows, outputs, in.columns, 1, 0,
                                              matrix(in.value, in.columns, false),
                                              matrix(layer.weights.value, outputs, false),
                                              matrix(layer.out.value, outputs, false), 1});
-    device->ops->add_bias(device, layer.out.value, layer.biases.value, in.rows, outputs, rectified);
+    device->ops->add_bias(device, layer.out.value, layer.biases.value, in.rows, outputs, relu);
     return layer;
 }
 
-void dense_back(struct training *training, const struct dense *layer, bool adds)
+void dense_backward(struct training *training, const struct dense *layer, bool adds)
 {
     struct device *device = training->device;
     int rows = layer->in.rows, inputs = layer->in.columns, outputs = layer->out.columns;
     struct operand from = matrix(layer->out.gradient, outputs, false);
     if (!is_running(training))
         return;
-    if (layer->rectified)
+    if (layer->relu)
         device->ops->mask(device, layer->out.gradient, layer->out.value, area(rows, outputs));
     device->ops->sum_columns(device, layer->biases.gradient, layer->out.gradient, NULL, rows,
                              outputs);
@@ -111,31 +109,31 @@ void dense_back(struct training *training, const struct dense *layer, bool adds)
                                                  matrix(layer->in.gradient, inputs, false), 1});
 }
 
-void classify(struct training *training, struct block in, int classes)
+void classify(struct training *training, struct tensor in, int classes)
 {
     struct device *device = training->device;
     struct dense last = dense_forward(training, in, classes, false);
-    training->labels = take_indexes(training, (size_t)in.rows, (uint32_t)classes);
+    training->labels = alloc_indexes(training, (size_t)in.rows, (uint32_t)classes);
     training->output = last.out;
     if (!is_running(training))
         return;
     device->ops->softmax(device, last.out.value, in.rows, classes);
     device->ops->label_gradient(device, last.out.gradient, last.out.value, training->labels,
                                 in.rows, classes);
-    dense_back(training, &last, false);
+    dense_backward(training, &last, false);
 }
 
 static void pass(struct training *training)
 {
     training->weights_taken = training->scratch_taken = 0;
-    training->exercise->pass(training);
+    training->benchmark->pass(training);
 }
 
-bool training_open(struct training *training, const struct exercise *exercise,
+bool training_open(struct training *training, const struct benchmark_model *benchmark,
                    struct device *device, int batch, bool tiny)
 {
     const struct device_ops *ops = device->ops;
-    *training = (struct training){exercise, device, batch, tiny, .stage = MEASURING, .rng = {1}};
+    *training = (struct training){benchmark, device, batch, tiny, .stage = MEASURING, .rng = {1}};
     pass(training);
     size_t bytes = (training->weight_count = training->weights_taken) * sizeof(float);
     training->weights = ops->allocate(device, bytes);
@@ -174,7 +172,7 @@ void training_update(struct training *training, float rate)
 double training_loss(struct training *training)
 {
     struct device *device = training->device;
-    struct block output = training->output;
+    struct tensor output = training->output;
     size_t count = area(output.rows, output.columns);
     float *values = calloc(count, sizeof *values);
     int32_t *labels = calloc((size_t)output.rows, sizeof *labels);

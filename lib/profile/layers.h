@@ -1,14 +1,15 @@
-/* What the exercises are made of. Until a training is RUNNING, these only take memory. */
+/* What the benchmark models are made of. Until a training is RUNNING, these only take memory. */
 #ifndef PROFILE_LAYERS_H
 #define PROFILE_LAYERS_H
 
 #include "profile/training.h"
 
 /* With random values of about that deviation. */
-struct block take_weights(struct training *training, int rows, int columns, double deviation);
-struct block take_data(struct training *training, int rows, int columns); /* random; no gradient */
-const int32_t *take_indexes(struct training *training, size_t count, uint32_t below);
-struct block take_block(struct training *training, int rows, int columns);
+struct tensor alloc_weights(struct training *training, int rows, int columns, double deviation);
+struct tensor alloc_data(struct training *training, int rows,
+                         int columns); /* random; no gradient */
+const int32_t *alloc_indexes(struct training *training, size_t count, uint32_t below);
+struct tensor alloc_tensor(struct training *training, int rows, int columns);
 
 static inline bool is_running(const struct training *training)
 {
@@ -16,14 +17,14 @@ static inline bool is_running(const struct training *training)
 }
 
 struct dense {
-    struct block in, out, weights, biases;
-    bool rectified;
+    struct tensor in, out, weights, biases;
+    bool relu;
 };
 
-struct dense dense_forward(struct training *training, struct block in, int outputs, bool rectified);
+struct dense dense_forward(struct training *training, struct tensor in, int outputs, bool relu);
 /* Sets the gradient of the input, or with `adds` adds to it. */
-void dense_back(struct training *training, const struct dense *layer, bool adds);
+void dense_backward(struct training *training, const struct dense *layer, bool adds);
 /* A last layer with softmax and cross-entropy against random labels, forward and back. */
-void classify(struct training *training, struct block in, int classes);
+void classify(struct training *training, struct tensor in, int classes);
 
 #endif

@@ -52,7 +52,7 @@ bool measure_training(const struct measurement *measurement, struct device *devi
     struct meter *meter = calloc(1, sizeof *meter);
     if (!meter)
         return fail_memory(diag);
-    training_open(&training, measurement->exercise, device,
+    training_open(&training, measurement->benchmark, device,
                   (measurement->batch + ranks->count - 1 - ranks->rank) / ranks->count, false);
     float *staging =
         ranks->count > 1 && !device->works_in_place

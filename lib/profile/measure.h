@@ -11,7 +11,7 @@
 #define LEARNING_RATE 1e-3f
 
 struct measurement {
-    const struct exercise *exercise;
+    const struct benchmark_model *benchmark;
     int batch; /* over all ranks */
     double seconds;
     const struct ranks *ranks;

@@ -6,34 +6,34 @@
 #include "base/random.h"
 #include "compute/device.h"
 
-enum { USUAL_BATCH_SIZES = 3, MOST_BATCH_SIZE = 1 << 20 }; /* so that rows fit an int */
+enum { USUAL_BATCH_SIZES = 3, MAX_BATCH_SIZE = 1 << 20 }; /* so that rows fit an int */
 
 struct training;
 
-struct exercise {
+struct benchmark_model {
     const char *name, *summary;
     int batch_sizes[USUAL_BATCH_SIZES];
     /* Forward and backward. It is also called first without a device to lay out memory. */
     void (*pass)(struct training *training);
 };
 
-extern const struct exercise exercises[]; /* ends with a zeroed one */
+extern const struct benchmark_model benchmark_models[]; /* ends with a zeroed one */
 
 /* Floats on the device, [rows][columns], and beside them their gradients. */
-struct block {
+struct tensor {
     float *value, *gradient;
     int rows, columns;
 };
 
 struct training {
-    const struct exercise *exercise;
+    const struct benchmark_model *benchmark;
     struct device *device;
     int batch;
     bool tiny; /* the same layers, small enough for finite differences */
 
     float *weights, *gradients; /* on the device */
     size_t weight_count;
-    struct block
+    struct tensor
         output; /* probabilities; or without labels, what the loss is half the mean square of */
     const int32_t *labels;
 
@@ -45,7 +45,7 @@ struct training {
 };
 
 /* On failure the device's state tells why. Close it whether or not it succeeds. */
-bool training_open(struct training *training, const struct exercise *exercise,
+bool training_open(struct training *training, const struct benchmark_model *benchmark,
                    struct device *device, int batch, bool tiny);
 void training_close(struct training *training);
 

@@ -104,7 +104,7 @@ static bool add_row(struct groups *groups, const struct result_reader *reader,
         return false;
     group->run = overlap[1];
     return !window_has(groups->grouping.window, group->rows++) ||
-           (tally_add(&group->tally, result) &&
+           (metric_sums_add(&group->sums, result) &&
             (!groups->grouping.bound || bound_add(&group->sample, result)));
 }
 
@@ -122,7 +122,7 @@ static bool compute_metrics(struct groups *groups, struct diag *diag)
     }
     size_t longest = 0;
     for (struct group *group = groups->items; group < groups->items + groups->keys.count; group++) {
-        tally_metrics(&group->tally, group->offered, group->values);
+        metric_sums_finish(&group->sums, group->offered, group->values);
         for (int metric = 0; metric < METRIC_COUNT; metric++)
             groups->has_column[metric] |=
                 !metric_is_optional(metric) || !isnan(group->values[metric]);
@@ -252,7 +252,7 @@ void groups_write(const struct groups *groups, struct writer *writer)
 void groups_free(struct groups *groups)
 {
     for (size_t i = 0; i < groups->keys.count; i++) {
-        tally_free(&groups->items[i].tally);
+        metric_sums_free(&groups->items[i].sums);
         bound_free(&groups->items[i].sample);
     }
     intern_table_free(&groups->keys);

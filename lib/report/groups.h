@@ -26,7 +26,7 @@ struct run_summary {
 };
 
 struct group {
-    struct tally tally;
+    struct metric_sums sums;
     struct bound_sample sample;
     struct bounds bounds;
     size_t rows;

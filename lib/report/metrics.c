@@ -59,40 +59,40 @@ double span_seconds(const struct span *span)
                                              : NAN;
 }
 
-static bool add_done(struct tally *tally, const struct job_result *result)
+static bool add_done(struct metric_sums *sums, const struct job_result *result)
 {
-    if (!array_reserve(tally->jcts, tally->capacity, tally->done + 1))
+    if (!array_reserve(sums->jcts, sums->capacity, sums->done + 1))
         return false;
-    tally->jcts[tally->done++] = result->jct;
-    sum_add(&tally->jct, result->jct);
-    sum_add(&tally->wait, result->wait_time);
+    sums->jcts[sums->done++] = result->jct;
+    sum_add(&sums->jct, result->jct);
+    sum_add(&sums->wait, result->wait_time);
     if (result->ideal_time > 0 && result->jct > 0) {
         double rate = result->ideal_time / result->jct;
-        sum_add(&tally->slowdown, result->jct / result->ideal_time);
-        sum_add(&tally->service_rate, rate);
-        sum_add(&tally->squared_service_rate, rate * rate);
+        sum_add(&sums->slowdown, result->jct / result->ideal_time);
+        sum_add(&sums->service_rate, rate);
+        sum_add(&sums->squared_service_rate, rate * rate);
     }
-    if (result->ftf >= tally->worst_ftf) {
-        tally->worst_ftf = result->ftf;
-        tally->has_ftf = true;
+    if (result->ftf >= sums->worst_ftf) {
+        sums->worst_ftf = result->ftf;
+        sums->has_ftf = true;
     }
     return true;
 }
 
-bool tally_add(struct tally *tally, const struct job_result *result)
+bool metric_sums_add(struct metric_sums *sums, const struct job_result *result)
 {
-    span_add(&tally->span, result);
-    sum_add(&tally->gpu_seconds, result->gpu_seconds);
-    sum_add(&tally->preemptions, result->preemptions);
-    sum_add(&tally->cost, result->cost);
-    sum_add(&tally->energy, result->energy_kwh);
-    sum_add(&tally->failures, result->failures);
-    sum_add(&tally->lost_time, result->lost_time);
-    sum_add(&tally->conflicts, result->conflicts);
+    span_add(&sums->span, result);
+    sum_add(&sums->gpu_seconds, result->gpu_seconds);
+    sum_add(&sums->preemptions, result->preemptions);
+    sum_add(&sums->cost, result->cost);
+    sum_add(&sums->energy, result->energy_kwh);
+    sum_add(&sums->failures, result->failures);
+    sum_add(&sums->lost_time, result->lost_time);
+    sum_add(&sums->conflicts, result->conflicts);
     if (result->deadline != TIME_NONE)
-        sum_add(&tally->missed, !result->done || result->end_time > result->deadline);
-    tally->not_done += !result->done;
-    return !result->done || add_done(tally, result);
+        sum_add(&sums->missed, !result->done || result->end_time > result->deadline);
+    sums->not_done += !result->done;
+    return !result->done || add_done(sums, result);
 }
 
 /* Moves the number of the given rank, from 0, into place, with no larger one before it. */
@@ -122,10 +122,10 @@ static double select_rank(double *numbers, size_t count, size_t rank)
     return numbers[rank];
 }
 
-static double percentile(struct tally *tally, size_t percent)
+static double percentile(struct metric_sums *sums, size_t percent)
 {
-    size_t rank = (tally->done * percent + 99) / 100;
-    return tally->done ? select_rank(tally->jcts, tally->done, rank - 1) : NAN;
+    size_t rank = (sums->done * percent + 99) / 100;
+    return sums->done ? select_rank(sums->jcts, sums->done, rank - 1) : NAN;
 }
 
 static double total_of(struct sum sum)
@@ -133,34 +133,34 @@ static double total_of(struct sum sum)
     return sum.count ? sum.total : NAN;
 }
 
-void tally_metrics(struct tally *tally, double offered, double values[METRIC_COUNT])
+void metric_sums_finish(struct metric_sums *sums, double offered, double values[METRIC_COUNT])
 {
-    double mean_rate = sum_mean(tally->service_rate);
-    values[METRIC_JOBS] = (double)tally->done;
-    values[METRIC_NOT_DONE] = (double)tally->not_done;
-    values[METRIC_AVG_JCT] = sum_mean(tally->jct);
-    values[METRIC_P50_JCT] = percentile(tally, 50);
-    values[METRIC_P95_JCT] = percentile(tally, 95);
-    values[METRIC_P99_JCT] = percentile(tally, 99);
-    values[METRIC_AVG_WAIT] = sum_mean(tally->wait);
-    values[METRIC_MAKESPAN] = span_seconds(&tally->span);
-    values[METRIC_AVG_SLOWDOWN] = sum_mean(tally->slowdown);
-    values[METRIC_UTILIZATION] = offered > 0 ? total_of(tally->gpu_seconds) / offered : NAN;
-    values[METRIC_JAIN] = mean_rate * mean_rate / sum_mean(tally->squared_service_rate);
-    values[METRIC_WORST_FTF] = tally->has_ftf ? tally->worst_ftf : NAN;
-    values[METRIC_DEADLINE_MISS_RATE] = sum_mean(tally->missed);
-    values[METRIC_PREEMPTIONS] = total_of(tally->preemptions);
-    values[METRIC_COST] = total_of(tally->cost);
-    values[METRIC_ENERGY_KWH] = total_of(tally->energy);
-    values[METRIC_FAILURES] = total_of(tally->failures);
-    values[METRIC_LOST_TIME] = total_of(tally->lost_time);
-    values[METRIC_CONFLICTS] = total_of(tally->conflicts);
+    double mean_rate = sum_mean(sums->service_rate);
+    values[METRIC_JOBS] = (double)sums->done;
+    values[METRIC_NOT_DONE] = (double)sums->not_done;
+    values[METRIC_AVG_JCT] = sum_mean(sums->jct);
+    values[METRIC_P50_JCT] = percentile(sums, 50);
+    values[METRIC_P95_JCT] = percentile(sums, 95);
+    values[METRIC_P99_JCT] = percentile(sums, 99);
+    values[METRIC_AVG_WAIT] = sum_mean(sums->wait);
+    values[METRIC_MAKESPAN] = span_seconds(&sums->span);
+    values[METRIC_AVG_SLOWDOWN] = sum_mean(sums->slowdown);
+    values[METRIC_UTILIZATION] = offered > 0 ? total_of(sums->gpu_seconds) / offered : NAN;
+    values[METRIC_JAIN] = mean_rate * mean_rate / sum_mean(sums->squared_service_rate);
+    values[METRIC_WORST_FTF] = sums->has_ftf ? sums->worst_ftf : NAN;
+    values[METRIC_DEADLINE_MISS_RATE] = sum_mean(sums->missed);
+    values[METRIC_PREEMPTIONS] = total_of(sums->preemptions);
+    values[METRIC_COST] = total_of(sums->cost);
+    values[METRIC_ENERGY_KWH] = total_of(sums->energy);
+    values[METRIC_FAILURES] = total_of(sums->failures);
+    values[METRIC_LOST_TIME] = total_of(sums->lost_time);
+    values[METRIC_CONFLICTS] = total_of(sums->conflicts);
 }
 
-void tally_free(struct tally *tally)
+void metric_sums_free(struct metric_sums *sums)
 {
-    free(tally->jcts);
-    *tally = (struct tally){0};
+    free(sums->jcts);
+    *sums = (struct metric_sums){0};
 }
 
 bool window_parse(struct window *window, const char *text, struct diag *diag)

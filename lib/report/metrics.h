@@ -83,7 +83,7 @@ void span_add(struct span *span, const struct job_result *result);
 double span_seconds(const struct span *span); /* NaN if either end is unknown */
 
 /* Zeroed, it is empty. */
-struct tally {
+struct metric_sums {
     double *jcts; /* of the jobs done */
     size_t done, capacity, not_done;
     struct span span;
@@ -94,11 +94,11 @@ struct tally {
 };
 
 /* False when out of memory. */
-MUST_USE bool tally_add(struct tally *tally, const struct job_result *result);
+MUST_USE bool metric_sums_add(struct metric_sums *sums, const struct job_result *result);
 /* `offered` is the GPU-seconds that the cluster had over the whole run. A metric without data is
  * NaN. */
-void tally_metrics(struct tally *tally, double offered, double values[METRIC_COUNT]);
-void tally_free(struct tally *tally);
+void metric_sums_finish(struct metric_sums *sums, double offered, double values[METRIC_COUNT]);
+void metric_sums_free(struct metric_sums *sums);
 
 /* The rows of a group that count, by position from 0, both included. */
 struct window {

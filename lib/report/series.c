@@ -10,15 +10,15 @@
 enum figure { QUEUE_LENGTH, RUNNING, GPUS_IN_USE, UTILIZATION, FRAGMENTATION, FIGURE_COUNT };
 
 enum change_kind {
-    PRESENCE, /* a job is submitted or ends */
-    RUN,      /* a job starts or ends on no GPU in particular */
-    STINT,    /* a job takes or leaves one GPU */
+    PRESENCE,     /* a job is submitted or ends */
+    RUN,          /* a job starts or ends on no GPU in particular */
+    TIMELINE_ROW, /* a job takes or leaves one GPU */
 };
 
 struct change {
     usec time;
     uint32_t policy;
-    uint32_t stint;
+    uint32_t timeline_row;
     double gpus; /* or the share of one */
     int8_t sign;
     uint8_t kind;
@@ -137,21 +137,22 @@ static bool read_timeline(struct series *series, struct diag *diag)
     if (!series->gpus_held)
         return fail_memory(diag);
     for (uint32_t i = 0; i < timeline->count; i++) {
-        const struct stint *stint = &timeline->stints[i];
-        const char *name = interned_text(&timeline->policies, stint->policy);
-        struct change change = {stint->start, intern_find(&series->policies, name, strlen(name)), i,
-                                stint->share, .kind = STINT};
+        const struct timeline_row *timeline_row = &timeline->rows[i];
+        const char *name = interned_text(&timeline->policies, timeline_row->policy);
+        struct change change = {timeline_row->start,
+                                intern_find(&series->policies, name, strlen(name)), i,
+                                timeline_row->share, .kind = TIMELINE_ROW};
         if (change.policy == NO_NAME)
             continue;
-        if (stint->gpu == NO_NAME) { /* a CPU job, or one replayed outside the cluster */
-            const char *id = interned_text(&timeline->jobs, stint->job);
+        if (timeline_row->gpu == NO_NAME) { /* a CPU job, or one replayed outside the cluster */
+            const char *id = interned_text(&timeline->jobs, timeline_row->job);
             uint32_t job = intern_find(&series->job_ids, id, strlen(id));
             change.kind = RUN;
             change.gpus = job == NO_NAME ? 0 : series->job_gpus[job];
         }
         series->totals[change.policy].in_timeline +=
-            change.gpus * to_seconds(stint->end - stint->start);
-        if (!add_interval(series, change, stint->end))
+            change.gpus * to_seconds(timeline_row->end - timeline_row->start);
+        if (!add_interval(series, change, timeline_row->end))
             return fail_memory(diag);
     }
     return check_totals(series, diag);
@@ -175,12 +176,12 @@ static void apply(struct series *series, const struct change *change)
         series->running += change->sign;
         occupancy_change(&series->occupancy, NO_NAME, change->sign * change->gpus);
     } else {
-        const struct stint *stint = &series->timeline.stints[change->stint];
-        int32_t *held = &series->gpus_held[stint->job];
+        const struct timeline_row *timeline_row = &series->timeline.rows[change->timeline_row];
+        int32_t *held = &series->gpus_held[timeline_row->job];
         series->running -= *held > 0;
         *held += change->sign;
         series->running += *held > 0;
-        occupancy_change(&series->occupancy, stint->gpu, change->sign * change->gpus);
+        occupancy_change(&series->occupancy, timeline_row->gpu, change->sign * change->gpus);
     }
 }
 

@@ -28,26 +28,27 @@ static bool read_gpu(struct timeline *timeline, struct table *table, const struc
            table_fail(table, NO_COLUMN, "out of memory");
 }
 
-static bool read_stint(struct timeline *timeline, struct table *table,
-                       const struct columns *columns)
+static bool read_timeline_row(struct timeline *timeline, struct table *table,
+                              const struct columns *columns)
 {
-    struct stint stint = {.policy = intern_cell(&timeline->policies, table, columns->policy),
-                          .job = intern_cell(&timeline->jobs, table, columns->job_id)};
+    struct timeline_row timeline_row = {
+        .policy = intern_cell(&timeline->policies, table, columns->policy),
+        .job = intern_cell(&timeline->jobs, table, columns->job_id)};
     double share = 1;
-    if (!table_time(table, columns->start_time, REQUIRED, &stint.start) ||
-        !table_time(table, columns->end_time, REQUIRED, &stint.end) ||
+    if (!table_time(table, columns->start_time, REQUIRED, &timeline_row.start) ||
+        !table_time(table, columns->end_time, REQUIRED, &timeline_row.end) ||
         !table_number(table, columns->gpu_share, NON_NEGATIVE, &share) ||
-        !read_gpu(timeline, table, columns, &stint.gpu))
+        !read_gpu(timeline, table, columns, &timeline_row.gpu))
         return false;
-    if (stint.end < stint.start)
+    if (timeline_row.end < timeline_row.start)
         return table_fail(table, columns->end_time, "it is before start_time");
     if (share > 1)
         return table_fail(table, columns->gpu_share, "expected at most 1");
-    if (stint.policy == NO_NAME || stint.job == NO_NAME ||
-        !array_reserve(timeline->stints, timeline->capacity, timeline->count + 1))
+    if (timeline_row.policy == NO_NAME || timeline_row.job == NO_NAME ||
+        !array_reserve(timeline->rows, timeline->capacity, timeline->count + 1))
         return table_fail(table, NO_COLUMN, "out of memory");
-    stint.share = (float)share;
-    timeline->stints[timeline->count++] = stint;
+    timeline_row.share = (float)share;
+    timeline->rows[timeline->count++] = timeline_row;
     return true;
 }
 
@@ -65,7 +66,7 @@ bool timeline_read(struct timeline *timeline, struct table_source source, struct
         table_column(table, "node"),       table_column(table, "gpu"),
         table_column(table, "gpu_type"),   table_column(table, "gpu_share"),
     };
-    while (table_next(table) && read_stint(timeline, table, &columns))
+    while (table_next(table) && read_timeline_row(timeline, table, &columns))
         continue;
     table_close(table);
     return !diag->failure;
@@ -73,7 +74,7 @@ bool timeline_read(struct timeline *timeline, struct table_source source, struct
 
 void timeline_free(struct timeline *timeline)
 {
-    free(timeline->stints);
+    free(timeline->rows);
     intern_table_free(&timeline->policies);
     intern_table_free(&timeline->jobs);
     intern_table_free(&timeline->nodes);

@@ -6,7 +6,7 @@
 #include "table/reader.h"
 
 /* One job on one GPU, without a break. */
-struct stint {
+struct timeline_row {
     usec start, end;
     uint32_t policy, job; /* in timeline.policies and .jobs */
     uint32_t gpu;         /* in timeline.gpus; NO_NAME outside the cluster */
@@ -19,7 +19,7 @@ struct timeline_gpu {
 };
 
 struct timeline {
-    struct stint *stints;
+    struct timeline_row *rows;
     size_t count, capacity;
     struct intern_table policies, jobs, nodes, types;
     struct intern_table gpus; /* see timeline_gpu */

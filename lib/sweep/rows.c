@@ -1,6 +1,6 @@
 #include "sweep/rows.h"
 
-#include "report/interval.h"
+#include "report/confidence_interval.h"
 #include "sweep/resize.h"
 
 #include <stdio.h>

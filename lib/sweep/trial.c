@@ -47,19 +47,19 @@ static struct job_result result_of(const struct workload *workload, const struct
 static bool measure(const struct workload *workload, const struct outcome *outcomes,
                     struct window window, struct record *record, struct diag *diag)
 {
-    struct tally tally = {0};
+    struct metric_sums sums = {0};
     struct span whole = {0};
     bool added = true;
     for (size_t j = 0; j < workload->jobs->count && added; j++) {
         struct job_result result = result_of(workload, &workload->jobs->specs[j], &outcomes[j]);
         span_add(&whole, &result);
-        added = !window_has(window, j) || tally_add(&tally, &result);
+        added = !window_has(window, j) || metric_sums_add(&sums, &result);
     }
-    tally_metrics(&tally, workload->cluster->gpus * span_seconds(&whole), record->figures);
+    metric_sums_finish(&sums, workload->cluster->gpus * span_seconds(&whole), record->figures);
     if (!cluster_has_prices(workload->cluster))
         record->figures[METRIC_COST] = NAN;
     record->figures[FIGURE_GPUS] = workload->cluster->gpus;
-    tally_free(&tally);
+    metric_sums_free(&sums);
     return added || fail_memory(diag);
 }
 

@@ -1,4 +1,4 @@
-/* Every CUDA kernel against its CPU twin, at sizes that divide by no block or tile. */
+/* Every CUDA kernel against its CPU reference, at sizes that divide by no block or tile. */
 #include "../support/check.h"
 #include "../support/devices.h"
 
@@ -61,7 +61,7 @@ static bool run_kernel(const struct bench *b, int kernel)
     case 9:
         return ops->softmax(d, out, rows, columns), true;
     case 10:
-        return ops->softmax_back(d, out, x, rows, columns), true;
+        return ops->softmax_backward(d, out, x, rows, columns), true;
     case 11:
         return ops->label_gradient(d, out, x, b->indexes, rows, columns + BELOW), true;
     case 12:
@@ -105,19 +105,19 @@ static bool result_on(enum backend_choice choice, int kernel, const int size[2],
     return exists;
 }
 
-TEST(every_kernel_equals_its_twin)
+TEST(every_kernel_equals_its_cpu_reference)
 {
     static const int sizes[][2] = {{1, 1}, {6, 37}, {131, 270}, {128, 128}, {3, 1100}};
-    static float twin[FLOATS], got[FLOATS], untouched[FLOATS];
+    static float reference[FLOATS], got[FLOATS], untouched[FLOATS];
     for (size_t s = 0; s < COUNT_OF(sizes); s++) {
         result_on(BACKEND_CPU, -1, sizes[s], untouched);
-        for (int kernel = 0; result_on(BACKEND_CPU, kernel, sizes[s], twin); kernel++) {
+        for (int kernel = 0; result_on(BACKEND_CPU, kernel, sizes[s], reference); kernel++) {
             check_context("kernel %d, %d x %d", kernel, sizes[s][0], sizes[s][1]);
             result_on(BACKEND_CUDA, kernel, sizes[s], got);
             int changed = 0;
             for (int i = 0; i < FLOATS; i++) {
-                CHECK_NEAR(got[i], twin[i], 1e-4 * (1 + fabsf(twin[i])));
-                changed += twin[i] != untouched[i];
+                CHECK_NEAR(got[i], reference[i], 1e-4 * (1 + fabsf(reference[i])));
+                changed += reference[i] != untouched[i];
             }
             CHECK(changed || !s);
         }

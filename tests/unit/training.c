@@ -32,16 +32,16 @@ static double slope(struct training *training, size_t at, float step)
 /* A step may cross a rectifier's corner, so a shorter one is tried before giving up. */
 static void check_gradients(enum backend_choice choice, size_t stride)
 {
-    for (const struct exercise *exercise = exercises; exercise->name; exercise++) {
+    for (const struct benchmark_model *benchmark = benchmark_models; benchmark->name; benchmark++) {
         struct device *device = test_device(choice);
         struct training training;
         double largest = 0;
-        CHECK(training_open(&training, exercise, device, 3, true));
+        CHECK(training_open(&training, benchmark, device, 3, true));
         training_gradients(&training);
         for (size_t at = 0; at < training.weight_count; at += stride) {
             double gradient = read_float(device, training.gradients + at);
             double tolerance = 5e-4 + 0.01 * fabs(gradient);
-            check_context("%s, weight %zu", exercise->name, at);
+            check_context("%s, weight %zu", benchmark->name, at);
             if (!(fabs(slope(&training, at, 4e-3F) - gradient) <= tolerance))
                 CHECK_NEAR(slope(&training, at, 4e-4F), gradient, 2 * tolerance);
             largest = fmax(largest, fabs(gradient));
@@ -64,17 +64,17 @@ TEST(so_do_those_of_the_cuda_kernels)
 
 TEST(training_lowers_the_loss)
 {
-    for (const struct exercise *exercise = exercises; exercise->name; exercise++) {
+    for (const struct benchmark_model *benchmark = benchmark_models; benchmark->name; benchmark++) {
         struct device *device = test_device(BACKEND_CPU);
         struct training training;
-        CHECK(training_open(&training, exercise, device, 4, true));
+        CHECK(training_open(&training, benchmark, device, 4, true));
         training_gradients(&training);
         double first = training_loss(&training);
         for (int step = 0; step < 100; step++) {
             training_update(&training, 0.02F);
             training_gradients(&training);
         }
-        check_context("%s", exercise->name);
+        check_context("%s", benchmark->name);
         CHECK(training_loss(&training) < 0.8 * first);
         training_close(&training);
         device->ops->close(device);

@@ -1,4 +1,4 @@
-#include "report/interval.h"
+#include "report/confidence_interval.h"
 
 #include <math.h>
 

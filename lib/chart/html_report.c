@@ -1,4 +1,4 @@
-#include "chart/page.h"
+#include "chart/html_report.h"
 
 #include "base/parse.h"
 #include "chart/data.h"
@@ -59,22 +59,24 @@ static void write_element(FILE *out, const char *tag, const char *attributes, co
     fprintf(out, "</%s>", tag);
 }
 
-static bool is_interval(const struct sheet *sheet, int column)
+static bool is_interval(const struct text_table *text_table, int column)
 {
-    return column > 0 && column < sheet->columns && strstr(sheet_name(sheet, column), "_ci95");
+    return column > 0 && column < text_table->columns &&
+           strstr(text_table_name(text_table, column), "_ci95");
 }
 
-static int interval_of(struct page *page, const struct sheet *sheet, int column)
+static int interval_of(struct page *page, const struct text_table *text_table, int column)
 {
-    return sheet_column(sheet, figure_text(&page->texts, "%s_ci95", sheet_name(sheet, column)));
+    return text_table_column(
+        text_table, figure_text(&page->texts, "%s_ci95", text_table_name(text_table, column)));
 }
 
 /* One unit serves a column, and none is above hours, so that columns compare at a glance. */
-static double time_scale(const struct sheet *sheet, int column)
+static double time_scale(const struct text_table *text_table, int column)
 {
     double largest = 0, number;
-    for (size_t row = 0; row < sheet->rows; row++)
-        if (parse_number(sheet_cell(sheet, row, column), &number))
+    for (size_t row = 0; row < text_table->rows; row++)
+        if (parse_number(text_table_cell(text_table, row, column), &number))
             largest = fmax(largest, number);
     return fmin(largest, to_seconds(DAY));
 }
@@ -82,17 +84,17 @@ static double time_scale(const struct sheet *sheet, int column)
 static void write_cell(struct page *page, const struct chart_data *data, size_t row, int column,
                        double scale)
 {
-    const struct sheet *sheet = &data->sheet;
-    const char *text = sheet_cell(sheet, row, column);
-    bool is_time = axis_of_column(sheet_name(sheet, column)).is_time;
-    int interval = interval_of(page, sheet, column);
+    const struct text_table *text_table = &data->text_table;
+    const char *text = text_table_cell(text_table, row, column);
+    bool is_time = axis_of_column(text_table_name(text_table, column)).is_time;
+    int interval = interval_of(page, text_table, column);
     double number, error;
     if ((column < data->labels && interval == NO_COLUMN) || !parse_number(text, &number)) {
         write_element(page->out, "td", " class=\"name\"", text);
         return;
     }
     text = figure_amount(&page->texts, number, is_time, scale);
-    if (interval != NO_COLUMN && parse_number(sheet_cell(sheet, row, interval), &error) &&
+    if (interval != NO_COLUMN && parse_number(text_table_cell(text_table, row, interval), &error) &&
         error > 0)
         text = figure_text(&page->texts, "%s \xc2\xb1 %s", text,
                            figure_amount(&page->texts, error, is_time, scale));
@@ -103,8 +105,9 @@ static void write_cell(struct page *page, const struct chart_data *data, size_t 
 static bool is_common_setting(struct page *page, const struct chart_data *data, int column)
 {
     return column > 0 && column < data->labels && !data_varies(data, column) &&
-           !is_interval(&data->sheet, column) && *sheet_cell(&data->sheet, 0, column) &&
-           interval_of(page, &data->sheet, column) == NO_COLUMN;
+           !is_interval(&data->text_table, column) &&
+           *text_table_cell(&data->text_table, 0, column) &&
+           interval_of(page, &data->text_table, column) == NO_COLUMN;
 }
 
 static void write_settings(struct page *page, const struct chart_data *data)
@@ -112,39 +115,40 @@ static void write_settings(struct page *page, const struct chart_data *data)
     const char *text = "";
     for (int column = 0; column < data->labels; column++)
         if (is_common_setting(page, data, column))
-            text =
-                figure_text(&page->texts, "%s%s%s = %s", text, *text ? "; " : "",
-                            sheet_name(&data->sheet, column), sheet_cell(&data->sheet, 0, column));
+            text = figure_text(&page->texts, "%s%s%s = %s", text, *text ? "; " : "",
+                               text_table_name(&data->text_table, column),
+                               text_table_cell(&data->text_table, 0, column));
     if (*text)
         write_element(page->out, "p", "", text);
 }
 
 static void write_table(struct page *page, const struct chart_data *data)
 {
-    const struct sheet *sheet = &data->sheet;
+    const struct text_table *text_table = &data->text_table;
     bool is_shown[MAX_COLUMNS] = {false};
     double scales[MAX_COLUMNS] = {0};
     fputs("<div><table>\n<thead><tr>", page->out);
-    for (int column = 0; column < sheet->columns; column++) {
-        is_shown[column] = !sheet_column_is_empty(sheet, column) && !is_interval(sheet, column) &&
+    for (int column = 0; column < text_table->columns; column++) {
+        is_shown[column] = !text_table_column_is_empty(text_table, column) &&
+                           !is_interval(text_table, column) &&
                            !is_common_setting(page, data, column);
-        scales[column] = time_scale(sheet, column);
+        scales[column] = time_scale(text_table, column);
         if (is_shown[column])
             write_element(page->out, "th", column < data->labels ? " class=\"name\"" : "",
-                          sheet_name(sheet, column));
+                          text_table_name(text_table, column));
     }
     fputs("</tr></thead>\n", page->out);
-    for (size_t row = 0; row < sheet->rows && row < MOST_TABLE_ROWS; row++) {
+    for (size_t row = 0; row < text_table->rows && row < MOST_TABLE_ROWS; row++) {
         fputs("<tr>", page->out);
-        for (int column = 0; column < sheet->columns; column++)
+        for (int column = 0; column < text_table->columns; column++)
             if (is_shown[column])
                 write_cell(page, data, row, column, scales[column]);
         fputs("</tr>\n", page->out);
     }
     fputs("</table></div>\n", page->out);
-    if (sheet->rows > MOST_TABLE_ROWS)
+    if (text_table->rows > MOST_TABLE_ROWS)
         fprintf(page->out, "<p>These are the first %d of %zu rows.</p>\n", MOST_TABLE_ROWS,
-                sheet->rows);
+                text_table->rows);
     fputs(glossary, page->out);
 }
 
@@ -194,7 +198,7 @@ static bool add_timeline(struct page *page, struct chart_data *data, const char 
     if (!makespans || !slurp(&timeline, path, &page->texts.arena, page->diag))
         return false;
     double longest = 0;
-    for (size_t row = 0; row < data->sheet.rows; row++)
+    for (size_t row = 0; row < data->text_table.rows; row++)
         longest = fmax(longest, makespans[row]);
     struct series_request request = {.results = page->request.source,
                                      .timeline = timeline,
@@ -223,8 +227,8 @@ static bool add_charts(struct page *page, struct chart_data *data, const char *t
     bool added = (is_sweep || add_chart(page, chart_jct, data->source, NULL)) &&
                  (!has_jobs || add_chart(page, chart_cdf, page->request.source, NULL));
     for (size_t i = is_sweep ? 0 : 2; added && i < COUNT_OF(metrics); i++) {
-        int column = sheet_column(&data->sheet, metrics[i]);
-        if (column != NO_COLUMN && !sheet_column_is_empty(&data->sheet, column))
+        int column = text_table_column(&data->text_table, metrics[i]);
+        if (column != NO_COLUMN && !text_table_column_is_empty(&data->text_table, column))
             added = add_chart(page, is_sweep ? chart_sweep : chart_bars, data->source, metrics[i]);
     }
     return added && (!timeline || add_timeline(page, data, timeline));
@@ -232,22 +236,23 @@ static bool add_charts(struct page *page, struct chart_data *data, const char *t
 
 static bool check_figures(struct chart_data *data)
 {
-    for (int column = data->labels; column < data->sheet.columns; column++) {
-        const char *name = sheet_name(&data->sheet, column);
+    for (int column = data->labels; column < data->text_table.columns; column++) {
+        const char *name = text_table_name(&data->text_table, column);
         if (metric_named(name) != METRIC_COUNT && !data_numbers(data, name))
             return false;
     }
     return true;
 }
 
-bool page_write(const struct page_request *request, struct writer *writer, struct diag *diag)
+bool html_report_write(const struct html_report_request *request, struct writer *writer,
+                       struct diag *diag)
 {
     char *text = NULL;
     size_t bytes = 0;
     struct page page = {open_memstream(&text, &bytes), request->chart, .diag = diag};
     if (!page.out)
         return fail_memory(diag);
-    page.request.canvas.medium = MEDIUM_SVG;
+    page.request.canvas.format = PICTURE_SVG;
     struct chart_data data;
     bool written = data_read_metrics(&data, request->chart.source, diag) && check_figures(&data);
     if (written) {
@@ -255,7 +260,7 @@ bool page_write(const struct page_request *request, struct writer *writer, struc
         write_element(page.out, "title", "", request->title);
         write_element(page.out, "h1", "", request->title);
         write_settings(&page, &data);
-        bool table_first = data.sheet.rows <= MOST_ROWS_ON_TOP;
+        bool table_first = data.text_table.rows <= MOST_ROWS_ON_TOP;
         if (table_first)
             write_table(&page, &data);
         written = add_charts(&page, &data, request->timeline);

@@ -1,5 +1,5 @@
 /* Bars in lanes. In text a lane is a line, and a bar is a character for each column it covers. */
-#include "chart/script.h"
+#include "chart/gnuplot_script.h"
 
 #include <math.h>
 
@@ -31,7 +31,8 @@ static void write_texts(const struct script *script, const struct layout *layout
     for (size_t i = 0; i < figure->lane_name_count; i++)
         write_text_at(script, figure->lane_names[i].text, layout->name_width, "graph", 0,
                       figure->lane_names[i].lane, "right offset -1,0");
-    for (const struct bar *bar = figure->bars; bar < figure->bars + figure->bar_count; bar++) {
+    for (const struct chart_bar *bar = figure->bars; bar < figure->bars + figure->bar_count;
+         bar++) {
         if (!bar->text)
             continue;
         int width = shown_width(bar->text, script->columns);
@@ -47,7 +48,7 @@ static void write_texts(const struct script *script, const struct layout *layout
 }
 
 static void write_bar(const struct script *script, const struct layout *layout,
-                      const struct bar *bar)
+                      const struct chart_bar *bar)
 {
     if (!is_text(script)) {
         double half = script->figure->palette == PALETTE_RISING ? 0.5 : BAR_HALF;

@@ -9,12 +9,12 @@ static int sized(const struct training *training, int usual, int tiny)
 static void mlp(struct training *training)
 {
     int width = sized(training, 1024, 7);
-    struct block data = take_data(training, training->batch, sized(training, 784, 5));
+    struct tensor data = alloc_data(training, training->batch, sized(training, 784, 5));
     struct dense first = dense_forward(training, data, width, true);
     struct dense second = dense_forward(training, first.out, width, true);
     classify(training, second.out, 10);
-    dense_back(training, &second, false);
-    dense_back(training, &first, false);
+    dense_backward(training, &second, false);
+    dense_backward(training, &first, false);
 }
 
 /* A convolution is a dense layer over the unfolded windows. */
@@ -23,14 +23,14 @@ static void conv(struct training *training)
     enum { DEPTH = 3 };
     struct device *device = training->device;
     int side = sized(training, 32, 5), batch = training->batch;
-    struct block images[DEPTH + 1] = {take_data(training, batch * side * side, 3)};
+    struct tensor images[DEPTH + 1] = {alloc_data(training, batch * side * side, 3)};
     struct windows windows[DEPTH];
     struct dense layers[DEPTH];
     for (int l = 0; l < DEPTH; l++) {
         int step = l ? 2 : 1, out_side = (side - 1) / step + 1;
         windows[l] = (struct windows){batch, side, images[l].columns, step, out_side};
-        struct block patches =
-            take_block(training, batch * out_side * out_side, 9 * images[l].columns);
+        struct tensor patches =
+            alloc_tensor(training, batch * out_side * out_side, 9 * images[l].columns);
         patches.gradient = l ? patches.gradient : NULL;
         if (is_running(training))
             device->ops->unfold(device, patches.value, images[l].value, windows[l]);
@@ -38,19 +38,19 @@ static void conv(struct training *training)
         images[l + 1] = layers[l].out;
         side = out_side;
     }
-    struct block last = images[DEPTH];
-    classify(training, (struct block){last.value, last.gradient, batch, side * side * last.columns},
-             10);
+    struct tensor last = images[DEPTH];
+    classify(training,
+             (struct tensor){last.value, last.gradient, batch, side * side * last.columns}, 10);
     for (int l = DEPTH; is_running(training) && l--;) {
-        dense_back(training, &layers[l], false);
+        dense_backward(training, &layers[l], false);
         if (l)
             device->ops->fold(device, images[l].gradient, layers[l].in.gradient, windows[l]);
     }
 }
 
 struct heads {
-    int count, tokens, width;          /* the last of one head */
-    struct block parts, scores, mixed; /* the first holds queries, keys and values side by side */
+    int count, tokens, width;           /* the last of one head */
+    struct tensor parts, scores, mixed; /* the first holds queries, keys and values side by side */
 };
 
 enum part { QUERIES, KEYS, VALUES };
@@ -102,7 +102,7 @@ static void attend(const struct training *training, const struct heads *heads)
                  columns_of(heads, heads->mixed.value, heads->mixed.columns, h, false));
 }
 
-static void attend_back(const struct training *training, const struct heads *heads)
+static void attend_backward(const struct training *training, const struct heads *heads)
 {
     float scale = 1 / sqrtf((float)heads->width);
     for (int h = 0; h < heads->count; h++) {
@@ -113,8 +113,8 @@ static void attend_back(const struct training *training, const struct heads *hea
         multiply(training, heads, false, 1, scores_of(heads, false, h, true), from,
                  part_of(heads, true, VALUES, h, false));
     }
-    training->device->ops->softmax_back(training->device, heads->scores.gradient,
-                                        heads->scores.value, heads->scores.rows, heads->tokens);
+    training->device->ops->softmax_backward(training->device, heads->scores.gradient,
+                                            heads->scores.value, heads->scores.rows, heads->tokens);
     for (int h = 0; h < heads->count; h++) {
         multiply(training, heads, false, scale, scores_of(heads, true, h, false),
                  part_of(heads, false, KEYS, h, false), part_of(heads, true, QUERIES, h, false));
@@ -131,11 +131,11 @@ static void attention(struct training *training)
                           .width = sized(training, 64, 2)};
     int rows = training->batch * heads.tokens, width = heads.count * heads.width;
     size_t count = (size_t)rows * (size_t)width;
-    struct block data = take_data(training, rows, width);
+    struct tensor data = alloc_data(training, rows, width);
     struct dense parts = dense_forward(training, data, 3 * width, false);
     heads.parts = parts.out;
-    heads.scores = take_block(training, rows * heads.count, heads.tokens);
-    heads.mixed = take_block(training, rows, width);
+    heads.scores = alloc_tensor(training, rows * heads.count, heads.tokens);
+    heads.mixed = alloc_tensor(training, rows, width);
     if (is_running(training))
         attend(training, &heads);
     struct dense joined = dense_forward(training, heads.mixed, width, false);
@@ -151,27 +151,28 @@ static void attention(struct training *training)
         return;
     device->ops->copy(device, STREAM_COMPUTE, joined.out.gradient, narrow.out.gradient,
                       count * sizeof(float));
-    dense_back(training, &narrow, false);
-    dense_back(training, &wide, true);
-    dense_back(training, &joined, false);
-    attend_back(training, &heads);
-    dense_back(training, &parts, false);
+    dense_backward(training, &narrow, false);
+    dense_backward(training, &wide, true);
+    dense_backward(training, &joined, false);
+    attend_backward(training, &heads);
+    dense_backward(training, &parts, false);
 }
 
 static void embedding(struct training *training)
 {
     struct device *device = training->device;
     int size = sized(training, 32, 3), width = sized(training, 64, 4);
-    struct block table = take_weights(training, sized(training, 1 << 16, 9), width, 1 / sqrt(size));
+    struct tensor table =
+        alloc_weights(training, sized(training, 1 << 16, 9), width, 1 / sqrt(size));
     struct bags bags = {
-        take_indexes(training, (size_t)training->batch * (size_t)size, (uint32_t)table.rows),
+        alloc_indexes(training, (size_t)training->batch * (size_t)size, (uint32_t)table.rows),
         training->batch, size, width};
-    struct block sums = take_block(training, training->batch, width);
+    struct tensor sums = alloc_tensor(training, training->batch, width);
     if (is_running(training))
         device->ops->gather(device, sums.value, table.value, bags);
     struct dense top = dense_forward(training, sums, 2 * width, true);
     classify(training, top.out, 2);
-    dense_back(training, &top, false);
+    dense_backward(training, &top, false);
     if (is_running(training))
         device->ops->scatter(device, table.gradient, sums.gradient, bags);
 }
@@ -181,9 +182,9 @@ static void stream(struct training *training)
 {
     struct device *device = training->device;
     int rows = training->batch, width = sized(training, 1 << 18, 6);
-    struct block data = take_data(training, rows, width),
-                 weights = take_weights(training, 1, width, 1);
-    struct block out = training->output = take_block(training, rows, width);
+    struct tensor data = alloc_data(training, rows, width),
+                  weights = alloc_weights(training, 1, width, 1);
+    struct tensor out = training->output = alloc_tensor(training, rows, width);
     if (!is_running(training))
         return;
     device->ops->scale_columns(device, out.value, data.value, weights.value, rows, width);
@@ -194,7 +195,7 @@ static void stream(struct training *training)
     device->ops->sum_columns(device, weights.gradient, out.gradient, data.value, rows, width);
 }
 
-const struct exercise exercises[] = {
+const struct benchmark_model benchmark_models[] = {
     {"mlp", "three dense layers, 1,024 wide", {64, 256, 1024}, mlp},
     {"conv", "three 3 x 3 convolutions on images of 32 x 32", {16, 64, 256}, conv},
     {"attention", "a transformer block, 256 wide, on 64 tokens", {8, 32, 128}, attention},

@@ -1,4 +1,4 @@
-#include "profile/watch.h"
+#include "profile/command_profile.h"
 
 #include "base/arena.h"
 #include "proc/clock.h"
@@ -94,34 +94,34 @@ static void listen_to(struct subject *subject, struct energy *energy)
 }
 
 /* Until one ends, time is up, or all are steady. A pair is measured only while both run. */
-static void follow(struct watch *watch, struct subject *subjects)
+static void follow(struct command_profile *profile, struct subject *subjects)
 {
     double started = clock_seconds(), measuring = INFINITY, checked = started;
     for (bool over = false; !over;) {
         struct pollfd sources[2] = {{subjects[0].output, POLLIN, 0},
                                     {subjects[1].output, POLLIN, 0}};
         bool all_report = true, all_moved = true;
-        poll(sources, (nfds_t)watch->count, PAUSE_MS);
-        for (int i = 0; i < watch->count; i++) {
+        poll(sources, (nfds_t)profile->count, PAUSE_MS);
+        for (int i = 0; i < profile->count; i++) {
             if (sources[i].revents)
-                listen_to(&subjects[i], watch->energy);
+                listen_to(&subjects[i], profile->energy);
             over |= subjects[i].ended;
             all_report &= subjects[i].series != 0;
             all_moved &= subjects[i].meter.count > 1;
         }
         double now = clock_seconds();
-        for (int i = 0; !all_report && watch->count > 1 && i < watch->count; i++)
+        for (int i = 0; !all_report && profile->count > 1 && i < profile->count; i++)
             subjects[i].meter.count = 0;
         if (all_report && isinf(measuring))
             measuring = now;
-        over |= all_moved ? now - measuring >= watch->seconds
+        over |= all_moved ? now - measuring >= profile->seconds
                           : now - fmin(started, measuring) >=
-                                watch->startup_seconds + (all_report ? watch->seconds : 0);
+                                profile->startup_seconds + (all_report ? profile->seconds : 0);
         if (over || now - checked < 0.5)
             continue;
         checked = now;
         over = meter_read(&subjects[0].meter).steady &&
-               meter_read(&subjects[watch->count - 1].meter).steady;
+               meter_read(&subjects[profile->count - 1].meter).steady;
     }
 }
 
@@ -148,22 +148,22 @@ static bool blame(const struct subject *subject, const char *name, const char *f
                 subject->tail + from);
 }
 
-static bool judge(struct watch *watch, const struct subject *subjects, const int *statuses,
-                  struct diag *diag)
+static bool judge(struct command_profile *profile, const struct subject *subjects,
+                  const int *statuses, struct diag *diag)
 {
-    for (int i = 0; i < watch->count; i++) {
+    for (int i = 0; i < profile->count; i++) {
         if (!subjects[i].ended || !statuses[i])
             continue;
         if (!is_out_of_memory(&subjects[i]))
-            return blame(&subjects[i], watch->names[i], "the command failed with ",
+            return blame(&subjects[i], profile->names[i], "the command failed with ",
                          status_words(statuses[i]).text, diag);
-        watch->readings[0] = watch->readings[1] = (struct reading){0, NAN, NAN, false};
+        profile->readings[0] = profile->readings[1] = (struct reading){0, NAN, NAN, false};
         return true;
     }
-    for (int i = 0; i < watch->count; i++) {
-        watch->readings[i] = meter_read(&subjects[i].meter);
-        if (isnan(watch->readings[i].steps_per_sec))
-            return blame(&subjects[i], watch->names[i],
+    for (int i = 0; i < profile->count; i++) {
+        profile->readings[i] = meter_read(&subjects[i].meter);
+        if (isnan(profile->readings[i].steps_per_sec))
+            return blame(&subjects[i], profile->names[i],
                          subjects[i].series ? "the command reported its steps only once"
                                             : "the command reported no steps",
                          subjects[0].ended || subjects[1].ended
@@ -189,20 +189,20 @@ static int finish(struct subject *subject)
     return status;
 }
 
-bool watch_run(struct watch *watch, struct diag *diag)
+bool command_profile_run(struct command_profile *profile, struct diag *diag)
 {
     struct subject *subjects = calloc(2, sizeof *subjects);
     if (!subjects)
         return fail_memory(diag);
     bool ok = true;
     int statuses[2] = {0};
-    for (int i = 0; ok && i < watch->count; i++)
-        ok = start(&subjects[i], watch->commands[i], watch->pattern, diag);
+    for (int i = 0; ok && i < profile->count; i++)
+        ok = start(&subjects[i], profile->commands[i], profile->pattern, diag);
     if (ok)
-        follow(watch, subjects);
-    for (int i = 0; i < watch->count; i++)
+        follow(profile, subjects);
+    for (int i = 0; i < profile->count; i++)
         statuses[i] = finish(&subjects[i]);
-    ok = ok && judge(watch, subjects, statuses, diag);
+    ok = ok && judge(profile, subjects, statuses, diag);
     free(subjects);
     return ok;
 }

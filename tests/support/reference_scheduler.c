@@ -1,4 +1,4 @@
-#include "twin.h"
+#include "reference_scheduler.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 enum { WAITING = -1 };
 
 struct state {
-    struct twin_job *job;
+    struct reference_job *job;
     int type, tier;
     double left, value;
     usec overhead_left, ran, waited, turn; /* the middle two since its last promotion */
@@ -14,13 +14,13 @@ struct state {
 };
 
 struct run {
-    struct twin_case *twin;
-    const struct twin_rules *rules;
+    struct reference_case *reference;
+    const struct reference_rules *rules;
     usec now;
-    struct state states[TWIN_JOBS];
-    struct state *line[TWIN_JOBS]; /* the jobs present, by place */
+    struct state states[REFERENCE_JOBS];
+    struct state *line[REFERENCE_JOBS]; /* the jobs present, by place */
     int count, arrived, finished;
-    double services[TWIN_JOBS]; /* of those finished */
+    double services[REFERENCE_JOBS]; /* of those finished */
 };
 
 static double speed_of(int type)
@@ -28,9 +28,9 @@ static double speed_of(int type)
     return 1.0 / (1 << type);
 }
 
-static bool in_queues(const struct twin_rules *rules)
+static bool in_queues(const struct reference_rules *rules)
 {
-    return rules->order == TWIN_LAS || rules->order == TWIN_GITTINS;
+    return rules->order == REFERENCE_LAS || rules->order == REFERENCE_GITTINS;
 }
 
 static double threshold_of(const struct run *run, const struct state *state)
@@ -66,19 +66,19 @@ static double gittins_index(const struct run *run, const struct state *state)
 
 static double value_of(const struct run *run, const struct state *state)
 {
-    const struct twin_job *job = state->job;
+    const struct reference_job *job = state->job;
     switch (run->rules->order) {
-    case TWIN_SHORTEST:
+    case REFERENCE_SHORTEST:
         return (double)job->duration - run->rules->aging * (double)(run->now - job->submit);
-    case TWIN_REMAINING_TIME:
+    case REFERENCE_REMAINING_TIME:
         return state->left;
-    case TWIN_REMAINING_SERVICE:
+    case REFERENCE_REMAINING_SERVICE:
         return state->left * job->gpus;
-    case TWIN_DEADLINE:
+    case REFERENCE_DEADLINE:
         return (double)job->deadline;
-    case TWIN_LAS:
+    case REFERENCE_LAS:
         return run->rules->thresholds[0] > 0 ? 0 : attained(state);
-    case TWIN_GITTINS:
+    case REFERENCE_GITTINS:
         return -gittins_index(run, state);
     default:
         return 0;
@@ -92,7 +92,8 @@ static bool goes_first(const struct run *run, const struct state *a, const struc
     if (a->value != b->value)
         return a->value < b->value;
     if (!run->rules->by_first_start)
-        return run->rules->order == TWIN_LAS && run->rules->thresholds[0] <= 0 && a->job < b->job;
+        return run->rules->order == REFERENCE_LAS && run->rules->thresholds[0] <= 0 &&
+               a->job < b->job;
     return a->job->start != b->job->start ? a->job->start < b->job->start : a->job < b->job;
 }
 
@@ -110,7 +111,7 @@ static void sort_present(struct run *run, struct state **sorted)
 
 static void move_to_tail(struct run *run, bool (*moves)(struct run *, struct state *))
 {
-    struct state *moved[TWIN_JOBS];
+    struct state *moved[REFERENCE_JOBS];
     int kept = 0, count = 0;
     for (int i = 0; i < run->count; i++) {
         struct state *state = run->line[i];
@@ -177,7 +178,7 @@ static void give(struct run *run, struct state *state, int type)
     state->turn = 0;
     if (type == WAITING)
         return;
-    state->overhead_left = state->job->start < TIME_NEVER ? run->twin->overhead : 0;
+    state->overhead_left = state->job->start < TIME_NEVER ? run->reference->overhead : 0;
     state->job->start = usec_min(state->job->start, run->now);
     state->end = run->now + state->overhead_left + usec_round(state->left / speed_of(type));
     state->expected_end = run->now + (state->job->estimate << type);
@@ -185,10 +186,10 @@ static void give(struct run *run, struct state *state, int type)
 
 static void walk(struct run *run)
 {
-    bool preempts = run->rules->order >= TWIN_REMAINING_TIME;
-    struct state *sorted[TWIN_JOBS];
-    int idle[TWIN_TYPES];
-    memcpy(idle, run->twin->gpus, sizeof idle);
+    bool preempts = run->rules->order >= REFERENCE_REMAINING_TIME;
+    struct state *sorted[REFERENCE_JOBS];
+    int idle[REFERENCE_TYPES];
+    memcpy(idle, run->reference->gpus, sizeof idle);
     sort_present(run, sorted);
     for (int i = 0; !preempts && i < run->count; i++)
         if (sorted[i]->type != WAITING)
@@ -197,9 +198,9 @@ static void walk(struct run *run)
         if (!preempts && sorted[i]->type != WAITING)
             continue;
         int type = 0, gpus = sorted[i]->job->gpus;
-        while (type < run->twin->type_count && idle[type] < gpus)
+        while (type < run->reference->type_count && idle[type] < gpus)
             type++;
-        bool fits = type < run->twin->type_count;
+        bool fits = type < run->reference->type_count;
         if (!fits && run->rules->block)
             return;
         give(run, sorted[i], fits ? type : WAITING);
@@ -223,17 +224,17 @@ static bool has_room(const struct run *run, const struct booking *booked, int co
         for (int i = 0; i < count; i++)
             if (booked[i].type == wanted.type && booked[i].start <= time && time < booked[i].end)
                 used += booked[i].gpus;
-        if (wanted.start <= time && time < wanted.end && used > run->twin->gpus[wanted.type])
+        if (wanted.start <= time && time < wanted.end && used > run->reference->gpus[wanted.type])
             return false;
     }
     return true;
 }
 
 static struct booking earliest(const struct run *run, const struct booking *booked, int count,
-                               const struct twin_job *job)
+                               const struct reference_job *job)
 {
     struct booking best = {.start = TIME_NEVER};
-    for (int type = 0; type < run->twin->type_count; type++)
+    for (int type = 0; type < run->reference->type_count; type++)
         for (int after = -1; after < count; after++) {
             usec start = after < 0 ? run->now : booked[after].end;
             struct booking wanted = {start, start + (job->estimate << type), type, job->gpus};
@@ -245,7 +246,7 @@ static struct booking earliest(const struct run *run, const struct booking *book
 
 static void backfill(struct run *run)
 {
-    struct booking booked[TWIN_JOBS];
+    struct booking booked[REFERENCE_JOBS];
     int count = 0, reserved = 0;
     for (int i = 0; i < run->count; i++) {
         const struct state *state = run->line[i];
@@ -267,7 +268,7 @@ static void backfill(struct run *run)
 
 static usec until_own_event(const struct run *run, const struct state *state)
 {
-    const struct twin_rules *rules = run->rules;
+    const struct reference_rules *rules = run->rules;
     usec next = until_promotion(run, state);
     bool running = state->type != WAITING;
     if (rules->tick && (over_threshold(run, state) || rules->thresholds[0] <= 0))
@@ -287,8 +288,8 @@ static usec until_own_event(const struct run *run, const struct state *state)
 
 static void advance(struct run *run)
 {
-    usec step =
-        run->arrived < TWIN_JOBS ? run->twin->jobs[run->arrived].submit - run->now : TIME_NEVER;
+    usec step = run->arrived < REFERENCE_JOBS ? run->reference->jobs[run->arrived].submit - run->now
+                                              : TIME_NEVER;
     for (int i = 0; i < run->count; i++)
         step = usec_min(step, until_own_event(run, run->line[i]));
     for (int i = 0; i < run->count; i++) {
@@ -309,7 +310,7 @@ static void advance(struct run *run)
 
 static void arrive(struct run *run)
 {
-    struct twin_job *job = &run->twin->jobs[run->arrived];
+    struct reference_job *job = &run->reference->jobs[run->arrived];
     job->start = TIME_NEVER;
     job->preemptions = 0;
     struct state *state = run->line[run->count++] = &run->states[run->arrived++];
@@ -327,14 +328,14 @@ static void group_by_queue(struct run *run)
         }
 }
 
-void twin_run(struct twin_case *twin, const struct twin_rules *rules)
+void reference_run(struct reference_case *reference, const struct reference_rules *rules)
 {
-    struct run run = {.twin = twin, .rules = rules};
-    while (run.finished < TWIN_JOBS) {
+    struct run run = {.reference = reference, .rules = rules};
+    while (run.finished < REFERENCE_JOBS) {
         advance(&run);
         move_to_tail(&run, ends);
         run.count = run.arrived - run.finished;
-        while (run.arrived < TWIN_JOBS && twin->jobs[run.arrived].submit == run.now)
+        while (run.arrived < REFERENCE_JOBS && reference->jobs[run.arrived].submit == run.now)
             arrive(&run);
         group_by_queue(&run);
         move_to_tail(&run, in_queues(rules) ? changes_queue : ends_its_turn);

@@ -1,6 +1,6 @@
 /* The tables of a real run, from its ledger. */
-#ifndef REPORT_DISPATCHED_H
-#define REPORT_DISPATCHED_H
+#ifndef DISPATCH_RESULT_TABLES_H
+#define DISPATCH_RESULT_TABLES_H
 
 #include "dispatch/intake.h"
 

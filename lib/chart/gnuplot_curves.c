@@ -1,5 +1,5 @@
 /* Curves in panels that share the x axis. In text a curve is a trail of its letter. */
-#include "chart/script.h"
+#include "chart/gnuplot_script.h"
 
 #include <math.h>
 

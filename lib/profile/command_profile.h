@@ -1,13 +1,13 @@
 /* Runs one command, or two side by side, and measures the steps that they report. Whatever they
  * started is ended before this returns, and also if the caller dies. */
-#ifndef PROFILE_WATCH_H
-#define PROFILE_WATCH_H
+#ifndef PROFILE_COMMAND_PROFILE_H
+#define PROFILE_COMMAND_PROFILE_H
 
 #include "proc/child.h"
 #include "proc/meter.h"
 #include "profile/energy.h"
 
-struct watch {
+struct command_profile {
     struct child_spec commands[2]; /* without descriptors */
     const char *names[2];
     int count;
@@ -20,7 +20,7 @@ struct watch {
 };
 
 /* A command that fails, or reports no steps, is an error that shows the end of its output. */
-MUST_USE bool watch_run(struct watch *watch, struct diag *diag);
+MUST_USE bool command_profile_run(struct command_profile *profile, struct diag *diag);
 
 #define OUT_OF_GPU_MEMORY "out of GPU memory"
 

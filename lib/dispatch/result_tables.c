@@ -1,4 +1,4 @@
-#include "report/dispatched.h"
+#include "dispatch/result_tables.h"
 
 #include "base/order.h"
 #include "report/results.h"

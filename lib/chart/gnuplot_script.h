@@ -1,6 +1,6 @@
-/* Writing gnuplot scripts. Sizes are in cells of one character by one line, in every medium. */
-#ifndef CHART_SCRIPT_H
-#define CHART_SCRIPT_H
+/* Writing gnuplot scripts. Sizes are in cells of one character by one line, in every format. */
+#ifndef CHART_GNUPLOT_SCRIPT_H
+#define CHART_GNUPLOT_SCRIPT_H
 
 #include "chart/draw.h"
 
@@ -19,7 +19,7 @@ void script_curves(struct script *script);
 
 static inline bool is_text(const struct script *script)
 {
-    return script->canvas.medium == MEDIUM_TEXT;
+    return script->canvas.format == PICTURE_TEXT;
 }
 
 /* The only way for a user's text to enter a script: as a string of octal escapes, in which gnuplot

@@ -1,4 +1,4 @@
-#include "chart/script.h"
+#include "chart/gnuplot_script.h"
 
 #include <string.h>
 
@@ -119,24 +119,24 @@ void script_begin(struct script *script, int rows)
     script->rows = rows + lay_out_legend(script).rows + !is_text(script);
     int width = script->columns * CELL_WIDTH, height = script->rows * CELL_HEIGHT;
     fputs("set encoding utf8\n", out);
-    switch (script->canvas.medium) {
-    case MEDIUM_TEXT:
+    switch (script->canvas.format) {
+    case PICTURE_TEXT:
         fprintf(out, "set terminal dumb size %d,%d noenhanced\nset tics scale 0\n", script->columns,
                 script->rows);
         break;
-    case MEDIUM_SVG:
+    case PICTURE_SVG:
         fprintf(out,
                 "set terminal svg size %d,%d noenhanced font 'sans-serif,13' "
                 "background '#ffffff'\n",
                 width, height);
         break;
-    case MEDIUM_PNG:
+    case PICTURE_PNG:
         fprintf(out,
                 "set terminal pngcairo size %d,%d noenhanced font 'sans,9.5' fontscale 1.5 "
                 "linewidth 1.5 pointscale 1.5\n",
                 width * 3 / 2, height * 3 / 2);
         break;
-    case MEDIUM_PDF:
+    case PICTURE_PDF:
         fprintf(out,
                 "set terminal pdfcairo size %gin,%gin noenhanced font 'sans,9.5' "
                 "fontscale 0.6 linewidth 1.2 pointscale 0.7\n",
@@ -144,7 +144,7 @@ void script_begin(struct script *script, int rows)
         break;
     }
     fputs("unset key\nset border 3\nset tics nomirror\nset format '%.10g'\n", out);
-    if (script->canvas.medium == MEDIUM_SVG)
+    if (script->canvas.format == PICTURE_SVG)
         fputs("set xtics offset 0,0.3\nset xlabel offset 0,0.7\n", out);
     if (!is_text(script))
         fputs("set tics out scale 0.5\nset border lc '#555555'\nset tics textcolor '#000000'\n"

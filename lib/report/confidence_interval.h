@@ -1,6 +1,6 @@
 /* The mean of a few samples, with its 95% confidence interval by Student's t. */
-#ifndef REPORT_INTERVAL_H
-#define REPORT_INTERVAL_H
+#ifndef REPORT_CONFIDENCE_INTERVAL_H
+#define REPORT_CONFIDENCE_INTERVAL_H
 
 #include <stddef.h>
 
