@@ -5,41 +5,46 @@
 #include "chart/kinds.h"
 #include "report/text_table.h"
 
+/* The largest magnitude that a chart accepts. */
 #define MAX_CHARTED 1e18
 
 struct chart_data {
-    struct table_source source;
-    struct table_schema schema;
-    struct text_table text_table;
-    int labels; /* how many leading columns name the rows */
-    char *computed;
-    struct diag *diag;
+    struct table_source source;   /* kept to read columns again as numbers */
+    struct table_schema schema;   /* what the source was opened with */
+    struct text_table text_table; /* every cell as text */
+    int labels;                   /* how many leading columns name the rows */
+    char *computed;               /* the metrics table that was computed from results, or NULL */
+    struct diag *diag;            /* receives errors */
 };
 
 /* Whether the table has this column. Errors are left for whoever reads it. */
 bool source_has_column(struct table_source source, const char *name);
 
-/* Both must be followed by data_free, whether or not they succeed. `what` says what the table
- * should be, if a required column is missing. */
+/* Reads a table. `what` names the kind of table in the error for a missing required column. Call
+ * data_free even after a failure. */
 MUST_USE bool data_read(struct chart_data *data, struct table_source source, const char *what,
                         const char *const *required, struct diag *diag);
-/* A table of metrics or of a sweep, or the metrics by policy of a table of results. */
+/* Reads a table of metrics or of a sweep. From a table of results it computes the metrics by
+ * policy. Call data_free even after a failure. */
 MUST_USE bool data_read_metrics(struct chart_data *data, struct table_source source,
                                 struct diag *diag);
 void data_free(struct chart_data *data);
 
-/* By row; NaN for an empty cell. NULL on an error, such as a missing column. */
+/* Returns a column as one number per row, with NaN for an empty cell. Returns NULL on an error,
+ * such as a missing column. */
 double *data_numbers(struct chart_data *data, const char *name);
-/* "" if there is no such column. */
+/* Returns a cell's text, or "" if there is no such column. */
 const char *data_text(const struct chart_data *data, size_t row, const char *name);
+/* Whether two rows differ in the column. */
 bool data_varies(const struct chart_data *data, int column);
 
-/* What to call each row: its first label, and any others that differ between rows, except those in
- * `ignored` (NULL-terminated). The names live in the figure. */
+/* Returns a name for each row: its first label, and any others that differ between rows, except
+ * those in `ignored` (NULL-terminated). The names live in the figure. */
 const char **data_row_names(const struct chart_data *data, const char *const *ignored,
                             struct figure *figure);
 
-bool is_rate_or_load(const char *column); /* a rate or a load */
+/* Whether the column holds an arrival rate or an offered load. */
+bool is_rate_or_load(const char *column);
 /* The setting other than `metric` that a sweep varied: load, rate or cluster_gpus; NULL for none.
  */
 const char *swept_column(const struct chart_data *data, const char *metric);
@@ -51,9 +56,10 @@ const char *column_subject(struct figure *figure, const char *name, bool starts_
 
 /* Whether --policy, if given, names this policy. */
 bool request_shows(const struct chart_request *request, const char *policy);
-/* The failure for a figure to which no row has added anything. */
+/* Records the error for a figure to which no row has added anything, and returns false. */
 bool nothing_to_draw(const struct chart_request *request, const char *column, struct diag *diag);
-/* The style of the curve of that name, old or new, which also enters the legend; -1 on an error. */
+/* Returns the style of the named curve, and adds a new name to the legend. Returns -1 on an error.
+ */
 int curve_style(struct figure *figure, const char *name, struct diag *diag);
 
 #endif

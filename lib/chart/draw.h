@@ -7,12 +7,13 @@
 
 enum picture_format { PICTURE_TEXT, PICTURE_SVG, PICTURE_PNG, PICTURE_PDF };
 
+/* What a figure is drawn on. */
 struct canvas {
     enum picture_format format;
-    int columns; /* of text */
+    int columns; /* the width of a text picture, in characters */
 };
 
-/* The picture's bytes live in the figure's arena. */
+/* Draws the figure into `picture`. The picture's bytes live in the figure's arena. */
 MUST_USE bool figure_draw(struct figure *figure, struct canvas canvas, struct table_source *picture,
                           struct diag *diag);
 

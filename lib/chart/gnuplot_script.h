@@ -7,14 +7,15 @@
 #include <stdio.h>
 
 struct script {
-    FILE *out;
+    FILE *out; /* receives the script */
     const struct figure *figure;
     struct canvas canvas;
-    int columns, rows;
+    int columns, rows; /* the size of the picture, set by script_begin */
 };
 
-/* The two whole scripts. */
+/* Writes the whole script for a figure of bars. */
 void script_lanes(struct script *script);
+/* Writes the whole script for a figure of curves. */
 void script_curves(struct script *script);
 
 static inline bool is_text(const struct script *script)
@@ -22,8 +23,9 @@ static inline bool is_text(const struct script *script)
     return script->canvas.format == PICTURE_TEXT;
 }
 
-/* The only way for a user's text to enter a script: as a string of octal escapes, in which gnuplot
- * finds nothing to run, expand or format. Beyond `most` characters its middle is left out. */
+/* Writes a user's text, which must enter a script in no other way. It becomes a string of octal
+ * escapes, in which gnuplot finds nothing to run, expand or format. Beyond `most` characters its
+ * middle is left out. */
 void script_string(const struct script *script, const char *text, int most);
 /* How many characters script_string shows, at most `most`. */
 int shown_width(const char *text, int most);
@@ -35,11 +37,14 @@ void script_frame(const struct script *script, int left, int right, int top, int
 /* Draws the title, and the legend below all else. Call it before the last plot. */
 void script_captions(const struct script *script);
 
-/* The axis's title with its unit; returns what to divide values by, up to `largest`. */
+/* Formats the axis's title with a unit that suits values up to `largest`. Returns the number to
+ * divide values by. */
 double axis_title(const struct axis *axis, double largest, char title[static 256]);
 
-unsigned style_colour(const struct figure *figure, int style); /* 0xRRGGBB */
-/* `lc`, `dt` and `pt` clauses, or in text a character to draw with. */
+/* Returns a style's colour as 0xRRGGBB. */
+unsigned style_colour(const struct figure *figure, int style);
+/* Writes a style's `lc`, `dt` and `pt` clauses, or for a text picture the character to draw with.
+ */
 void script_style(const struct script *script, int style);
 
 #endif

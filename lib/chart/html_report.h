@@ -12,7 +12,7 @@ struct html_report_request {
     const char *timeline; /* the path of the results' timeline, or NULL */
 };
 
-/* On failure it writes nothing. */
+/* Writes the page. On failure it writes nothing. */
 MUST_USE bool html_report_write(const struct html_report_request *request, struct writer *writer,
                                 struct diag *diag);
 

@@ -5,14 +5,15 @@
 #include "chart/draw.h"
 
 struct chart_request {
-    struct table_source source; /* in memory */
-    const char *metric, *x;     /* columns, or NULL for the kind's own */
-    const char *policy;         /* the only one to show, or NULL */
+    struct table_source source; /* the table, which must be in memory */
+    const char *metric;         /* the column to plot, or NULL for the kind's default */
+    const char *x;              /* the column on the x axis, or NULL for the kind's default */
+    const char *policy;         /* the only policy to show, or NULL for all */
     bool log_scale;
     struct canvas canvas;
 };
 
-/* `figure` starts zeroed, and must be freed whether or not this succeeds. */
+/* Fills a zero-initialised figure, which must be freed whether or not this succeeds. */
 typedef bool chart_builder(struct figure *figure, const struct chart_request *request,
                            struct diag *diag);
 

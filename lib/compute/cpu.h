@@ -7,13 +7,13 @@
 
 extern const struct device_ops cpu_ops;
 
-/* One plain call of OpenBLAS on `threads` of its own threads, for comparison. It sets a count that
- * the whole process shares, so no other product may run meanwhile. */
+/* Multiplies by one plain call of OpenBLAS on `threads` of its own threads, for comparison. It sets
+ * a count that the whole process shares, so no other product may run meanwhile. */
 void cpu_vendor_gemm(struct device *device, const struct gemm *gemm, int threads);
 
-/* False in a build without OpenMP, in which all runs on one thread. */
+/* Whether the build has OpenMP. Without it, everything runs on one thread. */
 bool cpu_has_threads(void);
-/* The processor's model name. */
+/* Stores the processor's model name. */
 void cpu_name(char *name, size_t room);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "compute/device.h"
 
-/* How many threads are worth waking for so many floats. */
+/* Returns how many threads are worth using for that many floats. */
 int cpu_threads_for(const struct device *device, size_t floats);
 
 void cpu_combine(struct device *device, float *out, float a, const float *x, float b,

@@ -11,7 +11,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Raised with any change to this file: a plug-in of another version is refused. */
+/* Raised with any change to the layout or meaning of these structs. A plug-in of another version is
+ * refused. */
 #define DEVICE_INTERFACE 1
 
 enum device_state { DEVICE_OK, DEVICE_OUT_OF_MEMORY, DEVICE_FAILED };
@@ -20,19 +21,20 @@ struct device {
     const struct device_ops *ops;
     char name[256];
     char uuid[48];       /* as NVML spells it; empty for the CPU */
-    bool works_in_place; /* host memory is its own, and work is done when the call returns */
+    bool works_in_place; /* it computes in host memory, and finishes before each call returns */
     enum device_state state;
-    char error[256];
+    char error[256]; /* the cause of the first failure */
 };
 
-/* Work in one stream runs in order; streams run side by side. All but copies is in the first. */
+/* Work in one stream runs in order; streams run side by side. Everything except copies runs in
+ * STREAM_COMPUTE. */
 enum stream_id { STREAM_COMPUTE, STREAM_UPLOAD, STREAM_DOWNLOAD, STREAM_COUNT };
 enum { MARK_COUNT = 8 };
 
 struct operand {
     const float *at;
     int pitch;       /* floats from one stored row to the next */
-    bool transposed; /* as stored */
+    bool transposed; /* the operand is the transpose of what is stored */
     int64_t stride;  /* floats from one product of a batch to the next */
 };
 
@@ -41,7 +43,7 @@ struct gemm {
     int m, n, k;
     float alpha, beta;
     struct operand a, b, c; /* c is written, and never transposed */
-    int batch;              /* products; 0 is 1 */
+    int batch;              /* the number of products; 0 counts as 1 */
 };
 
 /* Images of [count][side][side][channels], seen through 3 x 3 windows with a border of zeros. */
@@ -57,13 +59,15 @@ struct bags {
 };
 
 struct device_ops {
-    /* How many devices there are; if none, why. */
+    /* Returns the number of devices, and fills `why` if there is none. */
     int (*count)(char *why, size_t room);
-    /* NULL only without host memory; else test its state. Only the CPU uses `threads`. */
+    /* Opens a device, whose state the caller must test. Returns NULL only without host memory. Only
+     * the CPU uses `threads`. */
     struct device *(*open)(int index, int threads);
     void (*close)(struct device *device);
 
-    /* NULL on failure. Staging memory is the host's, pinned so that copies overlap with work. */
+    /* The allocators return NULL on failure. Staging memory is the host's, pinned so that copies
+     * overlap with work. */
     void *(*allocate)(struct device *device, size_t bytes);
     void (*release)(struct device *device, void *memory);
     void *(*allocate_staging)(struct device *device, size_t bytes);
@@ -72,14 +76,16 @@ struct device_ops {
                  size_t bytes);
     void (*clear)(struct device *device, void *memory, size_t bytes);
 
-    /* `follow` holds a stream's later work until all is done that preceded the latest `mark`. */
+    /* Records an event, numbered below MARK_COUNT, at this point of a stream. */
     void (*mark)(struct device *device, enum stream_id stream, int mark);
+    /* Makes a stream's later work wait for the last event recorded under that number. */
     void (*follow)(struct device *device, enum stream_id stream, int mark);
     /* Waits for all streams. False if anything has failed. */
     bool (*wait)(struct device *device);
 
-    void (*gemm)(struct device *device, const struct gemm *gemm); /* by the vendor's library */
-    /* By our own kernel, for one product without transposes. NULL on the CPU. */
+    /* Multiplies with the vendor's library. */
+    void (*gemm)(struct device *device, const struct gemm *gemm);
+    /* Multiplies with our own kernel: one product, without transposes. NULL on the CPU. */
     void (*tiled_gemm)(struct device *device, const struct gemm *gemm);
 
     /* out = a x + b y; out may be either. */
@@ -96,20 +102,23 @@ struct device_ops {
     /* sums[c] += the sum over r of x[r][c] y[r][c]; a NULL y is all ones. */
     void (*sum_columns)(struct device *device, float *sums, const float *x, const float *y,
                         int rows, int columns);
-    void (*softmax)(struct device *device, float *x, int rows, int columns); /* of each row */
+    /* Replaces each row by its softmax. */
+    void (*softmax)(struct device *device, float *x, int rows, int columns);
     /* Turns the gradient of a softmax's output into that of its input. */
     void (*softmax_backward)(struct device *device, float *gradient, const float *output, int rows,
                              int columns);
     /* The gradient of the mean cross-entropy, with respect to the input of the softmax. */
     void (*label_gradient)(struct device *device, float *gradient, const float *probabilities,
                            const int32_t *labels, int rows, int columns);
-    /* A row of [3][3][channels] for each window; `fold` sums such rows back into images. */
+    /* Writes a row of [3][3][channels] for each window (im2col). */
     void (*unfold)(struct device *device, float *patches, const float *images,
                    struct windows windows);
+    /* Sums the rows of windows back into images (col2im). */
     void (*fold)(struct device *device, float *images, const float *patches,
                  struct windows windows);
-    /* The sum of each bag's rows; `scatter` adds each bag's gradient to all of its rows. */
+    /* Sums each bag's rows of the table. */
     void (*gather)(struct device *device, float *sums, const float *table, struct bags bags);
+    /* Adds each bag's gradient to all of its rows of the table. */
     void (*scatter)(struct device *device, float *table, const float *sums, struct bags bags);
 };
 

@@ -10,31 +10,33 @@
 enum { MAX_GEMM_DEVICES = 16 };
 
 struct gemm_run {
-    int n;
+    int n; /* the side of the matrices */
     const struct ranks *ranks;
-    struct device *devices[MAX_GEMM_DEVICES]; /* this rank's */
+    struct device *devices[MAX_GEMM_DEVICES]; /* this rank's devices */
     int device_count;
 
-    /* In the host's pinned memory: rank 0 has all rows, the others their own. */
+    /* The matrices, in the host's pinned memory. Rank 0 has all rows, and other ranks their own. */
     float *a, *b, *c;
     struct gemm_buffers {
-        float *b, *a[2], *c[2]; /* on the device */
+        float *b, *a[2], *c[2]; /* on the device: B, and two panels each of A and C */
     } buffers[MAX_GEMM_DEVICES];
-    float *whole_a, *whole_c; /* on the first, for the vendor's call */
-    int panel;                /* rows */
+    float *whole_a, *whole_c; /* A and C on the first device, for the vendor's call */
+    int panel;                /* the rows in one panel */
 };
 
-/* Set the first four fields. Rank 0 fills A and B at random. Close it whether or not it succeeds.
- */
+/* Allocates the matrices, given n, ranks and the devices. Rank 0 fills A and B at random. Call
+ * gemm_run_close even after a failure. */
 MUST_USE bool gemm_run_open(struct gemm_run *run, struct diag *diag);
 void gemm_run_close(struct gemm_run *run);
 
-/* On all ranks; with `tiled`, by our own kernel. */
+/* Multiplies by blocks of rows. All ranks must call it. With `tiled` it uses our own kernel in
+ * place of the vendor's. */
 MUST_USE bool gemm_run_blocks(struct gemm_run *run, bool tiled, struct diag *diag);
-/* On rank 0: one call of the vendor's library, with its copies; on a CPU with so many threads. */
+/* Multiplies on rank 0 alone, by one call of the vendor's library and its copies. Only a CPU uses
+ * `threads`. */
 MUST_USE bool gemm_run_vendor(struct gemm_run *run, int threads, struct diag *diag);
-/* On rank 0: the worst row of C x - A (B x), in double precision for a random x, relative to a
- * usual row of C x. Any wrong entry shows in it. It then spoils C, for the next check. */
+/* Returns, on rank 0, the worst row of C x - A (B x), in double precision for a random x, relative
+ * to a usual row of C x. Any wrong entry shows in it. It then spoils C, for the next check. */
 double gemm_run_error(struct gemm_run *run);
 
 #endif

@@ -12,13 +12,13 @@
 
 struct measurement {
     const struct benchmark_model *benchmark;
-    int batch; /* over all ranks */
-    double seconds;
+    int batch;      /* the batch size summed over all ranks */
+    double seconds; /* how long to measure */
     const struct ranks *ranks;
     struct energy *energy;
 };
 
-/* The rate is 0 if any rank's device ran out of memory. */
+/* Measures steps per second and power. The rate is 0 if any rank's device ran out of memory. */
 MUST_USE bool measure_training(const struct measurement *measurement, struct device *device,
                                struct reading *reading, struct diag *diag);
 

@@ -12,12 +12,13 @@ struct training;
 
 struct benchmark_model {
     const char *name, *summary;
-    int batch_sizes[USUAL_BATCH_SIZES];
-    /* Forward and backward. It is also called first without a device to lay out memory. */
+    int batch_sizes[USUAL_BATCH_SIZES]; /* measured when the user names none */
+    /* Runs the forward and backward pass. It is first called before any memory exists, to lay that
+     * out. */
     void (*pass)(struct training *training);
 };
 
-extern const struct benchmark_model benchmark_models[]; /* ends with a zeroed one */
+extern const struct benchmark_model benchmark_models[]; /* ends with a NULL name */
 
 /* Floats on the device, [rows][columns], and beside them their gradients. */
 struct tensor {
@@ -28,31 +29,34 @@ struct tensor {
 struct training {
     const struct benchmark_model *benchmark;
     struct device *device;
-    int batch;
-    bool tiny; /* the same layers, small enough for finite differences */
+    int batch; /* the batch size */
+    bool tiny; /* shrinks the layers enough for a finite-difference check */
 
     float *weights, *gradients; /* on the device */
     size_t weight_count;
-    struct tensor
-        output; /* probabilities; or without labels, what the loss is half the mean square of */
+    /* With labels, the output is class probabilities and the loss is cross-entropy. Without them,
+     * the loss is half the output's mean square. */
+    struct tensor output;
     const int32_t *labels;
 
-    /* For layers.c. A pass takes memory in the same order each time. */
+    /* The allocator of layers.c. A pass takes memory in the same order each time. */
     enum { MEASURING, FILLING, RUNNING } stage;
     float *scratch;
     size_t weights_taken, scratch_taken;
     struct rng rng;
 };
 
-/* On failure the device's state tells why. Close it whether or not it succeeds. */
+/* Allocates and initialises a model. On failure the device's state tells why. Call training_close
+ * even then. */
 bool training_open(struct training *training, const struct benchmark_model *benchmark,
                    struct device *device, int batch, bool tiny);
 void training_close(struct training *training);
 
-/* Both are queued on the device. */
+/* Queues a forward and backward pass on the device. */
 void training_gradients(struct training *training);
+/* Queues a step of gradient descent with that learning rate. */
 void training_update(struct training *training, float rate);
-/* Of the last pass; NaN on failure. */
+/* Returns the loss of the last pass, or NaN on failure. */
 double training_loss(struct training *training);
 
 #endif

@@ -109,7 +109,7 @@ bool bound_compute(struct bound_sample *sample, double cluster_gpus, struct boun
     *bounds = (struct bounds){NAN, NAN};
     if (sample->incomplete || !sample->count || !(cluster_gpus > 0))
         return true;
-    struct piece *heap = calloc(sample->count + 1, sizeof *heap);
+    struct piece *heap = mem_calloc(sample->count + 1, sizeof *heap);
     if (!heap)
         return false;
     qsort(sample->jobs, sample->count, sizeof *sample->jobs, by_submit);
@@ -120,11 +120,11 @@ bool bound_compute(struct bound_sample *sample, double cluster_gpus, struct boun
         bounds->makespan = fmax(bounds->makespan, released(sample, job) + job->time);
     }
     bounds->avg_jct = fmax(sum, alone) / (double)sample->count;
-    free(heap);
+    mem_free(heap);
     return true;
 }
 
 void bound_free(struct bound_sample *sample)
 {
-    free(sample->jobs);
+    mem_free(sample->jobs);
 }

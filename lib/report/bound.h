@@ -4,7 +4,7 @@
 
 #include "report/metrics.h"
 
-/* Zeroed, it is empty. */
+/* The jobs from which bounds are computed. A zero-initialised sample is empty. */
 struct bound_sample {
     struct bound_job *jobs;
     size_t count, capacity;
@@ -15,8 +15,9 @@ struct bounds {
     double avg_jct, makespan; /* seconds; NaN if unknown */
 };
 
-/* Both are false when out of memory. The second reorders the sample. */
+/* Adds a job to the sample. Returns false when out of memory. */
 MUST_USE bool bound_add(struct bound_sample *sample, const struct job_result *result);
+/* Computes the bounds, and reorders the sample. Returns false when out of memory. */
 MUST_USE bool bound_compute(struct bound_sample *sample, double cluster_gpus,
                             struct bounds *bounds);
 void bound_free(struct bound_sample *sample);

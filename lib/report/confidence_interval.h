@@ -4,15 +4,18 @@
 
 #include <stddef.h>
 
-/* Zeroed, it is empty. */
+/* A running mean and variance. A zero-initialised one has no samples. */
 struct samples {
     size_t count;
-    double mean, squared_deviations;
+    double mean;
+    double squared_deviations; /* the sum of squared distances from the mean */
 };
 
-void samples_add(struct samples *samples, double number); /* NaN is no sample */
-double samples_mean(const struct samples *samples);       /* NaN without any */
-/* Half the interval's width; NaN with fewer than two. */
+/* Adds a sample. NaN is ignored. */
+void samples_add(struct samples *samples, double number);
+/* Returns the mean, or NaN if there are no samples. */
+double samples_mean(const struct samples *samples);
+/* Returns half the interval's width, or NaN with fewer than two samples. */
 double samples_ci95(const struct samples *samples);
 
 #endif

@@ -258,8 +258,8 @@ void groups_free(struct groups *groups)
     intern_table_free(&groups->keys);
     intern_table_free(&groups->run_keys);
     intern_table_free(&groups->overlaps);
-    free(groups->items);
-    free(groups->runs);
-    free(groups->key);
+    mem_free(groups->items);
+    mem_free(groups->runs);
+    mem_free(groups->key);
     arena_free(&groups->arena);
 }

@@ -9,12 +9,14 @@
 #include "report/result_reader.h"
 #include "table/writer.h"
 
+/* How to group the results, and which optional columns to compute. */
 struct grouping {
-    const char *const *by; /* NULL: by policy, where there is such a column */
+    const char *const *by; /* the columns to group by; NULL for policy, if there is such a column */
     size_t by_count;
-    struct window window;
-    const char *baseline; /* a policy, or NULL */
-    bool queue_model, bound;
+    struct window window; /* the rows of each group that count */
+    const char *baseline; /* the policy that speedup is relative to, or NULL */
+    bool queue_model;     /* add the M/G/k model's columns */
+    bool bound;           /* add the lower bounds' columns */
 };
 
 /* All the results of one policy on one size of cluster, whatever the groups and the window. */
@@ -25,35 +27,39 @@ struct run_summary {
     struct queue_prediction prediction;
 };
 
+/* One row of the metrics table. */
 struct group {
     struct metric_sums sums;
     struct bound_sample sample;
     struct bounds bounds;
-    size_t rows;
-    uint32_t run; /* that of its latest row */
-    uint32_t run_count;
-    double values[METRIC_COUNT], offered, speedup;
+    size_t rows;                 /* results seen, inside the window or not */
+    uint32_t run;                /* the run of its latest result */
+    uint32_t run_count;          /* how many runs its results come from */
+    double values[METRIC_COUNT]; /* by enum metric */
+    double offered;              /* the GPU-seconds that the clusters of its runs had */
+    double speedup;              /* the baseline's average JCT over its own */
 };
 
 struct groups {
     struct grouping grouping;
-    int *columns;
-    bool has_column[METRIC_COUNT];
-    int policy_position;          /* in `by`, or -1 */
-    struct intern_table keys;     /* a group's cells, each ending in a NUL; numbered as `items` */
-    struct intern_table run_keys; /* numbered as `runs` */
-    struct intern_table overlaps; /* the pairs of a group and a run that have a row in common */
+    int *columns;                  /* the input column of each name in grouping.by */
+    bool has_column[METRIC_COUNT]; /* which metrics are written */
+    int policy_position;           /* the index of policy in grouping.by, or -1 */
+    struct intern_table keys;      /* a group's cells, each ending in a NUL; numbered as `items` */
+    struct intern_table run_keys;  /* a run's policy and cluster size; numbered as `runs` */
+    struct intern_table overlaps;  /* the pairs of a group and a run that have a row in common */
     struct group *items;
     struct run_summary *runs;
     size_t capacity, run_capacity;
-    char *key; /* scratch */
+    char *key; /* the key being built */
     size_t key_length, key_capacity;
     struct arena arena;
 };
 
-/* It must be freed whether or not this succeeds. */
+/* Reads a results table and computes the metrics. Call groups_free even after a failure. */
 MUST_USE bool groups_read(struct groups *groups, struct table_source source,
                           const struct grouping *grouping, struct diag *diag);
+/* Writes the metrics table. */
 void groups_write(const struct groups *groups, struct writer *writer);
 void groups_free(struct groups *groups);
 

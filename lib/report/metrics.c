@@ -159,7 +159,7 @@ void metric_sums_finish(struct metric_sums *sums, double offered, double values[
 
 void metric_sums_free(struct metric_sums *sums)
 {
-    free(sums->jcts);
+    mem_free(sums->jcts);
     *sums = (struct metric_sums){0};
 }
 

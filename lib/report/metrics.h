@@ -28,21 +28,21 @@ enum metric {
     METRIC_COUNT,
 };
 
-/* These have a column only in a table in which they have a value. */
+/* Whether the metric gets a column only in a table in which it has a value. */
 static inline bool metric_is_optional(int metric)
 {
     return metric >= METRIC_FAILURES;
 }
 
 struct metric_info {
-    const char *name;  /* of its column */
-    const char *title; /* for an axis */
-    bool is_time;      /* in seconds */
+    const char *name;  /* its column's name */
+    const char *title; /* its title on an axis */
+    bool is_time;      /* its values are seconds */
 };
 
 extern const struct metric_info metric_infos[METRIC_COUNT];
 
-/* METRIC_COUNT if there is none of that name. */
+/* Returns the metric of that name, or METRIC_COUNT if there is none. */
 enum metric metric_named(const char *name);
 
 /* One row of a results table. Unknown times are TIME_NONE, unknown numbers NaN. */
@@ -54,7 +54,7 @@ struct job_result {
     double failures, lost_time, conflicts, max_gpus;
 };
 
-/* Of the numbers that are known. */
+/* A sum that skips NaN. */
 struct sum {
     double total;
     size_t count;
@@ -73,30 +73,34 @@ static inline double sum_mean(struct sum sum)
     return sum.count ? sum.total / (double)sum.count : NAN;
 }
 
-/* From the first submit to the last end. Zeroed, it is empty. */
+/* The time from the first submit to the last end. A zero-initialised span is empty. */
 struct span {
     usec first_submit, last_end;
     bool has_submit, has_end;
 };
 
+/* Widens the span to include a job. */
 void span_add(struct span *span, const struct job_result *result);
-double span_seconds(const struct span *span); /* NaN if either end is unknown */
+/* Returns the span's length, or NaN if either end is unknown. */
+double span_seconds(const struct span *span);
 
-/* Zeroed, it is empty. */
+/* The running sums from which metrics are computed. Zero-initialised sums hold no job. */
 struct metric_sums {
-    double *jcts; /* of the jobs done */
+    double *jcts; /* the JCT of each job done, for the percentiles */
     size_t done, capacity, not_done;
     struct span span;
-    struct sum jct, wait, slowdown, service_rate, squared_service_rate, missed;
+    struct sum jct, wait, slowdown;
+    struct sum service_rate, squared_service_rate; /* 1 / slowdown, for Jain's index */
+    struct sum missed; /* 1 for each deadline missed, 0 for each one met */
     struct sum gpu_seconds, preemptions, cost, energy, failures, lost_time, conflicts;
-    double worst_ftf;
+    double worst_ftf; /* the largest finish-time fairness ratio, if has_ftf */
     bool has_ftf;
 };
 
-/* False when out of memory. */
+/* Adds a job. Returns false when out of memory. */
 MUST_USE bool metric_sums_add(struct metric_sums *sums, const struct job_result *result);
-/* `offered` is the GPU-seconds that the cluster had over the whole run. A metric without data is
- * NaN. */
+/* Computes the metrics. `offered` is the GPU-seconds that the cluster had over the whole run. A
+ * metric without data is NaN. */
 void metric_sums_finish(struct metric_sums *sums, double offered, double values[METRIC_COUNT]);
 void metric_sums_free(struct metric_sums *sums);
 
@@ -107,7 +111,7 @@ struct window {
 
 #define WHOLE_WINDOW ((struct window){0, SIZE_MAX})
 
-/* FIRST:LAST, either of which may be left out. */
+/* Parses FIRST:LAST, either of which may be left out. */
 MUST_USE bool window_parse(struct window *window, const char *text, struct diag *diag);
 
 static inline bool window_has(struct window window, size_t position)

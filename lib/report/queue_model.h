@@ -5,18 +5,20 @@
 
 #include "report/metrics.h"
 
-/* Zeroed, it is empty. */
+/* The arrivals and service times of a run. A zero-initialised sample is empty. */
 struct queue_sample {
     usec first_submit, last_submit;
     struct sum service, squared_service, gpu_seconds;
 };
 
-/* Counts only a job that is done and held GPUs. */
+/* Adds a job to the sample, if it is done and held GPUs. */
 void queue_sample_add(struct queue_sample *sample, const struct job_result *result);
 
-/* NaN where there is no answer; there is no mean wait from load 1 on. */
+/* A field is NaN where the model has no answer. */
 struct queue_prediction {
-    double load, servers, wait;
+    double load;    /* the offered load, where 1 saturates the cluster */
+    double servers; /* k: how many average jobs the cluster runs at once */
+    double wait;    /* the mean wait in seconds; NaN from load 1 on */
 };
 
 struct queue_prediction queue_predict(const struct queue_sample *sample, double cluster_gpus);

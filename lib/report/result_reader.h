@@ -9,20 +9,22 @@
 struct result_reader {
     struct table *table; /* at the row last read, for its other cells */
     struct diag *diag;
-    size_t rows;
+    size_t rows; /* how many have been read */
+                 /* The index of each column, or NO_COLUMN. */
     int policy, job_id, status, submit_time, start_time, end_time, deadline, jct, wait_time,
         ideal_time, num_gpus, gpu_seconds, ftf, preemptions, cluster_gpus, cost, energy_kwh;
     int failures, lost_time, conflicts, max_gpus;
 };
 
-/* It must be closed whether or not this succeeds. */
+/* Opens the table. Call result_reader_close even after a failure. */
 MUST_USE bool result_reader_open(struct result_reader *reader, struct table_source source,
                                  struct diag *diag);
-/* False at the end and on an error, which the diag then shows. No row at all is an error. */
+/* Reads the next row. Returns false at the end and on an error, which the diag then holds. A table
+ * without rows is an error. */
 MUST_USE bool result_reader_next(struct result_reader *reader, struct job_result *result);
 void result_reader_close(struct result_reader *reader);
 
-/* Like table_column, but a missing column is an error that suggests the nearest. */
+/* Finds a column by name. A missing column is an error that suggests the nearest name. */
 MUST_USE bool find_column(const struct table *table, const char *name, int *column,
                           struct diag *diag);
 

@@ -4,9 +4,10 @@
 
 #include "sim/sim.h"
 
+/* Returns the word in the status column. */
 const char *status_name(enum job_status status);
 
-/* These are TIME_NONE where the table has an empty cell. */
+/* The jct, wait_time and ideal_time columns. Each is TIME_NONE where its cell is empty. */
 usec outcome_jct(const struct job_spec *spec, const struct outcome *outcome);
 usec outcome_wait(const struct job_spec *spec, const struct outcome *outcome);
 usec job_ideal_time(const struct workload *workload, const struct job_spec *spec);
@@ -21,6 +22,7 @@ enum result_columns {
     WITH_EXIT_STATUS = 1 << 5,
 };
 
+/* Returns the optional columns of a run, as a set of enum result_columns. */
 unsigned result_columns_of(const struct sim_config *config);
 void results_write_header(struct writer *writer, const struct workload *workload, unsigned columns);
 void results_write_rows(struct writer *writer, const struct workload *workload, unsigned columns,

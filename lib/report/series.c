@@ -133,7 +133,7 @@ static bool read_timeline(struct series *series, struct diag *diag)
     const struct timeline *timeline = &series->timeline;
     if (!timeline_read(&series->timeline, series->request->timeline, diag))
         return false;
-    series->gpus_held = calloc(timeline->jobs.count + 1, sizeof *series->gpus_held);
+    series->gpus_held = mem_calloc(timeline->jobs.count + 1, sizeof *series->gpus_held);
     if (!series->gpus_held)
         return fail_memory(diag);
     for (uint32_t i = 0; i < timeline->count; i++) {
@@ -256,9 +256,9 @@ bool series_write(const struct series_request *request, struct writer *writer, s
     timeline_free(&series.timeline);
     intern_table_free(&series.policies);
     intern_table_free(&series.job_ids);
-    free(series.job_gpus);
-    free(series.totals);
-    free(series.changes);
-    free(series.gpus_held);
+    mem_free(series.job_gpus);
+    mem_free(series.totals);
+    mem_free(series.changes);
+    mem_free(series.gpus_held);
     return ready;
 }

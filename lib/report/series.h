@@ -9,13 +9,13 @@
 
 struct series_request {
     struct table_source results;
-    struct table_source timeline;  /* zeroed will do if no job was preempted */
+    struct table_source timeline;  /* may be all zero if no job was preempted */
     const struct cluster *cluster; /* for the sizes of the nodes; may be NULL */
-    usec step;
+    usec step;                     /* the time that one row covers */
 };
 
-/* Reads the results to their end before it opens the timeline, which one pipeline may thus both
- * write and read. On failure it writes nothing. */
+/* Writes the series. It reads the results to their end before it opens the timeline, so one
+ * pipeline may both write and read that file. On failure it writes nothing. */
 MUST_USE bool series_write(const struct series_request *request, struct writer *writer,
                            struct diag *diag);
 

@@ -40,7 +40,7 @@ bool text_table_read(struct text_table *text_table, struct table_source source,
 
 void text_table_free(struct text_table *text_table)
 {
-    free(text_table->cells);
+    mem_free(text_table->cells);
     arena_free(&text_table->arena);
 }
 

@@ -74,7 +74,7 @@ bool timeline_read(struct timeline *timeline, struct table_source source, struct
 
 void timeline_free(struct timeline *timeline)
 {
-    free(timeline->rows);
+    mem_free(timeline->rows);
     intern_table_free(&timeline->policies);
     intern_table_free(&timeline->jobs);
     intern_table_free(&timeline->nodes);

@@ -1,5 +1,6 @@
-/* The naive reference of the queue policies. It shares no code with them: at every event it sorts
- * all jobs and walks them, on pools that only count GPUs. Times are microseconds. */
+/* A naive scheduler, against which the queue policies are checked. It shares no code with them: at
+ * every event it sorts all jobs and walks them, on pools that only count GPUs. Times are
+ * microseconds. */
 #ifndef SUPPORT_REFERENCE_SCHEDULER_H
 #define SUPPORT_REFERENCE_SCHEDULER_H
 
@@ -22,15 +23,17 @@ enum reference_order {
 
 struct reference_rules {
     enum reference_order order;
-    bool block, by_first_start;
-    int depth;            /* above 0: backfill, by the estimates */
+    bool block;           /* a job that does not fit holds back those behind it */
+    bool by_first_start;  /* LAS orders a queue by first start, not by submit time */
+    int depth;            /* how many reservations backfill makes; 0 for no backfill */
     double thresholds[3]; /* GPU-seconds, ending with 0 */
     double aging, promote;
     usec tick, quantum;
 };
 
 struct reference_job {
-    usec submit, duration, estimate, deadline; /* the middle two on the first type */
+    usec submit, deadline;
+    usec duration, estimate; /* on the first GPU type */
     int gpus;
     /* Results. */
     usec start, end;
@@ -43,6 +46,7 @@ struct reference_case {
     struct reference_job jobs[REFERENCE_JOBS]; /* by submit time */
 };
 
+/* Schedules the jobs, and fills in their results. */
 void reference_run(struct reference_case *reference, const struct reference_rules *rules);
 
 #endif

@@ -1,4 +1,4 @@
-/* Failures, energy, contention, beliefs and split schedulers. */
+/* Failures, energy, contention, estimated rates and split schedulers. */
 #include "../support/scenario.h"
 
 #define JOBS "job_id,submit_time,num_gpus,duration"

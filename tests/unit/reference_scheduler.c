@@ -1,4 +1,4 @@
-/* The fast queue policies against their naive reference, job by job. */
+/* The fast queue policies against the naive reference scheduler, job by job. */
 #include "../support/reference_scheduler.h"
 #include "../support/scenario.h"
 
