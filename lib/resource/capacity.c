@@ -1,4 +1,5 @@
 /* Takes and gives back capacity, keeping the index in step. */
+#include "resource/group_span.h"
 #include "resource/pools.h"
 
 /* Brings every pool that has the node up to date with it. */
@@ -12,15 +13,8 @@ static void reindex(struct capacity *capacity, uint32_t node)
     list_append(&capacity->recent, &state->recent);
 }
 
-/* The GPUs of a placement that are in one GPU group. */
-struct group_span {
-    uint32_t gpu_group, node;
-    int32_t first, count;
-};
-
-/* Start from a zeroed span. A CPU job has one span, without GPUs. */
-static bool next_span(const struct capacity *capacity, const struct placement *placement,
-                      struct group_span *span)
+bool placement_next_span(const struct capacity *capacity, const struct placement *placement,
+                         struct group_span *span)
 {
     if (!placement->count) {
         bool first = span->gpu_group != NO_GROUP;
@@ -81,7 +75,7 @@ void capacity_book_gpus(struct capacity *capacity, const struct placement *place
         capacity_mark_idle(capacity, placement->gpus[i], sign < 0);
         capacity->used[placement->gpus[i]] += sign * WHOLE_GPU;
     }
-    for (struct group_span at = {0}; next_span(capacity, placement, &at);) {
+    for (struct group_span at = {0}; placement_next_span(capacity, placement, &at);) {
         capacity->gpu_groups[at.gpu_group].idle -= sign * at.count;
         capacity->gpu_groups[at.gpu_group].free_share -= (int64_t)sign * at.count * WHOLE_GPU;
         reindex(capacity, at.node);
@@ -93,7 +87,7 @@ void capacity_book_hosts(struct capacity *capacity, const struct placement *plac
 {
     if (!demand->cpu_milli && !demand->memory_mb)
         return;
-    for (struct group_span at = {0}; next_span(capacity, placement, &at);) {
+    for (struct group_span at = {0}; placement_next_span(capacity, placement, &at);) {
         struct node_state *node = &capacity->nodes[at.node];
         node->cpu_milli -= sign * demand_part(demand, demand->cpu_milli, at.count);
         node->memory_mb -= sign * demand_part(demand, demand->memory_mb, at.count);
@@ -133,7 +127,8 @@ void capacity_drain_node(struct capacity *capacity, uint32_t node, int sign)
 
 bool capacity_is_draining(const struct capacity *capacity, const struct placement *placement)
 {
-    for (struct group_span at = {0}; capacity->drains && next_span(capacity, placement, &at);)
+    for (struct group_span at = {0};
+         capacity->drains && placement_next_span(capacity, placement, &at);)
         if (capacity->nodes[at.node].drains)
             return true;
     return false;
@@ -154,7 +149,7 @@ bool capacity_gpus_free(const struct capacity *capacity, const struct placement 
 bool capacity_hosts_free(const struct capacity *capacity, const struct placement *placement,
                          const struct demand *demand)
 {
-    for (struct group_span at = {0}; next_span(capacity, placement, &at);) {
+    for (struct group_span at = {0}; placement_next_span(capacity, placement, &at);) {
         const struct node_state *node = &capacity->nodes[at.node];
         if (node->cpu_milli < demand_part(demand, demand->cpu_milli, at.count) ||
             node->memory_mb < demand_part(demand, demand->memory_mb, at.count) ||
@@ -168,7 +163,7 @@ int32_t capacity_gpus_within(const struct capacity *capacity, const struct place
                              uint32_t partition)
 {
     int32_t gpus = 0;
-    for (struct group_span at = {0}; next_span(capacity, placement, &at);)
+    for (struct group_span at = {0}; placement_next_span(capacity, placement, &at);)
         if (node_in_partition(&capacity->cluster->nodes[at.node], partition))
             gpus += at.count;
     return gpus;

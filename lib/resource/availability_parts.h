@@ -1,0 +1,50 @@
+/* Private to the availability profile: what booking and searching have in common. */
+#ifndef RESOURCE_AVAILABILITY_PARTS_H
+#define RESOURCE_AVAILABILITY_PARTS_H
+
+#include "resource/availability_profile.h"
+
+#define NO_SHARED_GPU UINT32_MAX
+
+/* A job's units are its GPUs, or for a CPU job its nodes. */
+static inline int32_t units_of(const struct demand *demand)
+{
+    return demand->gpus ? demand->gpus : 1;
+}
+
+/* The part of a job's CPUs or memory that goes with some of its units. */
+static inline int64_t units_part(const struct demand *demand, int64_t amount, int32_t units)
+{
+    return demand->gpus ? demand_part(demand, amount, units) : amount;
+}
+
+/* The milliwatts that a booking draws. */
+static inline int64_t booking_power(const struct availability *profile,
+                                    const struct booking *booking)
+{
+    return booking->type == NO_TYPE
+               ? 0
+               : power_draw(&profile->workload->power, booking->demand, booking->type);
+}
+
+/* availability_room.c */
+/* How much of each GPU the query takes in a GPU group. */
+int32_t share_in_group(const struct availability *profile, const struct availability_query *query,
+                       uint32_t gpu_group);
+/* The entry of the group's shared_gpus on which a fraction fits from `from` until `to`: the fullest
+ * in use, else a new one; or NO_SHARED_GPU. */
+uint32_t find_shared_gpu(const struct group_availability *group, int32_t share, usec from, usec to);
+/* The site's room from `from` until `to`. */
+int32_t site_room(const struct availability *profile, const struct availability_query *query,
+                  const struct availability_site *site, usec from, usec to);
+/* The first time after `time` at which anything that the query needs changes at the site. */
+usec site_next_change(const struct availability *profile, const struct availability_query *query,
+                      const struct availability_site *site, usec time);
+/* A time from `from` on before which the site cannot hold `units` for the query's length. */
+usec site_not_before(const struct availability *profile, const struct availability_query *query,
+                     const struct availability_site *site, usec from, int32_t units);
+/* Whether the site's room can ever shrink after `time`. */
+bool site_may_shrink(const struct availability *profile, const struct availability_site *site,
+                     usec time);
+
+#endif

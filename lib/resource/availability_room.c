@@ -1,0 +1,178 @@
+/* What one node or GPU group of an availability profile can hold, and when that changes. */
+#include "resource/availability_parts.h"
+
+#include "resource/mig.h"
+
+static bool takes_fraction(const struct availability_query *query)
+{
+    const struct demand *demand = &query->profile->demand;
+    return demand->gpus && demand->share < WHOLE_GPU && !query->whole_gpu;
+}
+
+int32_t share_in_group(const struct availability *profile, const struct availability_query *query,
+                       uint32_t gpu_group)
+{
+    if (!takes_fraction(query))
+        return WHOLE_GPU;
+    int32_t share = query->profile->demand.share;
+    return profile->workload->cluster->gpu_groups[gpu_group].mig ? mig_slice(0, share).share
+                                                                 : share;
+}
+
+/* Where the shared GPU is unused, the group must have an idle one. */
+static bool shared_gpu_fits(const struct group_availability *group,
+                            const struct step_function *shared, int32_t share, usec from, usec to)
+{
+    struct step_cursor at = step_function_seek(shared, from);
+    do
+        if (at.value < share ||
+            (at.value == WHOLE_GPU &&
+             step_function_least(&group->idle, at.start, usec_min(at.end, to)) < WHOLE_GPU))
+            return false;
+    while (at.end < to && step_function_next(shared, &at));
+    return true;
+}
+
+uint32_t find_shared_gpu(const struct group_availability *group, int32_t share, usec from, usec to)
+{
+    uint32_t fullest = NO_SHARED_GPU, unused = (uint32_t)group->shared_count | 1;
+    int64_t least = WHOLE_GPU;
+    for (uint32_t i = 0; i < group->shared_count; i++) {
+        const struct step_function *shared = &group->shared_gpus[i];
+        int64_t free = step_function_least(shared, from, to);
+        if (free == WHOLE_GPU && i % 2 && i < unused)
+            unused = i;
+        if (free < least && shared_gpu_fits(group, shared, share, from, to)) {
+            fullest = i;
+            least = free;
+        }
+    }
+    if (fullest != NO_SHARED_GPU || step_function_least(&group->idle, from, to) < WHOLE_GPU)
+        return fullest;
+    return unused;
+}
+
+static int32_t host_room(const struct node_availability *node, const struct demand *demand,
+                         usec from, usec to)
+{
+    if (step_function_least(&node->open, from, to) < 1)
+        return 0;
+    int64_t cpu_milli = demand->cpu_milli ? step_function_least(&node->cpu_milli, from, to) : 0;
+    int64_t memory_mb = demand->memory_mb ? step_function_least(&node->memory_mb, from, to) : 0;
+    return memory_mb < 0 ? 0 : demand_served(demand, cpu_milli, memory_mb);
+}
+
+int32_t site_room(const struct availability *profile, const struct availability_query *query,
+                  const struct availability_site *site, usec from, usec to)
+{
+    const struct demand *demand = &query->profile->demand;
+    int64_t gpus = 1;
+    if (site->gpu_group != NO_GROUP) {
+        const struct group_availability *group = &profile->groups[site->gpu_group];
+        gpus = takes_fraction(query)
+                   ? find_shared_gpu(group, share_in_group(profile, query, site->gpu_group), from,
+                                     to) != NO_SHARED_GPU
+                   : step_function_least(&group->idle, from, to) / WHOLE_GPU;
+    }
+    if (gpus <= 0)
+        return 0;
+    int32_t served = host_room(&profile->nodes[site->node], demand, from, to);
+    return served < gpus ? served : (int32_t)gpus;
+}
+
+int32_t availability_room(const struct availability *profile,
+                          const struct availability_query *query, uint32_t node, uint32_t gpu_group)
+{
+    usec from = usec_max(query->from, profile->origin);
+    return site_room(profile, query,
+                     gpu_group == NO_GROUP ? &profile->nodes[node].site
+                                           : &profile->groups[gpu_group].site,
+                     from, from + query->length);
+}
+
+static usec next_step(const struct step_function *function, usec time)
+{
+    return function->block_count ? step_function_seek(function, time).end : TIME_NEVER;
+}
+
+usec site_next_change(const struct availability *profile, const struct availability_query *query,
+                      const struct availability_site *site, usec time)
+{
+    const struct demand *demand = &query->profile->demand;
+    const struct node_availability *node = &profile->nodes[site->node];
+    usec next = next_step(&node->open, time);
+    if (demand->cpu_milli)
+        next = usec_min(next, next_step(&node->cpu_milli, time));
+    if (demand->memory_mb)
+        next = usec_min(next, next_step(&node->memory_mb, time));
+    if (site->gpu_group == NO_GROUP)
+        return next;
+    const struct group_availability *group = &profile->groups[site->gpu_group];
+    for (size_t i = 0; takes_fraction(query) && i < group->shared_count; i++)
+        next = usec_min(next, next_step(&group->shared_gpus[i], time));
+    return usec_min(next, next_step(&group->idle, time));
+}
+
+usec site_not_before(const struct availability *profile, const struct availability_query *query,
+                     const struct availability_site *site, usec from, int32_t units)
+{
+    const struct demand *demand = &query->profile->demand;
+    const struct node_availability *node = &profile->nodes[site->node];
+    if (site->gpu_group != NO_GROUP && !takes_fraction(query))
+        from = step_function_earliest(&profile->groups[site->gpu_group].idle, from,
+                                      (int64_t)units * WHOLE_GPU, query->length);
+    if (demand->cpu_milli)
+        from = step_function_earliest(&node->cpu_milli, from,
+                                      units_part(demand, demand->cpu_milli, units), query->length);
+    if (demand->memory_mb)
+        from = step_function_earliest(&node->memory_mb, from,
+                                      units_part(demand, demand->memory_mb, units), query->length);
+    return step_function_earliest(&node->open, from, 1, query->length);
+}
+
+bool site_may_shrink(const struct availability *profile, const struct availability_site *site,
+                     usec time)
+{
+    const struct node_availability *node = &profile->nodes[site->node];
+    if (node->open.last_fall > time || node->cpu_milli.last_fall > time ||
+        node->memory_mb.last_fall > time)
+        return true;
+    if (site->gpu_group == NO_GROUP)
+        return false;
+    const struct group_availability *group = &profile->groups[site->gpu_group];
+    for (size_t i = 0; i < group->shared_count; i++)
+        if (group->shared_gpus[i].last_fall > time)
+            return true;
+    return group->idle.last_fall > time;
+}
+
+static bool part_is_free(const struct availability *profile, const struct booking *booking,
+                         const struct booking_part *part, usec from)
+{
+    if (host_room(&profile->nodes[part->node], booking->demand, from, booking->end) < part->units)
+        return false;
+    if (part->gpu_group == NO_GROUP)
+        return true;
+    const struct group_availability *group = &profile->groups[part->gpu_group];
+    if (booking->share < WHOLE_GPU && part->shared_gpu < group->shared_count)
+        return shared_gpu_fits(group, &group->shared_gpus[part->shared_gpu], booking->share, from,
+                               booking->end);
+    return step_function_least(&group->idle, from, booking->end) >=
+           (int64_t)part->units * WHOLE_GPU;
+}
+
+bool availability_holds(const struct availability *profile, const struct booking *booking)
+{
+    usec from = usec_max(booking->start, profile->origin);
+    if (booking->end <= from)
+        return true;
+    if (profile->workload->power.capped && booking->type != NO_TYPE &&
+        step_function_least(&profile->power, from, booking->end) < booking_power(profile, booking))
+        return false;
+    for (uint32_t i = 0; i < booking->part_count; i++)
+        if (!part_is_free(profile, booking, &booking->parts[i], from))
+            return false;
+    return profile->by_node || booking->type == NO_TYPE ||
+           step_function_least(&profile->gpus[booking->type], from, booking->end) >=
+               (int64_t)booking->demand->gpus * booking->share;
+}
