@@ -56,9 +56,8 @@ static void add_row(void *context, const struct allocation_row *allocation_row)
     struct row row = {*allocation_row, NAN};
     if (allocation_row->type != NO_TYPE) {
         double spread =
-            self->share
-                ? share_spread_part(self->share, allocation_row->job, allocation_row->type)
-                : allocation_row->job->running && sched_is_spread(self->sched, allocation_row->job);
+            self->share ? share_spread_part(self->share, allocation_row->job, allocation_row->type)
+                        : allocation_row->job->running && sched_is_spread(allocation_row->job);
         row.steps_per_sec =
             workload_profile(self->workload, allocation_row->job->spec)->steps_per_sec *
             ((1 - spread) * speed_of(self->workload, allocation_row, false) +

@@ -25,8 +25,9 @@ const struct flag world_flags[] = {
      .table = true},
     {"mtbf", "T", .help = "let each node fail at random, this long apart on average"},
     {"repair", "T", "how long a failed node stays down", .fallback = "1h"},
-    {"outages", "F", .help = "a table of when which node is down", .table = true},
+    {"outages", "F", .help = "a table of when which node is down or draining", .table = true},
     {"checkpoint", "T", .help = "how often jobs save their work (default: only when preempted)"},
+    {"preempted", "resume|restart", "whether a preempted job keeps its work", .fallback = "resume"},
     {"power-cap", "WATTS", .help = "the most that all GPUs together may draw"},
     {"contention", "auto|yes|no", "jobs on a node slow each other; auto: if jobs have num_ps",
      .fallback = "auto"},
@@ -63,7 +64,9 @@ static void choose_architecture(const struct flags *flags, struct sim_options *o
 struct sim_options read_world_options(const struct flags *flags)
 {
     static const char *const answers[] = {"auto", "yes", "no", NULL};
+    static const char *const preempted[] = {"resume", "restart", NULL};
     struct sim_options options = {
+        .preempted = (enum preempted)flags_choice(flags, "preempted", preempted),
         .mtbf = flags_given(flags, "mtbf") ? flags_duration(flags, "mtbf") : 0,
         .repair = flags_duration(flags, "repair"),
         .checkpoint =

@@ -111,7 +111,7 @@ static bool read_selection(struct binding *binding, const struct ledger *ledger,
     ok = writer_close(out) && (ok || fail_memory(diag));
     source.text = text;
     ok = ok && (!count || jobs_read_commands(&binding->jobs, source,
-                                             &(struct jobs_sequel){&earlier, "", 1}, diag));
+                                             &(struct jobs_sequel){&earlier, "", 1, 0}, diag));
     free(text);
     intern_table_free(&earlier);
     return ok;
@@ -263,7 +263,7 @@ bool intake_admit(struct ledger *ledger, const struct intake *intake,
 {
     struct binding binding = {0};
     struct jobs_sequel sequel = {&ledger->ids, "",
-                                 intake->numbered_from_1 ? 1 : next_number(ledger)};
+                                 intake->numbered_from_1 ? 1 : next_number(ledger), 0};
     bool admitted = jobs_read_commands(&binding.jobs, intake->source, &sequel, diag) &&
                     admit(ledger, intake, &binding, terms, diag);
     binding_free(&binding);

@@ -1,7 +1,6 @@
 #include "dispatch/stage.h"
 
 #include "policy/actions.h"
-#include "sim/execution.h"
 
 #include <stdlib.h>
 
@@ -38,7 +37,7 @@ static void on_started(void *context, struct job *job, bool stayed)
     bool restarts = !stayed && stage->settled && job->first_start < job->started;
     if (!stayed)
         job->progress_from = job->started + restarts * restart_time(job->profile, stage->overhead);
-    job->speed = execution_speed(stage->sched, &stage->binding.workload, job);
+    job->speed = sched_job_speed(stage->sched, job, 1);
     if (stage->jobs_stay)
         set_home(stage, seat_of(stage, job), sched_placement(job), job->type);
 }

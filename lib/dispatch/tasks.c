@@ -67,7 +67,7 @@ static bool record_spell(struct task *task, const struct launch *launch, usec no
         task->row = (struct ledger_rate){
             {*model ? model : entry->id, workload->cluster->types[job->type].name,
              job->profile->gpus, workload->jobs->requests[job->profile->id].batch_size,
-             sched_is_spread(launch->sched, job), 0},
+             sched_is_spread(job), 0},
             *model != '\0'};
     return launch_record(launch, now);
 }

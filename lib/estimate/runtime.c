@@ -49,7 +49,7 @@ void runtime_init(struct runtime *runtime, const struct spec *spec, const struct
                                 .noise = spec_value(spec, "noise")->number,
                                 .seed = seed};
     if (source->given && runtime->source == RUNTIME_COLUMN &&
-        !jobs_have_column(workload->jobs, "estimate"))
+        jobs_lack_column(workload->jobs, "estimate"))
         diag_warn(diag, "%s: %s has no estimate column, so true run times are used",
                   escaped(spec->typed).text, workload->jobs->source);
 }
@@ -122,8 +122,8 @@ double runtime_estimate(const struct runtime *runtime, const struct job_spec *sp
     else
         work = workload_work(runtime->workload, spec);
     if (runtime->noise > 0 && work > 0) {
-        uint64_t row = (uint64_t)(spec - runtime->workload->jobs->specs);
-        struct rng rng = rng_seeded(runtime->seed, NOISE_STREAMS + row);
+        uint64_t order = workload_submit_order(runtime->workload, spec);
+        struct rng rng = rng_seeded(runtime->seed, NOISE_STREAMS + order);
         work = round(work * exp(runtime->noise * rng_normal(&rng)));
     }
     return fmin(work, (double)MAX_SPAN);

@@ -26,7 +26,8 @@ void runtime_init(struct runtime *runtime, const struct spec *spec, const struct
                   uint64_t seed, struct diag *diag);
 void runtime_free(struct runtime *runtime);
 
-/* A job's noise depends on the seed and its row alone, so every policy meets the same errors. */
+/* A job's noise depends on the seed and its submit order alone, so every policy meets the same
+ * errors. */
 double runtime_estimate(const struct runtime *runtime, const struct job_spec *spec);
 /* The same less the work that is done, for a job that arrives again with `work_left`. */
 double runtime_left(const struct runtime *runtime, const struct job_spec *spec, double work_left);

@@ -1,4 +1,4 @@
-/* Profiles of cell that several tables have. */
+/* Kinds of cell that several tables have. */
 #ifndef MODEL_FIELDS_H
 #define MODEL_FIELDS_H
 

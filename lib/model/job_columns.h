@@ -14,8 +14,9 @@ MUST_USE bool jobs_number_column(const struct jobs *jobs, const char *name, stru
 MUST_USE bool job_number(const struct jobs *jobs, const struct job_spec *spec, const char *name,
                          double *number, struct diag *diag);
 
-/* Sets *delays to a time for each link in jobs.after; NULL without links or that column. */
-MUST_USE bool jobs_after_delays(const struct jobs *jobs, struct arena *arena, const usec **delays,
-                                struct diag *diag);
+/* Sets a time in *delays for each link in jobs.after, from those of job `first` on. The array grows
+ * in `arena`, and stays NULL without links or the column after_delay. False when out of memory. */
+MUST_USE bool jobs_after_delays(const struct jobs *jobs, size_t first, struct arena *arena,
+                                usec **delays, size_t *capacity);
 
 #endif

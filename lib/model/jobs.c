@@ -15,12 +15,12 @@ const char *job_id(const struct job_spec *spec)
     return spec->row;
 }
 
-bool jobs_have_column(const struct jobs *jobs, const char *name)
+int jobs_column(const struct jobs *jobs, const char *name)
 {
     for (int i = 0; i < jobs->column_count; i++)
         if (column_names_match(jobs->columns[i], name))
-            return true;
-    return false;
+            return i;
+    return NO_COLUMN;
 }
 
 bool job_column_passes_through(const char *name)

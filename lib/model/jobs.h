@@ -1,4 +1,5 @@
-/* A jobs table: plain data, validated, constant once loaded, and independent of any cluster. */
+/* A jobs table: plain data, validated and independent of any cluster. It is constant once
+ * loaded; model/open_workload.h adds jobs to a copy. */
 #ifndef MODEL_JOBS_H
 #define MODEL_JOBS_H
 
@@ -58,19 +59,30 @@ enum {
 /* A table without a job is an error. */
 MUST_USE bool jobs_read(struct jobs *jobs, struct table_source source, unsigned flags,
                         struct diag *diag);
-/* A table of jobs to run, which may follow earlier ones. Only `command` is required: without their
- * columns, num_gpus is 1 and the ids are numbered. */
+/* What a table that follows earlier ones needs to know of them. */
 struct jobs_sequel {
     const struct intern_table *earlier; /* ids that `after` may name; jobs.after leaves them out */
-    const char *id_prefix;
-    size_t first_id;
+    const char *id_prefix;              /* without a job_id column, ids are this and a number */
+    size_t first_id;                    /* the first such number */
+    usec now;                           /* the submit time of a job that gives none */
 };
+/* A table that follows earlier ones. Only num_gpus is required. */
+MUST_USE bool jobs_read_sequel(struct jobs *jobs, struct table_source source,
+                               const struct jobs_sequel *sequel, struct diag *diag);
+/* A table of commands to run. Only `command` is required; num_gpus is 1 without its column. */
 MUST_USE bool jobs_read_commands(struct jobs *jobs, struct table_source source,
                                  const struct jobs_sequel *sequel, struct diag *diag);
 void jobs_free(struct jobs *jobs);
 
 const char *job_id(const struct job_spec *spec);
-bool jobs_have_column(const struct jobs *jobs, const char *name);
+/* The column's place in jobs.columns, or NO_COLUMN. */
+int jobs_column(const struct jobs *jobs, const char *name);
+
+static inline bool jobs_have_column(const struct jobs *jobs, const char *name)
+{
+    return jobs_column(jobs, name) != NO_COLUMN;
+}
+
 /* Whether there are jobs and their table has no such column. An empty table may still gain it. */
 static inline bool jobs_lack_column(const struct jobs *jobs, const char *name)
 {

@@ -55,7 +55,7 @@ static const char *const field_names[] = {
     "num_ps", "recorded_start", "required_rate", "command",  NULL};
 
 /* One job while its row is read. */
-struct draft {
+struct job_row {
     struct job_spec spec;
     struct job_request request;
     int64_t min_gpus, max_gpus;
@@ -69,7 +69,8 @@ struct loader {
     struct jobs *jobs;
     struct table *table;
     unsigned flags;
-    const struct jobs_sequel *sequel; /* NULL unless the jobs are commands */
+    const struct jobs_sequel *sequel; /* NULL for a first table */
+    bool commands;                    /* every job needs one */
     struct source_column {
         enum field field;
         bool passes_through;
@@ -107,35 +108,35 @@ static bool read_gpus(struct table *table, int column, struct job_request *reque
                       escaped(table_text(table, column)).text);
 }
 
-static bool read_number(struct table *table, int column, unsigned rule, struct draft *draft,
+static bool read_number(struct table *table, int column, unsigned rule, struct job_row *job,
                         double *number)
 {
-    bool read = table_number(table, column, rule, &draft->number);
-    *number = draft->number;
+    bool read = table_number(table, column, rule, &job->number);
+    *number = job->number;
     return read;
 }
 
-static bool read_count(struct table *table, int column, struct draft *draft, int64_t *count)
+static bool read_count(struct table *table, int column, struct job_row *job, int64_t *count)
 {
     if (!table_integer(table, column, NON_NEGATIVE, count))
         return false;
-    draft->number = (double)*count;
+    job->number = (double)*count;
     return *count <= INT32_MAX || table_fail(table, column, "\"%s\" is past the limit of 2^31 - 1",
                                              escaped(table_text(table, column)).text);
 }
 
-static bool read_duration(struct table *table, int column, struct draft *draft, usec *duration)
+static bool read_duration(struct table *table, int column, struct job_row *job, usec *duration)
 {
-    bool read = table_duration(table, column, NON_NEGATIVE, &draft->time);
-    *duration = draft->time;
+    bool read = table_duration(table, column, NON_NEGATIVE, &job->time);
+    *duration = job->time;
     return read;
 }
 
-static bool read_time(struct table *table, int column, struct draft *draft, usec *time)
+static bool read_time(struct table *table, int column, struct job_row *job, usec *time)
 {
-    if (!table_time(table, column, NON_NEGATIVE, &draft->time))
+    if (!table_time(table, column, NON_NEGATIVE, &job->time))
         return false;
-    *time = draft->time;
+    *time = job->time;
     return *time < LATEST_TIME ||
            table_fail(table, column,
                       "\"%s\" is past the limit of a 100-year span, and as a date past the year "
@@ -152,13 +153,13 @@ static void blank_earlier_ids(char *ids, const struct intern_table *earlier)
             memset(ids + (item - ids), ' ', length);
 }
 
-static bool read_after(struct loader *loader, int column, struct draft *draft)
+static bool read_after(struct loader *loader, int column, struct job_row *job)
 {
     const char *cell = table_text(loader->table, column), *item;
     size_t length;
     for (const char *list = cell; next_item(&list, &item, &length);)
-        draft->after_count++;
-    if (!draft->after_count)
+        job->after_count++;
+    if (!job->after_count)
         return true;
     char *ids = arena_text(&loader->scratch, cell, strlen(cell));
     if (!ids || !array_reserve(loader->afters, loader->after_capacity, loader->after_count + 1))
@@ -169,15 +170,15 @@ static bool read_after(struct loader *loader, int column, struct draft *draft)
     return true;
 }
 
-static bool read_delays(struct table *table, int column, struct draft *draft)
+static bool read_delays(struct table *table, int column, struct job_row *job)
 {
     const char *list = table_text(table, column), *item;
     usec delay;
     if (!strchr(list, '|')) {
-        draft->delay_count = 1;
-        return read_duration(table, column, draft, &delay);
+        job->delay_count = 1;
+        return read_duration(table, column, job, &delay);
     }
-    for (size_t length; next_item(&list, &item, &length); draft->delay_count++) {
+    for (size_t length; next_item(&list, &item, &length); job->delay_count++) {
         char text[64];
         if (snprintf(text, sizeof text, "%.*s", (int)length, item) >= (int)sizeof text ||
             !parse_duration(text, &delay))
@@ -188,47 +189,47 @@ static bool read_delays(struct table *table, int column, struct draft *draft)
 }
 
 /* For a cell that is not empty. */
-static bool read_cell(struct loader *loader, int column, struct draft *draft)
+static bool read_cell(struct loader *loader, int column, struct job_row *job)
 {
     struct table *table = loader->table;
     struct jobs *jobs = loader->jobs;
-    struct job_spec *spec = &draft->spec;
-    struct job_request *request = &draft->request;
+    struct job_spec *spec = &job->spec;
+    struct job_request *request = &job->request;
     int64_t count = 0;
     switch (loader->columns[column].field) {
     case SUBMIT:
-        return read_time(table, column, draft, &spec->submit_time);
+        return read_time(table, column, job, &spec->submit_time);
     case DEADLINE:
-        return read_time(table, column, draft, &spec->deadline);
+        return read_time(table, column, job, &spec->deadline);
     case RECORDED_START:
-        return read_time(table, column, draft, &spec->recorded_start);
+        return read_time(table, column, job, &spec->recorded_start);
     case DURATION:
-        return read_duration(table, column, draft, &spec->duration);
+        return read_duration(table, column, job, &spec->duration);
     case ESTIMATE:
-        return read_duration(table, column, draft, &spec->estimate);
+        return read_duration(table, column, job, &spec->estimate);
     case STEPS:
         request->has_steps = true;
-        return read_number(table, column, NON_NEGATIVE, draft, &spec->steps);
+        return read_number(table, column, NON_NEGATIVE, job, &spec->steps);
     case WEIGHT:
-        return read_number(table, column, POSITIVE, draft, &spec->weight);
+        return read_number(table, column, POSITIVE, job, &spec->weight);
     case REQUIRED_RATE:
-        return read_number(table, column, POSITIVE, draft, &request->required_rate);
+        return read_number(table, column, POSITIVE, job, &request->required_rate);
     case PRIORITY:
-        return read_number(table, column, ANY_SIGN, draft, &spec->priority);
+        return read_number(table, column, ANY_SIGN, job, &spec->priority);
     case VALUE:
-        return table_number(table, column, NON_NEGATIVE, &draft->number);
+        return table_number(table, column, NON_NEGATIVE, &job->number);
     case CPUS:
-        return field_amount(table, column, MILLI_PER_CPU, &draft->number, &request->cpu_milli);
+        return field_amount(table, column, MILLI_PER_CPU, &job->number, &request->cpu_milli);
     case MEMORY:
-        return field_amount(table, column, MB_PER_GB, &draft->number, &request->memory_mb);
+        return field_amount(table, column, MB_PER_GB, &job->number, &request->memory_mb);
     case MIN_GPUS:
-        return read_count(table, column, draft, &draft->min_gpus);
+        return read_count(table, column, job, &job->min_gpus);
     case MAX_GPUS_FIELD:
-        return read_count(table, column, draft, &draft->max_gpus);
+        return read_count(table, column, job, &job->max_gpus);
     case NUM_PS:
-        return read_count(table, column, draft, &request->param_servers);
+        return read_count(table, column, job, &request->param_servers);
     case BATCH_SIZE:
-        if (!read_count(table, column, draft, &count))
+        if (!read_count(table, column, job, &count))
             return false;
         request->batch_size = (int32_t)count;
         return true;
@@ -247,16 +248,16 @@ static bool read_cell(struct loader *loader, int column, struct draft *draft)
     case CLASS:
         return field_name(table, column, &jobs->classes, &spec->class_name);
     case AFTER:
-        return read_after(loader, column, draft);
+        return read_after(loader, column, job);
     case AFTER_DELAY:
-        return read_delays(table, column, draft);
+        return read_delays(table, column, job);
     default:
         return true;
     }
 }
 
-/* Reads the cells into the draft, and those that pass through into its row, in plain form. */
-static bool read_cells(struct loader *loader, struct draft *draft)
+/* Reads the cells into the job, and those that pass through into its row, in plain form. */
+static bool read_cells(struct loader *loader, struct job_row *job)
 {
     struct table *table = loader->table;
     const char *id = table_text(table, loader->id_column);
@@ -273,10 +274,10 @@ static bool read_cells(struct loader *loader, struct draft *draft)
     memcpy(loader->row, id, id_bytes);
     for (int column = 0; column < loader->jobs->column_count; column++) {
         size_t length = table_text_length(table, column);
-        draft->number = NAN;
-        draft->time = TIME_NONE;
-        if (loader->columns[column].field == GPUS ? !read_gpus(table, column, &draft->request)
-                                                  : length && !read_cell(loader, column, draft))
+        job->number = NAN;
+        job->time = TIME_NONE;
+        if (loader->columns[column].field == GPUS ? !read_gpus(table, column, &job->request)
+                                                  : length && !read_cell(loader, column, job))
             return false;
         if (!loader->columns[column].passes_through)
             continue;
@@ -284,58 +285,58 @@ static bool read_cells(struct loader *loader, struct draft *draft)
                            used + quoted_bytes(length) + FORMAT_BYTES))
             return out_of_memory(loader);
         char *out = loader->row + used;
-        out = draft->time != TIME_NONE ? format_time(out, draft->time)
-              : !isnan(draft->number)  ? format_exact(out, draft->number)
-                                       : quote_cell(out, table_text(table, column), length);
+        out = job->time != TIME_NONE ? format_time(out, job->time)
+              : !isnan(job->number)  ? format_exact(out, job->number)
+                                     : quote_cell(out, table_text(table, column), length);
         *out++ = ',';
         used = (size_t)(out - loader->row);
     }
-    draft->spec.row = arena_text(&loader->jobs->arena, loader->row, used - (used > id_bytes));
-    return draft->spec.row || out_of_memory(loader);
+    job->spec.row = arena_text(&loader->jobs->arena, loader->row, used - (used > id_bytes));
+    return job->spec.row || out_of_memory(loader);
 }
 
-static bool check_draft(struct loader *loader, const struct draft *draft)
+static bool check_job(struct loader *loader, const struct job_row *job)
 {
     struct table *table = loader->table;
-    if (!draft->request.has_duration && !draft->request.has_steps &&
+    if (!job->request.has_duration && !job->request.has_steps &&
         !(loader->flags & JOBS_WITHOUT_WORK))
         return table_fail(table, NO_COLUMN, "a job needs a duration, or a model and steps");
-    if (draft->request.required_rate > 0 &&
-        (draft->request.model == NO_NAME || !draft->request.has_duration))
+    if (job->request.required_rate > 0 &&
+        (job->request.model == NO_NAME || !job->request.has_duration))
         return table_fail(table, table_column(table, "required_rate"),
                           "an inference service needs a model and a duration");
-    if (draft->min_gpus > draft->max_gpus)
+    if (job->min_gpus > job->max_gpus)
         return table_fail(table, table_column(table, "min_gpus"), "it is above max_gpus");
-    if (draft->delay_count > 1 && draft->delay_count != draft->after_count)
+    if (job->delay_count > 1 && job->delay_count != job->after_count)
         return table_fail(table, table_column(table, "after_delay"),
                           "expected one time, or one for each of the %zu jobs in after, got %zu",
-                          draft->after_count, draft->delay_count);
-    loader->first_submit = usec_min(loader->first_submit, draft->spec.submit_time);
-    loader->last_submit = usec_max(loader->last_submit, draft->spec.submit_time);
+                          job->after_count, job->delay_count);
+    loader->first_submit = usec_min(loader->first_submit, job->spec.submit_time);
+    loader->last_submit = usec_max(loader->last_submit, job->spec.submit_time);
     return loader->last_submit - loader->first_submit <= MAX_SPAN ||
            table_fail(table, table_column(table, "submit_time"),
                       "the submit times are past the limit of a 100-year span");
 }
 
-static bool add_job(struct loader *loader, struct draft *draft)
+static bool add_job(struct loader *loader, struct job_row *job)
 {
     struct jobs *jobs = loader->jobs;
-    uint32_t request = intern(&loader->requests, &draft->request, sizeof draft->request);
+    uint32_t request = intern(&loader->requests, &job->request, sizeof job->request);
     if (request == NO_NAME ||
         !array_reserve(jobs->requests, loader->request_capacity, request + 1) ||
         !array_reserve(jobs->specs, loader->spec_capacity, jobs->count + 1))
         return out_of_memory(loader);
     if (request == jobs->request_count)
-        jobs->requests[jobs->request_count++] = draft->request;
-    draft->spec.request = request;
-    draft->spec.index = (uint32_t)jobs->count;
-    jobs->specs[jobs->count++] = draft->spec;
+        jobs->requests[jobs->request_count++] = job->request;
+    job->spec.request = request;
+    job->spec.index = (uint32_t)jobs->count;
+    jobs->specs[jobs->count++] = job->spec;
     return true;
 }
 
 static bool read_row(struct loader *loader)
 {
-    static const struct draft blank = {
+    static const struct job_row blank = {
         .spec = {.duration = TIME_NONE,
                  .estimate = TIME_NONE,
                  .deadline = TIME_NONE,
@@ -352,18 +353,20 @@ static bool read_row(struct loader *loader)
                     .partition = NO_NAME},
         .max_gpus = INT64_MAX,
     };
-    struct draft draft = blank;
-    draft.spec.line = (uint32_t)table_line(loader->table);
-    if (loader->sequel && !field_required(loader->table, table_column(loader->table, "command")))
+    struct job_row job = blank;
+    job.spec.line = (uint32_t)table_line(loader->table);
+    if (loader->sequel)
+        job.spec.submit_time = loader->sequel->now;
+    if (loader->commands && !field_required(loader->table, table_column(loader->table, "command")))
         return false;
     if ((loader->id_column != NO_COLUMN && !field_required(loader->table, loader->id_column)) ||
-        !read_cells(loader, &draft))
+        !read_cells(loader, &job))
         return false;
-    draft.request.min_gpus = (int32_t)draft.min_gpus;
-    draft.request.max_gpus = draft.max_gpus == INT64_MAX ? 0 : (int32_t)draft.max_gpus;
-    draft.request.has_duration = draft.spec.duration != TIME_NONE;
-    draft.request.has_steps &= draft.request.model != NO_NAME;
-    return check_draft(loader, &draft) && add_job(loader, &draft);
+    job.request.min_gpus = (int32_t)job.min_gpus;
+    job.request.max_gpus = job.max_gpus == INT64_MAX ? 0 : (int32_t)job.max_gpus;
+    job.request.has_duration = job.spec.duration != TIME_NONE;
+    job.request.has_steps &= job.request.model != NO_NAME;
+    return check_job(loader, &job) && add_job(loader, &job);
 }
 
 static bool read_header(struct loader *loader)
@@ -444,11 +447,20 @@ bool jobs_read(struct jobs *jobs, struct table_source source, unsigned flags, st
     return load((struct loader){.jobs = jobs, .flags = flags}, source, &schema, diag);
 }
 
+bool jobs_read_sequel(struct jobs *jobs, struct table_source source,
+                      const struct jobs_sequel *sequel, struct diag *diag)
+{
+    static const char *const required[] = {"num_gpus", NULL};
+    static const struct table_schema schema = {"jobs", required, MAX_JOBS, .optional = field_names};
+    return load((struct loader){.jobs = jobs, .sequel = sequel}, source, &schema, diag);
+}
+
 bool jobs_read_commands(struct jobs *jobs, struct table_source source,
                         const struct jobs_sequel *sequel, struct diag *diag)
 {
     static const char *const required[] = {"command", NULL};
     static const struct table_schema schema = {"jobs", required, MAX_JOBS, .optional = field_names};
-    struct loader loader = {.jobs = jobs, .flags = JOBS_WITHOUT_WORK, .sequel = sequel};
+    struct loader loader = {
+        .jobs = jobs, .flags = JOBS_WITHOUT_WORK, .sequel = sequel, .commands = true};
     return load(loader, source, &schema, diag);
 }

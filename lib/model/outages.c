@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static bool read_node(struct table *table, const struct intern_table *nodes, uint32_t *node)
 {
@@ -35,6 +36,8 @@ static bool read_row(struct outages *outages, struct table *table, const struct 
     if (!array_reserve(outages->edges, outages->capacity, outages->count + 2))
         return table_fail(table, NO_COLUMN, "out of memory");
     up.node = down.node;
+    up.drain = down.drain =
+        !strncasecmp(table_text(table, table_column(table, "state")), "drain", 5);
     outages->edges[outages->count++] = down;
     outages->edges[outages->count++] = up;
     return true;
@@ -45,6 +48,8 @@ static int by_time(const void *left, const void *right)
     const struct outage_edge *a = left, *b = right;
     if (a->time != b->time)
         return a->time < b->time ? -1 : 1;
+    if (a->sign == b->sign && a->node == b->node)
+        return a->drain - b->drain;
     return a->sign != b->sign ? b->sign - a->sign : (a->node > b->node) - (a->node < b->node);
 }
 
@@ -52,7 +57,9 @@ bool outages_read(struct outages *outages, struct table_source source,
                   const struct cluster *cluster, struct diag *diag)
 {
     static const char *const required[] = {"node", "start_time", "end_time", NULL};
-    static const struct table_schema schema = {"outages", required, .max_rows = 10000000};
+    static const char *const optional[] = {"state", NULL};
+    static const struct table_schema schema = {"outages", required, .max_rows = 10000000,
+                                               .optional = optional};
     *outages = (struct outages){0};
     struct table *table = table_open(source, &schema, diag);
     if (!table)

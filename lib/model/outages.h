@@ -1,4 +1,4 @@
-/* An outages table: when which node is down. */
+/* An outages table: when which node is down or draining. */
 #ifndef MODEL_OUTAGES_H
 #define MODEL_OUTAGES_H
 
@@ -7,10 +7,11 @@
 struct outage_edge {
     usec time;
     uint32_t node;
-    int sign; /* 1 as it goes down, -1 as it comes back */
+    int sign;   /* 1 as the outage begins, -1 as it ends */
+    bool drain; /* the node keeps its jobs and takes no new ones; otherwise it is down */
 };
 
-/* A zeroed table is empty. The edges are by time, and at one time those down come first. */
+/* A zeroed table is empty. The edges are by time, and at one time those that begin come first. */
 struct outages {
     struct outage_edge *edges;
     size_t count, capacity;

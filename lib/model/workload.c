@@ -9,7 +9,7 @@
 static type_set allowed_types(const struct binder *binder, const struct job_request *request)
 {
     const struct cluster *cluster = binder->workload->cluster;
-    if (request->gpu_types == NO_NAME || binder->options->ignore_gpu_types)
+    if (request->gpu_types == NO_NAME || binder->options.ignore_gpu_types)
         return cluster->type_count ? UINT64_MAX >> (MAX_TYPES - cluster->type_count) : 0;
     type_set types = 0;
     for (const char *next = interned_text(&binder->workload->jobs->type_names, request->gpu_types);
@@ -30,7 +30,7 @@ static bool find_partition(struct binder *binder, const struct job_request *requ
                            uint32_t *partition)
 {
     const struct intern_table *known = &binder->workload->cluster->partitions;
-    if (request->partition == NO_NAME || binder->options->ignore_partitions)
+    if (request->partition == NO_NAME || binder->options.ignore_partitions)
         return true;
     if (!known->count) {
         if (!binder->warned_partitions)
@@ -98,7 +98,7 @@ static enum reject_reason place_profile(struct binder *binder, const struct job_
 static const char *model_of(const struct binder *binder, const struct job_request *request)
 {
     const char *model = interned_text(&binder->workload->jobs->models, request->model);
-    return !*model && binder->options->assume_model ? binder->options->assume_model : model;
+    return !*model && binder->options.assume_model ? binder->options.assume_model : model;
 }
 
 bool bind_request(struct binder *binder, uint32_t id, const struct job_request *request,
@@ -165,6 +165,19 @@ static bool bind_profile(struct binder *binder, uint32_t id)
     return bound;
 }
 
+bool bind_new_requests(struct binder *binder)
+{
+    struct workload *workload = binder->workload;
+    size_t count = workload->jobs->request_count;
+    if (!arena_reserve(&workload->arena, workload->profiles, workload->profile_capacity, count))
+        return false;
+    for (; workload->profile_count < count; workload->profile_count++)
+        if (!bind_profile(binder, (uint32_t)workload->profile_count))
+            return false;
+    workload->demand_count = binder->demands.count;
+    return true;
+}
+
 struct arrival {
     usec time;
     uint32_t job;
@@ -178,26 +191,47 @@ static int by_time_then_job(const void *left, const void *right)
     return a->job < b->job ? -1 : 1;
 }
 
-static bool order_by_submit(struct workload *workload)
+bool sort_by_submit(const struct jobs *jobs, size_t first, uint32_t *order)
 {
-    const struct jobs *jobs = workload->jobs;
+    size_t count = jobs->count - first;
+    const struct job_spec *specs = jobs->specs + first;
     bool sorted = true;
-    for (size_t j = 0; j < jobs->count; j++) {
-        workload->by_submit[j] = (uint32_t)j;
-        sorted &= !j || jobs->specs[j - 1].submit_time <= jobs->specs[j].submit_time;
+    for (size_t j = 0; j < count; j++) {
+        order[j] = specs[j].index;
+        sorted &= !j || specs[j - 1].submit_time <= specs[j].submit_time;
     }
     if (sorted)
         return true;
-    struct arrival *arrivals = mem_calloc(jobs->count, sizeof *arrivals);
+    struct arrival *arrivals = mem_calloc(count, sizeof *arrivals);
     if (!arrivals)
         return false;
-    for (size_t j = 0; j < jobs->count; j++)
-        arrivals[j] = (struct arrival){jobs->specs[j].submit_time, (uint32_t)j};
-    qsort(arrivals, jobs->count, sizeof *arrivals, by_time_then_job);
-    for (size_t j = 0; j < jobs->count; j++)
-        workload->by_submit[j] = arrivals[j].job;
+    for (size_t j = 0; j < count; j++)
+        arrivals[j] = (struct arrival){specs[j].submit_time, specs[j].index};
+    qsort(arrivals, count, sizeof *arrivals, by_time_then_job);
+    for (size_t j = 0; j < count; j++)
+        order[j] = arrivals[j].job;
     mem_free(arrivals);
     return true;
+}
+
+size_t submit_position(const struct workload *workload, size_t count, const struct job_spec *spec)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        const struct job_spec *other = &workload->jobs->specs[workload->by_submit[middle]];
+        if (other->submit_time != spec->submit_time ? other->submit_time < spec->submit_time
+                                                    : other->index < spec->index)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
+uint32_t workload_submit_order(const struct workload *workload, const struct job_spec *spec)
+{
+    return (uint32_t)submit_position(workload, workload->jobs->count, spec);
 }
 
 static bool check_assumed_model(const struct throughputs *table, const char *model,
@@ -213,7 +247,7 @@ static bool check_assumed_model(const struct throughputs *table, const char *mod
                       escaped(suggestion.nearest ? suggestion.nearest : "").text);
 }
 
-static bool check_run_times(const struct workload *workload, struct diag *diag)
+bool check_run_times(const struct workload *workload, struct diag *diag)
 {
     const struct jobs *jobs = workload->jobs;
     for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++) {
@@ -230,23 +264,21 @@ static bool check_run_times(const struct workload *workload, struct diag *diag)
 static bool read_side_tables(struct binder *binder)
 {
     struct workload *workload = binder->workload;
-    struct table_source models = {.path = binder->options->models_path};
-    struct table_source efficiency = {.path = binder->options->efficiency_path};
-    struct table_source outages = {.path = binder->options->outages_path};
+    struct table_source models = {.path = binder->options.models_path};
+    struct table_source efficiency = {.path = binder->options.efficiency_path};
+    struct table_source outages = {.path = binder->options.outages_path};
     return models_built_in(&binder->built_in_models, binder->diag) &&
            (!models.path || models_read(&binder->models, models, binder->diag)) &&
            (!efficiency.path ||
             efficiency_read(&binder->efficiency, efficiency, &workload->arena, binder->diag)) &&
            (!outages.path ||
-            outages_read(&workload->outages, outages, workload->cluster, binder->diag)) &&
-           jobs_after_delays(workload->jobs, &workload->arena, &workload->after_delay,
-                             binder->diag);
+            outages_read(&workload->outages, outages, workload->cluster, binder->diag));
 }
 
 static bool bind_all(struct binder *binder)
 {
     struct workload *workload = binder->workload;
-    const struct workload_options *options = binder->options;
+    const struct workload_options *options = &binder->options;
     struct diag *diag = binder->diag;
     if (!check_assumed_model(workload->throughputs, options->assume_model, diag) ||
         !speed_rules_make(&binder->rules, workload, options->speeds, &workload->arena, diag))
@@ -254,15 +286,14 @@ static bool bind_all(struct binder *binder)
     if (!read_side_tables(binder) ||
         (options->power_cap > 0 && !workload_cap_power(workload, options->power_cap, diag)))
         return false;
-    workload->profiles = arena_array(&workload->arena, struct job_profile, workload->profile_count);
+    size_t delay_capacity = 0;
     workload->by_submit = arena_array(&workload->arena, uint32_t, workload->jobs->count);
-    if (workload->arena.failed || !order_by_submit(workload) ||
-        !fit_survey_make(&binder->survey, workload->cluster, &workload->arena))
+    if (workload->arena.failed || !sort_by_submit(workload->jobs, 0, workload->by_submit) ||
+        !jobs_after_delays(workload->jobs, 0, &workload->arena, &workload->after_delay,
+                           &delay_capacity) ||
+        !fit_survey_make(&binder->survey, workload->cluster, &workload->arena) ||
+        !bind_new_requests(binder))
         return fail_memory(diag);
-    for (uint32_t id = 0; id < workload->profile_count; id++)
-        if (!bind_profile(binder, id))
-            return fail_memory(diag);
-    workload->demand_count = binder->demands.count;
     return check_run_times(workload, diag) &&
            (!options->estimated_path || workload_estimate(workload, options->estimated_path, diag));
 }
@@ -271,23 +302,33 @@ bool workload_bind(struct workload *workload, const struct jobs *jobs,
                    const struct cluster *cluster, const struct throughputs *throughputs,
                    const struct workload_options *options, struct diag *diag)
 {
-    *workload = (struct workload){jobs, cluster, throughputs, .profile_count = jobs->request_count};
+    *workload = (struct workload){.jobs = jobs, .cluster = cluster, .throughputs = throughputs};
     for (int type = 0; type < cluster->type_count; type++)
         workload->table_types[type] = throughputs_type(throughputs, cluster->types[type].name);
-    struct binder binder = {workload, options, .diag = diag};
-    bool ok = bind_all(&binder);
-    models_free(&binder.models);
-    models_free(&binder.built_in_models);
-    intern_table_free(&binder.efficiency.models);
-    intern_table_free(&binder.demands);
-    return ok;
+    struct binder *binder = workload->binder = arena_array(&workload->arena, struct binder, 1);
+    if (!binder)
+        return fail_memory(diag);
+    *binder = (struct binder){workload, *options, .diag = diag};
+    const char *model = options->assume_model;
+    if (model &&
+        !(binder->options.assume_model = arena_text(&workload->arena, model, strlen(model))))
+        return fail_memory(diag);
+    return bind_all(binder);
 }
 
 void workload_free(struct workload *workload)
 {
+    struct binder *binder = workload->binder;
+    if (binder) {
+        models_free(&binder->models);
+        models_free(&binder->built_in_models);
+        intern_table_free(&binder->efficiency.models);
+        intern_table_free(&binder->demands);
+    }
     outages_free(&workload->outages);
     throughputs_free(&workload->estimated_table);
     arena_free(&workload->arena);
+    workload->binder = NULL;
 }
 
 double workload_work(const struct workload *workload, const struct job_spec *spec)
@@ -296,40 +337,4 @@ double workload_work(const struct workload *workload, const struct job_spec *spe
     if (profile->by_steps && profile->reject_reason == REJECT_NONE)
         return spec->steps * profile->steps_per_work / profile->steps_per_sec * 1e6;
     return spec->duration == TIME_NONE ? INFINITY : (double)spec->duration / profile->pace;
-}
-
-static struct rate_query query_of(const struct workload *workload,
-                                  const struct job_profile *profile, int type, bool spread)
-{
-    return (struct rate_query){profile->model, workload->table_types[type], profile->gpus,
-                               workload->jobs->requests[profile->id].batch_size, spread};
-}
-
-double workload_paired_speed(const struct workload *workload, const struct job_profile *profile,
-                             const struct job_profile *partner, int type, bool spread)
-{
-    const struct throughputs *table = workload->throughputs;
-    if (profile->model == NO_NAME || partner->model == NO_NAME || profile->gpus != partner->gpus ||
-        profile->demand.share != WHOLE_GPU ||
-        !(profile->demand.types & partner->demand.types & type_bit(type)) ||
-        throughputs_beside(table, query_of(workload, partner, type, spread), profile->model) <= 0)
-        return 0;
-    struct rate_query query = query_of(workload, profile, type, spread);
-    double alone;
-    throughputs_rate(table, query, &alone);
-    if (alone <= 0)
-        return 0;
-    return (spread ? profile->spread : profile->packed)[type] *
-           throughputs_beside(table, query, partner->model) / alone;
-}
-
-double workload_guest_speed(const struct workload *workload, const struct job_profile *guest,
-                            const struct job_profile *host, int type, bool spread)
-{
-    double own = workload_paired_speed(workload, guest, host, type, spread);
-    double hosts = workload_paired_speed(workload, host, guest, type, spread);
-    if (own <= 0 || hosts <= 0)
-        return 0;
-    double hosts_loss = 1 - fmin(1, hosts / (spread ? host->spread : host->packed)[type]);
-    return fmax(0, own - hosts_loss * (spread ? guest->spread : guest->packed)[type]);
 }

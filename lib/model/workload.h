@@ -16,7 +16,7 @@
 /* What a job needs to fit. If one job does not fit, no other of the same demand does. */
 struct demand {
     int64_t cpu_milli, memory_mb; /* 0 where the cluster does not limit them */
-    int32_t gpus, share;          /* as in job_shape */
+    int32_t gpus, share;          /* as in job_request */
     uint32_t partition;           /* in cluster.partitions; NO_NAME: any node */
     uint32_t id;                  /* below workload.demand_count */
     type_set types;               /* allowed, runnable and large enough; none for a CPU job */
@@ -89,14 +89,16 @@ struct workload {
     const struct cluster *cluster;
     const struct throughputs *throughputs;
     struct job_profile *profiles; /* by request */
-    size_t profile_count, demand_count;
+    size_t profile_count, profile_capacity;
+    size_t demand_count;             /* distinct demands among the profiles and their sizes */
     uint32_t *by_submit;             /* job indexes, by submit time and then input order */
     uint32_t table_types[MAX_TYPES]; /* each cluster type's number in the throughput table */
-    const usec *after_delay;         /* beside jobs.after; NULL without that column */
+    usec *after_delay;               /* beside jobs.after; NULL without that column */
     struct outages outages;
     struct power power;
     const struct workload *estimated; /* with the speeds that policies see, or NULL for these */
     struct throughputs estimated_table;
+    struct binder *binder; /* private to lib/model */
     struct arena arena;
 };
 
@@ -240,19 +242,12 @@ static inline int32_t demand_served(const struct demand *demand, int64_t cpu_mil
 /* The job's ideal time in microseconds; INFINITY if it has neither duration nor steps. */
 double workload_work(const struct workload *workload, const struct job_spec *spec);
 
-/* The speed of a job of `profile` that shares its GPUs with one of `partner`. It is 0 unless both
- * take the same number of whole GPUs and both have a rate above 0 beside the other. */
-double workload_paired_speed(const struct workload *workload, const struct job_profile *profile,
-                             const struct job_profile *partner, int type, bool spread);
+/* The job's place in by_submit. Once the job has arrived, it does not change. */
+uint32_t workload_submit_order(const struct workload *workload, const struct job_spec *spec);
 
-/* What is left for a guest on the GPUs of a host that keeps its own speed: modelled as the amount
- * by which their paired speeds, each relative to its speed alone, sum to more than 1. */
-double workload_guest_speed(const struct workload *workload, const struct job_profile *guest,
-                            const struct job_profile *host, int type, bool spread);
-
-/* A copy in which a job is as fast on every type as on its best, for a policy that must not
- * know their speeds. It lives in
- * `arena`, borrows from the original, and is not passed to workload_free. */
+/* Makes a view in which a job is as fast on every type as on its best, for a policy that must not
+ * know the speeds. Pass it zeroed at first, and again whenever `workload` has gained jobs. It lives
+ * in `arena`, borrows from the original, and is not passed to workload_free. */
 MUST_USE bool workload_speed_agnostic(struct workload *speed_agnostic,
                                       const struct workload *workload, struct arena *arena);
 

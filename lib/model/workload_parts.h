@@ -43,9 +43,10 @@ MUST_USE bool speed_rules_make(struct speed_rules *rules, const struct workload 
 void profile_rates(struct speed_rules *rules, const struct job_request *request, const char *model,
                    struct job_profile *profile, struct profile_speeds *speeds);
 
+/* All that binding a request needs. A workload keeps it for jobs that are added later. */
 struct binder {
     struct workload *workload;
-    const struct workload_options *options;
+    struct workload_options options; /* its paths and speeds are valid only in workload_bind */
     struct fit_survey survey;
     struct speed_rules rules;
     struct models models, built_in_models;
@@ -61,6 +62,16 @@ struct binder {
 MUST_USE bool bind_request(struct binder *binder, uint32_t id, const struct job_request *request,
                            struct job_profile *profile, double unit);
 
+/* Gives a profile to each request that has none yet. False when out of memory. */
+MUST_USE bool bind_new_requests(struct binder *binder);
+/* Refuses a job that would run for over 100 years. */
+MUST_USE bool check_run_times(const struct workload *workload, struct diag *diag);
+/* Sets `order` to the indexes from `first` on, by submit time and then index. False when out of
+ * memory. */
+MUST_USE bool sort_by_submit(const struct jobs *jobs, size_t first, uint32_t *order);
+/* How many of the first `count` jobs in by_submit come before this one. */
+size_t submit_position(const struct workload *workload, size_t count, const struct job_spec *spec);
+
 /* workload_sizes.c. `gains` may be NULL in the second. */
 void profile_apply_gains(struct job_profile *profile, const struct job_request *request,
                          const struct gains *gains);
@@ -73,5 +84,8 @@ type_set types_within_cap(const struct workload *workload, const struct demand *
 
 /* workload_views.c: sets workload->estimated, from the table at `path`. */
 MUST_USE bool workload_estimate(struct workload *workload, const char *path, struct diag *diag);
+/* Adds to the estimated view the profiles that `truth` has gained. False when out of memory. */
+MUST_USE bool workload_update_estimated(struct workload *estimated, const struct workload *truth,
+                                        struct arena *arena);
 
 #endif

@@ -101,25 +101,47 @@ static bool copy_sizes(const struct view *view, const struct job_profile *base,
     return true;
 }
 
+/* Brings the copy up to date with the jobs that have been added. */
 static bool copy_profiles(const struct view *view)
 {
-    struct job_profile *profiles =
-        arena_array(view->arena, struct job_profile, view->truth->profile_count);
-    view->copy->arena = (struct arena){0};
-    view->copy->profiles = profiles;
-    for (size_t id = 0; profiles && id < view->truth->profile_count; id++) {
-        const struct job_profile *base = &view->truth->profiles[id];
-        if (!copy_profile(view, base, base, &profiles[id]) ||
-            (base->scaling && !copy_sizes(view, base, &profiles[id])))
+    struct workload *copy = view->copy;
+    const struct workload *truth = view->truth;
+    copy->by_submit = truth->by_submit;
+    copy->after_delay = truth->after_delay;
+    copy->demand_count = truth->demand_count;
+    if (!arena_reserve(view->arena, copy->profiles, copy->profile_capacity, truth->profile_count))
+        return false;
+    for (; copy->profile_count < truth->profile_count; copy->profile_count++) {
+        const struct job_profile *base = &truth->profiles[copy->profile_count];
+        struct job_profile *profile = &copy->profiles[copy->profile_count];
+        if (!copy_profile(view, base, base, profile) ||
+            (base->scaling && !copy_sizes(view, base, profile)))
             return false;
     }
-    return profiles;
+    return true;
+}
+
+/* A copy that has no profiles yet and owns nothing. */
+static struct workload empty_view(const struct workload *workload)
+{
+    struct workload view = *workload;
+    view.profiles = NULL;
+    view.profile_count = view.profile_capacity = 0;
+    view.arena = (struct arena){0};
+    return view;
+}
+
+bool workload_update_estimated(struct workload *estimated, const struct workload *truth,
+                               struct arena *arena)
+{
+    return copy_profiles(&(struct view){estimated, truth, false, arena});
 }
 
 bool workload_speed_agnostic(struct workload *speed_agnostic, const struct workload *workload,
                              struct arena *arena)
 {
-    *speed_agnostic = *workload;
+    if (!speed_agnostic->jobs)
+        *speed_agnostic = empty_view(workload);
     return copy_profiles(&(struct view){speed_agnostic, workload, true, arena});
 }
 
@@ -130,13 +152,13 @@ bool workload_estimate(struct workload *workload, const char *path, struct diag 
         return fail_memory(diag);
     if (!throughputs_load(&workload->estimated_table, path, diag))
         return false;
-    *copy = *workload;
+    *copy = empty_view(workload);
     copy->throughputs = &workload->estimated_table;
     for (int type = 0; type < workload->cluster->type_count; type++)
         copy->table_types[type] =
             throughputs_type(copy->throughputs, workload->cluster->types[type].name);
     workload->estimated = copy;
-    if (!copy_profiles(&(struct view){copy, workload, false, &workload->arena}))
+    if (!workload_update_estimated(copy, workload, &workload->arena))
         return fail_memory(diag);
     for (size_t id = 0; id < workload->profile_count; id++)
         if (workload->profiles[id].model != NO_NAME && copy->profiles[id].model == NO_NAME) {

@@ -3,6 +3,7 @@
 #define PLACE_PLACER_H
 
 #include "base/spec.h"
+#include "model/speed.h"
 #include "resource/capacity.h"
 
 /* Valid for the placer's whole life. */

@@ -75,10 +75,4 @@ bool place_across(const struct place_request *request, struct placement *placeme
         "strict", OPTION_FLAG, "no", .help = "wait rather than run spread"                         \
     }
 
-static inline bool placement_is_spread(const struct placement *placement,
-                                       const struct job_profile *profile, int type)
-{
-    return placement->node_count > 1 && placement->node_count > profile->fewest_nodes[type];
-}
-
 #endif

@@ -5,17 +5,9 @@
 
 #include "base/list.h"
 #include "base/timers.h"
-#include "model/workload.h"
+#include "model/speed.h"
 
 #include <stdalign.h>
-
-/* How a job shares whole GPUs with a partner. */
-enum sharing {
-    SHARING_NONE,
-    SHARING_EQUAL, /* both run at their paired speeds */
-    SHARING_HOST,  /* it keeps its own speed */
-    SHARING_GUEST, /* it gets the cycles that its host leaves */
-};
 
 struct job {
     const struct job_spec *spec;

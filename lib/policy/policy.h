@@ -60,8 +60,11 @@ enum solver_choice { SOLVER_AUTO, SOLVER_GLPK };
 struct policy_setup {
     struct sched *sched;
     const struct spec *spec;
-    const struct workload *workload; /* with speeds as the policy may see them */
-    bool aware;                      /* false: every speed above 0 reads as 1 */
+    /* With speeds as the policy may see them. It may gain jobs during the run, and a policy looks
+     * only at those that have arrived. */
+    const struct workload *workload;
+    const struct workload *trace; /* the same, to be read whole; NULL unless policy_needs_trace */
+    bool aware;                   /* false: every speed above 0 reads as 1 */
     usec round, overhead;
     enum solver_choice solver;
     uint64_t seed;
@@ -83,6 +86,8 @@ struct policy {
     bool (*decide)(void *self);
 
     /* The rest may be NULL. */
+    /* For a policy that has NEEDS_TRACE only with some options: whether it does with these. */
+    bool (*options_need_trace)(const struct spec *spec);
     /* GPUs came or went without a job of ours: a node's, or another scheduler's. */
     void (*capacity_changed)(void *self);
     /* The decision is applied: the jobs' fields show it. Timers may be set, nothing else. */
@@ -107,6 +112,14 @@ struct policy_choice {
     struct spec spec;
     void *context; /* NULL, or what a driver that knows the policy hands to it */
 };
+
+/* Whether the policy reads jobs that have not arrived. */
+static inline bool policy_needs_trace(const struct policy_choice *choice)
+{
+    const struct policy *policy = choice->policy;
+    return policy->needs & NEEDS_TRACE &&
+           (!policy->options_need_trace || policy->options_need_trace(&choice->spec));
+}
 
 /* Looks up and checks NAME[:KEY=VALUE]...; the result lives in `arena`. */
 MUST_USE bool policy_choose(struct policy_choice *choice, const char *typed, struct arena *arena,

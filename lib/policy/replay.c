@@ -28,12 +28,17 @@ static bool notify(void *self, struct event event)
 {
     struct replay *replay = self;
     struct job *job = event.job;
+    struct link *link = job_state(job);
     if (event_is_stop(event))
         replay->in_use -= demand_share(&job->profile->demand);
+    else if (event.type == EVENT_CANCELLATION && link->next)
+        list_remove(link);
+    else if (event.type == EVENT_CANCELLATION)
+        return true; /* its timer ends with it */
     else if (job->spec->recorded_start > sched_now(replay->sched))
         sched_wake_at(replay->sched, job, job->spec->recorded_start);
     else
-        list_append(&replay->due, job_state(job));
+        list_append(&replay->due, link);
     return true;
 }
 

@@ -37,7 +37,7 @@ static bool read_status(const struct result_reader *reader, struct job_result *r
     result->done = !strcasecmp(status, "done");
     result->rejected = !result->done && !strcasecmp(status, "rejected");
     return result->done || result->rejected || !strcasecmp(status, "failed") ||
-           !strcasecmp(status, "unfinished") ||
+           !strcasecmp(status, "unfinished") || !strcasecmp(status, "cancelled") ||
            table_fail(reader->table, reader->status,
                       "expected done, rejected, failed or unfinished, got \"%s\"",
                       escaped(status).text);

@@ -5,7 +5,8 @@ const char *status_name(enum job_status status)
     static const char *const names[] = {[STATUS_UNFINISHED] = "unfinished",
                                         [STATUS_DONE] = "done",
                                         [STATUS_REJECTED] = "rejected",
-                                        [STATUS_FAILED] = "failed"};
+                                        [STATUS_FAILED] = "failed",
+                                        [STATUS_CANCELLED] = "cancelled"};
     return names[status];
 }
 
@@ -31,7 +32,8 @@ unsigned result_columns_of(const struct sim_config *config)
     return cluster_has_prices(workload->cluster) * WITH_COST |
            cluster_has_watts(workload->cluster) * WITH_ENERGY |
            jobs_have_column(workload->jobs, "required_rate") * WITH_RATE_MET |
-           sim_has_failures(config) * WITH_LOSSES |
+           (sim_has_failures(config) || config->options.preempted == PREEMPTED_RESTART) *
+               WITH_LOSSES |
            (config->options.schedulers > 1) * WITH_CONFLICTS;
 }
 

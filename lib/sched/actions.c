@@ -3,12 +3,19 @@
 
 #include "place/pool_nodes.h"
 
-#include <assert.h>
 #include <string.h>
 
 usec sched_now(const struct sched *sched)
 {
     return sched->now;
+}
+
+/* Fails the run if a policy breaks the rule of an action. Returns whether the rule is kept. */
+static bool require(struct sched *sched, bool kept, const char *breach)
+{
+    if (!kept)
+        sched->misused = !fail(sched->diag, "policy %s %s", sched->policy->name, breach);
+    return kept;
 }
 
 static void touch(struct sched *sched, struct job *job)
@@ -42,7 +49,9 @@ static void book(struct sched *sched, const struct job *job, bool alone, int sig
 
 static void stage(struct sched *sched, struct job *job, struct gpu_alloc *alloc)
 {
-    assert(!job->staged && !job->rejected && !alloc->holders[1]);
+    if (!require(sched, !job->staged && !job->rejected,
+                 "assigned a job that is assigned or rejected"))
+        return;
     struct job *host = alloc->holders[0];
     alloc->holders[host != NULL] = job;
     alloc->spare_cycles = false;
@@ -132,10 +141,14 @@ static bool may_join(const struct sched *sched, const struct job *job,
 /* The allocation that the job would get on the type, or NULL. Stage it or drop it. */
 static struct gpu_alloc *offer(struct sched *sched, const struct job *job, int type)
 {
-    if (!counts_fit(sched, &job->profile->demand, type) || is_bound_elsewhere(sched, job, type))
+    /* Pools show no room on a draining node, where a job may still stay. */
+    bool counted = counts_fit(sched, &job->profile->demand, type);
+    if ((!counted && !sched->capacity.drains) || is_bound_elsewhere(sched, job, type))
         return NULL;
     if (job->alloc && job->alloc->type == type && can_go_back(sched, job))
         return job->alloc;
+    if (!counted)
+        return NULL;
     struct gpu_alloc *alloc = alloc_new(sched, job, type);
     if (!alloc || sched->counts_suffice || alloc_place(sched, alloc, job))
         return alloc;
@@ -257,6 +270,8 @@ bool sched_assign_beside(struct sched *sched, struct job *job, struct job *host)
     struct gpu_alloc *alloc = host->staged;
     if (!alloc || !alloc->gpus || alloc->outside || alloc->holders[1] ||
         !can_pair(sched, job, host, alloc) || !may_join(sched, job, alloc) ||
+        (alloc != job->alloc && sched->capacity.drains &&
+         capacity_is_draining(&sched->capacity, &alloc->placement)) ||
         (!sched->counts_suffice &&
          !capacity_hosts_free(&sched->capacity, &alloc->placement, &job->profile->demand)))
         return false;
@@ -286,7 +301,8 @@ bool sched_assign_pair(struct sched *sched, struct job *a, struct job *b, int ty
 
 void sched_assign_outside(struct sched *sched, struct job *job)
 {
-    assert(sched->policy->needs & NEEDS_RECORD);
+    if (!require(sched, sched->policy->needs & NEEDS_RECORD, "ran a job outside the cluster"))
+        return;
     struct gpu_alloc *alloc = alloc_new(sched, job, NO_TYPE);
     if (!alloc)
         return;
@@ -296,9 +312,9 @@ void sched_assign_outside(struct sched *sched, struct job *job)
 
 void sched_resize(struct sched *sched, struct job *job, const struct job_profile *size)
 {
-    assert(!job->staged && size->id == job->profile->id);
-    (void)sched;
-    job->profile = size;
+    if (require(sched, !job->staged && size->id == job->profile->id,
+                "resized a job that holds GPUs, or to another job's size"))
+        job->profile = size;
 }
 
 void sched_tune(struct sched *sched, struct job *job)
@@ -314,13 +330,14 @@ void sched_tune(struct sched *sched, struct job *job)
 
 void sched_reject(struct sched *sched, struct job *job)
 {
-    assert(!job->running && !job->staged);
+    if (!require(sched, !job->running && !job->staged, "rejected a job that is not waiting"))
+        return;
     job->rejected = true;
     touch(sched, job);
 }
 
 void sched_wake_at(struct sched *sched, struct job *job, usec time)
 {
-    assert(time > sched->now);
-    timers_set(&sched->timers, job ? &job->wake : &sched->own_timer, time);
+    if (require(sched, time > sched->now, "set a timer that is not in the future"))
+        timers_set(&sched->timers, job ? &job->wake : &sched->own_timer, time);
 }

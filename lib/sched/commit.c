@@ -76,6 +76,12 @@ static int largest_first(const void *left, const void *right)
     return a->order < b->order ? -1 : 1;
 }
 
+bool fail_placer_refused(struct sched *sched, const struct job *job)
+{
+    return fail(sched->diag, "placer %s refused job \"%s\", for which there is room",
+                sched->placer->name, escaped(job_id(job->spec)).text);
+}
+
 static bool place_counted(struct sched *sched)
 {
     size_t count = 0;
@@ -94,8 +100,7 @@ static bool place_counted(struct sched *sched)
     for (size_t i = 0; i < count; i++) {
         struct gpu_alloc *alloc = sched->unplaced[i].alloc;
         if (!alloc_settle(sched, alloc))
-            return fail(sched->diag, "placer %s refused job \"%s\", for which there is room",
-                        sched->placer->name, escaped(job_id(alloc->holders[0]->spec)).text);
+            return fail_placer_refused(sched, alloc->holders[0]);
     }
     return true;
 }

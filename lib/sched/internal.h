@@ -52,6 +52,7 @@ struct sched {
     int64_t power;         /* as staged, if it is capped */
     uint32_t wanted_group; /* during sched_assign_near, else NO_GROUP */
 
+    bool misused; /* an action was not allowed; the diag says which */
     usec now;
     struct timers timers;
     struct timer own_timer;
@@ -69,7 +70,7 @@ struct sched {
     struct gpu_alloc *free_allocs[SIZE_CLASSES];
 };
 
-/* allocs.c */
+/* gpu_alloc.c */
 struct gpu_alloc *alloc_new(struct sched *sched, const struct job *job, int type);
 /* Recycles the allocation if no job runs on it or is staged for it. */
 void alloc_drop(struct sched *sched, struct gpu_alloc *alloc);
@@ -83,6 +84,7 @@ void alloc_book(struct sched *sched, struct gpu_alloc *alloc, int sign);
 void unstage(struct sched *sched, struct job *job);
 
 /* commit.c */
+MUST_USE bool fail_placer_refused(struct sched *sched, const struct job *job);
 MUST_USE bool commit(struct sched *sched);
 void stop_running(struct sched *sched, struct job *job);
 void recycle_job(struct sched *sched, struct job *job);

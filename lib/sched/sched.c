@@ -17,28 +17,47 @@ bool sched_check_columns(const struct policy *policy, const struct jobs *jobs, s
         {NEEDS_RECORD, "recorded_start"},
     };
     for (size_t i = 0; i < COUNT_OF(columns); i++)
-        if (policy->needs & columns[i].need && !jobs_have_column(jobs, columns[i].column))
+        if (policy->needs & columns[i].need && jobs_lack_column(jobs, columns[i].column))
             return fail(diag, "%s: policy %s needs a %s column", jobs->source, policy->name,
                         columns[i].column);
     return true;
 }
 
-/* Whether anything but the number of idle GPUs can keep a job from fitting. */
-static bool nodes_matter(const struct workload *workload, bool placer_may_refuse)
+/* Whether anything but the number of idle GPUs can keep a job of this profile from fitting. */
+static bool needs_nodes(const struct sched *sched, const struct job_profile *profile)
 {
-    bool many_nodes = workload->cluster->gpu_group_count > (size_t)workload->cluster->type_count;
-    for (size_t id = 0; id < workload->profile_count; id++) {
-        const struct demand *demand = &workload->profiles[id].demand;
-        if (workload->profiles[id].reject_reason == REJECT_NONE &&
-            (demand->cpu_milli || demand->memory_mb || demand->partition != NO_NAME ||
-             wants_fraction(demand) || (many_nodes && demand->packed_only)))
+    const struct cluster *cluster = sched->capacity.cluster;
+    const struct demand *demand = &profile->demand;
+    bool many_nodes = cluster->gpu_group_count > (size_t)cluster->type_count;
+    if (profile->reject_reason != REJECT_NONE)
+        return false;
+    for (int i = 0; many_nodes && profile->scaling && i < profile->scaling->size_count; i++)
+        if (profile->scaling->sizes[i].demand.packed_only)
             return true;
-        const struct scaling *scaling = workload->profiles[id].scaling;
-        for (int i = 0; many_nodes && scaling && i < scaling->size_count; i++)
-            if (scaling->sizes[i].demand.packed_only)
-                return true;
-    }
-    return placer_may_refuse || workload->power.capped;
+    return demand->cpu_milli || demand->memory_mb || demand->partition != NO_NAME ||
+           wants_fraction(demand) || (many_nodes && demand->packed_only) ||
+           (sched->placer->may_refuse && sched->placer->may_refuse(sched->placer_state, profile));
+}
+
+/* Whether a later job could tell apart the nodes on which jobs without GPUs were put. */
+static bool hosts_can_matter(const struct cluster *cluster)
+{
+    for (const struct node *node = cluster->nodes; node < cluster->nodes + cluster->node_count;
+         node++)
+        if (node->cpu_milli < UNLIMITED || node->memory_mb < UNLIMITED)
+            return cluster->node_count > 1;
+    return false;
+}
+
+bool sched_track_nodes(struct sched *sched)
+{
+    bool unbooked = sched->counts_only;
+    sched->counts_only = false;
+    for (struct job *job = NULL; unbooked && (job = sched_next_running(sched, job));)
+        if (job->alloc->gpus && job->alloc->holders[0] == job && !alloc_settle(sched, job->alloc))
+            return fail_placer_refused(sched, job);
+    sched->counts_suffice = false;
+    return true;
 }
 
 static bool start_placer(struct sched *sched)
@@ -60,13 +79,22 @@ static bool start_placer(struct sched *sched)
     sched->placer_compares_types =
         setup.compares_types && cluster->type_count > 1 && sched->seen != &sched->speed_agnostic;
     sched->counts_suffice = !sched->placer_compares_types && !sched->driver.jobs_stay &&
-                            !sched->driver.holds && !nodes_matter(sched->seen, setup.may_refuse);
-    sched->counts_only = sched->counts_suffice && sched->driver.any_gpus;
+                            !sched->driver.books_nodes && !setup.may_refuse &&
+                            !sched->seen->power.capped;
+    sched->counts_only =
+        sched->counts_suffice && sched->driver.any_gpus && !hosts_can_matter(cluster);
     for (int type = 0; type < cluster->type_count; type++) {
         sched->idle[type] = cluster->types[type].gpus;
         sched->counts_only &= capacity_pool(&sched->capacity, NO_NAME, type)->node_count == 1;
     }
     return true;
+}
+
+/* The workload with the speeds that a policy may know. */
+static const struct workload *known_workload(const struct sched *sched)
+{
+    const struct workload *truth = sched->config.workload;
+    return truth->estimated ? truth->estimated : truth;
 }
 
 static bool start(struct sched *sched)
@@ -82,11 +110,11 @@ static bool start(struct sched *sched)
                                  .context = config->policy->context,
                                  .arena = &sched->arena,
                                  .diag = sched->diag};
-    const struct workload *known =
-        config->workload->estimated ? config->workload->estimated : config->workload;
+    const struct workload *known = known_workload(sched);
     if (!setup.aware && !workload_speed_agnostic(&sched->speed_agnostic, known, &sched->arena))
         return fail_memory(sched->diag);
     setup.workload = sched->seen = setup.aware ? known : &sched->speed_agnostic;
+    setup.trace = policy_needs_trace(config->policy) ? setup.workload : NULL;
     if (!sched_check_columns(sched->policy, sched->seen->jobs, sched->diag) || !start_placer(sched))
         return false;
     if (!timers_reserve(&sched->timers, 1))
@@ -143,7 +171,7 @@ bool sched_accepts(const struct sched *sched, const struct job_spec *spec)
 {
     if (sched->policy->needs & NEEDS_RECORD && spec->duration != TIME_NONE)
         return true;
-    return workload_profile(sched->seen, spec)->reject_reason == REJECT_NONE;
+    return workload_profile(sched->config.workload, spec)->reject_reason == REJECT_NONE;
 }
 
 void sched_advance(struct sched *sched, usec now)
@@ -179,6 +207,13 @@ bool sched_evict(struct sched *sched, struct job *job)
     return remove_running(sched, job, EVENT_EVICTION);
 }
 
+bool sched_cancel(struct sched *sched, struct job *job)
+{
+    bool ok = sched->policy->notify(sched->policy_state, (struct event){EVENT_CANCELLATION, job});
+    recycle_job(sched, job);
+    return ok;
+}
+
 static void tell_capacity_changed(struct sched *sched)
 {
     if (sched->policy->capacity_changed)
@@ -203,6 +238,12 @@ void sched_node_down(struct sched *sched, uint32_t node, int sign)
     tell_capacity_changed(sched);
 }
 
+void sched_node_drain(struct sched *sched, uint32_t node, int sign)
+{
+    capacity_drain_node(&sched->capacity, node, sign);
+    tell_capacity_changed(sched);
+}
+
 /* Everything that is kept per job grows here, so that no later step has to allocate. */
 static struct job *new_job(struct sched *sched)
 {
@@ -218,6 +259,16 @@ static struct job *new_job(struct sched *sched)
     return arena_alloc(&sched->arena, 1, sched->job_bytes);
 }
 
+/* Prepares the capacity index and the placer for a job that has just arrived. */
+static bool admit(struct sched *sched, struct job *job)
+{
+    if (!capacity_admit(&sched->capacity, job->profile))
+        return fail_memory(sched->diag);
+    if (sched->placer->admit && !sched->placer->admit(sched->placer_state, job->spec, job->profile))
+        return false;
+    return !sched->counts_suffice || !needs_nodes(sched, job->profile) || sched_track_nodes(sched);
+}
+
 struct job *sched_submit(struct sched *sched, uint32_t submit_order)
 {
     return sched_resume(sched, submit_order, NULL);
@@ -226,7 +277,9 @@ struct job *sched_submit(struct sched *sched, uint32_t submit_order)
 struct job *sched_resume(struct sched *sched, uint32_t submit_order, const struct job_past *past)
 {
     struct job *job = new_job(sched);
-    if (!job) {
+    if (!job ||
+        (sched->seen == &sched->speed_agnostic &&
+         !workload_speed_agnostic(&sched->speed_agnostic, known_workload(sched), &sched->arena))) {
         (void)fail_memory(sched->diag);
         return NULL;
     }
@@ -245,13 +298,8 @@ struct job *sched_resume(struct sched *sched, uint32_t submit_order, const struc
         job->preemptions = past->preemptions;
         job->work_left = fmax(0, job->work_left - past->work_done);
     }
-    if (!capacity_admit(&sched->capacity, job->profile)) {
-        (void)fail_memory(sched->diag);
-        return NULL;
-    }
-    if (sched->placer->admit && !sched->placer->admit(sched->placer_state, job->spec, job->profile))
-        return NULL;
-    bool ok = sched->policy->notify(sched->policy_state, (struct event){EVENT_ARRIVAL, job});
+    bool ok = admit(sched, job) &&
+              sched->policy->notify(sched->policy_state, (struct event){EVENT_ARRIVAL, job});
     return ok ? job : NULL;
 }
 
@@ -263,11 +311,16 @@ bool sched_decide(struct sched *sched)
         if (!policy->notify(sched->policy_state, (struct event){EVENT_TIMER, job}))
             return false;
     }
-    if (!policy->decide(sched->policy_state))
+    if (!policy->decide(sched->policy_state) || sched->misused)
         return false;
     if (sched->arena.failed)
         return fail_memory(sched->diag);
     return commit(sched) && (!policy->applied || policy->applied(sched->policy_state));
+}
+
+bool sched_has_staged(const struct sched *sched)
+{
+    return sched->touched;
 }
 
 usec sched_next_wake(const struct sched *sched)
@@ -316,10 +369,32 @@ const struct workload *sched_workload(const struct sched *sched)
     return sched->config.workload;
 }
 
-bool sched_is_spread(const struct sched *sched, const struct job *job)
+bool sched_is_spread(const struct job *job)
 {
-    (void)sched;
     return placement_is_spread(&job->alloc->placement, job->profile, job->type);
+}
+
+double sched_job_speed(const struct sched *sched, const struct job *job, double slowdown)
+{
+    struct placed_job placed = {job->profile, job->phase, job->type, &job->alloc->placement,
+                                sched->capacity.group_of};
+    return job_speed(
+        sched->config.workload, placed,
+        (struct neighbors){job->sharing, job->partner ? job->partner->spec : NULL, slowdown});
+}
+
+bool sched_is_preempted(const struct job *job)
+{
+    return job->running && job->staged != job->alloc;
+}
+
+void sched_set_work_left(struct sched *sched, struct job *job, double work_left)
+{
+    job->work_left = work_left;
+    if (job->phase == UNTUNED)
+        return;
+    job->phase = UNTUNED;
+    sched_tune(sched, job);
 }
 
 double sched_gpu_share(const struct job *job)

@@ -39,10 +39,10 @@ struct sched_driver {
     /* Any job that has run may have an only pinned placement. If false, those that do must all fit
      * at once. */
     bool jobs_stay;
-    bool holds;    /* it will call sched_book_foreign or sched_node_down */
-    bool no_pairs; /* two jobs never share a whole GPU */
-    bool any_gpus; /* it never asks which GPUs of a GPU group a job has, or which jobs share a node
-                    */
+    bool books_nodes; /* it will call sched_book_foreign or sched_node_down from the start */
+    bool no_pairs;    /* two jobs never share a whole GPU */
+    /* It never asks which GPUs of a GPU group a job has, or which jobs share a node. */
+    bool any_gpus;
 };
 
 /* `config` and `driver` are copied; what they point to, and `diag`, must outlive the scheduler. */
@@ -50,37 +50,56 @@ struct sched *sched_create(const struct sched_config *config, const struct sched
                            struct diag *diag);
 void sched_free(struct sched *sched);
 
-/* As sched_create does. */
+/* Checks that the jobs have the columns that the policy needs. sched_create calls it; a driver
+ * calls it for the jobs that it adds later. */
 MUST_USE bool sched_check_columns(const struct policy *policy, const struct jobs *jobs,
                                   struct diag *diag);
 /* Whether the job could ever run. Others must not be submitted. */
 bool sched_accepts(const struct sched *sched, const struct job_spec *spec);
 
+/* Sets the time of the calls that follow. */
 void sched_advance(struct sched *sched, usec now);
+/* A running job has finished. Its record is reused. */
 MUST_USE bool sched_complete(struct sched *sched, struct job *job);
-/* Takes a running job off its GPUs and forgets it. To go on, it needs sched_resume. */
+/* Takes a running job off its GPUs and forgets it. The driver must call sched_resume for it next.
+ */
 MUST_USE bool sched_evict(struct sched *sched, struct job *job);
-/* Takes (sign 1) free GPUs, CPUs and memory away from the scheduler, or gives them back (-1): those
- * of another scheduler's job, or all of an empty node. */
+/* Forgets a waiting job. To cancel a running one, evict and resume it first. */
+MUST_USE bool sched_cancel(struct sched *sched, struct job *job);
+
+/* Ends the time in which counts of GPUs suffice: see sched_counts_suffice. No action may be staged.
+ * The next three need it first, unless the driver set `books_nodes`. */
+MUST_USE bool sched_track_nodes(struct sched *sched);
+/* Takes (sign 1) or gives back (-1) the GPUs, CPUs and memory of another scheduler's job. */
 void sched_book_foreign(struct sched *sched, const struct placement *placement,
                         const struct demand *demand, int sign);
+/* An empty node goes down (sign 1) or comes back (-1). */
 void sched_node_down(struct sched *sched, uint32_t node, int sign);
-/* Submits job workload->by_submit[rank]. NULL on failure. */
+/* A node starts (sign 1) or stops (-1) draining: it keeps its jobs and takes no new ones. */
+void sched_node_drain(struct sched *sched, uint32_t node, int sign);
+
+/* Submits job workload->by_submit[submit_order]. The workload may have gained jobs since
+ * sched_create (model/open_workload.h). NULL on failure. */
 struct job *sched_submit(struct sched *sched, uint32_t submit_order);
-/* The same for a job that has run under an earlier scheduler. It arrives waiting. */
+/* What a job has done before it arrives at a scheduler. */
 struct job_past {
-    usec first_start, held;
+    usec first_start; /* TIME_NONE if it has not run */
+    usec held;        /* time with GPUs */
     int32_t preemptions;
     double work_done;
 };
+/* Submits a job that may have run before. It arrives waiting. NULL on failure. */
 struct job *sched_resume(struct sched *sched, uint32_t submit_order, const struct job_past *past);
 /* Fires the timers that are due, lets the policy decide, and applies the net change. */
 MUST_USE bool sched_decide(struct sched *sched);
+/* Whether any action has been staged since the last decision. */
+bool sched_has_staged(const struct sched *sched);
 /* When to call sched_decide even without an event; TIME_NEVER for never. */
 usec sched_next_wake(const struct sched *sched);
 /* Lets the policy give its summary warnings. */
 void sched_finish(struct sched *sched);
 
+/* The driver's job_bytes of a job, and the way back. */
 void *sched_driver_state(const struct sched *sched, struct job *job);
 struct job *sched_job_of_driver_state(const struct sched *sched, void *state);
 /* The policy's `self`, for a driver that chose the policy and knows more of it. */
@@ -88,12 +107,20 @@ void *sched_policy_state(const struct sched *sched);
 
 /* Where a running job is. It has no GPUs for a CPU job, and is NULL outside the cluster. */
 const struct placement *sched_placement(const struct job *job);
+/* The GPU group of one GPU, and its number for every GPU. */
 const struct gpu_group *sched_group_of(const struct sched *sched, uint32_t gpu);
 const uint32_t *sched_groups_by_gpu(const struct sched *sched);
-const struct workload *sched_workload(const struct sched *sched); /* the true one */
+/* The workload with the true speeds. */
+const struct workload *sched_workload(const struct sched *sched);
 /* Whether a running job is on more nodes than the fewest that could hold it. */
-bool sched_is_spread(const struct sched *sched, const struct job *job);
+bool sched_is_spread(const struct job *job);
+/* A running job's true speed (model/speed.h), given the slowdown from the jobs on its nodes. */
+double sched_job_speed(const struct sched *sched, const struct job *job, double slowdown);
 /* The gpu_share of a running job on each of its GPUs. Those on one GPU sum to at most 1. */
 double sched_gpu_share(const struct job *job);
+/* In the `stopping` hook: whether the policy is taking the job off its GPUs, or moving it. */
+bool sched_is_preempted(const struct job *job);
+/* Sets back the progress of a job that has stopped. */
+void sched_set_work_left(struct sched *sched, struct job *job, double work_left);
 
 #endif

@@ -1,38 +1,46 @@
 #include "sim/dependencies.h"
 
-bool dependencies_init(struct dependencies *dependencies, const struct workload *workload,
-                       struct arena *arena)
+bool dependencies_arrive(struct dependencies *dependencies, const struct jobs *jobs,
+                         const struct outcome *outcomes, uint32_t job, uint32_t submit_order,
+                         bool *held)
 {
-    const struct jobs *jobs = workload->jobs;
-    *dependencies = (struct dependencies){.by_submit = workload->by_submit};
-    if (!jobs->after)
-        return true;
-    dependencies->order_of = arena_array(arena, uint32_t, jobs->count);
-    dependencies->unmet = arena_array(arena, uint32_t, jobs->count);
-    dependencies->ready = arena_array(arena, uint32_t, jobs->count);
-    if (arena->failed)
-        return false;
-    for (uint32_t submit_order = 0; submit_order < jobs->count; submit_order++) {
-        const uint32_t *links = &jobs->after_start[workload->by_submit[submit_order]];
-        dependencies->order_of[workload->by_submit[submit_order]] = submit_order;
-        dependencies->unmet[submit_order] = links[1] - links[0] + 1;
+    struct arena *arena = dependencies->arena;
+    for (uint32_t link = jobs->after_start[job]; link < jobs->after_start[job + 1]; link++) {
+        uint32_t before = jobs->after[link];
+        if (outcomes[before].stage == JOB_ENDED)
+            continue;
+        if (!arena_reserve(arena, dependencies->jobs, dependencies->job_capacity, jobs->count) ||
+            !arena_reserve(arena, dependencies->ready, dependencies->ready_capacity, jobs->count) ||
+            !arena_reserve(arena, dependencies->waiters, dependencies->waiter_capacity,
+                           jobs->after_start[jobs->count]))
+            return false;
+        dependencies->waiters[dependencies->waiter_count++] =
+            (struct waiter){job, dependencies->jobs[before].first_waiter};
+        dependencies->jobs[before].first_waiter = (uint32_t)dependencies->waiter_count;
+        dependencies->jobs[job].submit_order = submit_order;
+        dependencies->jobs[job].unmet++;
+        *held = true;
     }
-    return successors_list(&dependencies->successors, jobs, arena);
+    return true;
 }
 
-bool dependencies_submit(struct dependencies *dependencies, uint32_t submit_order)
+void dependencies_end(struct dependencies *dependencies, uint32_t job)
 {
-    return !dependencies->unmet || !--dependencies->unmet[submit_order];
+    uint32_t link = job < dependencies->job_capacity ? dependencies->jobs[job].first_waiter : 0;
+    for (; link; link = dependencies->waiters[link - 1].next) {
+        struct dependency_counts *waiter = &dependencies->jobs[dependencies->waiters[link - 1].job];
+        if (!--waiter->unmet)
+            dependencies->ready[dependencies->ready_count++] = waiter->submit_order;
+    }
 }
 
-void dependencies_end(struct dependencies *dependencies, uint32_t submit_order)
+static int later_first(const void *left, const void *right)
 {
-    if (!dependencies->unmet)
-        return;
-    const uint32_t *start = &dependencies->successors.start[dependencies->by_submit[submit_order]];
-    for (uint32_t link = start[0]; link < start[1]; link++) {
-        uint32_t successor = dependencies->order_of[dependencies->successors.jobs[link]];
-        if (!--dependencies->unmet[successor])
-            dependencies->ready[dependencies->ready_count++] = successor;
-    }
+    return *(const uint32_t *)left > *(const uint32_t *)right ? -1 : 1;
+}
+
+void dependencies_sort_ready(struct dependencies *dependencies)
+{
+    if (dependencies->ready_count > 1)
+        qsort(dependencies->ready, dependencies->ready_count, sizeof(uint32_t), later_first);
 }

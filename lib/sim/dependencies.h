@@ -2,24 +2,38 @@
 #ifndef SIM_DEPENDENCIES_H
 #define SIM_DEPENDENCIES_H
 
-#include "model/successors.h"
-#include "model/workload.h"
+#include "model/outcome.h"
 
-/* Jobs are named by rank. All arrays are NULL when no job has a dependency. */
-struct dependencies {
-    uint32_t *unmet; /* jobs still to end, plus 1 until its own submit time */
-    struct successors successors;
-    const uint32_t *by_submit;
-    uint32_t *order_of;
-    uint32_t *ready; /* jobs whose last condition was just met */
-    size_t ready_count;
+struct dependency_counts {
+    uint32_t unmet;        /* jobs that this one still waits for */
+    uint32_t submit_order; /* set while it waits */
+    uint32_t first_waiter; /* in `waiters`, plus 1; 0 if no job waits for this one */
 };
 
-MUST_USE bool dependencies_init(struct dependencies *dependencies, const struct workload *workload,
-                                struct arena *arena);
-/* The job's submit time has come. True if it may go to the scheduler at once. */
-bool dependencies_submit(struct dependencies *dependencies, uint32_t submit_order);
-/* The job has ended; successors that this frees join `ready`. */
-void dependencies_end(struct dependencies *dependencies, uint32_t submit_order);
+/* One entry in the list of the jobs that wait for a job. */
+struct waiter {
+    uint32_t job;
+    uint32_t next; /* in `waiters`, plus 1; 0 ends the list */
+};
+
+/* Zero it and set `arena`. */
+struct dependencies {
+    struct arena *arena;
+    struct dependency_counts *jobs; /* by index; empty until a job has to wait */
+    size_t job_capacity;
+    struct waiter *waiters;
+    size_t waiter_count, waiter_capacity;
+    uint32_t *ready; /* the submit orders of jobs that have just stopped waiting */
+    size_t ready_count, ready_capacity;
+};
+
+/* The job's submit time has come. Sets *held if it must wait. False when out of memory. */
+MUST_USE bool dependencies_arrive(struct dependencies *dependencies, const struct jobs *jobs,
+                                  const struct outcome *outcomes, uint32_t job,
+                                  uint32_t submit_order, bool *held);
+/* The job has ended. The jobs that waited only for it join `ready`. */
+void dependencies_end(struct dependencies *dependencies, uint32_t job);
+/* Puts the earliest of `ready` last. */
+void dependencies_sort_ready(struct dependencies *dependencies);
 
 #endif

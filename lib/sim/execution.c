@@ -5,35 +5,6 @@
 
 #define JOULES_PER_KWH 3.6e6
 
-/* A gang runs at the pace of its slowest node. */
-static double node_pace(const struct sched *sched, const struct workload *workload,
-                        const struct job *job)
-{
-    const struct placement *placement = sched_placement(job);
-    double slowest = sched_group_of(sched, placement->gpus[0])->speed;
-    for (int32_t i = 1; placement->node_count > 1 && i < placement->count; i++)
-        slowest = fmin(slowest, sched_group_of(sched, placement->gpus[i])->speed);
-    return slowest / workload->cluster->types[job->type].speed;
-}
-
-double execution_speed(const struct sched *sched, const struct workload *workload,
-                       const struct job *job)
-{
-    const struct job_profile *profile = workload_same_profile(workload, job->profile);
-    if (job->type == NO_TYPE)
-        return 1;
-    bool spread = sched_is_spread(sched, job);
-    if (job->sharing == SHARING_EQUAL || job->sharing == SHARING_GUEST) {
-        const struct job_profile *partner = workload_profile(workload, job->partner->spec);
-        return job->sharing == SHARING_EQUAL
-                   ? workload_paired_speed(workload, profile, partner, job->type, spread)
-                   : workload_guest_speed(workload, profile, partner, job->type, spread);
-    }
-    double speed = profile_speed(profile, job->type, spread, job->phase);
-    return profile->node_paced & type_bit(job->type) ? speed * node_pace(sched, workload, job)
-                                                     : speed;
-}
-
 /* The work that will be left when the job's timer fires. */
 static double work_after_phase(const struct execution *execution, const struct job *job)
 {
@@ -46,7 +17,7 @@ static void set_speed(struct execution *execution, struct job *job)
 {
     struct execution_job *running = execution_job_of(execution, job);
     const struct job_profile *profile = job->profile;
-    job->speed = execution_speed(execution->sched, execution->workload, job) / running->slowdown;
+    job->speed = sched_job_speed(execution->sched, job, running->slowdown);
     if (profile->required_rate > 0) {
         running->meets_rate =
             job->speed * profile->steps_per_sec >= profile->required_rate * (1 - 1e-9);
@@ -62,7 +33,7 @@ static void set_speed(struct execution *execution, struct job *job)
     timers_set(&execution->ends, &running->end, job->progress_from + left);
 }
 
-static uint32_t first_node(const struct execution *execution, const struct job *job)
+uint32_t execution_first_node(const struct execution *execution, const struct job *job)
 {
     const struct placement *placement = sched_placement(job);
     if (!placement || !placement->count)
@@ -74,11 +45,11 @@ static uint32_t first_node(const struct execution *execution, const struct job *
 static usec inputs_arrive(const struct execution *execution, const struct job *job)
 {
     const struct jobs *jobs = execution->workload->jobs;
-    uint32_t node = execution->last_nodes[job->index] = first_node(execution, job);
+    uint32_t node = execution_first_node(execution, job);
     usec time = 0;
     for (uint32_t link = jobs->after_start[job->index]; link < jobs->after_start[job->index + 1];
          link++)
-        if (execution->last_nodes[jobs->after[link]] != node)
+        if (execution->records[jobs->after[link]].last_node != node)
             time = usec_max(time, execution->outcomes[jobs->after[link]].end_time +
                                       execution->workload->after_delay[link]);
     return time;
@@ -93,7 +64,7 @@ void execution_started(struct execution *execution, struct job *job, bool stayed
         running->counted = false;
         if (execution->outcomes[job->index].start_time != TIME_NONE)
             job->progress_from += restart_time(job->profile, execution->config->sched.overhead);
-        if (execution->last_nodes && !execution->as_recorded)
+        if (execution->workload->after_delay && !execution->as_recorded)
             job->progress_from = usec_max(job->progress_from, inputs_arrive(execution, job));
         running->working_from = job->progress_from;
         running->saved_work_left = job->work_left;
@@ -142,16 +113,14 @@ bool execution_next_phase(struct execution *execution, struct job *job)
     return true;
 }
 
-double execution_fail(struct execution *execution, struct job *job)
+double execution_roll_back(struct execution *execution, struct job *job)
 {
     struct execution_job *running = execution_job_of(execution, job);
-    struct outcome *outcome = &execution->outcomes[job->index];
     settle(execution, job);
-    outcome->failures++;
     if (job->profile->required_rate > 0 || execution->now <= running->working_from)
         return job->work_left;
     usec checkpoint = last_checkpoint(execution, running);
-    outcome->lost += execution->now - checkpoint;
+    execution->outcomes[job->index].lost += execution->now - checkpoint;
     if (checkpoint == running->working_from) /* this run has come to nothing */
         running->working_from = execution->now;
     return running->saved_work_left;
@@ -210,7 +179,9 @@ void execution_charge_idle(const struct execution *execution)
     usec first = TIME_NEVER, last = -TIME_NEVER;
     double gpu_seconds = 0, watts = 0;
     for (size_t j = 0; j < jobs->count; j++) {
-        if (execution->outcomes[j].status == STATUS_REJECTED)
+        if (execution->outcomes[j].status == STATUS_REJECTED ||
+            (execution->outcomes[j].status == STATUS_CANCELLED &&
+             execution->outcomes[j].end_time == TIME_NONE))
             continue;
         first = usec_min(first, jobs->specs[j].submit_time);
         last = usec_max(last, execution->outcomes[j].end_time);

@@ -1,36 +1,44 @@
-/* The simulated side of a running job: its speed, its end, and the books of each run interval that
- * it runs in one place. Work is settled only when its speed changes. */
+/* The simulated side of a running job: its speed, its end, and the accounting for each interval
+ * that it runs in one place. Work is settled only when its speed changes. */
 #ifndef SIM_EXECUTION_H
 #define SIM_EXECUTION_H
 
 #include "model/interference.h"
 #include "sim/sim.h"
 
+/* What is kept of a job beside its outcome, whose stage says which member holds. */
+union execution_record {
+    struct job *job;    /* at JOB_PRESENT */
+    uint32_t last_node; /* once it is done: the first node of its last run */
+};
+
 struct execution {
     const struct sim_config *config;
     const struct workload *workload;
-    struct sched *sched; /* any of them: they lay out jobs and number GPUs alike */
-    struct outcome *outcomes;
+    struct sched *sched;             /* any of them: they lay out jobs and number GPUs alike */
+    struct outcome *outcomes;        /* by index */
+    union execution_record *records; /* by index */
     usec now;
-    struct timers ends;
-    bool as_recorded, priced, metered;
-    uint32_t *last_nodes; /* by job, if the workload has after_delay */
+    struct timers ends;   /* of running jobs and of their phases */
+    bool as_recorded;     /* jobs last their recorded durations */
+    bool priced, metered; /* the cluster gives prices, and watts */
     double spared_joules; /* what busy GPUs would have drawn idle */
     uint64_t idle_steps;  /* stops and decisions since any job was last seen to do work */
     struct interference *interference; /* NULL without contention */
-    uint32_t *left_nodes;              /* scratch for it, by node */
+    uint32_t *left_nodes;              /* scratch for sim/contention.c, by node */
 };
 
 /* The driver's state for a job. */
 struct execution_job {
     struct timer end; /* of the job, or of its phase */
     usec since; /* of the run interval; later than now while its scheduler is still deciding */
-    usec working_from;
+    usec working_from;      /* when this run's restart overhead ended */
     double saved_work_left; /* at the last checkpoint */
-    double slowdown;        /* by its neighbours, at least 1 */
-    bool meets_rate, ended;
-    bool counted; /* this run, in its outcome */
-    /* For sim/set.c. */
+    double slowdown;        /* by the jobs on its nodes, at least 1 */
+    bool meets_rate;        /* it is a service, and runs at its required rate or faster */
+    bool ended;             /* it has finished its work */
+    bool counted;           /* this run is in its outcome's start_time or preemptions */
+    /* For sim/scheduler_set.c. */
     uint8_t scheduler;
     struct timer launch;
     struct shared_alloc *shared_alloc;
@@ -44,19 +52,19 @@ static inline struct execution_job *execution_job_of(const struct execution *exe
     return sched_driver_state(execution->sched, job);
 }
 
-/* The speed of a running job, by the rates of `workload`. */
-double execution_speed(const struct sched *sched, const struct workload *workload,
-                       const struct job *job);
-
-/* The job has its GPUs from `since`, which is now or later. */
+/* The job has its GPUs from `since`, which is now or later. `stayed` is as in sched_driver. */
 void execution_started(struct execution *execution, struct job *job, bool stayed, usec since);
+/* Ends the job's run interval and adds it to the outcome and the timeline. */
 void execution_stopping(struct execution *execution, struct job *job);
-/* Its slowdown has changed. */
+/* Called when the job's slowdown has changed. */
 void execution_respeed(struct execution *execution, struct job *job);
-/* Its timer has fired. False if that was its end. */
+/* Called when the job's timer fires. False if that was its end, and not the end of a phase. */
 bool execution_next_phase(struct execution *execution, struct job *job);
-/* A failure is about to stop it. Returns the work left at its last checkpoint. */
-double execution_fail(struct execution *execution, struct job *job);
+/* Called before a job stops without saving. Counts the time since its last checkpoint as lost, and
+ * returns the work that was left then. */
+double execution_roll_back(struct execution *execution, struct job *job);
+/* A running job's first node in the cluster's order; NO_NAME outside the cluster. */
+uint32_t execution_first_node(const struct execution *execution, const struct job *job);
 
 /* At the end: shares out what idle GPUs drew among the jobs, by their GPU time. */
 void execution_charge_idle(const struct execution *execution);

@@ -49,7 +49,11 @@ static void on_stopping(void *context, struct job *job)
     struct scheduler *scheduler = context;
     struct scheduler_set *set = scheduler->set;
     struct execution_job *running = execution_job_of(set->execution, job);
+    bool restarts = set->options.preempted == PREEMPTED_RESTART && sched_is_preempted(job);
+    double saved_work_left = restarts ? execution_roll_back(set->execution, job) : 0;
     execution_stopping(set->execution, job);
+    if (restarts)
+        sched_set_work_left(scheduler->sched, job, saved_work_left);
     if (running->resident)
         contention_leave(set->execution, job);
     if (!running->shared_alloc)
@@ -80,7 +84,7 @@ static bool start_scheduler(struct scheduler_set *set, int index)
                                   on_stopping,
                                   on_started,
                                   on_rejected,
-                                  .holds = set->contended || sim_has_failures(whole),
+                                  .books_nodes = set->contended || sim_has_failures(whole),
                                   .no_pairs = set->contended,
                                   .any_gpus = !whole->timeline && !sim_has_contention(whole)};
     /* All would give the same warnings at their start. */
@@ -138,9 +142,11 @@ static bool give(struct scheduler *scheduler, uint32_t submit_order, const struc
     struct scheduler_set *set = scheduler->set;
     struct job *job = sched_resume(scheduler->sched, submit_order, past);
     scheduler->has_news = true;
-    if (job)
-        execution_job_of(set->execution, job)->scheduler = (uint8_t)(scheduler - set->schedulers);
-    return job;
+    if (!job)
+        return false;
+    execution_job_of(set->execution, job)->scheduler = (uint8_t)(scheduler - set->schedulers);
+    set->execution->records[job->index].job = job;
+    return true;
 }
 
 static bool requeue(struct scheduler_set *set, struct job *job, double work_left,
@@ -181,6 +187,18 @@ bool scheduler_set_complete(struct scheduler_set *set, struct job *job)
     return sched_complete(scheduler->sched, job);
 }
 
+bool scheduler_set_cancel(struct scheduler_set *set, struct job *job)
+{
+    struct execution *execution = set->execution;
+    struct scheduler *scheduler = scheduler_of(set, job);
+    uint32_t index = job->index;
+    scheduler->has_news = true;
+    timers_set(&set->launches, &execution_job_of(execution, job)->launch, TIME_NEVER);
+    return (!job->running ||
+            requeue(set, job, job_work_left(job, execution->now), job->preemptions)) &&
+           sched_cancel(scheduler->sched, execution->records[index].job);
+}
+
 static bool is_on_node(const struct scheduler_set *set, struct job *job, uint32_t node)
 {
     const struct placement *placement = sched_placement(job);
@@ -196,8 +214,12 @@ static bool empty_node(struct scheduler_set *set, struct sched *sched, uint32_t 
 {
     for (struct job *job = sched_next_running(sched, NULL), *next; job; job = next) {
         next = sched_next_running(sched, job);
-        if (is_on_node(set, job, node) &&
-            !requeue(set, job, execution_fail(set->execution, job), job->preemptions + 1))
+        if (!is_on_node(set, job, node))
+            continue;
+        double work_left = execution_roll_back(set->execution, job);
+        set->execution->outcomes[job->index].failures++;
+        if (!set->failed(set->context, job, work_left) ||
+            !requeue(set, job, work_left, job->preemptions + 1))
             return false;
     }
     return true;
@@ -205,10 +227,18 @@ static bool empty_node(struct scheduler_set *set, struct sched *sched, uint32_t 
 
 bool scheduler_set_change_node(struct scheduler_set *set, struct outage_edge change)
 {
-    for (int i = 0; change.sign > 0 && i < set->count; i++)
-        if (!empty_node(set, set->schedulers[i].sched, change.node))
+    for (int i = 0; i < set->count; i++) {
+        struct sched *sched = set->schedulers[i].sched;
+        if (!sched_track_nodes(sched))
             return false;
+        if (change.drain)
+            sched_node_drain(sched, change.node, change.sign);
+        else if (change.sign > 0 && !empty_node(set, sched, change.node))
+            return false;
+    }
     tell_everyone(set);
+    if (change.drain)
+        return true;
     if (!set->contended)
         sched_node_down(set->schedulers->sched, change.node, change.sign);
     else if (change.sign < 0)

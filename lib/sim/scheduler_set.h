@@ -12,9 +12,10 @@
 struct scheduler {
     struct scheduler_set *set;
     struct sched *sched;
-    usec busy_until, decided_at;
-    bool has_news;
-    int64_t share; /* of GPUs that its jobs hold */
+    usec busy_until; /* with the launches of its last decision */
+    usec decided_at; /* the time of its last decision */
+    bool has_news;   /* something has happened since then */
+    int64_t share;   /* millionths of a GPU that its jobs hold */
 };
 
 struct scheduler_set {
@@ -24,31 +25,36 @@ struct scheduler_set {
     int count;
     bool contended; /* a view can be wrong, so `shared` is kept */
     struct shared_state shared;
-    struct shared_alloc **down; /* by node */
-    struct timers launches;
-    uint64_t submitted;
-    struct placer_choice sampler;
+    struct shared_alloc **down;   /* by node: its entry in `shared` while it is down */
+    struct timers launches;       /* of jobs that are decided and not yet started */
+    uint64_t submitted;           /* jobs dealt out so far */
+    struct placer_choice sampler; /* the placer of the sampling schedulers */
     struct diag *diag;
+    /* Called when a policy rejects a job. */
     void (*rejected)(void *context, struct job *job);
+    /* Called before a node's failure evicts a job, with the work left at its last checkpoint. */
+    bool (*failed)(void *context, struct job *job, double work_left);
     void *context;
 };
 
-/* Set `execution`, `diag`, `rejected` and `context` first. Free it whether or not it succeeds. */
+/* Set `execution`, `diag`, the hooks and `context` first. Free it whether or not it succeeds. */
 MUST_USE bool scheduler_set_start(struct scheduler_set *set, struct arena *arena);
 void scheduler_set_free(struct scheduler_set *set);
 
-/* At each instant, in this order. */
+/* At each instant, in this order. `present` counts the jobs that have arrived and not ended. */
 void scheduler_set_advance(struct scheduler_set *set);
 MUST_USE bool scheduler_set_complete(struct scheduler_set *set, struct job *job);
 MUST_USE bool scheduler_set_change_node(struct scheduler_set *set, struct outage_edge change);
 MUST_USE bool scheduler_set_launch(struct scheduler_set *set);
 MUST_USE bool scheduler_set_submit(struct scheduler_set *set, uint32_t submit_order,
                                    size_t present);
+MUST_USE bool scheduler_set_cancel(struct scheduler_set *set, struct job *job);
 MUST_USE bool scheduler_set_decide(struct scheduler_set *set);
 
+/* When a decided job next launches, and when a scheduler next wants to decide; or TIME_NEVER. */
 usec scheduler_set_next_launch(const struct scheduler_set *set);
 usec scheduler_set_next_wake(const struct scheduler_set *set);
-/* Closes the books of the jobs that still run, and lets the policies give their warnings. */
+/* Ends the run intervals of the jobs that still run, and lets the policies give their warnings. */
 void scheduler_set_finish(struct scheduler_set *set);
 
 #endif

@@ -1,252 +1,209 @@
-#include "sim/sim.h"
+/* The clock of a simulation: what happens next, and in which order within an instant. */
+#include "sim/internal.h"
 
-#include "sim/dependencies.h"
-#include "sim/failures.h"
 #include "sim/overload.h"
-#include "sim/scheduler_set.h"
 
-#include <stdlib.h>
+#include <string.h>
 
-enum { REPORT_EVERY = 4096, PATIENCE = 1000000 };
+enum { PATIENCE = 1000000 }; /* steps without work before a run counts as stalled */
 
-struct sim {
-    struct execution execution;
-    struct scheduler_set set;
-    struct failures failures;
-    struct interference interference;
-    struct dependencies dependencies;
-    struct arena arena;
-    struct diag *diag;
-    uint32_t next_order;
-    size_t present, ended, orphans;
-    double job_time; /* the integral of `present`, in job-microseconds */
-};
-
-static const struct job_spec *spec_at(const struct sim *sim, uint32_t submit_order)
-{
-    const struct workload *workload = sim->execution.workload;
-    return &workload->jobs->specs[workload->by_submit[submit_order]];
-}
-
-static struct outcome *outcome_at(const struct sim *sim, uint32_t submit_order)
-{
-    return &sim->execution.outcomes[sim->execution.workload->by_submit[submit_order]];
-}
-
-static void end_job(struct sim *sim, uint32_t submit_order, enum job_status status)
-{
-    const struct sim_config *config = sim->execution.config;
-    outcome_at(sim, submit_order)->status = (uint8_t)status;
-    sim->present--;
-    sim->execution.idle_steps = 0;
-    dependencies_end(&sim->dependencies, submit_order);
-    if (++sim->ended % REPORT_EVERY == 0 && config->progress)
-        config->progress(config->progress_context, sim->ended,
-                         sim->execution.workload->jobs->count);
-}
-
-static void on_rejected(void *context, struct job *job)
-{
-    end_job(context, job->submit_order, STATUS_REJECTED);
-}
-
-double finish_time_fairness(const struct workload *workload, const struct job_spec *spec, usec end,
-                            double job_time)
-{
-    double jct = (double)(end - spec->submit_time), ideal = workload_work(workload, spec);
-    if (jct <= 0 || ideal <= 0 || isinf(ideal))
-        return NAN;
-    double crowding =
-        job_time / jct * workload_profile(workload, spec)->gpus / workload->cluster->gpus;
-    return jct / (ideal * (crowding > 1 ? crowding : 1));
-}
-
-/* Until a job ends, its outcome's ftf holds job_time as of its submission. */
-static bool complete_jobs(struct sim *sim)
+static bool start_interference(struct sim *sim)
 {
     struct execution *execution = &sim->execution;
-    for (struct timer *end; (end = timers_pop(&execution->ends, execution->now));) {
-        struct job *job = sched_job_of_driver_state(execution->sched,
-                                                    container_of(end, struct execution_job, end));
-        if (execution_next_phase(execution, job))
-            continue;
-        struct outcome *outcome = &execution->outcomes[job->index];
-        outcome->end_time = execution->now;
-        outcome->ftf = finish_time_fairness(execution->workload, job->spec, execution->now,
-                                            sim->job_time - outcome->ftf);
-        end_job(sim, job->submit_order, STATUS_DONE);
-        if (!scheduler_set_complete(&sim->set, job))
-            return false;
-    }
-    return true;
-}
-
-static bool follows_a_rejected_job(const struct sim *sim, uint32_t submit_order)
-{
-    const struct jobs *jobs = sim->execution.workload->jobs;
-    if (!jobs->after)
-        return false;
-    const uint32_t *edges = &jobs->after_start[sim->execution.workload->by_submit[submit_order]];
-    for (uint32_t edge = edges[0]; edge < edges[1]; edge++)
-        if (sim->execution.outcomes[jobs->after[edge]].status == STATUS_REJECTED)
-            return true;
-    return false;
-}
-
-static bool hand_over(struct sim *sim, uint32_t submit_order)
-{
-    bool can_run = sched_accepts(sim->execution.sched, spec_at(sim, submit_order));
-    if (!can_run || follows_a_rejected_job(sim, submit_order)) {
-        sim->orphans += can_run;
-        end_job(sim, submit_order, STATUS_REJECTED);
+    if (!sim_has_contention(&sim->config) || execution->as_recorded)
         return true;
+    execution->interference = &sim->interference;
+    execution->left_nodes =
+        arena_array(&sim->arena, uint32_t, execution->workload->cluster->node_count);
+    return interference_init(&sim->interference, execution->workload,
+                             sched_groups_by_gpu(execution->sched), &sim->arena);
+}
+
+struct sim *sim_new(const struct sim_config *config, struct diag *diag)
+{
+    if (!overload_check(config->sched.policy, config->sched.workload, diag))
+        return NULL;
+    struct sim *sim = mem_calloc(1, sizeof *sim);
+    if (!sim) {
+        (void)fail_memory(diag);
+        return NULL;
     }
-    sim->execution.idle_steps = 0;
-    return scheduler_set_submit(&sim->set, submit_order, sim->present);
+    const struct workload *workload = &sim->open.workload;
+    workload_open(&sim->open, config->sched.workload);
+    sim->config = *config;
+    sim->config.sched.workload = workload;
+    sim->diag = diag;
+    sim->dependencies.arena = &sim->arena;
+    sim->execution = (struct execution){
+        .config = &sim->config,
+        .workload = workload,
+        .as_recorded = config->sched.policy->policy->needs & NEEDS_RECORD,
+        .priced = cluster_has_prices(workload->cluster),
+        .metered = cluster_has_watts(workload->cluster),
+    };
+    sim->schedulers =
+        (struct scheduler_set){&sim->execution, .diag = diag, .rejected = job_rejected,
+                               .failed = job_failed, .context = sim};
+    if (reserve_jobs(sim) && scheduler_set_start(&sim->schedulers, &sim->arena) &&
+        ((start_interference(sim) && failures_init(&sim->failures, &sim->config, &sim->arena)) ||
+         fail_memory(diag)))
+        return sim;
+    sim_free(sim);
+    return NULL;
 }
 
-static int later_first(const void *left, const void *right)
+void sim_free(struct sim *sim)
 {
-    return *(const uint32_t *)left > *(const uint32_t *)right ? -1 : 1;
+    if (!sim)
+        return;
+    scheduler_set_free(&sim->schedulers);
+    timers_free(&sim->execution.ends);
+    mem_free(sim->execution.outcomes);
+    mem_free(sim->execution.records);
+    arena_free(&sim->arena);
+    open_workload_free(&sim->open);
+    mem_free(sim);
 }
 
-static bool hand_over_ready(struct sim *sim)
+static bool has_requests(const struct sim *sim)
 {
-    struct dependencies *dependencies = &sim->dependencies;
-    if (dependencies->ready_count > 1)
-        qsort(dependencies->ready, dependencies->ready_count, sizeof(uint32_t), later_first);
-    while (dependencies->ready_count)
-        if (!hand_over(sim, dependencies->ready[--dependencies->ready_count]))
-            return false;
-    return true;
+    return sim->withdrawal_count || sim->failures.request_count;
 }
 
-static usec next_arrival(const struct sim *sim)
+static bool is_stalled(const struct sim *sim)
 {
-    if (sim->dependencies.ready_count)
-        return sim->execution.now;
-    bool more = sim->next_order < sim->execution.workload->jobs->count;
-    return more ? spec_at(sim, sim->next_order)->submit_time : TIME_NEVER;
+    return sim->execution.idle_steps > PATIENCE + 16 * sim->present;
 }
 
-static bool submit_jobs(struct sim *sim)
+/* When the next thing happens. The cluster's history begins with the first job or request. Timers
+ * and failures are not waited for once they have led to no work for a long time: jobs may be taking
+ * turns that are shorter than a restart, or always fail. */
+static usec next_event(const struct sim *sim)
 {
-    while (hand_over_ready(sim)) {
-        if (next_arrival(sim) > sim->execution.now)
-            return true;
-        uint32_t submit_order = sim->next_order++;
-        sim->present++;
-        *outcome_at(sim, submit_order) =
-            (struct outcome){.start_time = TIME_NONE,
-                             .end_time = TIME_NONE,
-                             .ftf = sim->job_time,
-                             .cost = sim->execution.priced ? 0 : NAN,
-                             .energy_kwh = sim->execution.metered ? 0 : NAN};
-        if (dependencies_submit(&sim->dependencies, submit_order) && !hand_over(sim, submit_order))
-            break;
-    }
-    return false;
+    if (has_requests(sim))
+        return sim->clock;
+    usec next = next_arrival(sim);
+    if (!sim->started || is_stalled(sim))
+        return next;
+    next = usec_min(next, usec_min(timers_next(&sim->execution.ends), sim->failures.next));
+    if (sim->schedulers.contended)
+        next = usec_min(next, scheduler_set_next_launch(&sim->schedulers));
+    return usec_min(next, scheduler_set_next_wake(&sim->schedulers));
 }
 
 static bool change_nodes(struct sim *sim)
 {
     for (struct outage_edge change; failures_pop(&sim->failures, sim->execution.now, &change);)
-        if (!scheduler_set_change_node(&sim->set, change))
+        if (!scheduler_set_change_node(&sim->schedulers, change))
             return false;
     return true;
 }
 
-/* When the next thing happens. Timers and failures are not waited for once they have led to no work
- * for a long time: jobs may be taking turns that are shorter than a restart, or always fail. */
-static usec next_event(const struct sim *sim)
-{
-    const struct execution *execution = &sim->execution;
-    if (execution->idle_steps > PATIENCE + 16 * sim->present)
-        return next_arrival(sim);
-    usec next = usec_min(next_arrival(sim), timers_next(&execution->ends));
-    if (sim->set.contended || sim->failures.node_count)
-        next = usec_min(
-            next, usec_min(scheduler_set_next_launch(&sim->set), failures_next(&sim->failures)));
-    return usec_min(next, scheduler_set_next_wake(&sim->set));
-}
-
-static bool run_events(struct sim *sim)
+/* A job that is cancelled at its own submit time arrives first, so that its outcome is the same
+ * whenever the cancellation was asked for. */
+static bool deliver_events(struct sim *sim, usec now)
 {
     struct execution *execution = &sim->execution;
-    size_t total = execution->workload->jobs->count;
-    usec start = execution->now;
-    for (usec now; sim->ended < total && (now = next_event(sim)) < TIME_NEVER;) {
-        now = usec_max(now, start); /* an outage may begin before the first job */
-        sim->job_time += (double)sim->present * (double)(now - execution->now);
-        execution->now = now;
-        execution->idle_steps += !execution->ends.count;
-        scheduler_set_advance(&sim->set);
-        if (!complete_jobs(sim) || (sim->failures.node_count && !change_nodes(sim)) ||
-            (sim->set.contended && !scheduler_set_launch(&sim->set)) || !submit_jobs(sim) ||
-            !scheduler_set_decide(&sim->set))
+    if (!sim->started)
+        failures_start(&sim->failures, execution->now = now);
+    sim->started = sim->deciding = true;
+    sim->job_time += (double)sim->present * (double)(now - execution->now);
+    sim->clock = execution->now = now;
+    execution->idle_steps += !execution->ends.count;
+    scheduler_set_advance(&sim->schedulers);
+    return complete_jobs(sim) &&
+           ((sim->failures.next > now && !sim->failures.request_count) || change_nodes(sim)) &&
+           (!sim->schedulers.contended || scheduler_set_launch(&sim->schedulers)) &&
+           submit_jobs(sim) && (!sim->withdrawal_count || (withdraw_jobs(sim) && submit_jobs(sim)));
+}
+
+bool sim_step(struct sim *sim, usec until, enum sim_stop *stop)
+{
+    *stop = SIM_DECISION;
+    if (sim->deciding) {
+        if ((has_requests(sim) || next_arrival(sim) <= sim->clock) &&
+            !sched_has_staged(sim->execution.sched))
+            return deliver_events(sim, sim->clock);
+        sim->deciding = false;
+        if (!scheduler_set_decide(&sim->schedulers))
             return false;
     }
+    bool all_ended =
+        until >= TIME_NEVER && sim->ended == sim->open.jobs.count && !has_requests(sim);
+    usec next = all_ended ? TIME_NEVER : usec_max(next_event(sim), sim->clock);
+    if (next < usec_min(until, TIME_NEVER))
+        return deliver_events(sim, next);
+    *stop = until < TIME_NEVER ? SIM_UNTIL : SIM_END;
+    if (*stop == SIM_UNTIL)
+        sim->clock = usec_max(sim->clock, until);
     return true;
 }
 
-static void close_books(struct sim *sim)
+bool sim_advance(struct sim *sim, usec until)
 {
-    struct execution *execution = &sim->execution;
-    const char *policy = execution->config->sched.policy->spec.typed;
-    size_t total = execution->workload->jobs->count;
-    scheduler_set_finish(&sim->set);
-    for (size_t j = 0; j < total; j++)
-        if (execution->outcomes[j].status != STATUS_DONE)
-            execution->outcomes[j].ftf = NAN;
-    if (execution->metered)
-        execution_charge_idle(execution);
-    if (sim->orphans)
-        diag_warn(sim->diag, "%s: rejected %zu jobs that come after a rejected one",
-                  escaped(policy).text, sim->orphans);
-    if (sim->ended < total)
-        diag_warn(sim->diag, "%s: %zu jobs are unfinished: the run could make no more progress",
-                  escaped(policy).text, total - sim->ended);
+    enum sim_stop stop = SIM_DECISION;
+    while (stop == SIM_DECISION)
+        if (!sim_step(sim, until, &stop))
+            return false;
+    return true;
 }
 
-static bool prepare(struct sim *sim)
+void sim_finish(struct sim *sim)
 {
-    struct execution *execution = &sim->execution;
-    const struct workload *workload = execution->workload;
-    execution->now = next_arrival(sim);
-    if (workload->after_delay)
-        execution->last_nodes = arena_array(&sim->arena, uint32_t, workload->jobs->count);
-    if (sim_has_contention(execution->config) && !execution->as_recorded) {
-        execution->interference = &sim->interference;
-        execution->left_nodes = arena_array(&sim->arena, uint32_t, workload->cluster->node_count);
-        if (!interference_init(&sim->interference, workload, sched_groups_by_gpu(execution->sched),
-                               &sim->arena))
-            return false;
-    }
-    return dependencies_init(&sim->dependencies, workload, &sim->arena) &&
-           failures_init(&sim->failures, execution->config, execution->now, &sim->arena);
+    size_t left = sim->open.jobs.count - sim->ended;
+    bool stalled = left && (is_stalled(sim) || next_event(sim) >= TIME_NEVER);
+    sim->execution.now = sim->clock;
+    scheduler_set_advance(&sim->schedulers);
+    scheduler_set_finish(&sim->schedulers);
+    close_outcomes(sim);
+    if (stalled)
+        diag_warn(sim->diag, "%s: %zu jobs are unfinished: the run could make no more progress%s",
+                  escaped(sim->config.sched.policy->spec.typed).text, left,
+                  sim->config.options.preempted == PREEMPTED_RESTART
+                      ? "; with --preempted restart, jobs that take turns need --checkpoint"
+                      : "");
 }
 
 bool sim_run(const struct sim_config *config, struct outcome *outcomes, struct diag *diag)
 {
-    const struct workload *workload = config->sched.workload;
-    if (!overload_check(config->sched.policy, workload, diag))
-        return false;
-    struct sim sim = {
-        .execution = {.config = config,
-                      .workload = workload,
-                      .outcomes = outcomes,
-                      .as_recorded = config->sched.policy->policy->needs & NEEDS_RECORD,
-                      .priced = cluster_has_prices(workload->cluster),
-                      .metered = cluster_has_watts(workload->cluster)},
-        .set = {&sim.execution, .diag = diag, .rejected = on_rejected, .context = &sim},
-        .diag = diag,
-    };
-    bool ok = scheduler_set_start(&sim.set, &sim.arena) && (prepare(&sim) || fail_memory(diag)) &&
-              run_events(&sim);
+    struct sim *sim = sim_new(config, diag);
+    bool ok = sim && sim_advance(sim, TIME_NEVER);
     if (ok)
-        close_books(&sim);
-    scheduler_set_free(&sim.set);
-    timers_free(&sim.execution.ends);
-    arena_free(&sim.arena);
+        sim_finish(sim);
+    if (ok && sim->open.jobs.count)
+        memcpy(outcomes, sim->execution.outcomes, sim->open.jobs.count * sizeof *outcomes);
+    sim_free(sim);
     return ok;
+}
+
+usec sim_now(const struct sim *sim)
+{
+    return sim->clock;
+}
+
+const struct sim_config *sim_config_of(const struct sim *sim)
+{
+    return &sim->config;
+}
+
+const struct outcome *sim_outcomes(const struct sim *sim)
+{
+    return sim->execution.outcomes;
+}
+
+struct job *sim_job(const struct sim *sim, uint32_t index)
+{
+    return sim->execution.outcomes[index].stage == JOB_PRESENT ? sim->execution.records[index].job
+                                                               : NULL;
+}
+
+struct sched *sim_sched(const struct sim *sim)
+{
+    return sim->execution.sched;
+}
+
+enum node_status sim_node_state(const struct sim *sim, uint32_t node)
+{
+    const struct node_causes *causes = &sim->failures.nodes[node];
+    return causes->down ? NODE_DOWN : causes->draining ? NODE_DRAINING : NODE_UP;
 }

@@ -1,34 +1,29 @@
-/* Simulation: drives the scheduler from a virtual clock, jumping from event to event. */
+/* A simulation: drives the scheduler from a virtual clock, jumping from event to event.
+ *
+ * It starts with the jobs of its configuration's workload, which it never changes, so simulations
+ * on several threads may share one. More jobs can be submitted between steps. */
 #ifndef SIM_SIM_H
 #define SIM_SIM_H
 
+#include "model/outcome.h"
 #include "sched/sched.h"
 #include "table/writer.h"
 
-enum job_status { STATUS_UNFINISHED, STATUS_DONE, STATUS_REJECTED, STATUS_FAILED };
-
-/* What became of one job. Times that never came are TIME_NONE, unknown figures NaN. */
-struct outcome {
-    usec start_time, end_time;
-    usec held;   /* time with GPUs */
-    usec served; /* time for which a service met its required rate */
-    usec lost;   /* time worked that failures undid */
-    double gpu_seconds, ftf, cost, energy_kwh;
-    int32_t preemptions, failures, conflicts;
-    uint8_t status;      /* an enum job_status */
-    int16_t exit_status; /* of a real process */
-};
-
 enum architecture { CENTRAL, OFFERS, SHARED, SAMPLING, HYBRID };
 enum contention { CONTENTION_AUTO, CONTENTION_ON, CONTENTION_OFF };
+enum preempted { PREEMPTED_RESUME, PREEMPTED_RESTART };
 enum { MAX_SCHEDULERS = 64 };
 
-/* How the simulated world falls short of an ideal one. Zeroed, it does not. */
+/* Failure, preemption, contention and scheduler settings. Zero disables each. */
 struct sim_options {
-    usec mtbf, repair; /* of a node; no random failures for 0 */
-    usec checkpoint;   /* 0: no work is ever lost; TIME_NEVER: all since the job last started */
-    usec decision_delay;
-    int schedulers; /* 0 is 1 */
+    usec mtbf;   /* mean time between a node's random failures */
+    usec repair; /* how long a failed node stays down */
+    /* How often jobs save their work. 0: continuously. TIME_NEVER: only when preempted, and under
+     * PREEMPTED_RESTART never. */
+    usec checkpoint;
+    enum preempted preempted; /* whether a preempted job keeps the work since its last checkpoint */
+    usec decision_delay;      /* what a scheduler takes to place one job */
+    int schedulers;           /* 0 is 1 */
     enum architecture architecture;
     usec long_job;              /* for HYBRID: the shortest that goes to the central scheduler */
     enum contention contention; /* whether jobs on one node slow each other down */
@@ -57,11 +52,58 @@ static inline bool sim_has_contention(const struct sim_config *config)
                : config->options.contention == CONTENTION_ON;
 }
 
-/* `job_time` is the integral, over the job's life, of the number of jobs present. */
-double finish_time_fairness(const struct workload *workload, const struct job_spec *spec, usec end,
-                            double job_time);
+/* `config` is copied. What it points to, and `diag`, must outlive the simulation. NULL on failure.
+ */
+struct sim *sim_new(const struct sim_config *config, struct diag *diag);
+void sim_free(struct sim *sim);
 
-/* Fills an outcome per job, in input order. Runs that share a workload may be concurrent. */
+/* Why sim_step returned. */
+enum sim_stop {
+    SIM_DECISION, /* events have been delivered; the next step begins with the policy's decision */
+    SIM_UNTIL,    /* the clock is at `until`, and the events of that instant are still to come */
+    SIM_END,      /* `until` is TIME_NEVER, and all jobs have ended or none can make progress */
+};
+
+/* Makes the decision that is due, if any, and goes on to the next event before `until`. At
+ * SIM_DECISION the caller may stage actions (policy/actions.h), which join the policy's. After a
+ * failure, the simulation can only be freed. */
+MUST_USE bool sim_step(struct sim *sim, usec until, enum sim_stop *stop);
+/* Steps until SIM_UNTIL or SIM_END. */
+MUST_USE bool sim_advance(struct sim *sim, usec until);
+/* Stops the jobs that still run, completes the outcomes and gives the summary warnings. No step may
+ * follow. */
+void sim_finish(struct sim *sim);
+
+/* The next three take effect in the next step, at the present time: before the decision that is
+ * due, or after it if actions are staged. Bad input changes nothing, and the simulation can go on
+ * once the caller has cleared the diag. */
+
+/* Adds the jobs of a table; they get the next indexes. Without a submit time a job arrives now, and
+ * none may arrive earlier. Without ids, jobs are numbered from 1. */
+MUST_USE bool sim_submit(struct sim *sim, struct table_source source);
+/* Withdraws a job at any stage. One that has ended by then stays as it is. */
+MUST_USE bool sim_cancel(struct sim *sim, uint32_t index);
+enum node_status { NODE_UP, NODE_DOWN, NODE_DRAINING };
+/* NODE_UP undoes only this call's earlier states, not an outage or a random failure. */
+MUST_USE bool sim_set_node_state(struct sim *sim, uint32_t node, enum node_status status);
+
+/* The clock. It is 0 until the first event or step. */
+usec sim_now(const struct sim *sim);
+/* The configuration, whose workload has all jobs submitted so far. */
+const struct sim_config *sim_config_of(const struct sim *sim);
+/* An outcome per job, by index. sim_submit moves the array. A job's outcome is set when it arrives,
+ * and is complete when the job has ended; energy for idle GPUs is added by sim_finish. */
+const struct outcome *sim_outcomes(const struct sim *sim);
+/* The job while it is at JOB_PRESENT, else NULL. */
+struct job *sim_job(const struct sim *sim, uint32_t index);
+/* The job's index; NO_NAME if there is no such job, or on failure. */
+uint32_t sim_find_job(struct sim *sim, const char *id);
+/* The first scheduler: the only one unless the options ask for more. */
+struct sched *sim_sched(const struct sim *sim);
+/* For any cause. A node that is both down and draining is down. */
+enum node_status sim_node_state(const struct sim *sim, uint32_t node);
+
+/* A whole run, from sim_new to sim_free. Fills an outcome per job, by index. */
 MUST_USE bool sim_run(const struct sim_config *config, struct outcome *outcomes, struct diag *diag);
 
 #endif

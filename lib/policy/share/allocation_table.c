@@ -1,5 +1,7 @@
 #include "policy/share/allocation_table.h"
 
+#include "model/speed.h"
+
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,0 +1,62 @@
+/* The state of a simulation. Private to lib/sim: sim.c runs the clock, lifecycle.c takes jobs from
+ * arrival to end, and requests.c takes what a caller asks for between steps. */
+#ifndef SIM_INTERNAL_H
+#define SIM_INTERNAL_H
+
+#include "model/open_workload.h"
+#include "sim/dependencies.h"
+#include "sim/failures.h"
+#include "sim/scheduler_set.h"
+
+/* A job that is to be withdrawn, and the status with which it ends. */
+struct withdrawal {
+    uint32_t job;
+    enum job_status status;
+};
+
+struct sim {
+    struct sim_config config; /* its workload is open.workload */
+    struct open_workload open;
+    struct execution execution;
+    struct scheduler_set schedulers;
+    struct failures failures;
+    struct interference interference;
+    struct dependencies dependencies;
+    struct arena arena;
+    struct diag *diag;
+
+    usec clock;    /* at or after execution.now, the time of the last event */
+    bool started;  /* there has been an event */
+    bool deciding; /* the decision at execution.now is still to be made */
+    struct withdrawal *withdrawals;
+    size_t withdrawal_count, withdrawal_capacity;
+
+    size_t outcome_capacity, record_capacity;
+    uint32_t arrived; /* the next job to arrive has this submit order */
+    size_t present;   /* jobs that have arrived and not ended */
+    size_t ended;
+    double job_time; /* the integral of `present`, in job-microseconds */
+
+    size_t orphans;          /* jobs rejected because one before them did not finish */
+    size_t hopeless;         /* jobs given up because failures undo their work */
+    uint32_t first_hopeless; /* the index of the first of those */
+};
+
+/* lifecycle.c */
+/* Makes room for an outcome and a record for every job of the workload. */
+MUST_USE bool reserve_jobs(struct sim *sim);
+/* The submit time of the next job to arrive; TIME_NEVER if there is none. */
+usec next_arrival(const struct sim *sim);
+/* Each handles all that is due at execution.now. */
+MUST_USE bool complete_jobs(struct sim *sim);
+MUST_USE bool withdraw_jobs(struct sim *sim);
+MUST_USE bool submit_jobs(struct sim *sim);
+/* Queues a withdrawal for withdraw_jobs. */
+MUST_USE bool request_withdrawal(struct sim *sim, uint32_t job, enum job_status status);
+/* The hooks of the scheduler set. */
+void job_rejected(void *sim, struct job *job);
+bool job_failed(void *sim, struct job *job, double work_left);
+/* Completes the outcomes of the jobs that have not ended, and warns of them. */
+void close_outcomes(struct sim *sim);
+
+#endif

@@ -1,0 +1,234 @@
+/* A simulated job's way from its arrival to its end. */
+#include "sim/internal.h"
+
+#include <string.h>
+
+enum { REPORT_EVERY = 4096, FAILURES_BEFORE_GIVING_UP = 100 };
+
+static bool grow_zeroed(void *array_address, size_t *capacity, size_t needed, size_t size)
+{
+    size_t old = *capacity;
+    char *array;
+    if (needed <= old)
+        return true;
+    if (!old) {
+        array = array_zeroed(*capacity = needed, size);
+        memcpy(array_address, &array, sizeof array);
+        return array;
+    }
+    if (!array_grow(array_address, capacity, needed, size))
+        return false;
+    memcpy(&array, array_address, sizeof array);
+    memset(array + old * size, 0, (*capacity - old) * size);
+    return true;
+}
+
+bool reserve_jobs(struct sim *sim)
+{
+    struct execution *execution = &sim->execution;
+    size_t count = execution->workload->jobs->count;
+    return (grow_zeroed(&execution->outcomes, &sim->outcome_capacity, count,
+                        sizeof *execution->outcomes) &&
+            grow_zeroed(&execution->records, &sim->record_capacity, count,
+                        sizeof *execution->records)) ||
+           fail_memory(sim->diag);
+}
+
+/* Until a job ends, its outcome's ftf holds job_time as of its arrival. */
+static void open_outcome(struct sim *sim, uint32_t job)
+{
+    sim->execution.outcomes[job] = (struct outcome){.start_time = TIME_NONE,
+                                                    .end_time = TIME_NONE,
+                                                    .ftf = sim->job_time,
+                                                    .cost = sim->execution.priced ? 0 : NAN,
+                                                    .energy_kwh = sim->execution.metered ? 0 : NAN,
+                                                    .stage = JOB_HELD};
+    sim->present++;
+}
+
+static void end_job(struct sim *sim, uint32_t job, enum job_status status)
+{
+    const struct sim_config *config = &sim->config;
+    struct outcome *outcome = &sim->execution.outcomes[job];
+    outcome->status = (uint8_t)status;
+    outcome->stage = JOB_ENDED;
+    if (status != STATUS_DONE)
+        outcome->ftf = NAN;
+    sim->present--;
+    sim->execution.idle_steps = 0;
+    dependencies_end(&sim->dependencies, job);
+    if (++sim->ended % REPORT_EVERY == 0 && config->progress)
+        config->progress(config->progress_context, sim->ended, sim->open.jobs.count);
+}
+
+void job_rejected(void *sim, struct job *job)
+{
+    end_job(sim, job->index, STATUS_REJECTED);
+}
+
+bool complete_jobs(struct sim *sim)
+{
+    struct execution *execution = &sim->execution;
+    for (struct timer *end; (end = timers_pop(&execution->ends, execution->now));) {
+        struct job *job = sched_job_of_driver_state(execution->sched,
+                                                    container_of(end, struct execution_job, end));
+        if (execution_next_phase(execution, job))
+            continue;
+        struct outcome *outcome = &execution->outcomes[job->index];
+        outcome->end_time = execution->now;
+        outcome->ftf = finish_time_fairness(execution->workload, job->spec, execution->now,
+                                            sim->job_time - outcome->ftf);
+        execution->records[job->index].last_node = execution_first_node(execution, job);
+        end_job(sim, job->index, STATUS_DONE);
+        if (!scheduler_set_complete(&sim->schedulers, job))
+            return false;
+    }
+    return true;
+}
+
+static bool follows_an_unfinished_job(const struct sim *sim, uint32_t job)
+{
+    const struct jobs *jobs = &sim->open.jobs;
+    if (!jobs->after)
+        return false;
+    for (uint32_t link = jobs->after_start[job]; link < jobs->after_start[job + 1]; link++)
+        if (sim->execution.outcomes[jobs->after[link]].status != STATUS_DONE)
+            return true;
+    return false;
+}
+
+/* Gives the scheduler a job that waits for no other, or rejects it. */
+static bool hand_over(struct sim *sim, uint32_t submit_order)
+{
+    uint32_t job = sim->open.workload.by_submit[submit_order];
+    if (sim->execution.outcomes[job].stage == JOB_ENDED)
+        return true;
+    bool can_run = sched_accepts(sim->execution.sched, &sim->open.jobs.specs[job]);
+    if (!can_run || follows_an_unfinished_job(sim, job)) {
+        sim->orphans += can_run;
+        end_job(sim, job, STATUS_REJECTED);
+        return true;
+    }
+    sim->execution.idle_steps = 0;
+    sim->execution.outcomes[job].stage = JOB_PRESENT;
+    return scheduler_set_submit(&sim->schedulers, submit_order, sim->present);
+}
+
+usec next_arrival(const struct sim *sim)
+{
+    const struct jobs *jobs = &sim->open.jobs;
+    if (sim->dependencies.ready_count)
+        return sim->execution.now;
+    return sim->arrived < jobs->count
+               ? jobs->specs[sim->open.workload.by_submit[sim->arrived]].submit_time
+               : TIME_NEVER;
+}
+
+bool submit_jobs(struct sim *sim)
+{
+    struct dependencies *dependencies = &sim->dependencies;
+    for (;;) {
+        dependencies_sort_ready(dependencies);
+        while (dependencies->ready_count)
+            if (!hand_over(sim, dependencies->ready[--dependencies->ready_count]))
+                return false;
+        if (next_arrival(sim) > sim->execution.now)
+            return true;
+        uint32_t submit_order = sim->arrived++, job = sim->open.workload.by_submit[submit_order];
+        if (sim->execution.outcomes[job].stage == JOB_ENDED)
+            continue;
+        open_outcome(sim, job);
+        bool held = false;
+        if (sim->open.jobs.after &&
+            !dependencies_arrive(dependencies, &sim->open.jobs, sim->execution.outcomes, job,
+                                 submit_order, &held))
+            return fail_memory(sim->diag);
+        if (!held && !hand_over(sim, submit_order))
+            return false;
+    }
+}
+
+bool request_withdrawal(struct sim *sim, uint32_t job, enum job_status status)
+{
+    if (!arena_reserve(&sim->arena, sim->withdrawals, sim->withdrawal_capacity,
+                       sim->withdrawal_count + 1))
+        return fail_memory(sim->diag);
+    sim->withdrawals[sim->withdrawal_count++] = (struct withdrawal){job, status};
+    return true;
+}
+
+static bool withdraw(struct sim *sim, struct withdrawal withdrawal)
+{
+    struct outcome *outcome = &sim->execution.outcomes[withdrawal.job];
+    enum job_stage stage = outcome->stage;
+    if (stage == JOB_ENDED)
+        return true;
+    if (stage == JOB_FUTURE)
+        open_outcome(sim, withdrawal.job);
+    else if (withdrawal.status != STATUS_UNFINISHED)
+        outcome->end_time = sim->execution.now;
+    if (stage == JOB_PRESENT &&
+        !scheduler_set_cancel(&sim->schedulers, sim->execution.records[withdrawal.job].job))
+        return false;
+    end_job(sim, withdrawal.job, withdrawal.status);
+    return true;
+}
+
+bool withdraw_jobs(struct sim *sim)
+{
+    for (size_t i = 0; i < sim->withdrawal_count; i++)
+        if (!withdraw(sim, sim->withdrawals[i]))
+            return false;
+    sim->withdrawal_count = 0;
+    return true;
+}
+
+/* With a failure every `gap` on average, a stretch of length t between checkpoints takes
+ * gap * (e^(t / gap) - 1) to get through. */
+static double expected_time(const struct sim_options *options, const struct job *job,
+                            double work_left)
+{
+    double gap = (double)options->mtbf / fmax(1, sched_placement(job)->node_count);
+    double left = work_left / job->speed, stretch = fmin(left, (double)options->checkpoint);
+    return stretch > 0 ? left / stretch * gap * expm1(stretch / gap) : left;
+}
+
+/* A job is given up once failures have undone nearly all of its work many times, and it would be
+ * expected to take longer than any run may last. */
+bool job_failed(void *context, struct job *job, double work_left)
+{
+    struct sim *sim = context;
+    const struct outcome *outcome = &sim->execution.outcomes[job->index];
+    if (!sim->config.options.mtbf || outcome->failures < FAILURES_BEFORE_GIVING_UP ||
+        work_left < 0.99 * workload_work(sim->execution.workload, job->spec) ||
+        expected_time(&sim->config.options, job, work_left) <= (double)MAX_SPAN)
+        return true;
+    if (!sim->hopeless++)
+        sim->first_hopeless = job->index;
+    return request_withdrawal(sim, job->index, STATUS_UNFINISHED);
+}
+
+void close_outcomes(struct sim *sim)
+{
+    struct execution *execution = &sim->execution;
+    const struct jobs *jobs = &sim->open.jobs;
+    struct escaped policy = escaped(sim->config.sched.policy->spec.typed);
+    for (uint32_t job = 0; sim->ended < jobs->count && job < jobs->count; job++) {
+        if (execution->outcomes[job].stage == JOB_FUTURE)
+            open_outcome(sim, job);
+        if (execution->outcomes[job].stage != JOB_ENDED)
+            execution->outcomes[job].ftf = NAN;
+    }
+    if (execution->metered)
+        execution_charge_idle(execution);
+    if (sim->orphans)
+        diag_warn(sim->diag, "%s: rejected %zu jobs that come after a rejected one%s", policy.text,
+                  sim->orphans,
+                  sim->withdrawal_capacity ? ", or after one that was withdrawn" : "");
+    if (sim->hopeless)
+        diag_warn(sim->diag,
+                  "%s: %zu jobs are unfinished, such as \"%s\": nodes fail before they save their "
+                  "work, so they would take over 100 years; give --checkpoint a shorter time",
+                  policy.text, sim->hopeless,
+                  escaped(job_id(&jobs->specs[sim->first_hopeless])).text);
+}
