@@ -24,6 +24,6 @@ struct sim_options cli_sim_options(struct cli *cli)
 void cli_load_inputs(struct cli *cli, struct inputs *inputs, unsigned jobs_flags)
 {
     cli_required(cli, "cluster");
-    struct table_source jobs = {.path = cli_input(cli, 0)};
-    cli_check(cli, inputs_load(inputs, &cli->flags, jobs, jobs_flags));
+    struct input_parts parts = {.jobs_table.path = cli_input(cli, 0), .jobs_flags = jobs_flags};
+    cli_check(cli, inputs_load(inputs, &cli->flags, parts));
 }

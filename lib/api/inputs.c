@@ -15,15 +15,19 @@ static bool load_throughputs(struct throughputs *throughputs, const struct flags
                       : throughputs_load(throughputs, table.path, flags->diag);
 }
 
-bool inputs_load(struct inputs *inputs, const struct flags *flags, struct table_source jobs,
-                 unsigned jobs_flags)
+bool inputs_load(struct inputs *inputs, const struct flags *flags, struct input_parts parts)
 {
-    *inputs = (struct inputs){0};
+    *inputs = (struct inputs){.jobs.source = "jobs"};
     struct workload_options options = read_workload_options(flags);
-    return load_cluster(&inputs->cluster, flags) && load_throughputs(&inputs->throughputs, flags) &&
-           jobs_read(&inputs->jobs, jobs, jobs_flags, flags->diag) &&
-           workload_bind(&inputs->workload, &inputs->jobs, &inputs->cluster, &inputs->throughputs,
-                         &options, flags->diag);
+    if (flags->diag->failure || (!parts.cluster && !load_cluster(&inputs->cluster, flags)) ||
+        (!parts.throughputs && !load_throughputs(&inputs->throughputs, flags)) ||
+        (parts.jobs_table.path &&
+         !jobs_read(&inputs->jobs, parts.jobs_table, parts.jobs_flags, flags->diag)))
+        return false;
+    return workload_bind(&inputs->workload, parts.jobs ? parts.jobs : &inputs->jobs,
+                         parts.cluster ? parts.cluster : &inputs->cluster,
+                         parts.throughputs ? parts.throughputs : &inputs->throughputs, &options,
+                         flags->diag);
 }
 
 void inputs_free(struct inputs *inputs)

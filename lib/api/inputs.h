@@ -12,10 +12,19 @@ struct inputs {
     struct workload workload;
 };
 
-/* Loads --cluster, --throughputs and `jobs`, and binds them. `jobs_flags` are those of jobs_read.
- * Errors go to the flags' diag. Free the result whether or not this succeeds. */
+/* Where the jobs come from, and any parts that are loaded already, which are then borrowed. */
+struct input_parts {
+    struct table_source jobs_table;        /* without a path there are no jobs */
+    unsigned jobs_flags;                   /* for jobs_read */
+    const struct jobs *jobs;               /* in place of jobs_table, or NULL */
+    const struct cluster *cluster;         /* in place of --cluster, or NULL */
+    const struct throughputs *throughputs; /* in place of --throughputs, or NULL */
+};
+
+/* Loads the cluster, the throughputs and the jobs, and binds them. Errors go to the flags' diag.
+ * Free the result whether or not this succeeds. */
 MUST_USE bool inputs_load(struct inputs *inputs, const struct flags *flags,
-                          struct table_source jobs, unsigned jobs_flags);
+                          struct input_parts parts);
 void inputs_free(struct inputs *inputs);
 
 #endif

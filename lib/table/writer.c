@@ -20,6 +20,7 @@ struct memory {
 struct writer {
     struct output output;
     struct memory memory; /* instead, if it has a place for its result */
+    struct byte_sink sink; /* instead, if it has a function */
     struct diag *diag;
     int error; /* the errno of the first failure */
     bool in_row;
@@ -79,6 +80,14 @@ struct writer *writer_open_memory(char **text, size_t *bytes, struct diag *diag)
     return writer;
 }
 
+struct writer *writer_open_sink(struct byte_sink sink, struct diag *diag)
+{
+    struct writer *writer = new_writer("the output", diag);
+    if (writer)
+        writer->sink = sink;
+    return writer;
+}
+
 static bool keep(struct memory *memory, const char *bytes, size_t length)
 {
     if (!array_reserve(memory->text, memory->capacity, memory->bytes + length + 1))
@@ -90,6 +99,11 @@ static bool keep(struct memory *memory, const char *bytes, size_t length)
 
 static void send_bytes(struct writer *writer, const char *bytes, size_t length)
 {
+    if (writer->sink.write) {
+        if (!writer->error && length && !writer->sink.write(writer->sink.context, bytes, length))
+            writer->error = EPIPE;
+        return;
+    }
     if (!writer->error &&
         !(writer->memory.text_result ? keep(&writer->memory, bytes, length)
                                      : write_all(writer->output.fd, bytes, length)))
@@ -100,7 +114,7 @@ static bool commit(struct writer *writer)
 {
     struct memory *memory = &writer->memory;
     if (!memory->text_result)
-        return output_commit(&writer->output);
+        return writer->sink.write || output_commit(&writer->output);
     *memory->text_result = memory->text;
     *memory->bytes_result = memory->bytes;
     memory->text = NULL;

@@ -14,6 +14,15 @@ struct writer *writer_open(const char *path, struct diag *diag);
 struct writer *writer_open_descriptor(int file, struct diag *diag);
 /* Into memory. writer_close sets *text, which is malloc'ed and NUL-terminated, and *bytes. */
 struct writer *writer_open_memory(char **text, size_t *bytes, struct diag *diag);
+/* A function that takes a writer's bytes. If it returns false, the writer fails as on a closed
+ * pipe. */
+struct byte_sink {
+    bool (*write)(void *context, const char *bytes, size_t length);
+    void *context;
+};
+
+/* To a function, which is called when the buffer is full, and by writer_sync and writer_close. */
+struct writer *writer_open_sink(struct byte_sink sink, struct diag *diag);
 /* Has all that is written so far put on the disk, if it goes to one. */
 void writer_sync(struct writer *writer);
 MUST_USE bool writer_close(struct writer *writer);
