@@ -74,11 +74,12 @@ void list_policies(struct cli *cli)
 
 void list_placers(struct cli *cli)
 {
-    struct writer *out = start_table(cli, "name,options,summary");
+    struct writer *out = start_table(cli, "name,options,summary,needs");
     for (const struct placer *const *placer = placers; *placer; placer++) {
         write_text(out, (*placer)->name);
         write_text(out, option_words((*placer)->options).text);
         write_text(out, (*placer)->summary);
+        write_text(out, need_words((*placer)->needs_trace ? NEEDS_TRACE : 0).text);
         write_end_row(out);
     }
     cli_check(cli, writer_close(out));

@@ -42,6 +42,21 @@ bool hash_index_grow(struct hash_index *index, size_t count)
     return true;
 }
 
+/* Moves back each later entry of the run that the gap would hide from a search. */
+void hash_index_remove(struct hash_index *index, struct hash_slot *slot)
+{
+    struct hash_slot *gap = slot, *end = index->slots + index->slot_count;
+    while ((slot = slot + 1 == end ? index->slots : slot + 1)->item_plus_1) {
+        const struct hash_slot *start = hash_index_start(index, slot->hash);
+        bool stays = gap < slot ? gap < start && start <= slot : gap < start || start <= slot;
+        if (!stays) {
+            *gap = *slot;
+            gap = slot;
+        }
+    }
+    gap->item_plus_1 = 0;
+}
+
 void hash_index_free(struct hash_index *index)
 {
     mem_free(index->slots);

@@ -20,6 +20,8 @@ struct hash_index {
 uint64_t hash_bytes(const void *bytes, size_t length);
 
 MUST_USE bool hash_index_grow(struct hash_index *index, size_t count);
+/* Empties a slot that is in use. Other slots may move. */
+void hash_index_remove(struct hash_index *index, struct hash_slot *slot);
 void hash_index_free(struct hash_index *index);
 
 /* Makes room for `count` items in all. Slots move. False when out of memory. */

@@ -21,58 +21,65 @@ struct node_tasks {
     uint32_t node;
     int32_t workers, param_servers;
     int64_t intensity[INTENSITY_COUNT]; /* in millionths, so that sums are exact */
-    struct link on_node;
-    struct node_tasks *next; /* of the same job */
+    struct link on_node;                /* in node_load.tasks */
+    struct node_tasks *next;            /* of the same job */
 };
 
+/* A job that has tasks on nodes. */
 struct resident_job {
     const struct job_profile *profile; /* with true speeds */
-    const void *owner;
-    struct resident_job *partner; /* on the same GPUs, at the table's pair rate */
-    struct node_tasks *tasks;
+    const void *owner;                 /* the caller's key for resident_find */
+    struct resident_job *partner;      /* on the same GPUs, at the table's pair rate */
+    struct node_tasks *tasks;          /* a list, with an entry for each of its nodes */
     int type;
-    int32_t nodes, worker_nodes, workers, param_servers;
-    struct resident_job *next_spare;
-    /* For whoever keeps the neighbours. */
-    double noted;
-    uint64_t visit;
+    int32_t nodes;                   /* with any of its tasks */
+    int32_t worker_nodes;            /* with any of its workers */
+    int32_t workers, param_servers;  /* on all nodes */
+    struct resident_job *next_spare; /* in interference.spare_residents */
+    double noted;                    /* the caller's: a speed to compare with later */
+    uint64_t visit;                  /* the caller's: marks the job as seen in a pass */
 };
 
+/* What runs on one node. */
 struct node_load {
-    struct link tasks;
-    int64_t intensity[INTENSITY_COUNT];
+    struct link tasks;                  /* of struct node_tasks */
+    int64_t intensity[INTENSITY_COUNT]; /* the sum over the tasks */
     int32_t gpus;
 };
 
 struct interference {
     const struct workload *workload;
-    const uint32_t *group_of; /* by GPU */
-    struct node_load *nodes;
-    struct resident_job *spare_residents;
-    struct node_tasks *spare_tasks;
-    struct arena *arena; /* its `failed` tells of any failure below */
+    const uint32_t *group_of;             /* by GPU */
+    struct node_load *nodes;              /* by node */
+    struct resident_job *spare_residents; /* freed records, for reuse */
+    struct node_tasks *spare_tasks;       /* freed records, for reuse */
+    struct arena *arena;                  /* its `failed` tells of any failure below */
 };
 
+/* Starts with every node empty. False when out of memory. */
 MUST_USE bool interference_init(struct interference *interference, const struct workload *workload,
                                 const uint32_t *group_of, struct arena *arena);
-/* A job without tasks; NULL when out of memory. */
+/* Adds a job without tasks; NULL when out of memory. */
 struct resident_job *resident_new(struct interference *interference,
                                   const struct job_profile *profile, int type, const void *owner);
 /* Adds workers and parameter servers on a node; negative counts take them off. */
 void resident_change(struct interference *interference, struct resident_job *resident,
                      uint32_t node, int32_t workers, int32_t param_servers);
-/* A job with all of a placement's tasks. */
+/* Adds a job with all the tasks of its placement; NULL when out of memory. */
 struct resident_job *resident_place(struct interference *interference,
                                     const struct job_profile *profile,
                                     const struct placement *placement, const void *owner);
+/* The job with that owner and a task on that node, or NULL. */
 struct resident_job *resident_find(const struct interference *interference, uint32_t node,
                                    const void *owner);
+/* Removes a job and its tasks. */
 void resident_free(struct interference *interference, struct resident_job *resident);
 
-/* Beyond what the throughput table says of its placement; at least 1. */
+/* The factor by which a job is slowed beyond what the throughput table says of its placement; at
+ * least 1. */
 double resident_slowdown(const struct interference *interference,
                          const struct resident_job *resident);
-/* Relative to its speed alone and packed. */
+/* A job's speed, relative to its speed alone and packed. */
 double resident_speed(const struct interference *interference, const struct resident_job *resident);
 
 static inline struct node_tasks *node_tasks_at(const struct link *link)
@@ -89,7 +96,7 @@ static inline int32_t profile_param_servers(const struct workload *workload,
     return param_servers < MAX_PARAM_SERVERS ? (int32_t)param_servers : MAX_PARAM_SERVERS;
 }
 
-/* Unless the placer chose, each is with one of the workers. */
+/* The node of a parameter server. Unless the placer chose, each is with one of the workers. */
 static inline uint32_t param_server_node(const struct cluster *cluster, const uint32_t *group_of,
                                          const struct placement *placement, int32_t server)
 {

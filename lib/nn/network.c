@@ -62,7 +62,7 @@ int network_job_type(struct network *network, const char *model, bool learn)
         if (!strncmp(name, model, MAX_TYPE_BYTES - 1))
             return type;
     }
-    return MAX_JOB_TYPES - 1;
+    return UNKNOWN_JOB_TYPE;
 }
 
 static struct tensor dense(const struct network *network, struct tape *tape, struct tensor x,

@@ -1,7 +1,7 @@
 #include "nn/tape.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <stddef.h>
 #include <string.h>
 
 enum { MOST_STEPS = 1024 };
@@ -47,21 +47,25 @@ static float *row_of(float *matrix, int columns, int row)
 struct tensor tape_input(struct tape *tape, int rows, int columns)
 {
     struct tensor x = {rows, columns, tape->memory + tape->used, NULL};
-    if ((tape->used += area(x)) > tape->room)
-        abort();
+    tape->failed |= area(x) > tape->room - tape->used;
+    if (tape->failed)
+        return (struct tensor){0};
+    tape->used += area(x);
     memset(x.value, 0, area(x) * sizeof(float));
     return x;
 }
 
+/* Makes the step's output, and keeps the step for the backward pass. Check tape->failed. */
 static struct tensor record(struct tape *tape, int rows, int columns, struct step step)
 {
+    tape->failed |= tape->gradients && tape->step_count == MOST_STEPS;
     step.out = tape_input(tape, rows, columns);
-    if (!tape->gradients)
-        return step.out;
-    if (tape->step_count == MOST_STEPS)
-        abort();
-    step.out.gradient = tape_input(tape, rows, columns).value;
-    tape->steps[tape->step_count++] = step;
+    if (tape->gradients)
+        step.out.gradient = tape_input(tape, rows, columns).value;
+    if (tape->failed)
+        return (struct tensor){0};
+    if (tape->gradients)
+        tape->steps[tape->step_count++] = step;
     return step.out;
 }
 
@@ -124,6 +128,8 @@ struct tensor tape_linear(struct tape *tape, struct tensor x, struct layer layer
 {
     struct tensor out =
         record(tape, x.rows, layer.outputs, (struct step){linear_backward, .x = x, .layer = layer});
+    if (tape->failed)
+        return out;
     for (int r = 0; r < x.rows; r++)
         memcpy(row_of(out.value, out.columns, r), tape->weights + biases_of(layer),
                (size_t)out.columns * sizeof(float));
@@ -152,6 +158,8 @@ static void relu_backward(const struct tape *tape, const struct step *step)
 struct tensor tape_relu(struct tape *tape, struct tensor x)
 {
     struct tensor out = record(tape, x.rows, x.columns, (struct step){relu_backward, .x = x});
+    if (tape->failed)
+        return out;
     for (size_t i = 0; i < area(x); i++)
         out.value[i] = if_positive(x.value[i], x.value[i]);
     return out;
@@ -171,6 +179,8 @@ struct tensor tape_add(struct tape *tape, struct tensor x, struct tensor y)
 {
     struct tensor out =
         record(tape, x.rows, x.columns, (struct step){add_backward, .x = x, .y = y});
+    if (tape->failed)
+        return out;
     memcpy(out.value, x.value, area(x) * sizeof(float));
     for (int r = 0; r < x.rows; r++)
         add_scaled(row_of(out.value, x.columns, r), 1, row_of(y.value, x.columns, r % y.rows),
@@ -189,6 +199,8 @@ static void mean_backward(const struct tape *tape, const struct step *step)
 struct tensor tape_mean(struct tape *tape, struct tensor x)
 {
     struct tensor out = record(tape, 1, x.columns, (struct step){mean_backward, .x = x});
+    if (tape->failed)
+        return out;
     for (int r = 0; r < x.rows; r++)
         add_scaled(out.value, 1 / (float)x.rows, row_of(x.value, x.columns, r), (size_t)x.columns);
     return out;
@@ -245,6 +257,8 @@ struct tensor tape_attention(struct tape *tape, struct tensor x, int heads)
     struct tensor all = tape_input(tape, heads * x.rows, x.rows);
     struct tensor out = record(tape, x.rows, x.columns / 3,
                                (struct step){attention_backward, .x = x, .y = all, .count = heads});
+    if (tape->failed)
+        return out;
     int width = out.columns / heads;
     for (int at = 0; at < heads * x.rows; at++) {
         int head = at / x.rows, i = at % x.rows;
@@ -276,6 +290,8 @@ struct tensor tape_message_pass(struct tape *tape, struct tensor x, const struct
     struct tensor out =
         record(tape, x.rows, x.columns,
                (struct step){message_pass_backward, .x = x, .edges = edges, .count = count});
+    if (tape->failed)
+        return out;
     for (const struct edge *edge = edges; edge < edges + count; edge++)
         add_scaled(row_of(out.value, x.columns, edge->to), 1,
                    row_of(x.value, x.columns, edge->from), (size_t)x.columns);
@@ -284,6 +300,6 @@ struct tensor tape_message_pass(struct tape *tape, struct tensor x, const struct
 
 void tape_backward(struct tape *tape)
 {
-    for (int s = tape->step_count; s--;)
+    for (int s = tape->failed ? 0 : tape->step_count; s--;)
         tape->steps[s].backward(tape, &tape->steps[s]);
 }

@@ -10,15 +10,17 @@
 
 struct tensor {
     int rows, columns;
-    float *value, *gradient; /* the second only on a tape that has gradients */
+    float *value;
+    float *gradient; /* NULL for an input, and on a tape without gradients */
 };
 
-/* Its weights, [inputs][outputs], and then its biases. */
+/* A linear layer. At `offset` are its weights, [inputs][outputs], and then its biases. */
 struct layer {
     size_t offset;
     int inputs, outputs;
 };
 
+/* A directed edge between two rows. */
 struct edge {
     int from, to;
 };
@@ -35,32 +37,38 @@ struct tape {
     const float *weights;
     float *gradients; /* beside the weights, and added to; NULL to run forward only */
     void (*multiply)(void *context, const struct product *product); /* NULL: plain C */
-    void *context;
+    void *context;                                                  /* for multiply */
 
-    float *memory;
-    size_t used, room;
-    struct step *steps;
+    float *memory;      /* for the values and gradients of all tensors */
+    size_t used, room;  /* in floats */
+    struct step *steps; /* the operations so far, on a tape with gradients */
     int step_count;
+    bool failed; /* it ran out of room; from then on every operation returns an empty tensor */
 };
 
-/* Room is for the values and gradients of everything recorded at once; running out aborts. */
+/* Makes a tape with room for that many floats. False when out of memory. Close it either way. */
 MUST_USE bool tape_open(struct tape *tape, size_t floats);
 void tape_close(struct tape *tape);
+/* Forgets all tensors and operations. A tape that has failed stays failed. */
 void tape_rewind(struct tape *tape);
 
-struct tensor tape_input(struct tape *tape, int rows, int columns); /* zeroed; has no gradient */
+/* A tensor of zeros for the caller to fill. */
+struct tensor tape_input(struct tape *tape, int rows, int columns);
+/* Multiplies each row by the layer's weights and adds its biases. */
 struct tensor tape_linear(struct tape *tape, struct tensor x, struct layer layer);
+/* Replaces negative values by 0. */
 struct tensor tape_relu(struct tape *tape, struct tensor x);
-/* A `y` of one row is added to every row of `x`. */
+/* The sum of two tensors. A `y` of one row is added to every row of `x`. */
 struct tensor tape_add(struct tape *tape, struct tensor x, struct tensor y);
-struct tensor tape_mean(struct tape *tape, struct tensor x); /* of its rows */
+/* The mean of the rows. */
+struct tensor tape_mean(struct tape *tape, struct tensor x);
 /* Multi-head self-attention. A row holds its query, key and value. */
 struct tensor tape_attention(struct tape *tape, struct tensor x, int heads);
-/* Each row becomes the sum of those with an edge to it. The edges must outlive the pass back. */
+/* Each row becomes the sum of those with an edge to it. The edges must outlive tape_backward. */
 struct tensor tape_message_pass(struct tape *tape, struct tensor x, const struct edge *edges,
                                 int count);
 
-/* Carries back whatever has been put into the gradients of the results. */
+/* Backpropagates the gradients that the caller has put on the results. */
 void tape_backward(struct tape *tape);
 
 /* The softmax of those logits that are not -INFINITY, in place. */

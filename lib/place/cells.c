@@ -1,7 +1,6 @@
 #include "place/cells.h"
 
 #include "base/parse.h"
-#include "model/entities.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,14 +20,18 @@ struct cell_builder {
     struct buddy *buddy;
     const struct placer_setup *setup;
     const struct cluster *cluster;
-    struct entities entities;
-    uint32_t *tenant_of; /* by entity, or NO_NAME */
 };
+
+/* The tenant that the entity itself is, or NO_NAME. */
+static uint32_t tenant_at(const struct cell_owners *owners, uint32_t entity)
+{
+    return entity < owners->tenant_capacity ? owners->tenants[entity] - 1 : NO_NAME;
+}
 
 static struct tenant_cells *cells_of(const struct cell_builder *builder, uint32_t entity, int type)
 {
     size_t types = (size_t)builder->cluster->type_count;
-    return &builder->owners->owned[builder->tenant_of[entity] * types + (size_t)type];
+    return &builder->owners->owned[tenant_at(builder->owners, entity) * types + (size_t)type];
 }
 
 static bool give_cell(struct cell_builder *builder, uint32_t entity, int type, int level)
@@ -69,15 +72,16 @@ static bool give_listed(struct cell_builder *builder, uint32_t entity, const cha
         while (count && types & type_bit(type) &&
                give_cell(builder, entity, type, highest_bit((uint64_t)size)))
             count--;
-    return !count || fail(diag, "hived: cells: the cluster has no room left for the %s of \"%s\"",
-                          escaped(item).text, escaped(builder->entities.items[entity].path).text);
+    return !count ||
+           fail(diag, "hived: cells: the cluster has no room left for the %s of \"%s\"",
+                escaped(item).text, escaped(builder->owners->entities.items[entity].path).text);
 }
 
 /* From each type in proportion to its size, and what is then missing from any. */
 static bool give_quota(struct cell_builder *builder, uint32_t entity)
 {
     const struct cluster *cluster = builder->cluster;
-    const struct entity *row = &builder->entities.items[entity];
+    const struct entity *row = &builder->owners->entities.items[entity];
     int64_t quota = (int64_t)fmin(row->quota_gpus, MAX_GPUS + 1), left = quota;
     for (int type = 0; type < cluster->type_count; type++) {
         int64_t part = quota * cluster->types[type].gpus / cluster->gpus;
@@ -92,59 +96,84 @@ static bool give_quota(struct cell_builder *builder, uint32_t entity)
                 spec_value(builder->setup->spec, "entities")->text, row->line, cluster->gpus);
 }
 
-static bool is_borrower(const struct cell_builder *builder, const struct job_spec *spec)
+static bool is_borrower(const struct placer_setup *setup, const struct job_spec *spec)
 {
-    const struct option_value *list = spec_value(builder->setup->spec, "borrowers");
-    const char *name = interned_text(&builder->setup->workload->jobs->classes, spec->class_name);
+    const struct option_value *list = spec_value(setup->spec, "borrowers");
+    const char *name = interned_text(&setup->workload->jobs->classes, spec->class_name);
     for (size_t i = 0; *name && i < list->item_count; i++)
         if (!strcasecmp(name, list->items[i]))
             return true;
     return false;
 }
 
-/* For now of_job holds entities. Without an entity column, users stand for them. */
-static bool resolve_jobs(struct cell_builder *builder)
+/* The job's entity, or NO_NAME for a borrower. Where a job names none, its user stands for it. */
+static bool find_entity(struct cell_owners *owners, const struct placer_setup *setup,
+                        const struct job_spec *spec, uint32_t *entity)
 {
-    const struct jobs *jobs = builder->setup->workload->jobs;
-    for (size_t j = 0; j < jobs->count; j++) {
-        const struct job_spec *spec = &jobs->specs[j];
-        const char *name = jobs->entities.count ? interned_text(&jobs->entities, spec->entity)
-                                                : interned_text(&jobs->users, spec->user);
-        uint32_t *entity = &builder->owners->of_job[j];
-        *entity = NO_NAME;
-        if (!is_borrower(builder, spec) &&
-            !entities_resolve(&builder->entities, name, entity, builder->setup->diag))
+    const struct jobs *jobs = setup->workload->jobs;
+    bool by_entity = owners->equal_parts ? jobs->entities.count : spec->entity != NO_NAME;
+    const char *name = by_entity ? interned_text(&jobs->entities, spec->entity)
+                                 : interned_text(&jobs->users, spec->user);
+    *entity = NO_NAME;
+    return is_borrower(setup, spec) ||
+           entities_resolve(&owners->entities, name, entity, setup->diag);
+}
+
+bool cell_owners_find(struct cell_owners *owners, const struct placer_setup *setup,
+                      const struct job_spec *spec, uint32_t *tenant)
+{
+    uint32_t entity;
+    if (!find_entity(owners, setup, spec, &entity))
+        return false;
+    while (entity != NO_NAME && tenant_at(owners, entity) == NO_NAME)
+        entity = owners->entities.items[entity].parent;
+    *tenant = entity == NO_NAME ? NO_NAME : tenant_at(owners, entity);
+    return true;
+}
+
+static bool make_tenant(struct cell_builder *builder, uint32_t entity)
+{
+    struct cell_owners *owners = builder->owners;
+    if (entity == NO_NAME || tenant_at(owners, entity) != NO_NAME)
+        return true;
+    if (!arena_reserve(builder->setup->arena, owners->tenants, owners->tenant_capacity,
+                       (size_t)entity + 1))
+        return fail_memory(builder->setup->diag);
+    owners->tenants[entity] = (uint32_t)++owners->tenant_count;
+    return true;
+}
+
+static bool find_trace_tenants(struct cell_builder *builder)
+{
+    const struct workload *trace = builder->setup->workload;
+    for (size_t j = 0; j < trace->jobs->count; j++) {
+        uint32_t entity;
+        if (!find_entity(builder->owners, builder->setup, &trace->jobs->specs[trace->by_submit[j]],
+                         &entity) ||
+            !make_tenant(builder, entity))
             return false;
     }
     return true;
 }
 
-static void make_tenant(struct cell_builder *builder, uint32_t entity)
-{
-    if (entity != NO_NAME && builder->tenant_of[entity] == NO_NAME)
-        builder->tenant_of[entity] = (uint32_t)builder->owners->tenant_count++;
-}
-
-static bool find_tenants(struct cell_builder *builder, uint32_t *listed, bool equal_parts)
+/* Sets listed[i] to the entity of item i of the option `cells`, for even i. */
+static bool find_tenants(struct cell_builder *builder, uint32_t *listed)
 {
     const struct placer_setup *setup = builder->setup;
+    struct entities *entities = &builder->owners->entities;
     const struct option_value *list = spec_value(setup->spec, "cells");
     if (list->item_count % 2)
         return fail_usage(setup->diag, "hived: cells: expected TENANT/CELLS/..., got \"%s\"",
                           escaped(list->text).text);
     for (size_t i = 0; i < list->item_count; i += 2)
-        if (!entities_resolve(&builder->entities, list->items[i], &listed[i], setup->diag))
+        if (!entities_resolve(entities, list->items[i], &listed[i], setup->diag) ||
+            !make_tenant(builder, listed[i]))
             return false;
-    if (!(builder->tenant_of = arena_array(setup->arena, uint32_t, builder->entities.count)))
-        return fail_memory(setup->diag);
-    memset(builder->tenant_of, 0xff, builder->entities.count * sizeof *builder->tenant_of);
-    for (size_t i = 0; i < list->item_count; i += 2)
-        make_tenant(builder, listed[i]);
-    for (uint32_t entity = 0; entity < builder->entities.count; entity++)
-        if (isfinite(builder->entities.items[entity].quota_gpus))
-            make_tenant(builder, entity);
-    for (size_t j = 0; equal_parts && j < setup->workload->jobs->count; j++)
-        make_tenant(builder, builder->owners->of_job[j]);
+    for (uint32_t entity = 0; entity < entities->count; entity++)
+        if (isfinite(entities->items[entity].quota_gpus) && !make_tenant(builder, entity))
+            return false;
+    if (builder->owners->equal_parts && !find_trace_tenants(builder))
+        return false;
     builder->owners->owned =
         arena_array(setup->arena, struct tenant_cells,
                     builder->owners->tenant_count * builder->cluster->type_count);
@@ -154,20 +183,20 @@ static bool find_tenants(struct cell_builder *builder, uint32_t *listed, bool eq
 static bool assign_cells(struct cell_builder *builder)
 {
     const struct option_value *list = spec_value(builder->setup->spec, "cells");
-    bool equal_parts = !list->given && !spec_value(builder->setup->spec, "entities")->given;
-    builder->owners->equal_parts = equal_parts;
+    bool equal_parts = builder->owners->equal_parts;
     uint32_t *listed = arena_array(builder->setup->arena, uint32_t, list->item_count);
     if (!listed)
         return fail_memory(builder->setup->diag);
-    if (!find_tenants(builder, listed, equal_parts))
+    if (!find_tenants(builder, listed))
         return false;
     for (size_t i = 0; i < list->item_count; i += 2)
         if (!give_listed(builder, listed[i], list->items[i + 1]))
             return false;
-    for (uint32_t entity = 0; entity < builder->entities.count; entity++) {
-        if (isfinite(builder->entities.items[entity].quota_gpus) && !give_quota(builder, entity))
+    for (uint32_t entity = 0; entity < builder->owners->entities.count; entity++) {
+        if (isfinite(builder->owners->entities.items[entity].quota_gpus) &&
+            !give_quota(builder, entity))
             return false;
-        for (int type = 0; equal_parts && builder->tenant_of[entity] != NO_NAME &&
+        for (int type = 0; equal_parts && tenant_at(builder->owners, entity) != NO_NAME &&
                            type < builder->cluster->type_count;
              type++)
             give_gpus(builder, entity, type,
@@ -194,25 +223,35 @@ static bool lay_out(struct tenant_cells *owned, struct arena *arena)
     return !arena->failed;
 }
 
+bool cells_come_from_trace(const struct spec *spec)
+{
+    return !spec_value(spec, "cells")->given && !spec_value(spec, "entities")->given;
+}
+
 bool cell_owners_create(struct cell_owners *owners, struct buddy *buddy,
                         const struct placer_setup *setup)
 {
-    const struct jobs *jobs = setup->workload->jobs;
-    struct cell_builder builder = {owners, buddy, setup, .cluster = setup->workload->cluster};
-    *owners = (struct cell_owners){.of_job = arena_array(setup->arena, uint32_t, jobs->count)};
-    bool ok =
-        (owners->of_job || fail_memory(setup->diag)) &&
-        entities_load(&builder.entities, spec_value(setup->spec, "entities")->text, setup->diag) &&
-        resolve_jobs(&builder) && assign_cells(&builder);
-    /* A job uses the cells of the nearest entity above it that has any. */
-    for (size_t j = 0; ok && j < jobs->count; j++) {
-        uint32_t entity = owners->of_job[j];
-        while (entity != NO_NAME && builder.tenant_of[entity] == NO_NAME)
-            entity = builder.entities.items[entity].parent;
-        owners->of_job[j] = entity == NO_NAME ? NO_NAME : builder.tenant_of[entity];
+    struct cell_builder builder = {owners, buddy, setup, setup->workload->cluster};
+    *owners = (struct cell_owners){.equal_parts = cells_come_from_trace(setup->spec)};
+    return entities_load(&owners->entities, spec_value(setup->spec, "entities")->text,
+                         setup->diag) &&
+           assign_cells(&builder);
+}
+
+struct tenant_cells *cell_owners_lay_out(const struct cell_owners *owners, int type_count,
+                                         struct arena *arena)
+{
+    size_t count = owners->tenant_count * (size_t)type_count;
+    struct tenant_cells *owned = arena_array(arena, struct tenant_cells, count);
+    for (size_t i = 0; owned && i < count; i++) {
+        owned[i] = owners->owned[i];
+        if (!lay_out(&owned[i], arena))
+            return NULL;
     }
-    for (size_t i = 0; ok && i < owners->tenant_count * (size_t)builder.cluster->type_count; i++)
-        ok = lay_out(&owners->owned[i], setup->arena) || fail_memory(setup->diag);
-    entities_free(&builder.entities);
-    return ok;
+    return owned;
+}
+
+void cell_owners_free(struct cell_owners *owners)
+{
+    entities_free(&owners->entities);
 }

@@ -2,21 +2,11 @@
 
 #include <string.h>
 
-const uint8_t *features_job_types(struct network *network, const struct workload *workload,
-                                  bool learn, const char **unknown, struct arena *arena)
+const char *profile_model_name(const struct workload *workload, const struct job_profile *profile)
 {
-    uint8_t *types = arena_array(arena, uint8_t, workload->profile_count);
-    for (size_t id = 0; types && id < workload->profile_count; id++) {
-        uint32_t listed = workload->profiles[id].model;
-        const char *model =
-            listed == NO_NAME
-                ? interned_text(&workload->jobs->models, workload->jobs->requests[id].model)
-                : interned_text(&workload->throughputs->models, listed);
-        types[id] = (uint8_t)network_job_type(network, model, learn);
-        if (types[id] == MAX_JOB_TYPES - 1 && *model)
-            *unknown = model;
-    }
-    return types;
+    return profile->model == NO_NAME
+               ? interned_text(&workload->jobs->models, workload->jobs->requests[profile->id].model)
+               : interned_text(&workload->throughputs->models, profile->model);
 }
 
 static float per_other_gpu(const struct node_load *node)
@@ -71,6 +61,8 @@ struct net_output placer_forward(const struct network *network, struct tape *tap
     const struct resident_job *job = partial->resident;
     struct tensor items = tape_input(tape, partial->count + 1, NODE_FEATURES);
     struct tensor context = tape_input(tape, 1, JOB_FEATURES);
+    if (tape->failed)
+        return (struct net_output){0};
     const float facts[JOB_FEATURES - MAX_JOB_TYPES] = {
         (float)job->profile->gpus / 4,
         (float)(job->param_servers + partial->servers_left) / 2,

@@ -152,6 +152,7 @@ const struct placer fgd_placer = {
     .summary = "where GPU fragmentation grows least",
     .options = options,
     .state_bytes = sizeof(struct fgd),
+    .needs_trace = true,
     .create = create,
     .place = place,
 };

@@ -11,25 +11,48 @@ struct learned {
     struct interference interference;
     struct network network;
     struct tape tape;
-    const uint8_t *job_types;
+    struct placer_setup setup;
+    uint8_t *job_types; /* by profile: the network's job type */
+    bool *known;        /* by profile: its job type is set */
+    size_t type_capacity, known_capacity;
+    bool warned;
 };
 
 static bool create(void *state, struct placer_setup *setup)
 {
     struct learned *self = state;
-    const char *typed = spec_value(setup->spec, "model")->text, *unknown = NULL;
+    const char *typed = spec_value(setup->spec, "model")->text;
+    self->setup = *setup;
     if (!model_load(typed, TASK_PLACE, setup->seed, &self->network, setup->diag))
         return false;
-    self->job_types =
-        features_job_types(&self->network, setup->workload, false, &unknown, setup->arena);
-    if (!self->job_types || !tape_open(&self->tape, ACTOR_FLOATS) ||
+    if (!tape_open(&self->tape, ACTOR_FLOATS) ||
         !interference_init(&self->interference, setup->workload, setup->capacity->group_of,
                            setup->arena))
         return fail_memory(setup->diag);
     self->tape.weights = self->network.weights;
-    if (unknown && *self->network.type_names[0])
-        diag_warn(setup->diag, "learned: %s was not trained on jobs of model \"%s\"", typed,
-                  escaped(unknown).text);
+    return true;
+}
+
+static bool admit(void *state, const struct job_spec *spec, const struct job_profile *profile)
+{
+    struct learned *self = state;
+    const struct placer_setup *setup = &self->setup;
+    size_t count = (size_t)profile->id + 1;
+    if (!arena_reserve(setup->arena, self->job_types, self->type_capacity, count) ||
+        !arena_reserve(setup->arena, self->known, self->known_capacity, count))
+        return fail_memory(setup->diag);
+    if (self->known[profile->id])
+        return true;
+    const char *model =
+        profile_model_name(setup->workload, workload_profile(setup->workload, spec));
+    int type = network_job_type(&self->network, model, false);
+    self->job_types[profile->id] = (uint8_t)type;
+    self->known[profile->id] = true;
+    if (type == UNKNOWN_JOB_TYPE && *model && *self->network.type_names[0] && !self->warned) {
+        self->warned = true;
+        diag_warn(setup->diag, "learned: %s was not trained on jobs of model \"%s\"",
+                  spec_value(setup->spec, "model")->text, escaped(model).text);
+    }
     return true;
 }
 
@@ -52,6 +75,11 @@ static bool place(void *state, const struct place_request *request, struct place
         struct tensor logits = placer_forward(&self->network, &self->tape, self->job_types,
                                               &partial, request->capacity, allowed)
                                    .logits;
+        if (self->tape.failed) {
+            self->setup.arena->failed = true; /* the scheduler reports it */
+            resident_free(&self->interference, partial.resident);
+            return false;
+        }
         partial_take_action(&partial, best_action(logits.value, allowed, logits.rows * ACTIONS), 1);
     }
     partial_close(&partial, request, placement);
@@ -70,6 +98,7 @@ const struct placer learned_placer = {
     .state_bytes = sizeof(struct learned),
     .create = create,
     .place = place,
+    .admit = admit,
     .booked = interference_booked,
     .destroy = destroy,
 };

@@ -17,11 +17,28 @@ static struct free_state state_of(const struct capacity *capacity,
     return state;
 }
 
-static struct node_class **bucket_of(const struct node_classes *classes,
-                                     const struct free_state *state)
+static uint32_t hash_of(const struct free_state *state)
 {
     uint64_t hash = scramble(state->gpus + (uint64_t)state->cpu_milli) + (uint64_t)state->memory_mb;
-    return &classes->buckets[scramble(hash) & (classes->bucket_count - 1)];
+    return (uint32_t)scramble(hash);
+}
+
+struct sought_state {
+    const struct node_class *slots;
+    const struct free_state *state;
+};
+
+static bool has_state(const void *sought, uint32_t slot)
+{
+    const struct sought_state *key = sought;
+    return !memcmp(&key->slots[slot].state, key->state, sizeof *key->state);
+}
+
+static struct hash_slot *find_state(const struct node_classes *classes,
+                                    const struct free_state *state, uint32_t hash)
+{
+    return hash_index_find(&classes->by_state, hash, has_state,
+                           &(struct sought_state){classes->slots, state});
 }
 
 static bool earlier_first(const struct heap_node *a, const struct heap_node *b, const void *unused)
@@ -39,21 +56,21 @@ static void note_change(struct node_classes *classes, struct node_class *class)
 
 static struct node_class *class_for(struct node_classes *classes, const struct free_state *state)
 {
-    struct node_class **bucket = bucket_of(classes, state), *class;
-    for (class = *bucket; class; class = class->next)
-        if (!memcmp(&class->state, state, sizeof *state))
-            return class;
-    class = classes->unused;
+    uint32_t hash = hash_of(state);
+    struct hash_slot *entry = find_state(classes, state, hash);
+    if (entry->item_plus_1)
+        return &classes->slots[entry->item_plus_1 - 1];
+    struct node_class *class = classes->unused;
     if (class) {
-        classes->unused = class->next;
+        classes->unused = class->next_unused;
     } else {
         class = &classes->slots[classes->slot_count++];
         list_init(&class->recent);
     }
     class->state = *state;
     class->born = ++classes->clock;
-    class->next = *bucket;
-    return *bucket = class;
+    *entry = (struct hash_slot){(uint32_t)(class - classes->slots) + 1, hash};
+    return class;
 }
 
 void node_classes_withdraw(struct node_classes *classes, uint32_t position)
@@ -68,11 +85,9 @@ void node_classes_withdraw(struct node_classes *classes, uint32_t position)
     member->class = NULL;
     if (class->members)
         return;
-    struct node_class **link = bucket_of(classes, &class->state);
-    while (*link != class)
-        link = &(*link)->next;
-    *link = class->next;
-    class->next = classes->unused;
+    hash_index_remove(&classes->by_state,
+                      find_state(classes, &class->state, hash_of(&class->state)));
+    class->next_unused = classes->unused;
     classes->unused = class;
 }
 
@@ -98,13 +113,13 @@ struct node_classes *node_classes_new(const struct capacity *capacity, const str
     struct node_classes *classes = arena_array(arena, struct node_classes, 1);
     if (!classes)
         return NULL;
+    size_t hash_slots = 2 * (size_t)pool->node_count + 1;
     *classes = (struct node_classes){
         .capacity = capacity,
         .pool = pool,
         .members = arena_array(arena, struct class_member, pool->node_count),
         .slots = arena_array(arena, struct node_class, pool->node_count),
-        .buckets = arena_array(arena, struct node_class *, pool->by_room.width),
-        .bucket_count = pool->by_room.width,
+        .by_state = {arena_array(arena, struct hash_slot, hash_slots), hash_slots},
     };
     if (arena->failed)
         return NULL;

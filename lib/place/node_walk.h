@@ -8,7 +8,7 @@
 
 #include "place/pool_nodes.h"
 
-enum { MISSES_ALLOWED = 24 };
+enum { MISSES_ALLOWED = 24 }; /* before a search by masks switches to a ranking */
 
 /* Ties go to the cluster's order. */
 enum node_order {
@@ -20,12 +20,15 @@ enum node_order {
 struct node_walk {
     const struct place_request *request;
     enum node_order order;
-    int32_t units;
-    uint64_t bits; /* of pool.by_room that are still to visit */
-    uint32_t from, given, misses;
-    bool ranked;
+    int32_t units;   /* the least room that a pool node must have */
+    uint64_t bits;   /* of pool.by_room that are still to visit */
+    uint32_t from;   /* the position at which the search goes on */
+    uint32_t given;  /* pool nodes returned so far */
+    uint32_t misses; /* pool nodes that the masks offered in vain */
+    bool ranked;     /* it has switched to a ranking */
 };
 
+/* Starts a walk over the pool nodes with room for `units` (see demand_units). */
 struct node_walk node_walk(const struct place_request *request, enum node_order order,
                            int32_t units);
 /* The next pool node with room for the units, and its room; `pool_node` is NULL at the end. */

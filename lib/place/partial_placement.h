@@ -1,5 +1,5 @@
-/* For placers that put a job down task by task, a worker or a parameter server at a time, and that
- * look at who runs beside it. */
+/* A placement that is built one task at a time, where a task is a worker or a parameter server.
+ * It is for placers that look at the other jobs on a node. */
 #ifndef PLACE_PARTIAL_PLACEMENT_H
 #define PLACE_PARTIAL_PLACEMENT_H
 
@@ -8,33 +8,35 @@
 
 enum { MAX_CANDIDATES = 64, MAX_WORKERS = 16 };
 
+/* A node that the job may use. */
 struct candidate_node {
     const struct pool_node *pool_node;
     uint32_t node;
-    int32_t room;                   /* for workers, beyond those placed */
-    int32_t workers, param_servers; /* placed */
+    int32_t room;          /* for further workers */
+    int32_t workers;       /* placed here so far */
+    int32_t param_servers; /* placed here so far */
 };
 
 struct partial_placement {
     struct interference *interference;
-    struct resident_job *resident;
+    struct resident_job *resident; /* the job's tasks so far, as `interference` sees them */
     struct candidate_node candidates[MAX_CANDIDATES];
-    int count;
-    int32_t workers_left, servers_left;
+    int count;            /* of candidates */
+    int32_t workers_left; /* still to place */
+    int32_t servers_left; /* parameter servers still to place */
 };
 
-/* Lists all pool nodes of a small pool, and of a large one the emptiest and the fullest with room.
- * False, with nothing to close, if there is no choice to make or the job is one for place_packed.
- */
+/* Lists the candidates: all pool nodes of a small pool, and of a large one the emptiest and the
+ * fullest that have room. Returns false, with nothing to close, if place_packed is to decide. */
 bool partial_open(struct partial_placement *partial, struct interference *interference,
                   const struct place_request *request);
-/* Adds (sign 1) or takes back (-1) one task. */
+/* Adds (sign 1) or takes back (-1) a worker, or with `server` a parameter server. */
 void partial_add_task(struct partial_placement *partial, int candidate, bool server, int sign);
-/* Every task must be placed. */
+/* Turns the tasks into `placement`, once all of them are placed. */
 void partial_close(struct partial_placement *partial, const struct place_request *request,
                    struct placement *placement);
 
-/* The `booked` hook of a placer whose state begins with its neighbours. */
+/* The `booked` hook of a placer whose state begins with a struct interference. */
 void interference_booked(void *self, const struct job_spec *spec, const struct placement *placement,
                          int sign);
 

@@ -6,11 +6,11 @@
 #include "model/speed.h"
 #include "resource/capacity.h"
 
-/* Valid for the placer's whole life. */
+/* What create is given. What it points to stays valid for the placer's whole life. */
 struct placer_setup {
-    const struct spec *spec;
-    const struct workload *workload;
-    struct capacity *capacity; /* only create may change it, by capacity_add_racks */
+    const struct spec *spec;         /* the placer's options */
+    const struct workload *workload; /* with the true speeds */
+    struct capacity *capacity;       /* only create may change it, by capacity_add_racks */
     uint64_t seed;
     struct arena *arena;
     struct diag *diag;
@@ -20,11 +20,13 @@ struct placer_setup {
     bool compares_types;
 };
 
+/* A pool node, and how many of a job's GPUs it could hold. */
 struct node_room {
     const struct pool_node *pool_node;
     int32_t room;
 };
 
+/* One job to place on one GPU type. */
 struct place_request {
     const struct capacity *capacity;
     struct node_room *scratch; /* room for an entry per node */
@@ -40,7 +42,8 @@ struct placer {
     size_t state_bytes; /* `self`, zeroed before create */
     bool needs_trace;   /* create reads jobs that have not arrived; see placer_needs_trace */
 
-    bool (*create)(void *self, struct placer_setup *setup); /* may be NULL */
+    /* Reads the options and sets up `self`. May be NULL. */
+    bool (*create)(void *self, struct placer_setup *setup);
     /* Fills the empty placement, or returns false. It takes nothing: the scheduler may only be
      * asking. It must place on an empty cluster every job that could run there. */
     bool (*place)(void *self, const struct place_request *request, struct placement *placement);
@@ -57,9 +60,9 @@ struct placer {
     /* For a placer that tells jobs of one demand apart: equal for those that it treats alike. */
     uint32_t (*class_of)(void *self, const struct job_spec *spec,
                          const struct job_profile *profile);
-    /* For a placer with books of its own: whether the job may have these free GPUs, and the news
-     * that it took (sign 1) or left (-1) them. */
+    /* For a placer with rules of its own: whether the job may have these free GPUs. */
     bool (*allows)(void *self, const struct job_spec *spec, const struct placement *placement);
+    /* Called when a job takes (sign 1) or leaves (-1) its GPUs. */
     void (*booked)(void *self, const struct job_spec *spec, const struct placement *placement,
                    int sign);
     void (*destroy)(void *self); /* called even if create failed */
@@ -71,6 +74,7 @@ struct ranker *ranker_new(struct arena *arena);
 /* The registry: lib/place/registry.def has one line per placer. NULL-terminated. */
 extern const struct placer *const placers[];
 
+/* A placer with its options. */
 struct placer_choice {
     const struct placer *placer;
     struct spec spec;

@@ -101,6 +101,20 @@ bool placement_fill(struct placement *placement, const struct place_request *req
     return !needed;
 }
 
+static int by_number(const void *left, const void *right)
+{
+    return *(const uint32_t *)left < *(const uint32_t *)right ? -1 : 1;
+}
+
+void placement_sort(struct placement *placement, const struct capacity *capacity)
+{
+    qsort(placement->gpus, (size_t)placement->count, sizeof *placement->gpus, by_number);
+    placement->node_count = 0;
+    for (int32_t i = 0; i < placement->count; i++)
+        placement->node_count += !i || capacity_node_of(capacity, placement->gpus[i]) !=
+                                           capacity_node_of(capacity, placement->gpus[i - 1]);
+}
+
 static int roomiest_first(const void *left, const void *right)
 {
     const struct node_room *a = left, *b = right;

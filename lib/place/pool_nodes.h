@@ -5,6 +5,7 @@
 #include "place/placer.h"
 #include "resource/mig.h"
 
+/* Whether the job asks for a part of one GPU. */
 static inline bool wants_fraction(const struct demand *demand)
 {
     return demand->gpus && demand->share < WHOLE_GPU;
@@ -18,12 +19,12 @@ static inline int32_t demand_units(const struct demand *demand)
 
 /* How many of the job's units the pool node could hold. */
 int32_t node_room(const struct place_request *request, const struct pool_node *pool_node);
-/* How many of them its CPUs and memory alone could serve. */
+/* How many of the job's units the node's free CPUs and memory could serve. */
 int32_t node_serves(const struct place_request *request, const struct pool_node *pool_node);
 /* The pool node's fullest partly used GPU with room for the job's fraction, or NO_GPU. On a pool
  * node of more than 64 GPUs, the fullest to within a 64th of a GPU. */
 uint32_t node_shared_gpu(const struct place_request *request, const struct pool_node *pool_node);
-/* In millionths of a GPU; for a CPU job, over all of the node's. */
+/* The pool node's free millionths of a GPU; for a CPU job, over all GPUs of the node. */
 int64_t node_free_share(const struct capacity *capacity, const struct pool_node *pool_node);
 
 /* Whether a fraction fits on this very GPU of the GPU group. */
@@ -35,6 +36,7 @@ static inline bool gpu_has_room(const struct capacity *capacity, const struct gp
     return capacity->used[gpu] < WHOLE_GPU && mig_slice(capacity->mig_slots[gpu], share).slots;
 }
 
+/* The pool node's index in the request's pool. */
 static inline uint32_t node_position(const struct place_request *request,
                                      const struct pool_node *pool_node)
 {
@@ -52,22 +54,27 @@ void placement_add_share(struct placement *placement, const struct place_request
 bool placement_fill(struct placement *placement, const struct place_request *request,
                     const struct node_room *pool_nodes, size_t count);
 
+/* Puts the GPUs in the cluster's order, and counts their nodes. */
+void placement_sort(struct placement *placement, const struct capacity *capacity);
+
 /* Sorts the roomiest first, ties in the cluster's order. */
 void node_rooms_sort(struct node_room *pool_nodes, size_t count);
 
+/* Empties a placement and keeps its array. */
 static inline void placement_clear(struct placement *placement)
 {
     *placement = (struct placement){.gpus = placement->gpus};
 }
 
-/* packed.c: on the fewest nodes that have the room now, and among those the fullest. */
+/* Places a job on the fewest nodes that have the room now, and among those the fullest. */
 bool place_packed(const struct place_request *request, struct placement *placement);
-/* The same, but false if that is spread. */
+/* Packs a job, and returns false if the result is spread. */
 bool place_unspread(const struct place_request *request, struct placement *placement);
-/* For a job that no one node holds: packed, at a cost above that of any single node. */
+/* Packs a job that no one node holds, at a cost above that of any single node. With `strict`,
+ * returns false if the result is spread. */
 bool place_across(const struct place_request *request, struct placement *placement, bool strict);
 
-#define ACROSS_COST 0x1p32
+#define ACROSS_COST 0x1p32 /* above any node_cost */
 
 /* The option of every placer that can wait for a packed place. */
 #define STRICT_OPTION                                                                              \

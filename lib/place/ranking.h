@@ -1,14 +1,14 @@
 /* The pool nodes that have room for a job, from the cheapest, under any cost that depends only on
  * the job's demand and on what is free on the pool node. Ties go to the cluster's order.
  *
- * Each demand keeps a tournament over the pool's groups (groups.h), and catches up only when it is
- * asked. A call therefore costs the groups that changed since that demand last asked. */
+ * Each demand keeps a tournament over the pool's classes (groups.h), and catches up only when it is
+ * asked. A call therefore costs the classes that changed since that demand last asked. */
 #ifndef PLACE_RANKING_H
 #define PLACE_RANKING_H
 
 #include "place/placer.h"
 
-/* Below UINT32_MAX. Called only for a pool node that has the room. */
+/* The cost of a pool node that has room for the job. It is below UINT32_MAX. */
 typedef uint32_t node_cost(const void *context, const struct place_request *request,
                            const struct pool_node *pool_node);
 

@@ -6,9 +6,18 @@
  * where it differs from the packed one, and else the largest tensor's share of the model. */
 #include "place/node_walk.h"
 
+/* What skew has found out about one profile. */
+struct packing_rule {
+    type_set types; /* on which it waits for a packed place */
+    uint32_t class; /* equal where `types` is; 0 for none */
+    bool known;
+};
+
 struct skew {
-    type_set *packs;   /* by profile: the types on which it waits for a packed place */
-    uint32_t *classes; /* by profile: equal where `packs` is */
+    struct placer_setup setup;
+    struct packing_rule *rules; /* by profile */
+    size_t rule_capacity;
+    struct intern_table classes;
 };
 
 static type_set types_to_pack(const struct job_profile *profile, const struct spec *spec)
@@ -33,22 +42,37 @@ static bool create(void *self, struct placer_setup *setup)
         if (spec_value(setup->spec, shares[i])->number > 1)
             return fail_usage(setup->diag, "skew: %s: expected a share from 0 to 1, got \"%s\"",
                               shares[i], escaped(spec_value(setup->spec, shares[i])->text).text);
+    ((struct skew *)self)->setup = *setup;
+    return true;
+}
+
+static bool admit(void *self, const struct job_spec *spec, const struct job_profile *profile)
+{
     struct skew *skew = self;
-    const struct workload *workload = setup->workload;
-    skew->packs = arena_array(setup->arena, type_set, workload->profile_count);
-    skew->classes = arena_array(setup->arena, uint32_t, workload->profile_count);
-    bool ok = !setup->arena->failed;
-    bool many_nodes = workload->cluster->gpu_group_count > (size_t)workload->cluster->type_count;
-    struct intern_table seen = {0};
-    for (size_t id = 0; ok && many_nodes && id < workload->profile_count; id++) {
-        skew->packs[id] = types_to_pack(&workload->profiles[id], setup->spec);
-        if (!skew->packs[id])
-            continue;
-        setup->may_refuse = true;
-        ok = (skew->classes[id] = 1 + intern(&seen, &skew->packs[id], sizeof(type_set)));
-    }
-    intern_table_free(&seen);
-    return ok || fail_memory(setup->diag);
+    const struct placer_setup *setup = &skew->setup;
+    if (!arena_reserve(setup->arena, skew->rules, skew->rule_capacity, (size_t)profile->id + 1))
+        return fail_memory(setup->diag);
+    struct packing_rule *rule = &skew->rules[profile->id];
+    const struct cluster *cluster = setup->workload->cluster;
+    if (rule->known || cluster->gpu_group_count == (size_t)cluster->type_count)
+        return true;
+    rule->known = true;
+    rule->types = types_to_pack(workload_profile(setup->workload, spec), setup->spec);
+    if (!rule->types)
+        return true;
+    rule->class = 1 + intern(&skew->classes, &rule->types, sizeof rule->types);
+    return rule->class || fail_memory(setup->diag);
+}
+
+static bool may_refuse(void *self, const struct job_profile *profile)
+{
+    const struct skew *skew = self;
+    return skew->rules[profile->id].types;
+}
+
+static void destroy(void *self)
+{
+    intern_table_free(&((struct skew *)self)->classes);
 }
 
 static bool place(void *self, const struct place_request *request, struct placement *placement)
@@ -56,7 +80,7 @@ static bool place(void *self, const struct place_request *request, struct placem
     const struct skew *skew = self;
     if (request->profile->demand.gpus <= 1)
         return place_packed(request, placement);
-    if (skew->packs[request->profile->id] & type_bit(request->pool->type))
+    if (skew->rules[request->profile->id].types & type_bit(request->pool->type))
         return place_unspread(request, placement);
     return place_in_order(request, placement, FULLEST_FIRST);
 }
@@ -65,7 +89,7 @@ static uint32_t class_of(void *self, const struct job_spec *spec, const struct j
 {
     (void)spec;
     const struct skew *skew = self;
-    return skew->classes[profile->id];
+    return skew->rules[profile->id].class;
 }
 
 static const struct option_spec options[] = {
@@ -82,5 +106,8 @@ const struct placer skew_placer = {
     .state_bytes = sizeof(struct skew),
     .create = create,
     .place = place,
+    .admit = admit,
+    .may_refuse = may_refuse,
     .class_of = class_of,
+    .destroy = destroy,
 };

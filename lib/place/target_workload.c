@@ -13,29 +13,33 @@ struct tally {
     uint32_t jobs, order;
 };
 
-/* Returns the number of shapes, or -1. Jobs that can never run are left out. */
+/* Numbers the shapes in order of first arrival, and returns how many there are, or -1. Jobs that
+ * can never run are left out. */
 static int64_t count_shapes(const struct workload *workload, struct tally *tallies)
 {
-    uint32_t *jobs = mem_calloc(workload->profile_count + 1, sizeof *jobs);
-    if (!jobs)
-        return -1;
-    for (size_t j = 0; j < workload->jobs->count; j++)
-        jobs[workload->jobs->specs[j].request]++;
+    struct tally **by_profile = mem_calloc(workload->profile_count + 1, sizeof(struct tally *));
     struct intern_table seen = {0};
-    uint32_t id = 0;
-    for (size_t k = 0; id != NO_NAME && k < workload->profile_count; k++) {
-        const struct demand *demand = &workload->profiles[k].demand;
-        if (workload->profiles[k].reject_reason != REJECT_NONE)
+    bool ok = by_profile;
+    for (size_t j = 0; ok && j < workload->jobs->count; j++) {
+        const struct job_profile *profile =
+            workload_profile(workload, &workload->jobs->specs[workload->by_submit[j]]);
+        if (profile->reject_reason != REJECT_NONE)
             continue;
-        struct shape shape = {demand->cpu_milli, (int64_t)demand->gpus * demand->share,
-                              demand->types};
-        id = intern(&seen, &shape, sizeof shape);
-        if (id != NO_NAME)
-            tallies[id] = (struct tally){shape, tallies[id].jobs + jobs[k], id};
+        if (!by_profile[profile->id]) {
+            const struct demand *demand = &profile->demand;
+            struct shape shape = {demand->cpu_milli, demand_share(demand), demand->types};
+            uint32_t id = intern(&seen, &shape, sizeof shape);
+            ok = id != NO_NAME;
+            if (!ok)
+                break;
+            tallies[id] = (struct tally){shape, tallies[id].jobs, id};
+            by_profile[profile->id] = &tallies[id];
+        }
+        by_profile[profile->id]->jobs++;
     }
-    int64_t count = id == NO_NAME ? -1 : (int64_t)seen.count;
+    int64_t count = ok ? (int64_t)seen.count : -1;
     intern_table_free(&seen);
-    mem_free(jobs);
+    mem_free(by_profile);
     return count;
 }
 

@@ -11,54 +11,56 @@
 #define NO_GROUP UINT32_MAX
 #define NO_GPU UINT32_MAX
 
-/* A GPU group, or in a pool for CPU jobs a node. */
+/* One entry of a pool: a GPU group, or in a pool for CPU jobs a whole node. */
 struct pool_node {
-    uint32_t node, gpu_group;
-    int32_t idle;        /* GPUs with nothing on them */
+    uint32_t node;
+    uint32_t gpu_group;  /* NO_GROUP in a pool for CPU jobs */
+    int32_t idle;        /* GPUs with nothing on them; 0 while the node drains */
     uint32_t first_leaf; /* of its GPUs in the pool's by_share */
-    int64_t free_share;  /* over all its GPUs */
+    int64_t free_share;  /* in millionths of a GPU; 0 while the node drains */
 };
 
-/* The pool nodes that jobs of one partition may use on one type, in the order of the cluster table.
- */
+/* Where the jobs of one partition may run on one GPU type. */
 struct pool {
-    uint32_t id;
-    int type; /* NO_TYPE: for CPU jobs */
+    uint32_t id; /* below capacity.pool_count */
+    int type;    /* NO_TYPE: for CPU jobs */
     uint32_t partition;
-    struct pool_node *pool_nodes;
+    struct pool_node *pool_nodes; /* in the order of the cluster table */
     uint32_t node_count;
-    int32_t gpus, idle;
-    int64_t free_share;
-    /* By pool node. Bit n: it has n idle GPUs, 63 meaning at least so many. For CPU jobs, bit n:
-     * its free thousandths of a CPU take n binary digits. */
+    int32_t gpus;       /* in all */
+    int32_t idle;       /* the sum over its pool nodes */
+    int64_t free_share; /* the sum over its pool nodes */
+    /* By pool node. The bit is idle_bit of its idle GPUs, or for CPU jobs cpu_bit of its CPUs. */
     struct mask_tree by_room;
-    /* By GPU, only if some job wants a fraction. Bit n: partly used, with n/64 of it free. */
+    /* By GPU, once a job has asked for a fraction. A partly used GPU has its free share_bit. */
     struct mask_tree by_share;
-    uint32_t *leaf_nodes;
-    /* Only after capacity_add_racks. A rack is a pool of its own, for whole GPUs. */
-    struct pool *racks, *whole; /* `whole` is set in a rack: the pool that it is part of */
+    uint32_t *leaf_nodes; /* by leaf of by_share: the position of its pool node */
+    struct pool *racks;   /* after capacity_add_racks: a pool for each rack, for whole GPUs */
+    struct pool *whole;   /* in a rack: the pool that it is part of */
     uint32_t rack_count;
-    int32_t largest_rack;
-    struct mask_tree by_rack; /* the bit is rack_bit of its idle GPUs */
+    int32_t largest_rack;     /* in GPUs */
+    struct mask_tree by_rack; /* by rack. The bit is rack_bit of its idle GPUs. */
 };
 
+/* A node's entry in one pool. */
 struct membership {
     struct pool *pool;
     struct pool_node *pool_node;
 };
 
 struct node_state {
-    int64_t cpu_milli, memory_mb; /* free */
-    struct membership *members;
+    int64_t cpu_milli, memory_mb; /* free; cpu_milli is negative while the node is down */
+    struct membership *members;   /* its entries in all pools */
     uint32_t member_count;
     int32_t drains;     /* above 0 while it drains */
     uint64_t changed;   /* capacity.clock at its last change */
     struct link recent; /* in capacity.recent */
 };
 
+/* What is free in a GPU group, whether or not its node drains. */
 struct group_state {
-    int32_t idle;
-    int64_t free_share;
+    int32_t idle;         /* GPUs with nothing on them */
+    int64_t free_share;   /* in millionths of a GPU */
     uint64_t fingerprint; /* of its partly used GPUs, in any order */
 };
 
@@ -121,20 +123,22 @@ static inline struct pool *capacity_pool(const struct capacity *capacity, uint32
     return type == NO_TYPE ? state->cpu_pool : &state->gpu_pools[type];
 }
 
-/* `sign` is 1 to take and -1 to give back. GPUs and hosts (CPUs and memory) are booked apart,
- * since two jobs on the same GPUs each need their own hosts. */
+/* Takes (sign 1) or gives back (-1) the GPUs of a placement. */
 void capacity_book_gpus(struct capacity *capacity, const struct placement *placement, int sign);
+/* Takes or gives back a job's CPUs and memory. They are booked apart from the GPUs, since two jobs
+ * on the same GPUs each need their own. */
 void capacity_book_hosts(struct capacity *capacity, const struct placement *placement,
                          const struct demand *demand, int sign);
-/* All of an empty node, so that not even a job that needs nothing fits. */
+/* Takes an empty node down (sign 1), so that no job at all fits there, or brings it up (-1). */
 void capacity_book_node(struct capacity *capacity, uint32_t node, int sign);
 /* Starts (sign 1) or ends (-1) a drain. A draining node keeps its jobs, and its pools show no room
  * on it. capacity_gpus_free and capacity_hosts_free ignore drains, so that a job can stay put. */
 void capacity_drain_node(struct capacity *capacity, uint32_t node, int sign);
 /* Whether any node of the placement is draining. */
 bool capacity_is_draining(const struct capacity *capacity, const struct placement *placement);
+/* Whether the GPUs of a placement, or its share of one, are free. */
 bool capacity_gpus_free(const struct capacity *capacity, const struct placement *placement);
-/* Also checks that the nodes are in the demand's partition. */
+/* Whether the placement's nodes are in the demand's partition and have its CPUs and memory free. */
 bool capacity_hosts_free(const struct capacity *capacity, const struct placement *placement,
                          const struct demand *demand);
 /* How many of the placement's GPUs are in the partition. */
@@ -144,7 +148,13 @@ int32_t capacity_gpus_within(const struct capacity *capacity, const struct place
 /* The first idle GPU at or after `from`, or NO_GPU. */
 uint32_t capacity_next_idle(const struct capacity *capacity, uint32_t from);
 
-/* Of a placement with GPUs: the first in the cluster's order. */
+/* The node that has a GPU. */
+static inline uint32_t capacity_node_of(const struct capacity *capacity, uint32_t gpu)
+{
+    return capacity->cluster->gpu_groups[capacity->group_of[gpu]].node;
+}
+
+/* The first GPU group, in the cluster's order, of a placement with GPUs. */
 static inline uint32_t placement_first_group(const struct capacity *capacity,
                                              const struct placement *placement)
 {
@@ -168,7 +178,8 @@ static inline struct group_range pool_node_groups(const struct capacity *capacit
                : (struct group_range){pool_node->gpu_group, pool_node->gpu_group + 1};
 }
 
-/* The count itself where racks have at most 63 GPUs, else 63rds of the largest, rounded up. */
+/* The bit for a rack's idle GPUs: their number if no rack has over 63, else 63rds of the largest
+ * rack, rounded up. */
 static inline int rack_bit(const struct pool *pool, int32_t idle)
 {
     int64_t largest = pool->largest_rack;
@@ -181,16 +192,19 @@ static inline uint64_t scramble(uint64_t bits)
     return rng_next(&(struct rng){bits});
 }
 
+/* The bit for a number of idle GPUs. 63 means at least that many. */
 static inline int idle_bit(int32_t idle)
 {
     return idle < 63 ? idle : 63;
 }
 
+/* The bit for free CPUs: how many binary digits their thousandths take. */
 static inline int cpu_bit(int64_t cpu_milli)
 {
     return cpu_milli > 0 ? highest_bit((uint64_t)cpu_milli) + 1 : 0;
 }
 
+/* The bit for the free share of a GPU, in 64ths. */
 static inline int share_bit(int32_t free_share)
 {
     return (int)((int64_t)free_share * 64 / WHOLE_GPU);

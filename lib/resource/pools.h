@@ -50,6 +50,7 @@ static inline void share_update(const struct capacity *capacity, const struct me
                   offered ? (uint64_t)1 << share_bit(WHOLE_GPU - used) : 0);
 }
 
+/* Records whether a GPU has nothing on it. */
 static inline void capacity_mark_idle(struct capacity *capacity, uint32_t gpu, bool idle)
 {
     uint64_t *word = &capacity->idle_bits[gpu / 64], bit = (uint64_t)1 << gpu % 64;

@@ -6,12 +6,12 @@
 
 enum { SNAPSHOTS = 4, SNAPSHOT_ROWS = 8 };
 
-/* A job is seen at GLIMPSES instants that are spread evenly over its time on GPUs. */
+/* A job is seen at SNAPSHOTS instants that are spread evenly over its time on GPUs. */
 struct observation {
     float speed; /* relative to its speed alone and packed */
     int snapshot_count;
-    int row_counts[SNAPSHOTS];
-    float *rows[SNAPSHOTS]; /* of REWARD_FEATURES, one for each of its nodes */
+    int row_counts[SNAPSHOTS]; /* by snapshot */
+    float *rows[SNAPSHOTS];    /* by snapshot: a row of REWARD_FEATURES for each of its nodes */
 };
 
 struct history {
@@ -19,7 +19,8 @@ struct history {
     size_t count;
 };
 
-/* The workload's jobs are the run's results. The history lives in `arena`. */
+/* Reads the timeline of a run, whose results are the workload's jobs. The history lives in `arena`.
+ */
 MUST_USE bool history_read(struct history *history, struct table_source timeline,
                            const struct workload *workload, const uint8_t *job_types,
                            struct arena *arena, struct diag *diag);

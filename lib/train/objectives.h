@@ -1,16 +1,17 @@
-/* What train-placer can teach. Each objective lives in `arena`, and borrows what it is given. */
+/* The objectives of train-placer. Each lives in `arena` and borrows its arguments. NULL on failure.
+ */
 #ifndef TRAIN_OBJECTIVES_H
 #define TRAIN_OBJECTIVES_H
 
 #include "trace/generate.h"
 #include "train/trainer.h"
 
-/* Placing jobs like the workload's. Speeds are observed in the simulator; or, given the timeline of
- * a run whose results the workload's jobs are, in that alone. It names the network's job types. */
+/* Learns to place jobs like the workload's, and names the network's job types after their models.
+ * Speeds come from the simulator, or only from `timeline`, a past run of the workload's jobs. */
 struct objective_ops *placement_objective(struct trainer *trainer, const struct workload *workload,
                                           const struct table_source *timeline, struct arena *arena);
 
-/* Choosing the next job, on short traces from the generator. */
+/* Learns which job to start next, on short traces from the generator. */
 struct objective_ops *order_objective(struct trainer *trainer, const struct generator *generator,
                                       const struct trace_options *options,
                                       struct trace_request request, struct arena *arena);

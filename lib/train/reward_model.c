@@ -19,7 +19,7 @@ static struct tensor predict(const struct reward_model *reward_model, const stru
         count += episode->residents[j]->nodes;
     struct tensor rows = tape_input(reward_model->tape, count, REWARD_FEATURES);
     float *row = rows.value;
-    for (int j = 0; j < episode->resident_count; j++)
+    for (int j = 0; row && j < episode->resident_count; j++)
         for (const struct node_tasks *at = episode->residents[j]->tasks; at;
              at = at->next, row += REWARD_FEATURES)
             node_tasks_features(&episode->interference, reward_model->job_types, at, row);
@@ -41,6 +41,9 @@ float predicted_reward(const struct reward_model *reward_model, const struct epi
     aside.gradients = NULL;
     struct tensor losses = predict(
         &(struct reward_model){reward_model->network, &aside, reward_model->job_types}, episode);
+    reward_model->tape->failed = aside.failed;
+    if (aside.failed)
+        return 0;
     float sum = 0;
     for (int j = 0, first = 0; j < episode->resident_count; first += episode->residents[j++]->nodes)
         if (episode->residents[j]->nodes)
@@ -52,6 +55,8 @@ float reward_fit_episode(const struct reward_model *reward_model, const struct e
 {
     tape_rewind(reward_model->tape);
     struct tensor losses = predict(reward_model, episode);
+    if (reward_model->tape->failed)
+        return 0;
     float errors = 0;
     for (int j = 0, first = 0; j < episode->resident_count;
          first += episode->residents[j++]->nodes) {
@@ -77,6 +82,8 @@ float reward_fit_observation(const struct reward_model *reward_model,
         struct tensor rows = {observation->row_counts[g], REWARD_FEATURES, observation->rows[g],
                               NULL};
         losses[g] = network_reward(reward_model->network, reward_model->tape, rows);
+        if (reward_model->tape->failed)
+            return 0;
         worst[g] = slowest(losses[g], 0, rows.rows);
         excess += losses[g].value[worst[g]] / (float)count;
     }

@@ -50,6 +50,9 @@ static int choose(struct order_agent *agent, const struct order_view *view)
     tape_rewind(&tape);
     if (self->mode != IMITATE) {
         const float *logits = order_forward(&self->trainer->network, &tape, view).logits.value;
+        self->failed |= tape.failed;
+        if (tape.failed)
+            return action;
         action = self->mode == EXPLOIT
                      ? best_action(logits, view->allowed, count)
                      : draw_action(logits, view->allowed, count, &self->rng, chances);
@@ -135,6 +138,8 @@ static void learn_from(struct order_training *self, const struct decision *decis
         return;
     tape_rewind(tape);
     struct tensor logits = order_forward(&self->trainer->network, tape, view).logits;
+    if (tape->failed)
+        return;
     draw_action(logits.value, view->allowed, count, &self->rng, chances);
     if (self->mode == EXPLORE)
         reinforce(logits.gradient, chances, count, decision->action,

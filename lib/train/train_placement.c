@@ -42,13 +42,16 @@ static bool is_placed(const struct partial_placement *partial)
     return !partial->workers_left && !partial->servers_left;
 }
 
-static void take_turn(struct placement_training *self, struct turn *turn, struct rng *rng)
+/* False if the tape is full. */
+static bool take_turn(struct placement_training *self, struct turn *turn, struct rng *rng)
 {
     struct partial_placement *partial = &self->episode.partial;
     bool allowed[MAX_PLACEMENT_ACTIONS];
     int count = (partial->count + 1) * ACTIONS, choices = 0;
     turn->output = placer_forward(self->reward_model.network, self->reward_model.tape,
                                   self->reward_model.job_types, partial, NULL, allowed);
+    if (self->reward_model.tape->failed)
+        return false;
     turn->action = draw_action(turn->output.logits.value, allowed, count, rng, turn->chances);
     for (int i = 0; i < count; i++)
         choices += allowed[i];
@@ -59,6 +62,7 @@ static void take_turn(struct placement_training *self, struct turn *turn, struct
     float chance = turn->chances[turn->action];
     turn->weight = chance / ((1 - EXPLORATION) * chance + EXPLORATION / (float)choices);
     partial_take_action(partial, turn->action, 1);
+    return true;
 }
 
 /* Places the job, learns from what that adds to the reward, and takes it off again. */
@@ -69,7 +73,8 @@ static void play(struct placement_training *self, bool predicted, float before, 
     int count = 0;
     tape_rewind(self->reward_model.tape);
     for (; !is_placed(&self->episode.partial); count++)
-        take_turn(self, &turns[count], rng);
+        if (!take_turn(self, &turns[count], rng))
+            return;
     float gain = reward_of(self, predicted) - before, later = 1;
     while (count--) {
         struct turn *turn = &turns[count];
@@ -122,7 +127,7 @@ static bool train(struct objective_ops *objective, struct trainer *trainer, int6
         return false;
     tape_rewind(&trainer->tape);
     play(self, false, reward_of(self, false), bonus, &rng, notes);
-    if (!trainer->applied)
+    if (!trainer->applied || trainer->tape.failed)
         return true;
     int64_t old_step =
         trainer->applied - 1 - rng_below(&rng, (uint32_t)usec_min(trainer->applied, REPLAY_STEPS));
@@ -156,6 +161,8 @@ static bool evaluate(struct objective_ops *objective, struct trainer *trainer, i
         struct tensor logits = placer_forward(&trainer->network, &trainer->tape,
                                               self->reward_model.job_types, partial, NULL, allowed)
                                    .logits;
+        if (trainer->tape.failed)
+            return true; /* the trainer reports it */
         partial_take_action(partial, best_action(logits.value, allowed, logits.rows * ACTIONS), 1);
     }
     scores[SCORE_REWARD] += reward_of(self, false);
@@ -175,21 +182,35 @@ static bool evaluate(struct objective_ops *objective, struct trainer *trainer, i
     return true;
 }
 
-struct objective_ops *placement_objective(struct trainer *trainer, const struct workload *workload,
-                                          const struct table_source *timeline, struct arena *arena)
+/* Names the network's job types after the workload's models. Returns the type of each profile, or
+ * NULL when out of memory. */
+static const uint8_t *learn_job_types(struct trainer *trainer, const struct workload *workload,
+                                      struct arena *arena)
 {
+    uint8_t *types = arena_array(arena, uint8_t, workload->profile_count);
     const char *unknown = NULL;
-    struct placement_training *self = arena_array(arena, struct placement_training, 1);
-    const uint8_t *job_types =
-        features_job_types(&trainer->network, workload, true, &unknown, arena);
-    if (!self || !job_types) {
-        (void)fail_memory(trainer->diag);
-        return NULL;
+    for (size_t id = 0; types && id < workload->profile_count; id++) {
+        const char *model = profile_model_name(workload, &workload->profiles[id]);
+        types[id] = (uint8_t)network_job_type(&trainer->network, model, true);
+        if (types[id] == UNKNOWN_JOB_TYPE && *model && !unknown)
+            unknown = model;
     }
     if (unknown)
         diag_warn(trainer->diag,
                   "the network tells %d models apart; \"%s\" and any later ones count as one",
                   MAX_JOB_TYPES - 1, escaped(unknown).text);
+    return types;
+}
+
+struct objective_ops *placement_objective(struct trainer *trainer, const struct workload *workload,
+                                          const struct table_source *timeline, struct arena *arena)
+{
+    struct placement_training *self = arena_array(arena, struct placement_training, 1);
+    const uint8_t *job_types = learn_job_types(trainer, workload, arena);
+    if (!self || !job_types) {
+        (void)fail_memory(trainer->diag);
+        return NULL;
+    }
     self->objective = (struct objective_ops){BATCH, EPISODE_TASKS, 3e-3f,
                                              train, evaluate,      .evaluation_count = EVALUATIONS};
     self->reward_model = (struct reward_model){&trainer->network, &trainer->tape, job_types};

@@ -152,6 +152,8 @@ static bool take_step(struct trainer *trainer, struct objective_ops *objective, 
         if (!objective->train(objective, trainer, step, index,
                               sums + weights + (size_t)index * objective->note_floats))
             return false;
+        if (trainer->tape.failed)
+            return fail_memory(trainer->diag);
     }
     ranks_begin_sum(trainer->ranks, slot_of(trainer, step), sums, count);
     if (step - trainer->applied == trainer->staleness)
@@ -169,6 +171,8 @@ static bool add_row(struct trainer *trainer, struct objective_ops *objective, in
          index += trainer->ranks->count)
         if (!objective->evaluate(objective, trainer, index, scores))
             return false;
+    if (trainer->tape.failed)
+        return fail_memory(trainer->diag);
     ranks_sum(trainer->ranks, scores, SCORES);
     cells[CURVE_REWARD] = scores[SCORE_REWARD] / scores[SCORE_CASES];
     cells[CURVE_ERROR] =

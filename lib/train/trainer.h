@@ -17,8 +17,8 @@ enum { SCORE_REWARD, SCORE_CASES, SCORE_ERROR, SCORE_ERROR_CASES, SCORES };
 struct trainer;
 
 struct objective_ops {
-    int batch;
-    size_t note_floats; /* that a case leaves for replay */
+    int batch;          /* cases per step */
+    size_t note_floats; /* how many floats a case keeps for replay */
     float learning_rate;
     /* Adds one case's gradients to trainer->tape.gradients, and fills its zeroed notes. */
     bool (*train)(struct objective_ops *objective, struct trainer *trainer, int64_t step, int index,
@@ -27,34 +27,37 @@ struct objective_ops {
     bool (*evaluate)(struct objective_ops *objective, struct trainer *trainer, int index,
                      float *scores);
     int evaluation_count;
-    void (*destroy)(struct objective_ops *objective);
+    void (*destroy)(struct objective_ops *objective); /* may be NULL */
 };
 
 struct trainer {
     /* Set by the caller. */
     struct network network;
     const struct ranks *ranks;
-    const char *path;
+    const char *path; /* of the model file */
     int64_t steps;
-    int staleness;
-    uint64_t seed, settings;
+    int staleness; /* by how many steps a gradient is applied late */
+    uint64_t seed;
+    uint64_t settings;                                          /* see checkpoint.settings */
     void (*progress)(void *context, size_t done, size_t total); /* may be NULL */
     void *progress_context;
     struct diag *diag;
 
+    /* The trainer's own. */
     struct tape tape;
     int64_t applied; /* steps whose gradients are in the weights */
     struct checkpoint checkpoint;
     float *moments, *notes, *curve; /* parts of the checkpoint's state */
-    float *sums;
-    struct device *device;
+    float *sums;           /* the gradients and notes of the steps that are not yet applied */
+    struct device *device; /* multiplies matrices */
 };
 
-/* With `resume`, rank 0 reads the checkpoint at `path` if there is one. */
+/* Allocates the state. With `resume`, rank 0 reads the checkpoint at `path` if there is one. */
 MUST_USE bool trainer_start(struct trainer *trainer, const struct objective_ops *objective,
                             bool resume);
-/* Rank 0 writes the model to `path` at each row of the curve. */
+/* Takes the remaining steps. Rank 0 writes the model to `path` at each row of the curve. */
 MUST_USE bool trainer_run(struct trainer *trainer, struct objective_ops *objective);
+/* Writes the learning curve as a table. */
 void trainer_write_curve(const struct trainer *trainer, struct writer *writer);
 void trainer_free(struct trainer *trainer);
 
@@ -64,6 +67,7 @@ const float *trainer_notes(const struct trainer *trainer, const struct objective
 
 #define EVALUATION_STEP (-1)
 
+/* The random numbers of one case of a step, or of EVALUATION_STEP. */
 static inline struct rng case_rng(const struct trainer *trainer, int64_t step, int index)
 {
     return rng_seeded(rng_seeded(trainer->seed, (uint64_t)step).state, (uint64_t)index);

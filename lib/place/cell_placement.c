@@ -1,0 +1,187 @@
+#include "place/cell_placement.h"
+
+#include "place/pool_nodes.h"
+
+bool cell_state_init(struct cell_state *self, const struct capacity *capacity, struct arena *arena)
+{
+    *self =
+        (struct cell_state){.gpus = arena_array(arena, struct gpu_use, capacity->cluster->gpus)};
+    return buddy_init(&self->buddy, capacity, arena);
+}
+
+/* A job of the tenant comes to (sign 1) or leaves (-1) a GPU. */
+static void use(struct cell_state *self, struct cell_binding binding, uint32_t gpu, int sign)
+{
+    struct logical_cell *cell = binding.cell;
+    if (cell->at == NO_GPU)
+        buddy_bind(&self->buddy, cell->level, cell->at = binding.at);
+    cell->idle -= !self->gpus[gpu].jobs;
+    self->gpus[gpu].jobs += sign;
+    cell->idle += !self->gpus[gpu].jobs;
+    mask_tree_set(&cell->owned->by_idle, (size_t)(cell - cell->owned->cells),
+                  (uint64_t)1 << idle_bit(cell->idle));
+    if (cell->idle == 1 << cell->level) {
+        buddy_unbind(&self->buddy, cell->level, cell->at);
+        cell->at = NO_GPU;
+    }
+}
+
+static bool gpu_node_serves(const struct place_request *request, uint32_t gpu, int32_t count)
+{
+    const struct capacity *capacity = request->capacity;
+    uint32_t node = capacity->cluster->gpu_groups[capacity->group_of[gpu]].node;
+    return node_in_partition(&capacity->cluster->nodes[node], request->profile->demand.partition) &&
+           node_serves(request, &(struct pool_node){.node = node}) >= count;
+}
+
+static bool take_at(struct cell_state *self, const struct place_request *request,
+                    struct cell_binding binding, int32_t count, struct placement *placement)
+{
+    const struct capacity *capacity = request->capacity;
+    uint32_t *gpus = placement->gpus + placement->count,
+             end = binding.at + (1u << binding.cell->level);
+    if (!gpu_node_serves(request, binding.at, count))
+        return false;
+    int32_t found = 0;
+    for (uint32_t gpu = binding.at;
+         found < count && gpu < end && (gpu = capacity_next_idle(capacity, gpu)) < end; gpu++)
+        gpus[found++] = gpu;
+    if (found < count)
+        return false;
+    for (int32_t i = 0; i < count; i++)
+        use(self, self->gpus[gpus[i]].proposed = binding, gpus[i], 1);
+    placement->count += count;
+    return true;
+}
+
+static bool take(struct cell_state *self, const struct place_request *request,
+                 struct logical_cell *cell, int32_t count, struct placement *placement)
+{
+    struct cell_binding binding = {cell, cell->at, placement->note};
+    if (cell->at != NO_GPU)
+        return take_at(self, request, binding, count, placement);
+    while ((binding.at = buddy_next(&self->buddy, request->pool->type, cell->level, binding.at)) !=
+           NO_GPU)
+        if (take_at(self, request, binding, count, placement))
+            return true;
+    return false;
+}
+
+/* The rest of the job from the fullest cell that has it, or with `whole` all of the roomiest. */
+static bool take_next(struct cell_state *self, const struct place_request *request,
+                      struct tenant_cells *owned, bool whole, struct placement *placement)
+{
+    int32_t needed = request->profile->demand.gpus - placement->count;
+    uint32_t unbound_tried = 0; /* by level: such cells are all alike */
+    uint64_t bits = mask_tree_union(&owned->by_idle) & bits_from(whole ? 1 : idle_bit(needed));
+    for (uint64_t bit; bits; bits ^= bit) {
+        bit = (uint64_t)1 << (whole ? highest_bit(bits) : lowest_bit(bits));
+        for (uint32_t c = 0; (c = mask_tree_next(&owned->by_idle, c, bit)) != NO_LEAF; c++) {
+            struct logical_cell *cell = &owned->cells[c];
+            uint32_t alike = cell->at == NO_GPU ? 1u << cell->level : 0;
+            if ((cell->idle < needed) != whole || unbound_tried & alike)
+                continue;
+            if (take(self, request, cell, whole ? cell->idle : needed, placement))
+                return true;
+            unbound_tried |= alike;
+        }
+    }
+    return false;
+}
+
+static bool take_cells(struct cell_state *self, const struct place_request *request,
+                       struct tenant_cells *owned, struct placement *placement)
+{
+    int32_t gpus = request->profile->demand.gpus, held = 0;
+    /* Each step stands for the next of the largest cells, so the job gets no more than those. */
+    for (uint32_t step = 0; held < gpus && step < owned->cell_count; step++) {
+        held += 1 << owned->cells[step].level;
+        if (take_next(self, request, owned, false, placement) || held >= gpus ||
+            !take_next(self, request, owned, true, placement))
+            break;
+    }
+    for (int32_t i = placement->count; i--;)
+        use(self, self->gpus[placement->gpus[i]].proposed, placement->gpus[i], -1);
+    return placement->count == gpus;
+}
+
+static bool share_last_gpu(struct cell_state *self, const struct place_request *request,
+                           const struct tenant_cells *owned, struct placement *placement)
+{
+    const struct capacity *capacity = request->capacity;
+    uint32_t gpu = owned->last_shared;
+    if (gpu == NO_GPU || !self->gpus[gpu].jobs || self->gpus[gpu].booked.cell->owned != owned ||
+        !gpu_node_serves(request, gpu, 1) ||
+        !gpu_has_room(capacity, &capacity->cluster->gpu_groups[capacity->group_of[gpu]], gpu,
+                      request->profile->demand.share))
+        return false;
+    self->gpus[gpu].proposed = self->gpus[gpu].booked;
+    self->gpus[gpu].proposed.note = placement->note;
+    placement->gpus[0] = gpu;
+    return true;
+}
+
+bool cells_place(struct cell_state *self, const struct place_request *request, uint32_t tenant,
+                 struct placement *placement)
+{
+    const struct capacity *capacity = request->capacity;
+    const struct job_profile *profile = request->profile;
+    int type = request->pool->type;
+    struct tenant_cells *owned =
+        &self->owned[(size_t)tenant * (size_t)capacity->cluster->type_count + type];
+    if (!placement->note) /* The parts of a job on several types have one note. */
+        placement->note = self->note = self->note % UINT32_MAX + 1;
+    if (wants_fraction(&profile->demand)) {
+        bool placed = share_last_gpu(self, request, owned, placement) ||
+                      take_cells(self, request, owned, placement);
+        if (placed)
+            placement_add_share(placement, request, placement->gpus[0]);
+        return placed;
+    }
+    if (!take_cells(self, request, owned, placement))
+        return false;
+    placement->share = WHOLE_GPU;
+    placement_sort(placement, capacity);
+    return capacity_hosts_free(capacity, placement, &profile->demand) &&
+           !(profile->demand.packed_only & type_bit(type) &&
+             placement_is_spread(placement, profile, type));
+}
+
+static struct cell_binding binding_on(struct cell_state *self, const struct placement *placement,
+                                      int32_t i)
+{
+    struct gpu_use *gpu = &self->gpus[placement->gpus[i]];
+    return gpu->proposed.note == placement->note ? gpu->proposed : gpu->booked;
+}
+
+bool cells_allow(struct cell_state *self, uint32_t tenant, const struct placement *placement)
+{
+    if (!placement->note)
+        return tenant == NO_NAME || !placement->count;
+    size_t types = (size_t)self->buddy.capacity->cluster->type_count;
+    int32_t done = 0;
+    for (; done < placement->count; done++) {
+        struct cell_binding binding = binding_on(self, placement, done);
+        if ((size_t)(binding.cell->owned - self->owned) / types != tenant ||
+            (binding.cell->at == NO_GPU
+                 ? !buddy_may_bind(&self->buddy, binding.cell->level, binding.at)
+                 : binding.cell->at != binding.at))
+            break;
+        use(self, binding, placement->gpus[done], 1);
+    }
+    for (int32_t i = done; i--;)
+        use(self, binding_on(self, placement, i), placement->gpus[i], -1);
+    return done == placement->count;
+}
+
+void cells_book(struct cell_state *self, const struct placement *placement, int sign)
+{
+    for (int32_t i = 0; placement->note && i < placement->count; i++) {
+        struct gpu_use *gpu = &self->gpus[placement->gpus[i]];
+        if (sign > 0 && !gpu->jobs)
+            gpu->booked = binding_on(self, placement, i);
+        use(self, gpu->booked, placement->gpus[i], sign);
+        if (sign > 0 && placement->share < WHOLE_GPU)
+            gpu->booked.cell->owned->last_shared = placement->gpus[i];
+    }
+}

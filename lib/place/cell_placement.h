@@ -1,0 +1,39 @@
+/* Places a tenant's jobs within its cells, and binds those cells to GPUs while they are in use. */
+#ifndef PLACE_CELL_PLACEMENT_H
+#define PLACE_CELL_PLACEMENT_H
+
+#include "place/cells.h"
+
+/* The cell through which a placement uses a GPU. */
+struct cell_binding {
+    struct logical_cell *cell;
+    uint32_t at;   /* the first GPU that the cell is, or would be, bound to */
+    uint32_t note; /* placement.note, which identifies the placement */
+};
+
+struct gpu_use {
+    struct cell_binding proposed; /* by the last placement that was offered with this GPU */
+    struct cell_binding booked;   /* by the last one that took it */
+    int32_t jobs;                 /* tenants' jobs that are on it */
+};
+
+struct cell_state {
+    struct buddy buddy;
+    struct tenant_cells *owned; /* by tenant and type; set by the caller */
+    struct gpu_use *gpus;       /* by GPU */
+    uint32_t note;              /* of the last placement */
+};
+
+/* Starts with nothing promised and nothing bound. False when out of memory. */
+MUST_USE bool cell_state_init(struct cell_state *self, const struct capacity *capacity,
+                              struct arena *arena);
+/* Chooses GPUs for a job in the tenant's cells, and takes nothing. */
+bool cells_place(struct cell_state *self, const struct place_request *request, uint32_t tenant,
+                 struct placement *placement);
+/* Whether a job of the tenant (NO_NAME: a borrower) may have these GPUs back. Their cells must be
+ * bound where they were, or be free to bind there. */
+bool cells_allow(struct cell_state *self, uint32_t tenant, const struct placement *placement);
+/* Records that a job took (sign 1) or left (-1) its GPUs. */
+void cells_book(struct cell_state *self, const struct placement *placement, int sign);
+
+#endif
