@@ -9,20 +9,13 @@ bool elastic_create(struct elastic *elastic, const struct policy_setup *setup,
                     const struct elastic_rules *rules)
 {
     const struct workload *workload = setup->workload;
-    size_t jobs = workload->jobs->count;
     elastic->setup = *setup;
     elastic->rules = rules;
     elastic->clock = clock_start(setup);
     elastic->window = WINDOW + 2 * (size_t)workload->cluster->gpus;
-    size_t most = 2 * elastic->window < jobs ? 2 * elastic->window : jobs;
     elastic->knapsack.type_count = workload->cluster->type_count;
-    elastic->knapsack.items = arena_array(setup->arena, struct knapsack_item, most);
-    elastic->items = arena_array(setup->arena, struct elastic_item, most);
-    elastic->order = arena_array(setup->arena, struct elastic_item *, most);
     list_init(&elastic->members);
-    if (setup->arena->failed)
-        return fail_memory(setup->diag);
-    if (!jobs_have_column(workload->jobs, "min_gpus") &&
+    if (workload->jobs->count && !jobs_have_column(workload->jobs, "min_gpus") &&
         !jobs_have_column(workload->jobs, "max_gpus"))
         diag_warn(setup->diag, "%s: %s has neither min_gpus nor max_gpus, so no job is resized",
                   setup->spec->name, workload->jobs->source);
@@ -37,22 +30,29 @@ void elastic_destroy(void *self)
     knapsack_free(&elastic->knapsack);
     mem_free(elastic->options);
     mem_free(elastic->sizes);
+    mem_free(elastic->knapsack.items);
+    mem_free(elastic->items);
+    mem_free(elastic->order);
 }
 
 bool elastic_notify(void *self, struct event event)
 {
     struct elastic *elastic = self;
     struct job *job = event.job;
+    if (event.type == EVENT_TIMER)
+        return true;
+    struct elastic_job *state = job_state(job);
+    struct backlog *backlog = job->profile->demand.gpus ? &elastic->overflow : &elastic->cpu_jobs;
     if (event.type == EVENT_ARRIVAL) {
         if (elastic->rules->tunes)
             sched_tune(elastic->setup.sched, job);
-        return backlog_add(job->profile->demand.gpus ? &elastic->overflow : &elastic->cpu_jobs, job,
-                           0) ||
-               fail_memory(elastic->setup.diag);
+        return backlog_add(backlog, job, 0) || fail_memory(elastic->setup.diag);
     }
-    if (event_is_stop(event) && ((struct elastic_job *)job_state(job))->member) {
-        list_remove(&((struct elastic_job *)job_state(job))->link);
+    if (state->member) {
+        list_remove(&state->link);
         elastic->member_count--;
+    } else if (event.type == EVENT_CANCELLATION) {
+        backlog_remove(backlog, job);
     }
     return true;
 }
@@ -76,8 +76,6 @@ static enum offer_result admit(void *self, struct job *job)
 static enum offer_result start_early(void *self, struct job *job)
 {
     struct elastic *elastic = self;
-    if (elastic->member_count >= 2 * elastic->window)
-        return OFFER_STOP;
     return sched_assign_fastest(elastic->setup.sched, job) ? join(elastic, job) : OFFER_PASSED;
 }
 
@@ -115,6 +113,11 @@ static bool gather(struct elastic *elastic, bool everyone)
 {
     struct knapsack *knapsack = &elastic->knapsack;
     struct sched *sched = elastic->setup.sched;
+    size_t most = elastic->member_count;
+    if (!array_reserve(knapsack->items, elastic->selection_capacity, most) ||
+        !array_reserve(elastic->items, elastic->item_capacity, most) ||
+        !array_reserve(elastic->order, elastic->order_capacity, most))
+        return false;
     bool any_room = false;
     for (int type = 0; type < knapsack->type_count; type++)
         any_room |=
@@ -190,6 +193,15 @@ static void apply(struct elastic *elastic)
             assign_less(elastic, elastic->order[i]);
 }
 
+/* If none does, none fits an empty cluster, and a round would change nothing. */
+static bool any_member_runs(struct elastic *elastic)
+{
+    for (struct link *at = elastic->members.next; at != &elastic->members; at = at->next)
+        if (sched_staged(job_of_state(container_of(at, struct elastic_job, link))))
+            return true;
+    return false;
+}
+
 bool elastic_decide(void *self)
 {
     struct elastic *elastic = self;
@@ -203,6 +215,6 @@ bool elastic_decide(void *self)
     }
     backlog_offer(&elastic->overflow, start_early, elastic);
     backlog_offer(&elastic->cpu_jobs, start_cpu_job, elastic->setup.sched);
-    clock_await(&elastic->clock, elastic->member_count);
+    clock_await(&elastic->clock, any_member_runs(elastic));
     return true;
 }

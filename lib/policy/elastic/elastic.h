@@ -1,8 +1,8 @@
 /* What elastic policies have in common. Each round, a policy chooses for every job one of its
- * options, a type and a size, or none. Within a round it is asked again for the waiting jobs and
- * the idle GPUs alone. A rigid job is one with a single size.
+ * options, a GPU type and a size, or none. Within a round it is asked again, for the waiting jobs
+ * and the idle GPUs only. A rigid job is a job with a single size.
  *
- * A policy's state begins with a `struct elastic`; ELASTIC_POLICY supplies its hooks. */
+ * A policy's state begins with a `struct elastic`, and ELASTIC_POLICY supplies its hooks. */
 #ifndef POLICY_ELASTIC_ELASTIC_H
 #define POLICY_ELASTIC_ELASTIC_H
 
@@ -13,81 +13,96 @@
 
 struct elastic;
 
+/* What tells one elastic policy from another. */
 struct elastic_rules {
-    /* Sets `chosen` in elastic->knapsack.items, within its room. The jobs are in order of arrival.
-     */
+    /* Sets `chosen` in each of elastic->knapsack.items, within the knapsack's room. The items are
+     * in order of arrival. It may be called several times in one decision. */
     bool (*choose)(struct elastic *elastic);
-    /* May be NULL. A job's smallest size is always allowed. */
+    /* Whether the policy uses this size on this type. NULL allows all. A job's smallest size is
+     * always allowed. */
     bool (*allows)(const struct elastic *elastic, const struct job_profile *size, int type);
-    bool tunes; /* batch sizes */
+    /* Whether jobs run at their best batch size. */
+    bool tunes;
 };
 
-/* Beside each of knapsack.options. */
+/* The size that an option of the knapsack stands for. */
 struct size_option {
-    const struct job_profile *size;
-    double speed; /* packed */
+    const struct job_profile *size; /* the job's profile at that size */
+    double speed;                   /* packed, on the option's type */
 };
 
-/* Beside each of knapsack.items. */
+/* The job that an item of the knapsack stands for. The policy may use the last three fields. */
 struct elastic_item {
-    struct job *job;
-    int32_t current; /* the option that it runs on, or NO_OPTION */
-    int32_t next;    /* the rest is for the policy */
-    double key;
-    struct heap_node node;
+    struct job *job;       /* a member */
+    int32_t current;       /* the option that it runs on, or NO_OPTION */
+    int32_t next;          /* an option that it may step up to */
+    double key;            /* for elastic_sort, or for a heap */
+    struct heap_node node; /* its place in that heap */
 };
 
+/* An elastic policy's state for a job. */
 struct elastic_job {
     struct timer place; /* in a backlog */
-    struct link link;
-    bool member;
+    struct link link;   /* in elastic.members */
+    bool member;        /* it takes part in rounds */
 };
 
+/* The common state of elastic policies. */
 struct elastic {
-    struct policy_setup setup;
-    const struct elastic_rules *rules;
-    struct round_clock clock;
-    struct link members;
-    size_t member_count, window;
-    struct backlog overflow, cpu_jobs;
+    struct policy_setup setup;         /* a copy of what create was given */
+    const struct elastic_rules *rules; /* borrowed */
+    struct round_clock clock;          /* when rounds begin */
+    struct link members;               /* the jobs that take part in rounds, in order of joining */
+    size_t member_count;               /* the length of that list */
+    size_t window;                     /* with this many members, a job joins only by starting */
+    struct backlog overflow;           /* GPU jobs that are not yet members */
+    struct backlog cpu_jobs;           /* waiting jobs that need no GPU */
 
-    struct knapsack knapsack;
-    struct knapsack_option *options;
-    struct size_option *sizes;
-    struct elastic_item *items, **order;
-    size_t option_capacity, size_capacity;
+    struct knapsack knapsack;        /* the problem of this decision */
+    struct knapsack_option *options; /* the knapsack's options */
+    struct size_option *sizes;       /* by option */
+    struct elastic_item *items;      /* by item of the knapsack */
+    struct elastic_item **order;     /* the items, for elastic_sort */
+    size_t option_capacity, size_capacity, selection_capacity, item_capacity, order_capacity;
 };
 
+/* Starts the zeroed state. Call elastic_destroy whether or not it succeeds. */
 MUST_USE bool elastic_create(struct elastic *elastic, const struct policy_setup *setup,
                              const struct elastic_rules *rules);
+/* The notify hook. */
 MUST_USE bool elastic_notify(void *self, struct event event);
+/* The decide hook. */
 MUST_USE bool elastic_decide(void *self);
+/* The destroy hook. */
 void elastic_destroy(void *self);
 
+/* The fields of a `struct policy` that all elastic policies have alike. */
 #define ELASTIC_POLICY                                                                             \
     .shape = "elastic", .job_bytes = sizeof(struct elastic_job), .notify = elastic_notify,         \
     .decide = elastic_decide
 
+/* The item's options and its chosen one. */
 static inline struct knapsack_item *selection_of(const struct elastic *elastic,
                                                  const struct elastic_item *item)
 {
     return &elastic->knapsack.items[item - elastic->items];
 }
 
-/* Whether the option has room if the job gives up what it has chosen. */
+/* The steps that policies choose by (size_selection.c). */
+
+/* Whether the option has room once the job gives up what it has chosen. */
 bool elastic_has_room(const struct elastic *elastic, const struct knapsack_item *selection,
                       int32_t option);
-/* Chooses for the greatest sum of the options' values, by --solver. */
+/* Chooses for the greatest sum of the options' values, with the solver that --solver names. */
 MUST_USE bool elastic_solve(struct elastic *elastic);
-/* Sorts elastic->order by the bidders' keys, the lowest first. */
+/* Sorts elastic->order by the items' keys, the lowest first, and then by arrival. */
 void elastic_sort(struct elastic *elastic);
-/* What is left of a speed by a restart, as Pollux reckons it; 1 if the option needs none. */
+/* The part of an option's speed that is left after Pollux's penalty for a restart. It is 1 if the
+ * option needs no restart. */
 double elastic_discount(const struct elastic *elastic, const struct elastic_item *item,
                         int32_t option);
-
-/* Gives each job that has nothing its smallest size, in order, on the fastest type with
- * room. Then takes the step up with the most gain for a GPU, again and again, while it is above 0.
- */
+/* Gives each job that has nothing its smallest size, in order, on the fastest type with room. Then
+ * it keeps taking the step up with the most gain per GPU, while that gain is above 0. */
 void elastic_grow(struct elastic *elastic,
                   double (*gain)(const struct elastic *elastic, const struct elastic_item *item,
                                  int32_t from, int32_t to));

@@ -6,7 +6,7 @@
  *
  * Departures: all leases end together; bids are sizes and types, not machines; a winner keeps at
  * least its smallest size; leftovers go by rho, not at random, and what is still left goes back to
- * the bidders; and beyond 16 bidders the auction's prices stand for solving again without each. */
+ * the bidders; and with more than 16 bidders, the payments are approximated from dual prices. */
 #include "policy/elastic/elastic.h"
 
 #include <string.h>
@@ -18,7 +18,8 @@ struct themis {
     struct elastic elastic;
     double fairness;
     struct knapsack auction;
-    struct knapsack_item *bids, *others;
+    struct knapsack_item *bids, others[MOST_RESOLVED];
+    size_t bid_capacity;
 };
 
 static double finish_time(const struct elastic *elastic, const struct job *job, double speed)
@@ -125,6 +126,8 @@ static bool choose(struct elastic *elastic)
         bid(elastic, &elastic->items[i]);
     }
     elastic_sort(elastic);
+    if (!arena_reserve(elastic->setup.arena, self->bids, self->bid_capacity, bidders))
+        return fail_memory(elastic->setup.diag);
     for (size_t i = 0; i < bidders; i++)
         self->bids[i] = *selection_of(elastic, elastic->order[i]);
     if (!hold_auction(self, self->bids, bidders) || !charge_winners(self, bidders))
@@ -145,11 +148,7 @@ static bool create(void *state, const struct policy_setup *setup)
     self->fairness = spec_value(setup->spec, "fairness")->number;
     if (self->fairness > 1)
         return fail_usage(setup->diag, "themis: fairness: expected 0 to 1, got %g", self->fairness);
-    if (!elastic_create(&self->elastic, setup, &rules))
-        return false;
-    self->bids = arena_array(setup->arena, struct knapsack_item, 2 * self->elastic.window);
-    self->others = arena_array(setup->arena, struct knapsack_item, MOST_RESOLVED);
-    return !setup->arena->failed || fail_memory(setup->diag);
+    return elastic_create(&self->elastic, setup, &rules);
 }
 
 static void destroy(void *state)

@@ -42,10 +42,8 @@ bool share_allocate(void *self, void (*emit)(void *context, const struct allocat
     struct share *share = self;
     struct emitter emitter = {emit, context};
     share->allocating = share->program.wants_prices = true;
-    if (!share_admit(share, SIZE_MAX) || !share_plan(share))
+    if (!share_admit(share, SIZE_MAX) || !share_plan(share) || !share_adopt(share, 0))
         return false;
-    if (!credit_table_adopt(&share->credits, share->solution))
-        return fail_memory(share->setup.diag);
     emit_rows(share, emitter);
     backlog_offer(&share->cpu_jobs, emit_cpu_job, &emitter);
     return true;

@@ -26,8 +26,10 @@ static inline void add_candidate(struct rounds *rounds, struct candidate candida
 {
     double length = (double)rounds->clock.length;
     due += stays ? rounds->slack * length : 0;
-    if (!may_exceed && due - received <= 1e-9 * length)
+    if (!may_exceed && due - received <= 1e-9 * length) {
+        rounds->withheld = true;
         return;
+    }
     double key = rounds->by_ratio ? 16 * log2((due + 1) / (fmax(0, received) + 1))
                                   : (due - received) / length;
     candidate.key = (float)(stays ? key + STAYING : key);

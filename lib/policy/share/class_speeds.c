@@ -4,8 +4,19 @@
 #include "policy/share/class_speeds.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define MOST_FAMILIES 1024
+
+struct profile_entry {
+    bool known;
+    uint32_t size;   /* in `sizes`, or NO_NAME if spreading cannot slow it */
+    uint32_t family; /* or NO_FAMILY */
+};
+
+struct family_key {
+    uint64_t model, gpus, types, batch_size, partition;
+};
 
 struct gang_size {
     int32_t gpus;
@@ -40,27 +51,38 @@ static double count_packable(const struct gpu_group *gpu_groups, size_t count, i
     return packed;
 }
 
-static bool measure_sizes(struct class_speeds *class_speeds, struct arena *arena)
+static bool sort_gpu_groups(struct class_speeds *self)
 {
-    const struct cluster *cluster = class_speeds->workload->cluster;
-    struct gpu_group *gpu_groups = arena_array(arena, struct gpu_group, cluster->gpu_group_count);
-    if (!gpu_groups)
+    const struct cluster *cluster = self->setup->workload->cluster;
+    self->largest_first =
+        arena_array(self->setup->arena, struct gpu_group, cluster->gpu_group_count);
+    if (!self->largest_first)
         return false;
-    for (size_t i = 0; i < cluster->gpu_group_count; i++)
-        gpu_groups[i] = cluster->gpu_groups[i];
-    qsort(gpu_groups, cluster->gpu_group_count, sizeof *gpu_groups, largest_group_first);
-    for (struct gang_size *size = class_speeds->sizes;
-         size < class_speeds->sizes + class_speeds->size_count; size++) {
-        size->packable = arena_array(arena, double, cluster->type_count);
-        if (!size->packable)
-            return false;
-        for (size_t first = 0, end = 0; first < cluster->gpu_group_count; first = end) {
-            while (end < cluster->gpu_group_count && gpu_groups[end].type == gpu_groups[first].type)
-                end++;
-            size->packable[gpu_groups[first].type] =
-                count_packable(gpu_groups + first, end - first, size->gpus);
-        }
+    memcpy(self->largest_first, cluster->gpu_groups,
+           cluster->gpu_group_count * sizeof *cluster->gpu_groups);
+    qsort(self->largest_first, cluster->gpu_group_count, sizeof *cluster->gpu_groups,
+          largest_group_first);
+    return true;
+}
+
+/* Finds the size of this many GPUs, or adds it. */
+static bool find_size(struct class_speeds *self, int32_t gpus, uint32_t *size)
+{
+    const struct cluster *cluster = self->setup->workload->cluster;
+    for (*size = 0; *size < self->size_count; ++*size)
+        if (self->sizes[*size].gpus == gpus)
+            return true;
+    double *packable = arena_array(self->setup->arena, double, cluster->type_count);
+    if (!packable || (!self->largest_first && !sort_gpu_groups(self)) ||
+        !arena_reserve(self->setup->arena, self->sizes, self->size_capacity, self->size_count + 1))
+        return false;
+    const struct gpu_group *groups = self->largest_first;
+    for (size_t first = 0, end = 0; first < cluster->gpu_group_count; first = end) {
+        while (end < cluster->gpu_group_count && groups[end].type == groups[first].type)
+            end++;
+        packable[groups[first].type] = count_packable(groups + first, end - first, gpus);
     }
+    self->sizes[self->size_count++] = (struct gang_size){gpus, 0, packable};
     return true;
 }
 
@@ -75,115 +97,109 @@ static bool spreading_slows(const struct workload *workload, const struct job_pr
     return false;
 }
 
-static bool find_sizes(struct class_speeds *class_speeds, struct arena *arena)
+/* Doubles the table of pairs. Families that have yet to come have no pairs in it. */
+static bool grow_families(struct class_speeds *self, size_t types)
 {
-    const struct workload *workload = class_speeds->workload;
-    size_t gangs = 0;
-    for (size_t id = 0; id < workload->profile_count; id++)
-        gangs += workload->profiles[id].demand.gpus > 1;
-    class_speeds->size_of = arena_array(arena, uint32_t, workload->profile_count);
-    class_speeds->sizes = arena_array(arena, struct gang_size, gangs);
-    if (arena->failed)
+    size_t old = self->family_capacity, capacity = old ? 2 * old : 4;
+    const struct job_profile **examples =
+        mem_realloc(self->examples, capacity, sizeof(const struct job_profile *));
+    if (!examples)
         return false;
-    for (size_t id = 0; id < workload->profile_count; id++) {
-        const struct job_profile *profile = &workload->profiles[id];
-        class_speeds->size_of[id] = NO_NAME;
-        if (profile->reject_reason != REJECT_NONE || !spreading_slows(workload, profile))
-            continue;
-        uint32_t at = 0;
-        while (at < class_speeds->size_count &&
-               class_speeds->sizes[at].gpus != profile->demand.gpus)
-            at++;
-        class_speeds->size_count += at == class_speeds->size_count;
-        class_speeds->sizes[at].gpus = profile->demand.gpus;
-        class_speeds->size_of[id] = at;
-    }
-    return !class_speeds->size_count || measure_sizes(class_speeds, arena);
-}
-
-/* Profiles of one family lose the same beside any partner. Gives each family's first profile. */
-static bool find_families(struct class_speeds *class_speeds, const struct policy_setup *setup,
-                          const struct job_profile **examples, size_t *count)
-{
-    const struct workload *workload = class_speeds->workload;
-    struct intern_table keys = {0};
-    bool found = true;
-    for (size_t id = 0; found && id < workload->profile_count; id++) {
-        const struct job_profile *profile = &workload->profiles[id];
-        class_speeds->family_of[id] = NO_FAMILY;
-        if (profile->reject_reason != REJECT_NONE || profile->model == NO_NAME || profile->gpus < 1)
-            continue;
-        uint64_t key[] = {profile->model, (uint64_t)profile->demand.gpus, profile->demand.types,
-                          (uint64_t)workload->jobs->requests[id].batch_size,
-                          profile->demand.partition};
-        uint32_t family = class_speeds->family_of[id] = intern(&keys, key, sizeof key);
-        if (family == NO_NAME)
-            found = fail_memory(setup->diag);
-        else if (family == MOST_FAMILIES)
-            found = fail(setup->diag, "pairs=yes: more than %d combinations of model and GPUs",
-                         MOST_FAMILIES);
-        else if (family == *count)
-            examples[(*count)++] = profile;
-    }
-    intern_table_free(&keys);
-    return found;
-}
-
-static bool tabulate_pairs(struct class_speeds *class_speeds, const struct policy_setup *setup,
-                           struct program *program)
-{
-    const struct workload *workload = class_speeds->workload;
-    const struct job_profile *examples[MOST_FAMILIES];
-    size_t count = 0, types = (size_t)program->type_count;
-    class_speeds->family_of = arena_array(setup->arena, uint32_t, workload->profile_count);
-    if (!class_speeds->family_of)
-        return fail_memory(setup->diag);
-    if (!find_families(class_speeds, setup, examples, &count))
-        return false;
-    double *beside = arena_array(setup->arena, double, count *count *types);
+    self->examples = examples;
+    double *beside = mem_calloc(capacity * capacity * types, sizeof *beside);
     if (!beside)
-        return fail_memory(setup->diag);
-    program->family_count = count;
-    for (size_t i = 0; i < count * count; i++) {
-        const struct job_profile *profile = examples[i / count], *partner = examples[i % count];
-        for_each_type (k, profile->demand.types & partner->demand.types) {
-            if (profile->demand.partition != partner->demand.partition ||
-                workload_paired_speed(workload, partner, profile, (int)k, false) <= 0)
-                continue;
-            double kept = workload_paired_speed(workload, profile, partner, (int)k, false) /
-                          profile->packed[k];
-            /* A gain that is only a table's rounding would have the simplex method chase it. */
-            beside[i * types + k] = fabs(kept - 1) < 1e-6 ? 1 : kept;
-            program->beside = beside;
-        }
-    }
-    if (!program->beside)
-        diag_warn(setup->diag, "pairs=yes: %s has no partner rows for these jobs on this cluster",
-                  workload->throughputs->source);
+        return false;
+    for (size_t family = 0; family < old; family++)
+        memcpy(beside + family * capacity * types, self->beside + family * old * types,
+               old * types * sizeof *beside);
+    mem_free(self->beside);
+    self->beside = beside;
+    self->family_capacity = capacity;
     return true;
 }
 
-bool class_speeds_init(struct class_speeds *class_speeds, const struct policy_setup *setup,
-                       bool pairs, struct program *program)
+/* Fills in what family `a` keeps of its speed beside family `b`. True if they can pair anywhere. */
+static bool tabulate_pair(struct class_speeds *self, size_t a, size_t b, size_t types)
 {
-    class_speeds->workload = setup->workload;
-    if (!find_sizes(class_speeds, setup->arena))
+    const struct workload *workload = self->setup->workload;
+    const struct job_profile *profile = self->examples[a], *partner = self->examples[b];
+    bool any = false;
+    for_each_type (k, profile->demand.types & partner->demand.types) {
+        if (profile->demand.partition != partner->demand.partition ||
+            workload_paired_speed(workload, partner, profile, (int)k, false) <= 0)
+            continue;
+        double kept =
+            workload_paired_speed(workload, profile, partner, (int)k, false) / profile->packed[k];
+        /* A gain that is only a table's rounding would have the simplex method chase it. */
+        self->beside[(a * self->family_capacity + b) * types + k] =
+            fabs(kept - 1) < 1e-6 ? 1 : kept;
+        any = true;
+    }
+    return any;
+}
+
+/* Finds the profile's family, or adds it. The program gets the table once it holds any pair. */
+static bool find_family(struct class_speeds *self, const struct job_profile *profile,
+                        struct program *program, uint32_t *family)
+{
+    struct family_key key = {
+        profile->model, (uint64_t)profile->demand.gpus, profile->demand.types,
+        (uint64_t)self->setup->workload->jobs->requests[profile->id].batch_size,
+        profile->demand.partition};
+    size_t known = self->families.count, types = (size_t)program->type_count;
+    *family = intern(&self->families, &key, sizeof key);
+    if (*family < known)
+        return true;
+    if (*family == MOST_FAMILIES)
+        return fail(self->setup->diag, "pairs=yes: more than %d combinations of model and GPUs",
+                    MOST_FAMILIES);
+    if (*family == NO_NAME || (known == self->family_capacity && !grow_families(self, types)))
+        return fail_memory(self->setup->diag);
+    self->examples[known] = profile;
+    bool any = program->beside;
+    for (size_t other = 0; other <= known; other++) {
+        any |= tabulate_pair(self, known, other, types);
+        any |= tabulate_pair(self, other, known, types);
+    }
+    program->beside = any ? self->beside : NULL;
+    program->family_count = self->family_capacity;
+    return true;
+}
+
+bool class_speeds_add(struct class_speeds *class_speeds, const struct job *job,
+                      struct program *program)
+{
+    const struct policy_setup *setup = class_speeds->setup;
+    const struct job_profile *profile = job->profile;
+    if (!arena_reserve(setup->arena, class_speeds->profiles, class_speeds->profile_capacity,
+                       profile->id + 1))
         return fail_memory(setup->diag);
-    return !pairs || tabulate_pairs(class_speeds, setup, program);
+    struct profile_entry *entry = &class_speeds->profiles[profile->id];
+    if (entry->known)
+        return true;
+    *entry = (struct profile_entry){true, NO_NAME, NO_FAMILY};
+    if (spreading_slows(setup->workload, profile) &&
+        !find_size(class_speeds, profile->demand.gpus, &entry->size))
+        return fail_memory(setup->diag);
+    return !class_speeds->with_pairs || profile->model == NO_NAME || profile->gpus < 1 ||
+           find_family(class_speeds, profile, program, &entry->family);
 }
 
 void class_speeds_free(struct class_speeds *class_speeds)
 {
     mem_free(class_speeds->speeds);
+    mem_free(class_speeds->examples);
+    mem_free(class_speeds->beside);
+    intern_table_free(&class_speeds->families);
 }
 
 double class_speeds_spread_part(const struct class_speeds *class_speeds,
                                 const struct job_profile *profile, int type)
 {
-    if (class_speeds->size_of[profile->id] == NO_NAME)
+    if (class_speeds->profiles[profile->id].size == NO_NAME)
         return 0;
-    const struct gang_size *size = &class_speeds->sizes[class_speeds->size_of[profile->id]];
-    int32_t by_count = class_speeds->workload->cluster->types[type].gpus / size->gpus;
+    const struct gang_size *size = &class_speeds->sizes[class_speeds->profiles[profile->id].size];
+    int32_t by_count = class_speeds->setup->workload->cluster->types[type].gpus / size->gpus;
     double running = fmin(size->present, by_count);
     return running > size->packable[type] ? 1 - size->packable[type] / running : 0;
 }
@@ -198,7 +214,7 @@ static bool blend_speeds(struct class_speeds *class_speeds, const struct credit_
     for (size_t i = 0; i < class_speeds->size_count; i++)
         class_speeds->sizes[i].present = 0;
     for (size_t c = 0; c < program->class_count; c++) {
-        uint32_t size = class_speeds->size_of[credits->groups[c]->profile->id];
+        uint32_t size = class_speeds->profiles[credits->groups[c]->profile->id].size;
         if (size != NO_NAME)
             class_speeds->sizes[size].present += credits->groups[c]->count;
     }
@@ -220,8 +236,7 @@ bool class_speeds_apply(struct class_speeds *class_speeds, const struct credit_t
     for (size_t c = 0; c < program->class_count; c++) {
         const struct job_profile *profile = credits->groups[c]->profile;
         program->classes[c].speed = profile->packed;
-        program->classes[c].family =
-            class_speeds->family_of ? class_speeds->family_of[profile->id] : NO_FAMILY;
+        program->classes[c].family = class_speeds->profiles[profile->id].family;
     }
     return !class_speeds->size_count || blend_speeds(class_speeds, credits, program);
 }

@@ -5,21 +5,9 @@
 
 #define LARGE_GROUP 16
 
-struct group_identity {
-    double weight;
-    uint32_t profile, group_key;
-};
-
-static struct group_identity key_of(const struct job *job, uint32_t group_key)
+bool credit_table_has_group(const struct credit_table *credits, struct group_identity identity)
 {
-    return (struct group_identity){job->spec->weight, job->profile->id, group_key};
-}
-
-bool credit_table_has_group(const struct credit_table *credits, const struct job *job,
-                            uint32_t group_key)
-{
-    struct group_identity key = key_of(job, group_key);
-    uint32_t name = intern_find(&credits->keys, &key, sizeof key);
+    uint32_t name = intern_find(&credits->keys, &identity, sizeof identity);
     return name != NO_NAME && credits->named[name];
 }
 
@@ -52,19 +40,18 @@ static struct job_group *new_group(struct credit_table *credits, struct job *job
 }
 
 static struct job_group *group_for(struct credit_table *credits, struct job *job,
-                                   uint32_t group_key)
+                                   struct group_identity identity)
 {
-    if (group_key == UINT32_MAX)
-        return new_group(credits, job, group_key, NO_NAME);
+    if (identity.key == SOLO)
+        return new_group(credits, job, SOLO, NO_NAME);
     size_t known = credits->keys.count;
     if (!array_reserve(credits->named, credits->named_capacity, known + 1))
         return NULL;
-    struct group_identity key = key_of(job, group_key);
-    uint32_t name = intern(&credits->keys, &key, sizeof key);
+    uint32_t name = intern(&credits->keys, &identity, sizeof identity);
     if (name == NO_NAME)
         return NULL;
     if (name == known || !credits->named[name])
-        credits->named[name] = new_group(credits, job, group_key, name);
+        credits->named[name] = new_group(credits, job, identity.key, name);
     return credits->named[name];
 }
 
@@ -77,7 +64,8 @@ static bool activate(struct credit_table *credits, struct share_job *member)
     return true;
 }
 
-bool credit_table_join(struct credit_table *credits, struct job *job, uint32_t group_key)
+bool credit_table_join(struct credit_table *credits, struct job *job,
+                       struct group_identity identity)
 {
     struct share_job *member = share_job_of(job);
     member->accounts = credits->free_accounts;
@@ -85,7 +73,7 @@ bool credit_table_join(struct credit_table *credits, struct job *job, uint32_t g
         memcpy(&credits->free_accounts, member->accounts, sizeof credits->free_accounts);
     else
         member->accounts = arena_array(credits->arena, struct account, credits->slot_count);
-    member->group = group_for(credits, job, group_key);
+    member->group = group_for(credits, job, identity);
     if (!member->accounts || !member->group)
         return false;
     for (int slot = 0; slot < credits->slot_count; slot++)
@@ -113,7 +101,12 @@ void credit_table_leave(struct credit_table *credits, struct job *job, usec now)
     struct share_job *member = share_job_of(job);
     if (credits->pair_count)
         end_pairs(credits, member, now);
-    credits->active_jobs[member->active_position] = NULL;
+    if (member->heap_entry.position) {
+        timers_set(&member->group->overflow_jobs, &member->heap_entry, TIME_NEVER);
+        credits->overflow_count--;
+    } else {
+        credits->active_jobs[member->active_position] = NULL;
+    }
     credits->job_count--;
     memcpy(member->accounts, &credits->free_accounts, sizeof credits->free_accounts);
     credits->free_accounts = member->accounts;
@@ -165,10 +158,28 @@ void credit_table_charge_to(const struct credit_table *credits, struct share_job
     charge(member, -passed);
 }
 
-void credit_table_settle(struct credit_table *credits, usec now)
+/* What to take off a credit to bring it within the limit. A job that was started late in the round
+ * has not had its turn, and keeps all that it is owed. */
+static double beyond_limit(double credit, double limit, const struct share_job *member, usec since)
+{
+    if (credit < -limit)
+        return credit + limit;
+    return credit > limit && job_of_state(member)->started <= since ? credit - limit : 0;
+}
+
+static void limit_credit(struct credit_table *credits, struct share_job *member, double limit)
+{
+    int slot = member->slot, type = slot < credits->type_count ? slot : slot - credits->type_count;
+    double credit = credit_in(member, slot);
+    member->accounts[slot].joined += beyond_limit(credit, limit, member, credits->settled);
+    if (credit > credits->most_owed[type] && member->group->slots[slot].fraction > 0)
+        credits->most_owed[type] = fmin(credit, limit);
+}
+
+void credit_table_settle(struct credit_table *credits, usec now, double limit)
 {
     double passed = (double)(now - credits->settled);
-    credits->settled = now;
+    memset(credits->most_owed, 0, (size_t)credits->type_count * sizeof *credits->most_owed);
     for (size_t c = 0; c < credits->group_count; c++) {
         struct group_slot *slots = credits->groups[c]->slots;
         for (int slot = 0; slot < credits->slot_count; slot++)
@@ -182,13 +193,22 @@ void credit_table_settle(struct credit_table *credits, usec now)
         if (!member)
             continue;
         charge(member, passed);
+        if (member->slot != NO_SLOT)
+            limit_credit(credits, member, limit);
         member->active_position = kept;
         credits->active_jobs[kept++] = member;
     }
     credits->active_count = kept;
+    for (size_t i = 0; i < credits->pair_count; i++) {
+        struct job_pair *pair = &credits->pairs[i];
+        if (pair->members[0] && pair->members[0]->pair == pair)
+            pair->due -=
+                beyond_limit(pair->due - pair->received, limit, pair->members[0], credits->settled);
+    }
+    credits->settled = now;
 }
 
-bool credit_table_adopt(struct credit_table *credits, const struct solution *solution)
+void credit_table_adopt(struct credit_table *credits, const struct solution *solution)
 {
     const double *alone = solution->alone;
     for (size_t c = 0; c < credits->group_count; c++, alone += credits->type_count) {
@@ -201,7 +221,17 @@ bool credit_table_adopt(struct credit_table *credits, const struct solution *sol
             group->support |= (type_set)(alone[k] > 0) << k;
         }
     }
-    return !credits->with_pairs || form_pairs(credits, solution);
+    if (credits->with_pairs)
+        set_pair_fractions(credits, solution);
+}
+
+void credit_table_catch_up(const struct credit_table *credits, struct share_job *member,
+                           type_set types, double threshold)
+{
+    for_each_type (k, types)
+        for (int slot = (int)k; slot < credits->slot_count; slot += credits->type_count)
+            if (credits->most_owed[k] > threshold && member->group->slots[slot].fraction > 0)
+                member->accounts[slot].joined -= credits->most_owed[k];
 }
 
 /* One more than run at once, on average. */
@@ -217,7 +247,8 @@ static bool move_to_overflow(struct credit_table *credits, struct share_job *mem
         return false;
     double served = 0;
     for (int slot = 0; slot < credits->slot_count; slot++)
-        served += member->accounts[slot].joined + member->accounts[slot].received;
+        served += member->accounts[slot].joined + member->accounts[slot].received +
+                  excess_credit(credits, member, slot);
     timers_set(overflow_jobs, &member->heap_entry, usec_round(served));
     credits->overflow_count++;
     return true;

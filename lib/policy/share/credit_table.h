@@ -1,123 +1,185 @@
-/* The jobs that have a share: their groups, fractions and credit.
+/* The jobs that have a share: their groups, their time fractions and their credit.
  *
- * A job's credit on a type is the time that it was due there less the time that it ran there. All
- * jobs of a group are due the same, so one clock serves them and a waiting job costs nothing. Only
- * the jobs on the active list are looked at in a round; the rest of a crowded group wait in its
- * reserve, by credit. */
+ * A job's credit on a GPU type is the time that it was due there less the time that it ran there.
+ * Negative credit is debt. Credit grows for as long as a job waits, so every job with a fraction
+ * reaches the front. Once a job has run for a round, its credit and its debt are cut to a limit, so
+ * time that it could not use, for whatever reason, buys it only a few rounds. When the fractions
+ * cannot all be met, each job then runs at intervals in inverse proportion to its fraction.
+ *
+ * All jobs of a group are due the same time, so one counter serves them and a waiting job costs
+ * nothing. A round looks only at the active jobs. The rest of a large group wait in its overflow
+ * heap, the most credit first.
+ *
+ * Times are in microseconds. A function that returns false has run out of memory. */
 #ifndef POLICY_SHARE_CREDIT_TABLE_H
 #define POLICY_SHARE_CREDIT_TABLE_H
 
 #include "policy/policy.h"
 #include "solve/program.h"
 
-/* Accounts are kept by slot: a type, or with pairs also type_count + a type, for time in pairs. */
+/* Accounts are kept by slot. Slot k is time alone on type k. With pairs, slot type_count + k is
+ * time beside a partner on type k. */
 #define NO_SLOT (-1)
 
+/* The group key of a job that is a group by itself. */
+#define SOLO UINT32_MAX
+
+/* Jobs with equal identities form one group. It is hashed as bytes, so it has no padding. */
+struct group_identity {
+    double weight;         /* the jobs' weight column */
+    uint32_t profile;      /* the id of their profile */
+    uint32_t key;          /* the objective's group key, or SOLO */
+    uint32_t placer_class; /* jobs that differ here may fit differently */
+    uint32_t limit_class;  /* jobs that differ here are under different limits */
+};
+
+/* What each job of a group is due in one slot. */
 struct group_slot {
-    double fraction;
-    double due; /* the clock, in microseconds */
+    double fraction; /* of wall time */
+    double due;      /* the integral of the fraction since the group was made */
 };
 
+/* Interchangeable jobs, which are one class of the program. */
 struct job_group {
-    const struct job_profile *profile;
-    double weight;
-    uint32_t group_key;
-    uint32_t name;     /* in credits.keys, or NO_NAME for a job that is a group by itself */
-    uint32_t position; /* in credits.groups, and so its class in the program */
-    uint32_t count;
-    uint32_t first_submit_order;
-    struct job *job;  /* if it is a group by itself */
-    type_set support; /* where its fraction alone is above 0 */
-    double time;      /* the sum of its fractions */
-    bool is_large;
-    struct timers overflow_jobs;
-    struct job_group *next_free;
-    struct group_slot slots[];
+    const struct job_profile *profile; /* of each job */
+    double weight;                     /* of each job */
+    uint32_t group_key;                /* the objective's key, or SOLO */
+    uint32_t name;                     /* in credit_table.keys; NO_NAME for SOLO */
+    uint32_t position;                 /* in credit_table.groups, and in the program's classes */
+    uint32_t count;                    /* of jobs */
+    uint32_t first_submit_order;       /* of the job that made the group */
+    struct job *job;                   /* the only job of a SOLO group, else NULL */
+    type_set support;                  /* the types on which its fraction alone is above 0 */
+    double time;                       /* the sum of its fractions */
+    bool is_large;                     /* most of its jobs wait in overflow_jobs */
+    struct timers overflow_jobs;       /* the jobs that are not active */
+    struct job_group *next_free;       /* in credit_table.free_groups */
+    struct group_slot slots[];         /* by slot */
 };
 
+/* A job's books in one slot. */
 struct account {
-    double joined;   /* the group's clock when the job joined */
-    double received; /* microseconds */
+    double joined;   /* the part of the group's `due` that is not owed to this job */
+    double received; /* the time that it has run */
 };
 
-/* Two jobs that are to share GPUs. It lasts until the next solve. */
+/* Two jobs that are to share GPUs. A pair lasts until the next solve. */
 struct job_pair {
-    struct share_job *members[2]; /* NULL once either has ended */
-    int type;
-    double fraction, due, received;
+    struct share_job *members[2]; /* both NULL once either has left */
+    int type;                     /* of the GPUs */
+    double fraction;              /* of wall time */
+    double due;                   /* the time owed to the pair */
+    double received;              /* the time that it has run */
 };
 
 /* A share policy's state for a job. */
 struct share_job {
-    struct timer place;      /* in a backlog */
-    struct timer heap_entry; /* in the admissions, and then in the group's reserve */
-    struct job_group *group;
+    struct timer place;       /* in a backlog */
+    struct timer heap_entry;  /* in share.admissions, and later in the group's overflow_jobs */
+    struct job_group *group;  /* NULL until the job is admitted to the program */
     struct account *accounts; /* by slot */
     int64_t need;             /* millionths of a GPU */
-    uint32_t active_position;
-    int32_t choice;        /* the round's candidate for it, or NO_CANDIDATE */
-    int slot;              /* what its time is being charged to, */
-    struct job_pair *pair; /* and which pair, if any */
+    uint32_t active_position; /* in credit_table.active_jobs, while it is active */
+    int32_t choice;           /* the candidate that the round chose for it, or NO_CANDIDATE */
+    int slot;                 /* the slot that is charged for its time, or NO_SLOT if it waits */
+    struct job_pair *pair;    /* the pair that is charged too, or NULL */
 };
 
+/* Set the first five fields and zero the rest. */
 struct credit_table {
-    int type_count, slot_count;
-    bool with_pairs;
-    struct arena *arena;
-    usec settled; /* clocks and accounts are right as of this time */
+    int type_count;      /* of the cluster */
+    int slot_count;      /* type_count, doubled with pairs */
+    bool with_pairs;     /* jobs may share GPUs */
+    double limit;        /* the most credit or debt that a job keeps after it has run */
+    struct arena *arena; /* holds the groups and the accounts */
 
-    struct job_group **groups, **named, *free_groups;
-    size_t group_count, group_capacity, named_capacity;
-    struct intern_table keys;
-    void *free_accounts;
-    size_t job_count, overflow_count;
+    usec settled; /* the time up to which accounts are right */
+    /* By type: the most credit that a running job was left with at that time. */
+    double most_owed[MAX_TYPES];
 
-    struct share_job **active_jobs; /* in order of joining; NULL where a job has left */
+    struct job_group **groups; /* those that have jobs */
+    size_t group_count, group_capacity;
+    struct intern_table keys; /* every group_identity seen */
+    struct job_group **named; /* by number in `keys`; NULL for a group without jobs */
+    size_t named_capacity;
+    struct job_group *free_groups; /* a list, for reuse */
+    void *free_accounts;           /* a list of account arrays, for reuse */
+    size_t job_count;              /* in all groups */
+    size_t overflow_count;         /* in all overflow heaps */
+
+    struct share_job **active_jobs; /* in order of activation; NULL where a job has left */
     size_t active_count, active_capacity;
-    struct job_pair *pairs;
+    struct job_pair *pairs; /* of the last solve */
     size_t pair_count, pair_capacity;
-    struct share_job **by_group; /* for making pairs: the active list, group after group */
-    uint32_t *member_starts;
+    struct share_job **by_group; /* scratch for form_pairs: the active jobs, group after group */
+    uint32_t *member_starts;     /* where each group begins in by_group */
     size_t member_capacity, start_capacity;
 };
 
+/* The policy's state for the job. */
 static inline struct share_job *share_job_of(struct job *job)
 {
     return job_state(job);
 }
 
-/* Whether the job would join a group that is there already. A group of UINT32_MAX never does. */
-bool credit_table_has_group(const struct credit_table *credits, const struct job *job,
-                            uint32_t group_key);
-/* Every function that returns false has run out of memory. */
-MUST_USE bool credit_table_join(struct credit_table *credits, struct job *job, uint32_t group_key);
+/* Whether a group of this identity has jobs. Always false for SOLO. */
+bool credit_table_has_group(const struct credit_table *credits, struct group_identity identity);
+/* Adds a job to its group, without credit, as the last active job. */
+MUST_USE bool credit_table_join(struct credit_table *credits, struct job *job,
+                                struct group_identity identity);
+/* Removes a job that has stopped or was cancelled. */
 void credit_table_leave(struct credit_table *credits, struct job *job, usec now);
+/* Frees what is not in the arena. */
 void credit_table_free(struct credit_table *credits);
 
-/* Brings clocks and accounts up to date, and closes the active list's gaps. */
-void credit_table_settle(struct credit_table *credits, usec now);
-/* From now on the job's time is charged to this slot and pair. */
+/* Brings accounts up to `now`, cuts those of running jobs to within `limit`, and closes the gaps
+ * in active_jobs. */
+void credit_table_settle(struct credit_table *credits, usec now, double limit);
+/* Charges the job's time from `now` on to this slot and pair. */
 void credit_table_charge_to(const struct credit_table *credits, struct share_job *member, int slot,
                             struct job_pair *pair, usec now);
-/* Gives the settled credit table the fractions of a solution. */
-MUST_USE bool credit_table_adopt(struct credit_table *credits, const struct solution *solution);
-/* Leaves on the settled active list, of each crowded group, those that run and those next in turn.
+/* Gives the groups of a settled table the fractions of a solution. Call form_pairs afterwards. */
+void credit_table_adopt(struct credit_table *credits, const struct solution *solution);
+/* Starts a new job level with the running jobs on those of `types` where they are owed more than
+ * `threshold`. Without that, it would wait until it had fallen as far behind as they have. */
+void credit_table_catch_up(const struct credit_table *credits, struct share_job *member,
+                           type_set types, double threshold);
+/* Leaves active, of each large group of a settled table, the running jobs and those next in turn.
  */
 MUST_USE bool credit_table_rotate(struct credit_table *credits);
-/* Moves the first of a group's reserve to the active list. */
+/* Makes the first job of a group's overflow heap active. */
 MUST_USE bool credit_table_activate_first(struct credit_table *credits, struct job_group *group);
 
+/* The job with the most credit in a group's overflow heap, which must not be empty. */
 static inline struct share_job *first_overflow_job(const struct job_group *group)
 {
     return container_of(group->overflow_jobs.entries[1].timer, struct share_job, heap_entry);
 }
 
+/* All the time that the job has been due in a slot. */
 static inline double time_due(const struct share_job *member, size_t slot)
 {
     return member->group->slots[slot].due - member->accounts[slot].joined;
 }
 
-/* pairs.c: turns pairings of classes into pairs of jobs. */
+/* The job's credit in a slot, as of the last settling. */
+static inline double credit_in(const struct share_job *member, size_t slot)
+{
+    return time_due(member, slot) - member->accounts[slot].received;
+}
+
+/* The credit beyond the limit in a slot where the job has not run lately. It brings the job forward
+ * in that slot only, so sums over the slots leave it out. */
+static inline double excess_credit(const struct credit_table *credits,
+                                   const struct share_job *member, size_t slot)
+{
+    double excess = credit_in(member, slot) - credits->limit;
+    return excess > 0 ? excess : 0;
+}
+
+/* Sets the groups' fractions in pairs, by the solution's pairings of classes (pairing.c). */
+void set_pair_fractions(struct credit_table *credits, const struct solution *solution);
+/* Turns those pairings into pairs of jobs, which take over the jobs' credit (pairing.c). */
 MUST_USE bool form_pairs(struct credit_table *credits, const struct solution *solution);
 
 #endif

@@ -21,7 +21,7 @@ static double rate_needed(const struct share *share, size_t c, usec early)
         return 0;
     usec from = usec_max(sched_now(share->setup.sched), job->spec->submit_time);
     double left = share_seconds_left(share, job), best = best_speed(&share->program.classes[c]);
-    if (left > best * to_seconds(job->spec->deadline - from) * (1 + 1e-9))
+    if (best == 0 || left > best * to_seconds(job->spec->deadline - from) * (1 + 1e-9))
         return INFINITY;
     return fmin(best, left / fmax(0, to_seconds(job->spec->deadline - early - from)));
 }
@@ -61,7 +61,7 @@ static enum solve_status drop_deadlines(struct share *share, struct class_key *c
 
 static void note_miss(struct deadlines *deadlines, const struct job *job)
 {
-    if (!deadlines->missed++ || job->spec < deadlines->first_missed)
+    if (!deadlines->missed++ || job->spec->index < deadlines->first_missed->index)
         deadlines->first_missed = job->spec;
 }
 
@@ -73,7 +73,9 @@ bool deadlines_solve(struct deadlines *deadlines, struct share *share)
     if (!class_keys)
         return false;
     for (size_t c = 0; c < count; c++)
-        class_keys[c].key = rate_needed(share, c, 0) * classes[c].gpus / best_speed(&classes[c]);
+        class_keys[c].key =
+            classes[c].types ? rate_needed(share, c, 0) * classes[c].gpus / best_speed(&classes[c])
+                             : INFINITY;
     class_keys_sort(class_keys, count);
     enum solve_status status = SOLVE_INFEASIBLE;
     if (!share->allocating)

@@ -4,18 +4,19 @@
 
 #include "policy/share/share.h"
 
-/* Zeroed, it is ready. */
+/* The deadlines that were missed. A zeroed one is ready. */
 struct deadlines {
-    size_t missed;
-    const struct job_spec *first_missed;
+    size_t missed;                       /* how many */
+    const struct job_spec *first_missed; /* the first such job in the input */
 };
 
 /* Solves the program with as many deadlines as fit. If not all do, the jobs that need the least
  * GPU time keep theirs. */
 MUST_USE bool deadlines_solve(struct deadlines *deadlines, struct share *share);
+/* Counts a miss if the job has ended after its deadline. */
 void deadlines_note_end(struct deadlines *deadlines, const struct share *share,
                         const struct job *job);
-/* Warns of those that were missed, or that an allocation cannot meet. */
+/* Warns of the deadlines that were missed, or that an allocation cannot meet. */
 void deadlines_report(const struct deadlines *deadlines, const struct share *share);
 
 #endif

@@ -4,6 +4,11 @@
 
 #include <stdlib.h>
 
+struct entity_state {
+    uint32_t node; /* in the tree of the jobs present, or 0 */
+    bool has_jobs; /* a job of it, or of an entity below it, has arrived */
+};
+
 struct tree_node {
     uint32_t parent, first_child, last_child, next_sibling; /* 0 for none */
     uint32_t entity, class;                                 /* one is NO_NAME */
@@ -20,24 +25,17 @@ const struct option_spec tree_options[] = {
     {0},
 };
 
-static bool resolve_names(struct entity_tree *tree, const struct policy_setup *setup)
+static bool resolve(struct entity_tree *tree, const char *name, uint32_t *entity)
 {
-    const struct jobs *jobs = setup->workload->jobs;
-    const struct intern_table *names = tree->by_user ? &jobs->users : &jobs->entities;
-    tree->entity_of = arena_array(setup->arena, uint32_t, names->count);
-    if (!tree->entity_of)
-        return fail_memory(setup->diag);
-    for (uint32_t id = 0; id < names->count; id++)
-        if (!entities_resolve(&tree->entities, interned_text(names, id), &tree->entity_of[id],
-                              setup->diag))
-            return false;
-    return entities_resolve(&tree->entities, "(none)", &tree->unnamed, setup->diag);
+    const struct policy_setup *setup = &tree->share.setup;
+    return entities_resolve(&tree->entities, name, entity, setup->diag) &&
+           (arena_reserve(setup->arena, tree->states, tree->state_capacity, tree->entities.count) ||
+            fail_memory(setup->diag));
 }
 
 static bool apply_weights(struct entity_tree *tree, const struct policy_setup *setup)
 {
     const struct option_value *list = spec_value(setup->spec, "weights");
-    size_t known = tree->entities.count;
     for (size_t i = 0; i < list->item_count; i += 2) {
         double weight;
         uint32_t entity;
@@ -46,39 +44,38 @@ static bool apply_weights(struct entity_tree *tree, const struct policy_setup *s
                               "%s: weights: expected a positive number after \"%s\" "
                               "(write org\\/team for a path)",
                               setup->spec->name, escaped(list->items[i]).text);
-        if (!entities_resolve(&tree->entities, list->items[i], &entity, setup->diag))
+        if (!resolve(tree, list->items[i], &entity))
             return false;
-        if (entity >= known)
-            diag_warn(setup->diag, "%s: weights: no job belongs to \"%s\"", setup->spec->name,
-                      escaped(list->items[i]).text);
         tree->entities.items[entity].weight = weight;
     }
     return true;
 }
 
-static bool settle_rules(struct entity_tree *tree, const struct policy_setup *setup)
+bool tree_create(struct entity_tree *tree, const struct policy_setup *setup,
+                 const struct objective *objective, enum entity_column column)
 {
-    tree->in_order = arena_array(setup->arena, bool, tree->entities.count);
-    tree->node_of = arena_array(setup->arena, uint32_t, tree->entities.count);
-    if (setup->arena->failed)
-        return fail_memory(setup->diag);
-    bool fifo = spec_value(setup->spec, "within")->word == 1;
-    for (size_t e = ROOT_ENTITY + 1; e < tree->entities.count; e++) {
-        struct entity *entity = &tree->entities.items[e];
-        if (entity->within == WITHIN_UNSET)
-            entity->within = fifo && entity->first_child == NO_NAME ? WITHIN_FIFO : WITHIN_FAIR;
-        tree->in_order[e] = entity->within == WITHIN_FIFO || tree->in_order[entity->parent];
-    }
-    return true;
+    tree->column = column;
+    tree->fifo_leaves = spec_value(setup->spec, "within")->word == 1;
+    if (!share_create(&tree->share, setup, objective) ||
+        !entities_load(&tree->entities, spec_value(setup->spec, "entities")->text, setup->diag))
+        return false;
+    tree->listed = tree->entities.count;
+    return resolve(tree, "(none)", &tree->unnamed) && apply_weights(tree, setup);
 }
 
-bool tree_create(struct entity_tree *tree, const struct policy_setup *setup,
-                 const struct objective *objective, bool by_user)
+void tree_finish(void *self)
 {
-    tree->by_user = by_user;
-    return entities_load(&tree->entities, spec_value(setup->spec, "entities")->text, setup->diag) &&
-           resolve_names(tree, setup) && apply_weights(tree, setup) && settle_rules(tree, setup) &&
-           share_create(&tree->share, setup, objective);
+    struct entity_tree *tree = self;
+    const struct policy_setup *setup = &tree->share.setup;
+    const struct option_value *list = spec_value(setup->spec, "weights");
+    for (size_t i = 0; i < list->item_count; i += 2) {
+        uint32_t entity;
+        if (resolve(tree, list->items[i], &entity) && entity >= tree->listed &&
+            !tree->states[entity].has_jobs)
+            diag_warn(setup->diag, "%s: weights: no job belongs to \"%s\"", setup->spec->name,
+                      escaped(list->items[i]).text);
+    }
+    share_finish(self);
 }
 
 void tree_destroy(void *self)
@@ -89,17 +86,71 @@ void tree_destroy(void *self)
     share_destroy(self);
 }
 
-uint32_t tree_entity(const struct entity_tree *tree, const struct job_spec *spec)
+static uint32_t name_of(const struct entity_tree *tree, const struct job *job)
 {
-    uint32_t name = tree->by_user ? spec->user : spec->entity;
-    return name == NO_NAME ? tree->unnamed : tree->entity_of[name];
+    return tree->column == BY_USER ? job->spec->user : job->spec->entity;
+}
+
+static uint32_t entity_of(const struct entity_tree *tree, const struct job *job)
+{
+    uint32_t name = name_of(tree, job);
+    return name == NO_NAME ? tree->unnamed : tree->entity_of[name] - 1;
+}
+
+static bool learn_name(struct entity_tree *tree, uint32_t name)
+{
+    const struct policy_setup *setup = &tree->share.setup;
+    const struct jobs *jobs = setup->workload->jobs;
+    if (!arena_reserve(setup->arena, tree->entity_of, tree->name_capacity, name + 1))
+        return fail_memory(setup->diag);
+    if (tree->entity_of[name])
+        return true;
+    uint32_t entity;
+    if (!resolve(tree,
+                 interned_text(tree->column == BY_USER ? &jobs->users : &jobs->entities, name),
+                 &entity))
+        return false;
+    tree->entity_of[name] = entity + 1;
+    return true;
+}
+
+bool tree_arrive(struct share *share, const struct job *job)
+{
+    struct entity_tree *tree = (struct entity_tree *)share;
+    if (tree->column == BY_ENTITY_OR_USER)
+        tree->column =
+            jobs_have_column(share->setup.workload->jobs, "entity") ? BY_ENTITY : BY_USER;
+    if (name_of(tree, job) != NO_NAME && !learn_name(tree, name_of(tree, job)))
+        return false;
+    for (uint32_t e = entity_of(tree, job); e != NO_NAME && !tree->states[e].has_jobs;
+         e = tree->entities.items[e].parent)
+        tree->states[e].has_jobs = true;
+    return true;
+}
+
+/* within=fifo orders the jobs of an entity without a rule, until an entity below it appears. */
+static bool is_fifo(const struct entity_tree *tree, uint32_t e)
+{
+    const struct entity *entity = &tree->entities.items[e];
+    if (entity->within == WITHIN_UNSET)
+        return tree->fifo_leaves && entity->first_child == NO_NAME;
+    return entity->within == WITHIN_FIFO;
 }
 
 uint32_t tree_group(struct share *share, const struct job *job)
 {
     const struct entity_tree *tree = (struct entity_tree *)share;
-    uint32_t entity = tree_entity(tree, job->spec);
-    return tree->in_order[entity] ? SOLO : entity;
+    uint32_t entity = entity_of(tree, job);
+    for (uint32_t e = entity; e != ROOT_ENTITY; e = tree->entities.items[e].parent)
+        if (is_fifo(tree, e))
+            return SOLO;
+    return entity;
+}
+
+uint32_t tree_entity_of_class(const struct entity_tree *tree, size_t class)
+{
+    const struct job_group *group = share_group(&tree->share, class);
+    return group->job ? entity_of(tree, group->job) : group->group_key;
 }
 
 double tree_level(const struct share *share, size_t class)
@@ -121,11 +172,11 @@ static uint32_t add_node(struct entity_tree *tree, struct tree_node node)
 static uint32_t node_for(struct entity_tree *tree, uint32_t e)
 {
     const struct entity *entity = &tree->entities.items[e];
-    if (e != ROOT_ENTITY && !tree->node_of[e])
-        tree->node_of[e] =
+    if (e != ROOT_ENTITY && !tree->states[e].node)
+        tree->states[e].node =
             add_node(tree, (struct tree_node){node_for(tree, entity->parent), .entity = e,
                                               .class = NO_NAME, .weight = entity->weight});
-    return tree->node_of[e];
+    return tree->states[e].node;
 }
 
 /* Classes are added oldest first, so siblings stand in the order of their oldest jobs. */
@@ -135,7 +186,7 @@ static bool grow(struct entity_tree *tree)
     size_t count = share->program.class_count;
     for (size_t n = 1; n < tree->node_count; n++)
         if (tree->nodes[n].entity != NO_NAME)
-            tree->node_of[tree->nodes[n].entity] = 0;
+            tree->states[tree->nodes[n].entity].node = 0;
     struct class_key *class_keys = share_class_keys(share);
     if (!class_keys ||
         !array_reserve(tree->nodes, tree->node_capacity, tree->entities.count + count))
@@ -198,7 +249,7 @@ static void demands(void *context, double level, const double *cap, double *rate
         uint32_t c = node->class;
         if (c != NO_NAME)
             rate[c] = node->amount < node->most ? cap[c] * node->amount / node->most : cap[c];
-        else if (tree->entities.items[node->entity].within == WITHIN_FIFO)
+        else if (is_fifo(tree, node->entity))
             divide(nodes, node, true, 0);
         else
             divide(nodes, node, false, water_level(nodes, node));

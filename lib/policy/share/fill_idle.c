@@ -29,7 +29,7 @@ static void add_for_any_type(struct share *share, struct share_job *member)
 {
     double credit = 0;
     for (int slot = 0; slot < share->credits.slot_count; slot++)
-        credit += time_due(member, slot) - member->accounts[slot].received;
+        credit += credit_in(member, slot) - excess_credit(&share->credits, member, slot);
     float key = (float)(credit / (double)share->rounds.clock.length + member->group->time);
     struct candidates *candidates = &share->rounds.candidates;
     candidates->items[candidates->count++] = (struct candidate){member, NULL, key, NO_TYPE};

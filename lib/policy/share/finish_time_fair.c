@@ -67,6 +67,7 @@ const struct policy finish_time_fair_policy = {
     .job_bytes = sizeof(struct history),
     .create = create,
     .notify = share_notify,
+    .finish = share_finish,
     .destroy = share_destroy,
     SHARE_POLICY,
 };

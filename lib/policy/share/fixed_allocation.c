@@ -55,6 +55,7 @@ static const struct policy fixed_allocation_policy = {
     .job_bytes = sizeof(struct share_job),
     .create = create,
     .notify = share_notify,
+    .finish = share_finish,
     .destroy = share_destroy,
     SHARE_POLICY,
 };

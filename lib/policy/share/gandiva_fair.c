@@ -63,11 +63,13 @@ static void hold_auction(const struct auction *auction)
 {
     const struct share *share = &auction->tree->share;
     struct class_key *bids = auction->bids;
+    type_set both = type_bit(auction->slow) | type_bit(auction->fast);
     size_t count = 0;
     for (uint32_t c = 0; c < share->program.class_count; c++) {
         const struct job_group *group = share_group(share, c);
         const double *speed = group->profile->packed;
-        if (speed[auction->slow] > 0 && speed[auction->fast] >= speed[auction->slow])
+        if ((share->program.classes[c].types & both) == both &&
+            speed[auction->fast] >= speed[auction->slow])
             bids[count++] = (struct class_key){speed[auction->fast] / speed[auction->slow],
                                                group->first_submit_order, c};
     }
@@ -129,12 +131,11 @@ static bool solve_gandiva_fair(struct share *share)
 static bool create(void *state, const struct policy_setup *setup)
 {
     static const struct objective objective = {solve_gandiva_fair, "lowest_user_level",
-                                               .group_key = tree_group, .level = tree_level,
-                                               .value = tree_lowest_level};
+                                               TREE_OBJECTIVE};
     struct gandiva_fair *self = state;
     for (int k = 0; k < MAX_TYPES; k++)
         self->ones[k] = 1;
-    return tree_create(&self->tree, setup, &objective, true);
+    return tree_create(&self->tree, setup, &objective, BY_USER);
 }
 
 const struct policy gandiva_fair_policy = {

@@ -15,14 +15,12 @@ static bool solve_hierarchical(struct share *share)
 static bool create(void *self, const struct policy_setup *setup)
 {
     static const struct objective objective = {solve_hierarchical, "lowest_entity_level",
-                                               .group_key = tree_group, .level = tree_level,
-                                               .value = tree_lowest_level};
+                                               TREE_OBJECTIVE};
     const struct jobs *jobs = setup->workload->jobs;
-    bool by_user = !jobs_have_column(jobs, "entity");
-    if (by_user && !jobs_have_column(jobs, "user"))
+    if (jobs->count && !jobs_have_column(jobs, "entity") && !jobs_have_column(jobs, "user"))
         return fail(setup->diag, "%s: policy hierarchical needs an entity or a user column",
                     jobs->source);
-    return tree_create(self, setup, &objective, by_user);
+    return tree_create(self, setup, &objective, BY_ENTITY_OR_USER);
 }
 
 const struct policy hierarchical_policy = {

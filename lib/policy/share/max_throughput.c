@@ -17,12 +17,17 @@ static bool solve_max_throughput(struct share *share)
     return share_solve(share);
 }
 
+static bool arrive(struct share *share, const struct job *job)
+{
+    return spec_flag(share->setup.spec, "normalize") ||
+           share_needs_steps(share, job, "normalize=no");
+}
+
 static bool create(void *self, const struct policy_setup *setup)
 {
     static const struct objective objective = {solve_max_throughput, "total_throughput",
-                                               .value = summed_levels};
-    return (spec_flag(setup->spec, "normalize") || share_needs_steps(setup, "normalize=no")) &&
-           share_create(self, setup, &objective);
+                                               .value = summed_levels, .arrive = arrive};
+    return share_create(self, setup, &objective);
 }
 
 static const struct option_spec options[] = {

@@ -198,7 +198,12 @@ static bool read_prices(struct min_cost *self, const struct policy_setup *setup)
             return fail(setup->diag, "min-cost: objective=sum is unbounded, as GPU type %s is free",
                         escaped(type->name).text);
     }
-    return !self->by_sum || share_needs_steps(setup, "objective=sum");
+    return true;
+}
+
+static bool needs_steps(struct share *share, const struct job *job)
+{
+    return share_needs_steps(share, job, "objective=sum");
 }
 
 static bool create(void *state, const struct policy_setup *setup)
@@ -206,7 +211,7 @@ static bool create(void *state, const struct policy_setup *setup)
     static const struct objective objectives[] = {
         {solve_min_cost, "lowest_level", lowest_level, group_key, .spare_types = cheapest_types},
         {solve_min_cost, "throughput_per_price", summed_levels, group_key,
-         .spare_types = cheapest_types},
+         .spare_types = cheapest_types, .arrive = needs_steps},
     };
     struct min_cost *self = state;
     self->slo = spec_flag(setup->spec, "slo");
@@ -220,7 +225,7 @@ static bool create(void *state, const struct policy_setup *setup)
 static bool notify(void *state, struct event event)
 {
     struct min_cost *self = state;
-    if (self->slo && event_is_stop(event))
+    if (self->slo && event.type == EVENT_COMPLETION)
         deadlines_note_end(&self->deadlines, &self->share, event.job);
     return share_notify(state, event);
 }
@@ -229,6 +234,7 @@ static void finish(void *state)
 {
     struct min_cost *self = state;
     deadlines_report(&self->deadlines, &self->share);
+    share_finish(state);
 }
 
 static void destroy(void *state)

@@ -78,15 +78,18 @@ static double worth_of_each(const struct share *share, size_t c)
     return worth;
 }
 
-double share_level(const struct share *share, size_t class)
+double share_program_level(const struct share *share, size_t class)
 {
-    if (share->objective->level)
-        return share->objective->level(share, class);
     if (share->program.goal == GOAL_SUM)
         return worth_of_each(share, class);
     const struct job_class *curve = &share->program.classes[class];
     double rate = share->solution->rate[class];
     return rate / (curve->slope + curve->bend * rate);
+}
+
+double share_level(const struct share *share, size_t class)
+{
+    return (share->objective->level ? share->objective->level : share_program_level)(share, class);
 }
 
 double share_seconds_left(const struct share *share, const struct job *job)
@@ -142,17 +145,13 @@ void share_set_worth(struct share *share, size_t class, double worth)
         share_worth(share, class)[k] = worth;
 }
 
-bool share_needs_steps(const struct policy_setup *setup, const char *option)
+bool share_needs_steps(const struct share *share, const struct job *job, const char *option)
 {
-    const struct jobs *jobs = setup->workload->jobs;
-    for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++) {
-        const struct job_profile *profile = workload_profile(setup->workload, spec);
-        if (profile->demand.types && isnan(profile->steps_per_sec))
-            return fail(setup->diag, "%s:%u: %s:%s counts steps, so the job needs a model in %s",
-                        jobs->source, spec->line, setup->spec->name, option,
-                        setup->workload->throughputs->source);
-    }
-    return true;
+    const struct policy_setup *setup = &share->setup;
+    return !isnan(job->profile->steps_per_sec) ||
+           fail(setup->diag, "%s:%u: %s:%s counts steps, so the job needs a model in %s",
+                setup->workload->jobs->source, job->spec->line, setup->spec->name, option,
+                setup->workload->throughputs->source);
 }
 
 struct class_key *share_class_keys(struct share *share)

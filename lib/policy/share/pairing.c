@@ -73,7 +73,7 @@ static bool pair_between(struct credit_table *credits, struct pairing pairing)
     return true;
 }
 
-bool form_pairs(struct credit_table *credits, const struct solution *solution)
+void set_pair_fractions(struct credit_table *credits, const struct solution *solution)
 {
     int types = credits->type_count;
     for (size_t c = 0; c < credits->group_count; c++)
@@ -85,6 +85,10 @@ bool form_pairs(struct credit_table *credits, const struct solution *solution)
         group->slots[types + pairing.type].fraction += pairing.time / group->count;
         group->time += pairing.time / group->count;
     }
+}
+
+bool form_pairs(struct credit_table *credits, const struct solution *solution)
+{
     credits->pair_count = 0;
     bool formed = list_members(credits);
     for (size_t i = 0; formed && i < solution->pairing_count; i++) {

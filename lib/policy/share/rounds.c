@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#define FALLING_BEHIND 1.5 /* rounds of credit on an candidate that was passed over */
+#define FALLING_BEHIND 1.5 /* rounds of credit on a candidate that was passed over */
 #define MOST_SIZES 8
 
 static bool gather(struct share *share)
@@ -175,12 +175,12 @@ static bool stage_stayers_first(struct share *share)
     return stage_choice(share);
 }
 
-/* Charges each job to its candidate, and leaves in `waiting` those without one. The round is steady
- * if every job is given all of its time, or none, by one candidate. */
+/* Charges each job to its candidate, and leaves in `waiting` those without one. A job is served
+ * exactly if one candidate gives it all of its time, or if it is due none. */
 static void record_choice(struct share *share)
 {
     struct rounds *rounds = &share->rounds;
-    rounds->steady = true;
+    rounds->all_served = true;
     rounds->waiting_count = 0;
     for (size_t i = 0; i < share->credits.active_count; i++) {
         struct share_job *member = share->credits.active_jobs[i];
@@ -188,20 +188,22 @@ static void record_choice(struct share *share)
             member->slot = NO_SLOT;
             member->pair = NULL;
             rounds->waiting[rounds->waiting_count++] = member;
-            rounds->steady &= member->group->time == 0;
+            rounds->all_served &= member->group->time == 0;
             continue;
         }
         const struct candidate *candidate = &rounds->candidates.items[member->choice];
         member->pair = candidate->pair;
         member->slot = candidate->type + (candidate->pair ? share->credits.type_count : 0);
-        rounds->steady &= (candidate->pair ? candidate->pair->fraction
-                                           : member->group->slots[candidate->type].fraction) >= 1;
+        rounds->all_served &=
+            (candidate->pair ? candidate->pair->fraction
+                             : member->group->slots[candidate->type].fraction) >= 1;
     }
 }
 
 bool round_start(struct share *share)
 {
     struct rounds *rounds = &share->rounds;
+    rounds->withheld = false;
     if (!credit_table_rotate(&share->credits) || !gather(share) ||
         !array_reserve(rounds->waiting, rounds->waiting_capacity, share->credits.active_count))
         return false;
@@ -214,7 +216,21 @@ bool round_start(struct share *share)
     }
     record_choice(share);
     rounds->freed = true;
-    return round_fill(share);
+    if (!round_fill(share))
+        return false;
+    /* If no job fits an empty cluster, none will until the jobs or the nodes change. */
+    bool blocked = rounds->waiting_count == share->credits.active_count && !rounds->withheld;
+    rounds->steady = rounds->all_served || blocked;
+    return true;
+}
+
+void rounds_forget(struct rounds *rounds, const struct share_job *member)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < rounds->waiting_count; i++)
+        if (rounds->waiting[i] != member)
+            rounds->waiting[kept++] = rounds->waiting[i];
+    rounds->waiting_count = kept;
 }
 
 void rounds_free(struct rounds *rounds)

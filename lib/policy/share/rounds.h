@@ -1,7 +1,7 @@
-/* Rounds realise the fractions. At the start of one, (job, type) candidates are taken by the credit
- * that they would have at its end, highest first, while they fit. Swaps then bring that choice
- * close to the one of greatest credit, and GPUs that are left, or fall idle later, go to whoever
- * waits. */
+/* Rounds realise the time fractions. At the start of a round, (job, type) candidates are taken by
+ * the credit that they would have at its end, highest first, while they fit. Swaps then bring that
+ * choice close to the one of greatest total credit. GPUs that are left, or fall idle later, go to
+ * waiting jobs. A function that returns false has run out of memory. */
 #ifndef POLICY_SHARE_ROUNDS_H
 #define POLICY_SHARE_ROUNDS_H
 
@@ -10,57 +10,67 @@
 
 #define NO_CANDIDATE (-1)
 
+/* A job or a pair that could run on a type in this round. */
 struct candidate {
-    struct share_job *member;
-    struct job_pair *pair; /* NULL for a job alone */
-    float key;             /* in rounds */
-    int type;
+    struct share_job *member; /* the job, or the first of the pair */
+    struct job_pair *pair;    /* NULL for a job alone */
+    float key;                /* its credit, in rounds */
+    int type;                 /* NO_TYPE for any type with idle GPUs */
 };
 
-/* Candidates, and their order. */
+/* A list of candidates. */
 struct candidates {
-    struct candidate *items;
+    struct candidate *items; /* in the order of adding */
     size_t count, capacity;
-    uint64_t *order; /* an candidate's index is in the low half */
+    uint64_t *order; /* after candidates_sort: the low half of each is an index in `items` */
     size_t order_capacity;
 };
 
+/* The state of the round mechanism. */
 struct rounds {
-    struct round_clock clock;
-    bool by_ratio; /* the paper's priority, and no start within a round */
-    double slack;  /* rounds of credit for staying where one is */
-    bool steady;   /* another round would change nothing */
-    bool freed;    /* a job has ended since the last decision */
+    struct round_clock clock; /* when rounds begin */
+    bool by_ratio;            /* Gavel's priority, and no start within a round */
+    double slack;             /* rounds of extra credit for a job that stays where it is */
+    bool all_served;          /* in this round every job gets exactly its fractions */
+    bool steady;              /* another round would change nothing */
+    bool freed;               /* a job that did not fit at the last decision may fit now */
+    bool withheld;            /* a candidate was left out only because it lacks credit */
 
-    struct candidates candidates;
-    int64_t room[MAX_TYPES];    /* what the choice leaves, in millionths of a GPU */
-    struct share_job **waiting; /* those on the active list that wait */
+    struct candidates candidates; /* of the round, or of the last fill */
+    int64_t room[MAX_TYPES];      /* what the choice leaves, in millionths of a GPU */
+    struct share_job **waiting;   /* the active jobs that do not run */
     size_t waiting_count, waiting_capacity;
 };
 
 struct share;
 
-/* Each stages its decision, and is false when out of memory. */
+/* Chooses and stages the jobs of a new round. */
 MUST_USE bool round_start(struct share *share);
+/* Stages waiting jobs on idle GPUs (fill_idle.c). */
 MUST_USE bool round_fill(struct share *share);
+/* Takes a cancelled job out of the waiting list. */
+void rounds_forget(struct rounds *rounds, const struct share_job *member);
+/* Frees the lists. */
 void rounds_free(struct rounds *rounds);
 
-/* candidates.c */
-/* Empties the candidate list and makes room for `most` candidates. */
+/* Empties the list and makes room for `most` candidates. */
 MUST_USE bool candidates_reset(struct candidates *candidates, size_t most);
-/* Enters the job for those of `types` on which it has a fraction and may run now. */
+/* Adds a candidate for each of `types` on which the job has a fraction and may run now. */
 void candidates_add_job(struct share *share, struct share_job *member, type_set types);
+/* Adds a candidate for the pair if it may run now. */
 void candidates_add_pair(struct share *share, struct job_pair *pair);
-/* Highest key first; keys within about a thousandth stay in the order of entering. */
+/* Sorts by key, highest first. Keys within about a thousandth stay in the order of adding. */
 void candidates_sort(struct candidates *candidates);
+/* The types on which the job may run for more than its fraction. */
 type_set spare_types_of(const struct share *share, const struct job *job);
 
+/* The candidate at a position of the sorted order. */
 static inline struct candidate *candidates_at(const struct candidates *candidates, size_t position)
 {
     return &candidates->items[(uint32_t)candidates->order[position]];
 }
 
-/* swaps.c: improves the choice among jobs of one size. */
+/* Raises the total credit of the choice by swaps among the jobs of one size (swaps.c). */
 void swap_for_credit(struct rounds *rounds, int type_count, int64_t need);
 
 #endif

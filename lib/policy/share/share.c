@@ -7,6 +7,10 @@
  * for each GPU. With pairs each job counts. */
 #define WINDOW 1024
 
+/* The rounds of credit or debt that a job keeps after it has run, beyond `slack`. Rounds keep a job
+ * this close to fractions that can be met, so only time that cannot be made up is lost. */
+#define CREDIT_LIMIT 3
+
 const struct option_spec share_options[] = {
     {"pairs", OPTION_FLAG, "no", .help = "let two jobs share GPUs, at their co-located rates"},
     {"rounds", OPTION_CHOICE, "credit", "gavel: by due / received, with no start within a round",
@@ -16,11 +20,16 @@ const struct option_spec share_options[] = {
     {0},
 };
 
+static double rounds_of_credit(const struct share *share, double rounds)
+{
+    return (rounds + share->rounds.slack) * (double)share->rounds.clock.length;
+}
+
 bool share_create(struct share *share, const struct policy_setup *setup,
                   const struct objective *objective)
 {
     const struct cluster *cluster = setup->workload->cluster;
-    bool pairs = spec_flag(setup->spec, "pairs");
+    bool pairs = spec_flag(setup->spec, "pairs") && setup->workload->throughputs->has_pairs;
     share->setup = *setup;
     share->objective = objective;
     share->window = WINDOW + 4 * (size_t)cluster->gpus;
@@ -35,14 +44,22 @@ bool share_create(struct share *share, const struct policy_setup *setup,
     share->solver = solver_create(setup->solver == SOLVER_GLPK);
     if (!share->solver)
         return fail_memory(setup->diag);
-    if (!class_speeds_init(&share->class_speeds, setup, pairs, &share->program))
-        return false;
-    pairs = share->program.beside;
+    share->class_speeds = (struct class_speeds){&share->setup, .with_pairs = pairs};
     share->credits = (struct credit_table){.type_count = cluster->type_count,
                                            .slot_count = cluster->type_count * (1 + pairs),
                                            .with_pairs = pairs,
+                                           .limit = rounds_of_credit(share, CREDIT_LIMIT),
                                            .arena = setup->arena};
     return backlog_init(&share->newcomers, setup) && backlog_init(&share->cpu_jobs, setup);
+}
+
+void share_finish(void *self)
+{
+    const struct share *share = self;
+    if (spec_flag(share->setup.spec, "pairs") && !share->program.beside)
+        diag_warn(share->setup.diag,
+                  "pairs=yes: %s has no partner rows for these jobs on this cluster",
+                  share->setup.workload->throughputs->source);
 }
 
 void share_destroy(void *self)
@@ -63,15 +80,18 @@ void share_destroy(void *self)
 static bool arrive(struct share *share, struct job *job)
 {
     if (!job->profile->demand.gpus)
-        return backlog_add(&share->cpu_jobs, job, 0);
-    if (!timers_reserve(&share->admissions, share->admissions.count + 1))
+        return backlog_add(&share->cpu_jobs, job, 0) || fail_memory(share->setup.diag);
+    if (!class_speeds_add(&share->class_speeds, job, &share->program) ||
+        (share->objective->arrive && !share->objective->arrive(share, job)))
         return false;
+    if (!timers_reserve(&share->admissions, share->admissions.count + 1))
+        return fail_memory(share->setup.diag);
     usec key = share->objective->order ? share->objective->order(job) : 0;
     share_job_of(job)->heap_entry.order = job->submit_order;
     timers_set(&share->admissions, &share_job_of(job)->heap_entry, key);
     share->gpu_jobs++;
     share->stale = true;
-    return backlog_add(&share->newcomers, job, key);
+    return backlog_add(&share->newcomers, job, key) || fail_memory(share->setup.diag);
 }
 
 void share_capacity_changed(void *self)
@@ -94,13 +114,23 @@ static void depart(struct share *share, struct job *job)
     share->stale = true;
 }
 
+static void cancel(struct share *share, struct job *job)
+{
+    struct share_job *member = share_job_of(job);
+    backlog_remove(job->profile->demand.gpus ? &share->newcomers : &share->cpu_jobs, job);
+    if (member->group && !member->heap_entry.position)
+        rounds_forget(&share->rounds, member);
+    depart(share, job);
+}
+
 bool share_notify(void *self, struct event event)
 {
     struct share *share = self;
     if (event_is_stop(event))
         depart(share, event.job);
-    return event.type != EVENT_ARRIVAL || arrive(share, event.job) ||
-           fail_memory(share->setup.diag);
+    if (event.type == EVENT_CANCELLATION)
+        cancel(share, event.job);
+    return event.type != EVENT_ARRIVAL || arrive(share, event.job);
 }
 
 static void warn_window_full(struct share *share)
@@ -113,6 +143,14 @@ static void warn_window_full(struct share *share)
     share->window_was_full = true;
 }
 
+static struct group_identity identity_of(struct share *share, const struct job *job)
+{
+    const struct objective *objective = share->objective;
+    return (struct group_identity){job->spec->weight, job->profile->id,
+                                   objective->group_key ? objective->group_key(share, job) : 0,
+                                   sched_placer_class(share->setup.sched, job), 0};
+}
+
 bool share_admit(struct share *share, size_t most)
 {
     struct credit_table *credits = &share->credits;
@@ -120,20 +158,29 @@ bool share_admit(struct share *share, size_t most)
         struct share_job *member =
             container_of(share->admissions.entries[1].timer, struct share_job, heap_entry);
         struct job *job = job_of_state(member);
-        uint32_t group_key =
-            share->objective->group_key ? share->objective->group_key(share, job) : 0;
-        if (credits->with_pairs ? credits->job_count >= most
-                                : credits->group_count >= most &&
-                                      !credit_table_has_group(credits, job, group_key)) {
+        struct group_identity identity = identity_of(share, job);
+        if (credits->with_pairs
+                ? credits->job_count >= most
+                : credits->group_count >= most && !credit_table_has_group(credits, identity)) {
             warn_window_full(share);
             break;
         }
         timers_set(&share->admissions, &member->heap_entry, TIME_NEVER);
         backlog_remove(&share->newcomers, job);
-        if (!credit_table_join(credits, job, group_key))
+        if (!credit_table_join(credits, job, identity))
             return fail_memory(share->setup.diag);
     }
     return true;
+}
+
+/* Those of the profile's types that have enough GPUs in service for it. */
+static type_set usable_types(const struct program *program, const struct job_profile *profile)
+{
+    type_set types = profile->demand.types;
+    for_each_type (k, types)
+        if (program->capacity[k] < profile->demand.gpus)
+            types &= ~type_bit((int)k);
+    return types;
 }
 
 bool share_plan(struct share *share)
@@ -144,7 +191,7 @@ bool share_plan(struct share *share)
         return fail_memory(share->setup.diag);
     for (size_t c = 0; c < program->class_count; c++) {
         const struct job_group *group = share_group(share, c);
-        program->classes[c] = (struct job_class){.types = group->profile->demand.types,
+        program->classes[c] = (struct job_class){.types = usable_types(program, group->profile),
                                                  .count = group->count,
                                                  .gpus = group->profile->gpus};
     }
@@ -153,6 +200,19 @@ bool share_plan(struct share *share)
     program->goal = GOAL_LEVELS;
     share->stale = false;
     return share->objective->solve(share);
+}
+
+bool share_adopt(struct share *share, size_t first_new)
+{
+    struct credit_table *credits = &share->credits;
+    credit_table_adopt(credits, share->solution);
+    for (size_t i = first_new; !share->rounds.by_ratio && i < credits->active_count; i++) {
+        struct share_job *member = credits->active_jobs[i];
+        credit_table_catch_up(credits, member, spare_types_of(share, job_of_state(member)),
+                              rounds_of_credit(share, 1));
+    }
+    return !credits->with_pairs || form_pairs(credits, share->solution) ||
+           fail_memory(share->setup.diag);
 }
 
 /* Those that run without a share make way for those with one. */
@@ -170,15 +230,30 @@ static bool recall_newcomers(struct share *share)
     return true;
 }
 
+/* The program divides only the GPUs that are in service. */
+static void update_capacity(struct share *share)
+{
+    for (int k = 0; k < share->program.type_count; k++) {
+        double gpus = sched_gpus_up(share->setup.sched, k);
+        share->stale |= gpus != share->program.capacity[k];
+        share->program.capacity[k] = gpus;
+    }
+}
+
 static bool begin_round(struct share *share, usec now)
 {
-    credit_table_settle(&share->credits, now);
+    /* Where every job got all that it was due, nobody is left to make up time or to give it back.
+     */
+    credit_table_settle(&share->credits, now,
+                        share->rounds.all_served ? rounds_of_credit(share, 1)
+                                                 : share->credits.limit);
+    update_capacity(share);
     if (share->stale && now >= share->next_solve && share->gpu_jobs) {
         share->next_solve = now + share->resolve;
-        if (!share_admit(share, share->window) || !share_plan(share))
+        size_t first_new = share->credits.active_count;
+        if (!share_admit(share, share->window) || !share_plan(share) ||
+            !share_adopt(share, first_new))
             return false;
-        if (!credit_table_adopt(&share->credits, share->solution))
-            return fail_memory(share->setup.diag);
     }
     return ((!share->admissions.count || recall_newcomers(share)) && round_start(share)) ||
            fail_memory(share->setup.diag);
