@@ -143,7 +143,7 @@ void close_gpu(device *d)
 
 void *allocate(device *d, size_t bytes)
 {
-    void *memory;
+    void *memory = nullptr;
     gpu *g = ready(d);
     return g && check(g, "allocating GPU memory", cudaMalloc(&memory, bytes)) ? memory : nullptr;
 }

@@ -129,7 +129,7 @@ gives() {
         awk -v alone="$(value --policy $policy)" -v paired="$(value --policy $policy:pairs=yes)" \
             -v whole="$(value --policy $policy:pairs=yes --solver glpk)" -v policy=$policy 'BEGIN {
                 gain = policy ~ /makespan|finish/ ? alone / paired : paired / alone
-                if (!(gain > 0.999999 && (whole / paired - 1) ^ 2 < 1e-12)) {
+                if (!(alone > 0 && paired > 0 && gain > 0.999999 && (whole / paired - 1) ^ 2 < 1e-12)) {
                     print policy, alone, paired, whole; exit 1 } }'
     done
 }

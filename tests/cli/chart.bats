@@ -74,7 +74,7 @@ svg_text() {
     sweep "${grid[@]}" --summary | chart sweep --output summary.svg
     contains "$(svg_text runs.svg)" "arrival rate (jobs per hour)"
     contains "$(svg_text runs.svg)" "95% interval"
-    cmp runs.svg summary.svg
+    same_file runs.svg summary.svg
 }
 
 @test "columns are found by name, and decimal commas anywhere tell what a point means" {
@@ -84,10 +84,13 @@ svg_text() {
     sweep --cluster 8 --policy fifo,las --rate 0.2,0.4 --seed 1,2 --jobs 20 >sweep.csv
     metrics --by job_id results.csv >bars.csv 2>/dev/null
     for kind in sweep series bars; do
-        same "$(reversed $kind.csv | chart $kind)" "$(chart $kind $kind.csv)"
+        chart $kind $kind.csv >expected.txt
+        reversed $kind.csv | chart $kind >got.txt
+        same_file got.txt expected.txt
     done
-    same "$(printf '%s\n' 'time;queue_length' '0;0,5' '86.400;2' | chart series)" \
-        "$(printf '%s\n' time,queue_length 0,0.5 86400,2 | chart series)"
+    printf '%s\n' time,queue_length 0,0.5 86400,2 | chart series >expected.txt
+    printf '%s\n' 'time;queue_length' '0;0,5' '86.400;2' | chart series >got.txt
+    same_file got.txt expected.txt
 }
 
 @test "against size, clusters of different types are different curves" {
@@ -110,7 +113,7 @@ svg_text() {
             chart "${kind%:*}" "${kind#*:}.csv" --title "$name" --output chart.svg
             contains "$(svg_text chart.svg)" "${name//$'\n'/\\n}"
             [[ $(cat chart.svg) != *'<script'* && $(cat chart.svg) != *'&#x3c'* ]]
-            [[ $(grep '<text' chart.svg) != *']]>'* ]]
+            lacks "$(grep '<text' chart.svg)" ']]>'
         done
     done
     [[ ! -e ran ]]

@@ -18,7 +18,7 @@ worst_gap() {
         NR == FNR { fraction[$1, $2] += $3; gpus[$1] = $4; next }
         $1 != round { check($1); round = $1; split("", load) }
         { had[$2, $5] += 1 / gpus[$2]; if ((load[$3, $4] += $6) > 1) twice = 1 }
-        END { check(round + 1); print twice ? "over-booked" : worst }' allocation.csv -
+        END { check(round + 1); print twice ? "over-booked" : round == "" ? "no rounds" : worst }' allocation.csv -
 }
 
 @test "a job gets its fraction of the rounds, and with --fill whatever is idle" {

@@ -10,32 +10,33 @@ on_host_cuda() {
 }
 
 is_gone() {
-    ! kill -0 "$(<pid)" 2>/dev/null
+    [[ -s pid ]] && ! kill -0 "$(<pid)" 2>/dev/null
 }
 
 @test "20 steps a second after a slow start are reported as 20" {
-    mkdir saved
-    GPUSCHED_CHECKPOINT_DIR=saved profile-throughput --model net --gpu-type mine --seconds 4 \
-        --exec 'sleep 0.5; for i in 1 2 3; do echo step 0; sleep 0.3; done; nap 60' >rates.csv
-    near "$(cells steps_per_sec <rates.csv)" 20 1
+    # On the virtual clock: 5 steps a second for 2 s, then 20 a second.
+    awk 'BEGIN { for (t = 0; t < 600; t++) print "at", t / 20 "\nstep", t < 40 ? int(t / 4) : t - 30 }' >script
+    mocked MOCK_CLOCK=0 profile-throughput --model net --gpu-type mine --seconds 20 --exec 'cat script' >rates.csv
+    near "$(cells steps_per_sec <rates.csv)" 20 0.001
     same "$(cells model,gpu_type,source <rates.csv)" net,mine,measured
     printf '%s\n' job_id,num_gpus,model,steps a,1,net,2000 >jobs.csv
-    near "$(simulate --cluster mine:1 --throughputs rates.csv jobs.csv | cells jct)" 100 5
+    near "$(simulate --cluster mine:1 --throughputs rates.csv jobs.csv | cells jct)" 100 0.01
 }
 
 @test "--gpus shows a command that many, and NVML gives the type and the power" {
-    LD_LIBRARY_PATH=$MOCKS/nvml MOCK_GPUS="Tesla T4,Tesla T4" profile-throughput --model m --gpus 1,2 --seconds 0.6 \
-        --step-pattern '^it ([0-9]+)' \
-        --exec 'echo $CUDA_VISIBLE_DEVICES >>seen; while echo it $((i += 1)); do sleep 0.02; done' >rates.csv
+    LD_LIBRARY_PATH=$MOCKS/nvml MOCK_GPUS="Tesla T4,Tesla T4" mocked MOCK_CLOCK=0 \
+        profile-throughput --model m --gpus 1,2 --seconds 9 --step-pattern ' it ([0-9]+)' \
+        --exec 'echo $CUDA_VISIBLE_DEVICES >>seen; for i in $(seq 20); do echo at $i it $i; done' >rates.csv
     same "$(xargs <seen) $(cells gpu_type,num_gpus <rates.csv)" "0 0,1 t4,1 t4,2"
-    near "$(cells watts <rates.csv | cut -d' ' -f2)" 300 30
+    same "$(cells watts <rates.csv)" "100 300"
 }
 
 @test "a command that fails or reports nothing is an error that shows its output" {
     refuses 1 $'exit status 3; its output ends:\nno such dataset' \
         profile-throughput --model m --exec 'echo no such dataset >&2; exit 3'
     refuses 1 "reported no steps" profile-throughput --model m --exec 'echo hello'
-    refuses 1 "no steps in time" profile-throughput --model m --startup 0.2 --exec 'echo $$ >pid; exec sleep 60'
+    refuses 1 "no steps in time" mocked MOCK_CLOCK=0 \
+        profile-throughput --model m --startup 5 --exec 'echo $$ >pid; echo at 6; exec sleep 600'
     is_gone
     same "$(profile-throughput --model m --exec 'echo CUDA out of memory; exit 1' | cells steps_per_sec)" 0
 }
@@ -56,18 +57,11 @@ is_gone() {
 }
 
 @test "power on a CPU comes from RAPL, or the cell is empty" {
-    local run=(profile-throughput --backend cpu --workload mlp --batch-size 4 --seconds 0.5)
+    local run=(profile-throughput --backend cpu --workload mlp --batch-size 4 --seconds 0.1)
     same "$(GPUSCHED_POWERCAP=$PWD "${run[@]}" | cells watts)" ""
     mkdir intel-rapl:0 && cd intel-rapl:0
     echo package-0 >name && echo 1000000000000 >max_energy_range_uj && echo 0 >energy_uj
-    while [[ ! -e stop ]]; do
-        echo $((${EPOCHREALTIME//[.,]/} % 10000000000 * 50)) >new && mv new energy_uj
-        sleep 0.005
-    done 3>&- &
-    sleep 0.05
-    watts=$(GPUSCHED_POWERCAP=.. "${run[@]}" | cells watts) || true
-    touch stop && wait
-    near "$watts" 50 20
+    near "$(mocked MOCK_CLOCK=0.002 MOCK_RAPL=energy_uj GPUSCHED_POWERCAP=.. "${run[@]}" | cells watts)" 50 0.01
 }
 
 @test "a missing plug-in is named, and out of GPU memory is a rate of 0" {
@@ -81,6 +75,7 @@ is_gone() {
         on_host_cuda --gemm $n --seconds 0.01 >product.csv
         same "$(cells method <product.csv)" "moc moc-tiled vendor"
         profile-throughput --backend cpu --threads 3 --gemm $n --seconds 0.01 | tail -n +2 >>product.csv
+        same "$(cells error <product.csv | wc -w)" 5
         for error in $(cells error <product.csv); do
             near "$error" 0 0.00001
         done

@@ -14,10 +14,9 @@ jobs() {
 
 @test "fifo matches the Erlang C waiting time" {
     # Four servers at load 3/4: the chance to wait is 27/53, and a wait takes 100 s on average.
-    read -r mean error < <(sweep --cluster 4 --rate 108 --gpus 1 --durations exp:100 --jobs 30000 \
-        --seed 1..10 --summary | cells avg_wait,avg_wait_ci95 | tr , ' ' && echo)
-    near "$mean" 50.943 "$error"
-    near "$error" 0 3
+    sweep --cluster 4 --rate 108 --gpus 1 --durations exp:100 --jobs 30000 --seed 1..10 --summary >summary.csv
+    near "$(cells avg_wait <summary.csv)" 50.943 "$(cells avg_wait_ci95 <summary.csv)"
+    near "$(cells avg_wait_ci95 <summary.csv)" 0 3
 }
 
 @test "a job that can never run is rejected with its cause, and the run ends" {
@@ -49,8 +48,12 @@ jobs() {
     trace-gen --jobs 500 --preset gavel-multi --load 0.9 --cluster v100:4x4,k80:4x4 >jobs.csv
     local run=(simulate --cluster "v100:4x4,k80:4x4" --policy "fifo,las,max-min,gandiva,pollux" --mtbf 30d jobs.csv)
     "${run[@]}" --threads 1 --timeline one.csv >results.csv
-    LC_ALL=de_DE.UTF-8 "${run[@]}" --threads 4 --timeline four.csv | cmp - results.csv
-    cmp one.csv four.csv
+    decimal_comma_locale
+    LC_ALL=de_DE "${run[@]}" --threads 4 --timeline four.csv | cmp - results.csv
+    same_file four.csv one.csv
+    # A number too long for the fast path goes to the C library.
+    jobs job_id,num_gpus,duration a,1,2.50000000000000000000001
+    same "$(LC_ALL=de_DE simulate --cluster 1 jobs.csv | cells jct)" 2.5
 }
 
 @test "no policy beats the bound, which a lone queue meets" {
@@ -60,7 +63,8 @@ jobs() {
         trace-gen --jobs 7 --rate 20 --gpus 1,2,4 --durations uniform:60:2000 --deadlines 3:9 --seed $seed |
             simulate --cluster v100:4@1,k80:2@1 --policy "$policies" 2>/dev/null | metrics --bound |
             cells jct_ratio,makespan_ratio | tr ', ' '\n' >ratios
-        same "$(awk '!($1 >= 0.999999)' ratios)" ""
+        (($(wc -w <ratios) > 60))
+        same "$(awk '!($1 + 0 >= 0.999999)' ratios)" ""
     done
     jobs job_id,num_gpus,duration a,1,10 b,1,20 c,1,60
     same "$(simulate --cluster 1 jobs.csv | metrics --bound | cells jct_ratio,makespan_bound)" 1,90
@@ -150,5 +154,5 @@ jobs() {
     simulate --timeline timeline.csv "${arguments[@]}" >placed.csv
     simulate "${arguments[@]}" >counted.csv
     (($(grep -c ,done, counted.csv) > 2000))
-    cmp placed.csv counted.csv
+    same_file placed.csv counted.csv
 }

@@ -11,9 +11,10 @@ four_jobs() {
 @test "a run is what trace-gen, simulate and metrics give" {
     local trace=(--jobs 300 --preset gavel-multi --deadlines 1:3 --load 0.9 --seed 7)
     local run=(--cluster v100:3x4@2 --policy las --overhead 30)
-    same "$(sweep "${trace[@]}" "${run[@]}" --window 50:250 | cut -d, -f8-23)" \
-        "$(trace-gen "${trace[@]}" --cluster v100:3x4@2 | simulate "${run[@]}" --seed 7 |
-            metrics --window 50:250 | cut -d, -f2-)"
+    sweep "${trace[@]}" "${run[@]}" --window 50:250 | cut -d, -f8-23 >swept.csv
+    trace-gen "${trace[@]}" --cluster v100:3x4@2 | simulate "${run[@]}" --seed 7 |
+        metrics --window 50:250 | cut -d, -f2- >piped.csv
+    same_file swept.csv piped.csv
 }
 
 @test "rows are the cross product, in order, at any number of threads" {
@@ -22,7 +23,9 @@ four_jobs() {
     same "$(sweep --cluster 4 --policy fifo,las --placer pack,first-fit --seed 3,1 --jobs 5 |
         cells policy,placer,seed | cut -d' ' -f1-5)" \
         "fifo,pack,3 fifo,pack,1 fifo,first-fit,3 fifo,first-fit,1 las,pack,3"
-    same "$(sweep "${GRID[@]}" --threads 5)" "$(sweep "${GRID[@]}" --threads 1)"
+    sweep "${GRID[@]}" --threads 1 >one.csv
+    sweep "${GRID[@]}" --threads 5 >five.csv
+    same_file five.csv one.csv
 }
 
 @test "a jobs table runs as it is, from a file or a pipe, and is resampled at a load" {
@@ -44,20 +47,17 @@ four_jobs() {
 
 @test "the filters do not load MPI" {
     for command in simulate metrics chart trace-gen; do
-        [[ $(ldd "$(command -v $command)") != *libmpi* ]]
+        lacks "$(ldd "$(command -v $command)")" libmpi
     done
 }
 
 @test "after a kill, the same command does what is missing and gives the same bytes" {
-    local grid=(--cluster 16 --policy las --load 0.9 --seed 1..60 --jobs 2000)
-    sweep "${grid[@]}" --threads 1 --output runs.csv 3>&- &
-    local pid=$!
-    until [[ -s runs.csv.journal && $(wc -l <runs.csv.journal) -ge 3 ]]; do kill -0 $pid; done
-    kill -KILL $pid
-    wait $pid || true
-    [[ ! -e runs.csv ]] || skip "the sweep outran the kill"
+    local grid=(--cluster 16 --policy las --load 0.9 --seed 1..60 --jobs 200)
+    run mocked MOCK_KILL_AT=9 sweep "${grid[@]}" --threads 1 --output runs.csv
+    same "$status" 137
+    [[ ! -e runs.csv && -n $(tail -c 1 runs.csv.journal) ]] # its last line is cut short
     local kept=$(($(wc -l <runs.csv.journal) - 1))
-    printf '00ff 12' >>runs.csv.journal # as if cut short in the middle of a line
+    ((kept > 0))
     contains "$(sweep "${grid[@]}" --output runs.csv 2>&1)" "$kept of 60 runs are kept"
     same "$(wc -l <runs.csv.journal)" 62
     sweep "${grid[@]}" | cmp - runs.csv
@@ -101,9 +101,10 @@ four_jobs() {
 @test "--summary is the mean and Student's interval of the runs" {
     for case in 2:12.7062 3:4.30265 6:2.57058 31:2.04227; do
         local grid=(--cluster 4 --rate 0.2 --jobs 20 --seed "1..${case%:*}") mean error
-        read -r mean error < <(sweep "${grid[@]}" | cells avg_jct | awk -v t="${case#*:}" '{
+        sweep "${grid[@]}" | cells avg_jct | awk -v t="${case#*:}" '{
             for (i = 1; i <= NF; i++) { sum += $i; squares += $i * $i }
-            printf "%.3f %.3f\n", sum / NF, t * sqrt((squares - sum * sum / NF) / (NF - 1) / NF) }')
+            printf "%.3f %.3f\n", sum / NF, t * sqrt((squares - sum * sum / NF) / (NF - 1) / NF) }' >expected
+        read -r mean error <expected
         sweep "${grid[@]}" --summary >summary.csv
         near "$(cells avg_jct <summary.csv)" "$mean" 0.01
         near "$(cells avg_jct_ci95 <summary.csv)" "$error" 1
@@ -137,8 +138,9 @@ four_jobs() {
     local trace=(--jobs 8000 --durations exp:1m)
     sweep "${trace[@]}" --cluster 1 --find 'avg_wait<1m' --vary rate >found.csv
     near "$(cells load <found.csv)" 0.5 0.03
-    same "$(trace-gen "${trace[@]}" --rate "$(cells rate <found.csv)" |
-        simulate --cluster 1 --policy fifo | metrics | cells avg_wait)" "$(cells avg_wait <found.csv)"
+    trace-gen "${trace[@]}" --rate "$(cells rate <found.csv)" | simulate --cluster 1 --policy fifo |
+        metrics >piped.csv
+    near "$(cells avg_wait <piped.csv)" "$(cells avg_wait <found.csv)" 0
     near "$(cells avg_wait <found.csv)" 59 1
 }
 
@@ -159,10 +161,12 @@ four_jobs() {
     local settings=(-f "$ROOT/share/sweep.mk" -j2 CLUSTER=16 "TRACE=--jobs 100" "LOADS=0.5 0.9" SEEDS=1
         "POLICIES=fifo skip" policy.skip=fifo:skip=yes sweep-out/sweep.csv)
     make "${settings[@]}" >/dev/null
-    same "$(cells policy,load,avg_jct <sweep-out/sweep.csv)" \
-        "$(sweep --cluster 16 --jobs 100 --load 0.5,0.9 --seed 1 --policy fifo,fifo:skip=yes |
-            cells policy,load,avg_jct)"
-    [[ $(MAKEFLAGS='' make "${settings[@]}") != *simulate* ]]
+    sweep --cluster 16 --jobs 100 --load 0.5,0.9 --seed 1 --policy fifo,fifo:skip=yes |
+        cells policy,load,avg_jct | tr ' ' '\n' >swept
+    cells policy,load,avg_jct <sweep-out/sweep.csv | tr ' ' '\n' >made
+    same_file made swept
+    MAKEFLAGS='' make "${settings[@]}" >again
+    same "$(grep -c simulate again)" 0
     make "${settings[@]}" "TRACE=--jobs 7" >/dev/null
     same "$(cells jobs <sweep-out/sweep.csv)" "7 7 7 7"
 }

@@ -27,9 +27,13 @@ two_models() {
 @test "a seed gives the same jobs at any rate, and a longer trace begins with the shorter" {
     trace-gen --jobs 200 --rate 5 --preset llm --seed 3 >slow.csv
     trace-gen --jobs 300 --rate 50 --arrivals bursty --preset llm --seed 3 >fast.csv
-    same "$(head -n 201 fast.csv | cut -d, -f1,3-)" "$(cut -d, -f1,3- slow.csv)"
+    head -n 201 fast.csv | cut -d, -f1,3- >got.csv
+    cut -d, -f1,3- slow.csv >expected.csv
+    same_file got.csv expected.csv
     same "$(head -n 1 slow.csv)" job_id,submit_time,num_gpus,duration,model,steps,ran_on,user
-    [[ $(trace-gen --jobs 200 --rate 5 --preset llm --seed 4) != "$(cat slow.csv)" ]]
+    trace-gen --jobs 200 --rate 5 --preset llm --seed 4 >other.csv
+    run cmp -s other.csv slow.csv
+    same "$status" 1
 }
 
 @test "without a rate all jobs come at once" {

@@ -19,7 +19,9 @@ log() { # ROW...
 }
 
 @test "every format is detected, gzipped or not, and every row is accounted for" {
-    for format in $(trace-import --list-formats | sed '1d; s/,.*//'); do
+    formats=$(trace-import --list-formats | sed '1d; s/,.*//')
+    contains "$formats" sacct
+    for format in $formats; do
         for sample in "$SAMPLES/$format"/*; do
             trace-import "$sample" >plain.csv 2>report
             reports ": $format: "

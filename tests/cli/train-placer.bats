@@ -17,7 +17,9 @@ avg_jct() { # PLACER
     train-placer "${TESTBED[@]}" --steps 200 --output placer.model >curve.csv
     awk "BEGIN { exit !($(rise <curve.csv) > 0.02) }"
     near "$(tail -n 1 curve.csv | cut -d, -f3)" 0 0.1
-    awk "BEGIN { exit !($(avg_jct learned:model=placer.model) < 0.95 * $(avg_jct learned:model=untrained)) }"
+    trained=$(avg_jct learned:model=placer.model)
+    untrained=$(avg_jct learned:model=untrained)
+    awk "BEGIN { exit !($trained < 0.95 * $untrained) }"
     local use=(--cluster p100:30x2 --placer learned:model=placer.model)
     contains "$(trace-gen --preset interference --jobs 20 | place "${use[@]}" 2>&1)" "20 of 20 jobs placed"
     same "$(printf '%s\n' num_gpus,command 3,true | dispatch "${use[@]}" --state run | cells status)" "done"
@@ -25,12 +27,10 @@ avg_jct() { # PLACER
 }
 
 @test "--resume after a kill ends with the same model and curve" {
-    local train=(train-placer "${TESTBED[@]}" --steps 130 --staleness 1)
+    local train=(train-placer --cluster p100:3x2 --jobs 100 --steps 70 --staleness 1)
     "${train[@]}" --output whole.model >whole.csv
-    "${train[@]}" --output broken.model >/dev/null 3>&- &
-    eventually test -e broken.model
-    kill -9 $!
-    wait || true
+    run mocked MOCK_KILL_AT=200 "${train[@]}" --output broken.model
+    same "$status" 137
     run cmp -s whole.model broken.model
     same "$status" 1
     "${train[@]}" --output broken.model --resume | cmp - whole.csv
