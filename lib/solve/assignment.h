@@ -11,29 +11,35 @@
 
 #define UNASSIGNED (-1)
 
+/* A column. Callers read only `row`. */
 struct assignment_column {
-    int32_t row; /* or UNASSIGNED */
-    int32_t via; /* the rest is private */
-    double dual, distance;
-    bool reached;
+    int32_t row;     /* the row assigned to it, or UNASSIGNED */
+    int32_t via;     /* the column before it on the shortest path */
+    double dual;     /* its potential */
+    double distance; /* from the new row, in reduced costs */
+    bool reached;    /* its distance is final */
 };
 
-/* Set the first two members and zero the rest. */
+/* An assignment. Set the first two fields and zero the rest. */
 struct assignment {
     /* Fills in a row's cost for every column; INFINITY forbids one. */
     void (*costs)(void *context, int32_t row, double *cost);
-    void *context;
+    void *context; /* passed to `costs` */
 
-    struct assignment_column *columns;
+    struct assignment_column *columns; /* in order of adding */
     size_t column_count, column_capacity;
-    double *cost;
+    double *cost; /* scratch: one row's costs */
     size_t cost_capacity;
 };
 
+/* Removes all rows and columns, and keeps the memory. */
 void assignment_clear(struct assignment *assignment);
+/* Adds a free column. False when out of memory. */
 MUST_USE bool assignment_add_column(struct assignment *assignment);
-/* Returns the column that was free and now is not; UNASSIGNED if the row can have none. */
+/* Assigns a new row, moving others as needed. Returns the column that was free and now is not, or
+ * UNASSIGNED if the row can have none. */
 int32_t assignment_add_row(struct assignment *assignment, int32_t row);
+/* Frees the arrays. */
 void assignment_free(struct assignment *assignment);
 
 #endif

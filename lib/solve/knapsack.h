@@ -10,39 +10,44 @@
 
 #define NO_OPTION (-1)
 
+/* One way to serve an item. */
 struct knapsack_option {
-    int type;
+    int type;     /* whose room it takes */
     int64_t need; /* millionths of a GPU, above 0 */
-    double value; /* beyond that of no option */
+    double value; /* beyond that of choosing no option */
 };
 
+/* Something that gets at most one option. */
 struct knapsack_item {
-    int32_t first, end; /* its options: by type, and then by rising need */
-    int32_t chosen;
+    int32_t first, end; /* its range of options, sorted by type and then by rising need */
+    int32_t chosen;     /* one of them, or NO_OPTION */
 };
 
-/* Zero it once, and fill the first fields before each solve. */
+/* A problem. Zero it once, and set the fields up to `room` before each solve. */
 struct knapsack {
-    struct knapsack_item *items;
-    const struct knapsack_option *options;
+    struct knapsack_item *items;           /* borrowed */
+    const struct knapsack_option *options; /* borrowed */
     size_t item_count;
     int type_count;
-    int64_t room[MAX_TYPES]; /* becomes what the choice leaves */
-    double price[MAX_TYPES]; /* of a millionth of a GPU */
+    int64_t room[MAX_TYPES]; /* millionths of a GPU; a solve leaves what is not chosen */
+    double price[MAX_TYPES]; /* after knapsack_solve: the dual price of a millionth of a GPU */
 
-    struct knapsack_step *steps;
-    double *sums;
-    int32_t *picks;
+    struct knapsack_step *steps; /* scratch for hulls and sorting */
+    double *sums;                /* scratch: two rows of the dynamic program */
+    int32_t *picks;              /* scratch: the dynamic program's choices */
     size_t step_capacity, sum_capacity, pick_capacity;
 };
 
-/* False when out of memory. */
+/* Sets each item's `chosen`. False when out of memory. */
 MUST_USE bool knapsack_solve(struct knapsack *knapsack);
-/* The same as one integer program in GLPK, which may stop short of the optimum on a large one. */
+/* Sets each item's `chosen` by one integer program in GLPK, which may stop short of the optimum on
+ * a large problem. */
 MUST_USE bool knapsack_solve_by_glpk(struct knapsack *knapsack, struct diag *diag);
 /* Changes one item's choice, and the room with it. */
 void knapsack_set(struct knapsack *knapsack, struct knapsack_item *item, int32_t option);
+/* The sum of the chosen options' values. */
 double knapsack_value(const struct knapsack *knapsack);
+/* Frees the scratch arrays. */
 void knapsack_free(struct knapsack *knapsack);
 
 #endif

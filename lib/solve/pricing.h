@@ -6,10 +6,11 @@
 
 #include "solve/program.h"
 
-/* With `rate`, each class buys that rate. With NULL, it buys its floor and whatever else is worth
- * more than it costs. */
+/* In both functions, each class buys its entry of `rate`. If `rate` is NULL, it buys its floor and
+ * whatever else is worth more than it costs. */
 
-/* Sets the GPUs bought of each type, and returns the worth of the work if `rate` is NULL. */
+/* Sets `use` to the GPUs bought of each type, and returns the worth of the work if `rate` is NULL.
+ */
 double pricing_use(const struct program *program, const double *price, const double *rate,
                    double *use);
 /* Adds `weight` times each job's fractions to `alone`. */

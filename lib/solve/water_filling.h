@@ -5,27 +5,32 @@
 
 #include "solve/program.h"
 
+/* Whether some allocation gives every class its rate. RATES_UNKNOWN means that the method failed.
+ */
 enum fit_result { RATES_FIT, RATES_EXCEED, RATES_UNKNOWN };
 
 /* What water filling asks of a method. A cut is a set of prices at which some rates cost more
  * than the whole cluster does, which proves that they do not fit. */
 struct fit_method {
-    void *self;
+    void *self;          /* the first argument of each function */
     const double *price; /* the cut's, by type, in the unit of `excess` */
     /* Starts a stage. True if it has a cut from an earlier solve to try. May be NULL. */
     bool (*recall)(void *self, size_t stage);
-    /* RATES_EXCEED replaces the cut. */
+    /* Tests a rate for each class. If they exceed the cluster, it also finds a new cut. */
     enum fit_result (*fit)(void *self, const double *rate);
     /* How far the rates break the cut, relative to the cluster; negative if they keep it. */
     double (*excess)(void *self, const double *rate);
-    /* The rates fit, and meet the cut exactly: lowers the caps of the classes that it binds. */
+    /* Ends a stage whose rates fit and meet the cut exactly. It lowers the caps of the classes that
+     * the cut binds. */
     void (*bind)(void *self, const double *rate, double *cap);
     /* Whether rates that fitted before still do, but for rounding. NULL if a failure is final. */
     bool (*settle)(void *self, const double *rate);
 };
 
+/* The stages that keep a warm start of their own. Later ones share the last. */
 enum { REMEMBERED_STAGES = 8 };
 
+/* The state that lasts from one solve to the next. */
 struct water_filling {
     double *cap;                    /* by class; the caller sets each to the best rate it has */
     double last[REMEMBERED_STAGES]; /* where the stages of the last solve ended */

@@ -298,7 +298,7 @@ TEST(an_error_inside_glpk_is_a_message_and_the_solver_lives_on)
     solver_free(solver);
 }
 
-TEST(an_even_split_follows_the_sizes_and_yields_to_jobs_without_a_knapsack)
+TEST(an_even_split_follows_the_sizes_and_yields_to_jobs_without_a_choice)
 {
     const double ones[] = {1, 1, 1};
     struct job_class classes[] = {{ones, 7, .count = 4, .gpus = 1, .slope = 1},
