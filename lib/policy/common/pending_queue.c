@@ -1,221 +1,231 @@
-#include "policy/common/pending_queue.h"
+/* Files the jobs of a pending queue under their subqueues, tenants and fit classes. */
+#include "policy/common/pending_tree.h"
 
-#include <stdlib.h>
+#include <string.h>
 
-static struct pending_entry *entry_of(const struct heap_node *node)
+/* What pending_restore needs to put a job back. */
+struct aside_entry {
+    struct pending_entry *entry;
+    struct tenant_queue *owner;
+    struct fit_class *fit_class;
+    double work;
+};
+
+/* The jobs of one fit class agree in this. */
+struct class_key {
+    type_set types;
+    double drift;
+    uint32_t demand, placer_class;
+    uint32_t variant, speeds;
+};
+
+bool pending_init(struct pending_queue *queue, const struct policy_setup *setup,
+                  struct pending_rules rules)
 {
-    return container_of(node, struct pending_entry, node);
-}
-
-static bool best_first(const struct heap_node *a, const struct heap_node *b, const void *unused)
-{
-    (void)unused;
-    return pending_before(entry_of(a), entry_of(b));
-}
-
-bool pending_init(struct pending_queue *pending, const struct policy_setup *setup,
-                  size_t tenant_count, struct pending_rules rules)
-{
-    size_t partitions = setup->workload->cluster->partitions.count + 1;
-    *pending = (struct pending_queue){
+    const struct cluster *cluster = setup->workload->cluster;
+    *queue = (struct pending_queue){
         .rules = rules,
         .sched = setup->sched,
         .arena = setup->arena,
-        .tenants = arena_array(setup->arena, struct pending_tenant, tenant_count),
-        .tenant_count = tenant_count,
-        .blocked_in = arena_array(setup->arena, uint64_t, partitions)};
-    if (setup->arena->failed)
-        return fail_memory(setup->diag);
-    list_init(&pending->subqueues);
-    for (struct pending_tenant *tenant = pending->tenants; tenant < pending->tenants + tenant_count;
-         tenant++) {
-        tenant->headroom = UNLIMITED;
-        list_init(&tenant->tenant_queues);
+        .diag = setup->diag,
+        .blocked_in = arena_array(setup->arena, uint64_t, cluster->partitions.count + 1)};
+    list_init(&queue->subqueues);
+    for (size_t g = 0; g < cluster->gpu_group_count; g++)
+        queue->has_mig |= cluster->gpu_groups[g].mig;
+    return queue->blocked_in || fail_memory(setup->diag);
+}
+
+void pending_free(struct pending_queue *queue)
+{
+    intern_table_free(&queue->record_ids);
+    intern_table_free(&queue->speed_ids);
+}
+
+void pending_policy_destroy(void *self)
+{
+    pending_free(self);
+}
+
+/* The record under a key, zeroed when it is new; NULL if memory runs out. Each kind of record has
+ * keys of its own length. */
+static void *record_for(struct pending_queue *queue, const void *key, size_t length, size_t bytes)
+{
+    size_t known = queue->record_ids.count;
+    if (!arena_reserve(queue->arena, queue->records, queue->record_capacity, known + 1))
+        return NULL;
+    uint32_t id = intern(&queue->record_ids, key, length);
+    if (id == known)
+        queue->records[id] = arena_alloc(queue->arena, 1, bytes);
+    return id == NO_NAME ? NULL : queue->records[id];
+}
+
+static void start_tenant_queue(const struct pending_queue *queue, struct tenant_queue *item,
+                               struct subqueue *subqueue)
+{
+    item->node.role = PENDING_TENANT_QUEUE;
+    item->node.subqueue = subqueue;
+    item->node.id = (uint32_t)queue->record_ids.count;
+}
+
+/* Where jobs block, the sizes and the rest of the demand make no difference. */
+static struct subqueue *subqueue_for(struct pending_queue *queue, const struct demand *demand,
+                                     struct class_key class_key)
+{
+    struct {
+        struct class_key class_key;
+        struct demand shape;
+    } key;
+    memset(&key, 0, sizeof key);
+    key.class_key = class_key;
+    if (!queue->rules.block)
+        memcpy(&key.shape, demand, sizeof *demand);
+    key.shape.partition = demand->partition;
+    key.shape.cpu_milli = key.shape.memory_mb = 0;
+    key.shape.id = 0;
+    key.class_key.demand = 0;
+    if (key.shape.share < WHOLE_GPU && !queue->has_mig)
+        key.shape.share = 0;
+    struct subqueue *subqueue = record_for(queue, &key, sizeof key, sizeof *subqueue);
+    if (subqueue && !subqueue->all.node.id) {
+        start_tenant_queue(queue, &subqueue->all, subqueue);
+        subqueue->types = class_key.types ? class_key.types : key.shape.types;
+        subqueue->partition = demand->partition;
     }
+    return subqueue;
+}
+
+static struct fit_class *intern_class(struct pending_queue *queue, const struct demand *demand,
+                                      struct class_key key)
+{
+    struct fit_class *fit_class = record_for(queue, &key, sizeof key, sizeof *fit_class);
+    if (!fit_class || fit_class->subqueue)
+        return fit_class;
+    if (!queue->rules.block) {
+        fit_class->size[RESOURCE_GPUS] = (double)demand_share(demand);
+        fit_class->size[RESOURCE_CPUS] = (double)demand->cpu_milli;
+        fit_class->size[RESOURCE_MEMORY] = (double)demand->memory_mb;
+    }
+    fit_class->subqueue = subqueue_for(queue, demand, key);
+    return fit_class->subqueue ? fit_class : NULL;
+}
+
+static uint32_t speed_class(struct pending_queue *queue, const struct job_profile *profile)
+{
+    size_t bytes = (size_t)(profile->spread - profile->packed) * sizeof(double);
+    struct {
+        type_set node_paced;
+        uint64_t is_service;
+        double speeds[2 * MAX_TYPES]; /* packed, then spread */
+    } key;
+    key.node_paced = profile->node_paced;
+    key.is_service = profile->required_rate > 0;
+    memcpy(key.speeds, profile->packed, 2 * bytes);
+    return intern(&queue->speed_ids, &key, sizeof key - sizeof key.speeds + 2 * bytes);
+}
+
+static struct fit_class *class_for(struct pending_queue *queue, const struct job *job, double drift,
+                                   const struct pending_path *path)
+{
+    const struct demand *demand = &job->profile->demand;
+    struct class_key key = {.drift = drift, .demand = demand->partition, .variant = path->variant};
+    if (!queue->rules.block) {
+        key.types = path->types;
+        key.demand = demand->id;
+        key.placer_class = sched_placer_class(queue->sched, job);
+    }
+    if (queue->rules.by_speed && (key.speeds = speed_class(queue, job->profile)) == NO_NAME)
+        return NULL;
+    if (key.types || drift != 0 || key.placer_class || key.variant || key.speeds)
+        return intern_class(queue, demand, key);
+    if (!arena_reserve(queue->arena, queue->plain_classes, queue->plain_capacity, demand->id + 1))
+        return NULL;
+    struct fit_class **plain = &queue->plain_classes[demand->id];
+    return *plain ? *plain : (*plain = intern_class(queue, demand, key));
+}
+
+static struct tenant_queue *tenant_queue_for(struct pending_queue *queue,
+                                             struct tenant_queue *outer, uint32_t tenant)
+{
+    uint32_t key[] = {outer->node.id, tenant};
+    struct tenant_queue *inner = record_for(queue, key, sizeof key, sizeof *inner);
+    if (inner && !inner->outer) {
+        start_tenant_queue(queue, inner, outer->node.subqueue);
+        inner->outer = outer;
+        inner->tenant = tenant;
+    }
+    return inner;
+}
+
+static void insert(struct pending_queue *queue, struct aside_entry item)
+{
+    if (item.owner && pending_tree_insert(queue, item.owner, item.entry, item.fit_class, item.work))
+        queue->count++;
+    else
+        queue->failed = true;
+}
+
+void pending_add(struct pending_queue *queue, struct pending_entry *entry, struct job *job,
+                 struct sort_key key, struct pending_path path)
+{
+    entry->key = key;
+    entry->keyed_at = queue->now = sched_now(queue->sched);
+    entry->job = job;
+    entry->submit_order = job->submit_order;
+    entry->tenant = path.depth ? path.tenants[path.depth - 1] : NO_NAME;
+    struct fit_class *fit_class = class_for(queue, job, key.drift, &path);
+    struct tenant_queue *owner = fit_class ? &fit_class->subqueue->all : NULL;
+    for (size_t level = 0; owner && level < path.depth; level++)
+        owner = tenant_queue_for(queue, owner, path.tenants[level]);
+    insert(queue, (struct aside_entry){entry, owner, fit_class, path.work});
+}
+
+void pending_remove(struct pending_queue *queue, struct pending_entry *entry)
+{
+    if (!entry->leaf)
+        return;
+    queue->now = sched_now(queue->sched);
+    queue->count--;
+    pending_tree_remove(queue, entry);
+}
+
+void pending_set_aside(struct pending_queue *queue, struct pending_entry *entry)
+{
+    const struct pending_node *leaf = entry->leaf;
+    if (arena_reserve(queue->arena, queue->aside, queue->aside_capacity, queue->aside_count + 1))
+        queue->aside[queue->aside_count++] = (struct aside_entry){
+            entry, pending_tree_owner(leaf), leaf->fit_class, leaf->least[PENDING_WORK]};
+    else
+        queue->failed = true;
+    pending_remove(queue, entry);
+}
+
+/* The last goes back first, which leaves each heap as a chain that is cheap to take apart again. */
+void pending_restore(struct pending_queue *queue)
+{
+    while (queue->aside_count)
+        insert(queue, queue->aside[--queue->aside_count]);
+}
+
+bool pending_reserve_tenants(struct pending_queue *queue, size_t count)
+{
+    if (!arena_reserve(queue->arena, queue->tenants, queue->tenant_capacity, count))
+        return false;
+    while (queue->tenant_count < count)
+        queue->tenants[queue->tenant_count++].headroom = UNLIMITED;
     return true;
 }
 
-void pending_free(struct pending_queue *pending)
+void pending_update(struct pending_queue *queue, uint32_t tenant)
 {
-    intern_table_free(&pending->ids);
-    mem_free(pending->tenant_queues);
+    queue->now = sched_now(queue->sched);
+    for (struct tenant_queue *item = queue->tenants[tenant].queues; item; item = item->next)
+        pending_tree_settle(queue, item);
 }
 
-static void enqueue(struct pending_entry *entry)
+void pending_update_all(struct pending_queue *queue)
 {
-    heap_insert(&entry->tenant_queue->members, &entry->node, best_first, NULL);
-    entry->queued = true;
-}
-
-static void dequeue(struct pending_entry *entry)
-{
-    if (entry->queued)
-        heap_remove(&entry->tenant_queue->members, &entry->node, best_first, NULL);
-    entry->queued = false;
-}
-
-static void stand_for_first(struct tenant_queue *tenant_queue)
-{
-    const struct pending_entry *first = entry_of(tenant_queue->members);
-    struct sort_key offset =
-        tenant_queue->tenant ? tenant_queue->tenant->offset : (struct sort_key){0};
-    tenant_queue->entry.key =
-        (struct sort_key){first->key.tier + offset.tier, first->key.value + offset.value};
-    tenant_queue->entry.submit_order = first->submit_order;
-    tenant_queue->entry.job = first->job;
-}
-
-static void keep_listed(struct pending_queue *pending, struct tenant_queue *tenant_queue)
-{
-    if (tenant_queue->members && !tenant_queue->listed)
-        list_append(tenant_queue->tenant ? &tenant_queue->tenant->tenant_queues
-                                         : &pending->subqueues,
-                    &tenant_queue->link);
-    else if (!tenant_queue->members && tenant_queue->listed)
-        list_remove(&tenant_queue->link);
-    tenant_queue->listed = tenant_queue->members;
-}
-
-/* Carries a change in the tenant queue up to its subqueue. */
-static void settle(struct pending_queue *pending, struct tenant_queue *tenant_queue)
-{
-    for (; tenant_queue; tenant_queue = tenant_queue->entry.tenant_queue) {
-        dequeue(&tenant_queue->entry);
-        keep_listed(pending, tenant_queue);
-        if (!tenant_queue->members)
-            continue;
-        stand_for_first(tenant_queue);
-        if (tenant_queue->tenant && demand_share(&tenant_queue->entry.job->profile->demand) <=
-                                        tenant_queue->tenant->headroom)
-            enqueue(&tenant_queue->entry);
-    }
-    pending->disturbed = true;
-}
-
-static struct tenant_queue *tenant_queue_for(struct pending_queue *pending, const uint32_t *key,
-                                             size_t length)
-{
-    size_t known = pending->ids.count;
-    if (!array_reserve(pending->tenant_queues, pending->capacity, known + 1))
-        return NULL;
-    uint32_t id = intern(&pending->ids, key, length * sizeof *key);
-    if (id == known &&
-        (pending->tenant_queues[id] = arena_array(pending->arena, struct tenant_queue, 1)))
-        pending->tenant_queues[id]->id = id;
-    return id == NO_NAME ? NULL : pending->tenant_queues[id];
-}
-
-static struct tenant_queue *innermost_queue(struct pending_queue *pending, const struct job *job,
-                                            struct pending_path path)
-{
-    const struct demand *demand = &job->profile->demand;
-    uint32_t subqueue[] = {path.any_demand ? demand->partition : demand->id,
-                           path.any_demand ? 0 : sched_placer_class(pending->sched, job),
-                           path.variant};
-    struct tenant_queue *tenant_queue = tenant_queue_for(pending, subqueue, COUNT_OF(subqueue));
-    for (size_t level = 0; tenant_queue && level < path.depth; level++) {
-        struct tenant_queue *outer = tenant_queue;
-        uint32_t inner[] = {outer->id, path.tenants[level]};
-        if ((tenant_queue = tenant_queue_for(pending, inner, COUNT_OF(inner)))) {
-            tenant_queue->entry.tenant_queue = outer;
-            tenant_queue->tenant = &pending->tenants[path.tenants[level]];
-        }
-    }
-    return tenant_queue;
-}
-
-void pending_add(struct pending_queue *pending, struct pending_entry *entry, struct job *job,
-                 struct sort_key key, struct pending_path path)
-{
-    *entry = (struct pending_entry){key, job->submit_order, .job = job,
-                                    .tenant_queue = innermost_queue(pending, job, path)};
-    if (!entry->tenant_queue) {
-        pending->failed = true;
-        return;
-    }
-    enqueue(entry);
-    if (entry->tenant_queue->members == &entry->node)
-        settle(pending, entry->tenant_queue);
-}
-
-void pending_remove(struct pending_queue *pending, struct pending_entry *entry)
-{
-    if (!entry->tenant_queue)
-        return;
-    bool was_first = entry->tenant_queue->members == &entry->node;
-    dequeue(entry);
-    if (was_first)
-        settle(pending, entry->tenant_queue);
-    entry->tenant_queue = NULL;
-}
-
-void pending_update(struct pending_queue *pending, uint32_t tenant)
-{
-    list_for_each (link, &pending->tenants[tenant].tenant_queues)
-        settle(pending, container_of(link, struct tenant_queue, link));
-}
-
-void pending_update_all(struct pending_queue *pending)
-{
-    list_for_each (link, &pending->subqueues)
-        subqueue_of(link)->members = NULL;
-    for (size_t tenant = 0; tenant < pending->tenant_count; tenant++)
-        list_for_each (link, &pending->tenants[tenant].tenant_queues) {
-            struct tenant_queue *tenant_queue = container_of(link, struct tenant_queue, link);
-            stand_for_first(tenant_queue);
-            enqueue(&tenant_queue->entry);
-        }
-    list_for_each (link, &pending->subqueues)
-        stand_for_first(subqueue_of(link));
-}
-
-bool could_fit(const struct sched *sched, const struct job *job)
-{
-    const struct demand *demand = &job->profile->demand;
-    /* A MIG slice may be a little smaller than the fraction that it serves. */
-    int64_t least = demand->share < WHOLE_GPU ? 1 : demand_share(demand);
-    for (type_set rest = demand->types; rest; rest &= rest - 1)
-        if (sched_free_share(sched, demand->partition, __builtin_ctzll(rest)) >= least)
-            return true;
-    return !demand->gpus;
-}
-
-static uint64_t *blocked_in(const struct pending_queue *pending, const struct job *job)
-{
-    return &pending->blocked_in[(uint32_t)(job->profile->demand.partition + 1)];
-}
-
-/* A subqueue is in no tenant queue, so its heap node is free for this. */
-static struct heap_node *subqueues_to_offer(struct pending_queue *pending)
-{
-    struct heap_node *subqueues = NULL;
-    bool all = pending->rules.block || pending->rules.offer_all;
-    list_for_each (link, &pending->subqueues) {
-        struct tenant_queue *subqueue = subqueue_of(link);
-        if (subqueue->passed_in != pending->pass &&
-            (all || could_fit(pending->sched, subqueue->entry.job)))
-            heap_insert(&subqueues, &subqueue->entry.node, best_first, NULL);
-    }
-    pending->disturbed = false;
-    return subqueues;
-}
-
-void pending_schedule_pass(struct pending_queue *pending,
-                           bool (*take)(void *context, struct job *job), void *context)
-{
-    pending->pass++;
-    for (struct heap_node *subqueues = subqueues_to_offer(pending);
-         subqueues && !pending->failed;) {
-        struct tenant_queue *subqueue = container_of(subqueues, struct tenant_queue, entry.node);
-        struct job *job = subqueue->entry.job;
-        uint64_t pass = pending->pass;
-        heap_remove(&subqueues, subqueues, best_first, NULL);
-        if (*blocked_in(pending, job) == pass || !take(context, job)) {
-            subqueue->passed_in = pass;
-            if (pending->rules.block)
-                *blocked_in(pending, job) = pass;
-        }
-        if (pending->disturbed)
-            subqueues = subqueues_to_offer(pending);
-    }
+    queue->now = sched_now(queue->sched);
+    list_for_each (link, &queue->subqueues)
+        pending_tree_reorder(queue, &container_of(link, struct subqueue, link)->all.node);
+    queue->frontier_stale = true;
 }

@@ -1,9 +1,20 @@
-/* Waiting jobs whose order, or right to start, depends on their tenants: users, entities, accounts.
+/* The waiting jobs of a policy, in the order of their sort keys.
  *
- * Jobs that fit alike form a subqueue. A subqueue is a tree of heaps, with a tenant queue for each
- * tenant and the jobs as leaves. An tenant offsets the keys of all its jobs at once, or holds them
- * back, at the cost of one heap operation for each subqueue in which it has any, however many they
- * are. */
+ * A schedule pass offers jobs in order without visiting them all. Jobs that differ only in their
+ * fraction of a GPU, CPUs, memory and work share a subqueue. Once one of them does not fit, the
+ * pass skips all that ask for at least as much. A pass therefore costs the number of subqueues,
+ * plus about a logarithm for each job that it offers.
+ *
+ * A job may belong to a tenant, whose offset moves all of its jobs at once. That costs a logarithm
+ * for each subqueue in which the tenant has jobs, however many they are.
+ *
+ *     pending_begin_pass(queue, pending_has_room, sched);
+ *     for (struct pending_entry *entry; (entry = pending_next(queue));)
+ *         if (sched_assign_fastest(sched, entry->job))
+ *             pending_remove(queue, entry);
+ *         else
+ *             pending_rule_out(queue, entry);
+ */
 #ifndef POLICY_COMMON_PENDING_QUEUE_H
 #define POLICY_COMMON_PENDING_QUEUE_H
 
@@ -11,108 +22,177 @@
 #include "policy/actions.h"
 #include "policy/policy.h"
 
-/* The lowest goes first, comparing tier, value, and last the job's submit order. */
+/* The lowest goes first, comparing tier, value, order, and last the job's submit order. */
 struct sort_key {
     double tier, value;
+    int64_t order;
+    double drift; /* what the value gains per microsecond */
 };
 
-/* A job's entry, kept in its state; or that of a tenant queue, which stands for its first job. */
+/* A job's place in a pending queue. It lives in the policy's state for the job, and starts zeroed.
+ * A job that is in two queues has two entries. */
 struct pending_entry {
     struct sort_key key;
-    uint32_t submit_order;
-    bool queued;
+    usec keyed_at; /* the time at which key.value holds */
     struct job *job;
-    struct heap_node node;
-    struct tenant_queue *tenant_queue; /* that it is in; NULL if none */
+    uint32_t submit_order;     /* the job's, copied here for comparisons */
+    uint32_t tenant;           /* the innermost of its path, or NO_NAME */
+    struct pending_node *leaf; /* NULL while it is not in the queue */
+    struct heap_node in_leaf;
 };
 
-struct tenant_queue {
-    struct pending_entry entry;
-    struct heap_node *members;
-    struct link link; /* while it has members: in its tenant's list, or for a subqueue the pending
-                         queue's */
-    struct pending_tenant *tenant; /* NULL for a whole subqueue */
-    uint32_t id;
-    bool listed;
-    uint64_t passed_in; /* the pass in which the subqueue's first job did not fit */
+/* What else, besides its demand and placer class, decides where a job stands. All may be zero. */
+struct pending_path {
+    const uint32_t *tenants; /* the job's tenants, from the outermost */
+    size_t depth;            /* how many tenants it has */
+    uint32_t variant;        /* jobs of different variants never rule each other out */
+    type_set types;          /* the types that it is offered for; 0 means all of its own */
+    double work;             /* at least 0; a pass's filter can skip the jobs with too much */
 };
 
-/* After a change, call pending_update or pending_update_all. */
+/* After a change to a tenant, call pending_update or pending_update_all. */
 struct pending_tenant {
-    struct sort_key offset; /* added to that of its jobs */
-    int64_t headroom;       /* millionths of a GPU; larger jobs are held back. At first no limit */
-    struct link tenant_queues;
+    double tier, value;          /* offsets, added to the keys of its jobs */
+    int64_t headroom;            /* millionths of a GPU; larger jobs are not offered */
+    struct tenant_queue *queues; /* private: its jobs, by subqueue */
 };
 
 struct pending_rules {
-    bool block;     /* a job that is not taken holds up those behind it in its partition */
-    bool offer_all; /* offer jobs even if too little is free for them */
+    /* A job that is ruled out or passed over holds up all those behind it in its partition. */
+    bool block;
+    /* Jobs share a subqueue only if their speeds are equal, so that work tells their run times. */
+    bool by_speed;
 };
+
+/* Tells whether any of some jobs of one subqueue might start now. `first` goes before the others,
+ * and none has less work than `least_work`. All are offered for `types`. */
+typedef bool pending_filter(void *context, const struct pending_entry *first, type_set types,
+                            double least_work);
 
 struct pending_queue {
     struct pending_rules rules;
     struct sched *sched;
-    struct arena *arena;
-    struct pending_tenant *tenants;
+    struct pending_tenant *tenants; /* moves in pending_reserve_tenants */
     size_t tenant_count;
-    struct link subqueues; /* those with a job that is not held back */
-    struct intern_table ids;
-    struct tenant_queue **tenant_queues;
-    size_t capacity;
-    uint64_t pass, *blocked_in; /* by partition */
-    bool disturbed, failed;     /* the second: memory ran out */
+    size_t count; /* of entries, without those that are set aside */
+    bool failed;  /* memory ran out, and jobs may be missing; see pending_check */
+
+    /* The rest is private. */
+    struct arena *arena;
+    struct diag *diag;
+    usec now;                          /* for keys that drift */
+    bool has_mig;                      /* a larger fraction may then fit where a smaller does not */
+    struct link subqueues;             /* those with jobs to offer */
+    struct intern_table record_ids;    /* of subqueues, tenant queues and fit classes */
+    struct intern_table speed_ids;     /* of the distinct speeds of profiles */
+    void **records;                    /* by their ids */
+    struct fit_class **plain_classes;  /* a short cut by demand, for jobs without a path */
+    struct pending_node *unused_nodes; /* linked by `parent` */
+    struct aside_entry *aside;
+    size_t tenant_capacity, record_capacity, plain_capacity, aside_count, aside_capacity;
+
+    pending_filter *filter;
+    void *filter_context;
+    uint64_t pass;              /* counts passes and restarts */
+    uint64_t sweep;             /* counts those and rewinds */
+    uint64_t *blocked_in;       /* by partition + 1: the last sweep in which it was blocked */
+    struct heap_node *frontier; /* subtrees that hold all the jobs that are still to be offered */
+    bool top_changed;           /* the frontier's first subtree has gained or lost jobs */
+    bool frontier_stale;        /* the frontier must be built again */
 };
 
-/* Where a job stands. Jobs share a subqueue if they have the same demand, placer class and variant.
- */
-struct pending_path {
-    const uint32_t *tenants; /* from the outermost */
-    size_t depth;
-    uint32_t variant;
-    bool any_demand; /* one subqueue per partition, which serves if jobs block and have no limits */
-};
+/* The queue must not move afterwards. pending_free also accepts a zeroed queue. */
+MUST_USE bool pending_init(struct pending_queue *queue, const struct policy_setup *setup,
+                           struct pending_rules rules);
+void pending_free(struct pending_queue *queue);
 
-MUST_USE bool pending_init(struct pending_queue *pending, const struct policy_setup *setup,
-                           size_t tenant_count, struct pending_rules rules);
-void pending_free(struct pending_queue *pending);
-
-void pending_add(struct pending_queue *pending, struct pending_entry *entry, struct job *job,
+/* Adds a job whose entry is in no queue. If memory runs out, it sets queue->failed. */
+void pending_add(struct pending_queue *queue, struct pending_entry *entry, struct job *job,
                  struct sort_key key, struct pending_path path);
-/* Does nothing to a entry that is in no pending queue. */
-void pending_remove(struct pending_queue *pending, struct pending_entry *entry);
-void pending_update(struct pending_queue *pending, uint32_t tenant);
-/* Faster than updating each. Only where every job has one tenant, and none is held back. */
-void pending_update_all(struct pending_queue *pending);
+/* Removes a job. An entry that is not in the queue is left as it is. */
+void pending_remove(struct pending_queue *queue, struct pending_entry *entry);
+/* Removes a job until pending_restore, so that a pass can get at the jobs behind it. */
+void pending_set_aside(struct pending_queue *queue, struct pending_entry *entry);
+/* Puts back all the jobs that were set aside. */
+void pending_restore(struct pending_queue *queue);
 
-/* Offers jobs in order. `take` either removes the job, or returns false, and its subqueue is passed
- * over from then on. It may change the pending queue in any other way. */
-void pending_schedule_pass(struct pending_queue *pending,
-                           bool (*take)(void *context, struct job *job), void *context);
+/* Makes tenants 0 to count - 1 exist. A new one has no offsets and unlimited headroom. */
+MUST_USE bool pending_reserve_tenants(struct pending_queue *queue, size_t count);
+/* Reorders the jobs of a tenant that has changed. */
+void pending_update(struct pending_queue *queue, uint32_t tenant);
+/* Reorders all jobs after any changes of offsets. It is faster than updating each tenant. */
+void pending_update_all(struct pending_queue *queue);
 
-/* From `take`: the subqueues that were passed over get another turn. */
-static inline void pending_restart(struct pending_queue *pending)
+/* Begins a schedule pass, which lasts until the next begins. A NULL filter lets all jobs through,
+ * as does a queue that blocks. Jobs may be added and removed during a pass. */
+void pending_begin_pass(struct pending_queue *queue, pending_filter *filter, void *context);
+/* The first job that the pass has not skipped, or NULL. It stays in the queue. */
+struct pending_entry *pending_next(struct pending_queue *queue);
+/* The job does not fit. The pass skips it, and all of its subqueue that ask for at least as much.
+ */
+void pending_rule_out(struct pending_queue *queue, const struct pending_entry *entry);
+/* The pass skips the job, and only those of its subqueue that have the same demand. */
+void pending_pass_over(struct pending_queue *queue, const struct pending_entry *entry);
+
+/* The pass offers again what it passed over or filtered out, but not what it ruled out. */
+static inline void pending_rewind(struct pending_queue *queue)
 {
-    pending->pass++;
-    pending->disturbed = true;
+    queue->sweep++;
+    queue->frontier_stale = true;
 }
 
-/* False if the counts of free GPUs alone show that the job does not fit. */
-bool could_fit(const struct sched *sched, const struct job *job);
+/* The pass offers all jobs again. Call it when resources have been freed. */
+static inline void pending_restart(struct pending_queue *queue)
+{
+    queue->pass++;
+    pending_rewind(queue);
+}
 
-static inline bool pending_before(const struct pending_entry *a, const struct pending_entry *b)
+/* A filter whose context is the scheduler: whether enough GPUs are free, counting them only. */
+bool pending_has_room(void *sched, const struct pending_entry *first, type_set types,
+                      double least_work);
+
+enum pending_result {
+    PENDING_TAKEN,   /* pending_offer removes the job, unless the callback has */
+    PENDING_NO_ROOM, /* pending_offer calls pending_rule_out */
+    PENDING_PASSED,  /* pending_offer calls pending_pass_over */
+    PENDING_STOP,    /* the pass ends */
+};
+
+/* Runs a whole pass, in which `offer` is called for each job. */
+void pending_offer(struct pending_queue *queue,
+                   enum pending_result (*offer)(void *context, struct job *job), void *context);
+/* Runs a whole pass that starts each job that fits, on its fastest type with room. */
+void pending_start_all(struct pending_queue *queue);
+
+/* Fails, with the message, if memory has run out. Call it at the end of each decision. */
+MUST_USE static inline bool pending_check(const struct pending_queue *queue)
+{
+    return !queue->failed || fail_memory(queue->diag);
+}
+
+/* Hooks for a policy whose state begins with its pending queue. */
+bool pending_policy_decide(void *self);
+void pending_policy_destroy(void *self);
+
+/* The value of an entry's key at a time, without its tenant's offset. */
+static inline double pending_value_at(const struct pending_entry *entry, usec now)
+{
+    return entry->key.value + entry->key.drift * (double)(now - entry->keyed_at);
+}
+
+/* Compares two entries by their own keys, without their tenants' offsets. */
+static inline bool pending_key_before(const struct pending_entry *a, const struct pending_entry *b,
+                                      usec now)
 {
     if (a->key.tier != b->key.tier)
         return a->key.tier < b->key.tier;
-    if (a->key.value != b->key.value)
-        return a->key.value < b->key.value;
+    double first = pending_value_at(a, now), second = pending_value_at(b, now);
+    if (first != second)
+        return first < second;
+    if (a->key.order != b->key.order)
+        return a->key.order < b->key.order;
     return a->submit_order < b->submit_order;
-}
-
-/* For a link in pending.subqueues. Its `entry` tells the subqueue's first job, with all offsets
- * added. */
-static inline struct tenant_queue *subqueue_of(const struct link *link)
-{
-    return container_of(link, struct tenant_queue, link);
 }
 
 #endif

@@ -1,16 +1,13 @@
-/* The pass that queue policies share: take jobs in the order of their keys, and give each the
- * fastest type that still has room. A policy supplies only the keys.
+/* The queue of a policy that preempts. Jobs are taken in the order of their keys, and each gets the
+ * fastest type that has room once the running jobs behind it are gone. A policy supplies the keys.
  *
- * The pass is never done in full. Waiting jobs stand in one heap per demand, which is passed over
- * once its head does not fit, and running jobs are preempted from the worst end. A decision costs
- * the number of distinct demands, plus a logarithm for each job that it starts or stops. Each
- * partition is a queue of its own: its jobs block and preempt only one another. */
+ * Waiting jobs stand in a pending queue, and running jobs are preempted from the worst end. A
+ * decision costs a pass over the pending queue, plus a logarithm for each job that it starts or
+ * stops. A job preempts only jobs of its own partition. */
 #ifndef POLICY_COMMON_QUEUE_H
 #define POLICY_COMMON_QUEUE_H
 
-#include "base/heap.h"
-#include "policy/actions.h"
-#include "policy/policy.h"
+#include "policy/common/victims.h"
 
 /* The lowest goes first, comparing tier, value, order, and last the job's submit order. */
 struct queue_key {
@@ -23,22 +20,15 @@ struct queue_key {
 
 /* Must be the first member of the policy's state for a job. */
 struct queue_entry {
-    struct queue_key key;
-    usec keyed_at;
-    struct heap_node as_candidate, as_victim;
-    struct subqueue *subqueue;   /* where it waits for GPUs, or for faster ones */
-    struct victim_group *group;  /* where it may be preempted from */
-    struct queue_entry *stacked; /* while room is being made */
-    bool changed;
+    struct victim_entry victim;  /* with the job's key, and its place in the pending queue */
+    type_set types;              /* as in its queue_key */
+    struct queue_entry *stacked; /* the next victim, while room is being made */
+    bool changed;                /* it is in queue.changed */
 };
 
 struct queue_rules {
     bool preempt; /* a job takes GPUs from those behind it */
     bool move;    /* with preempt: a running job moves to a faster type when that has room */
-    bool block;   /* a job that does not fit holds up those behind it */
-    /* May be NULL. The pass gave GPUs to a waiting job; the hook may add and remove others. */
-    void (*started)(void *context, struct job *job);
-    void *context;
 };
 
 /* `move`, for the option table of a policy that preempts. */
@@ -48,26 +38,17 @@ struct queue {
     struct queue_rules rules;
     struct sched *sched;
     struct diag *diag;
-    struct arena *arena;
     const struct cluster *cluster;
-    usec now;
-    size_t waiting;
+    struct pending_queue pending; /* waiting jobs, and running ones that would move */
+    struct victims victims;       /* running jobs */
 
     /* With preempt: the jobs that the pass started, moved or preempted, and any that were marked.
      * queue_take_changed hands them over. */
     struct job **changed;
     size_t changed_count, changed_capacity;
-
-    struct intern_table subqueue_ids, group_ids;
-    struct subqueue **subqueues, **plain_subqueues; /* all, and a short cut by demand */
-    struct victim_group **groups;
-    size_t subqueue_capacity, group_capacity;
-    struct link active_subqueues;
-    struct victim_pool *pools;
-    uint64_t pass; /* counts them */
-    bool disturbed, failed;
 };
 
+/* The queue must not move afterwards. queue_free also accepts a zeroed queue. */
 MUST_USE bool queue_init(struct queue *queue, const struct policy_setup *setup,
                          struct queue_rules rules);
 void queue_free(struct queue *queue);
@@ -75,8 +56,10 @@ void queue_free(struct queue *queue);
 /* Puts the job in the queue, or gives it a new key there. Running jobs belong in it only with
  * `preempt`. If memory runs out, the next queue_schedule_pass says so. */
 void queue_set(struct queue *queue, struct job *job, struct queue_key key);
-/* Does nothing to a job that is not in the queue. */
+/* Takes the job out of the order. It stays among the changed jobs, if it is one. */
 void queue_remove(struct queue *queue, struct job *job);
+/* Forgets a job that has completed, or was evicted or cancelled. */
+void queue_forget(struct queue *queue, struct job *job);
 
 /* The decision. Without `preempt`, the jobs that it starts leave the queue. */
 MUST_USE bool queue_schedule_pass(struct queue *queue);
@@ -91,16 +74,46 @@ void queue_mark(struct queue *queue, struct job *job);
  * queue->changed[0...], with their keys as of now. The policy must queue_set each again. */
 size_t queue_take_changed(struct queue *queue);
 
-/* Sorts jobs by their entries' keys. */
+/* Sorts jobs by their keys. */
 void queue_sort(struct job **jobs, size_t count);
 
-/* Hooks for a policy whose state begins with its queue. */
-bool queue_policy_decide(void *self);
+/* The `destroy` hook of a policy whose state begins with its queue. */
 void queue_policy_destroy(void *self);
 
 static inline struct queue_entry *queue_entry_of(struct job *job)
 {
     return job_state(job);
+}
+
+/* The key that the job was last given. */
+static inline struct queue_key queue_key_of(struct job *job)
+{
+    const struct queue_entry *entry = queue_entry_of(job);
+    const struct sort_key *key = &entry->victim.pending.key;
+    return (struct queue_key){(int32_t)key->tier, key->value, key->order, key->drift, entry->types};
+}
+
+/* Gives a key to a job that is out of the order. */
+static inline void queue_give_key(struct job *job, struct queue_key key, usec now)
+{
+    struct queue_entry *entry = queue_entry_of(job);
+    entry->victim.pending.key = (struct sort_key){key.tier, key.value, key.order, key.drift};
+    entry->victim.pending.keyed_at = now;
+    entry->victim.pending.job = job;
+    entry->victim.pending.submit_order = job->submit_order;
+    entry->types = key.types;
+}
+
+/* The types that are faster for a running job than its own. */
+static inline type_set faster_types(const struct job *job)
+{
+    const struct job_profile *profile = job->profile;
+    type_set faster = 0;
+    for (int i = 0; i < profile->type_count &&
+                    profile->packed[profile->fastest_first[i]] > profile->packed[job->type];
+         i++)
+        faster |= type_bit(profile->fastest_first[i]);
+    return faster;
 }
 
 #endif

@@ -33,7 +33,8 @@ struct antman_job {
 
 struct antman {
     struct borrowing borrowing;
-    bool *opportunistic; /* by class + 1 */
+    const struct option_value *opportunistic; /* the classes */
+    bool any_opportunistic;                   /* a job of one has arrived */
     double spare;
     struct pending_queue guests; /* who would move to idle GPUs */
     struct link stocked[2];      /* by role: the shelves that have jobs */
@@ -42,7 +43,7 @@ struct antman {
     double *pair_speeds;
     size_t shelf_capacity, pair_capacity;
     uint64_t search;
-    bool guest_moved, failed;
+    bool failed;
 };
 
 static struct antman_job *state_of(struct job *job)
@@ -223,7 +224,7 @@ static bool move_in(struct antman *self, struct job *job, type_set types)
     return guest;
 }
 
-static bool start_guaranteed(void *state, struct job *job)
+static enum pending_result start_guaranteed(void *state, struct job *job)
 {
     struct antman *self = state;
     struct borrowing *borrowing = &self->borrowing;
@@ -234,32 +235,31 @@ static bool start_guaranteed(void *state, struct job *job)
                   borrowing_seize(borrowing, job, tier);
     }
     if (!started)
-        return false;
+        return PENDING_NO_ROOM;
     borrowing_start_guaranteed(borrowing, job);
     if (!sched_staged_partner(job))
         shelve(self, job);
-    return true;
+    return PENDING_TAKEN;
 }
 
-static bool start_opportunistic(void *state, struct job *job)
+static enum pending_result start_opportunistic(void *state, struct job *job)
 {
     struct antman *self = state;
     struct sched *sched = self->borrowing.setup.sched;
     if (sched_assign_back(sched, job) || sched_assign_fastest(sched, job)) {
         borrowing_start_borrowed(&self->borrowing, job);
         shelve(self, job);
-        return true;
+        return PENDING_TAKEN;
     }
     struct job *host = join_partner(self, job, HOST, job->profile->demand.types);
     if (host)
         pair_up(self, job, host);
-    return host;
+    return host ? PENDING_TAKEN : PENDING_NO_ROOM;
 }
 
 /* To idle GPUs on which the guest is faster. */
-static bool move_out(void *state, struct job *job)
+static bool move_out(struct antman *self, struct job *job)
 {
-    struct antman *self = state;
     struct sched *sched = self->borrowing.setup.sched;
     const struct job_profile *profile = job->profile;
     struct job *host = sched_staged_partner(job);
@@ -272,22 +272,33 @@ static bool move_out(void *state, struct job *job)
             borrowing_list_victim_later(&self->borrowing, job);
             shelve(self, job);
             shelve(self, host);
-            return self->guest_moved = true;
+            return true;
         }
     step_behind(self, job, host);
     return false;
+}
+
+/* Returns whether any guest moved. */
+static bool move_guests(struct antman *self)
+{
+    bool moved = false;
+    pending_begin_pass(&self->guests, pending_has_room, self->borrowing.setup.sched);
+    for (struct pending_entry *entry; (entry = pending_next(&self->guests));)
+        if (move_out(self, entry->job))
+            moved = true;
+        else
+            pending_rule_out(&self->guests, entry);
+    return moved;
 }
 
 static bool decide(void *state)
 {
     struct antman *self = state;
     borrowing_reject(&self->borrowing);
-    pending_schedule_pass(&self->borrowing.guaranteed, start_guaranteed, self);
-    do {
-        self->guest_moved = false;
-        pending_schedule_pass(&self->borrowing.borrowed, start_opportunistic, self);
-        pending_schedule_pass(&self->guests, move_out, self);
-    } while (self->guest_moved);
+    pending_offer(&self->borrowing.guaranteed, start_guaranteed, self);
+    do
+        pending_offer(&self->borrowing.borrowed, start_opportunistic, self);
+    while (move_guests(self));
     return !(self->failed || self->guests.failed) || fail_memory(self->borrowing.setup.diag);
 }
 
@@ -303,35 +314,37 @@ static void complete(struct antman *self, struct job *job)
     shelve(self, job->partner);
 }
 
+static bool is_opportunistic(struct antman *self, const struct job *job)
+{
+    const struct intern_table *classes = &self->borrowing.setup.workload->jobs->classes;
+    const struct option_value *list = self->opportunistic;
+    for (size_t i = 0; job->spec->class_name != NO_NAME && i < list->item_count; i++)
+        if (!strcasecmp(interned_text(classes, job->spec->class_name), list->items[i]))
+            return self->any_opportunistic = true;
+    return false;
+}
+
 static bool notify(void *state, struct event event)
 {
     struct antman *self = state;
     if (event.type == EVENT_ARRIVAL) {
         struct borrowing_job *job = job_state(event.job);
-        job->may_borrow = self->opportunistic[(uint32_t)(event.job->spec->class_name + 1)];
+        job->may_borrow = is_opportunistic(self, event.job);
         job->may_claim = !job->may_borrow;
-        borrowing_arrive(&self->borrowing, event.job);
-    } else if (event_is_stop(event)) {
-        complete(self, event.job);
+        return borrowing_arrive(&self->borrowing, event.job);
     }
+    if (event.type != EVENT_TIMER)
+        complete(self, event.job);
     return true;
 }
 
-static bool read_opportunistic(struct antman *self, const struct policy_setup *setup)
+static void finish(void *state)
 {
-    const struct intern_table *classes = &setup->workload->jobs->classes;
-    const struct option_value *list = spec_value(setup->spec, "opportunistic");
-    if (!(self->opportunistic = arena_array(setup->arena, bool, classes->count + 1)))
-        return fail_memory(setup->diag);
-    bool any = false;
-    for (uint32_t id = 0; id < classes->count; id++)
-        for (size_t i = 0; i < list->item_count; i++)
-            if (!strcasecmp(interned_text(classes, id), list->items[i]))
-                any = self->opportunistic[id + 1] = true;
-    if (!any)
-        diag_warn(setup->diag, "antman: no job's class is %s, so all are guaranteed",
-                  escaped(list->text).text);
-    return true;
+    const struct antman *self = state;
+    if (!self->any_opportunistic)
+        diag_warn(self->borrowing.setup.diag, "antman: no job's class is %s, so all are guaranteed",
+                  escaped(self->opportunistic->text).text);
+    borrowing_finish(state);
 }
 
 static bool create(void *state, const struct policy_setup *setup)
@@ -341,13 +354,14 @@ static bool create(void *state, const struct policy_setup *setup)
     if (self->spare < 0.001 || self->spare > 1)
         return fail_usage(setup->diag, "antman: spare: expected a number from 0.001 to 1, got %g",
                           self->spare);
+    self->opportunistic = spec_value(setup->spec, "opportunistic");
     list_init(&self->stocked[HOST]);
     list_init(&self->stocked[GUEST]);
     bool guests = spec_flag(setup->spec, "pairs") && setup->workload->throughputs->has_pairs;
     struct borrowing_rules rules = {PREEMPT_NONE, !spec_flag(setup->spec, "skip"), guests,
                                     preempted};
-    return borrowing_init(&self->borrowing, setup, rules) && read_opportunistic(self, setup) &&
-           pending_init(&self->guests, setup, 0, (struct pending_rules){0});
+    return borrowing_init(&self->borrowing, setup, rules) &&
+           pending_init(&self->guests, setup, (struct pending_rules){0});
 }
 
 static void destroy(void *state)
@@ -383,6 +397,6 @@ const struct policy antman_policy = {
     .notify = notify,
     .decide = decide,
     .applied = borrowing_applied,
-    .finish = borrowing_finish,
+    .finish = finish,
     .destroy = destroy,
 };

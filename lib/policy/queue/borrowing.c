@@ -8,15 +8,11 @@ bool borrowing_init(struct borrowing *borrowing, const struct policy_setup *setu
 {
     borrowing->rules = rules;
     borrowing->setup = *setup;
-    if (!quotas_create(&borrowing->quotas, setup) ||
-        !pending_init(&borrowing->guaranteed, setup, borrowing->quotas.count,
-                      (struct pending_rules){rules.block, .offer_all = true}) ||
-        !pending_init(&borrowing->borrowed, setup, 0,
-                      (struct pending_rules){.offer_all = rules.guests}))
-        return false;
-    for (size_t i = 0; i < borrowing->quotas.count; i++)
-        borrowing->guaranteed.tenants[i].headroom = borrowing->quotas.limits[i];
-    return queue_init(&borrowing->victims, setup, (struct queue_rules){.preempt = true});
+    return quotas_create(&borrowing->quotas, setup) &&
+           pending_init(&borrowing->guaranteed, setup,
+                        (struct pending_rules){.block = rules.block}) &&
+           pending_init(&borrowing->borrowed, setup, (struct pending_rules){0}) &&
+           queue_init(&borrowing->victims, setup, (struct queue_rules){.preempt = true});
 }
 
 void borrowing_destroy(void *self)
@@ -31,7 +27,7 @@ void borrowing_destroy(void *self)
 static struct sort_key sort_key_of(struct job *job)
 {
     const struct borrowing_job *state = job_state(job);
-    return (struct sort_key){-state->class_priority, -job->spec->priority};
+    return (struct sort_key){-state->class_priority, .value = -job->spec->priority};
 }
 
 static void leave_pending(struct borrowing *borrowing, struct borrowing_job *state)
@@ -45,9 +41,10 @@ static void stake_claim(struct borrowing *borrowing, struct job *job)
     struct borrowing_job *state = job_state(job);
     uint32_t owners[MAX_QUOTAS];
     if (state->may_claim)
-        pending_add(&borrowing->guaranteed, &state->claim, job, sort_key_of(job),
-                    (struct pending_path){owners, quotas_over(&borrowing->quotas, job, owners),
-                                          .variant = sched_staged(job)});
+        pending_add(
+            &borrowing->guaranteed, &state->claim, job, sort_key_of(job),
+            (struct pending_path){owners, quotas_over(&borrowing->quotas, state->tenant, owners),
+                                  .variant = 2 * job->profile->demand.id + sched_staged(job)});
 }
 
 static void let_go(struct borrowing *borrowing, struct job *job)
@@ -56,7 +53,8 @@ static void let_go(struct borrowing *borrowing, struct job *job)
     leave_pending(borrowing, state);
     queue_remove(&borrowing->victims, job);
     if (state->charged)
-        quotas_charge(&borrowing->quotas, &borrowing->guaranteed, job, -1);
+        quotas_charge(&borrowing->quotas, &borrowing->guaranteed, state->tenant,
+                      -demand_share(&job->profile->demand));
     state->charged = false;
 }
 
@@ -71,23 +69,34 @@ void borrowing_wait(struct borrowing *borrowing, struct job *job)
                     (struct pending_path){.variant = by_profile ? job->profile->id + 1 : 0});
 }
 
-void borrowing_arrive(struct borrowing *borrowing, struct job *job)
+bool borrowing_arrive(struct borrowing *borrowing, struct job *job)
 {
     struct borrowing_job *state = job_state(job);
-    state->may_claim = state->may_claim && quotas_allow(&borrowing->quotas, job);
+    if (!quotas_admit(&borrowing->quotas, &borrowing->guaranteed, job, &state->tenant))
+        return false;
+    state->may_claim = state->may_claim && quotas_allow(&borrowing->quotas, state->tenant,
+                                                        demand_share(&job->profile->demand));
     if (state->may_claim || state->may_borrow) {
         borrowing_wait(borrowing, job);
-        return;
+        return true;
     }
     if (!borrowing->rejected++)
         borrowing->first_rejected = job->spec;
     state->next = borrowing->too_large;
     borrowing->too_large = job;
+    return true;
 }
 
 void borrowing_complete(struct borrowing *borrowing, struct job *job)
 {
     let_go(borrowing, job);
+    for (struct job **at = &borrowing->too_large; *at;
+         at = &((struct borrowing_job *)job_state(*at))->next)
+        if (*at == job) {
+            *at = ((struct borrowing_job *)job_state(job))->next;
+            borrowing->rejected--;
+            return;
+        }
 }
 
 void borrowing_reject(struct borrowing *borrowing)
@@ -101,6 +110,8 @@ void borrowing_reject(struct borrowing *borrowing)
 void borrowing_finish(void *self)
 {
     const struct borrowing *borrowing = self;
+    named_numbers_warn(&borrowing->quotas.users, &borrowing->setup);
+    named_numbers_warn(&borrowing->quotas.entities, &borrowing->setup);
     if (borrowing->rejected)
         diag_warn(borrowing->setup.diag,
                   "%s: rejected %zu %s for more GPUs than a quota allows; the first is \"%s\"",
@@ -149,7 +160,7 @@ bool borrowing_applied(void *self)
             borrowing_list_victim(borrowing, job);
     }
     return !(borrowing->guaranteed.failed || borrowing->borrowed.failed ||
-             borrowing->victims.failed) ||
+             borrowing->victims.pending.failed) ||
            fail_memory(borrowing->setup.diag);
 }
 
@@ -157,7 +168,8 @@ void borrowing_start_guaranteed(struct borrowing *borrowing, struct job *job)
 {
     struct borrowing_job *state = job_state(job);
     leave_pending(borrowing, state);
-    quotas_charge(&borrowing->quotas, &borrowing->guaranteed, job, 1);
+    quotas_charge(&borrowing->quotas, &borrowing->guaranteed, state->tenant,
+                  demand_share(&job->profile->demand));
     state->charged = true;
     borrowing_list_victim_later(borrowing, job);
 }

@@ -17,6 +17,7 @@ struct borrowing_job {
     /* The policy sets these three before the job arrives here. */
     double class_priority;
     bool may_claim, may_borrow;
+    uint32_t tenant;
     bool charged, unlisted;
 };
 
@@ -45,7 +46,7 @@ struct borrowing {
 MUST_USE bool borrowing_init(struct borrowing *borrowing, const struct policy_setup *setup,
                              struct borrowing_rules rules);
 
-void borrowing_arrive(struct borrowing *borrowing, struct job *job);
+MUST_USE bool borrowing_arrive(struct borrowing *borrowing, struct job *job);
 void borrowing_complete(struct borrowing *borrowing, struct job *job);
 
 /* Assigns a waiting job that has a claim to one of `types`, preempting if it must. */

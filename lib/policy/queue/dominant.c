@@ -28,16 +28,23 @@ bool dominant_create(struct dominant *dominant, const struct policy_setup *setup
     for (size_t n = 0; n < cluster->node_count; n++)
         count_node(dominant, cluster, &cluster->nodes[n]);
     enum tenancy tenancy = spec_value(setup->spec, "by")->word ? BY_ENTITY : BY_USER;
-    if (!tenants_create(&dominant->tenants, setup, tenancy) ||
-        !tenants_weigh(&dominant->tenants, setup))
-        return false;
-    dominant->held = arena_array(setup->arena, struct resources, dominant->tenants.count);
-    return dominant->held || fail_memory(setup->diag);
+    return tenants_create(&dominant->tenants, setup, tenancy, true);
 }
 
-double dominant_book(struct dominant *dominant, const struct job *job, int sign)
+bool dominant_admit(struct dominant *dominant, struct pending_queue *waiting, const struct job *job,
+                    uint32_t *tenant)
 {
-    uint32_t tenant = dominant->tenants.of_job[job->index];
+    struct tenants *tenants = &dominant->tenants;
+    if (!tenants_admit(tenants, job->spec, tenant))
+        return false;
+    return (arena_reserve(tenants->setup.arena, dominant->held, dominant->held_capacity,
+                          tenants->count) &&
+            pending_reserve_tenants(waiting, tenants->count)) ||
+           fail_memory(tenants->setup.diag);
+}
+
+double dominant_book(struct dominant *dominant, uint32_t tenant, const struct job *job, int sign)
+{
     struct resources asked = resources_of(&job->profile->demand), *held = &dominant->held[tenant];
     double share = 0, weight = dominant->tenants.items[tenant].weight;
     for (int r = 0; r < RESOURCE_COUNT; r++) {

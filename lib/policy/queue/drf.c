@@ -10,15 +10,13 @@
 struct drf {
     struct dominant dominant;
     struct pending_queue waiting;
-    struct diag *diag;
 };
 
 static bool create(void *state, const struct policy_setup *setup)
 {
     struct drf *self = state;
-    self->diag = setup->diag;
     return dominant_create(&self->dominant, setup) &&
-           pending_init(&self->waiting, setup, self->dominant.tenants.count,
+           pending_init(&self->waiting, setup,
                         (struct pending_rules){.block = !spec_flag(setup->spec, "skip")});
 }
 
@@ -29,41 +27,49 @@ static void destroy(void *state)
     pending_free(&self->waiting);
 }
 
-static void book(struct drf *self, const struct job *job, int sign)
+static void book(struct drf *self, const struct pending_entry *entry, int sign)
 {
-    uint32_t tenant = self->dominant.tenants.of_job[job->index];
-    self->waiting.tenants[tenant].offset.value = dominant_book(&self->dominant, job, sign);
-    pending_update(&self->waiting, tenant);
+    self->waiting.tenants[entry->tenant].value =
+        dominant_book(&self->dominant, entry->tenant, entry->job, sign);
+    pending_update(&self->waiting, entry->tenant);
 }
 
 static bool notify(void *state, struct event event)
 {
     struct drf *self = state;
-    struct job *job = event.job;
-    if (event.type == EVENT_ARRIVAL)
-        pending_add(&self->waiting, job_state(job), job, (struct sort_key){0},
-                    (struct pending_path){&self->dominant.tenants.of_job[job->index], 1,
-                                          .any_demand = self->waiting.rules.block});
+    struct pending_entry *entry = job_state(event.job);
+    uint32_t tenant;
+    if (event.type == EVENT_CANCELLATION)
+        pending_remove(&self->waiting, entry);
     else if (event_is_stop(event))
-        book(self, job, -1);
-    return true;
-}
-
-static bool start(void *state, struct job *job)
-{
-    struct drf *self = state;
-    if (!sched_assign_fastest(self->waiting.sched, job))
+        book(self, entry, -1);
+    else if (dominant_admit(&self->dominant, &self->waiting, event.job, &tenant))
+        pending_add(&self->waiting, entry, event.job, (struct sort_key){0},
+                    (struct pending_path){&tenant, .depth = 1});
+    else
         return false;
-    pending_remove(&self->waiting, job_state(job));
-    book(self, job, 1);
     return true;
 }
 
 static bool decide(void *state)
 {
     struct drf *self = state;
-    pending_schedule_pass(&self->waiting, start, self);
-    return !self->waiting.failed || fail_memory(self->diag);
+    struct pending_queue *waiting = &self->waiting;
+    pending_begin_pass(waiting, pending_has_room, waiting->sched);
+    for (struct pending_entry *entry; (entry = pending_next(waiting));) {
+        if (!sched_assign_fastest(waiting->sched, entry->job)) {
+            pending_rule_out(waiting, entry);
+            continue;
+        }
+        pending_remove(waiting, entry);
+        book(self, entry, 1);
+    }
+    return pending_check(waiting);
+}
+
+static void finish(void *state)
+{
+    tenants_warn(&((struct drf *)state)->dominant.tenants);
 }
 
 static const struct option_spec options[] = {
@@ -82,5 +88,6 @@ const struct policy drf_policy = {
     .create = create,
     .notify = notify,
     .decide = decide,
+    .finish = finish,
     .destroy = destroy,
 };

@@ -13,14 +13,18 @@
 struct e_las {
     struct feedback feedback;
     const struct workload *workload;
-    const double *epochs; /* by job; NULL: a step counts as an epoch */
+};
+
+struct e_las_job {
+    struct feedback_job feedback;
+    double epochs; /* its steps, in a table without that column */
 };
 
 static void score(struct feedback *feedback, struct job *job, struct queue_key *key)
 {
     const struct e_las *e_las = container_of(feedback, struct e_las, feedback);
     usec now = sched_now(feedback->queue.sched), held = job_held(job, now);
-    double in_all = e_las->epochs ? e_las->epochs[job->index] : job->spec->steps;
+    double in_all = ((const struct e_las_job *)job_state(job))->epochs;
     double work = workload_work(e_las->workload, job->spec);
     double finished = floor(in_all * (work - job_work_left(job, now)) / work + 1e-9);
     key->value = finished >= 1 && held ? -finished / (double)held : -DBL_MAX;
@@ -32,15 +36,29 @@ static bool create(void *self, const struct policy_setup *setup)
     const struct jobs *jobs = setup->workload->jobs;
     e_las->workload = setup->workload;
     e_las->feedback.score = score;
-    if (!feedback_create(self, setup) ||
-        !jobs_number_column(jobs, "epochs", setup->arena, &e_las->epochs, setup->diag))
+    if (!feedback_create(self, setup))
         return false;
     if (!e_las->feedback.threshold_count)
         return fail_usage(setup->diag, "e-las needs thresholds");
-    if (!e_las->epochs && !jobs_have_column(jobs, "steps"))
+    if (jobs_lack_column(jobs, "epochs") && jobs_lack_column(jobs, "steps"))
         diag_warn(setup->diag, "e-las: %s has neither epochs nor steps, so this is las",
                   jobs->source);
     return true;
+}
+
+static bool notify(void *self, struct event event)
+{
+    struct e_las *e_las = self;
+    const struct jobs *jobs = e_las->workload->jobs;
+    if (event.type == EVENT_ARRIVAL) {
+        struct e_las_job *state = job_state(event.job);
+        state->epochs = event.job->spec->steps;
+        if (jobs_have_column(jobs, "epochs") &&
+            !job_number(jobs, event.job->spec, "epochs", &state->epochs,
+                        e_las->feedback.queue.diag))
+            return false;
+    }
+    return feedback_notify(self, event);
 }
 
 const struct policy e_las_policy = {
@@ -49,9 +67,9 @@ const struct policy e_las_policy = {
     .summary = "las, with each queue by the observed rate of epochs",
     .options = feedback_options,
     .state_bytes = sizeof(struct e_las),
-    .job_bytes = sizeof(struct feedback_job),
+    .job_bytes = sizeof(struct e_las_job),
     .create = create,
-    .notify = feedback_notify,
+    .notify = notify,
     .decide = feedback_decide,
     .applied = feedback_applied,
     .destroy = feedback_destroy,

@@ -35,7 +35,8 @@ struct edf {
 
 struct edf_job {
     struct queue_entry entry;
-    struct link arrival;
+    struct link arrival; /* in edf.arrivals, until it is received */
+    bool received;
     struct ledger *ledger;
 };
 
@@ -44,10 +45,21 @@ static size_t ledger_count(const struct cluster *cluster)
     return (cluster->partitions.count + 1) * (size_t)cluster->type_count;
 }
 
-static struct ledger *ledger_of(const struct edf *edf, const struct job_profile *profile, int type)
+static struct ledger *ledger_of(const struct edf *edf, uint32_t partition, int type)
 {
-    size_t partition = (uint32_t)(profile->demand.partition + 1);
-    return &edf->ledgers[partition * (size_t)edf->queue.cluster->type_count + (size_t)type];
+    size_t row = (uint32_t)(partition + 1);
+    return &edf->ledgers[row * (size_t)edf->queue.cluster->type_count + (size_t)type];
+}
+
+static void count_gpus(const struct edf *edf, const struct cluster *cluster)
+{
+    for (size_t g = 0; g < cluster->gpu_group_count; g++) {
+        const struct gpu_group *group = &cluster->gpu_groups[g];
+        const struct node *node = &cluster->nodes[group->node];
+        ledger_of(edf, NO_NAME, group->type)->gpus += group->gpus;
+        for (uint32_t p = 0; p < node->partition_count; p++)
+            ledger_of(edf, node->partitions[p], group->type)->gpus += group->gpus;
+    }
 }
 
 static bool create(void *self, const struct policy_setup *setup)
@@ -66,13 +78,7 @@ static bool create(void *self, const struct policy_setup *setup)
     edf->ledgers = arena_array(setup->arena, struct ledger, ledger_count(workload->cluster));
     if (!edf->ledgers)
         return fail_memory(setup->diag);
-    for (const struct job_profile *profile = workload->profiles;
-         profile < workload->profiles + workload->profile_count; profile++)
-        for (int i = 0; profile->reject_reason == REJECT_NONE && i < profile->type_count; i++) {
-            int type = profile->fastest_first[i];
-            int64_t share = sched_free_share(setup->sched, profile->demand.partition, type);
-            ledger_of(edf, profile, type)->gpus = (double)share / WHOLE_GPU;
-        }
+    count_gpus(edf, workload->cluster);
     return true;
 }
 
@@ -132,7 +138,7 @@ static bool try_promise(struct edf *edf, struct job *job, type_set *types)
     double error = runtime_left(&edf->runtime, job->spec, job->work_left) - job->work_left;
     for (int i = 0; !*types && i < profile->type_count; i++) {
         int type = profile->fastest_first[i];
-        struct ledger *ledger = ledger_of(edf, profile, type);
+        struct ledger *ledger = ledger_of(edf, profile->demand.partition, type);
         if (!array_reserve(ledger->promises, ledger->capacity, ledger->count + 1))
             return fail_memory(edf->queue.diag);
         size_t at = place_of(ledger, job);
@@ -155,6 +161,7 @@ static bool receive(struct edf *edf, struct job *job)
     usec deadline = job->spec->deadline;
     struct queue_key key = {.order = deadline == TIME_NONE ? TIME_NEVER : deadline};
     bool tested = edf->admit && deadline != TIME_NONE && job->profile->demand.gpus;
+    ((struct edf_job *)job_state(job))->received = true;
     if (tested && !try_promise(edf, job, &key.types))
         return false;
     if (tested && !key.types && job->first_start == TIME_NONE) {
@@ -174,13 +181,15 @@ static bool notify(void *self, struct event event)
         list_append(&edf->arrivals, &state->arrival);
         return true;
     }
-    queue_remove(&edf->queue, event.job);
+    queue_forget(&edf->queue, event.job);
+    if (!state->received)
+        list_remove(&state->arrival);
     if (state->ledger) {
         withdraw(state->ledger, event.job);
         edf->late += event.type == EVENT_COMPLETION &&
                      sched_now(edf->queue.sched) > event.job->spec->deadline;
     }
-    return event.type == EVENT_EVICTION || runtime_learn(&edf->runtime, event.job->spec) ||
+    return event.type != EVENT_COMPLETION || runtime_learn(&edf->runtime, event.job->spec) ||
            fail_memory(edf->queue.diag);
 }
 
@@ -199,7 +208,7 @@ static bool applied(void *self)
     struct queue *queue = self;
     size_t count = queue_take_changed(queue);
     for (size_t i = 0; i < count; i++)
-        queue_set(queue, queue->changed[i], queue_entry_of(queue->changed[i])->key);
+        queue_set(queue, queue->changed[i], queue_key_of(queue->changed[i]));
     return true;
 }
 

@@ -5,24 +5,34 @@
  *
  * From Slurm's priority/multifactor plug-in. Usage and size count GPUs, where Slurm counts CPUs and
  * nodes, and priorities are not rounded to whole numbers. */
+#include "policy/common/fair_factors.h"
 #include "policy/common/pending_queue.h"
+#include "policy/common/tenants.h"
 #include "policy/queue/backfill_pass.h"
-#include "policy/queue/fair_factors.h"
 
-/* Within one phase all of a tenant's jobs gain alike, so each is an owner that shifts them. */
+/* Waiting jobs get new keys when the range of the priority column has grown by this factor. */
+#define RANGE_GROWTH 1.01
+
+/* Within one phase all of a tenant's jobs gain alike, so each phase is a tenant of the pending
+ * queue, with one offset. */
 enum phase { NEW, AGEING, AGED, PHASES };
 
 struct fair_job {
-    struct pending_entry place, by_length;
+    struct pending_entry entry, by_work;
     struct backfill_job backfill;
     struct link in_phase;
-    struct job *next_aside;
+    uint32_t tenant;
+    double class_priority;
     enum phase phase;
     usec eligible; /* since the origin */
 };
 
 struct weights {
     double age, share, size, class, priority;
+};
+
+struct range {
+    double lowest, highest;
 };
 
 /* Of one partition, in one decision. */
@@ -36,19 +46,21 @@ struct fair_share {
     struct tenants tenants;
     struct fair_factors factors;
     struct weights weights;
-    const double *classes;
-    double highest_class, lowest_priority, highest_priority, cpu_cost;
+    struct class_priorities classes;
+    uint32_t *account_nodes, *user_nodes; /* in `factors`: by entity, and by tenant */
+    size_t account_count, account_capacity, user_capacity;
+    struct range seen, keyed; /* of the priority column: so far, and in the jobs' keys */
+    double cpu_cost;
     bool favour_small, skip;
     usec origin, period, max_age;
     struct pending_queue waiting;
-    struct pending_queue profiles; /* the same jobs by what they ask for, the shortest first */
-    struct link phases[PHASES];    /* and by age */
+    struct pending_queue shapes; /* the same jobs, to tell whether any has room */
+    struct link phases[PHASES];  /* the same jobs, by age */
 
     size_t depth, scan_limit; /* 0 reservations: no backfill */
     struct backfill_pass pass;
     struct scan *scans;
     uint64_t decision;
-    struct job *aside;
 };
 
 static usec now_of(const struct fair_share *self)
@@ -63,14 +75,15 @@ static usec tick_of(const struct fair_share *self)
 }
 
 /* The part of the priority that never changes. */
-static double fixed_priority(const struct fair_share *self, const struct job *job)
+static double fixed_priority(const struct fair_share *self, struct job *job)
 {
+    const struct fair_job *state = job_state(job);
     const struct weights *weights = &self->weights;
     double size = job->profile->gpus / fmax(1, self->setup.workload->cluster->gpus);
-    double range = self->highest_priority - self->lowest_priority;
+    double range = self->keyed.highest - self->keyed.lowest;
     return weights->size * (self->favour_small ? 1 - size : size) +
-           weights->class * class_priority(self->classes, job->spec) / self->highest_class +
-           (range > 0 ? weights->priority * ((job->spec->priority - self->lowest_priority) / range)
+           weights->class * state->class_priority / self->classes.highest +
+           (range > 0 ? weights->priority * ((job->spec->priority - self->keyed.lowest) / range)
                       : 0);
 }
 
@@ -79,14 +92,14 @@ static double age_points(const struct fair_share *self, usec age)
     return self->weights.age * (double)age / (double)self->max_age;
 }
 
-static void line_up(struct fair_share *self, struct job *job)
+static void enqueue(struct fair_share *self, struct job *job)
 {
     struct fair_job *state = job_state(job);
-    uint32_t owner = self->tenants.of_job[job->index] * PHASES + state->phase;
+    uint32_t tenant = state->tenant * PHASES + state->phase;
     double lost = state->phase == AGEING ? age_points(self, state->eligible) : 0;
-    pending_add(&self->waiting, &state->place, job,
+    pending_add(&self->waiting, &state->entry, job,
                 (struct sort_key){.value = lost - fixed_priority(self, job)},
-                (struct pending_path){&owner, 1, .any_demand = !self->skip});
+                (struct pending_path){&tenant, .depth = 1});
 }
 
 static void enter_phase(struct fair_share *self, struct job *job, enum phase phase)
@@ -94,13 +107,13 @@ static void enter_phase(struct fair_share *self, struct job *job, enum phase pha
     struct fair_job *state = job_state(job);
     state->phase = phase;
     list_append(&self->phases[phase], &state->in_phase);
-    line_up(self, job);
+    enqueue(self, job);
 }
 
 static void leave_phase(struct fair_share *self, struct fair_job *state)
 {
     list_remove(&state->in_phase);
-    pending_remove(&self->waiting, &state->place);
+    pending_remove(&self->waiting, &state->entry);
 }
 
 /* Moves on the jobs that were eligible by then. */
@@ -123,39 +136,83 @@ static void compute_priorities(struct fair_share *self, usec tick)
     }
     fair_factors_compute(&self->factors, tick);
     const double ages[PHASES] = {[AGEING] = age_points(self, tick), [AGED] = self->weights.age};
-    struct pending_tenant *owner = self->waiting.tenants;
+    struct pending_tenant *tenant = self->waiting.tenants;
     for (size_t t = 0; t < self->tenants.count; t++)
         for (int phase = 0; phase < PHASES; phase++)
-            owner++->offset.value = -self->weights.share * self->factors.of_tenant[t] - ages[phase];
+            tenant++->value =
+                -self->weights.share * self->factors.of_node[self->user_nodes[t]] - ages[phase];
     pending_update_all(&self->waiting);
 }
 
-static void bill(struct fair_share *self, const struct job *job, int sign)
+static void bill(struct fair_share *self, struct job *job, int sign)
 {
+    const struct fair_job *state = job_state(job);
     double cpus = (double)self->setup.workload->jobs->requests[job->profile->id].cpu_milli / 1000;
     int64_t cost = demand_share(&job->profile->demand) +
                    llrint(fmin(cpus * self->cpu_cost, MAX_GPUS) * WHOLE_GPU);
-    fair_factors_bill(&self->factors, self->tenants.of_job[job->index], sign * cost, tick_of(self),
+    fair_factors_bill(&self->factors, self->user_nodes[state->tenant], sign * cost, tick_of(self),
                       now_of(self));
 }
 
-static void arrive(struct fair_share *self, struct job *job)
+/* Adds the newest tenant to the tree of fair shares, with any entities that the tree lacks. */
+static bool add_association(struct fair_share *self)
+{
+    const struct tenants *tenants = &self->tenants;
+    const struct tenant *tenant = &tenants->items[tenants->count - 1];
+    struct arena *arena = self->setup.arena;
+    if (!arena_reserve(arena, self->account_nodes, self->account_capacity,
+                       tenants->entities.count) ||
+        !arena_reserve(arena, self->user_nodes, self->user_capacity, tenants->count))
+        return false;
+    for (; self->account_count + 1 < tenants->entities.count; self->account_count++) {
+        const struct entity *entity = &tenants->entities.items[self->account_count + 1];
+        struct fair_member account = {self->account_nodes[entity->parent],
+                                      .weight = entity->weight};
+        if ((self->account_nodes[self->account_count + 1] =
+                 fair_factors_add(&self->factors, account)) == NO_NAME)
+            return false;
+    }
+    struct fair_member user = {self->account_nodes[tenant->entity], tenant->weight,
+                               .is_user = true};
+    self->user_nodes[tenants->count - 1] = fair_factors_add(&self->factors, user);
+    return self->user_nodes[tenants->count - 1] != NO_NAME &&
+           pending_reserve_tenants(&self->waiting, tenants->count * PHASES);
+}
+
+static bool arrive(struct fair_share *self, struct job *job)
 {
     struct fair_job *state = job_state(job);
+    if (!class_priority(&self->classes, &self->setup, job->spec, &state->class_priority) ||
+        !tenants_admit(&self->tenants, job->spec, &state->tenant))
+        return false;
+    if (self->tenants.count > self->factors.user_count && !add_association(self))
+        return fail_memory(self->setup.diag);
+    if (self->origin == TIME_NONE)
+        self->origin = sched_now(self->setup.sched);
+    self->seen.lowest = fmin(self->seen.lowest, job->spec->priority);
+    self->seen.highest = fmax(self->seen.highest, job->spec->priority);
     state->eligible = now_of(self);
     enter_phase(self, job, NEW);
     if (self->depth)
         backfill_arrived(&self->pass, &state->backfill, job);
-    pending_add(&self->profiles, &state->by_length, job,
-                (struct sort_key){.value = state->backfill.work},
-                (struct pending_path){.variant = self->depth ? job->profile->id : 0});
+    pending_add(&self->shapes, &state->by_work, job,
+                (struct sort_key){.value = state->backfill.work}, (struct pending_path){0});
+    return true;
+}
+
+static void stop_waiting(struct fair_share *self, struct fair_job *state)
+{
+    leave_phase(self, state);
+    pending_remove(&self->shapes, &state->by_work);
 }
 
 static bool notify(void *state, struct event event)
 {
     struct fair_share *self = state;
     if (event.type == EVENT_ARRIVAL)
-        arrive(self, event.job);
+        return arrive(self, event.job);
+    if (event.type == EVENT_CANCELLATION)
+        stop_waiting(self, job_state(event.job));
     if (!event_is_stop(event))
         return true;
     bill(self, event.job, -1);
@@ -166,37 +223,47 @@ static bool notify(void *state, struct event event)
 
 static void note_start(struct fair_share *self, struct job *job)
 {
-    struct fair_job *state = job_state(job);
-    leave_phase(self, state);
-    pending_remove(&self->profiles, &state->by_length);
+    stop_waiting(self, job_state(job));
     bill(self, job, 1);
 }
 
-static bool start(void *state, struct job *job)
+static void start_in_order(struct fair_share *self)
 {
-    struct fair_share *self = state;
-    if (!sched_assign_fastest(self->setup.sched, job))
-        return false;
-    note_start(self, job);
-    return true;
+    pending_begin_pass(&self->waiting, pending_has_room, self->setup.sched);
+    for (struct pending_entry *entry; (entry = pending_next(&self->waiting));)
+        if (sched_assign_fastest(self->setup.sched, entry->job))
+            note_start(self, entry->job);
+        else
+            pending_rule_out(&self->waiting, entry);
+}
+
+struct gap_search {
+    const struct backfill_pass *pass;
+    uint32_t partition;
+};
+
+/* In `shapes`, the first of any jobs is the one with the least work. */
+static bool fits_a_gap(void *context, const struct pending_entry *first, type_set types,
+                       double least_work)
+{
+    const struct gap_search *search = context;
+    (void)types;
+    (void)least_work;
+    return first->job->profile->demand.partition == search->partition &&
+           first->key.value <= backfill_most_work(search->pass, first->job, true);
 }
 
 /* Whether the reservations so far leave room for any job of the partition, wherever it stands. */
-static bool gap_left(const struct fair_share *self, uint32_t partition)
+static bool gap_left(struct fair_share *self, uint32_t partition)
 {
-    list_for_each (link, &self->profiles.subqueues) {
-        const struct pending_entry *shortest = &subqueue_of(link)->entry;
-        if (shortest->job->profile->demand.partition == partition &&
-            shortest->key.value <= backfill_most_work(&self->pass, shortest->job, true))
-            return true;
-    }
-    return false;
+    pending_begin_pass(&self->shapes, fits_a_gap, &(struct gap_search){&self->pass, partition});
+    return pending_next(&self->shapes);
 }
 
-/* A job that cannot start is set aside for the rest of the pass, to get at those behind it. */
-static bool backfill(void *context, struct job *job)
+/* A job that cannot start is set aside for the rest of the pass, to get at those behind it.
+ * Returns false once its partition has been scanned far enough. */
+static bool backfill(struct fair_share *self, struct job *job)
 {
-    struct fair_share *self = context;
     struct fair_job *state = job_state(job);
     uint32_t partition = job->profile->demand.partition;
     struct scan *scan = &self->scans[(uint32_t)(partition + 1)];
@@ -211,9 +278,7 @@ static bool backfill(void *context, struct job *job)
     if (started) {
         note_start(self, job);
     } else {
-        pending_remove(&self->waiting, &state->place);
-        state->next_aside = self->aside;
-        self->aside = job;
+        pending_set_aside(&self->waiting, &state->entry);
         scan->jobs++;
     }
     if (scan->jobs && (started || reserves) && !gap_left(self, partition))
@@ -221,33 +286,57 @@ static bool backfill(void *context, struct job *job)
     return true;
 }
 
-static bool any_could_fit(const struct fair_share *self)
+static void start_with_backfill(struct fair_share *self)
 {
-    list_for_each (link, &self->profiles.subqueues)
-        if (could_fit(self->setup.sched, subqueue_of(link)->entry.job))
-            return true;
-    return false;
+    self->decision++;
+    pending_begin_pass(&self->waiting, NULL, NULL);
+    for (struct pending_entry *entry; (entry = pending_next(&self->waiting));)
+        if (!backfill(self, entry->job))
+            pending_rule_out(&self->waiting, entry);
+    pending_restore(&self->waiting);
+}
+
+static bool any_could_fit(struct fair_share *self)
+{
+    pending_begin_pass(&self->shapes, pending_has_room, self->setup.sched);
+    return pending_next(&self->shapes);
+}
+
+/* Scales the priority column to its range so far. */
+static void rescale_priorities(struct fair_share *self)
+{
+    if (self->weights.priority == 0 ||
+        self->seen.highest - self->seen.lowest <=
+            (self->keyed.highest - self->keyed.lowest) * RANGE_GROWTH)
+        return;
+    self->keyed = self->seen;
+    for (int phase = 0; phase < PHASES; phase++)
+        list_for_each (link, &self->phases[phase]) {
+            struct fair_job *state = container_of(link, struct fair_job, in_phase);
+            pending_remove(&self->waiting, &state->entry);
+            enqueue(self, job_of_state(state));
+        }
 }
 
 /* Priorities are computed, and periods waited for, only while some job has room. */
 static bool decide(void *state)
 {
     struct fair_share *self = state;
-    usec tick = tick_of(self);
+    usec wake = TIME_NEVER;
     if (any_could_fit(self)) {
-        if (tick != self->factors.computed_for)
+        usec tick = tick_of(self);
+        rescale_priorities(self);
+        if (tick != self->factors.computed_for || self->factors.grown)
             compute_priorities(self, tick);
-        self->decision++;
-        pending_schedule_pass(&self->waiting, self->depth ? backfill : start, self);
+        if (self->depth)
+            start_with_backfill(self);
+        else
+            start_in_order(self);
+        if (self->period && !self->skip && any_could_fit(self))
+            wake = self->origin + tick + self->period;
     }
-    for (struct job *job; (job = self->aside);) {
-        self->aside = ((struct fair_job *)job_state(job))->next_aside;
-        line_up(self, job);
-    }
-    bool order_matters = self->period && !self->skip && any_could_fit(self);
-    sched_wake_at(self->setup.sched, NULL,
-                  order_matters ? self->origin + tick + self->period : TIME_NEVER);
-    return !(self->waiting.failed || self->profiles.failed) || fail_memory(self->setup.diag);
+    sched_wake_at(self->setup.sched, NULL, wake);
+    return pending_check(&self->waiting) && pending_check(&self->shapes);
 }
 
 static bool applied(void *state)
@@ -266,7 +355,6 @@ static bool read_number(const struct policy_setup *setup, const char *key, doubl
 
 static bool read_priority_options(struct fair_share *self, const struct policy_setup *setup)
 {
-    const struct jobs *jobs = setup->workload->jobs;
     struct weights *weights = &self->weights;
     self->favour_small = spec_value(setup->spec, "favor")->word == 1;
     self->period = spec_value(setup->spec, "period")->time;
@@ -275,17 +363,13 @@ static bool read_priority_options(struct fair_share *self, const struct policy_s
         return fail_usage(setup->diag, "fair-share: max_age: expected a time above 0");
     if (self->period && self->period < SECOND)
         return fail_usage(setup->diag, "fair-share: period: expected at least a second, or 0");
-    for (size_t j = 0; j < jobs->count; j++) {
-        self->lowest_priority = fmin(self->lowest_priority, jobs->specs[j].priority);
-        self->highest_priority = fmax(self->highest_priority, jobs->specs[j].priority);
-    }
     return read_number(setup, "age", &weights->age) &&
            read_number(setup, "share", &weights->share) &&
            read_number(setup, "size", &weights->size) &&
            read_number(setup, "class", &weights->class) &&
            read_number(setup, "priority", &weights->priority) &&
            read_number(setup, "cpu_cost", &self->cpu_cost) &&
-           (self->classes = read_classes(setup, &self->highest_class));
+           class_priorities_read(&self->classes, setup);
 }
 
 static bool start_backfill(struct fair_share *self, const struct policy_setup *setup)
@@ -316,9 +400,8 @@ static bool start_backfill(struct fair_share *self, const struct policy_setup *s
 static bool create(void *state, const struct policy_setup *setup)
 {
     struct fair_share *self = state;
-    const struct workload *workload = setup->workload;
     self->setup = *setup;
-    self->origin = workload->jobs->specs[workload->by_submit[0]].submit_time;
+    self->origin = TIME_NONE;
     for (int phase = 0; phase < PHASES; phase++)
         list_init(&self->phases[phase]);
     struct fair_rules rules = {spec_value(setup->spec, "algorithm")->word == 1,
@@ -329,13 +412,17 @@ static bool create(void *state, const struct policy_setup *setup)
     if (!rules.classic && spec_value(setup->spec, "dampening")->given)
         return fail_usage(setup->diag, "fair-share: dampening needs algorithm=classic");
     return read_priority_options(self, setup) && start_backfill(self, setup) &&
-           tenants_create(&self->tenants, setup, BY_ASSOCIATION) &&
-           tenants_weigh(&self->tenants, setup) &&
-           (fair_factors_init(&self->factors, &self->tenants, rules, setup->arena) ||
-            fail_memory(setup->diag)) &&
-           pending_init(&self->waiting, setup, self->tenants.count * PHASES,
-                        (struct pending_rules){.block = !self->skip}) &&
-           pending_init(&self->profiles, setup, 0, (struct pending_rules){0});
+           tenants_create(&self->tenants, setup, BY_ASSOCIATION, true) &&
+           (fair_factors_init(&self->factors, rules, setup->arena) || fail_memory(setup->diag)) &&
+           pending_init(&self->waiting, setup, (struct pending_rules){.block = !self->skip}) &&
+           pending_init(&self->shapes, setup, (struct pending_rules){.by_speed = self->depth});
+}
+
+static void finish(void *state)
+{
+    const struct fair_share *self = state;
+    named_numbers_warn(&self->classes.list, &self->setup);
+    tenants_warn(&self->tenants);
 }
 
 static void destroy(void *state)
@@ -343,7 +430,7 @@ static void destroy(void *state)
     struct fair_share *self = state;
     tenants_free(&self->tenants);
     pending_free(&self->waiting);
-    pending_free(&self->profiles);
+    pending_free(&self->shapes);
     backfill_free(&self->pass);
 }
 
@@ -382,5 +469,6 @@ const struct policy fair_share_policy = {
     .notify = notify,
     .decide = decide,
     .applied = applied,
+    .finish = finish,
     .destroy = destroy,
 };

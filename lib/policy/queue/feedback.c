@@ -109,7 +109,7 @@ static void enter(struct feedback *feedback, struct job *job, int tier, int64_t 
 
 void feedback_rescore(struct feedback *feedback, struct job *job)
 {
-    struct queue_key key = queue_entry_of(job)->key;
+    struct queue_key key = queue_key_of(job);
     enter(feedback, job, key.tier, key.order);
 }
 
@@ -142,7 +142,7 @@ static usec promotion_time(const struct feedback *feedback, struct job *job, int
 
 static void set_timer(struct feedback *feedback, struct job *job)
 {
-    int tier = queue_entry_of(job)->key.tier;
+    int tier = queue_key_of(job).tier;
     usec now = now_of(feedback), left = run_to_leave(feedback, job, tier);
     usec time = promotion_time(feedback, job, tier);
     if (left < TIME_NEVER && (job->running || left <= 0))
@@ -163,17 +163,29 @@ static void arrive(struct feedback *feedback, struct job *job)
         queue_mark(&feedback->queue, job);
 }
 
+static void forget(struct feedback *feedback, struct job *job)
+{
+    queue_forget(&feedback->queue, job);
+    if (!((struct feedback_job *)job_state(job))->due)
+        return;
+    struct job **at = feedback->due;
+    while (*at != job)
+        at++;
+    *at = feedback->due[--feedback->due_count];
+}
+
 bool feedback_notify(void *self, struct event event)
 {
     struct feedback *feedback = self;
     if (event.type == EVENT_ARRIVAL) {
         arrive(feedback, event.job);
-    } else if (event_is_stop(event)) {
-        queue_remove(&feedback->queue, event.job);
+    } else if (event.type != EVENT_TIMER) {
+        forget(feedback, event.job);
     } else if (event.job) {
         if (!array_reserve(feedback->due, feedback->due_capacity, feedback->due_count + 1))
             return fail_memory(feedback->queue.diag);
         feedback->due[feedback->due_count++] = event.job;
+        ((struct feedback_job *)job_state(event.job))->due = true;
     }
     return true;
 }
@@ -181,7 +193,8 @@ bool feedback_notify(void *self, struct event event)
 static void change_queue(struct feedback *feedback, struct job *job)
 {
     struct feedback_job *state = job_state(job);
-    int tier = state->entry.key.tier;
+    int tier = queue_key_of(job).tier;
+    state->due = false;
     if (promotion_time(feedback, job, tier) <= now_of(feedback)) {
         tier = 0;
         state->held_before = job->held;
@@ -193,14 +206,19 @@ static void change_queue(struct feedback *feedback, struct job *job)
     queue_mark(&feedback->queue, job);
 }
 
+/* Sorts jobs that are out of the order by their queues and places, whatever their scores were. */
+static void sort_by_place(struct job **jobs, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        queue_entry_of(jobs[i])->victim.pending.key.value = 0;
+    queue_sort(jobs, count);
+}
+
 void feedback_change_queues(struct feedback *feedback)
 {
-    /* They keep the order of their places, whatever their scores were. */
-    for (size_t i = 0; i < feedback->due_count; i++) {
+    for (size_t i = 0; i < feedback->due_count; i++)
         queue_remove(&feedback->queue, feedback->due[i]);
-        queue_entry_of(feedback->due[i])->key.value = 0;
-    }
-    queue_sort(feedback->due, feedback->due_count);
+    sort_by_place(feedback->due, feedback->due_count);
     for (size_t i = 0; i < feedback->due_count; i++)
         change_queue(feedback, feedback->due[i]);
     feedback->due_count = 0;
@@ -217,24 +235,21 @@ bool feedback_applied(void *self)
     struct feedback *feedback = self;
     struct queue *queue = &feedback->queue;
     size_t count = queue_take_changed(queue);
-    for (size_t i = 0; i < count; i++)
-        queue_entry_of(queue->changed[i])->key.value = 0;
-    queue_sort(queue->changed, count);
+    sort_by_place(queue->changed, count);
     int64_t front = feedback->first_waiting -= (int64_t)count;
     for (size_t i = 0; i < count; i++) {
         struct job *job = queue->changed[i];
         struct feedback_job *state = job_state(job);
-        int64_t place = state->entry.key.order;
+        int64_t place = queue_key_of(job).order;
         if (job->running != is_running_place(place))
             place = job->running ? ++feedback->last_running : front++;
         if (job->running && state->age_from == TIME_NONE)
             state->age_from = now_of(feedback);
-        enter(feedback, job, state->entry.key.tier, place);
+        enter(feedback, job, queue_key_of(job).tier, place);
         set_timer(feedback, job);
     }
     if (feedback->tick && !feedback->threshold_count) {
-        bool could_change =
-            !list_empty(&queue->active_subqueues) && sched_next_running(queue->sched, NULL);
+        bool could_change = queue->pending.count && sched_next_running(queue->sched, NULL);
         usec next = could_change ? on_tick(feedback, now_of(feedback) + 1) : TIME_NEVER;
         sched_wake_at(queue->sched, NULL, next);
     }

@@ -12,6 +12,7 @@ struct feedback_job {
     struct queue_entry entry;
     usec held_before; /* its time with GPUs at its last promotion */
     usec age_from;    /* its first start since then; TIME_NONE before that */
+    bool due;         /* it is in feedback.due */
 };
 
 struct feedback {

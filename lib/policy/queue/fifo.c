@@ -1,16 +1,20 @@
 /* fifo: jobs start in the order of submission and are never preempted. One that does not fit
  * blocks those behind it; skip=yes passes over it. */
-#include "policy/common/queue.h"
+#include "policy/common/pending_queue.h"
 
 static bool create(void *self, const struct policy_setup *setup)
 {
-    return queue_init(self, setup, (struct queue_rules){.block = !spec_flag(setup->spec, "skip")});
+    return pending_init(self, setup,
+                        (struct pending_rules){.block = !spec_flag(setup->spec, "skip")});
 }
 
 static bool notify(void *self, struct event event)
 {
     if (event.type == EVENT_ARRIVAL)
-        queue_set(self, event.job, (struct queue_key){0});
+        pending_add(self, job_state(event.job), event.job, (struct sort_key){0},
+                    (struct pending_path){0});
+    else if (event.type == EVENT_CANCELLATION)
+        pending_remove(self, job_state(event.job));
     return true;
 }
 
@@ -24,10 +28,10 @@ const struct policy fifo_policy = {
     .shape = "queue",
     .summary = "first come, first served",
     .options = options,
-    .state_bytes = sizeof(struct queue),
-    .job_bytes = sizeof(struct queue_entry),
+    .state_bytes = sizeof(struct pending_queue),
+    .job_bytes = sizeof(struct pending_entry),
     .create = create,
     .notify = notify,
-    .decide = queue_policy_decide,
-    .destroy = queue_policy_destroy,
+    .decide = pending_policy_decide,
+    .destroy = pending_policy_destroy,
 };

@@ -6,7 +6,7 @@
  * Xiao et al., "Gandiva: Introspective Cluster Scheduling for Deep Learning", OSDI 2018, with the
  * random packing of Gavel's baseline. Jobs do not grow or shrink. */
 #include "base/random.h"
-#include "policy/common/backlog.h"
+#include "policy/common/pending_queue.h"
 #include "policy/common/round_clock.h"
 
 #include <stdlib.h>
@@ -16,9 +16,9 @@
 struct gandiva {
     struct policy_setup setup;
     struct round_clock clock;
-    struct backlog waiting;
-    usec turn; /* the key of the job that last joined the queue */
-    bool packs, freed, has_pairs, failed;
+    struct pending_queue waiting;
+    int64_t turn; /* the key of the job that last joined the queue */
+    bool packs, freed, has_pairs;
     struct rng rng;
     struct intern_table trials; /* (profile, profile, type) */
     struct job **hosts;         /* staged alone */
@@ -32,20 +32,21 @@ static bool create(void *state, const struct policy_setup *setup)
     self->clock = clock_start(setup);
     self->rng = rng_seeded(setup->seed, 0x6a4d);
     self->packs = spec_flag(setup->spec, "pairs") && setup->workload->throughputs->has_pairs;
-    return backlog_init(&self->waiting, setup);
+    return pending_init(&self->waiting, setup, (struct pending_rules){0});
 }
 
 static void destroy(void *state)
 {
     struct gandiva *self = state;
-    backlog_free(&self->waiting);
+    pending_free(&self->waiting);
     intern_table_free(&self->trials);
     mem_free(self->hosts);
 }
 
 static void enqueue(struct gandiva *self, struct job *job)
 {
-    self->failed |= !backlog_add(&self->waiting, job, ++self->turn);
+    pending_add(&self->waiting, job_state(job), job, (struct sort_key){.order = ++self->turn},
+                (struct pending_path){0});
 }
 
 static bool notify(void *state, struct event event)
@@ -53,6 +54,8 @@ static bool notify(void *state, struct event event)
     struct gandiva *self = state;
     if (event.type == EVENT_ARRIVAL)
         enqueue(self, event.job);
+    else if (event.type == EVENT_CANCELLATION)
+        pending_remove(&self->waiting, job_state(event.job));
     self->freed |= event_is_stop(event);
     return true;
 }
@@ -64,17 +67,17 @@ static void add_host(struct gandiva *self, struct job *job)
     if (array_reserve(self->hosts, self->host_capacity, self->host_count + 1))
         self->hosts[self->host_count++] = job;
     else
-        self->failed = true;
+        self->waiting.failed = true;
 }
 
-static enum offer_result start_alone(void *state, struct job *job)
+static enum pending_result start_alone(void *state, struct job *job)
 {
     struct gandiva *self = state;
     struct sched *sched = self->setup.sched;
     if (!sched_assign_fastest(sched, job))
-        return OFFER_PASSED;
+        return PENDING_NO_ROOM;
     add_host(self, job);
-    return OFFER_TAKEN;
+    return PENDING_TAKEN;
 }
 
 /* What a trial shows: the sum of the two speeds, each relative to the job's alone. */
@@ -112,25 +115,25 @@ static bool try_beside(struct gandiva *self, struct job *job, struct job *host)
          joint_speed(self->setup.workload, a, b, type) <= 1) ||
         !pack(self->setup.sched, job, host, type))
         return false;
-    self->failed |= intern(&self->trials, trial, sizeof trial) == NO_NAME;
+    self->waiting.failed |= intern(&self->trials, trial, sizeof trial) == NO_NAME;
     self->has_pairs = true;
     return true;
 }
 
-static enum offer_result start_packed(void *state, struct job *job)
+static enum pending_result start_packed(void *state, struct job *job)
 {
     struct gandiva *self = state;
     if (job->partner && try_beside(self, job, job->partner))
-        return OFFER_TAKEN;
+        return PENDING_TAKEN;
     for (int tries = 0; self->host_count && tries < MOST_TRIES; tries++) {
         uint32_t at = rng_below(&self->rng, (uint32_t)self->host_count);
         bool packed = try_beside(self, job, self->hosts[at]);
         if (sched_staged_partner(self->hosts[at]))
             self->hosts[at] = self->hosts[--self->host_count];
         if (packed)
-            return OFFER_TAKEN;
+            return PENDING_TAKEN;
     }
-    return OFFER_PASSED;
+    return PENDING_NO_ROOM;
 }
 
 /* Only to a type with room: any for a packed job, a faster one for a job alone. False if
@@ -165,23 +168,23 @@ static bool decide(void *state)
             enqueue(self, job);
         }
     }
-    backlog_offer(&self->waiting, start_alone, self);
-    if (self->packs && !backlog_empty(&self->waiting)) {
+    pending_offer(&self->waiting, start_alone, self);
+    if (self->packs && self->waiting.count) {
         for (struct job *job = NULL; !new_round && (job = sched_next_running(sched, job));)
             add_host(self, job);
-        backlog_offer(&self->waiting, start_packed, self);
+        pending_offer(&self->waiting, start_packed, self);
         for (size_t i = 0; i < self->host_count; i++)
             if (!sched_staged(self->hosts[i]))
                 enqueue(self, self->hosts[i]);
     }
-    if (self->freed && backlog_empty(&self->waiting)) {
+    if (self->freed && !self->waiting.count) {
         for (struct job *job = NULL; (job = sched_next_running(sched, job));)
             if (!migrate(sched, job))
                 enqueue(self, job);
         self->freed = false;
     }
-    clock_await(&self->clock, self->has_pairs || !backlog_empty(&self->waiting));
-    return !self->failed || fail_memory(self->setup.diag);
+    clock_await(&self->clock, self->has_pairs || self->waiting.count);
+    return pending_check(&self->waiting);
 }
 
 static const struct option_spec options[] = {
@@ -195,7 +198,7 @@ const struct policy gandiva_policy = {
     .summary = "time slicing, with trial packing and migration",
     .options = options,
     .state_bytes = sizeof(struct gandiva),
-    .job_bytes = sizeof(struct timer),
+    .job_bytes = sizeof(struct pending_entry),
     .create = create,
     .notify = notify,
     .decide = decide,

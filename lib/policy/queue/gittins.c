@@ -93,7 +93,7 @@ static bool create(void *self, const struct policy_setup *setup)
 static bool notify(void *self, struct event event)
 {
     struct gittins *gittins = self;
-    if (event_is_stop(event)) {
+    if (event_is_stop(event) || event.type == EVENT_CANCELLATION) {
         enlist(gittins, event.job, NULL);
         double service = (double)event.job->held * event.job->profile->gpus;
         if (gittins->learning && event.type == EVENT_COMPLETION &&
@@ -116,7 +116,7 @@ static bool order_matters(const struct gittins *gittins)
 {
     const struct queue *queue = &gittins->feedback.queue;
     if (queue->cluster->type_count > 1)
-        return !list_empty(&queue->active_subqueues);
+        return queue->pending.count;
     if (sched_counts_suffice(queue->sched))
         return gittins->scored_share > (int64_t)queue->cluster->gpus * WHOLE_GPU;
     return !list_empty(&gittins->scored[0]);

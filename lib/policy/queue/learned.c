@@ -7,9 +7,9 @@
 #include "policy/queue/learned.h"
 
 #include "estimate/runtime.h"
-#include "model/successors.h"
 #include "nn/model_file.h"
-#include "policy/common/backlog.h"
+#include "policy/common/pending_queue.h"
+#include "policy/queue/successor_lists.h"
 
 /* GPUs are left idle only while each candidate has waited less than its run time over this.
  * Training on short traces would otherwise learn to starve long jobs until the arrivals end. */
@@ -17,7 +17,7 @@
 #define MEMORY 50.0 /* arrivals, over which the usual run time is averaged */
 
 struct waiting_job {
-    struct timer place;
+    struct pending_entry entry;
     usec work, since;
 };
 
@@ -26,9 +26,9 @@ struct learned {
     struct network network;
     struct tape tape;
     struct runtime runtime;
-    struct successors successors;
-    struct backlog waiting;
-    size_t waiting_count, running_count, arrivals, window_count;
+    struct successor_lists successors;
+    struct pending_queue waiting;
+    size_t running_count, arrivals, window_count;
     double usual; /* the mean logarithm of run times */
     struct job *window[ORDER_WINDOW];
 };
@@ -50,6 +50,10 @@ static bool notify(void *state, struct event event)
 {
     struct learned *self = state;
     struct waiting_job *job = job_state(event.job);
+    if (event.type == EVENT_CANCELLATION) {
+        pending_remove(&self->waiting, &job->entry);
+        return true;
+    }
     if (event_is_stop(event)) {
         self->running_count--;
         return event.type == EVENT_EVICTION || runtime_learn(&self->runtime, event.job->spec) ||
@@ -59,21 +63,33 @@ static bool notify(void *state, struct event event)
     self->usual +=
         (log_time((double)job->work) - self->usual) / fmin((double)++self->arrivals, MEMORY);
     job->since = sched_now(self->setup.sched);
-    self->waiting_count++;
-    return backlog_add(&self->waiting, event.job, job->work) || fail_memory(self->setup.diag);
+    pending_add(&self->waiting, &job->entry, event.job, (struct sort_key){.order = job->work},
+                (struct pending_path){0});
+    return true;
 }
 
-static enum offer_result consider(void *state, struct job *job)
+static bool fits(struct sched *sched, const struct job *job)
 {
-    struct learned *self = state;
-    if (self->window_count == ORDER_WINDOW)
-        return OFFER_STOP;
-    bool fits = !job->profile->demand.gpus && sched_fits(self->setup.sched, job, NO_TYPE);
-    for (int i = 0; !fits && i < job->profile->type_count; i++)
-        fits = sched_fits(self->setup.sched, job, job->profile->fastest_first[i]);
-    if (fits)
-        self->window[self->window_count++] = job;
-    return fits ? OFFER_TAKEN : OFFER_PASSED;
+    for (int i = 0; i < job->profile->type_count; i++)
+        if (sched_fits(sched, job, job->profile->fastest_first[i]))
+            return true;
+    return !job->profile->demand.gpus && sched_fits(sched, job, NO_TYPE);
+}
+
+static void fill_window(struct learned *self)
+{
+    struct pending_entry *entry;
+    self->window_count = 0;
+    pending_begin_pass(&self->waiting, pending_has_room, self->setup.sched);
+    while (self->window_count < ORDER_WINDOW && (entry = pending_next(&self->waiting))) {
+        if (!fits(self->setup.sched, entry->job)) {
+            pending_rule_out(&self->waiting, entry);
+            continue;
+        }
+        self->window[self->window_count++] = entry->job;
+        pending_set_aside(&self->waiting, entry);
+    }
+    pending_restore(&self->waiting);
 }
 
 static void add_item(const struct learned *self, struct order_view *view,
@@ -102,15 +118,14 @@ static void add_item(const struct learned *self, struct order_view *view,
 static void add_successors(const struct learned *self, struct order_view *view, uint32_t *jobs,
                            double free)
 {
-    const struct successors *successors = &self->successors;
-    for (int item = 1; successors->start && item < view->item_count; item++)
-        for (uint32_t link = successors->start[jobs[item]];
-             link < successors->start[jobs[item] + 1] && view->item_count < ORDER_ITEMS; link++) {
-            const struct job_spec *spec =
-                &self->setup.workload->jobs->specs[successors->jobs[link]];
+    const struct successor_lists *lists = &self->successors;
+    for (int item = 1; item < view->item_count; item++)
+        for (const struct successor *next = successors_of(lists, jobs[item]);
+             next && view->item_count < ORDER_ITEMS; next = next->next) {
+            const struct job_spec *spec = &self->setup.workload->jobs->specs[next->job];
             if (spec->submit_time > view->time)
-                continue;
-            jobs[view->item_count] = successors->jobs[link];
+                break;
+            jobs[view->item_count] = next->job;
             view->edges[view->edge_count++] = (struct edge){view->item_count, item};
             add_item(self, view, spec, runtime_estimate(&self->runtime, spec), free);
         }
@@ -127,7 +142,7 @@ static void describe(const struct learned *self, struct order_view *view)
     *view = (struct order_view){sched_now(self->setup.sched), .item_count = 1, .items = {{1}},
                                 .allowed = {self->running_count > 0},
                                 .context = {(float)(free / all), (float)(1 / fmax(free, 1)),
-                                            (float)log1p((double)self->waiting_count / all),
+                                            (float)log1p((double)self->waiting.count / all),
                                             (float)self->window_count / ORDER_WINDOW,
                                             (float)fmin((double)self->running_count / all, 2)}};
     for (size_t i = 0; i < self->window_count; i++) {
@@ -158,20 +173,16 @@ static size_t choose(struct learned *self)
 static bool decide(void *state)
 {
     struct learned *self = state;
-    for (bool started = true; started;) {
-        self->window_count = 0;
-        backlog_offer(&self->waiting, consider, self);
+    if (!successor_lists_update(&self->successors, self->setup.workload->jobs, self->setup.arena))
+        return fail_memory(self->setup.diag);
+    for (;;) {
+        fill_window(self);
         size_t item = self->window_count ? choose(self) : 0;
-        started = item && sched_assign_fastest(self->setup.sched, self->window[item - 1]);
-        self->running_count += started;
-        self->waiting_count -= started;
-        for (size_t i = 0; i < self->window_count; i++)
-            if (!sched_staged(self->window[i]) &&
-                !backlog_add(&self->waiting, self->window[i],
-                             ((struct waiting_job *)job_state(self->window[i]))->work))
-                return fail_memory(self->setup.diag);
+        if (!item || !sched_assign_fastest(self->setup.sched, self->window[item - 1]))
+            return pending_check(&self->waiting);
+        pending_remove(&self->waiting, job_state(self->window[item - 1]));
+        self->running_count++;
     }
-    return true;
 }
 
 static bool create(void *state, const struct policy_setup *setup)
@@ -187,9 +198,7 @@ static bool create(void *state, const struct policy_setup *setup)
             return fail_memory(setup->diag);
         self->tape.weights = self->network.weights;
     }
-    return (successors_list(&self->successors, setup->workload->jobs, setup->arena) ||
-            fail_memory(setup->diag)) &&
-           backlog_init(&self->waiting, setup);
+    return pending_init(&self->waiting, setup, (struct pending_rules){0});
 }
 
 static void destroy(void *state)
@@ -198,7 +207,7 @@ static void destroy(void *state)
     network_free(&self->network);
     tape_close(&self->tape);
     runtime_free(&self->runtime);
-    backlog_free(&self->waiting);
+    pending_free(&self->waiting);
 }
 
 static const struct option_spec options[] = {

@@ -6,7 +6,7 @@
 
 struct priority {
     struct borrowing borrowing;
-    const double *classes;
+    struct class_priorities classes;
     bool borrow;
 };
 
@@ -16,8 +16,8 @@ static bool create(void *state, const struct policy_setup *setup)
     struct borrowing_rules rules = {(enum preemption)spec_value(setup->spec, "preempt")->word,
                                     .block = !spec_flag(setup->spec, "skip")};
     self->borrow = spec_flag(setup->spec, "borrow");
-    self->classes = read_classes(setup, NULL);
-    return self->classes && borrowing_init(&self->borrowing, setup, rules);
+    return class_priorities_read(&self->classes, setup) &&
+           borrowing_init(&self->borrowing, setup, rules);
 }
 
 static bool notify(void *state, struct event event)
@@ -25,41 +25,50 @@ static bool notify(void *state, struct event event)
     struct priority *self = state;
     if (event.type == EVENT_ARRIVAL) {
         struct borrowing_job *job = job_state(event.job);
-        job->class_priority = class_priority(self->classes, event.job->spec);
         job->may_claim = true;
         job->may_borrow = self->borrow;
-        borrowing_arrive(&self->borrowing, event.job);
-    } else if (event_is_stop(event)) {
+        return class_priority(&self->classes, &self->borrowing.setup, event.job->spec,
+                              &job->class_priority) &&
+               borrowing_arrive(&self->borrowing, event.job);
+    }
+    if (event.type != EVENT_TIMER) {
         borrowing_complete(&self->borrowing, event.job);
     }
     return true;
 }
 
-static bool claim(void *borrowing, struct job *job)
+static enum pending_result claim(void *borrowing, struct job *job)
 {
     if (!sched_staged(job) && !borrowing_seize(borrowing, job, job->profile->demand.types))
-        return false;
+        return PENDING_NO_ROOM;
     borrowing_start_guaranteed(borrowing, job);
-    return true;
+    return PENDING_TAKEN;
 }
 
-static bool borrow(void *state, struct job *job)
+static enum pending_result borrow(void *state, struct job *job)
 {
     struct borrowing *borrowing = state;
     struct sched *sched = borrowing->setup.sched;
     if (!sched_assign_back(sched, job) && !sched_assign_fastest(sched, job))
-        return false;
+        return PENDING_NO_ROOM;
     borrowing_start_borrowed(borrowing, job);
-    return true;
+    return PENDING_TAKEN;
 }
 
 static bool decide(void *state)
 {
     struct borrowing *borrowing = state;
     borrowing_reject(borrowing);
-    pending_schedule_pass(&borrowing->guaranteed, claim, borrowing);
-    pending_schedule_pass(&borrowing->borrowed, borrow, borrowing);
+    pending_offer(&borrowing->guaranteed, claim, borrowing);
+    pending_offer(&borrowing->borrowed, borrow, borrowing);
     return true;
+}
+
+static void finish(void *state)
+{
+    struct priority *self = state;
+    named_numbers_warn(&self->classes.list, &self->borrowing.setup);
+    borrowing_finish(state);
 }
 
 static const struct option_spec options[] = {
@@ -83,6 +92,6 @@ const struct policy priority_policy = {
     .notify = notify,
     .decide = decide,
     .applied = borrowing_applied,
-    .finish = borrowing_finish,
+    .finish = finish,
     .destroy = borrowing_destroy,
 };

@@ -16,29 +16,6 @@ static int64_t limit_of(double gpus)
     return gpus < 1e12 ? llrint(gpus * WHOLE_GPU) : UNLIMITED;
 }
 
-struct reading {
-    struct quotas *quotas;
-    const struct intern_table *users;
-};
-
-static bool set_user(void *context, const char *name, double gpus)
-{
-    struct reading *reading = context;
-    uint32_t user = intern_find(reading->users, name, strlen(name));
-    if (user != NO_NAME)
-        reading->quotas->limits[reading->quotas->tenants.entities.count + user] = limit_of(gpus);
-    return user != NO_NAME;
-}
-
-static bool set_entity(void *context, const char *name, double gpus)
-{
-    struct quotas *quotas = ((struct reading *)context)->quotas;
-    uint32_t entity = tenants_find_entity(&quotas->tenants, name);
-    if (entity != NO_NAME)
-        quotas->limits[entity] = limit_of(gpus);
-    return entity != NO_NAME;
-}
-
 /* A list of odd length begins with the quota of all that it does not name. */
 static bool read_usual(const struct policy_setup *setup, const char *key, const char *column,
                        int64_t *limit, size_t *first)
@@ -52,67 +29,92 @@ static bool read_usual(const struct policy_setup *setup, const char *key, const 
                           "%s: %s: expected GPUs such as 8, alice/16 or 8/alice/16, got \"%s\"",
                           setup->spec->name, key, escaped(list->text).text);
     *limit = limit_of(gpus);
-    return !list->given || jobs_have_column(jobs, column) ||
+    return !list->given || !jobs_lack_column(jobs, column) ||
            fail(setup->diag, "%s: %s:%s needs the column %s", jobs->source, setup->spec->name, key,
                 column);
 }
 
 bool quotas_create(struct quotas *quotas, const struct policy_setup *setup)
 {
-    struct tenants *tenants = &quotas->tenants;
-    struct reading reading = {quotas, &setup->workload->jobs->users};
-    struct named_numbers users = {"user_quota", 0, true, set_user, &reading};
-    struct named_numbers entities = {"entity_quota", 0, true, set_entity, &reading};
-    int64_t per_user, per_entity;
-    if (!read_usual(setup, users.key, "user", &per_user, &users.first) ||
-        !read_usual(setup, entities.key, "entity", &per_entity, &entities.first) ||
-        !tenants_create(tenants, setup, BY_ASSOCIATION))
-        return false;
-    size_t entity_count = tenants->entities.count;
-    quotas->count = entity_count + reading.users->count;
-    if (!(quotas->limits = arena_array(setup->arena, int64_t, quotas->count)))
-        return fail_memory(setup->diag);
-    for (size_t i = 0; i < quotas->count; i++)
-        quotas->limits[i] =
-            i < entity_count ? limit_of(tenants->entities.items[i].quota_gpus) : per_user;
-    for (size_t t = 0; t < tenants->count; t++) {
-        uint32_t entity = tenants->items[t].named;
-        if (entity != ROOT_ENTITY && quotas->limits[entity] == UNLIMITED)
-            quotas->limits[entity] = per_entity;
-    }
-    return read_named_numbers(setup, users) && read_named_numbers(setup, entities);
+    quotas->users = (struct named_numbers){"user_quota", .zero_allowed = true};
+    quotas->entities = (struct named_numbers){"entity_quota", .zero_allowed = true};
+    return read_usual(setup, "user_quota", "user", &quotas->per_user, &quotas->users.first) &&
+           read_usual(setup, "entity_quota", "entity", &quotas->per_entity,
+                      &quotas->entities.first) &&
+           tenants_create(&quotas->tenants, setup, BY_ASSOCIATION, false) &&
+           named_numbers_read(&quotas->users, setup) &&
+           named_numbers_read(&quotas->entities, setup);
 }
 
-size_t quotas_over(const struct quotas *quotas, const struct job *job, uint32_t owners[MAX_QUOTAS])
+static bool add_quota(struct quotas *quotas, struct pending_queue *pending, size_t id,
+                      int64_t limit)
+{
+    if (!arena_reserve(quotas->tenants.setup.arena, quotas->items, quotas->capacity, id + 1) ||
+        !pending_reserve_tenants(pending, id + 1))
+        return fail_memory(quotas->tenants.setup.diag);
+    if (!quotas->items[id].known)
+        pending->tenants[id].headroom = quotas->items[id].limit = limit;
+    quotas->items[id].known = true;
+    return true;
+}
+
+bool quotas_admit(struct quotas *quotas, struct pending_queue *pending, const struct job *job,
+                  uint32_t *id)
+{
+    struct tenants *tenants = &quotas->tenants;
+    size_t known = tenants->count;
+    if (!tenants_admit(tenants, job->spec, id))
+        return false;
+    if (*id < known)
+        return true;
+    const struct tenant *tenant = &tenants->items[*id];
+    for (uint32_t at = tenant->entity; at != NO_NAME; at = tenants->entities.items[at].parent) {
+        double gpus = tenants->entities.items[at].quota_gpus;
+        bool usual = !tenants_find_number(tenants, &quotas->entities, at, &gpus) && isinf(gpus) &&
+                     at == tenant->named && at != ROOT_ENTITY;
+        if (!add_quota(quotas, pending, 2 * (size_t)at,
+                       usual ? quotas->per_entity : limit_of(gpus)))
+            return false;
+    }
+    if (tenant->user == NO_NAME)
+        return true;
+    double gpus;
+    bool named = named_numbers_find(
+        &quotas->users, interned_text(&tenants->setup.workload->jobs->users, tenant->user), &gpus);
+    return add_quota(quotas, pending, 2 * (size_t)tenant->user + 1,
+                     named ? limit_of(gpus) : quotas->per_user);
+}
+
+size_t quotas_over(const struct quotas *quotas, uint32_t id, uint32_t owners[MAX_QUOTAS])
 {
     const struct entities *entities = &quotas->tenants.entities;
-    const struct tenant *tenant = &quotas->tenants.items[quotas->tenants.of_job[job->index]];
+    const struct tenant *tenant = &quotas->tenants.items[id];
     size_t count = 0;
     for (uint32_t at = tenant->entity; at != NO_NAME; at = entities->items[at].parent)
-        if (quotas->limits[at] < UNLIMITED) {
+        if (quotas->items[2 * at].limit < UNLIMITED) {
             memmove(owners + 1, owners, count++ * sizeof *owners);
-            owners[0] = at;
+            owners[0] = 2 * at;
         }
-    if (tenant->user != NO_NAME && quotas->limits[entities->count + tenant->user] < UNLIMITED)
-        owners[count++] = (uint32_t)entities->count + tenant->user;
+    if (tenant->user != NO_NAME && quotas->items[2 * tenant->user + 1].limit < UNLIMITED)
+        owners[count++] = 2 * tenant->user + 1;
     return count;
 }
 
-bool quotas_allow(const struct quotas *quotas, const struct job *job)
+bool quotas_allow(const struct quotas *quotas, uint32_t tenant, int64_t share)
 {
     uint32_t owners[MAX_QUOTAS];
-    for (size_t i = quotas_over(quotas, job, owners); i--;)
-        if (demand_share(&job->profile->demand) > quotas->limits[owners[i]])
+    for (size_t i = quotas_over(quotas, tenant, owners); i--;)
+        if (share > quotas->items[owners[i]].limit)
             return false;
     return true;
 }
 
-void quotas_charge(const struct quotas *quotas, struct pending_queue *pending,
-                   const struct job *job, int sign)
+void quotas_charge(const struct quotas *quotas, struct pending_queue *pending, uint32_t tenant,
+                   int64_t share)
 {
     uint32_t owners[MAX_QUOTAS];
-    for (size_t i = quotas_over(quotas, job, owners); i--;) {
-        pending->tenants[owners[i]].headroom -= sign * demand_share(&job->profile->demand);
+    for (size_t i = quotas_over(quotas, tenant, owners); i--;) {
+        pending->tenants[owners[i]].headroom -= share;
         pending_update(pending, owners[i]);
     }
 }

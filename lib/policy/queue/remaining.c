@@ -32,7 +32,7 @@ static bool create_srsf(void *self, const struct policy_setup *setup)
     return create_srtf(self, setup);
 }
 
-static double believed_left(const struct remaining *policy, struct job *job, usec now)
+static double estimated_left(const struct remaining *policy, struct job *job, usec now)
 {
     struct remaining_job *state = job_state(job);
     double left = job_work_left(job, now);
@@ -48,7 +48,7 @@ static void enter(struct remaining *policy, struct job *job)
 {
     const struct remaining_job *state = job_state(job);
     usec now = sched_now(policy->queue.sched), next = TIME_NEVER;
-    double left = believed_left(policy, job, now);
+    double left = estimated_left(policy, job, now);
     double weight = policy->by_service ? job->profile->gpus : 1;
     struct queue_key key = {.value = weight * left};
     if (job->running && now < job->progress_from) {
@@ -68,9 +68,9 @@ static bool notify(void *self, struct event event)
     struct job *job = event.job;
     policy->news |=
         event.type != EVENT_TIMER || job->progress_from != sched_now(policy->queue.sched);
-    if (event_is_stop(event)) {
-        queue_remove(&policy->queue, job);
-        return event.type == EVENT_EVICTION || runtime_learn(&policy->runtime, job->spec) ||
+    if (event_is_stop(event) || event.type == EVENT_CANCELLATION) {
+        queue_forget(&policy->queue, job);
+        return event.type != EVENT_COMPLETION || runtime_learn(&policy->runtime, job->spec) ||
                fail_memory(policy->queue.diag);
     }
     if (event.type == EVENT_ARRIVAL && !runtime_is_exact(&policy->runtime))

@@ -1,4 +1,4 @@
-/* round-robin: jobs stand in one line, which is walked at each event. A job joins its tail when it
+/* round-robin: jobs stand in one queue, and take GPUs in its order. A job joins its tail when it
  * arrives, and again each time that it has worked for a quantum. A restart's overhead is not part
  * of the quantum, so every turn makes progress; and a large job keeps its place while it waits, so
  * it cannot starve. */
@@ -31,10 +31,10 @@ static bool notify(void *self, struct event event)
     struct round_robin *robin = self;
     if (event.type == EVENT_ARRIVAL)
         join_tail(robin, event.job);
-    else if (event_is_stop(event))
-        queue_remove(&robin->queue, event.job);
-    else
+    else if (event.type == EVENT_TIMER)
         queue_mark(&robin->queue, event.job);
+    else
+        queue_forget(&robin->queue, event.job);
     return true;
 }
 
@@ -53,16 +53,17 @@ static bool applied(void *self)
 {
     struct round_robin *robin = self;
     struct queue *queue = &robin->queue;
+    usec now = sched_now(queue->sched);
     size_t count = queue_take_changed(queue);
     for (size_t i = 0; i < count; i++) {
         struct job *job = queue->changed[i];
-        struct queue_key key = queue_entry_of(job)->key;
+        struct queue_key key = queue_key_of(job);
         queue_set(queue, job, key);
-        usec from = job->progress_from < TIME_NEVER ? job->progress_from : queue->now;
+        usec from = job->progress_from < TIME_NEVER ? job->progress_from : now;
         if (!job->running)
             sched_wake_at(queue->sched, job, TIME_NEVER);
-        else if (job->started == queue->now || key.order > robin->old_tail)
-            sched_wake_at(queue->sched, job, usec_max(from, queue->now) + robin->quantum);
+        else if (job->started == now || key.order > robin->old_tail)
+            sched_wake_at(queue->sched, job, usec_max(from, now) + robin->quantum);
     }
     robin->old_tail = robin->tail;
     return true;

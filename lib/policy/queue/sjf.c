@@ -2,10 +2,10 @@
  * takes R seconds off a job's key per second waited. All age alike, so the key need never change:
  * a later arrival simply starts with a higher one. */
 #include "estimate/runtime.h"
-#include "policy/common/queue.h"
+#include "policy/common/pending_queue.h"
 
 struct sjf {
-    struct queue queue;
+    struct pending_queue queue;
     struct runtime runtime;
     double aging;
     usec origin; /* the first arrival; counting from it keeps keys exact on a calendar's clock */
@@ -17,12 +17,16 @@ static bool create(void *self, const struct policy_setup *setup)
     sjf->aging = spec_value(setup->spec, "aging")->number;
     sjf->origin = TIME_NONE;
     runtime_init(&sjf->runtime, setup->spec, setup->workload, setup->seed, setup->diag);
-    return queue_init(&sjf->queue, setup, (struct queue_rules){0});
+    return pending_init(&sjf->queue, setup, (struct pending_rules){0});
 }
 
 static bool notify(void *self, struct event event)
 {
     struct sjf *sjf = self;
+    if (event.type == EVENT_CANCELLATION) {
+        pending_remove(&sjf->queue, job_state(event.job));
+        return true;
+    }
     if (event_is_stop(event))
         return event.type == EVENT_EVICTION || runtime_learn(&sjf->runtime, event.job->spec) ||
                fail_memory(sjf->queue.diag);
@@ -30,15 +34,16 @@ static bool notify(void *self, struct event event)
     if (sjf->origin == TIME_NONE)
         sjf->origin = now;
     double work = runtime_left(&sjf->runtime, event.job->spec, event.job->work_left);
-    queue_set(&sjf->queue, event.job,
-              (struct queue_key){.value = work + sjf->aging * (double)(now - sjf->origin)});
+    pending_add(&sjf->queue, job_state(event.job), event.job,
+                (struct sort_key){.value = work + sjf->aging * (double)(now - sjf->origin)},
+                (struct pending_path){0});
     return true;
 }
 
 static void destroy(void *self)
 {
     struct sjf *sjf = self;
-    queue_free(&sjf->queue);
+    pending_free(&sjf->queue);
     runtime_free(&sjf->runtime);
 }
 
@@ -55,9 +60,9 @@ const struct policy sjf_policy = {
     .options = options,
     .needs = NEEDS_RUN_TIME,
     .state_bytes = sizeof(struct sjf),
-    .job_bytes = sizeof(struct queue_entry),
+    .job_bytes = sizeof(struct pending_entry),
     .create = create,
     .notify = notify,
-    .decide = queue_policy_decide,
+    .decide = pending_policy_decide,
     .destroy = destroy,
 };

@@ -5,8 +5,8 @@
  *
  * After Grandl et al., "Multi-Resource Packing for Cluster Schedulers", SIGCOMM 2014. There a job
  * is many tasks, and each machine chooses among them. Here a job is one gang, fairness is between
- * tenants, and the placer proposes the nodes. The candidates are the shortest job of each demand.
- */
+ * tenants, and the placer proposes the nodes. The candidates are the shortest job of each demand,
+ * up to the `window` shortest that fit. */
 #include "estimate/runtime.h"
 #include "policy/common/pending_queue.h"
 #include "policy/queue/dominant.h"
@@ -21,11 +21,12 @@ struct claimant {
     uint64_t turn; /* breaks ties: when it began to wait, or was last served */
     size_t waiting;
     enum side side;
+    uint32_t tenant;
     struct heap_node node;
 };
 
 struct candidate {
-    const struct pending_entry *place;
+    struct pending_entry *entry;
     double alignment;
     type_set types;
 };
@@ -36,7 +37,8 @@ struct tetris {
     struct runtime runtime;
     struct diag *diag;
     double fairness, shortness;
-    struct claimant *claimants;
+    struct claimant **claimants; /* by tenant */
+    size_t claimant_capacity, window;
     struct heap_node *sides[2]; /* each with its tenant nearest to the other side first */
     size_t side_counts[2];
     uint64_t turn;
@@ -53,12 +55,13 @@ static bool create(void *state, const struct policy_setup *setup)
     if (self->fairness > 1)
         return fail_usage(setup->diag, "tetris: fairness: expected a number from 0 to 1, got %g",
                           self->fairness);
+    const struct option_value *window = spec_value(setup->spec, "window");
+    self->window = window->word >= 0 ? SIZE_MAX : (size_t)window->number;
+    if (!self->window)
+        return fail_usage(setup->diag, "tetris: window: expected at least 1, or all");
     runtime_init(&self->runtime, setup->spec, setup->workload, setup->seed, setup->diag);
-    if (!dominant_create(&self->dominant, setup))
-        return false;
-    self->claimants = arena_array(setup->arena, struct claimant, self->dominant.tenants.count);
-    return pending_init(&self->waiting, setup, self->dominant.tenants.count,
-                        (struct pending_rules){0});
+    return dominant_create(&self->dominant, setup) &&
+           pending_init(&self->waiting, setup, (struct pending_rules){0});
 }
 
 static void destroy(void *state)
@@ -101,12 +104,11 @@ static void join_side(struct tetris *self, struct claimant *claimant)
 static void cross_over(struct tetris *self, enum side from)
 {
     struct claimant *claimant = claimant_at(self->sides[from]);
-    uint32_t tenant = (uint32_t)(claimant - self->claimants);
     leave_side(self, claimant);
     claimant->side = from == FAVOURED ? OTHERS : FAVOURED;
     join_side(self, claimant);
-    self->waiting.tenants[tenant].offset.tier = claimant->side;
-    pending_update(&self->waiting, tenant);
+    self->waiting.tenants[claimant->tenant].tier = claimant->side;
+    pending_update(&self->waiting, claimant->tenant);
 }
 
 static void balance_sides(struct tetris *self)
@@ -125,18 +127,18 @@ static void balance_sides(struct tetris *self)
     }
 }
 
-static struct claimant *claimant_of(const struct tetris *self, const struct job *job)
+static struct claimant *claimant_of(const struct tetris *self, struct job *job)
 {
-    return &self->claimants[self->dominant.tenants.of_job[job->index]];
+    return self->claimants[((const struct pending_entry *)job_state(job))->tenant];
 }
 
 /* The job starts (sign 1) or ends (-1). */
-static void book(struct tetris *self, const struct job *job, int sign)
+static void book(struct tetris *self, struct job *job, int sign)
 {
     struct claimant *claimant = claimant_of(self, job);
     if (claimant->waiting)
         leave_side(self, claimant);
-    claimant->share = dominant_book(&self->dominant, job, sign);
+    claimant->share = dominant_book(&self->dominant, claimant->tenant, job, sign);
     if (sign > 0) {
         claimant->waiting--;
         claimant->turn = ++self->turn;
@@ -158,26 +160,56 @@ static double dot_product(const struct tetris *self, const struct job *job, stru
     return sum;
 }
 
-static void arrive(struct tetris *self, struct job *job)
+/* The tenant of a job that arrives; NULL on failure. */
+static struct claimant *admit(struct tetris *self, const struct job *job)
 {
-    struct claimant *claimant = claimant_of(self, job);
+    struct arena *arena = self->dominant.tenants.setup.arena;
+    uint32_t tenant;
+    if (!dominant_admit(&self->dominant, &self->waiting, job, &tenant))
+        return NULL;
+    if (!arena_reserve(arena, self->claimants, self->claimant_capacity, tenant + 1) ||
+        (!self->claimants[tenant] &&
+         !(self->claimants[tenant] = arena_array(arena, struct claimant, 1)))) {
+        (void)fail_memory(self->diag);
+        return NULL;
+    }
+    self->claimants[tenant]->tenant = tenant;
+    return self->claimants[tenant];
+}
+
+static bool arrive(struct tetris *self, struct job *job)
+{
+    struct claimant *claimant = admit(self, job);
+    if (!claimant)
+        return false;
     double work = 0;
     if (self->shortness > 0)
         work = runtime_left(&self->runtime, job->spec, job->work_left) *
                dot_product(self, job, self->dominant.largest);
     pending_add(&self->waiting, job_state(job), job, (struct sort_key){.value = work},
-                (struct pending_path){&self->dominant.tenants.of_job[job->index], .depth = 1});
+                (struct pending_path){&claimant->tenant, .depth = 1});
     if (!claimant->waiting++) {
         claimant->turn = ++self->turn;
         join_side(self, claimant);
     }
+    return true;
+}
+
+static void cancel(struct tetris *self, struct job *job)
+{
+    struct claimant *claimant = claimant_of(self, job);
+    pending_remove(&self->waiting, job_state(job));
+    if (!--claimant->waiting)
+        leave_side(self, claimant);
 }
 
 static bool notify(void *state, struct event event)
 {
     struct tetris *self = state;
     if (event.type == EVENT_ARRIVAL)
-        arrive(self, event.job);
+        return arrive(self, event.job);
+    if (event.type == EVENT_CANCELLATION)
+        cancel(self, event.job);
     if (!event_is_stop(event))
         return true;
     book(self, event.job, -1);
@@ -189,7 +221,7 @@ static bool notify(void *state, struct event event)
 static bool align(const struct tetris *self, struct candidate *candidate)
 {
     struct sched *sched = self->waiting.sched;
-    const struct job *job = candidate->place->job;
+    const struct job *job = candidate->entry->job;
     struct resources room;
     if (!job->profile->demand.gpus) {
         bool fits = sched_room_at(sched, job, NO_TYPE, &room);
@@ -203,24 +235,32 @@ static bool align(const struct tetris *self, struct candidate *candidate)
                 continue;
             double alignment = dot_product(self, job, room);
             if (!candidate->types || alignment > candidate->alignment)
-                *candidate = (struct candidate){candidate->place, alignment, type_bit(type)};
+                *candidate = (struct candidate){candidate->entry, alignment, type_bit(type)};
         }
     return candidate->types;
 }
 
-static size_t find_candidates(struct tetris *self, enum side side)
+/* The candidates of the favoured side, or if it has none, those of the other. */
+static size_t find_candidates(struct tetris *self)
 {
     struct pending_queue *waiting = &self->waiting;
     size_t count = 0;
-    list_for_each (link, &waiting->subqueues) {
-        struct tenant_queue *line = subqueue_of(link);
-        if (line->passed_in == waiting->pass || line->entry.key.tier != side)
-            continue;
-        self->candidates[count] = (struct candidate){.place = &line->entry};
-        if (could_fit(waiting->sched, line->entry.job) && align(self, &self->candidates[count]))
+    pending_rewind(waiting);
+    for (struct pending_entry *entry; count < self->window && (entry = pending_next(waiting));) {
+        if (count && self->claimants[entry->tenant]->side !=
+                         self->claimants[self->candidates->entry->tenant]->side)
+            break;
+        if (!array_reserve(self->candidates, self->candidate_capacity, count + 1)) {
+            waiting->failed = true;
+            return 0;
+        }
+        self->candidates[count] = (struct candidate){.entry = entry};
+        if (align(self, &self->candidates[count])) {
+            pending_pass_over(waiting, entry);
             count++;
-        else
-            line->passed_in = waiting->pass;
+        } else {
+            pending_rule_out(waiting, entry);
+        }
     }
     return count;
 }
@@ -231,14 +271,14 @@ static const struct candidate *best_of(const struct tetris *self, size_t count)
     double alignments = 0, works = 0, best_score = -INFINITY;
     for (const struct candidate *one = first; one < first + count; one++) {
         alignments += one->alignment;
-        works += one->place->key.value;
+        works += one->entry->key.value;
     }
     double epsilon = works > 0 ? self->shortness * alignments / works : 0;
     for (const struct candidate *one = first; one < first + count; one++) {
-        double score = one->alignment - epsilon * one->place->key.value;
+        double score = one->alignment - epsilon * one->entry->key.value;
         /* Sums in another order round otherwise, and must not decide a tie. */
         bool tied = fabs(score - best_score) <= 1e-12 * alignments;
-        if (tied ? one->place->submit_order < best->place->submit_order : score > best_score) {
+        if (tied ? one->entry->submit_order < best->entry->submit_order : score > best_score) {
             best = one;
             best_score = score;
         }
@@ -249,10 +289,10 @@ static const struct candidate *best_of(const struct tetris *self, size_t count)
 static void start(struct tetris *self, const struct candidate *chosen)
 {
     struct sched *sched = self->waiting.sched;
-    struct job *job = chosen->place->job;
+    struct job *job = chosen->entry->job;
     if (!sched_assign(sched, job, chosen->types ? __builtin_ctzll(chosen->types) : NO_TYPE)) {
         /* A placer that draws lots need not find room twice. */
-        container_of(chosen->place, struct tenant_queue, entry)->passed_in = self->waiting.pass;
+        pending_rule_out(&self->waiting, chosen->entry);
         return;
     }
     pending_remove(&self->waiting, job_state(job));
@@ -262,23 +302,26 @@ static void start(struct tetris *self, const struct candidate *chosen)
 static bool decide(void *state)
 {
     struct tetris *self = state;
-    if (self->waiting.failed ||
-        !array_reserve(self->candidates, self->candidate_capacity, self->waiting.ids.count))
-        return fail_memory(self->diag);
-    pending_restart(&self->waiting);
+    pending_begin_pass(&self->waiting, pending_has_room, self->waiting.sched);
     for (;;) {
         balance_sides(self);
-        size_t count = find_candidates(self, FAVOURED);
-        if (!count && !(count = find_candidates(self, OTHERS)))
-            return true;
+        size_t count = find_candidates(self);
+        if (!count)
+            return pending_check(&self->waiting);
         start(self, best_of(self, count));
     }
+}
+
+static void finish(void *state)
+{
+    tenants_warn(&((struct tetris *)state)->dominant.tenants);
 }
 
 static const struct option_spec options[] = {
     {"fairness", OPTION_NUMBER, "0.25",
      .help = "the part of the waiting tenants, the best served, that must yield to the rest"},
     {"short", OPTION_NUMBER, "1", .help = "the weight of little work against alignment"},
+    {"window", OPTION_COUNT, "64", "how many candidates are compared", .words = "all"},
     {.type = OPTION_GROUP, .group = dominant_options},
     {.type = OPTION_GROUP, .group = runtime_exact_options},
     {0},
@@ -295,5 +338,6 @@ const struct policy tetris_policy = {
     .create = create,
     .notify = notify,
     .decide = decide,
+    .finish = finish,
     .destroy = destroy,
 };

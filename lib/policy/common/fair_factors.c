@@ -1,16 +1,10 @@
 /* The formulas are those of Slurm's pages "Fair Tree Fairshare Algorithm" and "Classic Fairshare
  * Algorithm". Usage decays continuously, where Slurm decays it once a period. */
-#include "policy/queue/fair_factors.h"
+#include "policy/common/fair_factors.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-struct fair_node {
-    uint32_t parent, first_child, child_count; /* its children are a stretch of `levels` */
-    double part;                               /* of the shares of it and its siblings */
-    double share;                              /* of the whole cluster */
-    double usage, effective;
-};
 
 struct fair_meter {
     int64_t rate;
@@ -19,59 +13,72 @@ struct fair_meter {
     double at_tick; /* as of the last tick before `at` */
 };
 
+struct fair_node {
+    uint32_t parent, first_child, child_count; /* its children are a range of `levels` */
+    bool is_user;
+    double weight;
+    double part;  /* of the shares of it and its siblings */
+    double share; /* of the whole cluster */
+    double usage, effective;
+    struct fair_meter meter; /* a user's */
+};
+
 struct fair_level {
     double fair_share; /* Slurm's Level FS */
     uint32_t node;
+    bool is_user;
 };
 
 static void link_nodes(struct fair_factors *factors)
 {
     struct fair_node *nodes = factors->nodes;
     /* `share` holds the sum of the children's weights until it is known. */
+    for (size_t n = 0; n < factors->node_count; n++)
+        nodes[n].share = nodes[n].child_count = 0;
     for (size_t n = 1; n < factors->node_count; n++) {
         nodes[nodes[n].parent].child_count++;
-        nodes[nodes[n].parent].share += nodes[n].part;
+        nodes[nodes[n].parent].share += nodes[n].weight;
     }
     uint32_t next = 0;
     for (size_t n = 0; n < factors->node_count; n++) {
         nodes[n].first_child = next;
         next += nodes[n].child_count;
         nodes[n].child_count = 0;
-        nodes[n].part = n ? nodes[n].part / nodes[nodes[n].parent].share : 1;
+        nodes[n].part =
+            n && nodes[n].weight > 0 ? nodes[n].weight / nodes[nodes[n].parent].share : 0;
     }
-    nodes[ROOT_ENTITY].share = 1;
+    nodes[FAIR_ROOT].share = 1;
     for (uint32_t n = 1; n < factors->node_count; n++) {
         struct fair_node *parent = &nodes[nodes[n].parent];
-        factors->levels[parent->first_child + parent->child_count++].node = n;
+        factors->levels[parent->first_child + parent->child_count++] =
+            (struct fair_level){.node = n, .is_user = nodes[n].is_user};
         nodes[n].share = parent->share * nodes[n].part;
     }
+    factors->grown = false;
 }
 
-bool fair_factors_init(struct fair_factors *factors, const struct tenants *tenants,
-                       struct fair_rules rules, struct arena *arena)
+uint32_t fair_factors_add(struct fair_factors *factors, struct fair_member member)
 {
-    size_t entities = tenants->entities.count, count = entities + tenants->count;
-    *factors =
-        (struct fair_factors){.rules = rules,
-                              .of_tenant = arena_array(arena, double, tenants->count),
-                              .computed_for = TIME_NONE,
-                              .entity_count = entities,
-                              .node_count = count,
-                              .nodes = arena_array(arena, struct fair_node, count),
-                              .meters = arena_array(arena, struct fair_meter, tenants->count),
-                              .levels = arena_array(arena, struct fair_level, count),
-                              .merged = arena_array(arena, struct fair_level, count)};
-    if (arena->failed)
-        return false;
-    for (size_t e = 0; e < entities; e++)
-        factors->nodes[e] = (struct fair_node){.parent = tenants->entities.items[e].parent,
-                                               .part = tenants->entities.items[e].weight};
-    for (size_t t = 0; t < tenants->count; t++) {
-        factors->nodes[entities + t] = (struct fair_node){.parent = tenants->items[t].entity,
-                                                          .part = tenants->items[t].weight};
-    }
-    link_nodes(factors);
-    return true;
+    struct arena *arena = factors->arena;
+    size_t count = factors->node_count + 1;
+    if (!arena_reserve(arena, factors->of_node, factors->factor_capacity, count) ||
+        !arena_reserve(arena, factors->nodes, factors->node_capacity, count) ||
+        !arena_reserve(arena, factors->levels, factors->level_capacity, count) ||
+        !arena_reserve(arena, factors->merged, factors->merged_capacity, count))
+        return NO_NAME;
+    factors->nodes[factors->node_count] = (struct fair_node){.parent = member.parent,
+                                                             .is_user = member.is_user,
+                                                             .weight = member.weight,
+                                                             .meter = {.usage = member.usage}};
+    factors->user_count += member.is_user;
+    factors->grown = true;
+    return (uint32_t)factors->node_count++;
+}
+
+bool fair_factors_init(struct fair_factors *factors, struct fair_rules rules, struct arena *arena)
+{
+    *factors = (struct fair_factors){rules, .computed_for = TIME_NONE, .arena = arena};
+    return fair_factors_add(factors, (struct fair_member){NO_NAME, .weight = 1}) == FAIR_ROOT;
 }
 
 /* What a span of time leaves of earlier usage, and adds at a rate of 1. */
@@ -96,10 +103,10 @@ static void advance(struct fair_meter *meter, struct decay decay)
         meter->usage = 0;
 }
 
-void fair_factors_bill(struct fair_factors *factors, uint32_t tenant, int64_t change, usec tick,
+void fair_factors_bill(struct fair_factors *factors, uint32_t user, int64_t change, usec tick,
                        usec now)
 {
-    struct fair_meter *meter = &factors->meters[tenant];
+    struct fair_meter *meter = &factors->nodes[user].meter;
     if (meter->at <= tick) {
         advance(meter, decay_over(factors, tick - meter->at));
         meter->at_tick = meter->usage;
@@ -114,42 +121,46 @@ static void sum_usage(struct fair_factors *factors, usec tick)
     /* Most meters were last read at the last computation. */
     struct decay usual =
         decay_over(factors, factors->computed_for == TIME_NONE ? 0 : tick - factors->computed_for);
-    for (size_t n = 0; n < factors->entity_count; n++)
+    for (size_t n = 0; n < factors->node_count; n++) {
+        struct fair_meter *meter = &nodes[n].meter;
         nodes[n].usage = 0;
-    for (size_t n = factors->entity_count; n < factors->node_count; n++) {
-        struct fair_meter *meter = &factors->meters[n - factors->entity_count];
+        if (!nodes[n].is_user)
+            continue;
         usec span = tick - meter->at;
         if (span > 0)
             advance(meter, span == usual.span ? usual : decay_over(factors, span));
         nodes[n].usage = span < 0 ? meter->at_tick : meter->usage;
         nodes[nodes[n].parent].usage += nodes[n].usage;
     }
-    for (size_t n = factors->entity_count; --n;)
-        nodes[nodes[n].parent].usage += nodes[n].usage;
+    for (size_t n = factors->node_count; --n;)
+        if (!nodes[n].is_user)
+            nodes[nodes[n].parent].usage += nodes[n].usage;
 }
 
 static void compute_classic(struct fair_factors *factors)
 {
     struct fair_node *nodes = factors->nodes;
-    double total = nodes[ROOT_ENTITY].usage;
+    double total = nodes[FAIR_ROOT].usage;
     for (size_t n = 1; n < factors->node_count; n++) {
         struct fair_node *node = &nodes[n];
         node->effective = total > 0 ? node->usage / total : 0;
-        if (node->parent != ROOT_ENTITY)
+        if (node->parent != FAIR_ROOT)
             node->effective += (nodes[node->parent].effective - node->effective) * node->part;
-        if (n >= factors->entity_count)
-            factors->of_tenant[n - factors->entity_count] =
+        if (node->is_user)
+            factors->of_node[n] =
                 node->share > 0 ? exp2(-node->effective / node->share / factors->rules.dampening)
                                 : 0;
     }
 }
 
-/* The highest first; at a tie users, whose numbers are the higher, go before accounts. */
+/* The highest first; at a tie users go before accounts. */
 static int by_level(const void *left, const void *right)
 {
     const struct fair_level *a = left, *b = right;
     if (a->fair_share != b->fair_share)
         return a->fair_share > b->fair_share ? -1 : 1;
+    if (a->is_user != b->is_user)
+        return a->is_user ? -1 : 1;
     return a->node > b->node ? -1 : 1;
 }
 
@@ -205,29 +216,28 @@ static void rank_user(struct ranking *ranking, uint32_t node)
 {
     struct fair_factors *factors = ranking->factors;
     if (!ranking->tied)
-        ranking->factor =
-            (double)ranking->unranked / (double)(factors->node_count - factors->entity_count);
-    factors->of_tenant[node - factors->entity_count] = ranking->factor;
+        ranking->factor = (double)ranking->unranked / (double)factors->user_count;
+    factors->of_node[node] = ranking->factor;
     ranking->unranked--;
     ranking->tied = true;
 }
 
 /* Users that tie share a rank, with the best user of the accounts that tie with them. The children
- * of accounts that tie are ranked together. The depth is at most MAX_ENTITY_DEPTH. */
+ * of accounts that tie are ranked together. The depth is that of the tree. */
 static void rank_siblings(struct ranking *ranking, struct fair_level *levels, size_t count)
 {
     sort_levels(levels, count);
     for (size_t first = 0, end; first < count; first = end) {
         size_t accounts = 0, child_count, unranked = ranking->unranked;
         for (end = first; end < count && level_ties(&levels[first], &levels[end]); end++)
-            if (levels[end].node >= ranking->factors->entity_count)
+            if (levels[end].is_user)
                 rank_user(ranking, levels[end].node);
             else
                 accounts++;
         if (accounts) {
             /* Within a tie that is not exact, they need not stand last yet. */
             for (size_t from = end, to = end; from-- > first;)
-                if (levels[from].node < ranking->factors->entity_count) {
+                if (!levels[from].is_user) {
                     struct fair_level account = levels[from];
                     levels[from] = levels[--to];
                     levels[to] = account;
@@ -248,13 +258,14 @@ static void compute_tree(struct fair_factors *factors)
         factors->levels[i].fair_share =
             node->usage > 0 ? node->part * nodes[node->parent].usage / node->usage : INFINITY;
     }
-    struct ranking ranking = {factors, factors->merged,
-                              .unranked = factors->node_count - factors->entity_count};
-    rank_siblings(&ranking, factors->levels, nodes[ROOT_ENTITY].child_count);
+    struct ranking ranking = {factors, factors->merged, .unranked = factors->user_count};
+    rank_siblings(&ranking, factors->levels, nodes[FAIR_ROOT].child_count);
 }
 
 void fair_factors_compute(struct fair_factors *factors, usec tick)
 {
+    if (factors->grown)
+        link_nodes(factors);
     sum_usage(factors, tick);
     if (factors->rules.classic)
         compute_classic(factors);

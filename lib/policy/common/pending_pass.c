@@ -1,0 +1,206 @@
+/* A schedule pass over a pending queue: a best-first search of the subqueues' trees. A subtree is
+ * dropped once all its jobs are skipped, and is split only when its first job is. */
+#include "policy/common/pending_tree.h"
+
+#include <string.h>
+
+static struct pending_node *node_of(const struct heap_node *in_frontier)
+{
+    return container_of(in_frontier, struct pending_node, in_frontier);
+}
+
+static bool best_first(const struct heap_node *a, const struct heap_node *b, const void *queue)
+{
+    return pending_before(queue, node_of(a)->first, node_of(b)->first);
+}
+
+static bool at_least(const double *size, const double *other)
+{
+    return size[RESOURCE_GPUS] >= other[RESOURCE_GPUS] &&
+           size[RESOURCE_CPUS] >= other[RESOURCE_CPUS] &&
+           size[RESOURCE_MEMORY] >= other[RESOURCE_MEMORY];
+}
+
+static uint64_t *blocked_in(const struct pending_queue *queue, const struct subqueue *subqueue)
+{
+    return &queue->blocked_in[(uint32_t)(subqueue->partition + 1)];
+}
+
+/* Whether the pass has ruled out or passed over all the jobs of a node. */
+static bool is_skipped(const struct pending_queue *queue, const struct pending_node *node)
+{
+    const struct subqueue *subqueue = node->subqueue;
+    if (queue->rules.block)
+        return *blocked_in(queue, subqueue) == queue->sweep;
+    if (node->fit_class && (node->fit_class->ruled_out_in == queue->pass ||
+                            node->fit_class->passed_in == queue->sweep))
+        return true;
+    if (subqueue->failed_in == queue->pass)
+        for (size_t i = subqueue->failure_count; i--;)
+            if (at_least(node->least, subqueue->failures[i]))
+                return true;
+    return false;
+}
+
+static bool is_open(const struct pending_queue *queue, const struct pending_node *node)
+{
+    return !is_skipped(queue, node) &&
+           (!queue->filter || queue->filter(queue->filter_context, node->first,
+                                            node->subqueue->types, node->least[PENDING_WORK]));
+}
+
+static void push(struct pending_queue *queue, struct pending_node *node)
+{
+    heap_insert(&queue->frontier, &node->in_frontier, best_first, queue);
+}
+
+static void pop(struct pending_queue *queue)
+{
+    heap_remove(&queue->frontier, queue->frontier, best_first, queue);
+}
+
+static void refresh_frontier(struct pending_queue *queue)
+{
+    if (queue->frontier_stale) {
+        queue->frontier = NULL;
+        list_for_each (link, &queue->subqueues) {
+            struct pending_node *root = &container_of(link, struct subqueue, link)->all.node;
+            if (is_open(queue, root))
+                push(queue, root);
+        }
+    } else if (queue->top_changed) {
+        struct pending_node *root = node_of(queue->frontier);
+        pop(queue);
+        if (root->first)
+            push(queue, root);
+    }
+    queue->frontier_stale = queue->top_changed = false;
+}
+
+/* Replaces the frontier's first subtree, whose first job is skipped, by its other parts. */
+static void split_top(struct pending_queue *queue)
+{
+    const struct pending_node *top = node_of(queue->frontier);
+    pop(queue);
+    for (const struct pending_node *node = top; node->role != PENDING_LEAF;) {
+        int side = node->children[0]->first != top->first;
+        if (node->role == PENDING_BRANCH && is_open(queue, node->children[!side]))
+            push(queue, node->children[!side]);
+        node = node->children[side];
+        if (!is_open(queue, node))
+            break;
+    }
+}
+
+void pending_begin_pass(struct pending_queue *queue, pending_filter *filter, void *context)
+{
+    queue->now = sched_now(queue->sched);
+    queue->filter = queue->rules.block ? NULL : filter;
+    queue->filter_context = context;
+    pending_restart(queue);
+}
+
+struct pending_entry *pending_next(struct pending_queue *queue)
+{
+    refresh_frontier(queue);
+    while (queue->frontier && !queue->failed) {
+        const struct pending_node *top = node_of(queue->frontier), *leaf = top->first->leaf;
+        bool alike = top->fit_class && top->least[PENDING_WORK] == leaf->least[PENDING_WORK];
+        if (!is_open(queue, top))
+            pop(queue);
+        else if (alike || is_open(queue, leaf))
+            return top->first;
+        else
+            split_top(queue);
+    }
+    return NULL;
+}
+
+static void note_failure(struct pending_queue *queue, struct subqueue *subqueue, const double *size)
+{
+    size_t kept = 0;
+    for (size_t i = 0; subqueue->failed_in == queue->pass && i < subqueue->failure_count; i++)
+        if (!at_least(subqueue->failures[i], size))
+            memmove(subqueue->failures[kept++], subqueue->failures[i], sizeof *subqueue->failures);
+    if (!arena_reserve(queue->arena, subqueue->failures, subqueue->failure_capacity, kept + 1)) {
+        queue->failed = true;
+        return;
+    }
+    memcpy(subqueue->failures[kept], size, sizeof *subqueue->failures);
+    subqueue->failure_count = kept + 1;
+    subqueue->failed_in = queue->pass;
+}
+
+void pending_rule_out(struct pending_queue *queue, const struct pending_entry *entry)
+{
+    struct fit_class *fit_class = entry->leaf->fit_class;
+    fit_class->ruled_out_in = queue->pass;
+    if (queue->rules.block)
+        *blocked_in(queue, fit_class->subqueue) = queue->sweep;
+    else if (!fit_class->subqueue->all.node.fit_class)
+        note_failure(queue, fit_class->subqueue, fit_class->size);
+}
+
+void pending_pass_over(struct pending_queue *queue, const struct pending_entry *entry)
+{
+    entry->leaf->fit_class->passed_in = queue->sweep;
+    if (queue->rules.block)
+        *blocked_in(queue, entry->leaf->subqueue) = queue->sweep;
+}
+
+bool pending_has_room(void *sched, const struct pending_entry *first, type_set types,
+                      double least_work)
+{
+    (void)least_work;
+    const struct demand *demand = &first->job->profile->demand;
+    /* A MIG slice may be a little smaller than the fraction that it serves. */
+    int64_t least = demand->share < WHOLE_GPU ? 1 : demand_share(demand);
+    for (; types; types &= types - 1)
+        if (sched_free_share(sched, demand->partition, lowest_bit(types)) >= least)
+            return true;
+    return !demand->gpus;
+}
+
+static void run_pass(struct pending_queue *queue,
+                     enum pending_result (*offer)(void *context, struct job *job), void *context)
+{
+    for (struct pending_entry *entry; (entry = pending_next(queue));) {
+        enum pending_result result = offer(context, entry->job);
+        if (result == PENDING_STOP)
+            return;
+        if (result == PENDING_TAKEN)
+            pending_remove(queue, entry);
+        else if (result == PENDING_NO_ROOM)
+            pending_rule_out(queue, entry);
+        else
+            pending_pass_over(queue, entry);
+    }
+}
+
+void pending_offer(struct pending_queue *queue,
+                   enum pending_result (*offer)(void *context, struct job *job), void *context)
+{
+    if (!queue->count)
+        return;
+    pending_begin_pass(queue, NULL, NULL);
+    run_pass(queue, offer, context);
+}
+
+static enum pending_result start_job(void *sched, struct job *job)
+{
+    return sched_assign_fastest(sched, job) ? PENDING_TAKEN : PENDING_NO_ROOM;
+}
+
+void pending_start_all(struct pending_queue *queue)
+{
+    if (!queue->count)
+        return;
+    pending_begin_pass(queue, pending_has_room, queue->sched);
+    run_pass(queue, start_job, queue->sched);
+}
+
+bool pending_policy_decide(void *self)
+{
+    pending_start_all(self);
+    return pending_check(self);
+}

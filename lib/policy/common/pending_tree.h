@@ -1,0 +1,88 @@
+/* The inside of a pending queue, shared by pending_queue.c, pending_tree.c and pending_pass.c.
+ *
+ * A subqueue is a tree. Each leaf is a heap of jobs of one size. Branches split their jobs by one
+ * bit of the size or of a tenant's number (a crit-bit tree), so jobs of similar sizes stand
+ * together. Each node knows its first job and its least sizes, which lets a pass skip it whole. */
+#ifndef POLICY_COMMON_PENDING_TREE_H
+#define POLICY_COMMON_PENDING_TREE_H
+
+#include "policy/common/pending_queue.h"
+
+/* A job's size is its GPU share, CPUs and memory, indexed as in struct resources, and its work. */
+enum { PENDING_WORK = RESOURCE_COUNT, PENDING_SIZES };
+
+enum pending_role { PENDING_LEAF, PENDING_BRANCH, PENDING_TENANT_QUEUE };
+
+struct pending_node {
+    struct pending_entry *first; /* in a leaf, the root of its heap */
+    struct fit_class *fit_class; /* of all its jobs; NULL if they have several */
+    struct subqueue *subqueue;   /* that it is part of */
+    struct heap_node in_frontier;
+    double least[PENDING_SIZES];
+    struct pending_node *parent;      /* NULL for a tenant queue that is out of the tree */
+    struct pending_node *children[2]; /* a tenant queue has only the first, and a leaf none */
+    uint32_t id;                      /* above 0 for a tenant queue, 0 for a leaf */
+    uint16_t bit;                     /* that a branch splits by */
+    uint8_t role;                     /* an enum pending_role */
+};
+
+/* One tenant's jobs in one subqueue, or all the jobs of a subqueue. */
+struct tenant_queue {
+    struct pending_node node;
+    struct tenant_queue *outer;           /* that it is part of; NULL for a whole subqueue */
+    struct tenant_queue *previous, *next; /* in the tenant's list, while it has jobs */
+    uint32_t tenant;
+    bool listed; /* in its tenant's list, or for a whole subqueue in pending_queue.subqueues */
+};
+
+/* Jobs that fit alike, but for their sizes. */
+struct subqueue {
+    struct link link; /* in pending_queue.subqueues */
+    type_set types;   /* that its jobs are offered for */
+    uint32_t partition;
+    uint64_t failed_in;                 /* the pass to which `failures` belong */
+    double (*failures)[RESOURCE_COUNT]; /* sizes that did not fit; none is above another */
+    size_t failure_count, failure_capacity;
+    struct tenant_queue all;
+};
+
+/* The jobs of one subqueue that have the same demand. */
+struct fit_class {
+    struct subqueue *subqueue;
+    double size[RESOURCE_COUNT];
+    uint64_t ruled_out_in; /* the last pass in which one did not fit */
+    uint64_t passed_in;    /* the last sweep in which one was passed over */
+};
+
+/* Compares two entries as the queue orders them. */
+static inline bool pending_before(const struct pending_queue *queue, const struct pending_entry *a,
+                                  const struct pending_entry *b)
+{
+    if (a->tenant == b->tenant)
+        return pending_key_before(a, b, queue->now);
+    struct pending_entry left = *a, right = *b;
+    if (a->tenant != NO_NAME) {
+        left.key.tier += queue->tenants[a->tenant].tier;
+        left.key.value += queue->tenants[a->tenant].value;
+    }
+    if (b->tenant != NO_NAME) {
+        right.key.tier += queue->tenants[b->tenant].tier;
+        right.key.value += queue->tenants[b->tenant].value;
+    }
+    return pending_key_before(&left, &right, queue->now);
+}
+
+/* Puts an entry in the leaf for its size, inside `owner`. Returns false if memory runs out. */
+MUST_USE bool pending_tree_insert(struct pending_queue *queue, struct tenant_queue *owner,
+                                  struct pending_entry *entry, struct fit_class *fit_class,
+                                  double work);
+/* Takes an entry out of its leaf. */
+void pending_tree_remove(struct pending_queue *queue, struct pending_entry *entry);
+/* Carries a change in a tenant queue up to its subqueue. */
+void pending_tree_settle(struct pending_queue *queue, struct tenant_queue *changed);
+/* Finds the first job of each node again, down to the innermost tenant queues. */
+void pending_tree_reorder(struct pending_queue *queue, struct pending_node *node);
+/* The innermost tenant queue that holds a node. */
+struct tenant_queue *pending_tree_owner(const struct pending_node *node);
+
+#endif

@@ -1,0 +1,93 @@
+#include "policy/common/victims.h"
+
+static struct victim_entry *entry_of(const struct heap_node *node)
+{
+    return container_of(node, struct victim_entry, in_group);
+}
+
+static bool worst_first(const struct heap_node *a, const struct heap_node *b, const void *now)
+{
+    return pending_key_before(&entry_of(b)->pending, &entry_of(a)->pending, *(const usec *)now);
+}
+
+bool victims_init(struct victims *victims, const struct policy_setup *setup)
+{
+    const struct cluster *cluster = setup->workload->cluster;
+    *victims = (struct victims){setup->sched, setup->arena,
+                                .pools_per_partition = (size_t)cluster->type_count + 1};
+    size_t count = (cluster->partitions.count + 1) * victims->pools_per_partition;
+    if (!(victims->pools = arena_array(setup->arena, struct victim_pool, count)))
+        return fail_memory(setup->diag);
+    for (size_t p = 0; p < count; p++)
+        list_init(&victims->pools[p].groups);
+    return true;
+}
+
+void victims_free(struct victims *victims)
+{
+    intern_table_free(&victims->group_ids);
+}
+
+static struct victim_pool *pool_of(const struct victims *victims, const struct job *job, int type)
+{
+    size_t partition = (uint32_t)(job->profile->demand.partition + 1);
+    return &victims->pools[partition * victims->pools_per_partition + (size_t)(type + 1)];
+}
+
+static struct victim_group *drifting_group(struct victims *victims, const struct victim_pool *pool,
+                                           double drift)
+{
+    struct {
+        int64_t pool;
+        double drift;
+    } key = {pool - victims->pools, drift};
+    size_t known = victims->group_ids.count;
+    if (!arena_reserve(victims->arena, victims->groups, victims->group_capacity, known + 1))
+        return NULL;
+    uint32_t id = intern(&victims->group_ids, &key, sizeof key);
+    if (id == known)
+        victims->groups[id] = arena_array(victims->arena, struct victim_group, 1);
+    return id == NO_NAME ? NULL : victims->groups[id];
+}
+
+bool victims_add(struct victims *victims, struct victim_entry *entry)
+{
+    const struct job *job = entry->pending.job;
+    struct victim_pool *pool = pool_of(victims, job, job->type);
+    double drift = entry->pending.key.drift;
+    struct victim_group *group = drift == 0 ? &pool->steady : drifting_group(victims, pool, drift);
+    if (!group)
+        return false;
+    if (!group->jobs)
+        list_append(&pool->groups, &group->link);
+    usec now = sched_now(victims->sched);
+    heap_insert(&group->jobs, &entry->in_group, worst_first, &now);
+    entry->group = group;
+    return true;
+}
+
+void victims_remove(struct victims *victims, struct victim_entry *entry)
+{
+    struct victim_group *group = entry->group;
+    if (!group)
+        return;
+    usec now = sched_now(victims->sched);
+    heap_remove(&group->jobs, &entry->in_group, worst_first, &now);
+    if (!group->jobs)
+        list_remove(&group->link);
+    entry->group = NULL;
+}
+
+struct victim_entry *victims_worst_behind(const struct victims *victims,
+                                          const struct pending_entry *claimant, int type)
+{
+    usec now = sched_now(victims->sched);
+    struct heap_node *worst = NULL;
+    list_for_each (link, &pool_of(victims, claimant->job, type)->groups) {
+        struct heap_node *head = container_of(link, struct victim_group, link)->jobs;
+        if (!worst || worst_first(head, worst, &now))
+            worst = head;
+    }
+    return worst && pending_key_before(claimant, &entry_of(worst)->pending, now) ? entry_of(worst)
+                                                                                 : NULL;
+}
