@@ -27,6 +27,10 @@ const struct flag world_flags[] = {
     {"repair", "T", "how long a failed node stays down", .fallback = "1h"},
     {"outages", "F", .help = "a table of when which node is down or draining", .table = true},
     {"checkpoint", "T", .help = "how often jobs save their work (default: only when preempted)"},
+    {"limits", "F", .help = "the most that a user, entity, class or partition may hold",
+     .table = true},
+    {"entities", "F", .help = "the tree of teams, with weights, quotas, borrowing and lending",
+     .table = true},
     {"preempted", "resume|restart", "whether a preempted job keeps its work", .fallback = "resume"},
     {"power-cap", "WATTS", .help = "the most that all GPUs together may draw"},
     {"contention", "auto|yes|no", "jobs on a node slow each other; auto: if jobs have num_ps",
@@ -89,13 +93,15 @@ struct workload_options read_workload_options(const struct flags *flags)
 {
     bool capped = flags_given(flags, "power-cap");
     return (struct workload_options){
-        .estimated_path = flags_text(flags, "believed"),
-        .outages_path = flags_text(flags, "outages"),
+        .estimated = flags_table(flags, "believed"),
+        .outages = flags_table(flags, "outages"),
+        .entities = flags_table(flags, "entities"),
+        .limits = flags_table(flags, "limits"),
         .power_cap = capped ? flags_positive(flags, "power-cap") : 0,
-        .efficiency_path = flags_text(flags, "efficiency"),
+        .efficiency = flags_table(flags, "efficiency"),
         .speeds = flags_text(flags, "speed"),
         .assume_model = flags_text(flags, "assume-model"),
-        .models_path = flags_text(flags, "models"),
+        .models = flags_table(flags, "models"),
         .ignore_gpu_types = flags_given(flags, "ignore-gpu-types"),
         .ignore_partitions = flags_given(flags, "ignore-partitions"),
     };

@@ -3,7 +3,6 @@
 #include "base/parse.h"
 #include "base/suggest.h"
 
-#include <assert.h>
 #include <string.h>
 #include <strings.h>
 
@@ -89,7 +88,7 @@ static void add_option(void *context, const struct option_spec *option)
     spec->values[spec->value_count++] = (struct option_value){.option = option, .word = -1};
 }
 
-static struct option_value *find_value(const struct spec *spec, const char *key)
+struct option_value *spec_find(const struct spec *spec, const char *key)
 {
     for (size_t i = 0; i < spec->value_count; i++)
         if (!strcmp(spec->values[i].option->key, key))
@@ -99,9 +98,7 @@ static struct option_value *find_value(const struct spec *spec, const char *key)
 
 const struct option_value *spec_value(const struct spec *spec, const char *key)
 {
-    const struct option_value *value = find_value(spec, key);
-    assert(value);
-    return value;
+    return spec_find(spec, key);
 }
 
 static int word_position(const char *words, const char *text)
@@ -187,7 +184,7 @@ static bool apply_setting(struct spec *spec, const char *setting, struct arena *
     const char *key = arena_text(arena, setting, (size_t)(equals - setting));
     if (!key)
         return fail_memory(diag);
-    struct option_value *value = find_value(spec, key);
+    struct option_value *value = spec_find(spec, key);
     if (!value)
         return unknown_key(spec, key, diag);
     if (value->given)

@@ -54,7 +54,9 @@ const char *spec_name(const char *typed, struct arena *arena);
 MUST_USE bool spec_parse(struct spec *spec, const char *typed, const struct option_spec *options,
                          struct arena *arena, struct diag *diag);
 
-/* The key must be in the table. */
+/* The option of that key, or NULL if the table has none. */
+struct option_value *spec_find(const struct spec *spec, const char *key);
+/* The option of a key that is in the table. */
 const struct option_value *spec_value(const struct spec *spec, const char *key);
 
 static inline bool spec_flag(const struct spec *spec, const char *key)

@@ -2,7 +2,7 @@
 
 #include "model/fields.h"
 
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -22,7 +22,9 @@ static uint32_t find_or_add(struct entities *entities, const char *path, size_t 
                                                          NO_NAME,
                                                          NO_NAME,
                                                          .weight = 1,
-                                                         .quota_gpus = INFINITY};
+                                                         .quota_gpus = INFINITY,
+                                                         .borrow_gpus = NAN,
+                                                         .lend_gpus = INFINITY};
     if (parent != NO_NAME) {
         struct entity *above = &entities->items[parent];
         entities->items[id].depth = above->depth + 1;
@@ -58,13 +60,26 @@ static const char *add_path(struct entities *entities, const char *text, uint32_
     return *entity == NO_NAME ? "out of memory" : NULL;
 }
 
+uint32_t entities_find(const struct entities *entities, const char *name)
+{
+    uint32_t entity = intern_find(&entities->paths, name, strlen(name));
+    uint32_t last_name = intern_find(&entities->last_names, name, strlen(name));
+    return entity == NO_NAME && last_name != NO_NAME ? entities->by_last_name[last_name] : entity;
+}
+
+uint32_t entities_row_of_user(const struct entities *entities, uint32_t entity, const char *user)
+{
+    char path[4096];
+    int length = snprintf(path, sizeof path, "%s%s%s", entities->items[entity].path,
+                          entity == ROOT_ENTITY ? "" : "/", user);
+    uint32_t row = *user && length < (int)sizeof path ? entities_find(entities, path) : NO_NAME;
+    return row != NO_NAME && entities->items[row].line ? row : entity;
+}
+
 bool entities_resolve(struct entities *entities, const char *name, uint32_t *entity,
                       struct diag *diag)
 {
-    *entity = intern_find(&entities->paths, name, strlen(name));
-    uint32_t last_name = intern_find(&entities->last_names, name, strlen(name));
-    if (*entity == NO_NAME && last_name != NO_NAME)
-        *entity = entities->by_last_name[last_name];
+    *entity = entities_find(entities, name);
     const char *problem = *entity == NO_NAME ? add_path(entities, name, entity) : NULL;
     return !problem || fail(diag, "entity \"%s\": %s", escaped(name).text, problem);
 }
@@ -93,6 +108,15 @@ static bool read_within(struct table *table, int column, enum within *within)
            table_fail(table, column, "expected fair or fifo, got \"%s\"", escaped(text).text);
 }
 
+/* Reads a borrowing or lending limit, which is relative to the row's quota. */
+static bool read_beside_quota(struct table *table, const char *name, double quota, double *gpus)
+{
+    int column = table_column(table, name);
+    return table_number(table, column, NON_NEGATIVE, gpus) &&
+           (isfinite(quota) || !isfinite(*gpus) ||
+            table_fail(table, column, "it needs a quota_gpus in the same row"));
+}
+
 static bool read_rows(struct entities *entities, struct table *table)
 {
     int name = table_column(table, "entity"), weight = table_column(table, "weight");
@@ -111,6 +135,8 @@ static bool read_rows(struct entities *entities, struct table *table)
             return table_fail(table, name, "out of memory");
         if (!table_number(table, weight, POSITIVE, &entity->weight) ||
             !table_number(table, quota, NON_NEGATIVE, &entity->quota_gpus) ||
+            !read_beside_quota(table, "borrow_gpus", entity->quota_gpus, &entity->borrow_gpus) ||
+            !read_beside_quota(table, "lend_gpus", entity->quota_gpus, &entity->lend_gpus) ||
             !read_within(table, within, &entity->within))
             return false;
     }
@@ -126,7 +152,8 @@ static bool start_tree(struct entities *entities, struct diag *diag)
 bool entities_read(struct entities *entities, struct table_source source, struct diag *diag)
 {
     static const char *const required[] = {"entity", NULL};
-    static const char *const optional[] = {"weight", "within", "quota_gpus", NULL};
+    static const char *const optional[] = {"weight",      "within",    "quota_gpus",
+                                           "borrow_gpus", "lend_gpus", NULL};
     static const struct table_schema schema = {"entities", required, MAX_ROWS,
                                                .optional = optional};
     if (!start_tree(entities, diag))
@@ -141,6 +168,24 @@ bool entities_load(struct entities *entities, const char *path, struct diag *dia
 {
     return path ? entities_read(entities, (struct table_source){.path = path}, diag)
                 : start_tree(entities, diag);
+}
+
+bool entities_copy(struct entities *copy, const struct entities *entities, struct diag *diag)
+{
+    *copy = (struct entities){0};
+    size_t last_names = entities->last_names.count;
+    if (!intern_table_copy(&copy->paths, &entities->paths) ||
+        !intern_table_copy(&copy->last_names, &entities->last_names) ||
+        !array_reserve(copy->items, copy->capacity, entities->count) ||
+        !array_reserve(copy->by_last_name, copy->last_name_capacity, last_names))
+        return fail_memory(diag);
+    for (; copy->count < entities->count; copy->count++) {
+        copy->items[copy->count] = entities->items[copy->count];
+        copy->items[copy->count].path = interned_text(&copy->paths, (uint32_t)copy->count);
+    }
+    for (size_t id = 0; id < last_names; id++)
+        copy->by_last_name[id] = entities->by_last_name[id];
+    return true;
 }
 
 void entities_free(struct entities *entities)

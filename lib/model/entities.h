@@ -19,6 +19,8 @@ struct entity {
     uint32_t depth;                                         /* 0 for the root */
     double weight;                                          /* among its siblings; 1 if not given */
     double quota_gpus;                                      /* INFINITY if not given */
+    double borrow_gpus; /* the most beyond its quota; NaN if not given */
+    double lend_gpus;   /* the most of its idle quota that others may use; INFINITY if not given */
     enum within within;
     uint32_t line; /* of its row in the table; 0 if it has none */
 };
@@ -36,11 +38,19 @@ struct entities {
 MUST_USE bool entities_load(struct entities *entities, const char *path, struct diag *diag);
 MUST_USE bool entities_read(struct entities *entities, struct table_source source,
                             struct diag *diag);
+/* Fills `copy` with the same tree. Free it whether or not this succeeds. */
+MUST_USE bool entities_copy(struct entities *copy, const struct entities *entities,
+                            struct diag *diag);
 void entities_free(struct entities *entities);
 
-/* The entity that a job's `entity` cell means: the one of that path, else the only row of the
- * table that ends in that name, as a Slurm account does. Else it is added, with the ancestors that
- * it lacks, which may move `items`. "" is the root. */
+/* The entity of that path, else the only row of the table that ends in that name, as a Slurm
+ * account does; else NO_NAME. "" is the root. */
+uint32_t entities_find(const struct entities *entities, const char *name);
+/* The table's row for a user directly inside an entity (inside the root: anywhere); else the
+ * entity. */
+uint32_t entities_row_of_user(const struct entities *entities, uint32_t entity, const char *user);
+/* The entity that a job's `entity` cell means. One that entities_find lacks is added with its
+ * ancestors, which may move `items`. */
 MUST_USE bool entities_resolve(struct entities *entities, const char *name, uint32_t *entity,
                                struct diag *diag);
 

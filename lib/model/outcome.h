@@ -10,6 +10,7 @@ enum job_status {
     STATUS_REJECTED,
     STATUS_FAILED,
     STATUS_CANCELLED,
+    STATUS_TIMEOUT, /* stopped at a wall time limit */
 };
 
 /* How far a simulated job has come. */
@@ -23,7 +24,7 @@ enum job_stage {
 /* Times that never came are TIME_NONE, and unknown figures are NaN. */
 struct outcome {
     usec start_time;     /* of its first run */
-    usec end_time;       /* when it finished or was cancelled */
+    usec end_time;       /* when it finished, was cancelled or timed out */
     usec held;           /* time with GPUs */
     usec served;         /* time for which a service met its required rate */
     usec lost;           /* time worked that failures and restarts undid */

@@ -264,15 +264,17 @@ bool check_run_times(const struct workload *workload, struct diag *diag)
 static bool read_side_tables(struct binder *binder)
 {
     struct workload *workload = binder->workload;
-    struct table_source models = {.path = binder->options.models_path};
-    struct table_source efficiency = {.path = binder->options.efficiency_path};
-    struct table_source outages = {.path = binder->options.outages_path};
-    return models_built_in(&binder->built_in_models, binder->diag) &&
-           (!models.path || models_read(&binder->models, models, binder->diag)) &&
-           (!efficiency.path ||
-            efficiency_read(&binder->efficiency, efficiency, &workload->arena, binder->diag)) &&
-           (!outages.path ||
-            outages_read(&workload->outages, outages, workload->cluster, binder->diag));
+    const struct workload_options *given = &binder->options;
+    struct diag *diag = binder->diag;
+    return models_built_in(&binder->built_in_models, diag) &&
+           (!given->models.path || models_read(&binder->models, given->models, diag)) &&
+           (!given->efficiency.path ||
+            efficiency_read(&binder->efficiency, given->efficiency, &workload->arena, diag)) &&
+           (!given->outages.path ||
+            outages_read(&workload->outages, given->outages, workload->cluster, diag)) &&
+           (!given->entities.path || entities_read(&workload->entities, given->entities, diag)) &&
+           (!given->limits.path ||
+            limits_read(&workload->limits, given->limits, workload->cluster, diag));
 }
 
 static bool bind_all(struct binder *binder)
@@ -295,7 +297,7 @@ static bool bind_all(struct binder *binder)
         !bind_new_requests(binder))
         return fail_memory(diag);
     return check_run_times(workload, diag) &&
-           (!options->estimated_path || workload_estimate(workload, options->estimated_path, diag));
+           (!options->estimated.path || workload_estimate(workload, options->estimated, diag));
 }
 
 bool workload_bind(struct workload *workload, const struct jobs *jobs,
@@ -325,6 +327,8 @@ void workload_free(struct workload *workload)
         intern_table_free(&binder->efficiency.models);
         intern_table_free(&binder->demands);
     }
+    entities_free(&workload->entities);
+    limits_free(&workload->limits);
     outages_free(&workload->outages);
     throughputs_free(&workload->estimated_table);
     arena_free(&workload->arena);

@@ -8,7 +8,9 @@
 
 #include "base/mask_tree.h"
 #include "model/cluster.h"
+#include "model/entities.h"
 #include "model/jobs.h"
+#include "model/limits.h"
 #include "model/models.h"
 #include "model/outages.h"
 #include "model/throughputs.h"
@@ -79,8 +81,10 @@ struct power {
 struct workload_options {
     const char *speeds;       /* "h100=3,v100=1", or NULL */
     const char *assume_model; /* for jobs without one, or NULL */
-    const char *models_path, *efficiency_path, *outages_path, *estimated_path; /* or NULL */
-    double power_cap;                                                          /* watts, or 0 */
+    /* Side tables. One whose path is NULL is not given. */
+    struct table_source models, efficiency, outages, entities, limits;
+    struct table_source estimated; /* the throughputs that policies see */
+    double power_cap;              /* watts, or 0 */
     bool ignore_gpu_types, ignore_partitions;
 };
 
@@ -95,6 +99,8 @@ struct workload {
     uint32_t table_types[MAX_TYPES]; /* each cluster type's number in the throughput table */
     usec *after_delay;               /* beside jobs.after; NULL without that column */
     struct outages outages;
+    struct entities entities; /* empty if no table was given */
+    struct limits limits;
     struct power power;
     const struct workload *estimated; /* with the speeds that policies see, or NULL for these */
     struct throughputs estimated_table;

@@ -46,7 +46,7 @@ void profile_rates(struct speed_rules *rules, const struct job_request *request,
 /* All that binding a request needs. A workload keeps it for jobs that are added later. */
 struct binder {
     struct workload *workload;
-    struct workload_options options; /* its paths and speeds are valid only in workload_bind */
+    struct workload_options options; /* its tables and speeds are valid only in workload_bind */
     struct fit_survey survey;
     struct speed_rules rules;
     struct models models, built_in_models;
@@ -82,8 +82,9 @@ MUST_USE bool bind_sizes(struct binder *binder, struct job_profile *base,
 MUST_USE bool workload_cap_power(struct workload *workload, double watts, struct diag *diag);
 type_set types_within_cap(const struct workload *workload, const struct demand *demand);
 
-/* workload_views.c: sets workload->estimated, from the table at `path`. */
-MUST_USE bool workload_estimate(struct workload *workload, const char *path, struct diag *diag);
+/* workload_views.c: sets workload->estimated, from a table of throughputs. */
+MUST_USE bool workload_estimate(struct workload *workload, struct table_source source,
+                                struct diag *diag);
 /* Adds to the estimated view the profiles that `truth` has gained. False when out of memory. */
 MUST_USE bool workload_update_estimated(struct workload *estimated, const struct workload *truth,
                                         struct arena *arena);

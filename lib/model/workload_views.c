@@ -145,12 +145,12 @@ bool workload_speed_agnostic(struct workload *speed_agnostic, const struct workl
     return copy_profiles(&(struct view){speed_agnostic, workload, true, arena});
 }
 
-bool workload_estimate(struct workload *workload, const char *path, struct diag *diag)
+bool workload_estimate(struct workload *workload, struct table_source source, struct diag *diag)
 {
     struct workload *copy = arena_array(&workload->arena, struct workload, 1);
     if (!copy)
         return fail_memory(diag);
-    if (!throughputs_load(&workload->estimated_table, path, diag))
+    if (!throughputs_read(&workload->estimated_table, source, diag))
         return false;
     *copy = empty_view(workload);
     copy->throughputs = &workload->estimated_table;
@@ -163,7 +163,8 @@ bool workload_estimate(struct workload *workload, const char *path, struct diag 
     for (size_t id = 0; id < workload->profile_count; id++)
         if (workload->profiles[id].model != NO_NAME && copy->profiles[id].model == NO_NAME) {
             diag_warn(
-                diag, "%s has no model \"%s\"; policies take such to run alike on all types", path,
+                diag, "%s has no model \"%s\"; policies take such to run alike on all types",
+                source.path,
                 escaped(interned_text(&workload->throughputs->models, workload->profiles[id].model))
                     .text);
             break;

@@ -67,16 +67,37 @@ int64_t sched_free_share(const struct sched *sched, uint32_t partition, int type
 int64_t sched_share_within(const struct sched *sched, const struct job *job, uint32_t partition);
 /* Whether sched_assign would succeed. */
 bool sched_fits(struct sched *sched, const struct job *job, int type);
+/* Why sched_assign would fail. Of several reasons, it gives the first in this order. */
+enum wait_reason {
+    WAIT_NONE,        /* the job fits */
+    WAIT_LIMIT,       /* it would pass a quota or limit */
+    WAIT_POWER,       /* it would pass the power cap */
+    WAIT_RESERVATION, /* the nodes that have room are reserved */
+    WAIT_NODE_DOWN,   /* it needs room on nodes that are down or draining */
+    WAIT_RESOURCES,   /* too few GPUs or CPUs or too little memory is free, or the placer waits */
+};
+enum wait_reason sched_test(struct sched *sched, const struct job *job, int type);
+/* Whether a job that holds nothing would be within its limits on some type, whatever is free. */
+bool sched_within_limits(const struct sched *sched, const struct job *job);
+/* The account that such a job would take past a limit on the type, or NULL. */
+const struct quota_account *sched_refusing_account(const struct sched *sched, const struct job *job,
+                                                   int type);
+/* Equal for jobs that count against the same limits; 0 for a job under none. */
+static inline uint32_t sched_limit_class(const struct job *job)
+{
+    return job->quotas ? job->quotas->id : 0;
+}
 /* For asking what will fit once a job that is staged alone has ended. It must be taken back, with
  * `ended` false, before any action. */
 void sched_suppose_ended(struct sched *sched, const struct job *job, bool ended);
 /* The same, and what is free on the nodes that it would get: the mean over its GPUs. Where counts
  * suffice no nodes are chosen yet, and it is the type's idle part of one node. */
 bool sched_room_at(struct sched *sched, const struct job *job, int type, struct resources *room);
-/* True when, for all of this run, a job fits exactly if its type has enough idle GPUs. Nodes are
- * then chosen after the decision, for the largest jobs first. */
+/* True while a job within its limits fits exactly if its type has enough idle GPUs. Nodes are then
+ * chosen after the decision, for the largest jobs first. It turns false for good, between
+ * decisions, once a job or an event makes nodes matter. */
 bool sched_counts_suffice(const struct sched *sched);
-/* Jobs fit alike if they have the same demand and the same number here. */
+/* Jobs within their limits fit alike if they have the same demand and the same number here. */
 uint32_t sched_placer_class(const struct sched *sched, const struct job *job);
 
 /* The jobs that ran before this decision, in the order they started; NULL begins and ends it. */

@@ -6,15 +6,17 @@
 #include "base/list.h"
 #include "base/timers.h"
 #include "model/speed.h"
+#include "resource/quota_tree.h"
 
 #include <stdalign.h>
 
 struct job {
     const struct job_spec *spec;
     const struct job_profile
-        *profile;          /* with speeds as the policy may see them; see sched_resize */
-    uint32_t index;        /* in input order */
-    uint32_t submit_order; /* by submit time and then input order: the last tie-break */
+        *profile;                     /* with speeds as the policy may see them; see sched_resize */
+    uint32_t index;                   /* in input order */
+    uint32_t submit_order;            /* by submit time and then input order: the last tie-break */
+    const struct quota_class *quotas; /* the limits that bind it; NULL if none does */
 
     /* As last applied. Staged actions show in the sched_staged_* functions. */
     bool running;

@@ -64,7 +64,10 @@ struct policy_setup {
      * only at those that have arrived. */
     const struct workload *workload;
     const struct workload *trace; /* the same, to be read whole; NULL unless policy_needs_trace */
-    bool aware;                   /* false: every speed above 0 reads as 1 */
+    /* Its entities are those of the option `entities`, else of --entities. create may add quotas.
+     */
+    struct quota_tree *quotas;
+    bool aware; /* false: every speed above 0 reads as 1 */
     usec round, overhead;
     enum solver_choice solver;
     uint64_t seed;
@@ -78,6 +81,7 @@ struct policy {
     const struct option_spec *options; /* `aware` is added for all */
     unsigned needs;
     bool slow_in_overload; /* a decision costs more as the queue grows: see sim/overload.h */
+    bool resizes;          /* it can run an elastic job at another size than its own */
     size_t state_bytes;    /* `self`, zeroed before create */
     size_t job_bytes;
 

@@ -38,9 +38,11 @@ static bool read_status(const struct result_reader *reader, struct job_result *r
     result->rejected = !result->done && !strcasecmp(status, "rejected");
     return result->done || result->rejected || !strcasecmp(status, "failed") ||
            !strcasecmp(status, "unfinished") || !strcasecmp(status, "cancelled") ||
-           table_fail(reader->table, reader->status,
-                      "expected done, rejected, failed or unfinished, got \"%s\"",
-                      escaped(status).text);
+           !strcasecmp(status, "timeout") ||
+           table_fail(
+               reader->table, reader->status,
+               "expected done, rejected, failed, cancelled, timeout or unfinished, got \"%s\"",
+               escaped(status).text);
 }
 
 static bool read_seconds(struct table *table, int column, unsigned rule, double *seconds)

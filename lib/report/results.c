@@ -2,11 +2,10 @@
 
 const char *status_name(enum job_status status)
 {
-    static const char *const names[] = {[STATUS_UNFINISHED] = "unfinished",
-                                        [STATUS_DONE] = "done",
-                                        [STATUS_REJECTED] = "rejected",
-                                        [STATUS_FAILED] = "failed",
-                                        [STATUS_CANCELLED] = "cancelled"};
+    static const char *const names[] = {
+        [STATUS_UNFINISHED] = "unfinished", [STATUS_DONE] = "done",
+        [STATUS_REJECTED] = "rejected",     [STATUS_FAILED] = "failed",
+        [STATUS_CANCELLED] = "cancelled",   [STATUS_TIMEOUT] = "timeout"};
     return names[status];
 }
 

@@ -14,7 +14,7 @@ usec sched_now(const struct sched *sched)
 static bool require(struct sched *sched, bool kept, const char *breach)
 {
     if (!kept)
-        sched->misused = !fail(sched->diag, "policy %s %s", sched->policy->name, breach);
+        sched->failed = !fail(sched->diag, "policy %s %s", sched->policy->name, breach);
     return kept;
 }
 
@@ -35,6 +35,8 @@ static void book(struct sched *sched, const struct job *job, bool alone, int sig
     struct gpu_alloc *alloc = job->staged;
     if (alloc->outside)
         return;
+    if (job->quotas)
+        quota_charge(job->quotas, quota_usage_of(sched->seen, job->profile, alloc->type), sign);
     if (!sched->counts_suffice) {
         if (alone)
             alloc_book(sched, alloc, sign);
@@ -90,114 +92,6 @@ void sched_suppose_ended(struct sched *sched, const struct job *job, bool ended)
     book(sched, job, true, ended ? -1 : 1);
 }
 
-static bool within_power(const struct sched *sched, const struct demand *demand, int type)
-{
-    const struct power *power = &sched->seen->power;
-    return !power->capped || type == NO_TYPE ||
-           sched->power + power_draw(power, demand, type) <= power->budget;
-}
-
-/* Enough is free on the type, nodes aside. */
-static bool counts_fit(const struct sched *sched, const struct demand *demand, int type)
-{
-    if (type == NO_TYPE || !(demand->types & type_bit(type)))
-        return type == NO_TYPE && !demand->gpus;
-    if (sched->counts_suffice)
-        return sched->idle[type] >= demand->gpus;
-    const struct pool *pool = capacity_pool(&sched->capacity, demand->partition, type);
-    return (wants_fraction(demand) ? pool->free_share > 0 : pool->idle >= demand->gpus) &&
-           within_power(sched, demand, type);
-}
-
-static bool can_go_back(const struct sched *sched, const struct job *job)
-{
-    const struct gpu_alloc *alloc = job->alloc;
-    if (!alloc || alloc->holders[0] || (alloc->gpus && alloc->gpus != job->profile->demand.gpus))
-        return false;
-    if (sched->counts_suffice || alloc->outside)
-        return alloc->outside || counts_fit(sched, &job->profile->demand, alloc->type);
-    return within_power(sched, &job->profile->demand, alloc->type) &&
-           capacity_gpus_free(&sched->capacity, &alloc->placement) &&
-           capacity_hosts_free(&sched->capacity, &alloc->placement, &job->profile->demand) &&
-           (!sched->placer->allows ||
-            sched->placer->allows(sched->placer_state, alloc->placed_for, &alloc->placement));
-}
-
-static bool is_bound_elsewhere(const struct sched *sched, const struct job *job, int type)
-{
-    const struct pinned_placement *pinned = pinned_placement_of(sched, job);
-    return pinned && pinned->only && pinned->type != type;
-}
-
-static bool may_join(const struct sched *sched, const struct job *job,
-                     const struct gpu_alloc *alloc)
-{
-    const struct pinned_placement *pinned = pinned_placement_of(sched, job);
-    return !pinned || !pinned->only ||
-           (alloc->placed && pinned->placement.count == alloc->gpus &&
-            !memcmp(pinned->placement.gpus, alloc->placement.gpus, alloc->gpus * sizeof(uint32_t)));
-}
-
-/* The allocation that the job would get on the type, or NULL. Stage it or drop it. */
-static struct gpu_alloc *offer(struct sched *sched, const struct job *job, int type)
-{
-    /* Pools show no room on a draining node, where a job may still stay. */
-    bool counted = counts_fit(sched, &job->profile->demand, type);
-    if ((!counted && !sched->capacity.drains) || is_bound_elsewhere(sched, job, type))
-        return NULL;
-    if (job->alloc && job->alloc->type == type && can_go_back(sched, job))
-        return job->alloc;
-    if (!counted)
-        return NULL;
-    struct gpu_alloc *alloc = alloc_new(sched, job, type);
-    if (!alloc || sched->counts_suffice || alloc_place(sched, alloc, job))
-        return alloc;
-    alloc_drop(sched, alloc);
-    return NULL;
-}
-
-bool sched_fits(struct sched *sched, const struct job *job, int type)
-{
-    if (sched->counts_suffice)
-        return counts_fit(sched, &job->profile->demand, type) &&
-               !is_bound_elsewhere(sched, job, type);
-    struct gpu_alloc *alloc = offer(sched, job, type);
-    alloc_drop(sched, alloc);
-    return alloc;
-}
-
-static struct resources mean_room(const struct capacity *capacity,
-                                  const struct placement *placement)
-{
-    int32_t count = placement->count ? placement->count : 1;
-    double gpus = 0, cpus = 0, memory = 0;
-    for (int32_t i = 0; i < count; i++) {
-        uint32_t gpu_group = placement->count ? capacity->group_of[placement->gpus[i]] : NO_GROUP;
-        uint32_t node =
-            gpu_group == NO_GROUP ? placement->node : capacity->cluster->gpu_groups[gpu_group].node;
-        gpus += gpu_group == NO_GROUP ? 0 : (double)capacity->gpu_groups[gpu_group].free_share;
-        cpus += (double)capacity->nodes[node].cpu_milli;
-        memory += (double)capacity->nodes[node].memory_mb;
-    }
-    return (struct resources){{llrint(gpus / count), llrint(cpus / count), llrint(memory / count)}};
-}
-
-bool sched_room_at(struct sched *sched, const struct job *job, int type, struct resources *room)
-{
-    if (sched->counts_suffice) {
-        *room = (struct resources){0};
-        if (type != NO_TYPE)
-            room->of[RESOURCE_GPUS] = (int64_t)sched->idle[type] * WHOLE_GPU /
-                                      capacity_pool(&sched->capacity, NO_NAME, type)->node_count;
-        return counts_fit(sched, &job->profile->demand, type);
-    }
-    struct gpu_alloc *alloc = offer(sched, job, type);
-    if (alloc)
-        *room = mean_room(&sched->capacity, &alloc->placement);
-    alloc_drop(sched, alloc);
-    return alloc;
-}
-
 bool sched_assign(struct sched *sched, struct job *job, int type)
 {
     struct gpu_alloc *alloc = offer(sched, job, type);
@@ -248,6 +142,15 @@ bool sched_assign_back(struct sched *sched, struct job *job)
     return true;
 }
 
+static bool may_join(const struct sched *sched, const struct job *job,
+                     const struct gpu_alloc *alloc)
+{
+    const struct pinned_placement *pinned = pinned_placement_of(sched, job);
+    return !pinned || !pinned->only ||
+           (alloc->placed && pinned->placement.count == alloc->gpus &&
+            !memcmp(pinned->placement.gpus, alloc->placement.gpus, alloc->gpus * sizeof(uint32_t)));
+}
+
 /* Both must truly make progress where they are, or may be put. */
 static bool can_pair(const struct sched *sched, const struct job *a, const struct job *b,
                      const struct gpu_alloc *alloc)
@@ -270,6 +173,7 @@ bool sched_assign_beside(struct sched *sched, struct job *job, struct job *host)
     struct gpu_alloc *alloc = host->staged;
     if (!alloc || !alloc->gpus || alloc->outside || alloc->holders[1] ||
         !can_pair(sched, job, host, alloc) || !may_join(sched, job, alloc) ||
+        !within_limits(sched, job, alloc->type) ||
         (alloc != job->alloc && sched->capacity.drains &&
          capacity_is_draining(&sched->capacity, &alloc->placement)) ||
         (!sched->counts_suffice &&

@@ -1,5 +1,5 @@
-/* Private to lib/sched. sched.c handles events, actions.c stages, queries.c answers, commit.c
- * applies. */
+/* Private to lib/sched. sched.c handles events, fit.c tests whether a job fits, actions.c stages,
+ * queries.c answers, and commit.c applies. */
 #ifndef SCHED_INTERNAL_H
 #define SCHED_INTERNAL_H
 
@@ -39,6 +39,11 @@ struct sched {
     void *placer_state;
     bool placer_compares_types;
 
+    struct quota_tree *quotas; /* own_quotas, or another scheduler's */
+    struct quota_tree own_quotas;
+    size_t over_limit;         /* jobs that their limits can never allow */
+    uint32_t first_over_limit; /* the index of the first of those */
+
     struct capacity capacity;
     struct node_room *scratch;
     struct ranker *ranker;
@@ -52,7 +57,7 @@ struct sched {
     int64_t power;         /* as staged, if it is capped */
     uint32_t wanted_group; /* during sched_assign_near, else NO_GROUP */
 
-    bool misused; /* an action was not allowed; the diag says which */
+    bool failed; /* a call that returns no status has failed; the diag says why */
     usec now;
     struct timers timers;
     struct timer own_timer;
@@ -79,6 +84,20 @@ bool alloc_place(struct sched *sched, struct gpu_alloc *alloc, const struct job 
 /* The same and its booking, when counts suffice. */
 bool alloc_settle(struct sched *sched, struct gpu_alloc *alloc);
 void alloc_book(struct sched *sched, struct gpu_alloc *alloc, int sign);
+
+/* fit.c */
+/* The allocation that the job would get on the type, or NULL. Stage it or drop it. */
+struct gpu_alloc *offer(struct sched *sched, const struct job *job, int type);
+/* Whether the job can have again the GPUs that it ran on before this decision. */
+bool can_go_back(const struct sched *sched, const struct job *job);
+/* Whether the job would be within its limits if no other job ran. */
+bool limits_ever_allow(const struct sched *sched, const struct quota_class *quotas,
+                       const struct job_spec *spec);
+
+static inline bool within_limits(const struct sched *sched, const struct job *job, int type)
+{
+    return !job->quotas || !sched_refusing_account(sched, job, type);
+}
 
 /* actions.c: takes the job off its staged allocation, if it has one. */
 void unstage(struct sched *sched, struct job *job);

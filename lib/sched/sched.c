@@ -97,6 +97,16 @@ static const struct workload *known_workload(const struct sched *sched)
     return truth->estimated ? truth->estimated : truth;
 }
 
+/* A policy's option `entities` takes the place of the workload's table. */
+static bool start_quotas(struct sched *sched)
+{
+    const struct option_value *entities = spec_find(&sched->config.policy->spec, "entities");
+    struct sched *peer = sched->driver.shares_limits_with;
+    sched->quotas = peer ? peer->quotas : &sched->own_quotas;
+    return peer || quota_tree_init(sched->quotas, sched->config.workload,
+                                   entities ? entities->text : NULL, sched->diag);
+}
+
 static bool start(struct sched *sched)
 {
     const struct sched_config *config = &sched->config;
@@ -114,6 +124,9 @@ static bool start(struct sched *sched)
     if (!setup.aware && !workload_speed_agnostic(&sched->speed_agnostic, known, &sched->arena))
         return fail_memory(sched->diag);
     setup.workload = sched->seen = setup.aware ? known : &sched->speed_agnostic;
+    if (!start_quotas(sched))
+        return false;
+    setup.quotas = sched->quotas;
     setup.trace = policy_needs_trace(config->policy) ? setup.workload : NULL;
     if (!sched_check_columns(sched->policy, sched->seen->jobs, sched->diag) || !start_placer(sched))
         return false;
@@ -161,17 +174,37 @@ void sched_free(struct sched *sched)
         sched->policy->destroy(sched->policy_state);
     if (sched->placer_state && sched->placer->destroy)
         sched->placer->destroy(sched->placer_state);
+    quota_tree_free(&sched->own_quotas);
     timers_free(&sched->timers);
     mem_free(sched->unplaced);
     arena_free(&sched->arena);
     mem_free(sched);
 }
 
-bool sched_accepts(const struct sched *sched, const struct job_spec *spec)
+/* What was recorded has met its limits already. */
+static bool find_quotas(struct sched *sched, const struct job_spec *spec,
+                        const struct quota_class **quotas)
 {
+    *quotas = NULL;
+    return !sched->quotas->active || sched->policy->needs & NEEDS_RECORD ||
+           quota_tree_classify(sched->quotas, spec, quotas);
+}
+
+bool sched_accepts(struct sched *sched, const struct job_spec *spec)
+{
+    const struct quota_class *quotas;
     if (sched->policy->needs & NEEDS_RECORD && spec->duration != TIME_NONE)
         return true;
-    return workload_profile(sched->config.workload, spec)->reject_reason == REJECT_NONE;
+    if (workload_profile(sched->config.workload, spec)->reject_reason != REJECT_NONE)
+        return false;
+    /* If the job cannot be classified, submitting it fails. */
+    if (!find_quotas(sched, spec, &quotas))
+        return sched->failed = true;
+    if (!quotas || limits_ever_allow(sched, quotas, spec))
+        return true;
+    if (!sched->over_limit++)
+        sched->first_over_limit = spec->index;
+    return false;
 }
 
 void sched_advance(struct sched *sched, usec now)
@@ -259,9 +292,11 @@ static struct job *new_job(struct sched *sched)
     return arena_alloc(&sched->arena, 1, sched->job_bytes);
 }
 
-/* Prepares the capacity index and the placer for a job that has just arrived. */
+/* Prepares the limits, the capacity index and the placer for a job that has just arrived. */
 static bool admit(struct sched *sched, struct job *job)
 {
+    if (sched->failed || !find_quotas(sched, job->spec, &job->quotas))
+        return false;
     if (!capacity_admit(&sched->capacity, job->profile))
         return fail_memory(sched->diag);
     if (sched->placer->admit && !sched->placer->admit(sched->placer_state, job->spec, job->profile))
@@ -311,7 +346,7 @@ bool sched_decide(struct sched *sched)
         if (!policy->notify(sched->policy_state, (struct event){EVENT_TIMER, job}))
             return false;
     }
-    if (!policy->decide(sched->policy_state) || sched->misused)
+    if (!policy->decide(sched->policy_state) || sched->failed)
         return false;
     if (sched->arena.failed)
         return fail_memory(sched->diag);
@@ -330,6 +365,14 @@ usec sched_next_wake(const struct sched *sched)
 
 void sched_finish(struct sched *sched)
 {
+    const struct job_spec *specs = sched->config.workload->jobs->specs;
+    if (sched->over_limit)
+        diag_warn(
+            sched->diag,
+            "%s: rejected %zu jobs that alone are above a quota or limit, such as \"%s\" (line %u)",
+            escaped(sched->config.policy->spec.typed).text, sched->over_limit,
+            escaped(job_id(&specs[sched->first_over_limit])).text,
+            specs[sched->first_over_limit].line);
     if (sched->policy->finish)
         sched->policy->finish(sched->policy_state);
 }
@@ -381,6 +424,11 @@ double sched_job_speed(const struct sched *sched, const struct job *job, double 
     return job_speed(
         sched->config.workload, placed,
         (struct neighbors){job->sharing, job->partner ? job->partner->spec : NULL, slowdown});
+}
+
+usec sched_wall_time(const struct job *job)
+{
+    return job->quotas ? quota_wall_time(job->quotas, job->type) : TIME_NEVER;
 }
 
 bool sched_is_preempted(const struct job *job)

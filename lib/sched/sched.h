@@ -43,6 +43,8 @@ struct sched_driver {
     bool no_pairs;    /* two jobs never share a whole GPU */
     /* It never asks which GPUs of a GPU group a job has, or which jobs share a node. */
     bool any_gpus;
+    /* NULL, or a scheduler of the same cluster whose jobs count against the same limits. */
+    struct sched *shares_limits_with;
 };
 
 /* `config` and `driver` are copied; what they point to, and `diag`, must outlive the scheduler. */
@@ -54,8 +56,9 @@ void sched_free(struct sched *sched);
  * calls it for the jobs that it adds later. */
 MUST_USE bool sched_check_columns(const struct policy *policy, const struct jobs *jobs,
                                   struct diag *diag);
-/* Whether the job could ever run. Others must not be submitted. */
-bool sched_accepts(const struct sched *sched, const struct job_spec *spec);
+/* Whether the job could ever run on this cluster and under its limits. Ask once, as it arrives;
+ * a job that is refused must not be submitted. */
+bool sched_accepts(struct sched *sched, const struct job_spec *spec);
 
 /* Sets the time of the calls that follow. */
 void sched_advance(struct sched *sched, usec now);
@@ -118,6 +121,8 @@ bool sched_is_spread(const struct job *job);
 double sched_job_speed(const struct sched *sched, const struct job *job, double slowdown);
 /* The gpu_share of a running job on each of its GPUs. Those on one GPU sum to at most 1. */
 double sched_gpu_share(const struct job *job);
+/* The longest that its limits let a running job run, or TIME_NEVER. The driver enforces it. */
+usec sched_wall_time(const struct job *job);
 /* In the `stopping` hook: whether the policy is taking the job off its GPUs, or moving it. */
 bool sched_is_preempted(const struct job *job);
 /* Sets back the progress of a job that has stopped. */

@@ -30,7 +30,9 @@ static void set_speed(struct execution *execution, struct job *job)
     double work = job->work_left - work_after_phase(execution, job);
     usec left = work > 0 ? usec_max(1, usec_round(work / job->speed)) : 0;
     running->end.order = job->submit_order;
-    timers_set(&execution->ends, &running->end, job->progress_from + left);
+    running->times_out = running->stop_at < job->progress_from + left;
+    timers_set(&execution->ends, &running->end,
+               usec_min(running->stop_at, job->progress_from + left));
 }
 
 uint32_t execution_first_node(const struct execution *execution, const struct job *job)
@@ -55,6 +57,16 @@ static usec inputs_arrive(const struct execution *execution, const struct job *j
     return time;
 }
 
+/* The clock of a wall time limit runs while the job holds GPUs, less the time that it must repeat.
+ */
+static usec wall_time_ends(const struct execution *execution, const struct job *job, usec since)
+{
+    const struct outcome *outcome = &execution->outcomes[job->index];
+    usec limit = sched_wall_time(job);
+    return limit < TIME_NEVER ? since + usec_max(0, limit - (outcome->held - outcome->lost))
+                              : TIME_NEVER;
+}
+
 void execution_started(struct execution *execution, struct job *job, bool stayed, usec since)
 {
     struct execution_job *running = execution_job_of(execution, job);
@@ -68,6 +80,7 @@ void execution_started(struct execution *execution, struct job *job, bool stayed
             job->progress_from = usec_max(job->progress_from, inputs_arrive(execution, job));
         running->working_from = job->progress_from;
         running->saved_work_left = job->work_left;
+        running->stop_at = job->quotas ? wall_time_ends(execution, job, since) : TIME_NEVER;
     }
     running->slowdown = 1;
     set_speed(execution, job);

@@ -33,9 +33,11 @@ struct execution_job {
     struct timer end; /* of the job, or of its phase */
     usec since; /* of the run interval; later than now while its scheduler is still deciding */
     usec working_from;      /* when this run's restart overhead ended */
+    usec stop_at;           /* when it reaches its wall time limit, or TIME_NEVER */
     double saved_work_left; /* at the last checkpoint */
     double slowdown;        /* by the jobs on its nodes, at least 1 */
     bool meets_rate;        /* it is a service, and runs at its required rate or faster */
+    bool times_out;         /* its timer is set to stop_at */
     bool ended;             /* it has finished its work */
     bool counted;           /* this run is in its outcome's start_time or preemptions */
     /* For sim/scheduler_set.c. */

@@ -38,6 +38,7 @@ struct sim {
     double job_time; /* the integral of `present`, in job-microseconds */
 
     size_t orphans;          /* jobs rejected because one before them did not finish */
+    size_t timeouts;         /* jobs stopped at a wall time limit */
     size_t hopeless;         /* jobs given up because failures undo their work */
     uint32_t first_hopeless; /* the index of the first of those */
 };

@@ -66,12 +66,35 @@ void job_rejected(void *sim, struct job *job)
     end_job(sim, job->index, STATUS_REJECTED);
 }
 
+static bool withdraw(struct sim *sim, struct withdrawal withdrawal)
+{
+    struct outcome *outcome = &sim->execution.outcomes[withdrawal.job];
+    enum job_stage stage = outcome->stage;
+    if (stage == JOB_ENDED)
+        return true;
+    if (stage == JOB_FUTURE)
+        open_outcome(sim, withdrawal.job);
+    else if (withdrawal.status != STATUS_UNFINISHED)
+        outcome->end_time = sim->execution.now;
+    if (stage == JOB_PRESENT &&
+        !scheduler_set_cancel(&sim->schedulers, sim->execution.records[withdrawal.job].job))
+        return false;
+    end_job(sim, withdrawal.job, withdrawal.status);
+    return true;
+}
+
 bool complete_jobs(struct sim *sim)
 {
     struct execution *execution = &sim->execution;
     for (struct timer *end; (end = timers_pop(&execution->ends, execution->now));) {
         struct job *job = sched_job_of_driver_state(execution->sched,
                                                     container_of(end, struct execution_job, end));
+        if (execution_job_of(execution, job)->times_out) {
+            sim->timeouts++;
+            if (!withdraw(sim, (struct withdrawal){job->index, STATUS_TIMEOUT}))
+                return false;
+            continue;
+        }
         if (execution_next_phase(execution, job))
             continue;
         struct outcome *outcome = &execution->outcomes[job->index];
@@ -157,23 +180,6 @@ bool request_withdrawal(struct sim *sim, uint32_t job, enum job_status status)
     return true;
 }
 
-static bool withdraw(struct sim *sim, struct withdrawal withdrawal)
-{
-    struct outcome *outcome = &sim->execution.outcomes[withdrawal.job];
-    enum job_stage stage = outcome->stage;
-    if (stage == JOB_ENDED)
-        return true;
-    if (stage == JOB_FUTURE)
-        open_outcome(sim, withdrawal.job);
-    else if (withdrawal.status != STATUS_UNFINISHED)
-        outcome->end_time = sim->execution.now;
-    if (stage == JOB_PRESENT &&
-        !scheduler_set_cancel(&sim->schedulers, sim->execution.records[withdrawal.job].job))
-        return false;
-    end_job(sim, withdrawal.job, withdrawal.status);
-    return true;
-}
-
 bool withdraw_jobs(struct sim *sim)
 {
     for (size_t i = 0; i < sim->withdrawal_count; i++)
@@ -224,7 +230,11 @@ void close_outcomes(struct sim *sim)
     if (sim->orphans)
         diag_warn(sim->diag, "%s: rejected %zu jobs that come after a rejected one%s", policy.text,
                   sim->orphans,
-                  sim->withdrawal_capacity ? ", or after one that was withdrawn" : "");
+                  sim->withdrawal_capacity || sim->timeouts ? ", or after one that did not finish"
+                                                            : "");
+    if (sim->timeouts)
+        diag_warn(sim->diag, "%s: stopped %zu jobs at a wall_time limit; their status is timeout",
+                  policy.text, sim->timeouts);
     if (sim->hopeless)
         diag_warn(sim->diag,
                   "%s: %zu jobs are unfinished, such as \"%s\": nodes fail before they save their "

@@ -86,6 +86,7 @@ static bool start_scheduler(struct scheduler_set *set, int index)
                                   on_rejected,
                                   .books_nodes = set->contended || sim_has_failures(whole),
                                   .no_pairs = set->contended,
+                                  .shares_limits_with = index ? set->schedulers->sched : NULL,
                                   .any_gpus = !whole->timeline && !sim_has_contention(whole)};
     /* All would give the same warnings at their start. */
     struct diag *diag = set->diag, loud = *diag;

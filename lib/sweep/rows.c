@@ -24,7 +24,7 @@ static bool has_column(const struct sweep *sweep, int metric)
 {
     if (metric == METRIC_CONFLICTS)
         return sweep->world.schedulers > 1;
-    return !metric_is_optional(metric) || sweep->world.mtbf || sweep->workload.outages_path;
+    return !metric_is_optional(metric) || sweep->world.mtbf || sweep->workload.outages.path;
 }
 
 static void write_interval_name(struct writer *writer, int figure)

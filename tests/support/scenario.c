@@ -46,8 +46,9 @@ const char *scenario_file(struct scenario *scenario, const char *text)
 
 void scenario_rebind(struct scenario *scenario, struct workload_options options)
 {
-    const char **paths[] = {&options.models_path, &options.efficiency_path, &options.outages_path,
-                            &options.estimated_path};
+    const char **paths[] = {&options.models.path,   &options.efficiency.path,
+                            &options.outages.path,  &options.estimated.path,
+                            &options.entities.path, &options.limits.path};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (*paths[i] && strchr(*paths[i], '\n'))
             *paths[i] = scenario_file(scenario, *paths[i]);

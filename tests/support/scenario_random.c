@@ -180,7 +180,7 @@ void scenario_random(struct scenario *scenario, uint64_t seed, unsigned features
     scenario->config.overhead = features & WITH_OVERHEAD ? pick(&maker, 1, 20) * SECOND : 0;
     if (features & WITH_OUTAGES) {
         char *outages = text_from(&maker, write_outages);
-        scenario_rebind(scenario, (struct workload_options){.outages_path = outages});
+        scenario_rebind(scenario, (struct workload_options){.outages.path = outages});
         free(outages);
         scenario->options.checkpoint =
             pick(&maker, 0, 2) ? pick(&maker, 0, 90) * SECOND : TIME_NEVER;

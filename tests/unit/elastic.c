@@ -52,7 +52,7 @@ TEST(pollux_tunes_the_batch_size_and_optimus_does_not)
     struct scenario s;
     scenario_of(&s, "1", JOBS ",batch_size\na,1,1,1,m,300,16\n",
                 "model,gpu_type,batch_size,steps_per_sec\nm,gpu,16,2\nm,gpu,64,1\n");
-    scenario_rebind(&s, (struct workload_options){.efficiency_path =
+    scenario_rebind(&s, (struct workload_options){.efficiency.path =
                                                       "model,batch_size,gain\nm,16,1\nm,64,3\n"});
     scenario_run(&s, "pollux", "pack");
     CHECK_ENDS(&s, "100");
@@ -93,7 +93,7 @@ TEST(slaq_gives_gpus_to_the_job_whose_loss_falls_most)
     scenario_of(&s, "4", JOBS "\nspent,1,1,3,twin,100000\nsteep,1,1,3,linear,30000\n",
                 "model,gpu_type,num_gpus,steps_per_sec\nlinear,gpu,1,1\nlinear,gpu,3,3\n"
                 "twin,gpu,1,1\ntwin,gpu,3,3\n");
-    scenario_rebind(&s, (struct workload_options){.models_path = "model,loss_curve,loss_rate\n"
+    scenario_rebind(&s, (struct workload_options){.models.path = "model,loss_curve,loss_rate\n"
                                                                  "linear,geometric,1\n"
                                                                  "twin,geometric,100000\n"});
     run_one_round(&s, "slaq");

@@ -27,7 +27,7 @@ TEST(an_outage_undoes_the_work_since_the_last_checkpoint)
     struct scenario s;
     scenario_of(&s, "1", JOBS "\na,0,1,100\n", NULL);
     scenario_rebind(
-        &s, (struct workload_options){.outages_path = "node,start_time,end_time\ngpu-0,50,70\n"});
+        &s, (struct workload_options){.outages.path = "node,start_time,end_time\ngpu-0,50,70\n"});
     s.options.checkpoint = 20 * SECOND;
     scenario_audit(&s, "fifo", "pack");
     CHECK_ENDS(&s, "130");
@@ -77,7 +77,7 @@ TEST(a_policy_acts_on_what_it_believes_and_jobs_run_at_the_truth)
     scenario_of(&s, "fast:1,slow:1", "job_id,num_gpus,model,steps\na,1,m,100\n", TWO_RATES);
     scenario_rebind(&s,
                     (struct workload_options){
-                        .estimated_path = "model,gpu_type,steps_per_sec\nm,slow,9\nm,fast,2\n"});
+                        .estimated.path = "model,gpu_type,steps_per_sec\nm,slow,9\nm,fast,2\n"});
     scenario_run(&s, "fifo", "pack");
     CHECK_ENDS(&s, "100");
     scenario_free(&s);
@@ -89,7 +89,7 @@ TEST(neighbours_slow_each_other_and_the_interference_placer_parts_them)
     struct scenario s;
     scenario_of(&s, "2x2", JOBS ",model\na,0,1,100,m\nb,0,1,100,m\n", NULL);
     scenario_rebind(&s, (struct workload_options){
-                            .models_path = "model,cpu_pressure,pcie_pressure,network_pressure\n"
+                            .models.path = "model,cpu_pressure,pcie_pressure,network_pressure\n"
                                            "m,0.5,0.2,0.9\n"});
     s.options.contention = CONTENTION_ON;
     scenario_run(&s, "fifo", "pack");

@@ -68,7 +68,7 @@ TEST(las_demotes_at_a_threshold_of_gpu_seconds_and_a_restart_costs)
     scenario_audit(&s, "las:thresholds=20", "pack");
     CHECK_ENDS(&s, "107 14");
     scenario_rebind(&s,
-                    (struct workload_options){.models_path = "model,checkpoint_seconds\nbig,7\n"});
+                    (struct workload_options){.models.path = "model,checkpoint_seconds\nbig,7\n"});
     scenario_run(&s, "las:thresholds=20", "pack");
     CHECK_ENDS(&s, "111 14");
     scenario_free(&s);

@@ -75,7 +75,7 @@ TEST(an_outage_leaves_neither_credit_nor_debt_behind)
     scenario_of(&s, "node,gpu_type,num_gpus,partition\nx,g,2,p\ny,g,2,q\n",
                 "job_id,num_gpus,duration,partition\nbound,2,1000,p\nb,2,2700,\nc,2,9000,\n", NULL);
     scenario_rebind(
-        &s, (struct workload_options){.outages_path = "node,start_time,end_time\nx,0,5000\n"});
+        &s, (struct workload_options){.outages.path = "node,start_time,end_time\nx,0,5000\n"});
     run(&s, "max-min");
     CHECK_NEAR(to_seconds(s.outcomes[1].end_time), 5000 + 200 * 1.5, 6 * ROUND);
     scenario_free(&s);
@@ -91,7 +91,7 @@ TEST(a_job_whose_type_is_down_gets_a_share_of_another)
         "job_id,num_gpus,model,steps\na,1,keen,90000\nb,1,flat,100\n",
         "model,gpu_type,steps_per_sec\nkeen,fast,1\nkeen,slow,0.99\nflat,fast,1\nflat,slow,1\n");
     scenario_rebind(
-        &s, (struct workload_options){.outages_path = "node,start_time,end_time\ny,0,50000\n"});
+        &s, (struct workload_options){.outages.path = "node,start_time,end_time\ny,0,50000\n"});
     run(&s, "max-min");
     CHECK_NEAR(to_seconds(s.outcomes[1].end_time), 200, 2 * ROUND);
     scenario_free(&s);
@@ -106,7 +106,7 @@ TEST(rounds_stop_while_no_job_fits)
         scenario_of(&s, "node,gpu_type,num_gpus,partition\nx,g,1,p\ny,g,1,q\n",
                     "job_id,num_gpus,duration,partition\na,1,0.0001,p\n", NULL);
         scenario_rebind(&s, (struct workload_options){
-                                .outages_path = "node,start_time,end_time\nx,0,1000000000\n"});
+                                .outages.path = "node,start_time,end_time\nx,0,1000000000\n"});
         s.config.round = 1;
         scenario_audit(&s, policies_to_try[i], "pack");
         CHECK_STARTS(&s, "1000000000");

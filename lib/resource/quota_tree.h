@@ -1,0 +1,103 @@
+/* Limits and usage: every account that the limits table, the entity tree and a policy's options
+ * define, and what the staged jobs hold under each.
+ *
+ * An entity's account covers all below it. It may hold its nominal quota plus its borrowing limit.
+ * The part of its quota that it does not lend counts as used in the accounts above it, even while
+ * it is idle; the root's limit is then the whole cluster. */
+#ifndef RESOURCE_QUOTA_TREE_H
+#define RESOURCE_QUOTA_TREE_H
+
+#include "model/entities.h"
+#include "model/limits.h"
+#include "model/workload.h"
+
+struct quota_account {
+    uint32_t id;     /* from 0, in the order in which accounts are first needed */
+    uint32_t entity; /* in quota_tree.entities; NO_NAME unless it is an entity's */
+    bool typed;      /* it counts only jobs on GPUs of `types` */
+    type_set types;
+    int64_t most[LIMITED_COUNT]; /* hard limits, borrowing included; or UNLIMITED */
+    int64_t used[LIMITED_COUNT]; /* for GPUs, with what the entities below it withhold */
+    int64_t idle_gpus;           /* used[LIMITED_GPUS] while no job runs */
+    int64_t nominal;             /* GPUs that it may hold without borrowing, or UNLIMITED */
+    int64_t withheld;            /* of those, what it does not lend */
+    usec wall_time;              /* of one job, or TIME_NEVER */
+    uint64_t releases;           /* rises whenever its usage falls */
+};
+
+/* The accounts that bind a job. Jobs with the same accounts have the same class. */
+struct quota_class {
+    uint32_t id;         /* from 1, in order of first arrival */
+    size_t entity_count; /* the first accounts are those of entities, from the innermost */
+    size_t count;
+    struct quota_account *accounts[];
+};
+
+/* What one job holds. */
+struct quota_usage {
+    int64_t of[LIMITED_COUNT];
+    int type; /* NO_TYPE for a job without GPUs */
+};
+
+struct quota_tree {
+    const struct workload *workload;
+    struct entities entities; /* gains those that jobs name */
+    struct arena arena;
+    struct diag *diag;
+    bool active;                        /* some limit exists */
+    bool lending;                       /* some entity withholds GPUs */
+    bool borrows;                       /* see quota_tree_allow_borrowing */
+    int64_t usual_nominal[SCOPE_COUNT]; /* of each user, and of each entity that a job names */
+    struct intern_table quota_users;    /* those with a nominal quota by name */
+    int64_t *user_nominal;              /* by quota_users */
+    size_t user_capacity;
+
+    struct intern_table scopes; /* the distinct scopes of the table's rows */
+    uint32_t *first_row;        /* by scope; `next_row` links the rest, and NO_NAME ends them */
+    uint32_t *next_row;
+
+    struct intern_table account_keys;
+    struct quota_account **accounts; /* by id */
+    size_t account_capacity;
+    struct intern_table owners;           /* (user, entity, class, partition) of jobs so far */
+    const struct quota_class **by_owners; /* NULL where no account applies */
+    size_t owner_capacity;
+    struct intern_table class_keys;
+    const struct quota_class **classes; /* by id - 1 */
+    size_t class_capacity;
+    struct quota_account **found; /* scratch: the accounts of the job being classified */
+    size_t found_count, found_capacity;
+};
+
+/* The entities are those of the file `entities_path`, or for NULL the workload's. Free the tree
+ * whether or not this succeeds. */
+MUST_USE bool quota_tree_init(struct quota_tree *tree, const struct workload *workload,
+                              const char *entities_path, struct diag *diag);
+void quota_tree_free(struct quota_tree *tree);
+
+/* These two are for a policy's create. */
+/* Sets the nominal GPU quota of a user (SCOPE_USER) or an entity (SCOPE_ENTITY). With a NULL name
+ * it is that of each user, or of each entity that a job names, that has no other. */
+MUST_USE bool quota_tree_set_nominal(struct quota_tree *tree, enum limit_scope scope,
+                                     const char *name, double gpus);
+/* The policy reclaims borrowed GPUs itself, so a quota without a stated borrowing limit may be
+ * passed by any amount. Otherwise it may not be passed at all. */
+void quota_tree_allow_borrowing(struct quota_tree *tree);
+
+/* The class of an arriving job; NULL if no account applies. */
+MUST_USE bool quota_tree_classify(struct quota_tree *tree, const struct job_spec *spec,
+                                  const struct quota_class **class);
+
+/* What a job of this profile holds on the type. */
+struct quota_usage quota_usage_of(const struct workload *workload,
+                                  const struct job_profile *profile, int type);
+/* The first account that the usage would take past a limit, or NULL. With `alone`, as if no other
+ * job ran. A job whose `estimate` is above an account's wall time is refused too. */
+const struct quota_account *quota_refusal(const struct quota_class *class, struct quota_usage usage,
+                                          usec estimate, bool alone);
+/* Adds (sign 1) or removes (-1) the usage. */
+void quota_charge(const struct quota_class *class, struct quota_usage usage, int sign);
+/* The longest that a job may run on the type, or TIME_NEVER. */
+usec quota_wall_time(const struct quota_class *class, int type);
+
+#endif

@@ -1,0 +1,85 @@
+/* Counts usage against the accounts of a quota class. */
+#include "resource/quota_tree.h"
+
+struct quota_usage quota_usage_of(const struct workload *workload,
+                                  const struct job_profile *profile, int type)
+{
+    /* A demand leaves out CPUs and memory where the cluster does not limit them. */
+    const struct job_request *request = &workload->jobs->requests[profile->id];
+    double part = profile->size == OWN_SIZE ? 1 : (double)profile->demand.gpus / request->gpus;
+    return (struct quota_usage){{[LIMITED_GPUS] = demand_share(&profile->demand),
+                                 [LIMITED_CPUS] = (int64_t)((double)request->cpu_milli * part),
+                                 [LIMITED_MEMORY] = (int64_t)((double)request->memory_mb * part),
+                                 [LIMITED_JOBS] = 1},
+                                type};
+}
+
+static bool counts_type(const struct quota_account *account, int type)
+{
+    return !account->typed || (type != NO_TYPE && account->types & type_bit(type));
+}
+
+/* By how much the GPUs counted above an entity change when its own go from `used` to used + gpus.
+ */
+static int64_t passed_up(const struct quota_account *account, int64_t used, int64_t gpus)
+{
+    int64_t floor = account->withheld, after = used + gpus;
+    return (after > floor ? after : floor) - (used > floor ? used : floor);
+}
+
+static bool has_room(const struct quota_account *account, struct quota_usage usage, bool alone)
+{
+    for (int i = 0; i < LIMITED_COUNT; i++) {
+        int64_t used = !alone ? account->used[i] : i == LIMITED_GPUS ? account->idle_gpus : 0;
+        if (usage.of[i] && used + usage.of[i] > account->most[i])
+            return false;
+    }
+    return true;
+}
+
+const struct quota_account *quota_refusal(const struct quota_class *class, struct quota_usage usage,
+                                          usec estimate, bool alone)
+{
+    int64_t gpus = usage.of[LIMITED_GPUS];
+    for (size_t i = 0; i < class->count; i++) {
+        const struct quota_account *account = class->accounts[i];
+        if (i == class->entity_count)
+            usage.of[LIMITED_GPUS] = gpus;
+        if (!counts_type(account, usage.type))
+            continue;
+        if (estimate > account->wall_time || !has_room(account, usage, alone))
+            return account;
+        if (account->withheld)
+            usage.of[LIMITED_GPUS] =
+                passed_up(account, alone ? account->idle_gpus : account->used[LIMITED_GPUS],
+                          usage.of[LIMITED_GPUS]);
+    }
+    return NULL;
+}
+
+void quota_charge(const struct quota_class *class, struct quota_usage usage, int sign)
+{
+    int64_t gpus = sign * usage.of[LIMITED_GPUS];
+    for (size_t i = 0; i < class->count; i++) {
+        struct quota_account *account = class->accounts[i];
+        if (i == class->entity_count)
+            gpus = sign * usage.of[LIMITED_GPUS];
+        if (!counts_type(account, usage.type))
+            continue;
+        int64_t above = passed_up(account, account->used[LIMITED_GPUS], gpus);
+        account->used[LIMITED_GPUS] += gpus;
+        for (int resource = LIMITED_GPUS + 1; resource < LIMITED_COUNT; resource++)
+            account->used[resource] += sign * usage.of[resource];
+        account->releases += sign < 0;
+        gpus = above;
+    }
+}
+
+usec quota_wall_time(const struct quota_class *class, int type)
+{
+    usec time = TIME_NEVER;
+    for (size_t i = class->entity_count; i < class->count; i++)
+        if (counts_type(class->accounts[i], type))
+            time = usec_min(time, class->accounts[i]->wall_time);
+    return time;
+}

@@ -1,0 +1,181 @@
+/* The fit test: whether a job can start now on a type, and if not, why. */
+#include "sched/internal.h"
+
+#include "place/pool_nodes.h"
+
+const struct quota_account *sched_refusing_account(const struct sched *sched, const struct job *job,
+                                                   int type)
+{
+    return job->quotas ? quota_refusal(job->quotas, quota_usage_of(sched->seen, job->profile, type),
+                                       job->spec->estimate, false)
+                       : NULL;
+}
+
+/* Whether the limits allow the profile on any of its types; with `alone`, if no other job ran. */
+static bool limits_allow(const struct sched *sched, const struct quota_class *quotas,
+                         const struct job_spec *spec, const struct job_profile *profile, bool alone)
+{
+    struct quota_usage usage = quota_usage_of(sched->seen, profile, NO_TYPE);
+    type_set rest = profile->demand.types;
+    do {
+        usage.type = rest ? lowest_bit(rest) : NO_TYPE;
+        if (!quota_refusal(quotas, usage, spec->estimate, alone))
+            return true;
+    } while ((rest &= rest - 1));
+    return false;
+}
+
+bool sched_within_limits(const struct sched *sched, const struct job *job)
+{
+    return !job->quotas || limits_allow(sched, job->quotas, job->spec, job->profile, false);
+}
+
+bool limits_ever_allow(const struct sched *sched, const struct quota_class *quotas,
+                       const struct job_spec *spec)
+{
+    const struct job_profile *profile = workload_profile(sched->config.workload, spec);
+    const struct scaling *scaling = sched->policy->resizes ? profile->scaling : NULL;
+    for (int i = 0; scaling && i < scaling->size_count; i++)
+        if (limits_allow(sched, quotas, spec, &scaling->sizes[i], true))
+            return true;
+    return limits_allow(sched, quotas, spec, profile, true);
+}
+
+static bool within_power(const struct sched *sched, const struct demand *demand, int type)
+{
+    const struct power *power = &sched->seen->power;
+    return !power->capped || type == NO_TYPE ||
+           sched->power + power_draw(power, demand, type) <= power->budget;
+}
+
+/* Enough is free on the type, nodes aside. */
+static bool counts_fit(const struct sched *sched, const struct demand *demand, int type)
+{
+    if (type == NO_TYPE || !(demand->types & type_bit(type)))
+        return type == NO_TYPE && !demand->gpus;
+    if (sched->counts_suffice)
+        return sched->idle[type] >= demand->gpus;
+    const struct pool *pool = capacity_pool(&sched->capacity, demand->partition, type);
+    return (wants_fraction(demand) ? pool->free_share > 0 : pool->idle >= demand->gpus) &&
+           within_power(sched, demand, type);
+}
+
+bool can_go_back(const struct sched *sched, const struct job *job)
+{
+    const struct gpu_alloc *alloc = job->alloc;
+    if (!alloc || alloc->holders[0] || (alloc->gpus && alloc->gpus != job->profile->demand.gpus) ||
+        !within_limits(sched, job, alloc->type))
+        return false;
+    if (sched->counts_suffice || alloc->outside)
+        return alloc->outside || counts_fit(sched, &job->profile->demand, alloc->type);
+    return within_power(sched, &job->profile->demand, alloc->type) &&
+           capacity_gpus_free(&sched->capacity, &alloc->placement) &&
+           capacity_hosts_free(&sched->capacity, &alloc->placement, &job->profile->demand) &&
+           (!sched->placer->allows ||
+            sched->placer->allows(sched->placer_state, alloc->placed_for, &alloc->placement));
+}
+
+static bool is_bound_elsewhere(const struct sched *sched, const struct job *job, int type)
+{
+    const struct pinned_placement *pinned = pinned_placement_of(sched, job);
+    return pinned && pinned->only && pinned->type != type;
+}
+
+struct gpu_alloc *offer(struct sched *sched, const struct job *job, int type)
+{
+    /* Pools show no room on a draining node, where a job may still stay. */
+    bool counted = counts_fit(sched, &job->profile->demand, type);
+    if ((!counted && !sched->capacity.drains) || is_bound_elsewhere(sched, job, type) ||
+        !within_limits(sched, job, type))
+        return NULL;
+    if (job->alloc && job->alloc->type == type && can_go_back(sched, job))
+        return job->alloc;
+    if (!counted)
+        return NULL;
+    struct gpu_alloc *alloc = alloc_new(sched, job, type);
+    if (!alloc || sched->counts_suffice || alloc_place(sched, alloc, job))
+        return alloc;
+    alloc_drop(sched, alloc);
+    return NULL;
+}
+
+bool sched_fits(struct sched *sched, const struct job *job, int type)
+{
+    if (sched->counts_suffice)
+        return counts_fit(sched, &job->profile->demand, type) &&
+               !is_bound_elsewhere(sched, job, type) && within_limits(sched, job, type);
+    struct gpu_alloc *alloc = offer(sched, job, type);
+    alloc_drop(sched, alloc);
+    return alloc;
+}
+
+/* Whether the job lacks room now, and would have it if no node were down or draining. */
+static bool waits_for_nodes(const struct sched *sched, const struct demand *demand, int type)
+{
+    const struct capacity *capacity = &sched->capacity;
+    const struct pool *pool = capacity_pool(capacity, demand->partition, type);
+    int64_t open = 0, closed = 0;
+    for (const struct pool_node *at = pool->pool_nodes; at < pool->pool_nodes + pool->node_count;
+         at++) {
+        const struct node *row = &capacity->cluster->nodes[at->node];
+        const struct node_state *node = &capacity->nodes[at->node];
+        bool down = node->cpu_milli < 0;
+        int64_t room = down ? demand_served(demand, row->cpu_milli, row->memory_mb)
+                            : demand_served(demand, node->cpu_milli, node->memory_mb);
+        if (type != NO_TYPE) {
+            int64_t share =
+                down ? (int64_t)capacity->cluster->gpu_groups[at->gpu_group].gpus * WHOLE_GPU
+                     : capacity->gpu_groups[at->gpu_group].free_share;
+            room = room < share / demand->share ? room : share / demand->share;
+        }
+        *(down || node->drains ? &closed : &open) += room;
+    }
+    return open < demand_units(demand) && open + closed >= demand_units(demand);
+}
+
+enum wait_reason sched_test(struct sched *sched, const struct job *job, int type)
+{
+    const struct demand *demand = &job->profile->demand;
+    if (sched_fits(sched, job, type))
+        return WAIT_NONE;
+    if (type == NO_TYPE ? demand->gpus != 0 : !(demand->types & type_bit(type)))
+        return WAIT_RESOURCES;
+    if (!within_limits(sched, job, type))
+        return WAIT_LIMIT;
+    if (!within_power(sched, demand, type))
+        return WAIT_POWER;
+    return !sched->counts_suffice && waits_for_nodes(sched, demand, type) ? WAIT_NODE_DOWN
+                                                                          : WAIT_RESOURCES;
+}
+
+static struct resources mean_room(const struct capacity *capacity,
+                                  const struct placement *placement)
+{
+    int32_t count = placement->count ? placement->count : 1;
+    double gpus = 0, cpus = 0, memory = 0;
+    for (int32_t i = 0; i < count; i++) {
+        uint32_t gpu_group = placement->count ? capacity->group_of[placement->gpus[i]] : NO_GROUP;
+        uint32_t node =
+            gpu_group == NO_GROUP ? placement->node : capacity->cluster->gpu_groups[gpu_group].node;
+        gpus += gpu_group == NO_GROUP ? 0 : (double)capacity->gpu_groups[gpu_group].free_share;
+        cpus += (double)capacity->nodes[node].cpu_milli;
+        memory += (double)capacity->nodes[node].memory_mb;
+    }
+    return (struct resources){{llrint(gpus / count), llrint(cpus / count), llrint(memory / count)}};
+}
+
+bool sched_room_at(struct sched *sched, const struct job *job, int type, struct resources *room)
+{
+    if (sched->counts_suffice) {
+        *room = (struct resources){0};
+        if (type != NO_TYPE)
+            room->of[RESOURCE_GPUS] = (int64_t)sched->idle[type] * WHOLE_GPU /
+                                      capacity_pool(&sched->capacity, NO_NAME, type)->node_count;
+        return counts_fit(sched, &job->profile->demand, type) && within_limits(sched, job, type);
+    }
+    struct gpu_alloc *alloc = offer(sched, job, type);
+    if (alloc)
+        *room = mean_room(&sched->capacity, &alloc->placement);
+    alloc_drop(sched, alloc);
+    return alloc;
+}
