@@ -19,14 +19,15 @@ bool elastic_create(struct elastic *elastic, const struct policy_setup *setup,
         !jobs_have_column(workload->jobs, "max_gpus"))
         diag_warn(setup->diag, "%s: %s has neither min_gpus nor max_gpus, so no job is resized",
                   setup->spec->name, workload->jobs->source);
-    return backlog_init(&elastic->overflow, setup) && backlog_init(&elastic->cpu_jobs, setup);
+    return pending_init(&elastic->overflow, setup, (struct pending_rules){0}) &&
+           pending_init(&elastic->cpu_jobs, setup, (struct pending_rules){0});
 }
 
 void elastic_destroy(void *self)
 {
     struct elastic *elastic = self;
-    backlog_free(&elastic->overflow);
-    backlog_free(&elastic->cpu_jobs);
+    pending_free(&elastic->overflow);
+    pending_free(&elastic->cpu_jobs);
     knapsack_free(&elastic->knapsack);
     mem_free(elastic->options);
     mem_free(elastic->sizes);
@@ -35,48 +36,78 @@ void elastic_destroy(void *self)
     mem_free(elastic->order);
 }
 
-bool elastic_notify(void *self, struct event event)
-{
-    struct elastic *elastic = self;
-    struct job *job = event.job;
-    if (event.type == EVENT_TIMER)
-        return true;
-    struct elastic_job *state = job_state(job);
-    struct backlog *backlog = job->profile->demand.gpus ? &elastic->overflow : &elastic->cpu_jobs;
-    if (event.type == EVENT_ARRIVAL) {
-        if (elastic->rules->tunes)
-            sched_tune(elastic->setup.sched, job);
-        return backlog_add(backlog, job, 0) || fail_memory(elastic->setup.diag);
-    }
-    if (state->member) {
-        list_remove(&state->link);
-        elastic->member_count--;
-    } else if (event.type == EVENT_CANCELLATION) {
-        backlog_remove(backlog, job);
-    }
-    return true;
-}
-
-static enum offer_result join(struct elastic *elastic, struct job *job)
+static enum pending_result join(struct elastic *elastic, struct job *job)
 {
     struct elastic_job *state = job_state(job);
     list_append(&elastic->members, &state->link);
     state->member = true;
     elastic->member_count++;
-    return OFFER_TAKEN;
+    return PENDING_TAKEN;
 }
 
-static enum offer_result admit(void *self, struct job *job)
+static struct pending_queue *queue_for(struct elastic *elastic, const struct job *job)
 {
-    struct elastic *elastic = self;
-    return elastic->member_count < elastic->window ? join(elastic, job) : OFFER_STOP;
+    return job->profile->demand.gpus ? &elastic->overflow : &elastic->cpu_jobs;
 }
 
-/* On GPUs that no member can use. */
-static enum offer_result start_early(void *self, struct job *job)
+static void make_smallest(struct elastic *elastic, struct job *job)
+{
+    if (job->profile->scaling)
+        sched_resize(elastic->setup.sched, job, job->profile->scaling->sizes);
+}
+
+/* A job waits at its smallest size, so that the queue passes over it only if no size would fit. */
+static void arrive(struct elastic *elastic, struct job *job)
+{
+    if (elastic->rules->tunes)
+        sched_tune(elastic->setup.sched, job);
+    if (job->profile->demand.gpus && !elastic->overflow.count &&
+        elastic->member_count < elastic->window) {
+        join(elastic, job);
+        return;
+    }
+    make_smallest(elastic, job);
+    pending_add(queue_for(elastic, job), &((struct elastic_job *)job_state(job))->pending, job,
+                (struct sort_key){0}, (struct pending_path){0});
+}
+
+static void forget(struct elastic *elastic, struct job *job)
+{
+    struct elastic_job *state = job_state(job);
+    pending_remove(queue_for(elastic, job), &state->pending);
+    if (state->member) {
+        list_remove(&state->link);
+        elastic->member_count--;
+    }
+}
+
+bool elastic_notify(void *self, struct event event)
+{
+    if (event.type == EVENT_ARRIVAL)
+        arrive(self, event.job);
+    else if (event_is_stop(event) || event.type == EVENT_CANCELLATION)
+        forget(self, event.job);
+    return true;
+}
+
+static enum pending_result admit(void *self, struct job *job)
 {
     struct elastic *elastic = self;
-    return sched_assign_fastest(elastic->setup.sched, job) ? join(elastic, job) : OFFER_PASSED;
+    return elastic->member_count < elastic->window ? join(elastic, job) : PENDING_STOP;
+}
+
+/* On GPUs that no member can use: at the size that the job asked for, or else at its smallest. */
+static enum pending_result start_early(void *self, struct job *job)
+{
+    struct elastic *elastic = self;
+    struct sched *sched = elastic->setup.sched;
+    if (job->profile->scaling) {
+        sched_resize(sched, job, workload_profile(elastic->setup.workload, job->spec));
+        if (sched_assign_fastest(sched, job))
+            return join(elastic, job);
+        make_smallest(elastic, job);
+    }
+    return sched_assign_fastest(sched, job) ? join(elastic, job) : PENDING_NO_ROOM;
 }
 
 static bool add_options(struct elastic *elastic, struct elastic_item *item,
@@ -205,7 +236,7 @@ static bool any_member_runs(struct elastic *elastic)
 bool elastic_decide(void *self)
 {
     struct elastic *elastic = self;
-    backlog_offer(&elastic->overflow, admit, elastic);
+    pending_offer(&elastic->overflow, admit, elastic);
     if (!gather(elastic, round_begins(&elastic->clock)))
         return fail_memory(elastic->setup.diag);
     if (elastic->knapsack.item_count) {
@@ -213,8 +244,8 @@ bool elastic_decide(void *self)
             return false;
         apply(elastic);
     }
-    backlog_offer(&elastic->overflow, start_early, elastic);
-    backlog_offer(&elastic->cpu_jobs, start_cpu_job, elastic->setup.sched);
+    pending_offer(&elastic->overflow, start_early, elastic);
+    pending_start_all(&elastic->cpu_jobs);
     clock_await(&elastic->clock, any_member_runs(elastic));
-    return true;
+    return pending_check(&elastic->overflow) && pending_check(&elastic->cpu_jobs);
 }

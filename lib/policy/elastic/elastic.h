@@ -7,7 +7,7 @@
 #define POLICY_ELASTIC_ELASTIC_H
 
 #include "base/heap.h"
-#include "policy/common/backlog.h"
+#include "policy/common/pending_queue.h"
 #include "policy/common/round_clock.h"
 #include "solve/knapsack.h"
 
@@ -42,9 +42,9 @@ struct elastic_item {
 
 /* An elastic policy's state for a job. */
 struct elastic_job {
-    struct timer place; /* in a backlog */
-    struct link link;   /* in elastic.members */
-    bool member;        /* it takes part in rounds */
+    struct link link;             /* in elastic.members */
+    bool member;                  /* it takes part in rounds */
+    struct pending_entry pending; /* in elastic.overflow or elastic.cpu_jobs */
 };
 
 /* The common state of elastic policies. */
@@ -55,8 +55,8 @@ struct elastic {
     struct link members;               /* the jobs that take part in rounds, in order of joining */
     size_t member_count;               /* the length of that list */
     size_t window;                     /* with this many members, a job joins only by starting */
-    struct backlog overflow;           /* GPU jobs that are not yet members */
-    struct backlog cpu_jobs;           /* waiting jobs that need no GPU */
+    struct pending_queue overflow;     /* GPU jobs that are not yet members */
+    struct pending_queue cpu_jobs;     /* waiting jobs that need no GPU */
 
     struct knapsack knapsack;        /* the problem of this decision */
     struct knapsack_option *options; /* the knapsack's options */

@@ -6,11 +6,11 @@ struct emitter {
     void *context;
 };
 
-static enum offer_result emit_cpu_job(void *context, struct job *job)
+static enum pending_result emit_cpu_job(void *context, struct job *job)
 {
     const struct emitter *emitter = context;
     emitter->emit(emitter->context, &(struct allocation_row){job, NULL, NO_TYPE, 1, NAN});
-    return OFFER_TAKEN;
+    return PENDING_TAKEN;
 }
 
 static void emit_rows(const struct share *share, struct emitter emitter)
@@ -45,7 +45,7 @@ bool share_allocate(void *self, void (*emit)(void *context, const struct allocat
     if (!share_admit(share, SIZE_MAX) || !share_plan(share) || !share_adopt(share, 0))
         return false;
     emit_rows(share, emitter);
-    backlog_offer(&share->cpu_jobs, emit_cpu_job, &emitter);
+    pending_offer(&share->cpu_jobs, emit_cpu_job, &emitter);
     return true;
 }
 

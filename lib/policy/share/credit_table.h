@@ -14,7 +14,7 @@
 #ifndef POLICY_SHARE_CREDIT_TABLE_H
 #define POLICY_SHARE_CREDIT_TABLE_H
 
-#include "policy/policy.h"
+#include "policy/common/pending_queue.h"
 #include "solve/program.h"
 
 /* Accounts are kept by slot. Slot k is time alone on type k. With pairs, slot type_count + k is
@@ -74,7 +74,6 @@ struct job_pair {
 
 /* A share policy's state for a job. */
 struct share_job {
-    struct timer place;       /* in a backlog */
     struct timer heap_entry;  /* in share.admissions, and later in the group's overflow_jobs */
     struct job_group *group;  /* NULL until the job is admitted to the program */
     struct account *accounts; /* by slot */
@@ -83,6 +82,7 @@ struct share_job {
     int32_t choice;           /* the candidate that the round chose for it, or NO_CANDIDATE */
     int slot;                 /* the slot that is charged for its time, or NO_SLOT if it waits */
     struct job_pair *pair;    /* the pair that is charged too, or NULL */
+    struct pending_entry pending; /* in share.newcomers or share.cpu_jobs */
 };
 
 /* Set the first five fields and zero the rest. */

@@ -95,11 +95,11 @@ static bool serve_members(struct share *share)
     return !open || serve_overflow(share);
 }
 
-static enum offer_result start_newcomer(void *self, struct job *job)
+static enum pending_result start_newcomer(void *self, struct job *job)
 {
     if (!types_with_room(self))
-        return OFFER_STOP;
-    return start_on_spare(self, job) ? OFFER_TAKEN : OFFER_PASSED;
+        return PENDING_STOP;
+    return start_on_spare(self, job) ? PENDING_TAKEN : PENDING_NO_ROOM;
 }
 
 bool round_fill(struct share *share)
@@ -109,6 +109,7 @@ bool round_fill(struct share *share)
         !serve_members(share))
         return false;
     rounds->freed = false;
-    backlog_offer(&share->newcomers, start_newcomer, share);
+    if (share->newcomers.count)
+        pending_offer(&share->newcomers, start_newcomer, share);
     return true;
 }

@@ -50,7 +50,8 @@ bool share_create(struct share *share, const struct policy_setup *setup,
                                            .with_pairs = pairs,
                                            .limit = rounds_of_credit(share, CREDIT_LIMIT),
                                            .arena = setup->arena};
-    return backlog_init(&share->newcomers, setup) && backlog_init(&share->cpu_jobs, setup);
+    return pending_init(&share->newcomers, setup, (struct pending_rules){0}) &&
+           pending_init(&share->cpu_jobs, setup, (struct pending_rules){0});
 }
 
 void share_finish(void *self)
@@ -68,8 +69,8 @@ void share_destroy(void *self)
     credit_table_free(&share->credits);
     rounds_free(&share->rounds);
     class_speeds_free(&share->class_speeds);
-    backlog_free(&share->newcomers);
-    backlog_free(&share->cpu_jobs);
+    pending_free(&share->newcomers);
+    pending_free(&share->cpu_jobs);
     timers_free(&share->admissions);
     solver_free(share->solver);
     mem_free(share->program.classes);
@@ -77,21 +78,34 @@ void share_destroy(void *self)
     mem_free(share->class_keys);
 }
 
+static void add_newcomer(struct share *share, struct job *job, usec key)
+{
+    pending_add(&share->newcomers, &share_job_of(job)->pending, job,
+                (struct sort_key){.order = key},
+                (struct pending_path){
+                    .types = share->objective->spare_types ? spare_types_of(share, job) : 0});
+}
+
 static bool arrive(struct share *share, struct job *job)
 {
-    if (!job->profile->demand.gpus)
-        return backlog_add(&share->cpu_jobs, job, 0) || fail_memory(share->setup.diag);
+    struct share_job *member = share_job_of(job);
+    if (!job->profile->demand.gpus) {
+        pending_add(&share->cpu_jobs, &member->pending, job, (struct sort_key){0},
+                    (struct pending_path){0});
+        return pending_check(&share->cpu_jobs);
+    }
     if (!class_speeds_add(&share->class_speeds, job, &share->program) ||
         (share->objective->arrive && !share->objective->arrive(share, job)))
         return false;
     if (!timers_reserve(&share->admissions, share->admissions.count + 1))
         return fail_memory(share->setup.diag);
     usec key = share->objective->order ? share->objective->order(job) : 0;
-    share_job_of(job)->heap_entry.order = job->submit_order;
-    timers_set(&share->admissions, &share_job_of(job)->heap_entry, key);
+    member->heap_entry.order = job->submit_order;
+    timers_set(&share->admissions, &member->heap_entry, key);
     share->gpu_jobs++;
     share->stale = true;
-    return backlog_add(&share->newcomers, job, key) || fail_memory(share->setup.diag);
+    add_newcomer(share, job, key);
+    return true;
 }
 
 void share_capacity_changed(void *self)
@@ -117,7 +131,8 @@ static void depart(struct share *share, struct job *job)
 static void cancel(struct share *share, struct job *job)
 {
     struct share_job *member = share_job_of(job);
-    backlog_remove(job->profile->demand.gpus ? &share->newcomers : &share->cpu_jobs, job);
+    pending_remove(job->profile->demand.gpus ? &share->newcomers : &share->cpu_jobs,
+                   &member->pending);
     if (member->group && !member->heap_entry.position)
         rounds_forget(&share->rounds, member);
     depart(share, job);
@@ -166,7 +181,7 @@ bool share_admit(struct share *share, size_t most)
             break;
         }
         timers_set(&share->admissions, &member->heap_entry, TIME_NEVER);
-        backlog_remove(&share->newcomers, job);
+        pending_remove(&share->newcomers, &member->pending);
         if (!credit_table_join(credits, job, identity))
             return fail_memory(share->setup.diag);
     }
@@ -216,18 +231,16 @@ bool share_adopt(struct share *share, size_t first_new)
 }
 
 /* Those that run without a share make way for those with one. */
-static bool recall_newcomers(struct share *share)
+static void recall_newcomers(struct share *share)
 {
     struct sched *sched = share->setup.sched;
     for (struct job *job = NULL; (job = sched_next_running(sched, job));) {
-        if (share_job_of(job)->group || !job->profile->demand.gpus)
+        const struct share_job *member = share_job_of(job);
+        if (member->group || !job->profile->demand.gpus)
             continue;
         sched_release(sched, job);
-        if (!backlog_add(&share->newcomers, job,
-                         share->admissions.entries[share_job_of(job)->heap_entry.position].time))
-            return false;
+        add_newcomer(share, job, share->admissions.entries[member->heap_entry.position].time);
     }
-    return true;
 }
 
 /* The program divides only the GPUs that are in service. */
@@ -255,8 +268,9 @@ static bool begin_round(struct share *share, usec now)
             !share_adopt(share, first_new))
             return false;
     }
-    return ((!share->admissions.count || recall_newcomers(share)) && round_start(share)) ||
-           fail_memory(share->setup.diag);
+    if (share->admissions.count)
+        recall_newcomers(share);
+    return round_start(share) || fail_memory(share->setup.diag);
 }
 
 /* Rounds that could change nothing are skipped. */
@@ -270,7 +284,8 @@ bool share_decide(void *self)
         return false;
     if (!new_round && !rounds->by_ratio && !round_fill(share))
         return fail_memory(share->setup.diag);
-    backlog_offer(&share->cpu_jobs, start_cpu_job, sched);
+    if (share->cpu_jobs.count)
+        pending_start_all(&share->cpu_jobs);
     clock_await(&rounds->clock, share->gpu_jobs && (share->stale || !rounds->steady));
-    return true;
+    return pending_check(&share->newcomers) && pending_check(&share->cpu_jobs);
 }

@@ -8,7 +8,6 @@
 #define POLICY_SHARE_SHARE_H
 
 #include "policy/actions.h"
-#include "policy/common/backlog.h"
 #include "policy/share/class_speeds.h"
 #include "policy/share/credit_table.h"
 #include "policy/share/rounds.h"
@@ -51,8 +50,8 @@ struct share {
     struct credit_table credits;       /* the jobs that are in the program */
     struct rounds rounds;              /* who runs now */
     struct class_speeds class_speeds;  /* the speeds that go into the program */
-    struct backlog newcomers;          /* GPU jobs that wait and are not yet in the program */
-    struct backlog cpu_jobs;           /* waiting jobs that need no GPU */
+    struct pending_queue newcomers;    /* GPU jobs that wait and are not yet in the program */
+    struct pending_queue cpu_jobs;     /* waiting jobs that need no GPU */
     struct timers admissions;          /* GPU jobs not yet in the program, running or not */
     size_t window;                     /* the most classes in a simulation's program */
     size_t gpu_jobs;                   /* how many are present */
