@@ -9,7 +9,7 @@ static int sized(const struct training *training, int usual, int tiny)
 static void mlp(struct training *training)
 {
     int width = sized(training, 1024, 7);
-    struct tensor data = alloc_data(training, training->batch, sized(training, 784, 5));
+    struct device_tensor data = alloc_data(training, training->batch, sized(training, 784, 5));
     struct dense first = dense_forward(training, data, width, true);
     struct dense second = dense_forward(training, first.out, width, true);
     classify(training, second.out, 10);
@@ -23,13 +23,13 @@ static void conv(struct training *training)
     enum { DEPTH = 3 };
     struct device *device = training->device;
     int side = sized(training, 32, 5), batch = training->batch;
-    struct tensor images[DEPTH + 1] = {alloc_data(training, batch * side * side, 3)};
+    struct device_tensor images[DEPTH + 1] = {alloc_data(training, batch * side * side, 3)};
     struct windows windows[DEPTH];
     struct dense layers[DEPTH];
     for (int l = 0; l < DEPTH; l++) {
         int step = l ? 2 : 1, out_side = (side - 1) / step + 1;
         windows[l] = (struct windows){batch, side, images[l].columns, step, out_side};
-        struct tensor patches =
+        struct device_tensor patches =
             alloc_tensor(training, batch * out_side * out_side, 9 * images[l].columns);
         patches.gradient = l ? patches.gradient : NULL;
         if (is_running(training))
@@ -38,9 +38,10 @@ static void conv(struct training *training)
         images[l + 1] = layers[l].out;
         side = out_side;
     }
-    struct tensor last = images[DEPTH];
+    struct device_tensor last = images[DEPTH];
     classify(training,
-             (struct tensor){last.value, last.gradient, batch, side * side * last.columns}, 10);
+             (struct device_tensor){last.value, last.gradient, batch, side * side * last.columns},
+             10);
     for (int l = DEPTH; is_running(training) && l--;) {
         dense_backward(training, &layers[l], false);
         if (l)
@@ -49,8 +50,9 @@ static void conv(struct training *training)
 }
 
 struct heads {
-    int count, tokens, width;           /* the last of one head */
-    struct tensor parts, scores, mixed; /* the first holds queries, keys and values side by side */
+    int count, tokens, width; /* the last of one head */
+    struct device_tensor parts, scores,
+        mixed; /* the first holds queries, keys and values side by side */
 };
 
 enum part { QUERIES, KEYS, VALUES };
@@ -131,7 +133,7 @@ static void attention(struct training *training)
                           .width = sized(training, 64, 2)};
     int rows = training->batch * heads.tokens, width = heads.count * heads.width;
     size_t count = (size_t)rows * (size_t)width;
-    struct tensor data = alloc_data(training, rows, width);
+    struct device_tensor data = alloc_data(training, rows, width);
     struct dense parts = dense_forward(training, data, 3 * width, false);
     heads.parts = parts.out;
     heads.scores = alloc_tensor(training, rows * heads.count, heads.tokens);
@@ -162,12 +164,12 @@ static void embedding(struct training *training)
 {
     struct device *device = training->device;
     int size = sized(training, 32, 3), width = sized(training, 64, 4);
-    struct tensor table =
+    struct device_tensor table =
         alloc_weights(training, sized(training, 1 << 16, 9), width, 1 / sqrt(size));
     struct bags bags = {
         alloc_indexes(training, (size_t)training->batch * (size_t)size, (uint32_t)table.rows),
         training->batch, size, width};
-    struct tensor sums = alloc_tensor(training, training->batch, width);
+    struct device_tensor sums = alloc_tensor(training, training->batch, width);
     if (is_running(training))
         device->ops->gather(device, sums.value, table.value, bags);
     struct dense top = dense_forward(training, sums, 2 * width, true);
@@ -182,9 +184,9 @@ static void stream(struct training *training)
 {
     struct device *device = training->device;
     int rows = training->batch, width = sized(training, 1 << 18, 6);
-    struct tensor data = alloc_data(training, rows, width),
-                  weights = alloc_weights(training, 1, width, 1);
-    struct tensor out = training->output = alloc_tensor(training, rows, width);
+    struct device_tensor data = alloc_data(training, rows, width),
+                         weights = alloc_weights(training, 1, width, 1);
+    struct device_tensor out = training->output = alloc_tensor(training, rows, width);
     if (!is_running(training))
         return;
     device->ops->scale_columns(device, out.value, data.value, weights.value, rows, width);

@@ -38,19 +38,20 @@ static void fill(struct training *training, float *at, size_t count, double devi
     device->ops->release_staging(device, cells);
 }
 
-struct tensor alloc_weights(struct training *training, int rows, int columns, double deviation)
+struct device_tensor alloc_weights(struct training *training, int rows, int columns,
+                                   double deviation)
 {
     float *gradient = training->gradients ? training->gradients + training->weights_taken : NULL;
     float *value = take(training, training->weights, &training->weights_taken, area(rows, columns));
     fill(training, value, area(rows, columns), deviation, 0);
-    return (struct tensor){value, gradient, rows, columns};
+    return (struct device_tensor){value, gradient, rows, columns};
 }
 
-struct tensor alloc_data(struct training *training, int rows, int columns)
+struct device_tensor alloc_data(struct training *training, int rows, int columns)
 {
     float *value = take(training, training->scratch, &training->scratch_taken, area(rows, columns));
     fill(training, value, area(rows, columns), 1, 0);
-    return (struct tensor){value, NULL, rows, columns};
+    return (struct device_tensor){value, NULL, rows, columns};
 }
 
 const int32_t *alloc_indexes(struct training *training, size_t count, uint32_t below)
@@ -60,10 +61,10 @@ const int32_t *alloc_indexes(struct training *training, size_t count, uint32_t b
     return (const int32_t *)(void *)at;
 }
 
-struct tensor alloc_tensor(struct training *training, int rows, int columns)
+struct device_tensor alloc_tensor(struct training *training, int rows, int columns)
 {
     float *value = take(training, training->scratch, &training->scratch_taken, area(rows, columns));
-    return (struct tensor){
+    return (struct device_tensor){
         value, take(training, training->scratch, &training->scratch_taken, area(rows, columns)),
         rows, columns};
 }
@@ -73,7 +74,8 @@ static struct operand matrix(const float *at, int pitch, bool transposed)
     return (struct operand){at, pitch, transposed, 0};
 }
 
-struct dense dense_forward(struct training *training, struct tensor in, int outputs, bool relu)
+struct dense dense_forward(struct training *training, struct device_tensor in, int outputs,
+                           bool relu)
 {
     struct dense layer = {.in = in, .out = alloc_tensor(training, in.rows, outputs), .relu = relu};
     struct device *device = training->device;
@@ -109,7 +111,7 @@ void dense_backward(struct training *training, const struct dense *layer, bool a
                                                  matrix(layer->in.gradient, inputs, false), 1});
 }
 
-void classify(struct training *training, struct tensor in, int classes)
+void classify(struct training *training, struct device_tensor in, int classes)
 {
     struct device *device = training->device;
     struct dense last = dense_forward(training, in, classes, false);
@@ -172,7 +174,7 @@ void training_update(struct training *training, float rate)
 double training_loss(struct training *training)
 {
     struct device *device = training->device;
-    struct tensor output = training->output;
+    struct device_tensor output = training->output;
     size_t count = area(output.rows, output.columns);
     float *values = calloc(count, sizeof *values);
     int32_t *labels = calloc((size_t)output.rows, sizeof *labels);

@@ -21,7 +21,7 @@ struct benchmark_model {
 extern const struct benchmark_model benchmark_models[]; /* ends with a NULL name */
 
 /* Floats on the device, [rows][columns], and beside them their gradients. */
-struct tensor {
+struct device_tensor {
     float *value, *gradient;
     int rows, columns;
 };
@@ -36,7 +36,7 @@ struct training {
     size_t weight_count;
     /* With labels, the output is class probabilities and the loss is cross-entropy. Without them,
      * the loss is half the output's mean square. */
-    struct tensor output;
+    struct device_tensor output;
     const int32_t *labels;
 
     /* The allocator of layers.c. A pass takes memory in the same order each time. */

@@ -380,7 +380,11 @@ static bool check_job(struct auditor *a, const struct row *first, const struct r
         audited->last_node = gang->node;
         before = gang;
     }
-    if (!(fabs(tab.part - 1) <= tab.tolerance + 1e-11))
+    usec cancel_time = a->in->cancel_times ? a->in->cancel_times[first->job] : TIME_NEVER;
+    if (audited->end_time > cancel_time)
+        return FAULT(a, &end[-1], "it runs after it was cancelled");
+    audited->done = fabs(tab.part - 1) <= tab.tolerance + 1e-11;
+    if (!audited->done && !(cancel_time != TIME_NEVER && tab.part < 1))
         return fail(a->diag, "job %s did %.12f of its work",
                     job_id(&a->in->jobs->specs[first->job]), tab.part);
     return true;
@@ -401,7 +405,7 @@ static bool check_jobs(struct auditor *a)
     for (const struct row *row = a->rows; jobs->after && row < a->rows + a->count; row++)
         for (uint32_t e = jobs->after_start[row->job]; e < jobs->after_start[row->job + 1]; e++) {
             usec ended = a->audited[jobs->after[e]].end_time;
-            if (ended == TIME_NONE || ended > row->start)
+            if (!a->audited[jobs->after[e]].done || ended > row->start)
                 return FAULT(a, row, "it runs before a job that it comes after has ended");
         }
     return true;

@@ -20,7 +20,8 @@ struct audit_inputs {
     usec overhead;
     const struct outages *outages; /* may be NULL */
     usec checkpoint;
-    const usec *after_delay; /* may be NULL */
+    const usec *after_delay;  /* may be NULL */
+    const usec *cancel_times; /* by job, TIME_NEVER for none; may be NULL */
 };
 
 /* What the timeline says of a job. The times are TIME_NONE if it never ran. */
@@ -29,6 +30,7 @@ struct audited_job {
     double gpu_seconds;
     int restarts;
     uint32_t last_node;
+    bool done; /* it did all of its work */
 };
 
 /* The timeline holds one policy. Fills an entry per job; false, with the fault, if it finds one. */

@@ -1,11 +1,15 @@
 #include "check.h"
 
 #include <setjmp.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 static struct test *tests, **last_test = &tests;
-static jmp_buf escape;
+static jmp_buf *escape;
+static bool failed;
 static char context[512];
 
 void check_register(struct test *test)
@@ -30,7 +34,8 @@ void check_failed(const char *file, int line, const char *format, ...)
     vprintf(format, arguments);
     va_end(arguments);
     printf(*context ? "\n# in: %s\n" : "%s\n", context);
-    longjmp(escape, 1);
+    failed = true;
+    longjmp(*escape, 1);
 }
 
 void check_equal(const char *file, int line, const char *what, long long got, long long expected)
@@ -54,18 +59,46 @@ void check_text(const char *file, int line, const char *what, const char *got, c
                      expected);
 }
 
+void check_part(void (*run)(const void *argument), const void *argument)
+{
+    jmp_buf here, *outer = escape;
+    escape = &here;
+    if (!setjmp(here))
+        run(argument);
+    escape = outer;
+}
+
+static void run_test(const void *test)
+{
+    ((const struct test *)test)->run();
+}
+
 static bool passes(const struct test *test)
 {
     *context = '\0';
-    if (setjmp(escape))
-        return false;
-    test->run();
-    return true;
+    failed = false;
+    check_part(run_test, test);
+    return !failed;
+}
+
+static struct sigaction earlier_action;
+
+/* The fault then happens again, under the handler that was there before. */
+static void report_crash(int signal)
+{
+    static const char intro[] = "# crashed in: ";
+    struct iovec parts[] = {
+        {(char *)intro, sizeof intro - 1}, {context, strlen(context)}, {(char *)"\n", 1}};
+    ssize_t written = writev(STDOUT_FILENO, parts, 3);
+    (void)written;
+    sigaction(signal, &earlier_action, NULL);
 }
 
 int main(int argc, char **argv)
 {
     int status = 0;
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = report_crash}, &earlier_action);
     for (const struct test *test = tests; test; test = test->next) {
         bool wanted = argc == 1;
         for (int i = 1; i < argc; i++)
@@ -74,7 +107,6 @@ int main(int argc, char **argv)
             continue;
         bool passed = passes(test);
         printf("%s %s\n", passed ? "ok" : "not ok", test->name);
-        fflush(stdout);
         status |= !passed;
     }
     return status;

@@ -18,6 +18,8 @@ struct test {
 void check_register(struct test *test);
 /* Ends the running test as failed. */
 noreturn void check_failed(const char *file, int line, const char *format, ...) PRINTF_LIKE(3, 4);
+/* Runs a part of the test. If the part fails, the test fails too, but goes on. */
+void check_part(void (*run)(const void *argument), const void *argument);
 /* Text to show if the test fails, such as the seed of the current case. */
 void check_context(const char *format, ...) PRINTF_LIKE(1, 2);
 

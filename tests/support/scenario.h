@@ -22,7 +22,10 @@ enum feature {
     /* These are apart from everything. */
     WITH_ELASTIC = 1 << 9, /* min_gpus and max_gpus */
     WITH_OUTAGES = 1 << 10,
-    WITH_DELAYS = 1 << 11, /* after_delay */
+    WITH_DELAYS = 1 << 11,           /* after_delay */
+    IN_SUBMIT_ORDER = 1 << 12,       /* the rows are sorted, so no job comes after a later one */
+    WITH_DISTINCT_SUBMITS = 1 << 13, /* for IN_SUBMIT_ORDER: no two jobs arrive together */
+    WITH_PLAIN_JOBS = 1 << 14,       /* no job asks for the cluster's CPUs, memory or partitions */
 };
 
 struct scenario {
@@ -30,12 +33,25 @@ struct scenario {
     struct throughputs throughputs;
     struct jobs jobs;
     struct workload workload;
-    struct sched_config config; /* round, overhead, solver and seed may be changed between runs */
-    struct sim_options options; /* as may these */
-    struct outcome *outcomes;   /* of the last run */
+    const char *jobs_text;                    /* the table that `jobs` was read from */
+    struct workload_options workload_options; /* what `workload` was bound with */
+
+    /* These three may be changed between runs. */
+    struct sched_config config;
+    struct sim_options options;
+    bool without_timeline; /* for scenario_start */
+
+    /* The last run. */
+    struct outcome *outcomes;
+    char *timeline; /* its text; NULL after scenario_run */
+    size_t timeline_bytes;
+    usec *cancel_times; /* by job; TIME_NEVER for one that was not cancelled */
+
     struct diag diag;
     struct arena arena;
-    char label[64];
+    char label[64];      /* names the scenario in a failure's message */
+    struct jobs no_jobs; /* for scenario_start_empty */
+    struct workload empty_workload;
     int files[8], file_count;
 };
 
@@ -44,6 +60,8 @@ void scenario_of(struct scenario *scenario, const char *cluster, const char *job
                  const char *throughputs);
 /* Binds the workload anew. A path with a newline in it is the table itself. */
 void scenario_rebind(struct scenario *scenario, struct workload_options options);
+/* Replaces the jobs, and binds the workload anew. */
+void scenario_set_jobs(struct scenario *scenario, const char *jobs);
 /* Some 40 jobs, in whole seconds so that events coincide, with users, entities, weights, classes,
  * estimates, deadlines and prices. */
 void scenario_random(struct scenario *scenario, uint64_t seed, unsigned features);
@@ -51,13 +69,27 @@ void scenario_random(struct scenario *scenario, uint64_t seed, unsigned features
 uint64_t scenario_seeds(uint64_t usual);
 void scenario_free(struct scenario *scenario);
 
+/* Formats a text that lasts until scenario_free. */
+char *scenario_text(struct scenario *scenario, const char *format, ...) PRINTF_LIKE(2, 3);
 /* A file with this text, which lasts until scenario_free. */
 const char *scenario_file(struct scenario *scenario, const char *text);
 
+/* Runs to the end without a timeline, and fills the outcomes. */
 void scenario_run(struct scenario *scenario, const char *policy, const char *placer);
-/* The same, and audits the timeline, checks the outcomes against it, and that no job is left
- * unfinished. */
+/* Runs to the end with a timeline, and calls scenario_check. */
 void scenario_audit(struct scenario *scenario, const char *policy, const char *placer);
+
+/* Starts a run that the test steps itself. */
+struct sim *scenario_start(struct scenario *scenario, const char *policy, const char *placer);
+/* Starts a run without jobs. The test must submit all of the scenario's jobs, in their order. */
+struct sim *scenario_start_empty(struct scenario *scenario, const char *policy, const char *placer);
+/* Cancels a job now, and notes that for the auditor. */
+void scenario_cancel(struct scenario *scenario, struct sim *sim, uint32_t job);
+/* Runs to the end, fills the outcomes and the timeline, and frees `sim`. */
+void scenario_finish(struct scenario *scenario, struct sim *sim);
+/* Audits the last run's timeline, and checks that the outcomes agree with it and that no job is
+ * left unfinished. */
+void scenario_check(struct scenario *scenario);
 
 /* Checks the last run's start or end times, written in seconds as "0 10 -", with - for none. */
 #define CHECK_STARTS(scenario, expected) CHECK_TEXT(scenario_times(scenario, false), expected)

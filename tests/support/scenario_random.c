@@ -90,7 +90,7 @@ static double pick_gpus(struct maker *maker)
 {
     if (sometimes(maker, WITH_OVERSIZED, 15))
         return 100;
-    if (sometimes(maker, WITH_HOSTS, 10))
+    if (!(maker->features & WITH_PLAIN_JOBS) && sometimes(maker, WITH_HOSTS, 10))
         return 0;
     if (sometimes(maker, WITH_FRACTIONS, 3))
         return pick(maker, 1, 9) / 10.0;
@@ -115,11 +115,15 @@ static void write_job(struct maker *maker, int job, int submit)
     fprintf(out, "%s,", pick(maker, 0, 2) ? "guaranteed" : "opportunistic");
     fprintf(out, "%d,", duration * pick(maker, 5, 30) / 10);
     fprintf(out, "%d,", submit + duration * pick(maker, 1, 8));
-    fprintf(out, "%g,", fmax(1, ceil(gpus)) * pick(maker, 1, 8));
-    fprintf(out, "%g,", fmax(1, ceil(gpus)) * pick(maker, 4, 28));
+    bool plain = maker->features & WITH_PLAIN_JOBS;
+    fprintf(out, "%g,", plain ? 0 : fmax(1, ceil(gpus)) * pick(maker, 1, 8));
+    fprintf(out, "%g,", plain ? 0 : fmax(1, ceil(gpus)) * pick(maker, 4, 28));
     fprintf(out, "%s,",
             sometimes(maker, WITH_TYPES, 6) ? type_names[pick(maker, 0, maker->types - 1)] : "");
-    fprintf(out, "%s,", sometimes(maker, WITH_PARTITIONS, 8) ? "" : user % 2 ? "p1" : "p0");
+    fprintf(out, "%s,",
+            plain || sometimes(maker, WITH_PARTITIONS, 8) ? ""
+            : user % 2                                    ? "p1"
+                                                          : "p0");
     if (job && sometimes(maker, WITH_AFTER, 6))
         fprintf(out, "j%d", pick(maker, 0, job - 1));
     fputc(',', out);
@@ -138,8 +142,12 @@ static void write_jobs(struct maker *maker)
           "max_gpus\n",
           maker->out);
     int span = pick(maker, 0, 7) ? pick(maker, 10, 400) : 0;
-    for (int job = 0; job < JOBS; job++)
-        write_job(maker, job, 10 * pick(maker, 0, span));
+    int least_gap = maker->features & WITH_DISTINCT_SUBMITS ? 1 : 0;
+    for (int job = 0, tick = 0; job < JOBS; job++) {
+        tick = maker->features & IN_SUBMIT_ORDER ? tick + pick(maker, least_gap, 1 + span / JOBS)
+                                                 : pick(maker, 0, span);
+        write_job(maker, job, 10 * tick);
+    }
 }
 
 static void write_outages(struct maker *maker)

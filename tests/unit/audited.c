@@ -1,5 +1,6 @@
 /* Every policy with every placer, on random cases, before the auditor. */
 #include "../support/audit.h"
+#include "../support/policy_specs.h"
 #include "../support/scenario.h"
 
 #include "base/random.h"
@@ -12,24 +13,11 @@ static unsigned features_for(uint64_t seed)
     return seed % 2 ? features : features & ~(WITH_HOSTS | WITH_FRACTIONS | WITH_PARTITIONS);
 }
 
-/* As it is named, unless it cannot do without an option or would take long. */
-static const char *sample_spec(const char *name, bool placer)
-{
-    static const char *const policy_specs[] = {
-        "external:command=external-fifo", "optimal:work=20:variables=600", "lp-round:variables=600",
-        "search:evaluations=200",         "learned:model=untrained",       NULL};
-    static const char *const placer_specs[] = {"learned:model=untrained", NULL};
-    for (const char *const *spec = placer ? placer_specs : policy_specs; *spec; spec++)
-        if (!strncmp(*spec, name, strlen(name)) && (*spec)[strlen(name)] == ':')
-            return *spec;
-    return name;
-}
-
 static void audit_policy(struct scenario *scenario, const struct policy *policy, const char *placer)
 {
-    const char *typed = sample_spec(policy->name, false);
-    if (!(policy->needs & NEEDS_RECORD))
-        scenario_audit(scenario, typed, sample_spec(placer, true));
+    const char *spec = policy_spec(policy->name);
+    if (!(policy->needs & NEEDS_RECORD) && policy_is_picked(spec))
+        scenario_audit(scenario, spec, placer_spec(placer));
 }
 
 TEST(every_policy_with_every_placer)

@@ -1,0 +1,134 @@
+#include "policy_specs.h"
+
+#include "check.h"
+
+#include "sched/sched.h"
+
+#include <regex.h>
+#include <stdlib.h>
+
+#define PLACERS_POLICY "srtf"
+
+static const char *const required_policy_options[] = {
+    "external:command=external-fifo", "optimal:work=20:variables=600", "lp-round:variables=600",
+    "search:evaluations=200",         "learned:model=untrained",       NULL};
+static const char *const required_placer_options[] = {"learned:model=untrained", NULL};
+
+/* One line for each option that takes a policy down another path. */
+static const char *const policy_variants[] = {
+    "fifo:skip=yes",
+    "fifo:aware=no",
+    "backfill:depth=3:estimate=predicted",
+    "backfill:depth=all:noise=1:aware=no",
+    "sjf:aging=0.5:estimate=column",
+    "srsf:estimate=predicted:noise=0.5",
+    "edf:admit=yes",
+    "edf:preempt=no",
+    "round-robin:quantum=30",
+    "gittins:thresholds=200/1000:promote=3",
+    "gittins:thresholds=none:tick=60",
+    "e-las:thresholds=100/1000",
+    "las:thresholds=100/1000",
+    "las:thresholds=100/1000:order=start:move=no",
+    "las:thresholds=200:promote=2:tick=30",
+    "las:thresholds=none:tick=60:aware=no",
+    "gandiva:pairs=no",
+    "priority:preempt=class:skip=no",
+    "priority:user_quota=8:borrow=yes",
+    "fair-share:backfill=yes",
+    "fair-share:algorithm=classic:skip=yes:period=0:priority=500",
+    "drf:by=entity:skip=no",
+    "tetris:by=entity:estimate=predicted",
+    "antman:user_quota=8",
+    "max-min:pairs=yes",
+    "max-min:aware=no:resolve=120",
+    "min-cost:slo=yes",
+    "hierarchical:within=fifo",
+    "allox:window=4",
+    "flow:preempt=no",
+    NULL,
+};
+
+static const char *const placer_variants[] = {"pack:strict=yes", "spread:split=no",
+                                              "best-fit:steps=100", NULL};
+
+static const char *with_options(const char *name, const char *const *specs)
+{
+    for (size_t length = strlen(name); *specs; specs++)
+        if (!strncmp(*specs, name, length) && (*specs)[length] == ':')
+            return *specs;
+    return name;
+}
+
+const char *policy_spec(const char *name)
+{
+    return with_options(name, required_policy_options);
+}
+
+const char *placer_spec(const char *name)
+{
+    return with_options(name, required_placer_options);
+}
+
+static bool is_picked(const char *spec, const char *variable, const char *other_variable)
+{
+    const char *pattern = getenv(variable);
+    if (!pattern)
+        return !getenv(other_variable);
+    regex_t regex;
+    CHECK(regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB) == 0);
+    bool picked = regexec(&regex, spec, 0, NULL, 0) == 0;
+    regfree(&regex);
+    return picked;
+}
+
+bool policy_is_picked(const char *spec)
+{
+    return is_picked(spec, "POLICIES", "PLACERS");
+}
+
+struct spec_case {
+    const char *policy, *placer;
+    enum spec_filter filter;
+    property *check;
+};
+
+static void run_case(const void *argument)
+{
+    const struct spec_case *c = argument;
+    struct arena arena = {0};
+    struct diag diag = {0};
+    struct policy_choice policy;
+    struct placer_choice placer;
+    CHECK_OK(policy_choose(&policy, c->policy, &arena, &diag), &diag);
+    CHECK_OK(placer_choose(&placer, c->placer, &arena, &diag), &diag);
+    bool online = !policy_needs_trace(&policy) && !placer_needs_trace(&placer);
+    bool wanted = !(policy.policy->needs & NEEDS_RECORD) && (online || c->filter == ALL_SPECS);
+    arena_free(&arena);
+    if (wanted)
+        c->check(c->policy, c->placer);
+}
+
+static void check_policy(enum spec_filter filter, property *check, const char *spec)
+{
+    if (policy_is_picked(spec))
+        check_part(run_case, &(struct spec_case){spec, "pack", filter, check});
+}
+
+static void check_placer(enum spec_filter filter, property *check, const char *spec)
+{
+    if (is_picked(spec, "PLACERS", "POLICIES"))
+        check_part(run_case, &(struct spec_case){PLACERS_POLICY, spec, filter, check});
+}
+
+void for_each_spec(enum spec_filter filter, property *check)
+{
+    for (const struct policy *const *policy = policies; *policy; policy++)
+        check_policy(filter, check, policy_spec((*policy)->name));
+    for (const char *const *spec = policy_variants; *spec; spec++)
+        check_policy(filter, check, *spec);
+    for (const struct placer *const *placer = placers; *placer; placer++)
+        check_placer(filter, check, placer_spec((*placer)->name));
+    for (const char *const *spec = placer_variants; *spec; spec++)
+        check_placer(filter, check, *spec);
+}
