@@ -99,7 +99,15 @@ static size_t add_scope(struct scope *scopes, size_t count, struct scope scope)
     return count;
 }
 
-static void warn_of_worst(const struct workload *workload, const double *work, usec span,
+/* By profile, in GPU-microseconds at speed 1. */
+struct offered {
+    double *work;
+    /* The part that would be done by the last arrival if no job waited. Unless that alone is too
+     * much, the jobs need not queue, however short the time in which they arrive. */
+    double *early_work;
+};
+
+static void warn_of_worst(const struct workload *workload, struct offered offered, usec span,
                           struct diag *diag)
 {
     struct scope scopes[MOST_SCOPES];
@@ -107,7 +115,7 @@ static void warn_of_worst(const struct workload *workload, const double *work, u
     type_set used = 0;
     for (size_t id = 0; id < workload->profile_count; id++) {
         const struct demand *demand = &workload->profiles[id].demand;
-        if (work[id] > 0)
+        if (offered.work[id] > 0)
             count = add_scope(scopes, count, (struct scope){demand->types, demand->partition});
         used |= demand->types;
     }
@@ -115,7 +123,9 @@ static void warn_of_worst(const struct workload *workload, const double *work, u
         count = add_scope(scopes, count, (struct scope){used, NO_NAME});
     double loads[MOST_SCOPES];
     for (size_t i = 0; i < count; i++)
-        loads[i] = load_on(workload, work, scopes[i], span);
+        loads[i] = load_on(workload, offered.early_work, scopes[i], span) > 1
+                       ? load_on(workload, offered.work, scopes[i], span)
+                       : 0;
     for (int told = 0; count && told < MOST_WARNINGS; told++) {
         size_t worst = 0;
         for (size_t i = 1; i < count; i++)
@@ -130,17 +140,24 @@ static void warn_of_worst(const struct workload *workload, const double *work, u
 void workload_warn_load(const struct workload *workload, struct diag *diag)
 {
     const struct jobs *jobs = workload->jobs;
-    usec span = jobs->specs[workload->by_submit[jobs->count - 1]].submit_time -
-                jobs->specs[workload->by_submit[0]].submit_time;
-    /* Jobs that all come at once have no rate of arrival. */
-    double *work = span > 0 ? mem_calloc(workload->profile_count, sizeof *work) : NULL;
-    if (!work)
+    if (!jobs->count)
         return;
+    usec last = jobs->specs[workload->by_submit[jobs->count - 1]].submit_time;
+    usec span = last - jobs->specs[workload->by_submit[0]].submit_time;
+    /* Jobs that all come at once have no rate of arrival. */
+    double *sums = span > 0 ? mem_calloc(workload->profile_count, 2 * sizeof *sums) : NULL;
+    if (!sums)
+        return;
+    struct offered offered = {sums, sums + workload->profile_count};
     for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++) {
         const struct job_profile *profile = workload_profile(workload, spec);
-        if (profile->demand.types)
-            work[profile->id] += workload_work(workload, spec) * profile->gpus;
+        if (!profile->demand.types)
+            continue;
+        double work = workload_work(workload, spec),
+               until_last = (double)(last - spec->submit_time);
+        offered.work[profile->id] += work * profile->gpus;
+        offered.early_work[profile->id] += (work < until_last ? work : until_last) * profile->gpus;
     }
-    warn_of_worst(workload, work, span, diag);
-    mem_free(work);
+    warn_of_worst(workload, offered, span, diag);
+    mem_free(sums);
 }

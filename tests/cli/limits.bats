@@ -1,0 +1,97 @@
+# --limits, --entities, --preempted and draining, on cases small enough to work out by hand.
+
+load helpers
+
+# starts CLUSTER OPTION...: the start times of jobs.csv under sjf, which takes equal jobs in order.
+starts() {
+    simulate --policy sjf --cluster "$@" jobs.csv | cells start_time
+}
+
+@test "each user has a limit of their own, and a named row replaces it" {
+    printf '%s\n' job_id,num_gpus,duration,user a,4,10,ann b,4,10,ann c,4,10,bob d,4,10,bob e,4,10, >jobs.csv
+    printf '%s\n' user,gpus '*,4' >limits.csv
+    same "$(starts 32 --limits limits.csv)" "0 10 0 10 0"
+    echo bob,8 >>limits.csv
+    same "$(starts 32 --limits limits.csv)" "0 10 0 0 0"
+}
+
+@test "CPUs, memory and running jobs are limited by class, partition and entity" {
+    printf '%s\n' job_id,num_gpus,duration,cpus,memory_gb,class,partition,entity \
+        a,1,10,6,1,x,, b,1,10,6,1,x,, c,1,10,1,40,,p, d,1,10,1,40,,p, e,1,10,1,1,,,org/s \
+        f,1,10,1,1,,,org/t >jobs.csv
+    printf '%s\n' class,partition,entity,cpus,memory_gb,running_jobs x,,,10,, ,p,,,64, ,,org,,,1 >limits.csv
+    same "$(starts 8 --limits limits.csv)" "0 10 0 10 0 10"
+}
+
+@test "a limit on one GPU type sends the next job to another" {
+    printf '%s\n' job_id,num_gpus,duration a,2,100 b,2,100 >jobs.csv
+    printf '%s\n' gpu_type,gpus h100,2 >limits.csv
+    same "$(simulate --cluster h100:8,v100:8 --speed h100=2,v100=1 --limits limits.csv jobs.csv | cells end_time)" "50 100"
+}
+
+@test "a job above a limit is rejected, and one that reaches its wall time is stopped" {
+    printf '%s\n' job_id,num_gpus,duration,estimate wide,8,10, stated,1,10,7200 long,1,5000, \
+        exact,1,3600, >jobs.csv
+    printf '%s\n' gpus,wall_time 4,1h >limits.csv
+    simulate --cluster 8 --limits limits.csv jobs.csv >results.csv 2>errors
+    same "$(cells status,end_time <results.csv)" "rejected, rejected, timeout,3600 done,3600"
+    contains "$(cat errors)" 'rejected 2 jobs that alone are above a quota or limit, such as "wide" (line 2)'
+    same "$(metrics results.csv | cells jobs,rejected)" 4,2
+}
+
+@test "an entity borrows up to its limit, and only what others lend" {
+    printf '%s\n' job_id,num_gpus,duration,entity a,4,10,x b,4,10,x c,4,10,x d,4,10,x >jobs.csv
+    printf '%s\n' entity,quota_gpus,borrow_gpus,lend_gpus x,4,, y,12,, >entities.csv
+    same "$(starts 16 --entities entities.csv)" "0 10 20 30"
+    printf '%s\n' entity,quota_gpus,borrow_gpus,lend_gpus x,4,8, y,12,, >entities.csv
+    same "$(starts 16 --entities entities.csv)" "0 0 0 10"
+    printf '%s\n' entity,quota_gpus,borrow_gpus,lend_gpus x,4,8, y,12,,4 >entities.csv
+    same "$(starts 16 --entities entities.csv)" "0 0 10 10"
+}
+
+@test "several schedulers count against one limit" {
+    printf '%s\n' job_id,num_gpus,duration a,1,10 b,1,10 >jobs.csv
+    printf '%s\n' running_jobs 1 >limits.csv
+    same "$(starts 8 --limits limits.csv --schedulers 2)" "0 10"
+}
+
+@test "a preempted job keeps its work, or goes back to its last checkpoint" {
+    printf '%s\n' job_id,submit_time,num_gpus,duration long,0,1,100 short,50,1,10 >jobs.csv
+    ends() { simulate --cluster 1 --policy srtf "$@" jobs.csv | cells end_time; }
+    same "$(ends --preempted resume)" "110 60"
+    same "$(ends --preempted restart)" "160 60"
+    same "$(ends --preempted restart --checkpoint 20)" "120 60"
+}
+
+@test "a draining node keeps its job and takes no other" {
+    printf '%s\n' job_id,submit_time,num_gpus,duration a,0,1,1000 b,20,1,10 >jobs.csv
+    printf '%s\n' node,start_time,end_time,state gpu-0,10,2000,drain >outages.csv
+    same "$(simulate --cluster 2 --outages outages.csv --policy fifo,max-min jobs.csv |
+        cells start_time,end_time,preemptions)" "0,1000,0 2000,2010,0 0,1000,0 2000,2010,0"
+}
+
+@test "a bad limit names its file, line and cause" {
+    printf '%s\n' job_id,num_gpus,duration a,1,10 >jobs.csv
+    printf '%s\n' user,gpus ann,4 bob,-1 >limits.csv
+    refuses 1 "limits.csv:3: gpus:" simulate --cluster 1 --limits limits.csv jobs.csv
+    printf '%s\n' user,max ann,4 >limits.csv
+    refuses 1 'missing column "gpus"' simulate --cluster 1 --limits limits.csv jobs.csv
+    printf '%s\n' entity,lend_gpus x,4 >entities.csv
+    refuses 1 "entities.csv:2: lend_gpus: it needs a quota_gpus" \
+        simulate --cluster 1 --entities entities.csv jobs.csv
+}
+
+@test "jobs that fit together are no overload, however closely they arrive" {
+    printf '%s\n' job_id,submit_time,num_gpus,duration a,0,2,9000 b,1,2,9000 c,2,2,9000 >jobs.csv
+    same "$(starts 6 2>errors)" "0 1 2"
+    same "$(wc -c <errors)" 0
+}
+
+@test "a job that always fails before it saves is given up, and the others go on" {
+    printf '%s\n' job_id,num_gpus,duration huge,64,60d next,1,60 >jobs.csv
+    simulate --cluster a100:70x1 --mtbf 3d --repair 60 jobs.csv >results.csv 2>errors
+    same "$(cells status <results.csv)" "unfinished done"
+    contains "$(cat errors)" "give --checkpoint"
+    same "$(simulate --cluster a100:70x1 --mtbf 3d --repair 60 --checkpoint 20m jobs.csv |
+        cells status)" "done done"
+}
