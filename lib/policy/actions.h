@@ -8,6 +8,8 @@
 
 #include "policy/job.h"
 
+struct capacity;
+struct placement;
 struct sched;
 
 enum { RESOURCE_GPUS, RESOURCE_CPUS, RESOURCE_MEMORY, RESOURCE_COUNT };
@@ -29,6 +31,15 @@ MUST_USE bool sched_assign_fastest(struct sched *sched, struct job *job);
 /* The same on the GPU group's type: on that GPU group if it has the room, else where the placer
  * says. */
 MUST_USE bool sched_assign_near(struct sched *sched, struct job *job, uint32_t gpu_group);
+/* For a policy that chooses GPUs itself, to be called in create. Counts of GPUs then never suffice,
+ * and the result always shows what is free, as staged. NULL on failure. */
+const struct capacity *sched_watch_capacity(struct sched *sched);
+/* Gives a job exactly these GPUs of the type, after sched_watch_capacity. The placement is copied.
+ * False if they are not free, or if anything else keeps the job from them. */
+MUST_USE bool sched_assign_at(struct sched *sched, struct job *job, int type,
+                              const struct placement *placement);
+/* The GPUs that a job ran on before this decision, after sched_watch_capacity; else NULL. */
+const struct placement *sched_last_placement(const struct job *job);
 /* Only onto the very GPUs that it ran on before this decision, if they are still free. */
 MUST_USE bool sched_assign_back(struct sched *sched, struct job *job);
 /* Two jobs that hold nothing, onto the same GPUs. Their paired speeds must be above 0. */
@@ -57,7 +68,7 @@ bool sched_staged(const struct job *job);
 int sched_staged_type(const struct job *job); /* NO_TYPE if it holds no GPU */
 struct job *sched_staged_partner(const struct job *job);
 int32_t sched_idle_gpus(const struct sched *sched, int type); /* wholly idle */
-/* All of the type's, but for those on nodes that are down. */
+/* The type's GPUs in service: all but those on nodes that are down, or idle on draining nodes. */
 int32_t sched_gpus_up(const struct sched *sched, int type);
 /* The GPU group of a running job's first GPU, as applied; NO_NAME if it has none. */
 uint32_t sched_first_group(const struct sched *sched, const struct job *job);

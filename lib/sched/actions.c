@@ -108,6 +108,15 @@ bool sched_assign_near(struct sched *sched, struct job *job, uint32_t gpu_group)
     return assigned;
 }
 
+bool sched_assign_at(struct sched *sched, struct job *job, int type,
+                     const struct placement *placement)
+{
+    sched->wanted_gpus = placement;
+    bool assigned = sched_assign(sched, job, type);
+    sched->wanted_gpus = NULL;
+    return assigned;
+}
+
 bool sched_assign_any(struct sched *sched, struct job *job, type_set types)
 {
     struct gpu_alloc *best = NULL;

@@ -88,7 +88,7 @@ struct gpu_alloc *offer(struct sched *sched, const struct job *job, int type)
     if ((!counted && !sched->capacity.drains) || is_bound_elsewhere(sched, job, type) ||
         !within_limits(sched, job, type))
         return NULL;
-    if (job->alloc && job->alloc->type == type && can_go_back(sched, job))
+    if (job->alloc && job->alloc->type == type && !sched->wanted_gpus && can_go_back(sched, job))
         return job->alloc;
     if (!counted)
         return NULL;

@@ -60,6 +60,14 @@ static bool place_pinned(struct sched *sched, struct gpu_alloc *alloc, const str
     return true;
 }
 
+static bool place_on_wanted_gpus(struct sched *sched, struct gpu_alloc *alloc,
+                                 const struct job *job)
+{
+    struct pinned_placement wanted = {*sched->wanted_gpus, alloc->type, true};
+    return !capacity_is_draining(&sched->capacity, &wanted.placement) &&
+           place_pinned(sched, alloc, job, &wanted) && !would_stall(alloc, job);
+}
+
 static bool place_on_wanted_group(struct sched *sched, struct gpu_alloc *alloc,
                                   const struct place_request *request)
 {
@@ -91,6 +99,8 @@ bool alloc_place(struct sched *sched, struct gpu_alloc *alloc, const struct job 
     alloc->placement = empty;
     alloc->placed_for = job->spec;
     const struct pinned_placement *pinned = pinned_placement_of(sched, job);
+    if (sched->wanted_gpus)
+        return !(pinned && pinned->only) && place_on_wanted_gpus(sched, alloc, job);
     if (pinned && place_pinned(sched, alloc, job, pinned))
         return true;
     if (pinned && pinned->only && !sched->counts_suffice)

@@ -54,8 +54,9 @@ struct sched {
      * nothing is chosen or booked, and every placement names the GPU group's first GPUs. */
     bool counts_only;
     int32_t idle[MAX_TYPES], down[MAX_TYPES];
-    int64_t power;         /* as staged, if it is capped */
-    uint32_t wanted_group; /* during sched_assign_near, else NO_GROUP */
+    int64_t power;                       /* as staged, if it is capped */
+    uint32_t wanted_group;               /* during sched_assign_near, else NO_GROUP */
+    const struct placement *wanted_gpus; /* during sched_assign_at, else NULL */
 
     bool failed; /* a call that returns no status has failed; the diag says why */
     usec now;

@@ -24,7 +24,23 @@ int32_t sched_idle_gpus(const struct sched *sched, int type)
 
 int32_t sched_gpus_up(const struct sched *sched, int type)
 {
-    return sched->capacity.cluster->types[type].gpus - sched->down[type];
+    const struct capacity *capacity = &sched->capacity;
+    const struct pool *pool = capacity_pool(capacity, NO_NAME, type);
+    int32_t gpus = pool->gpus - sched->down[type];
+    for (uint32_t i = 0; capacity->drains && i < pool->node_count; i++)
+        if (capacity->nodes[pool->pool_nodes[i].node].drains)
+            gpus -= capacity->gpu_groups[pool->pool_nodes[i].gpu_group].idle;
+    return gpus;
+}
+
+const struct capacity *sched_watch_capacity(struct sched *sched)
+{
+    return sched_track_nodes(sched) ? &sched->capacity : NULL;
+}
+
+const struct placement *sched_last_placement(const struct job *job)
+{
+    return job->alloc ? sched_placement(job) : NULL;
 }
 
 uint32_t sched_first_group(const struct sched *sched, const struct job *job)

@@ -15,8 +15,8 @@ bool elastic_create(struct elastic *elastic, const struct policy_setup *setup,
     elastic->window = WINDOW + 2 * (size_t)workload->cluster->gpus;
     elastic->knapsack.type_count = workload->cluster->type_count;
     list_init(&elastic->members);
-    if (workload->jobs->count && !jobs_have_column(workload->jobs, "min_gpus") &&
-        !jobs_have_column(workload->jobs, "max_gpus"))
+    if (jobs_lack_column(workload->jobs, "min_gpus") &&
+        jobs_lack_column(workload->jobs, "max_gpus"))
         diag_warn(setup->diag, "%s: %s has neither min_gpus nor max_gpus, so no job is resized",
                   setup->spec->name, workload->jobs->source);
     return pending_init(&elastic->overflow, setup, (struct pending_rules){0}) &&
@@ -240,7 +240,7 @@ bool elastic_decide(void *self)
     if (!gather(elastic, round_begins(&elastic->clock)))
         return fail_memory(elastic->setup.diag);
     if (elastic->knapsack.item_count) {
-        if (!elastic->rules->choose(elastic))
+        if (!elastic_choose_within_limits(elastic))
             return false;
         apply(elastic);
     }

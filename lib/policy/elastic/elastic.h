@@ -78,8 +78,8 @@ void elastic_destroy(void *self);
 
 /* The fields of a `struct policy` that all elastic policies have alike. */
 #define ELASTIC_POLICY                                                                             \
-    .shape = "elastic", .job_bytes = sizeof(struct elastic_job), .notify = elastic_notify,         \
-    .decide = elastic_decide
+    .shape = "elastic", .resizes = true, .job_bytes = sizeof(struct elastic_job),                  \
+    .notify = elastic_notify, .decide = elastic_decide
 
 /* The item's options and its chosen one. */
 static inline struct knapsack_item *selection_of(const struct elastic *elastic,
@@ -87,6 +87,10 @@ static inline struct knapsack_item *selection_of(const struct elastic *elastic,
 {
     return &elastic->knapsack.items[item - elastic->items];
 }
+
+/* Has the policy choose, among options that the jobs' limits allow together. It may remove items
+ * and options, and releases a running job that has none left (within_limits.c). */
+MUST_USE bool elastic_choose_within_limits(struct elastic *elastic);
 
 /* The steps that policies choose by (size_selection.c). */
 

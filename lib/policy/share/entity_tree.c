@@ -1,6 +1,7 @@
 #include "policy/share/entity_tree.h"
 
 #include "base/parse.h"
+#include "resource/quota_tree.h"
 
 #include <stdlib.h>
 
@@ -57,7 +58,7 @@ bool tree_create(struct entity_tree *tree, const struct policy_setup *setup,
     tree->column = column;
     tree->fifo_leaves = spec_value(setup->spec, "within")->word == 1;
     if (!share_create(&tree->share, setup, objective) ||
-        !entities_load(&tree->entities, spec_value(setup->spec, "entities")->text, setup->diag))
+        !entities_copy(&tree->entities, &setup->quotas->entities, setup->diag))
         return false;
     tree->listed = tree->entities.count;
     return resolve(tree, "(none)", &tree->unnamed) && apply_weights(tree, setup);

@@ -17,7 +17,7 @@ static bool create(void *self, const struct policy_setup *setup)
     static const struct objective objective = {solve_hierarchical, "lowest_entity_level",
                                                TREE_OBJECTIVE};
     const struct jobs *jobs = setup->workload->jobs;
-    if (jobs->count && !jobs_have_column(jobs, "entity") && !jobs_have_column(jobs, "user"))
+    if (jobs_lack_column(jobs, "entity") && jobs_lack_column(jobs, "user"))
         return fail(setup->diag, "%s: policy hierarchical needs an entity or a user column",
                     jobs->source);
     return tree_create(self, setup, &objective, BY_ENTITY_OR_USER);

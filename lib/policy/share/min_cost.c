@@ -216,7 +216,7 @@ static bool create(void *state, const struct policy_setup *setup)
     struct min_cost *self = state;
     self->slo = spec_flag(setup->spec, "slo");
     self->by_sum = spec_value(setup->spec, "objective")->word == 1;
-    if (self->slo && !jobs_have_column(setup->workload->jobs, "deadline"))
+    if (self->slo && jobs_lack_column(setup->workload->jobs, "deadline"))
         return fail(setup->diag, "%s: min-cost:slo=yes needs a deadline column",
                     setup->workload->jobs->source);
     return read_prices(self, setup) && share_create(&self->share, setup, &objectives[self->by_sum]);

@@ -163,7 +163,8 @@ static struct group_identity identity_of(struct share *share, const struct job *
     const struct objective *objective = share->objective;
     return (struct group_identity){job->spec->weight, job->profile->id,
                                    objective->group_key ? objective->group_key(share, job) : 0,
-                                   sched_placer_class(share->setup.sched, job), 0};
+                                   sched_placer_class(share->setup.sched, job),
+                                   sched_limit_class(job)};
 }
 
 bool share_admit(struct share *share, size_t most)
