@@ -19,22 +19,22 @@ const char *working_directory(struct cli *cli)
     return directory;
 }
 
-static bool ask(struct cli *cli, const struct request *request, struct bytes *ids)
+static bool ask(struct cli *cli, const struct client_request *request, struct bytes *ids)
 {
-    struct folder folder;
+    struct state_dir dir;
     bool unattended = false;
-    bool ok = folder_open(&folder, cli_required(cli, "state"), request->kind == REQUEST_SUBMIT,
-                          &cli->diag) &&
-              inbox_ask(&folder, request, ids, &unattended, &cli->diag);
-    folder_close(&folder);
-    if (ok && unattended && request->kind == REQUEST_SUBMIT)
+    bool ok = state_dir_open(&dir, cli_required(cli, "state"), request->kind == CLIENT_SUBMIT,
+                             &cli->diag) &&
+              inbox_ask(&dir, request, ids, &unattended, &cli->diag);
+    state_dir_close(&dir);
+    if (ok && unattended && request->kind == CLIENT_SUBMIT)
         diag_warn(&cli->diag, DIAG_NOTE "no dispatcher is running; the jobs wait for the next");
     return ok;
 }
 
 void submit_jobs(struct cli *cli)
 {
-    struct request request = {REQUEST_SUBMIT, .directory = working_directory(cli)};
+    struct client_request request = {CLIENT_SUBMIT, .directory = working_directory(cli)};
     struct bytes ids = {0};
     cli_required(cli, "state");
     cli_check(cli, slurp(&request.source, cli_input(cli, 0), &cli->arena, &cli->diag));
@@ -59,27 +59,28 @@ void cancel_jobs(struct cli *cli)
     cli_required(cli, "state");
     for (size_t i = 0; i < count; i++)
         bytes_add_text(&ids, given[i]);
-    bool ok = ids.failed ? fail_memory(&cli->diag)
-                         : ask(cli, &(struct request){REQUEST_CANCEL, "", {"", ids.at, ids.length}},
-                               &none);
+    bool ok = ids.failed
+                  ? fail_memory(&cli->diag)
+                  : ask(cli, &(struct client_request){CLIENT_CANCEL, "", {"", ids.at, ids.length}},
+                        &none);
     free(ids.at);
     cli_check(cli, ok);
 }
 
 void show_status(struct cli *cli)
 {
-    struct folder folder;
-    struct ledger ledger;
-    cli_check(cli, folder_open(&folder, cli_required(cli, "state"), false, &cli->diag));
-    bool attending = folder_lock(&folder, &(struct diag){0}) != LOCK_TAKEN;
-    folder_unlock(&folder);
-    cli_check(cli, ledger_open(&ledger, &folder, &cli->diag));
-    if (!attending && ledger.ended_count < ledger.count)
+    struct state_dir dir;
+    struct job_store store;
+    cli_check(cli, state_dir_open(&dir, cli_required(cli, "state"), false, &cli->diag));
+    bool attending = state_dir_lock(&dir, &(struct diag){0}) != LOCK_TAKEN;
+    state_dir_unlock(&dir);
+    cli_check(cli, job_store_open(&store, &dir, &cli->diag));
+    if (!attending && store.ended_count < store.count)
         diag_warn(&cli->diag, DIAG_NOTE "no dispatcher is running");
     struct display display;
     display_open(&display, cli, NULL, false);
-    dispatched_status(display.writer, &ledger, &folder, attending);
+    dispatched_status(display.writer, &store, &dir, attending);
     display_close(&display, cli, 2);
-    ledger_close(&ledger);
-    folder_close(&folder);
+    job_store_close(&store);
+    state_dir_close(&dir);
 }

@@ -24,10 +24,10 @@ struct run {
     struct cluster cluster;
     struct throughputs throughputs;
     struct machines machines;
-    struct folder folder;
-    struct ledger ledger;
-    struct crew crew;
-    struct feed feed;
+    struct state_dir dir;
+    struct job_store store;
+    struct agent_links links;
+    struct job_stream stream;
 };
 
 static int interrupt_pipe[2];
@@ -37,7 +37,7 @@ static void on_interrupt(int signal)
     (void)!write(interrupt_pipe[1], &signal, 1);
 }
 
-/* A second Ctrl-C ends us at once, and leaves the jobs to the warden. */
+/* A second Ctrl-C ends us at once, and leaves the jobs to the node agent. */
 static int catch_interrupts(struct cli *cli)
 {
     struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
@@ -68,15 +68,15 @@ static void read_flags(struct cli *cli, struct run *run)
     if (timeline && !strcmp(timeline, "-"))
         cli_usage_error(cli, "--timeline needs a file: the results go to standard output");
     struct dispatcher *dispatcher = &run->dispatcher;
-    *dispatcher = (struct dispatcher){&run->folder, &run->ledger, &run->crew, &run->machines,
-                                      .feed = &run->feed};
-    dispatcher->terms = (struct stage_terms){
+    *dispatcher = (struct dispatcher){&run->dir, &run->store, &run->links, &run->machines,
+                                      .stream = &run->stream};
+    dispatcher->settings = (struct driver_settings){
         {&run->cluster, &run->throughputs, cli_workload_options(cli), run->policy.policy},
         cli_engine_config(cli),
         cli_choice(cli, "preempt", ways)};
-    dispatcher->terms.sched.policy = &run->policy;
-    dispatcher->terms.sched.placer = &run->placer;
-    dispatcher->terms.sched.seed = (uint64_t)cli_integer(cli, "seed", 0, INT64_MAX);
+    dispatcher->settings.sched.policy = &run->policy;
+    dispatcher->settings.sched.placer = &run->placer;
+    dispatcher->settings.sched.seed = (uint64_t)cli_integer(cli, "seed", 0, INT64_MAX);
     dispatcher->grace = cli_duration(cli, "grace");
     dispatcher->retries = (int)cli_integer(cli, "retries", 0, INT32_MAX);
     dispatcher->keep_running = cli_given(cli, "keep-running");
@@ -89,47 +89,48 @@ static void read_flags(struct cli *cli, struct run *run)
 /* A --submit or a --status may hold the lock for a moment. */
 static void open_state(struct cli *cli, struct run *run)
 {
-    cli_check(cli, folder_open(&run->folder, cli_text(cli, "state"), true, &cli->diag));
+    cli_check(cli, state_dir_open(&run->dir, cli_text(cli, "state"), true, &cli->diag));
     enum lock_result lock;
-    for (int tries = 0; (lock = folder_lock(&run->folder, &cli->diag)) == LOCK_BUSY; tries++) {
+    for (int tries = 0; (lock = state_dir_lock(&run->dir, &cli->diag)) == LOCK_BUSY; tries++) {
         cli_check(cli, tries < LOCK_TRIES ||
                            fail(&cli->diag, "%s: another dispatcher is running on this folder",
-                                escaped(run->folder.typed).text));
+                                escaped(run->dir.typed).text));
         clock_sleep(LOCK_PAUSE);
     }
-    cli_check(cli, lock == LOCK_TAKEN && ledger_open(&run->ledger, &run->folder, &cli->diag));
+    cli_check(cli, lock == LOCK_TAKEN && job_store_open(&run->store, &run->dir, &cli->diag));
 }
 
 /* No table is needed if there are jobs to resume, or to wait for. */
 static void take_jobs(struct cli *cli, struct run *run)
 {
-    bool optional = !cli->operand_count && (run->ledger.count || run->dispatcher.keep_running);
+    bool optional = !cli->operand_count && (run->store.count || run->dispatcher.keep_running);
     const char *directory = working_directory(cli),
                *path = cli->operand_count ? *cli->operands : "-";
-    run->feed = (struct feed){-1, strcmp(path, "-") != 0 ? path : "stdin", .directory = directory};
+    run->stream =
+        (struct job_stream){-1, strcmp(path, "-") != 0 ? path : "stdin", .directory = directory};
     if (cli_given(cli, "follow")) {
-        run->feed.file = strcmp(path, "-") != 0 ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
-        cli_check(cli, run->feed.file >= 0 || fail(&cli->diag, "%s: %s", path, strerror(errno)));
+        run->stream.file = strcmp(path, "-") != 0 ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
+        cli_check(cli, run->stream.file >= 0 || fail(&cli->diag, "%s: %s", path, strerror(errno)));
     } else if (!optional || !isatty(STDIN_FILENO)) {
-        struct intake intake = {{0}, directory, "", true, true};
-        cli_check(cli, slurp(&intake.source, cli_input(cli, 0), &cli->arena, &cli->diag));
-        cli_check(cli,
-                  (optional && !intake.source.text_bytes) ||
-                      intake_admit(&run->ledger, &intake, &run->dispatcher.terms.site, &cli->diag));
+        struct submission submission = {{0}, directory, "", true, true};
+        cli_check(cli, slurp(&submission.source, cli_input(cli, 0), &cli->arena, &cli->diag));
+        cli_check(cli, (optional && !submission.source.text_bytes) ||
+                           submit_to_store(&run->store, &submission, &run->dispatcher.settings.bind,
+                                           &cli->diag));
     }
 }
 
 static bool write_tables(struct cli *cli, const struct run *run, struct writer *timeline)
 {
     const char *policy = run->policy.spec.typed;
-    struct path saved = folder_path(&run->folder, "results.csv");
+    struct path saved = state_dir_path(&run->dir, "results.csv");
     if (timeline)
-        dispatched_timeline(timeline, &run->ledger, policy);
+        dispatched_timeline(timeline, &run->store, policy);
     bool ok = !timeline || writer_close(timeline);
     for (int copy = 0; ok && copy < 2; copy++) {
         struct writer *out = writer_open(copy ? NULL : saved.text, &cli->diag);
-        ok = out &&
-             dispatched_results(out, &run->ledger, &run->dispatcher.terms.site, policy, &cli->diag);
+        ok = out && dispatched_results(out, &run->store, &run->dispatcher.settings.bind, policy,
+                                       &cli->diag);
         if (ok)
             ok = writer_close(out);
         else
@@ -140,14 +141,15 @@ static bool write_tables(struct cli *cli, const struct run *run, struct writer *
 
 static bool check_finished(struct cli *cli, const struct run *run)
 {
-    size_t left = run->ledger.count - run->ledger.ended_count;
+    size_t left = run->store.count - run->store.ended_count;
     if (left)
         return fail(&cli->diag, "%zu jobs are unfinished; the same command goes on with them",
                     left);
-    return !run->feed.refused || fail(&cli->diag, "%zu rows were refused", run->feed.refused);
+    return !run->stream.refused || fail(&cli->diag, "%zu rows were refused", run->stream.refused);
 }
 
-static bool lead(struct cli *cli, struct run *run, const struct ranks *ranks, struct warden *warden)
+static bool lead(struct cli *cli, struct run *run, const struct ranks *ranks,
+                 struct node_agent *node_agent)
 {
     struct diag *diag = &cli->diag;
     const char *cluster = cli_text(cli, "cluster"), *timeline_path = cli_text(cli, "timeline");
@@ -156,22 +158,23 @@ static bool lead(struct cli *cli, struct run *run, const struct ranks *ranks, st
                        : machines_cluster(&run->machines, &run->cluster, diag));
     cli_check(cli, machines_assign(&run->machines, &run->cluster, diag) &&
                        throughputs_load(&run->throughputs, cli_text(cli, "throughputs"), diag));
-    cli_check(cli, stage_check_usage(&run->dispatcher.terms, diag));
+    cli_check(cli, stage_check_usage(&run->dispatcher.settings, diag));
     open_state(cli, run);
     take_jobs(cli, run);
-    if (run->dispatcher.terms.jobs_stay)
+    if (run->dispatcher.settings.jobs_stay)
         diag_warn(diag, DIAG_NOTE "a stopped job keeps its GPU memory, and so its GPUs");
     struct writer *timeline = timeline_path ? writer_open(timeline_path, diag) : NULL;
-    cli_check(cli, (timeline || !timeline_path) && crew_open(&run->crew, ranks, warden, diag));
+    cli_check(cli, (timeline || !timeline_path) &&
+                       agent_links_open(&run->links, ranks, node_agent, diag));
     run->dispatcher.interrupt = catch_interrupts(cli);
     bool ran = dispatcher_run(&run->dispatcher);
     if (!ran)
         writer_abandon(timeline);
     bool ok = ran && write_tables(cli, run, timeline) && check_finished(cli, run);
-    crew_close(&run->crew);
-    feed_free(&run->feed);
-    ledger_close(&run->ledger);
-    folder_close(&run->folder);
+    agent_links_close(&run->links);
+    job_stream_free(&run->stream);
+    job_store_close(&run->store);
+    state_dir_close(&run->dir);
     throughputs_free(&run->throughputs);
     cluster_free(&run->cluster);
     return ok;
@@ -180,21 +183,21 @@ static bool lead(struct cli *cli, struct run *run, const struct ranks *ranks, st
 int run_jobs(struct cli *cli)
 {
     struct run *run = arena_array(&cli->arena, struct run, 1);
-    struct warden warden;
+    struct node_agent node_agent;
     cli_check(cli, run);
     read_flags(cli, run);
     bool local = !strcmp(cli_required(cli, "cluster"), "local");
-    cli_check(cli, warden_start(&warden, &cli->diag));
+    cli_check(cli, node_agent_start(&node_agent, &cli->diag));
     struct ranks ranks = mpi_group_start(cli);
     cli_check(cli, machines_gather(&run->machines, &ranks, local, &cli->diag));
     bool ok = true;
     if (ranks.rank) {
         catch_interrupts(cli);
-        crew_relay(&warden);
+        agent_links_relay(&node_agent);
     } else {
-        ok = lead(cli, run, &ranks, &warden);
+        ok = lead(cli, run, &ranks, &node_agent);
     }
-    warden_end(&warden);
+    node_agent_end(&node_agent);
     machines_free(&run->machines);
     if (ok)
         return mpi_group_end(cli, &ranks);

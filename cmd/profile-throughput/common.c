@@ -20,7 +20,7 @@ void report_open(struct report *report, struct cli *cli, const char *header)
 void report_rate(struct report *report, struct rate_row row, bool on_cpu)
 {
     struct writer *out = report->writer;
-    struct reading reading = row.reading;
+    struct rate_estimate reading = row.reading;
     const char *type = cli_text(report->cli, "gpu-type");
     struct type_key key = gpu_type_key(on_cpu ? "cpu" : row.device);
     if (reading.steps_per_sec == 0)

@@ -22,7 +22,7 @@ struct rate_row {
     const char *model, *partner, *device;
     int gpus, batch_size;
     bool spread;
-    struct reading reading;
+    struct rate_estimate reading;
 };
 
 /* Rows are kept in memory until the end, so that a failure leaves stdout empty. */

@@ -1,7 +1,7 @@
 #include "dispatch/dispatcher.h"
 
-#include "dispatch/decider.h"
 #include "dispatch/inbox.h"
+#include "dispatch/sched_driver.h"
 #include "dispatch/tasks.h"
 
 #include <stdlib.h>
@@ -12,45 +12,45 @@
 /* A watch sees no change that another machine makes to a shared folder. */
 #define INBOX_EVERY SECOND
 
-enum { CREW, INTERRUPT, FEED, INBOX, SOURCE_COUNT };
+enum { AGENTS, INTERRUPT, STREAM, INBOX, SOURCE_COUNT };
 
 struct loop {
     const struct dispatcher *dispatcher;
     struct decider decider;
     struct tasks tasks;
     struct pollfd sources[SOURCE_COUNT];
-    int ready; /* wardens that have answered */
+    int ready; /* node agents that have answered */
     usec inbox_served;
     size_t rates_saved;
 };
 
-static bool hear_crew(struct loop *loop)
+static bool read_replies(struct loop *loop)
 {
     const struct dispatcher *dispatcher = loop->dispatcher;
-    struct ledger *ledger = dispatcher->ledger;
-    struct message news;
+    struct job_store *store = dispatcher->store;
+    struct message reply;
     const char *text;
-    for (int rank; (rank = crew_take(dispatcher->crew, &news, &text)) >= 0;) {
-        if (news.kind == NEWS_TROUBLE || news.kind == NEWS_GONE)
-            return fail(ledger->diag, "on %s: %s", dispatcher->machines->by_rank[rank].host,
+    for (int rank; (rank = agent_links_take(dispatcher->links, &reply, &text)) >= 0;) {
+        if (reply.kind == REPLY_ERROR || reply.kind == REPLY_GONE)
+            return fail(store->diag, "on %s: %s", dispatcher->machines->by_rank[rank].host,
                         *text ? text : "the process that starts the jobs has died");
-        if (news.kind == NEWS_READY)
+        if (reply.kind == REPLY_READY)
             loop->ready++;
-        else if (!tasks_hear(&loop->tasks, news, ledger_now(ledger)))
+        else if (!tasks_handle_reply(&loop->tasks, reply, job_store_now(store)))
             return false;
     }
     return true;
 }
 
-static bool ask_all(struct loop *loop, struct message order, const char *texts)
+static bool ask_all(struct loop *loop, struct message request, const char *texts)
 {
-    struct crew *crew = loop->dispatcher->crew;
-    for (int rank = 0; rank < crew->ranks->count; rank++)
-        crew_order(crew, rank, order, texts);
-    crew_send(crew);
-    for (loop->ready = 0; loop->ready < crew->ranks->count && !loop->sources[INTERRUPT].revents;) {
-        crew_wait(crew, loop->sources, INTERRUPT + 1, 1);
-        if (!hear_crew(loop))
+    struct agent_links *links = loop->dispatcher->links;
+    for (int rank = 0; rank < links->ranks->count; rank++)
+        agent_links_queue(links, rank, request, texts);
+    agent_links_send(links);
+    for (loop->ready = 0; loop->ready < links->ranks->count && !loop->sources[INTERRUPT].revents;) {
+        agent_links_wait(links, loop->sources, INTERRUPT + 1, 1);
+        if (!read_replies(loop))
             return false;
     }
     return true;
@@ -60,13 +60,13 @@ static bool clear_machines(struct loop *loop)
 {
     const struct dispatcher *dispatcher = loop->dispatcher;
     struct bytes texts = {0};
-    bytes_add_text(&texts, dispatcher->folder->path);
+    bytes_add_text(&texts, dispatcher->dir->path);
     bytes_add_text(&texts, dispatcher->step_pattern ? dispatcher->step_pattern : "");
-    struct message order = {ORDER_CLEAR, 0, 0, (uint32_t)texts.length,
-                            to_seconds(dispatcher->grace)};
-    bool cleared = texts.failed ? fail_memory(dispatcher->ledger->diag)
-                                : ask_all(loop, order, texts.at) &&
-                                      ask_all(loop, (struct message){.kind = ORDER_HOLD}, NULL);
+    struct message request = {REQUEST_CLEAR, 0, 0, (uint32_t)texts.length,
+                              to_seconds(dispatcher->grace)};
+    bool cleared = texts.failed ? fail_memory(dispatcher->store->diag)
+                                : ask_all(loop, request, texts.at) &&
+                                      ask_all(loop, (struct message){.kind = REQUEST_LOCK}, NULL);
     free(texts.at);
     return cleared;
 }
@@ -75,18 +75,18 @@ static bool save_rates(struct loop *loop)
 {
     static const char header[] =
         "model,gpu_type,num_gpus,placement,batch_size,steps_per_sec,source";
-    const struct ledger *ledger = loop->dispatcher->ledger;
-    if (loop->rates_saved == ledger->rate_records)
+    const struct job_store *store = loop->dispatcher->store;
+    if (loop->rates_saved == store->rate_records)
         return true;
-    loop->rates_saved = ledger->rate_records;
+    loop->rates_saved = store->rate_records;
     struct writer *out =
-        writer_open(folder_path(loop->dispatcher->folder, "throughputs.csv").text, ledger->diag);
+        writer_open(state_dir_path(loop->dispatcher->dir, "throughputs.csv").text, store->diag);
     if (!out)
         return false;
     write_cells(out, header, strlen(header));
     write_end_row(out);
-    for (size_t i = 0; i < ledger->rate_count; i++) {
-        const struct measured_rate *rate = &ledger->rates[i].rate;
+    for (size_t i = 0; i < store->rate_count; i++) {
+        const struct measured_rate *rate = &store->rates[i].rate;
         write_text(out, rate->model);
         write_text(out, rate->type);
         write_number(out, rate->gpus);
@@ -102,48 +102,49 @@ static bool save_rates(struct loop *loop)
 static bool take_requests(struct loop *loop)
 {
     const struct dispatcher *dispatcher = loop->dispatcher;
-    const struct site_terms *terms = &dispatcher->terms.site;
-    usec now = ledger_now(dispatcher->ledger);
-    if (loop->sources[FEED].revents && !feed_read(dispatcher->feed, dispatcher->ledger, terms))
+    const struct bind_settings *settings = &dispatcher->settings.bind;
+    usec now = job_store_now(dispatcher->store);
+    if (loop->sources[STREAM].revents &&
+        !job_stream_read(dispatcher->stream, dispatcher->store, settings))
         return false;
-    loop->sources[FEED].fd = dispatcher->feed->file;
+    loop->sources[STREAM].fd = dispatcher->stream->file;
     if (!loop->sources[INBOX].revents && now < loop->inbox_served + INBOX_EVERY)
         return true;
     for (char events[4096]; read(loop->sources[INBOX].fd, events, sizeof events) > 0;)
         ;
     loop->inbox_served = now;
-    return inbox_serve(dispatcher->folder, dispatcher->ledger, terms) && save_rates(loop);
+    return inbox_serve(dispatcher->dir, dispatcher->store, settings) && save_rates(loop);
 }
 
 static bool act(struct loop *loop)
 {
-    struct ledger *ledger = loop->dispatcher->ledger;
-    usec now = ledger_now(ledger);
+    struct job_store *store = loop->dispatcher->store;
+    usec now = job_store_now(store);
     if (!decider_step(&loop->decider, now) || !tasks_follow(&loop->tasks, loop->decider.stage, now))
         return false;
-    if (loop->tasks.count && now >= ledger->last_time + ALIVE_EVERY &&
-        !journal_end(ledger_begin(ledger, "alive", now)))
+    if (loop->tasks.count && now >= store->last_time + ALIVE_EVERY &&
+        !journal_end(job_store_begin(store, "alive", now)))
         return false;
-    if (!journal_sync(&ledger->journal))
+    if (!journal_sync(&store->journal))
         return false;
-    crew_send(loop->dispatcher->crew);
+    agent_links_send(loop->dispatcher->links);
     return true;
 }
 
 static bool is_over(const struct loop *loop)
 {
     const struct dispatcher *dispatcher = loop->dispatcher;
-    const struct ledger *ledger = dispatcher->ledger;
-    return !dispatcher->keep_running && dispatcher->feed->file < 0 && !loop->tasks.count &&
-           (ledger->ended_count == ledger->count || decider_next(&loop->decider) == TIME_NEVER);
+    const struct job_store *store = dispatcher->store;
+    return !dispatcher->keep_running && dispatcher->stream->file < 0 && !loop->tasks.count &&
+           (store->ended_count == store->count || decider_next(&loop->decider) == TIME_NEVER);
 }
 
 static bool run(struct loop *loop)
 {
     const struct dispatcher *dispatcher = loop->dispatcher;
-    struct ledger *ledger = dispatcher->ledger;
-    if (!ledger_stop_all(ledger, ledger->last_time) || !journal_sync(&ledger->journal) ||
-        !clear_machines(loop) || !ledger_start_clock(ledger))
+    struct job_store *store = dispatcher->store;
+    if (!job_store_stop_all(store, store->last_time) || !journal_sync(&store->journal) ||
+        !clear_machines(loop) || !job_store_start_clock(store))
         return false;
     while (!loop->sources[INTERRUPT].revents) {
         if (!take_requests(loop) || !act(loop))
@@ -151,32 +152,32 @@ static bool run(struct loop *loop)
         if (is_over(loop))
             break;
         usec wake = usec_min(decider_next(&loop->decider), loop->inbox_served + INBOX_EVERY);
-        crew_wait(dispatcher->crew, loop->sources, SOURCE_COUNT,
-                  to_seconds(wake - ledger_now(ledger)));
-        if (!hear_crew(loop))
+        agent_links_wait(dispatcher->links, loop->sources, SOURCE_COUNT,
+                         to_seconds(wake - job_store_now(store)));
+        if (!read_replies(loop))
             return false;
     }
     if (loop->decider.stage && loop->decider.stage->sched)
         sched_finish(loop->decider.stage->sched);
-    return ledger_stop_all(ledger, ledger_now(ledger)) && journal_sync(&ledger->journal) &&
+    return job_store_stop_all(store, job_store_now(store)) && journal_sync(&store->journal) &&
            save_rates(loop);
 }
 
 bool dispatcher_run(const struct dispatcher *dispatcher)
 {
-    struct ledger *ledger = dispatcher->ledger;
+    struct job_store *store = dispatcher->store;
     struct loop loop = {
         dispatcher,
-        {ledger, &dispatcher->terms, ledger->diag, .now = -TIME_NEVER},
-        {ledger, dispatcher->folder, dispatcher->machines, dispatcher->terms.site.cluster,
-         dispatcher->crew, dispatcher->retries, .pause = dispatcher->terms.jobs_stay},
+        {store, &dispatcher->settings, store->diag, .now = -TIME_NEVER},
+        {store, dispatcher->dir, dispatcher->machines, dispatcher->settings.bind.cluster,
+         dispatcher->links, dispatcher->retries, .pause = dispatcher->settings.jobs_stay},
         {[INTERRUPT] = {dispatcher->interrupt, POLLIN, 0},
-         [FEED] = {dispatcher->feed->file, POLLIN, 0},
-         [INBOX] = {inbox_watch(dispatcher->folder), POLLIN, 0}},
+         [STREAM] = {dispatcher->stream->file, POLLIN, 0},
+         [INBOX] = {inbox_watch(dispatcher->dir), POLLIN, 0}},
         .inbox_served = -TIME_NEVER,
     };
     bool ok = run(&loop);
-    crew_dismiss(dispatcher->crew);
+    agent_links_stop(dispatcher->links);
     if (loop.sources[INBOX].fd >= 0)
         close(loop.sources[INBOX].fd);
     decider_free(&loop.decider);

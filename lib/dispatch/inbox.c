@@ -15,11 +15,11 @@
 
 enum { ANSWER_ERROR = 'e', ANSWER_WARNING = 'w', ANSWER_ID = 'i', WAIT = 5000 };
 
-static struct path path_of(const struct folder *folder, const char *name, const char *suffix)
+static struct path path_of(const struct state_dir *dir, const char *name, const char *suffix)
 {
     char file[NAME_MAX + 16];
     snprintf(file, sizeof file, "inbox/%.200s%s", name, suffix);
-    return folder_path(folder, file);
+    return state_dir_path(dir, file);
 }
 
 static bool put_file(const char *path, struct bytes *content, struct diag *diag)
@@ -42,23 +42,24 @@ static void add_warning(void *answer, const char *text)
     add_answer(answer, ANSWER_WARNING, text);
 }
 
-static bool cancel(struct ledger *ledger, struct table_source ids, struct diag *diag)
+static bool cancel(struct job_store *store, struct table_source ids, struct diag *diag)
 {
     for (int pass = 0; pass < 2; pass++)
         for (const char *id = ids.text; id < ids.text + ids.text_bytes; id = next_text(id)) {
-            uint32_t job = intern_find(&ledger->ids, id, strlen(id));
+            uint32_t job = intern_find(&store->ids, id, strlen(id));
             if (job == NO_NAME)
                 return fail(diag, "--cancel: there is no job \"%s\"", escaped(id).text);
-            if (pass && ledger->entries[job].ended)
+            if (pass && store->jobs[job].ended)
                 diag_warn(diag, "job \"%s\" has ended already", escaped(id).text);
-            else if (pass && !ledger_end(ledger, ledger_now(ledger), job, STATUS_UNFINISHED, -1))
+            else if (pass &&
+                     !job_store_end(store, job_store_now(store), job, STATUS_UNFINISHED, -1))
                 return false;
         }
     return true;
 }
 
-static void carry_out(struct ledger *ledger, const struct site_terms *terms, const char *name,
-                      struct table_source file, struct diag *diag)
+static void carry_out(struct job_store *store, const struct bind_settings *settings,
+                      const char *name, struct table_source file, struct diag *diag)
 {
     const char *texts[4] = {file.text}, *end = file.text + file.text_bytes;
     for (int i = 1; i < 4; i++)
@@ -66,35 +67,35 @@ static void carry_out(struct ledger *ledger, const struct site_terms *terms, con
     struct table_source source = {texts[2], texts[3], (size_t)(end - texts[3])};
     if (texts[3] > end)
         (void)fail(diag, "%s: this is no request", file.path);
-    else if (*texts[0] == REQUEST_CANCEL)
-        cancel(ledger, source, diag);
-    else if (intern_find(&ledger->requests, name, strlen(name)) == NO_NAME)
-        (void)!intake_admit(ledger, &(struct intake){source, texts[1], name, false, false}, terms,
-                            diag);
+    else if (*texts[0] == CLIENT_CANCEL)
+        cancel(store, source, diag);
+    else if (intern_find(&store->requests, name, strlen(name)) == NO_NAME)
+        (void)!submit_to_store(store, &(struct submission){source, texts[1], name, false, false},
+                               settings, diag);
 }
 
-static bool serve(const struct folder *folder, struct ledger *ledger,
-                  const struct site_terms *terms, const char *name)
+static bool serve(const struct state_dir *dir, struct job_store *store,
+                  const struct bind_settings *settings, const char *name)
 {
     struct bytes answer = {0};
     struct diag diag = {.warn = add_warning, .context = &answer};
-    struct path asked = path_of(folder, name, ".ask");
+    struct path asked = path_of(dir, name, ".ask");
     struct table_source file;
     struct arena arena = {0};
-    size_t first = ledger->count;
+    size_t first = store->count;
     if (slurp(&file, asked.text, &arena, &diag))
-        carry_out(ledger, terms, name, file, &diag);
+        carry_out(store, settings, name, file, &diag);
     arena_free(&arena);
     if (diag.failure)
         add_answer(&answer, ANSWER_ERROR, diag.error);
-    for (size_t job = first; job < ledger->count; job++)
-        add_answer(&answer, ANSWER_ID, ledger->entries[job].id);
-    if (ledger->diag->failure || !journal_sync(&ledger->journal)) {
+    for (size_t job = first; job < store->count; job++)
+        add_answer(&answer, ANSWER_ID, store->jobs[job].id);
+    if (store->diag->failure || !journal_sync(&store->journal)) {
         free(answer.at);
         return false;
     }
-    return put_file(path_of(folder, name, ".answer").text, &answer, ledger->diag) &&
-           (unlink(asked.text) == 0 || fail(ledger->diag, "%s: %s", asked.text, strerror(errno)));
+    return put_file(path_of(dir, name, ".answer").text, &answer, store->diag) &&
+           (unlink(asked.text) == 0 || fail(store->diag, "%s: %s", asked.text, strerror(errno)));
 }
 
 static int is_request(const struct dirent *entry)
@@ -103,41 +104,42 @@ static int is_request(const struct dirent *entry)
     return suffix && !strcmp(suffix, ".ask");
 }
 
-bool inbox_serve(const struct folder *folder, struct ledger *ledger, const struct site_terms *terms)
+bool inbox_serve(const struct state_dir *dir, struct job_store *store,
+                 const struct bind_settings *settings)
 {
     struct dirent **entries = NULL;
-    int count = scandir(folder_path(folder, "inbox").text, &entries, is_request, alphasort);
+    int count = scandir(state_dir_path(dir, "inbox").text, &entries, is_request, alphasort);
     bool ok = true;
     for (int i = 0; i < count; i++) {
         entries[i]->d_name[strcspn(entries[i]->d_name, ".")] = '\0';
-        ok = ok && serve(folder, ledger, terms, entries[i]->d_name);
+        ok = ok && serve(dir, store, settings, entries[i]->d_name);
         free(entries[i]);
     }
     free(entries);
     return ok;
 }
 
-int inbox_watch(const struct folder *folder)
+int inbox_watch(const struct state_dir *dir)
 {
     int watch = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
     if (watch >= 0)
-        inotify_add_watch(watch, folder_path(folder, "inbox").text, IN_CREATE | IN_MOVED_TO);
+        inotify_add_watch(watch, state_dir_path(dir, "inbox").text, IN_CREATE | IN_MOVED_TO);
     return watch;
 }
 
-static bool serve_alone(struct folder *folder, bool *unattended, struct diag *diag)
+static bool serve_alone(struct state_dir *dir, bool *unattended, struct diag *diag)
 {
-    enum lock_result lock = folder_lock(folder, diag);
+    enum lock_result lock = state_dir_lock(dir, diag);
     if (lock != LOCK_TAKEN) {
         clock_sleep(WAIT);
         return lock == LOCK_BUSY;
     }
-    struct ledger ledger;
+    struct job_store store;
     *unattended = true;
-    bool served = ledger_open(&ledger, folder, diag) &&
-                  ledger_stop_all(&ledger, ledger.last_time) && inbox_serve(folder, &ledger, NULL);
-    ledger_close(&ledger);
-    folder_unlock(folder);
+    bool served = job_store_open(&store, dir, diag) &&
+                  job_store_stop_all(&store, store.last_time) && inbox_serve(dir, &store, NULL);
+    job_store_close(&store);
+    state_dir_unlock(dir);
     return served;
 }
 
@@ -160,7 +162,7 @@ static bool read_answer(const char *path, struct bytes *ids, struct diag *diag)
     return ok;
 }
 
-bool inbox_ask(struct folder *folder, const struct request *request, struct bytes *ids,
+bool inbox_ask(struct state_dir *dir, const struct client_request *request, struct bytes *ids,
                bool *unattended, struct diag *diag)
 {
     struct timespec now;
@@ -172,10 +174,10 @@ bool inbox_ask(struct folder *folder, const struct request *request, struct byte
     bytes_add_text(&content, request->directory);
     bytes_add_text(&content, request->source.path);
     bytes_add(&content, request->source.text, request->source.text_bytes);
-    struct path asked = path_of(folder, name, ".ask"), answered = path_of(folder, name, ".answer");
+    struct path asked = path_of(dir, name, ".ask"), answered = path_of(dir, name, ".answer");
     bool ok = put_file(asked.text, &content, diag);
     while (ok && access(answered.text, F_OK) != 0)
-        ok = serve_alone(folder, unattended, diag);
+        ok = serve_alone(dir, unattended, diag);
     if (!ok)
         unlink(asked.text);
     return ok && read_answer(answered.text, ids, diag);

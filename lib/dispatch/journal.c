@@ -108,16 +108,16 @@ static bool read_file(struct journal *journal, struct bytes *text)
     return fail_memory(journal->diag);
 }
 
-bool journal_open(struct journal *journal, const struct folder *folder, record_reader *apply,
+bool journal_open(struct journal *journal, const struct state_dir *dir, record_reader *apply,
                   void *context, struct diag *diag)
 {
-    bool writes = folder->lock >= 0;
+    bool writes = dir->lock >= 0;
     *journal = (struct journal){.apply = apply, .context = context, .diag = diag};
-    snprintf(journal->name.text, sizeof journal->name.text, "%s%sjournal", folder->typed,
-             folder->typed[strlen(folder->typed) - 1] == '/' ? "" : "/");
+    snprintf(journal->name.text, sizeof journal->name.text, "%s%sjournal", dir->typed,
+             dir->typed[strlen(dir->typed) - 1] == '/' ? "" : "/");
     journal->file =
-        openat(folder->file, "journal",
-               O_CLOEXEC | (writes ? O_RDWR | O_CREAT | O_APPEND : O_RDONLY), S_IRUSR | S_IWUSR);
+        openat(dir->file, "journal", O_CLOEXEC | (writes ? O_RDWR | O_CREAT | O_APPEND : O_RDONLY),
+               S_IRUSR | S_IWUSR);
     struct bytes text = {0};
     bool read = journal->file >= 0 ? read_file(journal, &text) : complain(journal);
     free(text.at);
@@ -127,7 +127,7 @@ bool journal_open(struct journal *journal, const struct folder *folder, record_r
         diag_warn(diag, "%s: its last line was cut short, and is dropped", journal->name.text);
     /* What the last writer had not synced is acted on from now, too. */
     return (ftruncate(journal->file, (off_t)journal->synced_length) == 0 &&
-            fdatasync(journal->file) == 0 && fsync(folder->file) == 0) ||
+            fdatasync(journal->file) == 0 && fsync(dir->file) == 0) ||
            complain(journal);
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/usec.h"
 #include "dispatch/bytes.h"
-#include "dispatch/folder.h"
+#include "dispatch/state_dir.h"
 
 enum { JOURNAL_VERSION = 1 };
 
@@ -28,7 +28,7 @@ struct journal {
 
 /* Hands every record to `apply`, as journal_end will later ones. It may be written only under the
  * folder's lock. Close it whether or not this succeeds. */
-MUST_USE bool journal_open(struct journal *journal, const struct folder *folder,
+MUST_USE bool journal_open(struct journal *journal, const struct state_dir *dir,
                            record_reader *apply, void *context, struct diag *diag);
 void journal_close(struct journal *journal);
 

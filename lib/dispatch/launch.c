@@ -35,7 +35,7 @@ bool launch_record(const struct launch *launch, usec now)
 {
     const struct placement *placement = sched_placement(launch->running);
     const struct cluster *cluster = cluster_of(launch);
-    struct journal *journal = ledger_begin(launch->ledger, "start", now);
+    struct journal *journal = job_store_begin(launch->store, "start", now);
     double numbers[] = {sched_gpu_share(launch->running), launch->running->speed, 0, 0, 0};
     for (int32_t i = 0; i < placement->count; i++) {
         const struct gpu_group *gpu_group = sched_group_of(launch->sched, placement->gpus[i]);
@@ -99,16 +99,16 @@ static int add_devices(const struct launch *launch, uint32_t node, struct bytes 
 void launch_texts(const struct launch *launch, const uint32_t *nodes, uint32_t node_count,
                   uint32_t part, struct bytes *texts)
 {
-    const struct ledger *ledger = launch->ledger;
-    const struct entry *entry = &ledger->entries[launch->job];
+    const struct job_store *store = launch->store;
+    const struct job_record *entry = &store->jobs[launch->job];
     const struct cluster *cluster = cluster_of(launch);
     const struct job *job = launch->running;
     struct file_name name = job_file_name(entry->id, launch->job);
     bytes_add_text(texts, name.text);
     bytes_add_text(texts, entry->directory);
-    bytes_add_text(texts, entry_cell(ledger, entry, "command"));
+    bytes_add_text(texts, job_record_cell(store, entry, "command"));
     for (uint32_t id = 0; id < entry->cell_count; id++) {
-        const char *column = interned_text(&ledger->columns, id);
+        const char *column = interned_text(&store->columns, id);
         if (entry->cells[id] && strcmp(column, "command") != 0 &&
             !column_names_match(column, "state_id"))
             add_variable(texts, column, entry->cells[id]);
@@ -124,5 +124,5 @@ void launch_texts(const struct launch *launch, const uint32_t *nodes, uint32_t n
     add_variable(texts, "node", cluster->nodes[nodes[part]].name);
     add_variable(texts, "master", launch->machines->by_rank[launch->machines->ranks[*nodes]].host);
     add_number(texts, "restarts", entry->launches - 1);
-    add_variable(texts, "checkpoint_dir", job_checkpoint_path(launch->folder, name.text).text);
+    add_variable(texts, "checkpoint_dir", job_checkpoint_path(launch->dir, name.text).text);
 }

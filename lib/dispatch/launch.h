@@ -1,4 +1,4 @@
-/* What the ledger and the wardens are told when a job starts. */
+/* What the job store and the node agents are told when a job starts. */
 #ifndef DISPATCH_LAUNCH_H
 #define DISPATCH_LAUNCH_H
 
@@ -6,8 +6,8 @@
 #include "dispatch/stage.h"
 
 struct launch {
-    struct ledger *ledger;
-    const struct folder *folder;
+    struct job_store *store;
+    const struct state_dir *dir;
     const struct machines *machines;
     const struct sched *sched;
     const struct job *running;
@@ -18,7 +18,7 @@ struct launch {
  * order. Returns their number. */
 uint32_t launch_nodes(const struct launch *launch, uint32_t *nodes);
 MUST_USE bool launch_record(const struct launch *launch, usec now);
-/* The texts of ORDER_START for the part on nodes[part]. */
+/* The texts of REQUEST_START for the part on nodes[part]. */
 void launch_texts(const struct launch *launch, const uint32_t *nodes, uint32_t node_count,
                   uint32_t part, struct bytes *texts);
 

@@ -44,34 +44,35 @@ static void set_fairness(const struct workload *workload, struct outcome *outcom
     }
 }
 
-static void write_results(struct writer *out, const struct ledger *ledger,
+static void write_results(struct writer *out, const struct job_store *store,
                           struct execution *execution, const char *policy)
 {
     const struct cluster *cluster = execution->workload->cluster;
     unsigned columns = WITH_EXIT_STATUS | cluster_has_prices(cluster) * WITH_COST |
                        cluster_has_watts(cluster) * WITH_ENERGY;
-    for (const struct spell *spell = ledger->spells; spell; spell = spell->next)
+    for (const struct run_interval *interval = store->intervals; interval;
+         interval = interval->next)
         execution->spared_joules +=
-            to_seconds(spell->end - spell->start) * spell->share * spell->idle_watts;
-    if (ledger->ended_count)
+            to_seconds(interval->end - interval->start) * interval->share * interval->idle_watts;
+    if (store->ended_count)
         execution_charge_idle(execution);
     results_write_header(out, execution->workload, columns);
     results_write_rows(out, execution->workload, columns, policy, execution->outcomes);
 }
 
-bool dispatched_results(struct writer *out, const struct ledger *ledger,
-                        const struct site_terms *terms, const char *policy, struct diag *diag)
+bool dispatched_results(struct writer *out, const struct job_store *store,
+                        const struct bind_settings *settings, const char *policy, struct diag *diag)
 {
     struct binding binding;
-    struct outcome *outcomes = calloc(ledger->count + 1, sizeof *outcomes);
-    struct edge *edges = calloc(2 * ledger->count + 1, sizeof *edges);
-    bool ok = binding_make(&binding, ledger, terms, (struct selection){0}, diag) &&
+    struct outcome *outcomes = calloc(store->count + 1, sizeof *outcomes);
+    struct edge *edges = calloc(2 * store->count + 1, sizeof *edges);
+    bool ok = binding_make(&binding, store, settings, (struct selection){0}, diag) &&
               ((outcomes && edges) || fail_memory(diag));
-    if (ok && ledger->count) {
-        for (size_t job = 0; job < ledger->count; job++)
-            outcomes[job] = ledger->entries[job].outcome;
-        set_fairness(&binding.workload, outcomes, edges, ledger->last_time);
-        write_results(out, ledger,
+    if (ok && store->count) {
+        for (size_t job = 0; job < store->count; job++)
+            outcomes[job] = store->jobs[job].outcome;
+        set_fairness(&binding.workload, outcomes, edges, store->last_time);
+        write_results(out, store,
                       &(struct execution){.workload = &binding.workload, .outcomes = outcomes},
                       policy);
     }
@@ -81,30 +82,31 @@ bool dispatched_results(struct writer *out, const struct ledger *ledger,
     return ok;
 }
 
-void dispatched_timeline(struct writer *out, const struct ledger *ledger, const char *policy)
+void dispatched_timeline(struct writer *out, const struct job_store *store, const char *policy)
 {
     write_cells(out, TIMELINE_HEADER, strlen(TIMELINE_HEADER));
     write_end_row(out);
-    for (const struct spell *spell = ledger->spells; spell; spell = spell->next)
-        for (const char **at = spell->places; at < spell->places + 3 * spell->place_count;
+    for (const struct run_interval *interval = store->intervals; interval;
+         interval = interval->next)
+        for (const char **at = interval->places; at < interval->places + 3 * interval->place_count;
              at += 3) {
             write_text(out, policy);
-            write_text(out, ledger->entries[spell->job].id);
-            write_time(out, spell->start);
-            write_time(out, spell->end);
+            write_text(out, store->jobs[interval->job].id);
+            write_time(out, interval->start);
+            write_time(out, interval->end);
             for (int i = 0; i < 3; i++)
                 write_text(out, at[i]);
-            write_decimal(out, *at[1] ? spell->share : 0, 6);
+            write_decimal(out, *at[1] ? interval->share : 0, 6);
             write_end_row(out);
         }
 }
 
 /* As NODE:GPU, between `|`. */
-static void write_places(struct writer *out, const struct spell *spell)
+static void write_places(struct writer *out, const struct run_interval *interval)
 {
     struct bytes text = {0};
-    for (size_t i = 0; spell && i < spell->place_count; i++) {
-        const char *node = spell->places[3 * i], *gpu = spell->places[3 * i + 1];
+    for (size_t i = 0; interval && i < interval->place_count; i++) {
+        const char *node = interval->places[3 * i], *gpu = interval->places[3 * i + 1];
         bytes_add(&text, "|", i > 0);
         bytes_add(&text, node, strlen(node));
         bytes_add(&text, ":", *gpu != '\0');
@@ -115,29 +117,29 @@ static void write_places(struct writer *out, const struct spell *spell)
     free(text.at);
 }
 
-void dispatched_status(struct writer *out, const struct ledger *ledger, const struct folder *folder,
-                       bool attending)
+void dispatched_status(struct writer *out, const struct job_store *store,
+                       const struct state_dir *dir, bool attending)
 {
     static const char header[] =
         "job_id,status,submit_time,start_time,end_time,gpus,preemptions,exit_status,log";
     write_cells(out, header, strlen(header));
     write_end_row(out);
-    for (uint32_t job = 0; job < ledger->count; job++) {
-        const struct entry *entry = &ledger->entries[job];
+    for (uint32_t job = 0; job < store->count; job++) {
+        const struct job_record *entry = &store->jobs[job];
         const struct outcome *outcome = &entry->outcome;
-        const struct spell *spell = attending ? entry->spell : NULL;
+        const struct run_interval *interval = attending ? entry->interval : NULL;
         write_text(out, entry->id);
-        write_text(out, !entry->ended                          ? spell ? "running" : "waiting"
+        write_text(out, !entry->ended                          ? interval ? "running" : "waiting"
                         : outcome->status == STATUS_UNFINISHED ? "cancelled"
                                                                : status_name(outcome->status));
         write_time(out, entry->submit_time);
         write_time(out, outcome->start_time);
         write_time(out, outcome->end_time);
-        write_places(out, spell);
+        write_places(out, interval);
         write_integer(out, outcome->preemptions);
         write_decimal(out, outcome->exit_status < 0 ? NAN : (double)outcome->exit_status, 0);
-        struct path log = job_log_path(folder, job_file_name(entry->id, job).text, 0);
-        write_text(out, entry->launches ? log.text + strlen(folder->path) + 1 : "");
+        struct path log = job_log_path(dir, job_file_name(entry->id, job).text, 0);
+        write_text(out, entry->launches ? log.text + strlen(dir->path) + 1 : "");
         write_end_row(out);
     }
 }

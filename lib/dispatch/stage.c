@@ -6,7 +6,7 @@
 
 static struct seat *seat_of(const struct stage *stage, const struct job *job)
 {
-    return &stage->seats[stage->binding.ledger_jobs[job->index]];
+    return &stage->seats[stage->binding.store_jobs[job->index]];
 }
 
 static void set_home(struct stage *stage, struct seat *seat, const struct placement *placement,
@@ -54,51 +54,51 @@ static void on_rejected(void *context, struct job *job)
 {
     struct stage *stage = context;
     seat_of(stage, job)->job = NULL;
-    stage->rejected[stage->rejected_count++] = stage->binding.ledger_jobs[job->index];
+    stage->rejected[stage->rejected_count++] = stage->binding.store_jobs[job->index];
 }
 
-static bool set_up(struct stage *stage, const struct ledger *ledger,
-                   const struct stage_terms *terms, const bool *left_out)
+static bool set_up(struct stage *stage, const struct job_store *store,
+                   const struct driver_settings *settings, const bool *left_out)
 {
     /* Real jobs fetch their own inputs, and a paused one cannot change its size. */
     static const char *const hidden[] = {"min_gpus", "max_gpus", "after_delay", NULL};
-    struct selection selection = {left_out, terms->jobs_stay ? hidden : hidden + 2, true};
-    if (!binding_make(&stage->binding, ledger, &terms->site, selection, &stage->diag))
+    struct selection selection = {left_out, settings->jobs_stay ? hidden : hidden + 2, true};
+    if (!binding_make(&stage->binding, store, &settings->bind, selection, &stage->diag))
         return false;
     const struct workload *workload = &stage->binding.workload;
-    stage->seats = arena_array(&stage->arena, struct seat, ledger->count);
-    stage->rejected = arena_array(&stage->arena, uint32_t, ledger->count);
+    stage->seats = arena_array(&stage->arena, struct seat, store->count);
+    stage->rejected = arena_array(&stage->arena, uint32_t, store->count);
     if (stage->arena.failed)
         return fail_memory(&stage->diag);
-    stage->seat_count = ledger->count;
+    stage->seat_count = store->count;
     for (uint32_t rank = 0; rank < stage->binding.jobs.count; rank++)
-        stage->seats[stage->binding.ledger_jobs[workload->by_submit[rank]]].rank = rank;
-    struct sched_config config = terms->sched;
+        stage->seats[stage->binding.store_jobs[workload->by_submit[rank]]].rank = rank;
+    struct sched_config config = settings->sched;
     struct sched_driver driver = {
-        stage, 0, on_stopping, on_started, on_rejected, on_home, .jobs_stay = terms->jobs_stay};
+        stage, 0, on_stopping, on_started, on_rejected, on_home, .jobs_stay = settings->jobs_stay};
     config.workload = workload;
     return !stage->binding.jobs.count ||
            (stage->sched = sched_create(&config, &driver, &stage->diag));
 }
 
-bool stage_check_usage(const struct stage_terms *terms, struct diag *diag)
+bool stage_check_usage(const struct driver_settings *settings, struct diag *diag)
 {
     static const char table[] = "job_id,num_gpus,duration,deadline,user\nany,1,1,1,any\n";
     struct diag trial = {0};
     struct jobs jobs;
     struct workload workload = {0};
-    struct sched_config config = terms->sched;
+    struct sched_config config = settings->sched;
     config.workload = &workload;
     if (jobs_read(&jobs, (struct table_source){"", table, sizeof table - 1}, 0, &trial) &&
-        workload_bind(&workload, &jobs, terms->site.cluster, terms->site.throughputs,
-                      &terms->site.options, &trial))
+        workload_bind(&workload, &jobs, settings->bind.cluster, settings->bind.throughputs,
+                      &settings->bind.options, &trial))
         sched_free(sched_create(&config, &(struct sched_driver){0}, &trial));
     workload_free(&workload);
     jobs_free(&jobs);
     return trial.failure != FAILURE_USAGE || fail_usage(diag, "%s", trial.error);
 }
 
-struct stage *stage_create(const struct ledger *ledger, const struct stage_terms *terms,
+struct stage *stage_create(const struct job_store *store, const struct driver_settings *settings,
                            const bool *left_out, struct diag *diag)
 {
     struct stage *stage = calloc(1, sizeof *stage);
@@ -106,10 +106,10 @@ struct stage *stage_create(const struct ledger *ledger, const struct stage_terms
         (void)fail_memory(diag);
         return NULL;
     }
-    stage->overhead = terms->sched.overhead;
-    stage->jobs_stay = terms->jobs_stay;
+    stage->overhead = settings->sched.overhead;
+    stage->jobs_stay = settings->jobs_stay;
     stage->diag = (struct diag){.warn = diag->warn, .context = diag->context};
-    if (set_up(stage, ledger, terms, left_out))
+    if (set_up(stage, store, settings, left_out))
         return stage;
     diag_record(diag, stage->diag.failure, "%s", stage->diag.error);
     stage_free(stage);

@@ -1,9 +1,10 @@
-/* One scheduler over a fixed set of the ledger's jobs, and the cues that drive it. What it decides
- * depends on the cues alone, so another stage with more jobs can be brought to the same point. */
+/* One scheduler over a fixed set of the job store's jobs, and the cues that drive it. What it
+ * decides depends on the cues alone, so another stage with more jobs can be brought to the same
+ * point. */
 #ifndef DISPATCH_STAGE_H
 #define DISPATCH_STAGE_H
 
-#include "dispatch/intake.h"
+#include "dispatch/submit.h"
 
 struct cue {
     enum { CUE_HOME, CUE_SETTLED, CUE_SUBMIT, CUE_COMPLETE, CUE_DECIDE } kind;
@@ -24,7 +25,7 @@ struct seat {
 struct stage {
     struct binding binding;
     struct sched *sched; /* NULL without jobs */
-    struct seat *seats;  /* by the ledger's jobs */
+    struct seat *seats;  /* by the job store's jobs */
     size_t seat_count;
     uint32_t *rejected; /* by the policy; the caller empties it */
     size_t rejected_count;
@@ -34,17 +35,17 @@ struct stage {
     struct diag diag;
 };
 
-struct stage_terms {
-    struct site_terms site;
+struct driver_settings {
+    struct bind_settings bind;
     struct sched_config sched; /* without a workload */
     bool jobs_stay;            /* a job that has started keeps to its GPUs */
 };
 
 /* Finds a bad option of the policy or placer before there is a job. */
-MUST_USE bool stage_check_usage(const struct stage_terms *terms, struct diag *diag);
+MUST_USE bool stage_check_usage(const struct driver_settings *settings, struct diag *diag);
 
 /* NULL on failure. Later failures and warnings go to stage->diag. */
-struct stage *stage_create(const struct ledger *ledger, const struct stage_terms *terms,
+struct stage *stage_create(const struct job_store *store, const struct driver_settings *settings,
                            const bool *left_out, struct diag *diag);
 void stage_free(struct stage *stage); /* NULL is allowed */
 

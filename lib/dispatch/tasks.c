@@ -15,7 +15,7 @@ struct task {
     enum phase phase;
     struct placement placement;
     double share;
-    struct ledger_rate row; /* for its reports; it has no model while the GPUs are shared */
+    struct reported_rate row; /* for its reports; it has no model while the GPUs are shared */
     uint32_t *nodes, part_count;
     enum part_state { PART_GONE, PART_PAUSED, PART_AWAKE } * parts;
     int failure;    /* the first status other than 0 */
@@ -38,33 +38,34 @@ static bool is_leaving(enum phase phase)
 static void set_phase(struct tasks *tasks, struct task *task, enum phase phase)
 {
     for (int32_t i = 0; i < task->placement.count; i++)
-        tasks->leavers[task->placement.gpus[i]] += is_leaving(phase) - is_leaving(task->phase);
+        tasks->stopping_counts[task->placement.gpus[i]] +=
+            is_leaving(phase) - is_leaving(task->phase);
     task->phase = phase;
 }
 
-static void order_parts(struct tasks *tasks, struct task *task, enum phase phase)
+static void request_phase(struct tasks *tasks, struct task *task, enum phase phase)
 {
-    static const uint32_t orders[] = {
-        [RUNNING] = ORDER_RESUME, [ENDING] = ORDER_END, [PAUSING] = ORDER_PAUSE};
+    static const uint32_t requests[] = {
+        [RUNNING] = REQUEST_RESUME, [ENDING] = REQUEST_END, [PAUSING] = REQUEST_PAUSE};
     set_phase(tasks, task, phase);
     for (uint32_t part = 0; part < task->part_count; part++)
         if (task->parts[part] != PART_GONE) {
             task->parts[part] = PART_AWAKE;
-            crew_order(tasks->crew, tasks->machines->ranks[task->nodes[part]],
-                       (struct message){orders[phase], task->job, part, 0, 0}, NULL);
+            agent_links_queue(tasks->links, tasks->machines->ranks[task->nodes[part]],
+                              (struct message){requests[phase], task->job, part, 0, 0}, NULL);
         }
 }
 
-static bool record_spell(struct task *task, const struct launch *launch, usec now)
+static bool record_interval(struct task *task, const struct launch *launch, usec now)
 {
-    const struct entry *entry = &launch->ledger->entries[task->job];
+    const struct job_record *entry = &launch->store->jobs[task->job];
     const struct workload *workload = sched_workload(launch->sched);
     const struct job *job = launch->running;
-    const char *model = entry_cell(launch->ledger, entry, "model");
+    const char *model = job_record_cell(launch->store, entry, "model");
     task->share = sched_gpu_share(job);
     task->row.rate.model = NULL;
     if (job->type != NO_TYPE && task->share == 1 && !job->partner)
-        task->row = (struct ledger_rate){
+        task->row = (struct reported_rate){
             {*model ? model : entry->id, workload->cluster->types[job->type].name,
              job->profile->gpus, workload->jobs->requests[job->profile->id].batch_size,
              sched_is_spread(job), 0},
@@ -94,17 +95,18 @@ static struct task *new_task(struct tasks *tasks, const struct launch *launch)
 static bool start(struct tasks *tasks, const struct launch *launch, usec now)
 {
     struct task *task = new_task(tasks, launch);
-    if (!task || !record_spell(task, launch, now))
-        return fail_memory(tasks->ledger->diag);
+    if (!task || !record_interval(task, launch, now))
+        return fail_memory(tasks->store->diag);
     for (uint32_t part = 0; part < task->part_count; part++) {
         tasks->texts.length = 0;
         launch_texts(launch, task->nodes, task->part_count, part, &tasks->texts);
         if (tasks->texts.failed)
-            return fail_memory(tasks->ledger->diag);
+            return fail_memory(tasks->store->diag);
         task->parts[part] = PART_AWAKE;
-        crew_order(tasks->crew, tasks->machines->ranks[task->nodes[part]],
-                   (struct message){ORDER_START, task->job, part, (uint32_t)tasks->texts.length, 0},
-                   tasks->texts.at);
+        agent_links_queue(
+            tasks->links, tasks->machines->ranks[task->nodes[part]],
+            (struct message){REQUEST_START, task->job, part, (uint32_t)tasks->texts.length, 0},
+            tasks->texts.at);
     }
     return true;
 }
@@ -112,48 +114,51 @@ static bool start(struct tasks *tasks, const struct launch *launch, usec now)
 static bool is_vacated(const struct tasks *tasks, const struct placement *placement)
 {
     for (int32_t i = 0; i < placement->count; i++)
-        if (tasks->leavers[placement->gpus[i]])
+        if (tasks->stopping_counts[placement->gpus[i]])
             return false;
     return true;
 }
 
-static bool bring_on(struct tasks *tasks, const struct launch *launch, usec now)
+static bool start_if_wanted(struct tasks *tasks, const struct launch *launch, usec now)
 {
     struct task *task = tasks->by_job[launch->job];
     if (task && task->phase == RUNNING)
-        return task->share == sched_gpu_share(launch->running) || record_spell(task, launch, now);
+        return task->share == sched_gpu_share(launch->running) ||
+               record_interval(task, launch, now);
     if ((task && task->phase != PAUSED) || !is_vacated(tasks, sched_placement(launch->running)))
         return true;
     if (!task)
         return start(tasks, launch, now);
-    order_parts(tasks, task, RUNNING);
-    return record_spell(task, launch, now);
+    request_phase(tasks, task, RUNNING);
+    return record_interval(task, launch, now);
 }
 
-static void send_off(struct tasks *tasks, struct task *task, const struct job *wanted)
+static void stop_if_unwanted(struct tasks *tasks, struct task *task, const struct job *wanted)
 {
     bool moved = wanted && !same_placement(sched_placement(wanted), &task->placement);
-    bool must_end = moved || tasks->ledger->entries[task->job].ended || (!wanted && !tasks->pause);
+    bool must_end = moved || tasks->store->jobs[task->job].ended || (!wanted && !tasks->pause);
     if (must_end && task->phase != ENDING)
-        order_parts(tasks, task, ENDING);
+        request_phase(tasks, task, ENDING);
     else if (!wanted && task->phase == RUNNING)
-        order_parts(tasks, task, PAUSING);
+        request_phase(tasks, task, PAUSING);
 }
 
 bool tasks_follow(struct tasks *tasks, const struct stage *stage, usec now)
 {
-    if (!tasks->leavers)
-        tasks->leavers = calloc((size_t)tasks->cluster->gpus + 1, sizeof *tasks->leavers);
-    if (!tasks->leavers || !array_reserve(tasks->by_job, tasks->job_capacity, stage->seat_count))
-        return fail_memory(tasks->ledger->diag);
+    if (!tasks->stopping_counts)
+        tasks->stopping_counts =
+            calloc((size_t)tasks->cluster->gpus + 1, sizeof *tasks->stopping_counts);
+    if (!tasks->stopping_counts ||
+        !array_reserve(tasks->by_job, tasks->job_capacity, stage->seat_count))
+        return fail_memory(tasks->store->diag);
     while (tasks->job_count < stage->seat_count)
         tasks->by_job[tasks->job_count++] = NULL;
     for (size_t i = 0; i < tasks->count; i++)
-        send_off(tasks, tasks->all[i], stage_running(stage, tasks->all[i]->job));
-    struct launch launch = {tasks->ledger, tasks->folder, tasks->machines, stage->sched, NULL, 0};
+        stop_if_unwanted(tasks, tasks->all[i], stage_running(stage, tasks->all[i]->job));
+    struct launch launch = {tasks->store, tasks->dir, tasks->machines, stage->sched, NULL, 0};
     while (stage->sched && (launch.running = sched_next_running(stage->sched, launch.running))) {
-        launch.job = stage->binding.ledger_jobs[launch.running->index];
-        if (!bring_on(tasks, &launch, now))
+        launch.job = stage->binding.store_jobs[launch.running->index];
+        if (!start_if_wanted(tasks, &launch, now))
             return false;
     }
     return true;
@@ -161,24 +166,24 @@ bool tasks_follow(struct tasks *tasks, const struct stage *stage, usec now)
 
 static bool record_failure(struct tasks *tasks, const struct task *task, usec now)
 {
-    const struct entry *entry = &tasks->ledger->entries[task->job];
+    const struct job_record *entry = &tasks->store->jobs[task->job];
     if (entry->outcome.failures < tasks->retries)
-        return ledger_retry(tasks->ledger, now, task->job, task->failure);
+        return job_store_retry(tasks->store, now, task->job, task->failure);
     if (++tasks->failures <= FAILURES_SHOWN)
-        diag_warn(tasks->ledger->diag, "job \"%s\" failed with %s; see %s%s",
+        diag_warn(tasks->store->diag, "job \"%s\" failed with %s; see %s%s",
                   escaped(entry->id).text, status_words(task->failure).text,
-                  job_log_path(tasks->folder, job_file_name(entry->id, task->job).text, 0).text,
+                  job_log_path(tasks->dir, job_file_name(entry->id, task->job).text, 0).text,
                   tasks->failures == FAILURES_SHOWN ? " (further failures are not shown)" : "");
-    return ledger_end(tasks->ledger, now, task->job, STATUS_FAILED, task->failure);
+    return job_store_end(tasks->store, now, task->job, STATUS_FAILED, task->failure);
 }
 
 static bool conclude(struct tasks *tasks, struct task *task, usec now)
 {
-    struct ledger *ledger = tasks->ledger;
-    bool recorded = ledger->entries[task->job].ended ||
+    struct job_store *store = tasks->store;
+    bool recorded = store->jobs[task->job].ended ||
                     (task->failure     ? record_failure(tasks, task, now)
-                     : task->cut_short ? ledger_stop(ledger, now, task->job)
-                                       : ledger_end(ledger, now, task->job, STATUS_DONE, 0));
+                     : task->cut_short ? job_store_stop(store, now, task->job)
+                                       : job_store_end(store, now, task->job, STATUS_DONE, 0));
     set_phase(tasks, task, PAUSED);
     tasks->by_job[task->job] = NULL;
     (tasks->all[task->position] = tasks->all[--tasks->count])->position = task->position;
@@ -187,35 +192,35 @@ static bool conclude(struct tasks *tasks, struct task *task, usec now)
 }
 
 /* A part that fails while its gang is being ended has most likely lost its peers. */
-static void lose_part(struct tasks *tasks, struct task *task, struct message news)
+static void lose_part(struct tasks *tasks, struct task *task, struct message reply)
 {
-    task->parts[news.part] = PART_GONE;
-    if (news.kind == NEWS_EXITED && news.number == 0)
+    task->parts[reply.part] = PART_GONE;
+    if (reply.kind == REPLY_EXITED && reply.number == 0)
         return;
     task->cut_short = true;
     if (task->phase == ENDING)
         return;
-    task->failure = news.kind == NEWS_EXITED ? (int)news.number : 0;
-    order_parts(tasks, task, ENDING);
+    task->failure = reply.kind == REPLY_EXITED ? (int)reply.number : 0;
+    request_phase(tasks, task, ENDING);
 }
 
-bool tasks_hear(struct tasks *tasks, struct message news, usec now)
+bool tasks_handle_reply(struct tasks *tasks, struct message reply, usec now)
 {
-    struct task *task = tasks->by_job[news.job];
-    if (news.kind == NEWS_RATE) {
-        task->row.rate.steps_per_sec = news.number;
-        return !task->row.rate.model || ledger_rate(tasks->ledger, now, task->row);
+    struct task *task = tasks->by_job[reply.job];
+    if (reply.kind == REPLY_RATE) {
+        task->row.rate.steps_per_sec = reply.number;
+        return !task->row.rate.model || job_store_rate(tasks->store, now, task->row);
     }
-    if (news.kind != NEWS_PAUSED)
-        lose_part(tasks, task, news);
+    if (reply.kind != REPLY_PAUSED)
+        lose_part(tasks, task, reply);
     else if (task->phase == PAUSING)
-        task->parts[news.part] = PART_PAUSED;
+        task->parts[reply.part] = PART_PAUSED;
     if (!count_parts(task, PART_PAUSED))
         return conclude(tasks, task, now);
     if (task->phase != PAUSING || count_parts(task, PART_AWAKE))
         return true;
     set_phase(tasks, task, PAUSED);
-    return tasks->ledger->entries[task->job].ended || ledger_stop(tasks->ledger, now, task->job);
+    return tasks->store->jobs[task->job].ended || job_store_stop(tasks->store, now, task->job);
 }
 
 void tasks_free(struct tasks *tasks)
@@ -224,6 +229,6 @@ void tasks_free(struct tasks *tasks)
         free(tasks->all[i]);
     free(tasks->all);
     free(tasks->by_job);
-    free(tasks->leavers);
+    free(tasks->stopping_counts);
     free(tasks->texts.at);
 }

@@ -1,6 +1,6 @@
 #include "proc/steps.h"
 
-#include "proc/bars.h"
+#include "proc/tqdm.h"
 
 #include <math.h>
 #include <regex.h>
@@ -188,8 +188,8 @@ static bool takes_over(const struct step_reader *reader, const struct counter *b
 
 static void read_bar(struct step_reader *reader)
 {
-    struct bar bar;
-    if (!bar_parse(reader->line, &bar))
+    struct tqdm_bar bar;
+    if (!tqdm_parse(reader->line, &bar))
         return;
     struct counter *counter = counter_of(reader, bar.key);
     /* A bar that erases itself does not show its last steps. */

@@ -2,8 +2,8 @@
 
 #include "base/arena.h"
 #include "proc/clock.h"
-#include "proc/keeper.h"
 #include "proc/steps.h"
+#include "proc/supervisor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,11 +17,11 @@
 enum { TAIL_BYTES = 4096, SHOWN_BYTES = 700, PAUSE_MS = 100, GRACE_SECONDS = 2 };
 
 struct subject {
-    struct keeper keeper;
+    struct supervisor supervisor;
     int output;
     struct step_reader *reader;
     unsigned series;
-    struct meter meter;
+    struct rate_estimator estimator;
     char tail[TAIL_BYTES + 1];
     size_t tail_bytes;
     bool ended; /* by itself */
@@ -58,10 +58,10 @@ static bool start(struct subject *subject, struct child_spec spec, const char *p
         return fail(diag, "cannot open a pipe: %s", strerror(errno));
     subject->output = ends[0];
     spec.output = ends[1];
-    bool started = keeper_start(&subject->keeper, &spec, GRACE_SECONDS * SECOND, -1, diag);
+    bool started = supervisor_start(&subject->supervisor, &spec, GRACE_SECONDS * SECOND, -1, diag);
     close(ends[1]);
     if (!started)
-        subject->keeper.id = 0;
+        subject->supervisor.id = 0;
     return started;
 }
 
@@ -87,10 +87,10 @@ static void listen_to(struct subject *subject, struct energy *energy)
     keep_tail(subject, bytes, (size_t)length);
     struct step_count count = step_reader_feed(subject->reader, bytes, (size_t)length);
     if (count.series != subject->series)
-        subject->meter = (struct meter){0};
+        subject->estimator = (struct rate_estimator){0};
     if ((subject->series = count.series))
-        meter_add(&subject->meter,
-                  (struct mark){clock_seconds(), count.steps, energy_joules(energy)});
+        rate_estimator_add(&subject->estimator, (struct rate_sample){clock_seconds(), count.steps,
+                                                                     energy_joules(energy)});
 }
 
 /* Until one ends, time is up, or all are steady. A pair is measured only while both run. */
@@ -107,11 +107,11 @@ static void follow(struct command_profile *profile, struct subject *subjects)
                 listen_to(&subjects[i], profile->energy);
             over |= subjects[i].ended;
             all_report &= subjects[i].series != 0;
-            all_moved &= subjects[i].meter.count > 1;
+            all_moved &= subjects[i].estimator.count > 1;
         }
         double now = clock_seconds();
         for (int i = 0; !all_report && profile->count > 1 && i < profile->count; i++)
-            subjects[i].meter.count = 0;
+            subjects[i].estimator.count = 0;
         if (all_report && isinf(measuring))
             measuring = now;
         over |= all_moved ? now - measuring >= profile->seconds
@@ -120,8 +120,8 @@ static void follow(struct command_profile *profile, struct subject *subjects)
         if (over || now - checked < 0.5)
             continue;
         checked = now;
-        over = meter_read(&subjects[0].meter).steady &&
-               meter_read(&subjects[profile->count - 1].meter).steady;
+        over = rate_estimator_read(&subjects[0].estimator).steady &&
+               rate_estimator_read(&subjects[profile->count - 1].estimator).steady;
     }
 }
 
@@ -157,11 +157,11 @@ static bool judge(struct command_profile *profile, const struct subject *subject
         if (!is_out_of_memory(&subjects[i]))
             return blame(&subjects[i], profile->names[i], "the command failed with ",
                          status_words(statuses[i]).text, diag);
-        profile->readings[0] = profile->readings[1] = (struct reading){0, NAN, NAN, false};
+        profile->readings[0] = profile->readings[1] = (struct rate_estimate){0, NAN, NAN, false};
         return true;
     }
     for (int i = 0; i < profile->count; i++) {
-        profile->readings[i] = meter_read(&subjects[i].meter);
+        profile->readings[i] = rate_estimator_read(&subjects[i].estimator);
         if (isnan(profile->readings[i].steps_per_sec))
             return blame(&subjects[i], profile->names[i],
                          subjects[i].series ? "the command reported its steps only once"
@@ -178,11 +178,11 @@ static bool judge(struct command_profile *profile, const struct subject *subject
 static int finish(struct subject *subject)
 {
     int status = 0;
-    if (subject->ended && subject->keeper.id)
-        subject->ended =
-            poll(&(struct pollfd){subject->keeper.line, POLLIN, 0}, 1, 1000 * GRACE_SECONDS) > 0;
-    if (subject->keeper.id)
-        status = keeper_end(&subject->keeper);
+    if (subject->ended && subject->supervisor.id)
+        subject->ended = poll(&(struct pollfd){subject->supervisor.line, POLLIN, 0}, 1,
+                              1000 * GRACE_SECONDS) > 0;
+    if (subject->supervisor.id)
+        status = supervisor_end(&subject->supervisor);
     if (subject->output)
         close(subject->output);
     step_reader_close(subject->reader);

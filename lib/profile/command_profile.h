@@ -4,7 +4,7 @@
 #define PROFILE_COMMAND_PROFILE_H
 
 #include "proc/child.h"
-#include "proc/meter.h"
+#include "proc/rate_estimator.h"
 #include "profile/energy.h"
 
 struct command_profile {
@@ -16,7 +16,7 @@ struct command_profile {
     double startup_seconds;        /* how long to wait for the first reports */
     struct energy *energy;
 
-    struct reading readings[2]; /* the results; rates are 0 if either ran out of GPU memory */
+    struct rate_estimate readings[2]; /* the results; rates are 0 if either ran out of GPU memory */
 };
 
 /* Fills the readings. A command that fails, or reports no steps, is an error that shows the end of

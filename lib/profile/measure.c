@@ -21,7 +21,7 @@ static void share_gradients(struct training *training, const struct ranks *ranks
 }
 
 static void train(const struct measurement *measurement, struct training *training, float *staging,
-                  struct meter *meter)
+                  struct rate_estimator *estimator)
 {
     const struct ranks *ranks = measurement->ranks;
     double marked = 0;
@@ -33,11 +33,11 @@ static void train(const struct measurement *measurement, struct training *traini
         bool over = !training->device->ops->wait(training->device);
         double now = clock_seconds();
         if (now - marked >= fmin(ENERGY_SECONDS, measurement->seconds / 100)) {
-            meter_add(meter, (struct mark){marked = now, (double)steps,
-                                           energy_joules(measurement->energy)});
-            over |= meter->count >= FEWEST_STEPS &&
-                    (meter_seconds(meter, now) >= measurement->seconds ||
-                     (meter->count % 64 == 0 && meter_read(meter).steady));
+            rate_estimator_add(estimator, (struct rate_sample){marked = now, (double)steps,
+                                                               energy_joules(measurement->energy)});
+            over |= estimator->count >= FEWEST_STEPS &&
+                    (rate_estimator_seconds(estimator, now) >= measurement->seconds ||
+                     (estimator->count % 64 == 0 && rate_estimator_read(estimator).steady));
         }
         if (ranks_max(ranks, over) > 0)
             return;
@@ -45,12 +45,12 @@ static void train(const struct measurement *measurement, struct training *traini
 }
 
 bool measure_training(const struct measurement *measurement, struct device *device,
-                      struct reading *reading, struct diag *diag)
+                      struct rate_estimate *reading, struct diag *diag)
 {
     const struct ranks *ranks = measurement->ranks;
     struct training training;
-    struct meter *meter = calloc(1, sizeof *meter);
-    if (!meter)
+    struct rate_estimator *estimator = calloc(1, sizeof *estimator);
+    if (!estimator)
         return fail_memory(diag);
     training_open(&training, measurement->benchmark, device,
                   (measurement->batch + ranks->count - 1 - ranks->rank) / ranks->count, false);
@@ -59,11 +59,11 @@ bool measure_training(const struct measurement *measurement, struct device *devi
             ? device->ops->allocate_staging(device, training.weight_count * sizeof(float))
             : NULL;
     if (ranks_max(ranks, device->state) == DEVICE_OK)
-        train(measurement, &training, staging, meter);
+        train(measurement, &training, staging, estimator);
     bool whole = ranks_max(ranks, device->state) == DEVICE_OK;
-    *reading = whole ? meter_read(meter) : (struct reading){0, NAN, NAN, false};
+    *reading = whole ? rate_estimator_read(estimator) : (struct rate_estimate){0, NAN, NAN, false};
     device->ops->release_staging(device, staging);
     training_close(&training);
-    free(meter);
+    free(estimator);
     return device->state != DEVICE_FAILED || device_finish(device, diag);
 }

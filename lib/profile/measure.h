@@ -3,8 +3,8 @@
 #ifndef PROFILE_MEASURE_H
 #define PROFILE_MEASURE_H
 
-#include "proc/meter.h"
 #include "proc/ranks.h"
+#include "proc/rate_estimator.h"
 #include "profile/energy.h"
 #include "profile/training.h"
 
@@ -20,6 +20,6 @@ struct measurement {
 
 /* Measures steps per second and power. The rate is 0 if any rank's device ran out of memory. */
 MUST_USE bool measure_training(const struct measurement *measurement, struct device *device,
-                               struct reading *reading, struct diag *diag);
+                               struct rate_estimate *reading, struct diag *diag);
 
 #endif

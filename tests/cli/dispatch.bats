@@ -228,24 +228,24 @@ is_gone() { # PID_FILE
 }
 
 @test "jobs that outlive all of the dispatcher's processes are ended before they run again" {
-    table command '[ -e pid ] && { ! grep -q "^State:.[^Z]" /proc/$(cat pid)/status; exit; }; echo $PPID >keeper; echo $$ >pid; exec sleep 60'
+    table command '[ -e pid ] && { ! grep -q "^State:.[^Z]" /proc/$(cat pid)/status; exit; }; echo $PPID >supervisor; echo $$ >pid; exec sleep 60'
     in_background --cluster 1 jobs.csv
     eventually test -s pid
-    local warden
-    warden=$(cut -d' ' -f4 "/proc/$(<keeper)/stat")
-    same "$(<"/proc/$warden/comm")" warden # an orphan's parent is not ours to kill
-    kill -STOP "$warden" "$(<keeper)"
-    kill -9 "$dispatcher" "$(<keeper)" "$warden"
+    local agent
+    agent=$(cut -d' ' -f4 "/proc/$(<supervisor)/stat")
+    same "$(<"/proc/$agent/comm")" node-agent # an orphan's parent is not ours to kill
+    kill -STOP "$agent" "$(<supervisor)"
+    kill -9 "$dispatcher" "$(<supervisor)" "$agent"
     kill -0 "$(<pid)"
     same "$(dispatch --cluster 1 --state run jobs.csv | cells status)" "done"
 }
 
-@test "a job whose keeper alone is killed is ended, and then runs again" {
-    table command '[ -e pid ] && { ! grep -qs "^State:.[^Z]" /proc/$(cat pid)/status; exit; }; trap "" TERM; echo $PPID >keeper; echo $$ >pid; exec sleep 60' \
+@test "a job whose supervisor alone is killed is ended, and then runs again" {
+    table command '[ -e pid ] && { ! grep -qs "^State:.[^Z]" /proc/$(cat pid)/status; exit; }; trap "" TERM; echo $PPID >supervisor; echo $$ >pid; exec sleep 60' \
         'until [ -e open ]; do sleep 0.02; done'
     in_background --cluster 2 --grace 0.2 jobs.csv
     eventually test -s pid
-    kill -9 "$(<keeper)"
+    kill -9 "$(<supervisor)"
     eventually states_are "done running"
     touch open
     wait "$dispatcher"

@@ -2,7 +2,7 @@
  */
 #include "fuzz.h"
 
-#include "dispatch/ledger.h"
+#include "dispatch/job_store.h"
 #include "model/efficiency.h"
 #include "model/outages.h"
 #include "proc/steps.h"
@@ -38,18 +38,18 @@ static void fuzz_steps(struct table_source input)
 /* Past the checksums, which would turn nearly every input away. */
 static void fuzz_records(struct table_source input)
 {
-    struct ledger ledger = {.spells_end = &ledger.spells};
-    char *text = arena_text(&ledger.arena, input.text, input.text_bytes);
-    const char **fields = arena_array(&ledger.arena, const char *, input.text_bytes + 2);
-    bool applied = !ledger.arena.failed;
+    struct job_store store = {.intervals_end = &store.intervals};
+    char *text = arena_text(&store.arena, input.text, input.text_bytes);
+    const char **fields = arena_array(&store.arena, const char *, input.text_bytes + 2);
+    bool applied = !store.arena.failed;
     for (char *line; applied && (line = strsep(&text, "\n"));) {
         size_t count = 0;
         while ((fields[count] = strsep(&line, ",")))
             count++;
-        applied = ledger_apply(&ledger, fields, count);
+        applied = job_store_apply(&store, fields, count);
     }
-    REQUIRE(ledger.ended_count <= ledger.count, input.text);
-    ledger_close(&ledger);
+    REQUIRE(store.ended_count <= store.count, input.text);
+    job_store_close(&store);
 }
 
 static void fuzz_outputs(struct table_source input)

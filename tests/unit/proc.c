@@ -2,9 +2,9 @@
 #include "../support/check.h"
 
 #include "proc/clock.h"
-#include "proc/family.h"
-#include "proc/pool.h"
+#include "proc/process_tree.h"
 #include "proc/steps.h"
+#include "proc/supervisor_pool.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -83,15 +83,16 @@ TEST(bars_of_other_work_are_not_steps)
                 1);
 }
 
-/* Starts the command, under the keeper if one is given, and reads the first line that it prints. */
-static pid_t start(struct child_spec spec, struct keeper *keeper, char line[static 64])
+/* Starts the command, under the supervisor if one is given, and reads the first line that it
+ * prints. */
+static pid_t start(struct child_spec spec, struct supervisor *supervisor, char line[static 64])
 {
     struct diag diag = {0};
     int ends[2];
     CHECK(pipe2(ends, O_CLOEXEC) == 0);
     spec.output = ends[1];
-    pid_t child =
-        keeper ? keeper_start(keeper, &spec, SECOND / 10, -1, &diag) : child_start(&spec, &diag);
+    pid_t child = supervisor ? supervisor_start(supervisor, &spec, SECOND / 10, -1, &diag)
+                             : child_start(&spec, &diag);
     CHECK_OK(child > 0, &diag);
     close(ends[1]);
     FILE *output = fdopen(ends[0], "r");
@@ -117,47 +118,49 @@ TEST(a_child_gets_its_variables_and_gives_its_status)
     CHECK_TEXT(line, "$(x) y||/\n");
 
     struct diag diag = {0};
-    struct keeper keeper;
+    struct supervisor supervisor;
     spec = (struct child_spec){.argv = (const char *const[]){"/no/such/program", NULL}};
-    CHECK(!keeper_start(&keeper, &spec, 0, -1, &diag));
+    CHECK(!supervisor_start(&supervisor, &spec, 0, -1, &diag));
     CHECK_TEXT(diag.error, "cannot run /no/such/program: No such file or directory");
 }
 
-TEST(a_family_includes_workers_in_other_sessions)
+TEST(a_process_tree_includes_workers_in_other_sessions)
 {
     char worker[64];
     struct child_spec spec = {.command = "setsid sh -c 'echo $$; exec sleep 60' & wait"};
     pid_t child = start(spec, NULL, worker);
-    CHECK_EQUAL(family_signal(child, SIGSTOP).alive, 2);
-    for (int tries = 0; family_signal(child, 0).stopped < 2; tries++, clock_sleep(SECOND / 100))
+    CHECK_EQUAL(process_tree_signal(child, SIGSTOP).alive, 2);
+    for (int tries = 0; process_tree_signal(child, 0).stopped < 2;
+         tries++, clock_sleep(SECOND / 100))
         CHECK(tries < 2000);
-    family_signal(child, SIGKILL);
+    process_tree_signal(child, SIGKILL);
     CHECK_EQUAL(child_reap(child), 128 + SIGKILL);
     for (int tries = 0; is_alive(worker); tries++, clock_sleep(SECOND / 100))
         CHECK(tries < 2000);
 }
 
-TEST(a_keeper_ends_even_a_deaf_orphan)
+TEST(a_supervisor_ends_even_a_deaf_orphan)
 {
     char orphan[64];
-    struct keeper keeper;
+    struct supervisor supervisor;
     struct child_spec spec = {
         .command = "(setsid sh -c 'trap \"\" TERM; echo $$; exec sleep 60' &); sleep 60"};
-    start(spec, &keeper, orphan);
+    start(spec, &supervisor, orphan);
     CHECK(is_alive(orphan));
-    CHECK_EQUAL(keeper_end(&keeper), 128 + SIGTERM);
+    CHECK_EQUAL(supervisor_end(&supervisor), 128 + SIGTERM);
     CHECK(!is_alive(orphan));
 }
 
 /* Gives the pool a command with one variable, and returns the reading end of its output. */
-static FILE *send_errand(struct keeper_pool *pool, struct keeper *keeper, const char *command,
-                         const char *variable)
+static FILE *send_exec_request(struct supervisor_pool *pool, struct supervisor *supervisor,
+                               const char *command, const char *variable)
 {
     struct diag diag = {0};
     char *texts;
     int ends[2], length = asprintf(&texts, "/%c%s%c%s", 0, command, 0, variable);
     CHECK(length > 0 && pipe2(ends, O_CLOEXEC) == 0);
-    CHECK_OK(pool_run(pool, keeper, (struct errand){texts, (size_t)length + 1, ends[1]}, &diag),
+    CHECK_OK(supervisor_pool_run(pool, supervisor,
+                                 (struct exec_request){texts, (size_t)length + 1, ends[1]}, &diag),
              &diag);
     free(texts);
     close(ends[1]);
@@ -165,12 +168,14 @@ static FILE *send_errand(struct keeper_pool *pool, struct keeper *keeper, const 
 }
 
 /* Returns the command's status. */
-static int await_idle(struct keeper_pool *pool, struct keeper keeper)
+static int await_idle(struct supervisor_pool *pool, struct supervisor supervisor)
 {
-    for (enum keeper_word word; (word = keeper_hear(&keeper)) != KEEPER_IDLE;)
-        CHECK(word != KEEPER_END && poll(&(struct pollfd){keeper.line, POLLIN, 0}, 1, 20000) == 1);
-    int status = keeper_status(&keeper);
-    pool_take_back(pool, keeper);
+    for (enum supervisor_message message;
+         (message = supervisor_receive(&supervisor)) != SUPERVISOR_IDLE;)
+        CHECK(message != SUPERVISOR_END &&
+              poll(&(struct pollfd){supervisor.line, POLLIN, 0}, 1, 20000) == 1);
+    int status = supervisor_status(&supervisor);
+    supervisor_pool_return(pool, supervisor);
     return status;
 }
 
@@ -180,24 +185,26 @@ static void first_line(FILE *output, char line[static 64])
     fclose(output);
 }
 
-TEST(one_keeper_runs_command_after_command)
+TEST(one_supervisor_runs_command_after_command)
 {
     char line[64];
-    struct keeper first, second;
-    struct keeper_pool pool = {SECOND / 10, .lock = -1};
-    first_line(send_errand(&pool, &first, "trap '' TERM; echo $$; exec sleep 60", "A=1"), line);
-    keeper_tell(&first, KEEPER_DISMISS);
+    struct supervisor first, second;
+    struct supervisor_pool pool = {SECOND / 10, .lock = -1};
+    first_line(send_exec_request(&pool, &first, "trap '' TERM; echo $$; exec sleep 60", "A=1"),
+               line);
+    supervisor_send(&first, SUPERVISOR_STOP);
     CHECK_EQUAL(await_idle(&pool, first), 128 + SIGKILL);
     CHECK(!is_alive(line));
 
     /* Orders that come too late for one command must not reach the next. */
-    keeper_tell(&first, KEEPER_PAUSE);
-    keeper_tell(&first, KEEPER_DISMISS);
-    first_line(send_errand(&pool, &second, "sleep 0.05; echo \"$A|$B\"; exit 3", "B=2"), line);
+    supervisor_send(&first, SUPERVISOR_PAUSE);
+    supervisor_send(&first, SUPERVISOR_STOP);
+    first_line(send_exec_request(&pool, &second, "sleep 0.05; echo \"$A|$B\"; exit 3", "B=2"),
+               line);
     CHECK_TEXT(line, "|2\n");
     CHECK_EQUAL(await_idle(&pool, second), 3);
     CHECK_EQUAL(second.id, first.id);
-    pool_close(&pool);
+    supervisor_pool_close(&pool);
     CHECK(kill(first.id, 0) != 0);
 }
 
@@ -207,26 +214,26 @@ TEST(a_long_variable_reaches_the_command_whole)
     for (int i = 0; i < 100000; i++)
         variable[2 + i] = (char)('a' + i % 23);
     static char printed[sizeof variable];
-    struct keeper keeper;
-    struct keeper_pool pool = {.lock = -1};
-    FILE *output = send_errand(&pool, &keeper, "printf A=%s \"$A\"", variable);
+    struct supervisor supervisor;
+    struct supervisor_pool pool = {.lock = -1};
+    FILE *output = send_exec_request(&pool, &supervisor, "printf A=%s \"$A\"", variable);
     CHECK(output && fgets(printed, sizeof printed, output) && !strcmp(printed, variable));
     fclose(output);
-    CHECK_EQUAL(await_idle(&pool, keeper), 0);
-    pool_close(&pool);
+    CHECK_EQUAL(await_idle(&pool, supervisor), 0);
+    supervisor_pool_close(&pool);
 }
 
-TEST(a_keeper_that_died_while_idle_is_replaced)
+TEST(a_supervisor_that_died_while_idle_is_replaced)
 {
     char line[64];
-    struct keeper first, second;
-    struct keeper_pool pool = {.lock = -1};
-    first_line(send_errand(&pool, &first, "echo", "A="), line);
+    struct supervisor first, second;
+    struct supervisor_pool pool = {.lock = -1};
+    first_line(send_exec_request(&pool, &first, "echo", "A="), line);
     CHECK_EQUAL(await_idle(&pool, first), 0);
     kill(first.id, SIGKILL);
     CHECK(poll(&(struct pollfd){first.line, POLLIN, 0}, 1, 20000) == 1);
-    first_line(send_errand(&pool, &second, "echo again", "A="), line);
+    first_line(send_exec_request(&pool, &second, "echo again", "A="), line);
     CHECK_TEXT(line, "again\n");
     CHECK_EQUAL(await_idle(&pool, second), 0);
-    pool_close(&pool);
+    supervisor_pool_close(&pool);
 }

@@ -1,4 +1,4 @@
-#include "dispatch/folder.h"
+#include "dispatch/state_dir.h"
 
 #include "base/arena.h"
 
@@ -14,9 +14,9 @@
 
 enum { LONGEST_NAME = 120 };
 
-static bool complain(const struct folder *folder, struct diag *diag)
+static bool complain(const struct state_dir *dir, struct diag *diag)
 {
-    return fail(diag, "%s: %s", escaped(folder->typed).text, strerror(errno));
+    return fail(diag, "%s: %s", escaped(dir->typed).text, strerror(errno));
 }
 
 static bool is_empty(const char *path)
@@ -31,19 +31,19 @@ static bool is_empty(const char *path)
 }
 
 /* Whoever may write here may run commands as us. */
-static bool make_private(const struct folder *folder, struct diag *diag)
+static bool make_private(const struct state_dir *dir, struct diag *diag)
 {
     struct stat facts;
-    if (fstat(folder->file, &facts) != 0)
-        return complain(folder, diag);
+    if (fstat(dir->file, &facts) != 0)
+        return complain(dir, diag);
     if (facts.st_uid != geteuid())
-        return fail(diag, "%s: the folder belongs to another user", escaped(folder->typed).text);
+        return fail(diag, "%s: the folder belongs to another user", escaped(dir->typed).text);
     if (!(facts.st_mode & (S_IRWXG | S_IRWXO)))
         return true;
-    if (!is_empty(folder->path) && faccessat(folder->file, "journal", F_OK, 0) != 0)
+    if (!is_empty(dir->path) && faccessat(dir->file, "journal", F_OK, 0) != 0)
         return fail(diag, "%s: the folder holds other files and is not private; name a new one",
-                    escaped(folder->typed).text);
-    return fchmod(folder->file, S_IRWXU) == 0 || complain(folder, diag);
+                    escaped(dir->typed).text);
+    return fchmod(dir->file, S_IRWXU) == 0 || complain(dir, diag);
 }
 
 static bool make_parents(const char *path)
@@ -59,54 +59,54 @@ static bool make_parents(const char *path)
     return true;
 }
 
-bool folder_open(struct folder *folder, const char *path, bool create, struct diag *diag)
+bool state_dir_open(struct state_dir *dir, const char *path, bool create, struct diag *diag)
 {
     static const char *const parts[] = {"logs", "checkpoints", "inbox"};
-    *folder = (struct folder){.typed = path, .file = -1, .lock = -1};
+    *dir = (struct state_dir){.typed = path, .file = -1, .lock = -1};
     if ((create && (!make_parents(path) || (mkdir(path, S_IRWXU) != 0 && errno != EEXIST))) ||
-        !realpath(path, folder->path) ||
-        (folder->file = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
-        return complain(folder, diag);
+        !realpath(path, dir->path) ||
+        (dir->file = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
+        return complain(dir, diag);
     if (!create)
-        return faccessat(folder->file, "journal", F_OK, 0) == 0 ||
+        return faccessat(dir->file, "journal", F_OK, 0) == 0 ||
                fail(diag, "%s: the folder has no journal", escaped(path).text);
-    if (!make_private(folder, diag))
+    if (!make_private(dir, diag))
         return false;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        if (mkdirat(folder->file, parts[i], S_IRWXU) != 0 && errno != EEXIST)
-            return complain(folder, diag);
+        if (mkdirat(dir->file, parts[i], S_IRWXU) != 0 && errno != EEXIST)
+            return complain(dir, diag);
     return true;
 }
 
-void folder_close(struct folder *folder)
+void state_dir_close(struct state_dir *dir)
 {
-    folder_unlock(folder);
-    if (folder->file >= 0)
-        close(folder->file);
-    folder->file = -1;
+    state_dir_unlock(dir);
+    if (dir->file >= 0)
+        close(dir->file);
+    dir->file = -1;
 }
 
-enum lock_result folder_lock(struct folder *folder, struct diag *diag)
+enum lock_result state_dir_lock(struct state_dir *dir, struct diag *diag)
 {
-    folder->lock = openat(folder->file, "lock", O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
-    if (folder->lock >= 0 && flock(folder->lock, LOCK_EX | LOCK_NB) == 0)
+    dir->lock = openat(dir->file, "lock", O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    if (dir->lock >= 0 && flock(dir->lock, LOCK_EX | LOCK_NB) == 0)
         return LOCK_TAKEN;
-    bool busy = errno == EWOULDBLOCK || complain(folder, diag);
-    folder_unlock(folder);
+    bool busy = errno == EWOULDBLOCK || complain(dir, diag);
+    state_dir_unlock(dir);
     return busy ? LOCK_BUSY : LOCK_FAILED;
 }
 
-void folder_unlock(struct folder *folder)
+void state_dir_unlock(struct state_dir *dir)
 {
-    if (folder->lock >= 0)
-        close(folder->lock);
-    folder->lock = -1;
+    if (dir->lock >= 0)
+        close(dir->lock);
+    dir->lock = -1;
 }
 
-struct path folder_path(const struct folder *folder, const char *name)
+struct path state_dir_path(const struct state_dir *dir, const char *name)
 {
     struct path path;
-    snprintf(path.text, sizeof path.text, "%s/%s", folder->path, name);
+    snprintf(path.text, sizeof path.text, "%s/%s", dir->path, name);
     return path;
 }
 
@@ -125,19 +125,19 @@ struct file_name job_file_name(const char *id, uint32_t job)
     return name;
 }
 
-struct path job_log_path(const struct folder *folder, const char *file_name, uint32_t part)
+struct path job_log_path(const struct state_dir *dir, const char *file_name, uint32_t part)
 {
     struct path path;
     char suffix[16] = "";
     if (part)
         snprintf(suffix, sizeof suffix, "@%u", part);
-    snprintf(path.text, sizeof path.text, "%s/logs/%s%s.log", folder->path, file_name, suffix);
+    snprintf(path.text, sizeof path.text, "%s/logs/%s%s.log", dir->path, file_name, suffix);
     return path;
 }
 
-struct path job_checkpoint_path(const struct folder *folder, const char *file_name)
+struct path job_checkpoint_path(const struct state_dir *dir, const char *file_name)
 {
     struct path path;
-    snprintf(path.text, sizeof path.text, "%s/checkpoints/%s", folder->path, file_name);
+    snprintf(path.text, sizeof path.text, "%s/checkpoints/%s", dir->path, file_name);
     return path;
 }

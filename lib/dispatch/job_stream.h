@@ -1,12 +1,12 @@
 /* A jobs table that arrives over time: its first line is the header, and each row is admitted when
  * it is whole. A bad row is refused with a warning, and the others go on. */
-#ifndef DISPATCH_FEED_H
-#define DISPATCH_FEED_H
+#ifndef DISPATCH_JOB_STREAM_H
+#define DISPATCH_JOB_STREAM_H
 
-#include "dispatch/intake.h"
+#include "dispatch/submit.h"
 
 /* Zeroed but for the first three. */
-struct feed {
+struct job_stream {
     int file; /* -1 once it has ended */
     const char *name, *directory;
 
@@ -17,7 +17,8 @@ struct feed {
 };
 
 /* Reads once. Without a fit header it fails. */
-MUST_USE bool feed_read(struct feed *feed, struct ledger *ledger, const struct site_terms *terms);
-void feed_free(struct feed *feed);
+MUST_USE bool job_stream_read(struct job_stream *stream, struct job_store *store,
+                              const struct bind_settings *settings);
+void job_stream_free(struct job_stream *stream);
 
 #endif

@@ -1,4 +1,4 @@
-#include "dispatch/decider.h"
+#include "dispatch/sched_driver.h"
 
 #include "policy/actions.h"
 
@@ -18,7 +18,7 @@ static void warn_once(void *context, const char *text)
 static struct stage *new_stage(struct decider *decider)
 {
     struct diag diag = {.warn = warn_once, .context = decider};
-    struct stage *stage = stage_create(decider->ledger, decider->terms, decider->left_out, &diag);
+    struct stage *stage = stage_create(decider->store, decider->settings, decider->left_out, &diag);
     if (!stage)
         diag_record(decider->diag, diag.failure, "%s", diag.error);
     return stage;
@@ -37,25 +37,25 @@ static bool play(struct decider *decider, struct cue cue)
         return false;
     }
     while (stage->rejected_count)
-        if (!ledger_end(decider->ledger, decider->now, stage->rejected[--stage->rejected_count],
-                        STATUS_REJECTED, -1))
+        if (!job_store_end(decider->store, decider->now, stage->rejected[--stage->rejected_count],
+                           STATUS_REJECTED, -1))
             return false;
     return true;
 }
 
 static uint32_t job_at(const struct stage *stage, uint32_t rank)
 {
-    return stage->binding.ledger_jobs[stage->binding.workload.by_submit[rank]];
+    return stage->binding.store_jobs[stage->binding.workload.by_submit[rank]];
 }
 
 static bool submit(struct decider *decider, uint32_t job)
 {
     const struct stage *stage = decider->stage;
     const struct workload *workload = &stage->binding.workload;
-    struct entry entry = entry_as_of(&decider->ledger->entries[job], decider->now);
+    struct job_record entry = job_record_as_of(&decider->store->jobs[job], decider->now);
     if (!sched_accepts(stage->sched,
                        &workload->jobs->specs[workload->by_submit[stage->seats[job].rank]]))
-        return ledger_end(decider->ledger, decider->now, job, STATUS_REJECTED, -1);
+        return job_store_end(decider->store, decider->now, job, STATUS_REJECTED, -1);
     return play(decider, (struct cue){CUE_SUBMIT, .job = job,
                                       .past = {entry.outcome.start_time, entry.outcome.held,
                                                entry.outcome.preemptions, entry.work_done}});
@@ -85,9 +85,9 @@ static bool carry_home(struct decider *decider, const struct stage *old, uint32_
  */
 static bool start_afresh(struct decider *decider, const struct stage *old, usec now)
 {
-    const struct ledger *ledger = decider->ledger;
-    for (size_t job = 0; job < ledger->count; job++)
-        decider->left_out[job] = ledger->entries[job].ended;
+    const struct job_store *store = decider->store;
+    for (size_t job = 0; job < store->count; job++)
+        decider->left_out[job] = store->jobs[job].ended;
     decider->cue_count = 0;
     decider->now = usec_max(decider->now + 1, now - 1);
     arena_free(&decider->homes);
@@ -133,7 +133,7 @@ static bool replay(struct decider *decider, const struct stage *old)
 static bool rebuild(struct decider *decider, usec now, bool afresh)
 {
     struct stage *old = decider->stage;
-    size_t count = decider->ledger->count;
+    size_t count = decider->store->count;
     if (!array_reserve(decider->left_out, decider->left_out_capacity, count + 1) ||
         !array_reserve(decider->blocked, decider->blocked_capacity, count + 1))
         return fail_memory(decider->diag);
@@ -150,19 +150,19 @@ static bool rebuild(struct decider *decider, usec now, bool afresh)
 
 static bool rates_differ(struct decider *decider)
 {
-    const struct ledger *ledger = decider->ledger;
+    const struct job_store *store = decider->store;
     const struct throughputs *table = &decider->stage->binding.throughputs;
-    if (decider->rates_seen == ledger->rate_records || !decider->stage->sched)
+    if (decider->rates_seen == store->rate_records || !decider->stage->sched)
         return false;
-    decider->rates_seen = ledger->rate_records;
-    for (size_t i = 0; i < ledger->rate_count; i++) {
-        const struct measured_rate *rate = &ledger->rates[i].rate;
+    decider->rates_seen = store->rate_records;
+    for (size_t i = 0; i < store->rate_count; i++) {
+        const struct measured_rate *rate = &store->rates[i].rate;
         struct rate_query query = {throughputs_model(table, rate->model),
                                    throughputs_type(table, rate->type), rate->gpus,
                                    rate->batch_size, rate->spread};
         double used = 0;
         throughputs_rate(table, query, &used);
-        if (ledger->rates[i].of_model && fabs(rate->steps_per_sec - used) > RATE_TOLERANCE * used)
+        if (store->rates[i].of_model && fabs(rate->steps_per_sec - used) > RATE_TOLERANCE * used)
             return true;
     }
     return false;
@@ -170,8 +170,8 @@ static bool rates_differ(struct decider *decider)
 
 static bool a_waiting_job_ended(const struct decider *decider)
 {
-    for (size_t i = decider->ends_seen; i < decider->ledger->ended_count; i++) {
-        uint32_t job = decider->ledger->ended[i];
+    for (size_t i = decider->ends_seen; i < decider->store->ended_count; i++) {
+        uint32_t job = decider->store->ended[i];
         if (job < decider->stage->seat_count && decider->stage->seats[job].job &&
             !stage_running(decider->stage, job))
             return true;
@@ -182,16 +182,16 @@ static bool a_waiting_job_ended(const struct decider *decider)
 /* Submits the job, or rejects it, or adds it to the blocked. */
 static bool release(struct decider *decider, uint32_t job)
 {
-    const struct entry *entries = decider->ledger->entries, *entry = &entries[job];
+    const struct job_record *entries = decider->store->jobs, *entry = &entries[job];
     bool blocked = false;
     if (entry->ended || decider->stage->seats[job].submitted)
         return true;
     for (size_t i = 0; i < entry->after_count; i++) {
-        const struct entry *before = &entries[entry->after[i]];
+        const struct job_record *before = &entries[entry->after[i]];
         blocked |= !before->ended;
         if (before->ended && before->outcome.status != STATUS_DONE) {
             warn_once(decider, "jobs that come after one that was not done are rejected");
-            return ledger_end(decider->ledger, decider->now, job, STATUS_REJECTED, -1);
+            return job_store_end(decider->store, decider->now, job, STATUS_REJECTED, -1);
         }
     }
     if (blocked)
@@ -203,7 +203,7 @@ static usec next_arrival(const struct decider *decider)
 {
     const struct stage *stage = decider->stage;
     return decider->next_rank < stage->binding.jobs.count
-               ? decider->ledger->entries[job_at(stage, decider->next_rank)].submit_time
+               ? decider->store->jobs[job_at(stage, decider->next_rank)].submit_time
                : TIME_NEVER;
 }
 
@@ -215,11 +215,11 @@ usec decider_next(const struct decider *decider)
 
 static bool take_instant(struct decider *decider)
 {
-    const struct ledger *ledger = decider->ledger;
-    size_t blocked = decider->ends_seen < ledger->ended_count ? decider->blocked_count : 0;
+    const struct job_store *store = decider->store;
+    size_t blocked = decider->ends_seen < store->ended_count ? decider->blocked_count : 0;
     size_t cues = decider->cue_count;
-    while (decider->ends_seen < ledger->ended_count) {
-        uint32_t job = ledger->ended[decider->ends_seen++];
+    while (decider->ends_seen < store->ended_count) {
+        uint32_t job = store->ended[decider->ends_seen++];
         if (stage_running(decider->stage, job) &&
             !play(decider, (struct cue){CUE_COMPLETE, .job = job}))
             return false;
@@ -241,10 +241,10 @@ static bool take_instant(struct decider *decider)
 bool decider_step(struct decider *decider, usec now)
 {
     bool afresh = !decider->stage || a_waiting_job_ended(decider);
-    if ((afresh || decider->stage->seat_count < decider->ledger->count || rates_differ(decider)) &&
+    if ((afresh || decider->stage->seat_count < decider->store->count || rates_differ(decider)) &&
         !rebuild(decider, now, afresh))
         return false;
-    while (decider_next(decider) <= now || decider->ends_seen < decider->ledger->ended_count) {
+    while (decider_next(decider) <= now || decider->ends_seen < decider->store->ended_count) {
         decider->now = usec_max(decider->now + 1, usec_min(decider_next(decider), now));
         if (!take_instant(decider))
             return false;

@@ -1,14 +1,14 @@
 /* All that a dispatcher knows of its jobs. It changes only by applying a record of the journal,
  * when that is written and when it is read back, so a restart finds the same. dispatch(1) lists
  * the records. Jobs are numbered in the order in which they were submitted. */
-#ifndef DISPATCH_LEDGER_H
-#define DISPATCH_LEDGER_H
+#ifndef DISPATCH_JOB_STORE_H
+#define DISPATCH_JOB_STORE_H
 
 #include "dispatch/journal.h"
 #include "sim/sim.h"
 
 /* A job on the same GPUs, with the same share of them. */
-struct spell {
+struct run_interval {
     uint32_t job;
     usec start, end; /* the second is TIME_NONE while it lasts */
     double share, speed;
@@ -16,39 +16,39 @@ struct spell {
     /* Node, GPU and type, three texts for each; the last two are empty for a CPU job. */
     const char **places;
     size_t place_count;
-    struct spell *next;
+    struct run_interval *next;
 };
 
-struct entry {
+struct job_record {
     const char *id, *directory;
-    const char **cells; /* see entry_cell */
+    const char **cells; /* see job_record_cell */
     size_t cell_count;
     const uint32_t *after;
     size_t after_count;
     usec submit_time;
-    struct outcome outcome; /* without the spell that lasts; failures counts failed tries */
+    struct outcome outcome; /* without the run interval that lasts; failures counts failed tries */
     double work_done;       /* likewise; modelled, in ideal time */
-    struct spell *spell;    /* NULL unless it runs */
+    struct run_interval *interval; /* NULL unless it runs */
     int32_t launches;
     bool ended; /* with status unfinished, it was cancelled */
     bool retrying;
 };
 
 /* The last rate reported for a model, or for a job that has none under its id. */
-struct ledger_rate {
+struct reported_rate {
     struct measured_rate rate;
     bool of_model;
 };
 
-struct ledger {
+struct job_store {
     struct journal journal;
-    struct entry *entries;
+    struct job_record *jobs;
     size_t count, capacity;
     struct intern_table ids, columns, requests;
     uint32_t *ended; /* jobs, in the order of their ends */
     size_t ended_count, ended_capacity;
-    struct spell *spells, **spells_end;
-    struct ledger_rate *rates;
+    struct run_interval *intervals, **intervals_end;
+    struct reported_rate *rates;
     size_t rate_count, rate_capacity, rate_records;
     usec last_time;    /* of any record */
     usec wall_at_zero; /* time since 1970 when the run's clock read 0; TIME_NONE before it runs */
@@ -58,32 +58,34 @@ struct ledger {
 };
 
 /* It must not move, and is closed whether or not this succeeds. */
-MUST_USE bool ledger_open(struct ledger *ledger, const struct folder *folder, struct diag *diag);
-void ledger_close(struct ledger *ledger);
+MUST_USE bool job_store_open(struct job_store *store, const struct state_dir *dir,
+                             struct diag *diag);
+void job_store_close(struct job_store *store);
 
 /* The run's clock, which goes on while no dispatcher does. */
-usec ledger_now(const struct ledger *ledger);
+usec job_store_now(const struct job_store *store);
 /* Starts it, if it has never run. */
-MUST_USE bool ledger_start_clock(struct ledger *ledger);
+MUST_USE bool job_store_start_clock(struct job_store *store);
 
 /* "" if the job has none. */
-const char *entry_cell(const struct ledger *ledger, const struct entry *entry, const char *column);
-/* The entry as it would be had its spell ended at `now`. */
-struct entry entry_as_of(const struct entry *entry, usec now);
+const char *job_record_cell(const struct job_store *store, const struct job_record *entry,
+                            const char *column);
+/* The entry as it would be had its run interval ended at `now`. */
+struct job_record job_record_as_of(const struct job_record *entry, usec now);
 
-/* Begins a record, whose other fields go to ledger->journal. */
-struct journal *ledger_begin(struct ledger *ledger, const char *kind, usec time);
+/* Begins a record, whose other fields go to store->journal. */
+struct journal *job_store_begin(struct job_store *store, const char *kind, usec time);
 /* Its processes are gone or paused, and it is not done. */
-MUST_USE bool ledger_stop(struct ledger *ledger, usec time, uint32_t job);
-MUST_USE bool ledger_retry(struct ledger *ledger, usec time, uint32_t job, int exit_status);
+MUST_USE bool job_store_stop(struct job_store *store, usec time, uint32_t job);
+MUST_USE bool job_store_retry(struct job_store *store, usec time, uint32_t job, int exit_status);
 /* `exit_status` is -1 for none. */
-MUST_USE bool ledger_end(struct ledger *ledger, usec time, uint32_t job, enum job_status status,
-                         int exit_status);
-MUST_USE bool ledger_rate(struct ledger *ledger, usec time, struct ledger_rate rate);
+MUST_USE bool job_store_end(struct job_store *store, usec time, uint32_t job,
+                            enum job_status status, int exit_status);
+MUST_USE bool job_store_rate(struct job_store *store, usec time, struct reported_rate rate);
 /* Stops whatever is recorded as running. */
-MUST_USE bool ledger_stop_all(struct ledger *ledger, usec time);
+MUST_USE bool job_store_stop_all(struct job_store *store, usec time);
 
-/* ledger_records.c */
-bool ledger_apply(void *ledger, const char *const *fields, size_t count);
+/* job_store_records.c */
+bool job_store_apply(void *store, const char *const *fields, size_t count);
 
 #endif

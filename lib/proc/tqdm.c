@@ -4,7 +4,7 @@
  *     LABEL: 120it [00:06, 20.01it/s]
  *
  * with `1.50s/it` for a slow loop. The count is used and the smoothed rate is not. */
-#include "proc/bars.h"
+#include "proc/tqdm.h"
 
 #include "base/arena.h"
 #include "base/intern_table.h"
@@ -57,7 +57,7 @@ static uint64_t key_of(const char *label, const char *end, double total)
 }
 
 /* Reads the word that ends at `end`: `120/1000`, `120/?` or `120it`. Returns its start, or NULL. */
-static const char *parse_count(const char *line, const char *end, struct bar *bar)
+static const char *parse_count(const char *line, const char *end, struct tqdm_bar *bar)
 {
     const char *start = end;
     while (start > line && start[-1] != ' ' && start[-1] != '|')
@@ -71,7 +71,7 @@ static const char *parse_count(const char *line, const char *end, struct bar *ba
     return strchr("kMG", *rest) ? NULL : start;
 }
 
-bool bar_parse(const char *line, struct bar *bar)
+bool tqdm_parse(const char *line, struct tqdm_bar *bar)
 {
     for (const char *at = line; (at = strstr(at, " [")); at++) {
         size_t digits = strspn(at + 2, DIGITS);

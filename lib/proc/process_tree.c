@@ -1,4 +1,4 @@
-#include "proc/family.h"
+#include "proc/process_tree.h"
 
 #include "base/arena.h"
 
@@ -68,7 +68,7 @@ static void move_to_front(struct process *all, size_t position, size_t *members)
     all[(*members)++] = member;
 }
 
-/* Puts the family first, and returns its size. */
+/* Puts the process tree first, and returns its size. */
 static size_t gather(struct process *all, size_t count, pid_t leader)
 {
     size_t members = 0;
@@ -92,29 +92,29 @@ static void signal_member(const struct process *all, size_t member, pid_t own_gr
     kill(group == own_group ? all[member].id : -group, signal);
 }
 
-struct census family_signal(pid_t leader, int signal)
+struct process_counts process_tree_signal(pid_t leader, int signal)
 {
-    struct census census = {0};
+    struct process_counts counts = {0};
     if (leader <= 1)
-        return census;
+        return counts;
     struct process *all = NULL;
     size_t count = 0;
     pid_t self = getpid(), own_group = getpgrp();
     bool listed = list_processes(&all, &count);
     if (!listed)
-        census.alive = leader != own_group && kill(-leader, signal) == 0;
+        counts.alive = leader != own_group && kill(-leader, signal) == 0;
 
     size_t members = listed ? gather(all, count, leader) : 0;
     for (size_t i = 0; i < members; i++) {
         if (all[i].id == self)
             continue;
-        census.alive += all[i].state != 'Z' && all[i].state != 'X';
-        census.stopped += all[i].state == 'T' || all[i].state == 't';
+        counts.alive += all[i].state != 'Z' && all[i].state != 'X';
+        counts.stopped += all[i].state == 'T' || all[i].state == 't';
         if (signal && all[i].group > 1)
             signal_member(all, i, own_group, signal);
     }
     free(all);
-    return census;
+    return counts;
 }
 
 static bool is_marked(pid_t id, const char *variable)

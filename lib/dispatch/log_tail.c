@@ -1,6 +1,6 @@
-#include "dispatch/tail.h"
+#include "dispatch/log_tail.h"
 
-#include "proc/meter.h"
+#include "proc/rate_estimator.h"
 #include "proc/steps.h"
 
 #include <math.h>
@@ -11,44 +11,44 @@
 enum { PIECE = 1 << 14, MOST_AT_ONCE = 1 << 22 };
 #define WORTH_TELLING 0.05
 
-struct tail {
+struct log_tail {
     int log;
     off_t at;
     const char *pattern;
     struct step_reader *reader; /* NULL until there is output */
-    struct meter *meter;
+    struct rate_estimator *estimator;
     unsigned series;
     double told;
 };
 
-struct tail *tail_open(int log, const char *pattern)
+struct log_tail *tail_open(int log, const char *pattern)
 {
-    struct tail *tail = malloc(sizeof *tail);
+    struct log_tail *tail = malloc(sizeof *tail);
     if (tail)
-        *tail = (struct tail){log, lseek(log, 0, SEEK_END), .pattern = pattern};
+        *tail = (struct log_tail){log, lseek(log, 0, SEEK_END), .pattern = pattern};
     else
         close(log);
     return tail;
 }
 
-void tail_close(struct tail *tail)
+void tail_close(struct log_tail *tail)
 {
     if (!tail)
         return;
     close(tail->log);
     step_reader_close(tail->reader);
-    free(tail->meter);
+    free(tail->estimator);
     free(tail);
 }
 
-void tail_interrupt(struct tail *tail)
+void tail_interrupt(struct log_tail *tail)
 {
-    if (tail && tail->meter)
-        tail->meter->count = 0;
+    if (tail && tail->estimator)
+        tail->estimator->count = 0;
 }
 
 /* The file's time of change dates a report better than the moment at which it is read. */
-static void read_more(struct tail *tail, const struct stat *facts)
+static void read_more(struct log_tail *tail, const struct stat *facts)
 {
     char bytes[PIECE];
     struct step_count count = {0};
@@ -66,10 +66,10 @@ static void read_more(struct tail *tail, const struct stat *facts)
         tail_interrupt(tail);
     double seconds = (double)facts->st_mtim.tv_sec + (double)facts->st_mtim.tv_nsec * 1e-9;
     if ((tail->series = count.series))
-        meter_add(tail->meter, (struct mark){seconds, count.steps, NAN});
+        rate_estimator_add(tail->estimator, (struct rate_sample){seconds, count.steps, NAN});
 }
 
-double tail_read(struct tail *tail, bool last)
+double tail_read(struct log_tail *tail, bool last)
 {
     struct stat facts;
     if (!tail || fstat(tail->log, &facts) != 0)
@@ -77,17 +77,18 @@ double tail_read(struct tail *tail, bool last)
     bool grown = facts.st_size > tail->at;
     if (grown && !tail->reader) {
         tail->reader = step_reader_open(tail->pattern, &(struct diag){0});
-        tail->meter = tail->reader ? calloc(1, sizeof *tail->meter) : NULL;
+        tail->estimator = tail->reader ? calloc(1, sizeof *tail->estimator) : NULL;
     }
-    if (!tail->meter || !(grown || last))
+    if (!tail->estimator || !(grown || last))
         return NAN;
     if (grown)
         read_more(tail, &facts);
-    const struct meter *meter = tail->meter;
-    double rate = meter_read(meter).steps_per_sec;
+    const struct rate_estimator *estimator = tail->estimator;
+    double rate = rate_estimator_read(estimator).steps_per_sec;
     if (isnan(rate) ||
-        (!last && (meter_seconds(meter, meter->marks[meter->count - 1].seconds) < 1 ||
-                   fabs(rate - tail->told) < WORTH_TELLING * rate)))
+        (!last &&
+         (rate_estimator_seconds(estimator, estimator->samples[estimator->count - 1].seconds) < 1 ||
+          fabs(rate - tail->told) < WORTH_TELLING * rate)))
         return NAN;
     return tail->told = rate;
 }

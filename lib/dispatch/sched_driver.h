@@ -1,18 +1,18 @@
-/* Keeps a scheduler in step with the ledger and the clock.
+/* Keeps a scheduler in step with the job store and the clock.
  *
- * A scheduler's jobs and rates are fixed. When the ledger's change, a new one is given all the cues
- * of the old, so that the policy remembers what it knew. If it then disagrees on who runs where, or
- * a job has ended that was waiting, a new one starts afresh: with each job's past, and the running
- * jobs where they are, but with nothing of the jobs that have ended. */
-#ifndef DISPATCH_DECIDER_H
-#define DISPATCH_DECIDER_H
+ * A scheduler's jobs and rates are fixed. When the job store's change, a new one is given all the
+ * cues of the old, so that the policy remembers what it knew. If it then disagrees on who runs
+ * where, or a job has ended that was waiting, a new one starts afresh: with each job's past, and
+ * the running jobs where they are, but with nothing of the jobs that have ended. */
+#ifndef DISPATCH_SCHED_DRIVER_H
+#define DISPATCH_SCHED_DRIVER_H
 
 #include "dispatch/stage.h"
 
 /* Zeroed but for the first four. */
 struct decider {
-    struct ledger *ledger;
-    const struct stage_terms *terms;
+    struct job_store *store;
+    const struct driver_settings *settings;
     struct diag *diag;
     usec now; /* of the last instant; at first, earlier than any */
 
@@ -29,9 +29,9 @@ struct decider {
     struct intern_table warnings; /* each is given once */
 };
 
-/* Takes in the ledger's news, and decides at each instant that is due by `now`. */
+/* Takes in the job store's replies, and decides at each instant that is due by `now`. */
 MUST_USE bool decider_step(struct decider *decider, usec now);
-/* When it is due even without news; TIME_NEVER for never. */
+/* When it is due even without replies; TIME_NEVER for never. */
 usec decider_next(const struct decider *decider);
 void decider_free(struct decider *decider);
 

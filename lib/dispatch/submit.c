@@ -1,13 +1,14 @@
-#include "dispatch/intake.h"
+#include "dispatch/submit.h"
 
 #include <stdlib.h>
 
 /* A job with steps of a model that has no rate yet can still run: its length is unknown. */
-static bool bind_jobs(struct binding *binding, const struct site_terms *terms, struct diag *diag)
+static bool bind_jobs(struct binding *binding, const struct bind_settings *settings,
+                      struct diag *diag)
 {
     struct workload *workload = &binding->workload;
     struct jobs *jobs = &binding->jobs;
-    if (!workload_bind(workload, jobs, terms->cluster, &binding->throughputs, &terms->options,
+    if (!workload_bind(workload, jobs, settings->cluster, &binding->throughputs, &settings->options,
                        diag))
         return false;
     bool again = false;
@@ -22,30 +23,31 @@ static bool bind_jobs(struct binding *binding, const struct site_terms *terms, s
     workload_free(workload);
     struct diag loud = *diag;
     diag->warn = NULL;
-    again =
-        workload_bind(workload, jobs, terms->cluster, &binding->throughputs, &terms->options, diag);
+    again = workload_bind(workload, jobs, settings->cluster, &binding->throughputs,
+                          &settings->options, diag);
     diag->warn = loud.warn;
     return again;
 }
 
-static bool bind_with_rates(struct binding *binding, const struct ledger *ledger,
-                            const struct site_terms *terms, bool estimates_serve, struct diag *diag)
+static bool bind_with_rates(struct binding *binding, const struct job_store *store,
+                            const struct bind_settings *settings, bool estimates_serve,
+                            struct diag *diag)
 {
     struct jobs *jobs = &binding->jobs;
     struct measured_rate *rates =
-        arena_array(&jobs->arena, struct measured_rate, ledger->rate_count);
+        arena_array(&jobs->arena, struct measured_rate, store->rate_count);
     size_t count = 0;
     if (!rates)
         return fail_memory(diag);
-    for (size_t i = 0; i < ledger->rate_count; i++)
-        if (ledger->rates[i].of_model)
-            rates[count++] = ledger->rates[i].rate;
+    for (size_t i = 0; i < store->rate_count; i++)
+        if (store->rates[i].of_model)
+            rates[count++] = store->rates[i].rate;
     for (size_t j = 0; estimates_serve && j < jobs->count; j++)
         if (jobs->specs[j].duration == TIME_NONE)
             jobs->specs[j].duration = jobs->specs[j].estimate;
-    return throughputs_corrected(&binding->throughputs, terms->throughputs, rates, count,
-                                 terms->cluster, diag) &&
-           bind_jobs(binding, terms, diag);
+    return throughputs_corrected(&binding->throughputs, settings->throughputs, rates, count,
+                                 settings->cluster, diag) &&
+           bind_jobs(binding, settings, diag);
 }
 
 static bool check_lengths(const struct binding *binding, const struct policy *policy,
@@ -69,17 +71,17 @@ static bool is_hidden(const char *column, const char *const *hidden)
     return hidden && *hidden;
 }
 
-static void write_row(struct writer *out, const struct ledger *ledger, const struct entry *entry,
-                      const char *const *hidden)
+static void write_row(struct writer *out, const struct job_store *store,
+                      const struct job_record *entry, const char *const *hidden)
 {
     write_text(out, entry ? entry->id : "job_id");
     if (entry)
         write_time(out, entry->submit_time);
     else
         write_text(out, "submit_time");
-    for (uint32_t id = 0; id < ledger->columns.count; id++) {
-        const char *column = interned_text(&ledger->columns, id);
-        const char *cell = entry ? entry_cell(ledger, entry, column) : column;
+    for (uint32_t id = 0; id < store->columns.count; id++) {
+        const char *column = interned_text(&store->columns, id);
+        const char *cell = entry ? job_record_cell(store, entry, column) : column;
         if (!is_hidden(column, hidden))
             write_text(out, !*cell && !strcmp(column, "num_gpus") ? "1" : cell);
     }
@@ -87,10 +89,10 @@ static void write_row(struct writer *out, const struct ledger *ledger, const str
 }
 
 /* Through a table, so that one reader serves all. */
-static bool read_selection(struct binding *binding, const struct ledger *ledger,
+static bool read_selection(struct binding *binding, const struct job_store *store,
                            struct selection selection, struct diag *diag)
 {
-    struct table_source source = {.path = ledger->journal.name.text};
+    struct table_source source = {.path = store->journal.name.text};
     char *text = NULL;
     struct intern_table earlier = {0};
     struct writer *out = writer_open_memory(&text, &source.text_bytes, diag);
@@ -98,15 +100,15 @@ static bool read_selection(struct binding *binding, const struct ledger *ledger,
         return false;
     size_t count = 0;
     bool ok = true;
-    write_row(out, ledger, NULL, selection.hidden_columns);
-    for (uint32_t job = 0; job < ledger->count; job++) {
-        const struct entry *entry = &ledger->entries[job];
+    write_row(out, store, NULL, selection.hidden_columns);
+    for (uint32_t job = 0; job < store->count; job++) {
+        const struct job_record *entry = &store->jobs[job];
         if (selection.left_out && selection.left_out[job]) {
             ok &= intern(&earlier, entry->id, strlen(entry->id)) != NO_NAME;
             continue;
         }
-        binding->ledger_jobs[count++] = job;
-        write_row(out, ledger, entry, selection.hidden_columns);
+        binding->store_jobs[count++] = job;
+        write_row(out, store, entry, selection.hidden_columns);
     }
     ok = writer_close(out) && (ok || fail_memory(diag));
     source.text = text;
@@ -117,17 +119,18 @@ static bool read_selection(struct binding *binding, const struct ledger *ledger,
     return ok;
 }
 
-bool binding_make(struct binding *binding, const struct ledger *ledger,
-                  const struct site_terms *terms, struct selection selection, struct diag *diag)
+bool binding_make(struct binding *binding, const struct job_store *store,
+                  const struct bind_settings *settings, struct selection selection,
+                  struct diag *diag)
 {
-    struct diag quiet = {0}; /* intake_admit has warned */
-    *binding = (struct binding){.ledger_jobs = calloc(ledger->count + 1, sizeof(uint32_t))};
-    if (!binding->ledger_jobs)
+    struct diag quiet = {0}; /* submit_to_store has warned */
+    *binding = (struct binding){.store_jobs = calloc(store->count + 1, sizeof(uint32_t))};
+    if (!binding->store_jobs)
         return fail_memory(diag);
-    if (read_selection(binding, ledger, selection, &quiet) &&
+    if (read_selection(binding, store, selection, &quiet) &&
         (!binding->jobs.count ||
-         (bind_with_rates(binding, ledger, terms, selection.estimates_serve, &quiet) &&
-          (!selection.estimates_serve || check_lengths(binding, terms->policy, &quiet)))))
+         (bind_with_rates(binding, store, settings, selection.estimates_serve, &quiet) &&
+          (!selection.estimates_serve || check_lengths(binding, settings->policy, &quiet)))))
         return true;
     diag_record(diag, quiet.failure, "%s", quiet.error);
     return false;
@@ -138,7 +141,7 @@ void binding_free(struct binding *binding)
     workload_free(&binding->workload);
     jobs_free(&binding->jobs);
     throughputs_free(&binding->throughputs);
-    free(binding->ledger_jobs);
+    free(binding->store_jobs);
 }
 
 static bool is_recorded(const char *column)
@@ -146,21 +149,21 @@ static bool is_recorded(const char *column)
     return strcmp(column, "job_id") != 0 && strcmp(column, "submit_time") != 0;
 }
 
-static const char *ledger_spelling(const struct ledger *ledger, const char *column)
+static const char *job_store_spelling(const struct job_store *store, const char *column)
 {
-    for (uint32_t id = 0; id < ledger->columns.count; id++)
-        if (column_names_match(interned_text(&ledger->columns, id), column))
-            return interned_text(&ledger->columns, id);
+    for (uint32_t id = 0; id < store->columns.count; id++)
+        if (column_names_match(interned_text(&store->columns, id), column))
+            return interned_text(&store->columns, id);
     return column;
 }
 
-static uint32_t find_job(const struct ledger *ledger, const struct job_spec *spec)
+static uint32_t find_job(const struct job_store *store, const struct job_spec *spec)
 {
-    return intern_find(&ledger->ids, job_id(spec), strlen(job_id(spec)));
+    return intern_find(&store->ids, job_id(spec), strlen(job_id(spec)));
 }
 
 /* Sets cells[j] for each job that is new. */
-static bool find_new(const struct ledger *ledger, struct jobs *jobs, bool may_repeat,
+static bool find_new(const struct job_store *store, struct jobs *jobs, bool may_repeat,
                      const char ***cells, size_t *count, struct diag *diag)
 {
     int command = 0;
@@ -169,17 +172,17 @@ static bool find_new(const struct ledger *ledger, struct jobs *jobs, bool may_re
     for (size_t j = 0; j < jobs->count; j++) {
         const struct job_spec *spec = &jobs->specs[j];
         const char **row = arena_array(&jobs->arena, const char *, (size_t)jobs->column_count);
-        uint32_t known = find_job(ledger, spec);
+        uint32_t known = find_job(store, spec);
         if (!row || !job_cells(jobs, spec, &jobs->arena, row))
             return fail_memory(diag);
         if (known != NO_NAME &&
             (!may_repeat ||
-             strcmp(row[command], entry_cell(ledger, &ledger->entries[known], "command")) != 0))
+             strcmp(row[command], job_record_cell(store, &store->jobs[known], "command")) != 0))
             return fail(diag, "%s:%u: job_id: the state folder has a job \"%s\" already%s",
                         jobs->source, spec->line, escaped(job_id(spec)).text,
                         may_repeat ? ", with another command" : "");
-        if (known == NO_NAME && ledger->count &&
-            llabs(usec_max(spec->submit_time, ledger_now(ledger)) - ledger->entries->submit_time) >
+        if (known == NO_NAME && store->count &&
+            llabs(usec_max(spec->submit_time, job_store_now(store)) - store->jobs->submit_time) >
                 MAX_SPAN / 2)
             return fail(diag, "%s:%u: submit_time: it is over 50 years from the first job's",
                         jobs->source, spec->line);
@@ -189,18 +192,18 @@ static bool find_new(const struct ledger *ledger, struct jobs *jobs, bool may_re
     return true;
 }
 
-static bool record_jobs(struct ledger *ledger, const struct jobs *jobs, const char ***cells,
-                        const struct intake *intake)
+static bool record_jobs(struct job_store *store, const struct jobs *jobs, const char ***cells,
+                        const struct submission *submission)
 {
-    usec now = ledger_now(ledger);
-    struct journal *journal = ledger_begin(ledger, "jobs", now);
-    journal_text(journal, intake->request);
-    journal_text(journal, intake->directory);
+    usec now = job_store_now(store);
+    struct journal *journal = job_store_begin(store, "jobs", now);
+    journal_text(journal, submission->request);
+    journal_text(journal, submission->directory);
     journal_integer(journal, jobs->column_count - jobs_have_column(jobs, "job_id") -
                                  jobs_have_column(jobs, "submit_time"));
     for (int i = 0; i < jobs->column_count; i++)
         if (is_recorded(jobs->columns[i]))
-            journal_text(journal, ledger_spelling(ledger, jobs->columns[i]));
+            journal_text(journal, job_store_spelling(store, jobs->columns[i]));
     for (size_t j = 0; j < jobs->count; j++) {
         if (!cells[j])
             continue;
@@ -213,59 +216,59 @@ static bool record_jobs(struct ledger *ledger, const struct jobs *jobs, const ch
     return journal_end(journal);
 }
 
-static size_t next_number(const struct ledger *ledger)
+static size_t next_number(const struct job_store *store)
 {
-    size_t next = ledger->count + 1;
-    for (size_t job = 0; job < ledger->count; job++) {
+    size_t next = store->count + 1;
+    for (size_t job = 0; job < store->count; job++) {
         char *end;
-        unsigned long long number = strtoull(ledger->entries[job].id, &end, 10);
+        unsigned long long number = strtoull(store->jobs[job].id, &end, 10);
         next = !*end && number >= next && number < UINT32_MAX ? number + 1 : next;
     }
     return next;
 }
 
-static bool check_size(const struct ledger *ledger, const struct jobs *jobs, size_t new_jobs,
+static bool check_size(const struct job_store *store, const struct jobs *jobs, size_t new_jobs,
                        struct diag *diag)
 {
-    size_t columns = ledger->columns.count + 2;
+    size_t columns = store->columns.count + 2;
     for (int i = 0; i < jobs->column_count; i++)
         columns += is_recorded(jobs->columns[i]) &&
-                   ledger_spelling(ledger, jobs->columns[i]) == jobs->columns[i];
-    return (columns <= MAX_COLUMNS && ledger->count + new_jobs <= MAX_JOBS) ||
+                   job_store_spelling(store, jobs->columns[i]) == jobs->columns[i];
+    return (columns <= MAX_COLUMNS && store->count + new_jobs <= MAX_JOBS) ||
            fail(diag, "%s: a state folder's limit is 20,000,000 jobs and 4,096 columns",
                 jobs->source);
 }
 
-static bool admit(struct ledger *ledger, const struct intake *intake, struct binding *binding,
-                  const struct site_terms *terms, struct diag *diag)
+static bool admit(struct job_store *store, const struct submission *submission,
+                  struct binding *binding, const struct bind_settings *settings, struct diag *diag)
 {
     struct jobs *jobs = &binding->jobs;
     const char ***cells = arena_array(&jobs->arena, const char **, jobs->count);
     size_t count = 0;
     if (!cells)
         return fail_memory(diag);
-    if (!find_new(ledger, jobs, intake->may_repeat, cells, &count, diag) ||
-        !check_size(ledger, jobs, count, diag))
+    if (!find_new(store, jobs, submission->may_repeat, cells, &count, diag) ||
+        !check_size(store, jobs, count, diag))
         return false;
     if (!count)
         return true;
-    if (terms && !(sched_check_columns(terms->policy, jobs, diag) &&
-                   bind_with_rates(binding, ledger, terms, true, diag) &&
-                   check_lengths(binding, terms->policy, diag)))
+    if (settings && !(sched_check_columns(settings->policy, jobs, diag) &&
+                      bind_with_rates(binding, store, settings, true, diag) &&
+                      check_lengths(binding, settings->policy, diag)))
         return false;
-    if (terms)
+    if (settings)
         workload_warn_rejected(&binding->workload, diag);
-    return record_jobs(ledger, jobs, cells, intake);
+    return record_jobs(store, jobs, cells, submission);
 }
 
-bool intake_admit(struct ledger *ledger, const struct intake *intake,
-                  const struct site_terms *terms, struct diag *diag)
+bool submit_to_store(struct job_store *store, const struct submission *submission,
+                     const struct bind_settings *settings, struct diag *diag)
 {
     struct binding binding = {0};
-    struct jobs_sequel sequel = {&ledger->ids, "",
-                                 intake->numbered_from_1 ? 1 : next_number(ledger), 0};
-    bool admitted = jobs_read_commands(&binding.jobs, intake->source, &sequel, diag) &&
-                    admit(ledger, intake, &binding, terms, diag);
+    struct jobs_sequel sequel = {&store->ids, "",
+                                 submission->numbered_from_1 ? 1 : next_number(store), 0};
+    bool admitted = jobs_read_commands(&binding.jobs, submission->source, &sequel, diag) &&
+                    admit(store, submission, &binding, settings, diag);
     binding_free(&binding);
     return admitted;
 }
