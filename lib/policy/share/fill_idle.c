@@ -10,11 +10,21 @@ static type_set types_with_room(const struct share *share)
     return open;
 }
 
+static bool start_on_any(struct share *share, struct job *job, type_set types)
+{
+    if (!share->objective->assign)
+        return sched_assign_any(share->setup.sched, job, types);
+    for_each_type (k, types)
+        if (share_assign(share, job, (int)k))
+            return true;
+    return false;
+}
+
 static bool start_on_spare(struct share *share, struct job *job)
 {
     type_set spare = spare_types_of(share, job);
     for (int next = 0; next < job->profile->type_count;)
-        if (sched_assign_any(share->setup.sched, job, spare & next_speed_tier(job->profile, &next)))
+        if (start_on_any(share, job, spare & next_speed_tier(job->profile, &next)))
             return true;
     return false;
 }
@@ -52,8 +62,7 @@ static type_set serve_waiting(struct share *share, type_set open, bool anywhere)
         const struct candidate *candidate = candidates_at(&rounds->candidates, i);
         struct job *job = job_of_state(candidate->member);
         if (candidate->member->slot == NO_SLOT &&
-            (anywhere ? start_on_spare(share, job)
-                      : sched_assign(share->setup.sched, job, candidate->type))) {
+            (anywhere ? start_on_spare(share, job) : share_assign(share, job, candidate->type))) {
             charge_from_now(share, candidate->member);
             open = types_with_room(share);
         }
@@ -95,11 +104,15 @@ static bool serve_members(struct share *share)
     return !open || serve_overflow(share);
 }
 
+/* An objective that chooses nodes may let a larger job use nodes that a smaller one may not. */
 static enum pending_result start_newcomer(void *self, struct job *job)
 {
-    if (!types_with_room(self))
+    struct share *share = self;
+    if (!types_with_room(share))
         return PENDING_STOP;
-    return start_on_spare(self, job) ? PENDING_TAKEN : PENDING_NO_ROOM;
+    if (start_on_spare(share, job))
+        return PENDING_TAKEN;
+    return share->objective->assign ? PENDING_PASSED : PENDING_NO_ROOM;
 }
 
 bool round_fill(struct share *share)

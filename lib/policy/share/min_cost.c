@@ -1,10 +1,11 @@
 /* min-cost: each job uses only the types on which its steps cost least, with max-min among the
  * jobs. slo=yes adds dearer types, at least cost, to give each job the rate that meets its
- * deadline.
+ * deadline. Nodes of one type that differ in price count as different types (price_tiers.h).
  *
  * objective=sum is the policy in the code of Gavel (OSDI 2020): the largest sum of steps per second
  * over price, which keeps every GPU busy. */
 #include "policy/share/deadlines.h"
+#include "policy/share/price_tiers.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,42 +14,63 @@ struct min_cost {
     struct share share;
     struct deadlines deadlines;
     bool slo, by_sum;
-    double prices[MAX_TYPES]; /* in money or in watts */
+    struct objective objective;
+    struct price_tiers tiers; /* during a solve, these are the program's types */
+    type_set used_tiers;      /* by the last solution */
+    double *levels;           /* by class, in the last solution over tiers */
+    size_t level_capacity;
     /* The part of the allocation that deadlines fix, and then the whole of it. */
     struct solution fixed;
     size_t fixed_capacity, pairing_capacity;
 };
 
-static double price_of(const struct share *share, size_t type)
+/* A gang that needs several tiers of a type pays their mean price on each. */
+static double price_of(const struct share *share, const struct job_profile *profile, size_t tier)
 {
-    return ((const struct min_cost *)share)->prices[type];
+    const struct price_tiers *tiers = &((const struct min_cost *)share)->tiers;
+    if (tiers->split && tiers->least[profile->id]->cheapest >> tier & 1)
+        return tiers->least[profile->id]->price[tiers->type[tier]];
+    return tiers->price[tier];
 }
 
-static double cost_of_work(const struct share *share, const double *speed, size_t type)
-{
-    return price_of(share, type) / speed[type];
-}
-
-static type_set cheapest_of(const struct share *share, const double *speed, type_set types)
+/* Those of `set` that have the least cost. */
+static type_set least_of(const double *cost, type_set set)
 {
     double least = INFINITY;
-    for_each_type (k, types)
-        least = fmin(least, cost_of_work(share, speed, k));
-    for_each_type (k, types)
-        if (cost_of_work(share, speed, k) > least * (1 + 1e-9))
-            types &= ~type_bit((int)k);
-    return types;
+    for_each_type (k, set)
+        least = fmin(least, cost[k]);
+    for_each_type (k, set)
+        if (cost[k] > least * (1 + 1e-9))
+            set &= ~type_bit((int)k);
+    return set;
 }
 
 static type_set cheapest_types(const struct share *share, const struct job *job)
 {
-    return cheapest_of(share, job->profile->packed, job->profile->demand.types);
+    const struct price_tiers *tiers = &((const struct min_cost *)share)->tiers;
+    const struct job_profile *profile = job->profile;
+    const double *price = tiers->split ? tiers->least[profile->id]->price : tiers->price;
+    double cost[MAX_TYPES];
+    for_each_type (k, profile->demand.types)
+        cost[k] = price[k] / profile->packed[k];
+    return least_of(cost, profile->demand.types);
+}
+
+static double cost_of_work(const struct share *share, size_t c, size_t tier)
+{
+    return price_of(share, share_group(share, c)->profile, tier) /
+           share->program.classes[c].speed[tier];
 }
 
 static type_set cheapest_for_class(const struct share *share, size_t c)
 {
-    return cheapest_of(share, share->program.classes[c].speed,
-                       share_group(share, c)->profile->demand.types);
+    const struct price_tiers *tiers = &((const struct min_cost *)share)->tiers;
+    const struct job_profile *profile = share_group(share, c)->profile;
+    type_set set = tiers->split ? tiers->least[profile->id]->cheapest : profile->demand.types;
+    double cost[MAX_TYPES];
+    for_each_type (tier, set)
+        cost[tier] = cost_of_work(share, c, tier);
+    return least_of(cost, set);
 }
 
 /* A unit of work is worth its steps over the price, or else less what it costs beyond the least. */
@@ -60,12 +82,13 @@ static bool state_worth(struct min_cost *self)
     for (size_t c = 0; c < share->program.class_count; c++) {
         const struct job_class *class = &share->program.classes[c];
         type_set cheapest = cheapest_for_class(share, c);
-        double least = cost_of_work(share, class->speed, __builtin_ctzll(cheapest));
+        double least = cost_of_work(share, c, (size_t)lowest_bit(cheapest));
+        const struct job_profile *profile = share_group(share, c)->profile;
         for_each_type (k, class->types) {
-            double premium = cheapest >> k & 1 ? 0 : cost_of_work(share, class->speed, k) - least;
-            share_worth(share, c)[k] =
-                self->by_sum ? share_group(share, c)->profile->steps_per_sec / price_of(share, k)
-                             : -premium * class->gpus;
+            double premium = cheapest >> k & 1 ? 0 : fmax(0, cost_of_work(share, c, k) - least);
+            share_worth(share, c)[k] = self->by_sum
+                                           ? profile->steps_per_sec / price_of(share, profile, k)
+                                           : -premium * class->gpus;
         }
     }
     return true;
@@ -179,47 +202,94 @@ static bool solve_min_cost(struct share *share)
     return solved;
 }
 
+static bool solve_over_tiers(struct share *share)
+{
+    struct min_cost *self = (struct min_cost *)share;
+    if (!array_reserve(self->levels, self->level_capacity, share->program.class_count) ||
+        !price_tiers_expand(&self->tiers, &share->credits, &share->program))
+        return fail_memory(share->setup.diag);
+    if (!solve_min_cost(share))
+        return false;
+    for (size_t c = 0; c < share->program.class_count; c++)
+        self->levels[c] = share_program_level(share, c);
+    self->used_tiers = price_tiers_fold(&self->tiers, &share->program, share->solution);
+    return true;
+}
+
+static double level_over_tiers(const struct share *share, size_t class)
+{
+    return ((const struct min_cost *)share)->levels[class];
+}
+
+/* Whether the job is owed time on the type by the end of this round. */
+static bool is_owed(const struct share *share, struct job *job, int type)
+{
+    const struct share_job *member = share_job_of(job);
+    double length = (double)share->rounds.clock.length, credit = 0;
+    for (int slot = type; member->group && slot < share->credits.slot_count;
+         slot += share->credits.type_count)
+        if (member->group->slots[slot].fraction > 0)
+            credit +=
+                credit_in(member, (size_t)slot) + member->group->slots[slot].fraction * length;
+    return credit > 1e-9 * length;
+}
+
+/* The jobs for which the solution bought dearer tiers may use any of those, up to their fractions.
+ */
+static bool assign_cheapest(struct share *share, struct job *job, int type)
+{
+    struct min_cost *self = (struct min_cost *)share;
+    bool buys = self->by_sum || (self->slo && job->spec->deadline != TIME_NONE);
+    return price_tiers_assign(&self->tiers, job, type,
+                              buys && is_owed(share, job, type) ? self->used_tiers : 0);
+}
+
 static uint32_t group_key(struct share *share, const struct job *job)
 {
     return ((struct min_cost *)share)->slo && job->spec->deadline != TIME_NONE ? SOLO : 0;
 }
 
-static bool read_prices(struct min_cost *self, const struct policy_setup *setup)
+static bool arrive(struct share *share, const struct job *job)
 {
-    const struct cluster *cluster = setup->workload->cluster;
-    bool by_energy = spec_value(setup->spec, "by")->word == 1;
-    for (int k = 0; k < cluster->type_count; k++) {
-        const struct gpu_type *type = &cluster->types[k];
-        self->prices[k] = by_energy ? type->watts : type->price_per_hour;
-        if (isnan(self->prices[k]))
-            return fail(setup->diag, "policy min-cost needs %s for GPU type %s",
-                        by_energy ? "watts" : "a price_per_hour", escaped(type->name).text);
-        if (self->by_sum && self->prices[k] <= 0)
-            return fail(setup->diag, "min-cost: objective=sum is unbounded, as GPU type %s is free",
-                        escaped(type->name).text);
-    }
-    return true;
+    struct min_cost *self = (struct min_cost *)share;
+    if (self->tiers.split && !price_tiers_admit(&self->tiers, job))
+        return fail_memory(share->setup.diag);
+    return !self->by_sum || share_needs_steps(share, job, "objective=sum");
 }
 
-static bool needs_steps(struct share *share, const struct job *job)
+static bool read_prices(struct min_cost *self)
 {
-    return share_needs_steps(share, job, "objective=sum");
+    const struct policy_setup *setup = &self->share.setup;
+    if (!price_tiers_init(&self->tiers, setup, spec_value(setup->spec, "by")->word == 1))
+        return false;
+    for (int tier = 0; self->by_sum && tier < self->tiers.count; tier++)
+        if (self->tiers.price[tier] <= 0)
+            return fail(setup->diag, "min-cost: objective=sum is unbounded, as GPU type %s is free",
+                        escaped(setup->workload->cluster->types[self->tiers.type[tier]].name).text);
+    return true;
 }
 
 static bool create(void *state, const struct policy_setup *setup)
 {
-    static const struct objective objectives[] = {
-        {solve_min_cost, "lowest_level", lowest_level, group_key, .spare_types = cheapest_types},
-        {solve_min_cost, "throughput_per_price", summed_levels, group_key,
-         .spare_types = cheapest_types, .arrive = needs_steps},
-    };
     struct min_cost *self = state;
     self->slo = spec_flag(setup->spec, "slo");
     self->by_sum = spec_value(setup->spec, "objective")->word == 1;
     if (self->slo && jobs_lack_column(setup->workload->jobs, "deadline"))
         return fail(setup->diag, "%s: min-cost:slo=yes needs a deadline column",
                     setup->workload->jobs->source);
-    return read_prices(self, setup) && share_create(&self->share, setup, &objectives[self->by_sum]);
+    if (!share_create(&self->share, setup, &self->objective) || !read_prices(self))
+        return false;
+    bool split = self->tiers.split;
+    self->objective =
+        (struct objective){.solve = split ? solve_over_tiers : solve_min_cost,
+                           .name = self->by_sum ? "throughput_per_price" : "lowest_level",
+                           .value = self->by_sum ? summed_levels : lowest_level,
+                           .group_key = group_key,
+                           .level = split ? level_over_tiers : NULL,
+                           .spare_types = cheapest_types,
+                           .arrive = arrive,
+                           .assign = split ? assign_cheapest : NULL};
+    return true;
 }
 
 static bool notify(void *state, struct event event)
@@ -240,6 +310,8 @@ static void finish(void *state)
 static void destroy(void *state)
 {
     struct min_cost *self = state;
+    price_tiers_free(&self->tiers);
+    mem_free(self->levels);
     mem_free(self->fixed.rate);
     mem_free(self->fixed.pairings);
     share_destroy(state);

@@ -79,13 +79,25 @@ static struct job *partner_in(const struct candidate *candidate, const struct sh
                : NULL;
 }
 
+static bool stage_pair(struct share *share, struct job *host, struct job *guest, int type)
+{
+    struct sched *sched = share->setup.sched;
+    if (!share->objective->assign)
+        return sched_assign_pair(sched, host, guest, type);
+    if (!share_assign(share, host, type))
+        return false;
+    if (sched_assign_beside(sched, guest, host))
+        return true;
+    sched_release(sched, host);
+    return false;
+}
+
 static bool stage(struct share *share, const struct candidate *candidate)
 {
     struct job *job = job_of_state(candidate->member);
     if (candidate->pair)
-        return sched_assign_pair(share->setup.sched, job, partner_in(candidate, candidate->member),
-                                 candidate->type);
-    return sched_assign(share->setup.sched, job, candidate->type);
+        return stage_pair(share, job, partner_in(candidate, candidate->member), candidate->type);
+    return share_assign(share, job, candidate->type);
 }
 
 static bool stays(const struct rounds *rounds, const struct share_job *member)
@@ -132,6 +144,13 @@ static bool stage_choice(struct share *share)
         }
     }
     return true;
+}
+
+static bool choose_by_counts(struct share *share)
+{
+    choose(share);
+    release_leavers(share);
+    return stage_choice(share);
 }
 
 static void release_all(struct share *share)
@@ -207,9 +226,7 @@ bool round_start(struct share *share)
     if (!credit_table_rotate(&share->credits) || !gather(share) ||
         !array_reserve(rounds->waiting, rounds->waiting_capacity, share->credits.active_count))
         return false;
-    choose(share);
-    release_leavers(share);
-    if (!stage_choice(share)) {
+    if (share->objective->assign || !choose_by_counts(share)) {
         choose_on_nodes(share);
         if (!stage_stayers_first(share))
             choose_on_nodes(share);

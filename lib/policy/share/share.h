@@ -34,6 +34,9 @@ struct objective {
     type_set (*spare_types)(const struct share *share, const struct job *job);
     /* Called when a job that needs GPUs arrives. It may refuse the job, which ends the run. */
     bool (*arrive)(struct share *share, const struct job *job);
+    /* Stages a job in place of sched_assign, for an objective that chooses nodes. Every job is then
+     * staged anew in each round, so that it can be moved. */
+    bool (*assign)(struct share *share, struct job *job, int type);
 };
 
 /* An item for sorting the classes of a program. */
@@ -145,6 +148,13 @@ static inline double *share_worth(const struct share *share, size_t class)
 static inline struct job_group *share_group(const struct share *share, size_t class)
 {
     return share->credits.groups[class];
+}
+
+/* Stages a job on a type, by the objective's rule if it has one. False if the job does not fit. */
+MUST_USE static inline bool share_assign(struct share *share, struct job *job, int type)
+{
+    return share->objective->assign ? share->objective->assign(share, job, type)
+                                    : sched_assign(share->setup.sched, job, type);
 }
 
 /* What a driver may ask after share_allocate (allocation_report.c). */
