@@ -91,18 +91,10 @@ bool runtime_learn(struct runtime *runtime, const struct job_spec *spec)
     return true;
 }
 
-/* The estimate column is on the clock of `duration`, and scales with the GPU type as that does. */
-static double stated_work(const struct runtime *runtime, const struct job_spec *spec)
-{
-    if (spec->duration <= 0)
-        return (double)spec->estimate;
-    double scale = workload_work(runtime->workload, spec) / (double)spec->duration;
-    return scale * (double)spec->estimate;
-}
-
 static double predicted_work(const struct runtime *runtime, const struct job_spec *spec)
 {
-    double limit = spec->estimate == TIME_NONE ? INFINITY : stated_work(runtime, spec);
+    double limit =
+        spec->estimate == TIME_NONE ? INFINITY : workload_stated_work(runtime->workload, spec);
     for (size_t i = 0; i < COUNT_OF(likenesses); i++) {
         struct group_key key = key_of(runtime, spec, likenesses[i]);
         uint32_t id = intern_find(&runtime->group_ids, &key, sizeof key);
@@ -118,7 +110,7 @@ double runtime_estimate(const struct runtime *runtime, const struct job_spec *sp
     if (runtime->source == RUNTIME_PREDICTED)
         work = predicted_work(runtime, spec);
     else if (runtime->source == RUNTIME_COLUMN && spec->estimate != TIME_NONE)
-        work = stated_work(runtime, spec);
+        work = workload_stated_work(runtime->workload, spec);
     else
         work = workload_work(runtime->workload, spec);
     if (runtime->noise > 0 && work > 0) {

@@ -272,6 +272,10 @@ static bool read_side_tables(struct binder *binder)
             efficiency_read(&binder->efficiency, given->efficiency, &workload->arena, diag)) &&
            (!given->outages.path ||
             outages_read(&workload->outages, given->outages, workload->cluster, diag)) &&
+           (!given->reservations.path ||
+            (reservations_read(&workload->reservations, given->reservations, workload->cluster,
+                               diag) &&
+             reservations_check_jobs(&workload->reservations, workload->jobs, diag))) &&
            (!given->entities.path || entities_read(&workload->entities, given->entities, diag)) &&
            (!given->limits.path ||
             limits_read(&workload->limits, given->limits, workload->cluster, diag));
@@ -330,6 +334,7 @@ void workload_free(struct workload *workload)
     entities_free(&workload->entities);
     limits_free(&workload->limits);
     outages_free(&workload->outages);
+    reservations_free(&workload->reservations);
     throughputs_free(&workload->estimated_table);
     arena_free(&workload->arena);
     workload->binder = NULL;
@@ -341,4 +346,22 @@ double workload_work(const struct workload *workload, const struct job_spec *spe
     if (profile->by_steps && profile->reject_reason == REJECT_NONE)
         return spec->steps * profile->steps_per_work / profile->steps_per_sec * 1e6;
     return spec->duration == TIME_NONE ? INFINITY : (double)spec->duration / profile->pace;
+}
+
+double workload_stated_work(const struct workload *workload, const struct job_spec *spec)
+{
+    if (spec->estimate == TIME_NONE)
+        return workload_work(workload, spec);
+    if (spec->duration <= 0)
+        return (double)spec->estimate;
+    return workload_work(workload, spec) / (double)spec->duration * (double)spec->estimate;
+}
+
+usec workload_stated_time(const struct workload *workload, const struct job_spec *spec,
+                          const struct job_profile *profile, int type, double work_left)
+{
+    double work = workload_work(workload, spec), done = work_left < work ? work - work_left : 0;
+    double left = fmax(workload_stated_work(workload, spec) - done, 0);
+    usec time = usec_round(left / profile_worst_speed(workload->cluster, profile, type));
+    return usec_min(usec_max(time, 1), MAX_SPAN);
 }

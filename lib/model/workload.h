@@ -13,6 +13,7 @@
 #include "model/limits.h"
 #include "model/models.h"
 #include "model/outages.h"
+#include "model/reservations.h"
 #include "model/throughputs.h"
 
 /* What a job needs to fit. If one job does not fit, no other of the same demand does. */
@@ -82,7 +83,7 @@ struct workload_options {
     const char *speeds;       /* "h100=3,v100=1", or NULL */
     const char *assume_model; /* for jobs without one, or NULL */
     /* Side tables. One whose path is NULL is not given. */
-    struct table_source models, efficiency, outages, entities, limits;
+    struct table_source models, efficiency, outages, reservations, entities, limits;
     struct table_source estimated; /* the throughputs that policies see */
     double power_cap;              /* watts, or 0 */
     bool ignore_gpu_types, ignore_partitions;
@@ -99,6 +100,7 @@ struct workload {
     uint32_t table_types[MAX_TYPES]; /* each cluster type's number in the throughput table */
     usec *after_delay;               /* beside jobs.after; NULL without that column */
     struct outages outages;
+    struct reservations reservations;
     struct entities entities; /* empty if no table was given */
     struct limits limits;
     struct power power;
@@ -247,6 +249,13 @@ static inline int32_t demand_served(const struct demand *demand, int64_t cpu_mil
 
 /* The job's ideal time in microseconds; INFINITY if it has neither duration nor steps. */
 double workload_work(const struct workload *workload, const struct job_spec *spec);
+
+/* The job's estimate in units of work, or without one its work. */
+double workload_stated_work(const struct workload *workload, const struct job_spec *spec);
+/* How long, by workload_stated_work, the rest of a job of this size lasts on the type's worst
+ * nodes. `work_left` is what is truly left. */
+usec workload_stated_time(const struct workload *workload, const struct job_spec *spec,
+                          const struct job_profile *profile, int type, double work_left);
 
 /* The job's place in by_submit. Once the job has arrived, it does not change. */
 uint32_t workload_submit_order(const struct workload *workload, const struct job_spec *spec);

@@ -10,6 +10,8 @@
 
 struct capacity;
 struct placement;
+struct availability;
+struct booking;
 struct sched;
 
 enum { RESOURCE_GPUS, RESOURCE_CPUS, RESOURCE_MEMORY, RESOURCE_COUNT };
@@ -40,6 +42,12 @@ MUST_USE bool sched_assign_at(struct sched *sched, struct job *job, int type,
                               const struct placement *placement);
 /* The GPUs that a job ran on before this decision, after sched_watch_capacity; else NULL. */
 const struct placement *sched_last_placement(const struct job *job);
+/* How many GPUs a job may take in a GPU group. For a CPU job the group is NO_NAME, and anything
+ * above 0 allows the node. */
+typedef int32_t node_limit(void *context, uint32_t node, uint32_t gpu_group);
+/* As sched_assign, with the placer choosing within a limit. Only once counts no longer suffice. */
+MUST_USE bool sched_assign_where(struct sched *sched, struct job *job, int type, node_limit *limit,
+                                 void *context);
 /* Only onto the very GPUs that it ran on before this decision, if they are still free. */
 MUST_USE bool sched_assign_back(struct sched *sched, struct job *job);
 /* Two jobs that hold nothing, onto the same GPUs. Their paired speeds must be above 0. */
@@ -110,6 +118,23 @@ bool sched_room_at(struct sched *sched, const struct job *job, int type, struct 
 bool sched_counts_suffice(const struct sched *sched);
 /* Jobs within their limits fit alike if they have the same demand and the same number here. */
 uint32_t sched_placer_class(const struct sched *sched, const struct job *job);
+
+/* Whether the placer may refuse the job although its nodes have the room. */
+bool sched_placer_may_refuse(const struct sched *sched, const struct job *job);
+
+/* The scheduler's availability profile (resource/availability_profile.h). Ask for it in `create`.
+ * The scheduler enters nodes that are down or draining, other schedulers' jobs and advance
+ * reservations; the policy books its own jobs. When counts stop sufficing, the profile turns to
+ * `by_node` and loses its bookings. */
+struct availability *sched_availability(struct sched *sched);
+/* Fills in what a staged job takes, but for the times. */
+void sched_booking_of(struct sched *sched, const struct job *job, struct booking *booking);
+/* How long the scheduler expects a start of the job on the type to last: by its estimate, else by
+ * its duration. A job may not start if that runs into an advance reservation of others. */
+usec sched_stated_time(const struct sched *sched, const struct job *job, int type);
+/* Whether a waiting job names an advance reservation that is not open yet. It should block nobody.
+ * The policy's capacity_changed is called when any reservation opens or closes. */
+bool sched_awaits_reservation(const struct sched *sched, const struct job *job);
 
 /* The jobs that ran before this decision, in the order they started; NULL begins and ends it. */
 struct job *sched_next_running(struct sched *sched, const struct job *job);

@@ -18,6 +18,12 @@ static inline int64_t units_part(const struct demand *demand, int64_t amount, in
     return demand->gpus ? demand_part(demand, amount, units) : amount;
 }
 
+/* The type that the job is booked on. */
+static inline int query_type(const struct availability_query *query)
+{
+    return query->types ? lowest_bit(query->types) : NO_TYPE;
+}
+
 /* The milliwatts that a booking draws. */
 static inline int64_t booking_power(const struct availability *profile,
                                     const struct booking *booking)
@@ -28,6 +34,8 @@ static inline int64_t booking_power(const struct availability *profile,
 }
 
 /* availability_room.c */
+/* Looks up the job's rights to advance reservations, for the site_ functions. */
+void load_rights(struct availability *profile, const struct availability_query *query);
 /* How much of each GPU the query takes in a GPU group. */
 int32_t share_in_group(const struct availability *profile, const struct availability_query *query,
                        uint32_t gpu_group);

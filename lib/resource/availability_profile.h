@@ -39,9 +39,10 @@ struct availability_query {
     type_set types;                    /* one type; several if the job spans them; none: CPUs */
     usec from, before;                 /* the start is at or after `from`, and before `before` */
     usec length;
-    bool packed;     /* on no more nodes than in an empty cluster, even if it could run spread */
-    bool whole_gpu;  /* a fraction takes all of a GPU */
-    bool spare_idle; /* take last the GPUs that are idle now, even if that spreads the job */
+    usec stated_time; /* what advance reservations count on; 0 for that of a job's first start */
+    bool packed;      /* on no more nodes than in an empty cluster, even if it could run spread */
+    bool whole_gpu;   /* a fraction takes all of a GPU */
+    bool spare_idle;  /* take last the GPUs that are idle now, even if that spreads the job */
     bool (*allows)(const void *context, uint32_t node); /* NULL allows the whole partition */
     const void *context;
 };
@@ -85,6 +86,8 @@ struct availability {
     struct node_availability *nodes;
     struct tree_node *sites[MAX_TYPES + 1]; /* by type + 1 */
     int32_t largest_group[MAX_TYPES];
+    struct reservation_rights rights; /* of the last query's job */
+    const struct job_spec *rights_of;
     struct timers changes;                /* in a search: when to look at each site again */
     struct availability_site **with_room; /* in a search */
     void *free_parts[BOOKING_SIZE_CLASSES];
@@ -137,10 +140,10 @@ MUST_USE bool availability_find(struct availability *profile,
 usec availability_free_until(struct availability *profile, const struct availability_query *query);
 /* How many of the job's units a GPU group, or with NO_GROUP a node, can hold from `from` for the
  * query's length. Only by node. */
-int32_t availability_room(const struct availability *profile,
-                          const struct availability_query *query, uint32_t node,
-                          uint32_t gpu_group);
-/* Whether all that a booking, which is not entered, takes is free for all of its time. */
+int32_t availability_room(struct availability *profile, const struct availability_query *query,
+                          uint32_t node, uint32_t gpu_group);
+/* Whether all that a booking, which is not entered, takes is free for all of its time.
+ * Advance reservations are not considered. */
 bool availability_holds(const struct availability *profile, const struct booking *booking);
 
 #endif

@@ -62,6 +62,32 @@ static int32_t host_room(const struct node_availability *node, const struct dema
     return memory_mb < 0 ? 0 : demand_served(demand, cpu_milli, memory_mb);
 }
 
+void load_rights(struct availability *profile, const struct availability_query *query)
+{
+    const struct workload *workload = profile->workload;
+    if (!workload->reservations.count || query->spec == profile->rights_of)
+        return;
+    profile->rights_of = query->spec;
+    profile->failed |= !reservation_rights_of(&workload->reservations, workload->jobs, query->spec,
+                                              &profile->rights);
+}
+
+/* As in the scheduler's fit test, the job's stated time counts, whatever the query's length. */
+static bool is_reserved(const struct availability *profile, const struct availability_query *query,
+                        uint32_t node, usec start)
+{
+    const struct workload *workload = profile->workload;
+    if (!workload->reservations.count)
+        return false;
+    usec time = query->stated_time;
+    if (!time)
+        time = workload_stated_time(workload, query->spec,
+                                    workload_same_profile(workload, query->profile),
+                                    query_type(query), INFINITY);
+    return !reservations_allow(&workload->reservations, &profile->rights, node, start,
+                               start + time);
+}
+
 int32_t site_room(const struct availability *profile, const struct availability_query *query,
                   const struct availability_site *site, usec from, usec to)
 {
@@ -74,16 +100,17 @@ int32_t site_room(const struct availability *profile, const struct availability_
                                      to) != NO_SHARED_GPU
                    : step_function_least(&group->idle, from, to) / WHOLE_GPU;
     }
-    if (gpus <= 0)
+    if (gpus <= 0 || is_reserved(profile, query, site->node, from))
         return 0;
     int32_t served = host_room(&profile->nodes[site->node], demand, from, to);
     return served < gpus ? served : (int32_t)gpus;
 }
 
-int32_t availability_room(const struct availability *profile,
-                          const struct availability_query *query, uint32_t node, uint32_t gpu_group)
+int32_t availability_room(struct availability *profile, const struct availability_query *query,
+                          uint32_t node, uint32_t gpu_group)
 {
     usec from = usec_max(query->from, profile->origin);
+    load_rights(profile, query);
     return site_room(profile, query,
                      gpu_group == NO_GROUP ? &profile->nodes[node].site
                                            : &profile->groups[gpu_group].site,
@@ -101,6 +128,12 @@ usec site_next_change(const struct availability *profile, const struct availabil
     const struct demand *demand = &query->profile->demand;
     const struct node_availability *node = &profile->nodes[site->node];
     usec next = next_step(&node->open, time);
+    if (profile->workload->reservations.count) {
+        next = usec_min(
+            next, reservations_next_on_node(&profile->workload->reservations, site->node, time));
+        if (time < profile->rights.confined_until)
+            next = usec_min(next, profile->rights.confined_until);
+    }
     if (demand->cpu_milli)
         next = usec_min(next, next_step(&node->cpu_milli, time));
     if (demand->memory_mb)

@@ -26,17 +26,12 @@ struct sweep {
 /* A site's room while it is not in profile->with_room. */
 enum { UNLISTED = -1 };
 
-static int first_type(const struct availability_query *query)
-{
-    return query->types ? lowest_bit(query->types) : NO_TYPE;
-}
-
 static int64_t power_needed(const struct availability *profile,
                             const struct availability_query *query)
 {
     const struct power *power = &profile->workload->power;
     return power->capped && query->types
-               ? power_draw(power, &query->profile->demand, first_type(query))
+               ? power_draw(power, &query->profile->demand, query_type(query))
                : 0;
 }
 
@@ -51,6 +46,7 @@ static void open_sweep(struct sweep *sweep, struct availability *profile,
                        const struct availability_query *query)
 {
     const struct demand *demand = &query->profile->demand;
+    load_rights(profile, query);
     sweep->profile = profile;
     sweep->query = query;
     sweep->needed = sweep->most_part = sweep->most_sites = units_of(demand);
@@ -58,7 +54,7 @@ static void open_sweep(struct sweep *sweep, struct availability *profile,
     sweep->room = 0;
     sweep->count = sweep->choices = 0;
     sweep->tree_count = 0;
-    int type = first_type(query);
+    int type = query_type(query);
     if (type != NO_TYPE && query->types == type_bit(type) &&
         (query->packed || demand->packed_only & query->types)) {
         sweep->most_sites = query->profile->fewest_nodes[type];
@@ -263,7 +259,7 @@ static void begin_booking(const struct availability_query *query, struct booking
     booking->end = usec_min(start + query->length, TIME_NEVER);
     booking->demand = &query->profile->demand;
     booking->share = query->whole_gpu ? WHOLE_GPU : booking->demand->share;
-    booking->type = (int8_t)first_type(query);
+    booking->type = (int8_t)query_type(query);
     booking->part_count = 0;
     booking->whole_nodes = false;
 }
@@ -299,7 +295,7 @@ bool availability_find(struct availability *profile, const struct availability_q
     if (profile->by_node)
         return find_by_node(profile, query, booking, start);
     for (usec found = TIME_NONE; query->types && start != found;) {
-        found = step_function_earliest(&profile->gpus[first_type(query)], start, gpus_needed(query),
+        found = step_function_earliest(&profile->gpus[query_type(query)], start, gpus_needed(query),
                                        query->length);
         start = earliest_power(profile, query, found);
     }
@@ -346,7 +342,7 @@ usec availability_free_until(struct availability *profile, const struct availabi
         until = free_until_by_node(profile, query, from);
     else if (query->types)
         until =
-            step_function_first_below(&profile->gpus[first_type(query)], from, gpus_needed(query));
+            step_function_first_below(&profile->gpus[query_type(query)], from, gpus_needed(query));
     int64_t power = power_needed(profile, query);
     return power ? usec_min(until, step_function_first_below(&profile->power, from, power)) : until;
 }

@@ -183,6 +183,7 @@ bool sched_assign_beside(struct sched *sched, struct job *job, struct job *host)
     if (!alloc || !alloc->gpus || alloc->outside || alloc->holders[1] ||
         !can_pair(sched, job, host, alloc) || !may_join(sched, job, alloc) ||
         !within_limits(sched, job, alloc->type) ||
+        (alloc != job->alloc && !alloc_allows(sched, alloc, job)) ||
         (alloc != job->alloc && sched->capacity.drains &&
          capacity_is_draining(&sched->capacity, &alloc->placement)) ||
         (!sched->counts_suffice &&

@@ -93,7 +93,8 @@ struct gpu_alloc *offer(struct sched *sched, const struct job *job, int type)
     if (!counted)
         return NULL;
     struct gpu_alloc *alloc = alloc_new(sched, job, type);
-    if (!alloc || sched->counts_suffice || alloc_place(sched, alloc, job))
+    if (!alloc || sched->counts_suffice ||
+        (is_restricted(sched) ? alloc_place_restricted : alloc_place)(sched, alloc, job))
         return alloc;
     alloc_drop(sched, alloc);
     return NULL;
@@ -136,6 +137,7 @@ static bool waits_for_nodes(const struct sched *sched, const struct demand *dema
 enum wait_reason sched_test(struct sched *sched, const struct job *job, int type)
 {
     const struct demand *demand = &job->profile->demand;
+    sched->refused_by_reservation = false;
     if (sched_fits(sched, job, type))
         return WAIT_NONE;
     if (type == NO_TYPE ? demand->gpus != 0 : !(demand->types & type_bit(type)))
@@ -144,6 +146,8 @@ enum wait_reason sched_test(struct sched *sched, const struct job *job, int type
         return WAIT_LIMIT;
     if (!within_power(sched, demand, type))
         return WAIT_POWER;
+    if (sched->refused_by_reservation || sched_awaits_reservation(sched, job))
+        return WAIT_RESERVATION;
     return !sched->counts_suffice && waits_for_nodes(sched, demand, type) ? WAIT_NODE_DOWN
                                                                           : WAIT_RESOURCES;
 }

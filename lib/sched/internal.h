@@ -4,6 +4,7 @@
 #define SCHED_INTERNAL_H
 
 #include "policy/actions.h"
+#include "resource/availability_profile.h"
 #include "sched/sched.h"
 
 enum { SIZE_CLASSES = 25 }; /* 2^24 is above MAX_GPUS */
@@ -58,6 +59,17 @@ struct sched {
     uint32_t wanted_group;               /* during sched_assign_near, else NO_GROUP */
     const struct placement *wanted_gpus; /* during sched_assign_at, else NULL */
 
+    struct availability availability; /* zeroed until a policy asks for it */
+    bool placer_refuses;              /* it may refuse any job although there is room */
+    node_limit *node_limit;           /* during sched_assign_where, else NULL */
+    void *limit_context;
+    struct withheld *withheld; /* scratch: what is hidden from the placer */
+    uint32_t *withheld_gpus;
+    size_t withheld_capacity, withheld_gpu_capacity;
+    struct intern_table *reservation_classes; /* NULL without advance reservations */
+    usec next_edge;              /* when a reservation next opens or closes, or TIME_NEVER */
+    bool refused_by_reservation; /* set when the placer's choice was not allowed for that reason */
+
     bool failed; /* a call that returns no status has failed; the diag says why */
     usec now;
     struct timers timers;
@@ -102,6 +114,34 @@ static inline bool within_limits(const struct sched *sched, const struct job *jo
 
 /* actions.c: takes the job off its staged allocation, if it has one. */
 void unstage(struct sched *sched, struct job *job);
+
+/* availability.c */
+/* Makes the availability profile, if there is one, keep nodes. */
+MUST_USE bool track_availability_by_node(struct sched *sched);
+/* These two enter (sign 1) or take back (-1) what the policy does not book itself. */
+void note_node_closed(struct sched *sched, uint32_t node, int sign);
+void note_foreign_job(struct sched *sched, const struct placement *placement,
+                      const struct demand *demand, int sign);
+enum { FIRST_RESERVATION_CLASS = 1 << 30 }; /* above every placer's classes */
+/* Splits a placer's class by the rights and stated times that decide where a job may start. */
+uint32_t reservation_class(const struct sched *sched, const struct job *job, uint32_t placer_class);
+/* Whether reservations and sched->node_limit let the job start on a placed allocation. */
+bool alloc_allows(struct sched *sched, const struct gpu_alloc *alloc, const struct job *job);
+/* As alloc_place, on the nodes that alloc_allows. */
+bool alloc_place_restricted(struct sched *sched, struct gpu_alloc *alloc, const struct job *job);
+
+/* Whether any advance reservation is open or still to come. */
+static inline bool reservations_lie_ahead(const struct sched *sched)
+{
+    const struct reservations *table = &sched->config.workload->reservations;
+    return sched->reservation_classes && sched->now < table->edges[2 * table->count - 1];
+}
+
+/* Whether anything but free capacity restricts the nodes of a placement. */
+static inline bool is_restricted(const struct sched *sched)
+{
+    return sched->node_limit || reservations_lie_ahead(sched);
+}
 
 /* commit.c */
 MUST_USE bool fail_placer_refused(struct sched *sched, const struct job *job);

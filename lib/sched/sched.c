@@ -57,7 +57,7 @@ bool sched_track_nodes(struct sched *sched)
         if (job->alloc->gpus && job->alloc->holders[0] == job && !alloc_settle(sched, job->alloc))
             return fail_placer_refused(sched, job);
     sched->counts_suffice = false;
-    return true;
+    return track_availability_by_node(sched);
 }
 
 static bool start_placer(struct sched *sched)
@@ -66,6 +66,9 @@ static bool start_placer(struct sched *sched)
     sched->scratch = arena_array(&sched->arena, struct node_room, cluster->node_count);
     sched->placer_state = arena_alloc(&sched->arena, 1, sched->placer->state_bytes);
     sched->ranker = ranker_new(&sched->arena);
+    if (sched->config.workload->reservations.count)
+        sched->reservation_classes = arena_array(&sched->arena, struct intern_table, 1);
+    sched->next_edge = reservations_next_edge(&sched->config.workload->reservations, sched->now);
     if (sched->arena.failed || !capacity_init(&sched->capacity, cluster, &sched->arena))
         return fail_memory(sched->diag);
     struct placer_setup setup = {.spec = &sched->config.placer->spec,
@@ -78,9 +81,10 @@ static bool start_placer(struct sched *sched)
         return false;
     sched->placer_compares_types =
         setup.compares_types && cluster->type_count > 1 && sched->seen != &sched->speed_agnostic;
-    sched->counts_suffice = !sched->placer_compares_types && !sched->driver.jobs_stay &&
-                            !sched->driver.books_nodes && !setup.may_refuse &&
-                            !sched->seen->power.capped;
+    sched->placer_refuses = setup.may_refuse;
+    sched->counts_suffice = !sched->reservation_classes && !sched->placer_compares_types &&
+                            !sched->driver.jobs_stay && !sched->driver.books_nodes &&
+                            !setup.may_refuse && !sched->seen->power.capped;
     sched->counts_only =
         sched->counts_suffice && sched->driver.any_gpus && !hosts_can_matter(cluster);
     for (int type = 0; type < cluster->type_count; type++) {
@@ -175,6 +179,9 @@ void sched_free(struct sched *sched)
     if (sched->placer_state && sched->placer->destroy)
         sched->placer->destroy(sched->placer_state);
     quota_tree_free(&sched->own_quotas);
+    availability_free(&sched->availability);
+    if (sched->reservation_classes)
+        intern_table_free(sched->reservation_classes);
     timers_free(&sched->timers);
     mem_free(sched->unplaced);
     arena_free(&sched->arena);
@@ -258,6 +265,7 @@ void sched_book_foreign(struct sched *sched, const struct placement *placement,
 {
     capacity_book_gpus(&sched->capacity, placement, sign);
     capacity_book_hosts(&sched->capacity, placement, demand, sign);
+    note_foreign_job(sched, placement, demand, sign);
     tell_capacity_changed(sched);
 }
 
@@ -268,12 +276,14 @@ void sched_node_down(struct sched *sched, uint32_t node, int sign)
     for (uint32_t b = 0; b < cluster->nodes[node].gpu_group_count; b++)
         sched->down[gpu_groups[b].type] += sign * gpu_groups[b].gpus;
     capacity_book_node(&sched->capacity, node, sign);
+    note_node_closed(sched, node, sign);
     tell_capacity_changed(sched);
 }
 
 void sched_node_drain(struct sched *sched, uint32_t node, int sign)
 {
     capacity_drain_node(&sched->capacity, node, sign);
+    note_node_closed(sched, node, sign);
     tell_capacity_changed(sched);
 }
 
@@ -341,6 +351,11 @@ struct job *sched_resume(struct sched *sched, uint32_t submit_order, const struc
 bool sched_decide(struct sched *sched)
 {
     const struct policy *policy = sched->policy;
+    if (sched->next_edge <= sched->now) {
+        sched->next_edge =
+            reservations_next_edge(&sched->config.workload->reservations, sched->now);
+        tell_capacity_changed(sched);
+    }
     for (struct timer *timer; (timer = timers_pop(&sched->timers, sched->now));) {
         struct job *job = timer == &sched->own_timer ? NULL : container_of(timer, struct job, wake);
         if (!policy->notify(sched->policy_state, (struct event){EVENT_TIMER, job}))
@@ -348,7 +363,7 @@ bool sched_decide(struct sched *sched)
     }
     if (!policy->decide(sched->policy_state) || sched->failed)
         return false;
-    if (sched->arena.failed)
+    if (sched->arena.failed || sched->availability.failed)
         return fail_memory(sched->diag);
     return commit(sched) && (!policy->applied || policy->applied(sched->policy_state));
 }
@@ -360,7 +375,7 @@ bool sched_has_staged(const struct sched *sched)
 
 usec sched_next_wake(const struct sched *sched)
 {
-    return timers_next(&sched->timers);
+    return usec_min(timers_next(&sched->timers), sched->next_edge);
 }
 
 void sched_finish(struct sched *sched)

@@ -25,7 +25,7 @@ static inline bool trace_bind(struct workload *workload, const struct jobs *jobs
     void (*warn)(void *, const char *) = diag->warn;
     diag->warn = NULL;
     struct workload_options plain = options->workload;
-    plain.outages.path = plain.estimated.path = NULL;
+    plain.outages.path = plain.reservations.path = plain.estimated.path = NULL;
     plain.power_cap = 0;
     bool bound =
         workload_bind(workload, jobs, options->cluster, options->throughputs, &plain, diag);

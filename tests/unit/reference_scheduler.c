@@ -15,7 +15,7 @@ static const struct {
     {"fifo:skip=yes", {.block = false}},
     {"backfill", {.depth = 1}},
     {"backfill:depth=3", {.depth = 3}},
-    {"backfill:depth=all", {.depth = REFERENCE_JOBS}},
+    {"backfill:depth=1000", {.depth = REFERENCE_JOBS}},
     {"sjf", {.order = REFERENCE_SHORTEST}},
     {"sjf:aging=0.5", {REFERENCE_SHORTEST, .aging = 0.5}},
     {"srtf", {.order = REFERENCE_REMAINING_TIME}},

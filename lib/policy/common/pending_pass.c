@@ -18,7 +18,8 @@ static bool at_least(const double *size, const double *other)
 {
     return size[RESOURCE_GPUS] >= other[RESOURCE_GPUS] &&
            size[RESOURCE_CPUS] >= other[RESOURCE_CPUS] &&
-           size[RESOURCE_MEMORY] >= other[RESOURCE_MEMORY];
+           size[RESOURCE_MEMORY] >= other[RESOURCE_MEMORY] &&
+           size[PENDING_WORK] >= other[PENDING_WORK];
 }
 
 static uint64_t *blocked_in(const struct pending_queue *queue, const struct subqueue *subqueue)
@@ -139,6 +140,15 @@ void pending_rule_out(struct pending_queue *queue, const struct pending_entry *e
         *blocked_in(queue, fit_class->subqueue) = queue->sweep;
     else if (!fit_class->subqueue->all.node.fit_class)
         note_failure(queue, fit_class->subqueue, fit_class->size);
+}
+
+void pending_rule_out_longer(struct pending_queue *queue, const struct pending_entry *entry,
+                             double most_work)
+{
+    double size[PENDING_SIZES];
+    memcpy(size, entry->leaf->least, sizeof size);
+    size[PENDING_WORK] = nextafter(most_work, INFINITY);
+    note_failure(queue, entry->leaf->subqueue, size);
 }
 
 void pending_pass_over(struct pending_queue *queue, const struct pending_entry *entry)

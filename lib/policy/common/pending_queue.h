@@ -131,6 +131,10 @@ struct pending_entry *pending_next(struct pending_queue *queue);
 /* The job does not fit. The pass skips it, and all of its subqueue that ask for at least as much.
  */
 void pending_rule_out(struct pending_queue *queue, const struct pending_entry *entry);
+/* The same for those of them with more work than `most_work`, which the job itself must have. Not
+ * for a queue that blocks. */
+void pending_rule_out_longer(struct pending_queue *queue, const struct pending_entry *entry,
+                             double most_work);
 /* The pass skips the job, and only those of its subqueue that have the same demand. */
 void pending_pass_over(struct pending_queue *queue, const struct pending_entry *entry);
 

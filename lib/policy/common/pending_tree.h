@@ -40,8 +40,8 @@ struct subqueue {
     struct link link; /* in pending_queue.subqueues */
     type_set types;   /* that its jobs are offered for */
     uint32_t partition;
-    uint64_t failed_in;                 /* the pass to which `failures` belong */
-    double (*failures)[RESOURCE_COUNT]; /* sizes that did not fit; none is above another */
+    uint64_t failed_in;                /* the pass to which `failures` belong */
+    double (*failures)[PENDING_SIZES]; /* sizes that did not fit; none is above another */
     size_t failure_count, failure_capacity;
     struct tenant_queue all;
 };
@@ -49,9 +49,9 @@ struct subqueue {
 /* The jobs of one subqueue that have the same demand. */
 struct fit_class {
     struct subqueue *subqueue;
-    double size[RESOURCE_COUNT];
-    uint64_t ruled_out_in; /* the last pass in which one did not fit */
-    uint64_t passed_in;    /* the last sweep in which one was passed over */
+    double size[PENDING_SIZES]; /* its work is 0 */
+    uint64_t ruled_out_in;      /* the last pass in which one did not fit */
+    uint64_t passed_in;         /* the last sweep in which one was passed over */
 };
 
 /* Compares two entries as the queue orders them. */

@@ -1,213 +1,130 @@
-/* backfill: EASY. Jobs go in the order of submission. The first that does not fit gets a
- * reservation, and a later one starts if it ends by then, or uses only GPUs that are spare then.
- * depth=N reserves for N jobs, and depth=all is conservative backfilling. Reservations are made
- * afresh at each event, as Slurm does, and a job that outruns its estimate is not killed.
+/* backfill: EASY (Lifka, 1995). Jobs go in the order of submission. The first of each partition
+ * that does not fit gets a reservation, and a later job of any partition starts if it ends by then,
+ * or uses only what is spare then. depth=N reserves for N jobs. Reservations are made afresh at
+ * each event, as Slurm does, and a job that outruns its estimate is not killed. depth=all is
+ * conservative backfilling, in backfill_conservative.c.
  *
- * The queue is never scanned. Jobs of one profile stand in a tree that finds the first one short
- * enough, and reservations are made only as far as the next job that could start. */
-#include "policy/queue/backfill_pass.h"
-
-#include <stdlib.h>
-
-/* Waiting jobs that fit alike and run alike. */
-struct line {
-    struct tree_node *jobs;
-    struct link active;
-    /* In a decision: */
-    struct line *next_hopeful;
-    bool may_use_spare;
-};
-
-struct waiting {
-    struct backfill_job backfill;
-    struct tree_node in_line, in_partition;
-    struct line *line;
-};
-
-struct partition_queue {
-    struct tree_node *jobs;
-    const struct tree_node *last_reserved;
-    uint64_t pass; /* in which that holds */
-};
-
-struct backfill {
-    struct backfill_pass pass;
-    struct arena *arena;
-    size_t depth;
-    bool conservative; /* no job may pass one that is beyond the depth */
-    struct partition_queue *partitions;
-    struct intern_table line_ids;
-    struct line **lines;
-    size_t line_capacity;
-    struct link active_lines;
-    struct line *hopeful;
-};
+ * The queue is never scanned. A pass looks for the first job that is small and short enough, and
+ * reservations are made only as far as that job. */
+#include "policy/queue/backfill.h"
 
 static bool create(void *self, const struct policy_setup *setup)
 {
     struct backfill *backfill = self;
     const struct option_value *depth = spec_value(setup->spec, "depth");
     const struct option_value *scan = spec_value(setup->spec, "scan");
-    backfill->conservative = depth->word >= 0;
-    const struct option_value *limit = backfill->conservative ? scan : depth;
+    bool conservative = depth->word >= 0;
+    const struct option_value *limit = conservative ? scan : depth;
     backfill->depth = limit->word >= 0 ? SIZE_MAX : (size_t)limit->number;
     if (!backfill->depth)
         return fail_usage(setup->diag, "backfill: %s: expected at least 1, or all",
                           limit->option->key);
-    if (scan->given && !backfill->conservative)
+    if (scan->given && !conservative)
         return fail_usage(setup->diag, "backfill: scan needs depth=all");
-    backfill->arena = setup->arena;
-    backfill->partitions = arena_array(setup->arena, struct partition_queue,
-                                       setup->workload->cluster->partitions.count + 1);
-    list_init(&backfill->active_lines);
-    return backfill->partitions ? backfill_init(&backfill->pass, setup) : fail_memory(setup->diag);
+    backfill->sched = setup->sched;
+    return pending_init(&backfill->unreserved, setup, (struct pending_rules){.block = true}) &&
+           pending_init(&backfill->by_size, setup, (struct pending_rules){.by_speed = true}) &&
+           backfill_init(&backfill->pass, setup) &&
+           (!conservative || conservative_init(backfill, setup));
 }
 
 static void destroy(void *self)
 {
     struct backfill *backfill = self;
     backfill_free(&backfill->pass);
-    intern_table_free(&backfill->line_ids);
-    mem_free(backfill->lines);
+    pending_free(&backfill->unreserved);
+    pending_free(&backfill->by_size);
 }
 
-static struct partition_queue *queue_of(const struct backfill *backfill, const struct job *job)
+static void leave_queues(struct backfill *backfill, struct backfill_waiter *waiter)
 {
-    return &backfill->partitions[(uint32_t)(job->profile->demand.partition + 1)];
-}
-
-static struct line *line_for(struct backfill *backfill, const struct job *job)
-{
-    uint32_t key[] = {job->profile->id, sched_placer_class(backfill->pass.sched, job)};
-    size_t known = backfill->line_ids.count;
-    if (!array_reserve(backfill->lines, backfill->line_capacity, known + 1))
-        return NULL;
-    uint32_t id = intern(&backfill->line_ids, key, sizeof key);
-    if (id == known)
-        backfill->lines[id] = arena_array(backfill->arena, struct line, 1);
-    return id == NO_NAME ? NULL : backfill->lines[id];
+    pending_remove(&backfill->unreserved, &waiter->in_order);
+    pending_remove(&backfill->by_size, &waiter->by_size);
 }
 
 static bool notify(void *self, struct event event)
 {
     struct backfill *backfill = self;
-    struct waiting *waiting = job_state(event.job);
+    if (event.type == EVENT_TIMER)
+        return true;
+    struct backfill_waiter *waiter = job_state(event.job);
+    if (backfill->pass.keep_reservations)
+        conservative_notify(backfill, event);
     if (event_is_stop(event))
-        return backfill_completed(&backfill->pass, &waiting->backfill,
-                                  event.type == EVENT_EVICTION);
-    backfill_arrived(&backfill->pass, &waiting->backfill, event.job);
-    struct line *line = waiting->line = line_for(backfill, event.job);
-    if (!line)
-        return fail_memory(backfill->pass.diag);
-    if (!line->jobs)
-        list_append(&backfill->active_lines, &line->active);
-    waiting->in_line =
-        (struct tree_node){.id = event.job->submit_order, .size = waiting->backfill.work};
-    waiting->in_partition = (struct tree_node){.id = event.job->submit_order};
-    tree_insert(&line->jobs, &waiting->in_line);
-    tree_insert(&queue_of(backfill, event.job)->jobs, &waiting->in_partition);
+        return backfill_completed(&backfill->pass, &waiter->backfill, event.type == EVENT_EVICTION);
+    if (event.type == EVENT_CANCELLATION) {
+        leave_queues(backfill, waiter);
+        return true;
+    }
+    backfill_arrived(&backfill->pass, &waiter->backfill, event.job);
+    pending_add(&backfill->unreserved, &waiter->in_order, event.job, (struct sort_key){0},
+                (struct pending_path){0});
+    if (!backfill->pass.keep_reservations)
+        pending_add(&backfill->by_size, &waiter->by_size, event.job, (struct sort_key){0},
+                    (struct pending_path){.work = waiter->backfill.work});
     return true;
 }
 
-static void leave(struct backfill *backfill, struct waiting *waiting)
+/* Reserves for the jobs that are ahead of the candidate, none of which can start. */
+static void reserve_ahead(struct backfill *backfill, const struct job *candidate)
 {
-    tree_remove(&waiting->line->jobs, &waiting->in_line);
-    tree_remove(&queue_of(backfill, job_of_state(waiting))->jobs, &waiting->in_partition);
-    if (!waiting->line->jobs)
-        list_remove(&waiting->line->active);
-}
-
-static const struct tree_node *last_reserved(const struct backfill *backfill, const struct job *job)
-{
-    const struct partition_queue *queue = queue_of(backfill, job);
-    return queue->pass == backfill->pass.number ? queue->last_reserved : NULL;
-}
-
-static struct waiting *waiting_in_line(struct tree_node *node)
-{
-    return node ? container_of(node, struct waiting, in_line) : NULL;
-}
-
-/* The first job of the line that the reservations so far would let start. */
-static struct waiting *hope_of(const struct backfill *backfill, const struct line *line)
-{
-    if (!line->jobs)
-        return NULL;
-    const struct job *sample = job_of_state(waiting_in_line(line->jobs));
-    double most = backfill_most_work(&backfill->pass, sample, line->may_use_spare);
-    return waiting_in_line(tree_next_within(line->jobs, last_reserved(backfill, sample), most));
-}
-
-/* Room only shrinks during a pass, so a line without hope is dropped for the rest of it. */
-static struct waiting *first_hope(struct backfill *backfill)
-{
-    struct waiting *first = NULL;
-    for (struct line **at = &backfill->hopeful; *at;) {
-        struct waiting *hope = hope_of(backfill, *at);
-        if (!hope) {
-            *at = (*at)->next_hopeful;
-            continue;
-        }
-        if (!first || hope->in_line.id < first->in_line.id)
-            first = hope;
-        at = &(*at)->next_hopeful;
+    struct pending_queue *queue = &backfill->unreserved;
+    for (struct pending_entry *ahead;
+         (ahead = pending_next(queue)) && ahead->submit_order < candidate->submit_order;) {
+        if (backfill_reservations(&backfill->pass, ahead->job) < backfill->depth)
+            backfill_reserve(&backfill->pass, &waiter_of(ahead->job)->backfill);
+        if (backfill_reservations(&backfill->pass, ahead->job) < backfill->depth)
+            pending_set_aside(queue, ahead);
+        else
+            pending_pass_over(queue, ahead);
     }
-    return first;
 }
 
-static void drop_line(struct backfill *backfill, const struct line *line)
+/* Reservations cost more than a fit test, so they are made only for a job that has room. */
+static enum backfill_result try_candidate(struct backfill *backfill, struct job *job)
 {
-    struct line **at = &backfill->hopeful;
-    while (*at != line)
-        at = &(*at)->next_hopeful;
-    *at = line->next_hopeful;
-}
-
-/* Reserves for the jobs ahead of this one, which cannot start. False once that leaves it no room.
- */
-static bool reserve_ahead(struct backfill *backfill, const struct waiting *hope)
-{
-    struct backfill_pass *pass = &backfill->pass;
-    const struct job *job = job_of_state(hope);
-    struct partition_queue *queue = queue_of(backfill, job);
-    for (struct tree_node *next;
-         (next = tree_next(queue->jobs, last_reserved(backfill, job))) != &hope->in_partition;) {
-        if (backfill_reservations(pass, job) >= backfill->depth) {
-            if (backfill->conservative)
-                drop_line(backfill, hope->line);
-            return !backfill->conservative;
-        }
-        backfill_reserve(pass, &container_of(next, struct waiting, in_partition)->backfill);
-        queue->last_reserved = next;
-        queue->pass = pass->number;
-        if (hope->backfill.work > backfill_most_work(pass, job, hope->line->may_use_spare))
-            return false;
+    const struct pending_entry *ahead = pending_next(&backfill->unreserved);
+    if (ahead && ahead->submit_order < job->submit_order) {
+        if (!backfill_has_room(&backfill->pass, job))
+            return BACKFILL_NO_ROOM;
+        reserve_ahead(backfill, job);
     }
-    return true;
+    return backfill_start(&backfill->pass, &waiter_of(job)->backfill);
+}
+
+static void easy_pass(struct backfill *backfill)
+{
+    struct pending_queue *queue = &backfill->by_size;
+    pending_begin_pass(&backfill->unreserved, NULL, NULL);
+    pending_begin_pass(queue, pending_has_room, backfill->sched);
+    for (struct pending_entry *entry; (entry = pending_next(queue));) {
+        struct backfill_waiter *waiter = waiter_of(entry->job);
+        enum backfill_result result = try_candidate(backfill, entry->job);
+        if (result == BACKFILL_STARTED)
+            leave_queues(backfill, waiter);
+        else if (result == BACKFILL_NO_ROOM)
+            pending_rule_out(queue, entry);
+        else
+            pending_rule_out_longer(queue, entry,
+                                    fmin(backfill_most_work(&backfill->pass, entry->job),
+                                         nextafter(waiter->backfill.work, -1)));
+    }
 }
 
 static bool decide(void *self)
 {
     struct backfill *backfill = self;
-    backfill->hopeful = NULL;
-    list_for_each (link, &backfill->active_lines) {
-        struct line *line = container_of(link, struct line, active);
-        line->may_use_spare = true;
-        line->next_hopeful = backfill->hopeful;
-        backfill->hopeful = line;
-    }
-    for (struct waiting *hope; (hope = first_hope(backfill));) {
-        if (!reserve_ahead(backfill, hope))
-            continue;
-        enum backfill_result result = backfill_start(&backfill->pass, &hope->backfill);
-        if (result == BACKFILL_STARTED)
-            leave(backfill, hope);
-        else if (result == BACKFILL_IN_THE_WAY && hope->line->may_use_spare)
-            hope->line->may_use_spare = false;
-        else
-            drop_line(backfill, hope->line);
-    }
-    return true;
+    if (backfill->pass.keep_reservations)
+        conservative_pass(backfill);
+    else if (backfill->by_size.count)
+        easy_pass(backfill);
+    pending_restore(&backfill->unreserved);
+    return pending_check(&backfill->unreserved) && pending_check(&backfill->by_size);
+}
+
+static void capacity_changed(void *self)
+{
+    ((struct backfill *)self)->capacity_changed = true;
 }
 
 static bool applied(void *self)
@@ -216,8 +133,9 @@ static bool applied(void *self)
 }
 
 static const struct option_spec options[] = {
-    {"depth", OPTION_COUNT, "1", "how many waiting jobs get a reservation", .words = "all"},
-    {"scan", OPTION_COUNT, "500", "with depth=all, how far into the queue a pass looks",
+    {"depth", OPTION_COUNT, "1", "how many waiting jobs of a partition get a reservation",
+     .words = "all"},
+    {"scan", OPTION_COUNT, "500", "with depth=all, the most that hold one; the rest wait",
      .words = "all"},
     {.type = OPTION_GROUP, .group = runtime_column_options},
     {0},
@@ -230,10 +148,11 @@ const struct policy backfill_policy = {
     .options = options,
     .needs = NEEDS_RUN_TIME,
     .state_bytes = sizeof(struct backfill),
-    .job_bytes = sizeof(struct waiting),
+    .job_bytes = sizeof(struct backfill_waiter),
     .create = create,
     .notify = notify,
     .decide = decide,
+    .capacity_changed = capacity_changed,
     .applied = applied,
     .destroy = destroy,
 };

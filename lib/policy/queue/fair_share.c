@@ -5,10 +5,10 @@
  *
  * From Slurm's priority/multifactor plug-in. Usage and size count GPUs, where Slurm counts CPUs and
  * nodes, and priorities are not rounded to whole numbers. */
+#include "policy/common/backfill_pass.h"
 #include "policy/common/fair_factors.h"
 #include "policy/common/pending_queue.h"
 #include "policy/common/tenants.h"
-#include "policy/queue/backfill_pass.h"
 
 /* Waiting jobs get new keys when the range of the priority column has grown by this factor. */
 #define RANGE_GROWTH 1.01
@@ -237,27 +237,18 @@ static void start_in_order(struct fair_share *self)
             pending_rule_out(&self->waiting, entry);
 }
 
-struct gap_search {
-    const struct backfill_pass *pass;
-    uint32_t partition;
-};
-
-/* In `shapes`, the first of any jobs is the one with the least work. */
-static bool fits_a_gap(void *context, const struct pending_entry *first, type_set types,
-                       double least_work)
-{
-    const struct gap_search *search = context;
-    (void)types;
-    (void)least_work;
-    return first->job->profile->demand.partition == search->partition &&
-           first->key.value <= backfill_most_work(search->pass, first->job, true);
-}
-
-/* Whether the reservations so far leave room for any job of the partition, wherever it stands. */
+/* Whether the reservations so far leave room for any job of the partition, wherever it stands. In
+ * `shapes` the least work comes first, so a job that is too long rules out all larger ones. */
 static bool gap_left(struct fair_share *self, uint32_t partition)
 {
-    pending_begin_pass(&self->shapes, fits_a_gap, &(struct gap_search){&self->pass, partition});
-    return pending_next(&self->shapes);
+    pending_begin_pass(&self->shapes, pending_has_room, self->setup.sched);
+    for (struct pending_entry *entry; (entry = pending_next(&self->shapes));) {
+        if (entry->job->profile->demand.partition == partition &&
+            entry->key.value <= backfill_most_work(&self->pass, entry->job))
+            return true;
+        pending_rule_out(&self->shapes, entry);
+    }
+    return false;
 }
 
 /* A job that cannot start is set aside for the rest of the pass, to get at those behind it.

@@ -1,0 +1,174 @@
+/* Who may start where, given the advance reservations. reservations_table.c reads them. */
+#include "model/reservations.h"
+
+#include <string.h>
+
+static bool is_listed(const struct reservations *reservations, struct id_range range, uint32_t id)
+{
+    size_t low = range.first, end = range.first + range.count;
+    for (size_t high = end; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (reservations->ids[middle] < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < end && reservations->ids[low] == id;
+}
+
+static bool is_permitted(const struct reservations *reservations,
+                         const struct reservation_rights *rights, const struct reservation *row)
+{
+    for (uint32_t entity = rights->entity; entity != NO_NAME;
+         entity = reservations->entity_above[entity])
+        if (is_listed(reservations, row->entities, entity))
+            return true;
+    return is_listed(reservations, row->users, rights->user);
+}
+
+uint32_t reservations_find_entity(const struct reservations *reservations, const char *path,
+                                  size_t length)
+{
+    for (; length; length--) {
+        uint32_t id = !path[length] || path[length] == '/'
+                          ? intern_find(&reservations->entities, path, length)
+                          : NO_NAME;
+        if (id != NO_NAME)
+            return id;
+    }
+    return NO_NAME;
+}
+
+/* Sets *names_one if the job's cell is not empty. */
+static bool read_rights(const struct reservations *reservations, const struct jobs *jobs,
+                        const struct job_spec *spec, struct reservation_rights *rights,
+                        bool *names_one)
+{
+    const char *user = interned_text(&jobs->users, spec->user);
+    const char *entity = interned_text(&jobs->entities, spec->entity);
+    *rights = (struct reservation_rights){
+        -TIME_NEVER, NO_NAME, intern_find(&reservations->users, user, strlen(user)),
+        reservations_find_entity(reservations, entity, strlen(entity)), 0};
+    int column = jobs_column(jobs, "reservation");
+    *names_one = false;
+    if (column == NO_COLUMN)
+        return true;
+    char *buffer = mem_alloc(job_cell_bytes(spec));
+    if (!buffer)
+        return false;
+    const char *cell = job_cell(jobs, spec, column, buffer);
+    uint32_t name = intern_find(&reservations->names, cell, strlen(cell));
+    *names_one = *cell;
+    mem_free(buffer);
+    for (uint32_t r = name == NO_NAME ? NO_NAME : reservations->last_of_name[name]; r != NO_NAME;
+         r = reservations->rows[r].next_of_name)
+        if (is_permitted(reservations, rights, &reservations->rows[r])) {
+            rights->name = name;
+            rights->confined_until = usec_max(rights->confined_until, reservations->rows[r].end);
+        }
+    return true;
+}
+
+bool reservation_rights_of(const struct reservations *reservations, const struct jobs *jobs,
+                           const struct job_spec *spec, struct reservation_rights *rights)
+{
+    bool names_one;
+    return read_rights(reservations, jobs, spec, rights, &names_one);
+}
+
+bool reservations_check_jobs(const struct reservations *reservations, const struct jobs *jobs,
+                             struct diag *diag)
+{
+    const struct job_spec *first = NULL;
+    size_t count = 0;
+    if (!jobs_have_column(jobs, "reservation"))
+        return true;
+    for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++) {
+        struct reservation_rights rights;
+        bool names_one;
+        if (!read_rights(reservations, jobs, spec, &rights, &names_one))
+            return fail_memory(diag);
+        if (names_one && rights.name == NO_NAME && !count++)
+            first = spec;
+    }
+    if (first)
+        diag_warn(diag,
+                  "%s:%u: reservation: the table has none of that name for this user or entity; "
+                  "such jobs run as if they named none: %zu",
+                  jobs->source, first->line, count);
+    return true;
+}
+
+/* The node's first window that is open at `time` or later. */
+static const struct reserved_window *first_not_over(const struct reservations *reservations,
+                                                    uint32_t node, usec time)
+{
+    size_t low = reservations->first_window[node];
+    for (size_t high = reservations->first_window[node + 1]; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (reservations->windows[middle].latest_end <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return reservations->windows + low;
+}
+
+bool reservations_allow(const struct reservations *reservations,
+                        const struct reservation_rights *rights, uint32_t node, usec start,
+                        usec end)
+{
+    const struct reserved_window *last =
+        reservations->windows + reservations->first_window[node + 1];
+    bool within = start >= rights->confined_until;
+    for (const struct reserved_window *window = first_not_over(reservations, node, start);
+         window < last && window->reservation->start < end; window++) {
+        const struct reservation *row = window->reservation;
+        bool named = row->name == rights->name;
+        if (row->end <= start)
+            continue;
+        if (!(named || row->magnetic) || !is_permitted(reservations, rights, row))
+            return false;
+        within |= named && row->start <= start;
+    }
+    return within;
+}
+
+bool reservation_is_open(const struct reservations *reservations,
+                         const struct reservation_rights *rights, usec time)
+{
+    for (uint32_t r = rights->name == NO_NAME ? NO_NAME : reservations->last_of_name[rights->name];
+         r != NO_NAME; r = reservations->rows[r].next_of_name) {
+        const struct reservation *row = &reservations->rows[r];
+        if (row->start <= time && time < row->end && is_permitted(reservations, rights, row))
+            return true;
+    }
+    return false;
+}
+
+usec reservations_next_on_node(const struct reservations *reservations, uint32_t node, usec time)
+{
+    const struct reserved_window *last =
+        reservations->windows + reservations->first_window[node + 1];
+    usec next = TIME_NEVER;
+    for (const struct reserved_window *window = first_not_over(reservations, node, time);
+         window < last && window->reservation->start < next; window++) {
+        const struct reservation *row = window->reservation;
+        if (row->end > time)
+            next = usec_min(next, row->start > time ? row->start : row->end);
+    }
+    return next;
+}
+
+usec reservations_next_edge(const struct reservations *reservations, usec time)
+{
+    size_t low = 0, count = 2 * reservations->count;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (reservations->edges[middle] <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < count ? reservations->edges[low] : TIME_NEVER;
+}
