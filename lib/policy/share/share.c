@@ -10,6 +10,8 @@
 /* The rounds of credit or debt that a job keeps after it has run, beyond `slack`. Rounds keep a job
  * this close to fractions that can be met, so only time that cannot be made up is lost. */
 #define CREDIT_LIMIT 3
+/* A job that is owed this many rounds after its turn shows that the fractions cannot be met. */
+#define FAR_BEHIND 2
 
 const struct option_spec share_options[] = {
     {"pairs", OPTION_FLAG, "no", .help = "let two jobs share GPUs, at their co-located rates"},
@@ -225,7 +227,7 @@ bool share_adopt(struct share *share, size_t first_new)
     for (size_t i = first_new; !share->rounds.by_ratio && i < credits->active_count; i++) {
         struct share_job *member = credits->active_jobs[i];
         credit_table_catch_up(credits, member, spare_types_of(share, job_of_state(member)),
-                              rounds_of_credit(share, 1));
+                              rounds_of_credit(share, FAR_BEHIND));
     }
     return !credits->with_pairs || form_pairs(credits, share->solution) ||
            fail_memory(share->setup.diag);
