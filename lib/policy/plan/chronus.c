@@ -5,32 +5,32 @@
  * Departures: free leases are tried first, then booking all jobs afresh by deadline, and only then
  * the paper's integer program, if it is small. Deadlines are strict, run times exact, and nodes
  * left to the placer. */
-#include "policy/plan/bookings.h"
+#include "policy/plan/admission.h"
 #include "solve/milp.h"
 
 #include <stdlib.h>
 
 enum { MOST_VARIABLES = 400, MOST_NODES = 50 };
 
-struct claim {
-    struct booked_job *job;
+struct contender {
+    struct admission_job *job;
     double key;
     int column; /* whether it is taken; its leases follow */
     bool is_new;
 };
 
 struct chronus {
-    struct bookings bookings;
+    struct admission admission;
     usec lease, origin;
     struct calendar trial;
-    struct claim *arrivals, *rivals;
-    size_t arrival_count, arrival_capacity, rival_capacity;
+    struct contender *arrivals, *contenders;
+    size_t arrival_count, arrival_capacity, contender_capacity;
     bool failed;
 };
 
 static usec now_of(const struct chronus *self)
 {
-    return sched_now(self->bookings.setup.sched);
+    return sched_now(self->admission.setup.sched);
 }
 
 /* The first boundary at or after `time`. */
@@ -41,7 +41,7 @@ static usec boundary(const struct chronus *self, usec time)
 
 static usec time_needed(const struct chronus *self, const struct job *job, int type)
 {
-    double speed = profile_worst_speed(self->bookings.queue.cluster, job->profile, type);
+    double speed = profile_worst_speed(self->admission.queue.cluster, job->profile, type);
     return usec_max(1, usec_round(ceil(job_work_left(job, now_of(self)) / speed)));
 }
 
@@ -49,7 +49,7 @@ static usec time_needed(const struct chronus *self, const struct job *job, int t
  * cannot run spread books all of the type. */
 static int64_t share_booked(const struct chronus *self, const struct job *job, int type)
 {
-    const struct cluster *cluster = self->bookings.queue.cluster;
+    const struct cluster *cluster = self->admission.queue.cluster;
     bool needs_packing = job->profile->demand.packed_only & type_bit(type) &&
                          cluster->gpu_group_count > (size_t)cluster->type_count;
     return (int64_t)(needs_packing ? cluster->types[type].gpus : job->profile->demand.gpus) *
@@ -63,12 +63,12 @@ static usec restart_at(const struct chronus *self, const struct job *job, usec s
         return 0;
     if (start == now_of(self) && job->running && sched_staged(job))
         return usec_max(0, job->progress_from - start);
-    return restart_time(job->profile, self->bookings.setup.overhead);
+    return restart_time(job->profile, self->admission.setup.overhead);
 }
 
 /* Drafts the earliest free leases. */
-static bool draft(struct chronus *self, const struct calendar *calendar, struct booked_job *state,
-                  int type)
+static bool draft(struct chronus *self, const struct calendar *calendar,
+                  struct admission_job *state, int type)
 {
     const struct job *job = job_of_state(state);
     usec left = time_needed(self, job, type), deadline = job->spec->deadline;
@@ -96,17 +96,18 @@ static bool draft(struct chronus *self, const struct calendar *calendar, struct 
 
 static int by_key(const void *left, const void *right)
 {
-    const struct claim *a = left, *b = right;
+    const struct contender *a = left, *b = right;
     if (a->key != b->key)
         return a->key < b->key ? -1 : 1;
     return job_of_state(a->job)->submit_order < job_of_state(b->job)->submit_order ? -1 : 1;
 }
 
-static void add_rival(struct chronus *self, size_t *count, struct booked_job *job, bool is_new)
+static void add_contender(struct chronus *self, size_t *count, struct admission_job *job,
+                          bool is_new)
 {
-    if (array_reserve(self->rivals, self->rival_capacity, *count + 1))
-        self->rivals[(*count)++] =
-            (struct claim){job, (double)job_of_state(job)->spec->deadline, 0, is_new};
+    if (array_reserve(self->contenders, self->contender_capacity, *count + 1))
+        self->contenders[(*count)++] =
+            (struct contender){job, (double)job_of_state(job)->spec->deadline, 0, is_new};
     else
         self->failed = true;
 }
@@ -114,55 +115,55 @@ static void add_rival(struct chronus *self, size_t *count, struct booked_job *jo
 static size_t list_accepted(struct chronus *self, int type)
 {
     size_t count = 0;
-    list_for_each (link, &self->bookings.accepted)
-        if (booked_at(link)->type == type)
-            add_rival(self, &count, booked_at(link), false);
+    list_for_each (link, &self->admission.accepted)
+        if (admission_job_at(link)->type == type)
+            add_contender(self, &count, admission_job_at(link), false);
     return count;
 }
 
 static bool open_trial(struct chronus *self, int type)
 {
     self->failed |=
-        !calendar_reset(&self->trial, now_of(self), self->bookings.calendars[type].whole);
+        !calendar_reset(&self->trial, now_of(self), self->admission.calendars[type].whole);
     return !self->failed;
 }
 
 static void adopt_trial(struct chronus *self, int type)
 {
-    struct calendar old = self->bookings.calendars[type];
-    self->bookings.calendars[type] = self->trial;
+    struct calendar old = self->admission.calendars[type];
+    self->admission.calendars[type] = self->trial;
     self->trial = old;
 }
 
 /* One that is late already is not booked again. */
-static bool rebook_by_deadline(struct chronus *self, struct booked_job *job, int type)
+static bool rebook_by_deadline(struct chronus *self, struct admission_job *job, int type)
 {
     size_t count = list_accepted(self, type);
-    add_rival(self, &count, job, true);
+    add_contender(self, &count, job, true);
     if (!open_trial(self, type))
         return false;
-    qsort(self->rivals, count, sizeof *self->rivals, by_key);
+    qsort(self->contenders, count, sizeof *self->contenders, by_key);
     for (size_t i = 0; i < count; i++) {
-        struct booked_job *rival = self->rivals[i].job;
-        if (!draft(self, &self->trial, rival, type) &&
-            (rival == job || self->rivals[i].key > (double)now_of(self)))
+        struct admission_job *other = self->contenders[i].job;
+        if (!draft(self, &self->trial, other, type) &&
+            (other == job || self->contenders[i].key > (double)now_of(self)))
             return false;
-        self->failed |= !terms_book(&self->trial, &rival->draft, 1);
+        self->failed |= !terms_book(&self->trial, &other->draft, 1);
     }
     for (size_t i = 0; i < count; i++)
-        bookings_accept(&self->bookings, self->rivals[i].job, type);
+        admission_accept(&self->admission, self->contenders[i].job, type);
     adopt_trial(self, type);
     return true;
 }
 
-static bool book(struct chronus *self, struct booked_job *job)
+static bool book(struct chronus *self, struct admission_job *job)
 {
     const struct job_profile *profile = job_of_state(job)->profile;
     for (int i = 0; i < profile->type_count; i++) {
-        struct calendar *calendar = &self->bookings.calendars[profile->fastest_first[i]];
+        struct calendar *calendar = &self->admission.calendars[profile->fastest_first[i]];
         if (draft(self, calendar, job, profile->fastest_first[i])) {
             self->failed |= !terms_book(calendar, &job->draft, 1);
-            bookings_accept(&self->bookings, job, profile->fastest_first[i]);
+            admission_accept(&self->admission, job, profile->fastest_first[i]);
             return true;
         }
     }
@@ -190,16 +191,16 @@ static int64_t leases_before(const struct chronus *self, usec deadline)
 }
 
 /* Rows 0 on are the leases' capacity. Each lease allows for a restart. */
-static void add_claim(struct chronus *self, struct milp *milp, struct claim *claim, int type)
+static void add_rows(struct chronus *self, struct milp *milp, struct contender *contender, int type)
 {
-    const struct job *job = job_of_state(claim->job);
+    const struct job *job = job_of_state(contender->job);
     int enough = milp_row(milp, 0, INFINITY);
-    claim->column =
-        milp_column(milp, claim->is_new ? -bookings_value(&self->bookings, job->spec) : 0, 1, true);
-    milp_entry(milp, enough, claim->column,
+    contender->column = milp_column(
+        milp, contender->is_new ? -admission_value(&self->admission, job->spec) : 0, 1, true);
+    milp_entry(milp, enough, contender->column,
                -(double)time_needed(self, job, type) / (double)self->lease);
-    if (!claim->is_new)
-        milp_entry(milp, milp_row(milp, 1, 1), claim->column, 1);
+    if (!contender->is_new)
+        milp_entry(milp, milp_row(milp, 1, 1), contender->column, 1);
     for (int64_t number = 0; number < leases_before(self, job->spec->deadline); number++) {
         struct term lease = lease_of(self, job, type, number);
         usec useful = usec_min(lease.end, job->spec->deadline) - lease.start -
@@ -211,41 +212,43 @@ static void add_claim(struct chronus *self, struct milp *milp, struct claim *cla
 }
 
 /* False if GLPK's tolerances left the job short. */
-static bool read_claim(struct chronus *self, const struct milp *milp, const struct claim *claim,
-                       int type)
+static bool read_leases(struct chronus *self, const struct milp *milp,
+                        const struct contender *contender, int type)
 {
-    const struct job *job = job_of_state(claim->job);
-    usec left = milp->columns[claim->column].value > 0.5 ? time_needed(self, job, type) : 0;
-    claim->job->draft.count = 0;
+    const struct job *job = job_of_state(contender->job);
+    usec left = milp->columns[contender->column].value > 0.5 ? time_needed(self, job, type) : 0;
+    contender->job->draft.count = 0;
     for (int64_t number = 0; left > 0 && number < leases_before(self, job->spec->deadline);
          number++) {
         struct term lease = lease_of(self, job, type, number);
-        if (milp->columns[claim->column + 1 + number].value < 0.5)
+        if (milp->columns[contender->column + 1 + number].value < 0.5)
             continue;
         left -= usec_min(lease.end, job->spec->deadline) - lease.start -
                 restart_at(self, job, lease.start);
-        self->failed |= !terms_add(&claim->job->draft, lease);
+        self->failed |= !terms_add(&contender->job->draft, lease);
     }
-    self->failed |= !terms_book(&self->trial, &claim->job->draft, 1);
+    self->failed |= !terms_book(&self->trial, &contender->job->draft, 1);
     return left <= 0;
 }
 
 static void adopt_solution(struct chronus *self, const struct milp *milp, size_t count, int type)
 {
     double gain = 0;
-    for (const struct claim *claim = self->rivals; claim < self->rivals + count; claim++) {
-        if (!read_claim(self, milp, claim, type))
+    for (const struct contender *contender = self->contenders; contender < self->contenders + count;
+         contender++) {
+        if (!read_leases(self, milp, contender, type))
             return;
-        gain += ((claim->job->draft.count > 0) - claim->job->accepted) *
-                bookings_value(&self->bookings, job_of_state(claim->job)->spec);
+        gain += ((contender->job->draft.count > 0) - contender->job->accepted) *
+                admission_value(&self->admission, job_of_state(contender->job)->spec);
     }
     if (gain <= 0)
         return;
-    for (const struct claim *claim = self->rivals; claim < self->rivals + count; claim++) {
-        if (claim->job->draft.count)
-            bookings_accept(&self->bookings, claim->job, type);
-        else if (claim->job->accepted)
-            bookings_withdraw(&self->bookings, claim->job);
+    for (const struct contender *contender = self->contenders; contender < self->contenders + count;
+         contender++) {
+        if (contender->job->draft.count)
+            admission_accept(&self->admission, contender->job, type);
+        else if (contender->job->accepted)
+            admission_withdraw(&self->admission, contender->job);
     }
     adopt_trial(self, type);
 }
@@ -254,15 +257,16 @@ static void adopt_solution(struct chronus *self, const struct milp *milp, size_t
 static bool solve_program(struct chronus *self, int type)
 {
     size_t count = list_accepted(self, type), known = count;
-    for (const struct claim *at = self->arrivals; at < self->arrivals + self->arrival_count; at++) {
+    for (const struct contender *at = self->arrivals; at < self->arrivals + self->arrival_count;
+         at++) {
         if (!at->job->accepted && job_of_state(at->job)->profile->demand.types & type_bit(type))
-            add_rival(self, &count, at->job, true);
+            add_contender(self, &count, at->job, true);
         for (size_t i = 0; known <= MOST_VARIABLES && i < known; i++)
-            self->rivals[i].is_new |= self->rivals[i].job == at->job;
+            self->contenders[i].is_new |= self->contenders[i].job == at->job;
     }
     int64_t variables = 0, leases = 0;
     for (size_t i = 0; i < count && variables <= MOST_VARIABLES; i++) {
-        int64_t own = leases_before(self, job_of_state(self->rivals[i].job)->spec->deadline);
+        int64_t own = leases_before(self, job_of_state(self->contenders[i].job)->spec->deadline);
         variables += own + 1;
         leases = own > leases ? own : leases;
     }
@@ -272,42 +276,42 @@ static bool solve_program(struct chronus *self, int type)
     while (leases--)
         milp_row(&milp, -INFINITY, (double)self->trial.whole / WHOLE_GPU);
     for (size_t i = 0; i < count; i++)
-        add_claim(self, &milp, &self->rivals[i], type);
-    bool solved = milp_solve(&milp, MOST_NODES, self->bookings.setup.diag);
+        add_rows(self, &milp, &self->contenders[i], type);
+    bool solved = milp_solve(&milp, MOST_NODES, self->admission.setup.diag);
     if (solved && milp.found)
         adopt_solution(self, &milp, count, type);
     milp_free(&milp);
     return solved;
 }
 
-static bool admit(struct bookings *bookings)
+static bool admit(struct admission *admission)
 {
-    struct chronus *self = (struct chronus *)bookings;
+    struct chronus *self = (struct chronus *)admission;
     self->origin = self->origin == TIME_NONE ? now_of(self) : self->origin;
     self->arrival_count = 0;
-    for (struct link *at = bookings->arrivals.next, *next; at != &bookings->arrivals; at = next) {
-        const struct job *job = job_of_state(booked_at(at));
+    for (struct link *at = admission->arrivals.next, *next; at != &admission->arrivals; at = next) {
+        const struct job *job = job_of_state(admission_job_at(at));
         next = at->next;
         if (job->spec->deadline == TIME_NONE || !job->profile->demand.gpus)
-            bookings_pass(bookings, booked_at(at), false);
+            admission_skip(admission, admission_job_at(at), false);
         else if (array_reserve(self->arrivals, self->arrival_capacity, self->arrival_count + 1))
-            self->arrivals[self->arrival_count++] = (struct claim){
-                booked_at(at), .key = -bookings_value(bookings, job->spec) /
-                                      (job->profile->gpus * fmax(1, job->work_left))};
+            self->arrivals[self->arrival_count++] = (struct contender){
+                admission_job_at(at), .key = -admission_value(admission, job->spec) /
+                                             (job->profile->gpus * fmax(1, job->work_left))};
         else
-            return fail_memory(bookings->setup.diag);
+            return fail_memory(admission->setup.diag);
     }
     if (self->arrival_count > 1)
         qsort(self->arrivals, self->arrival_count, sizeof *self->arrivals, by_key);
     for (size_t i = 0; i < self->arrival_count; i++)
         book(self, self->arrivals[i].job);
     for (int type = 0;
-         !list_empty(&bookings->arrivals) && type < bookings->queue.cluster->type_count; type++)
+         !list_empty(&admission->arrivals) && type < admission->queue.cluster->type_count; type++)
         if (!solve_program(self, type))
             return false;
-    while (!list_empty(&bookings->arrivals))
-        bookings_pass(bookings, booked_at(bookings->arrivals.next), true);
-    return !self->failed || fail_memory(bookings->setup.diag);
+    while (!list_empty(&admission->arrivals))
+        admission_skip(admission, admission_job_at(admission->arrivals.next), true);
+    return !self->failed || fail_memory(admission->setup.diag);
 }
 
 static bool create(void *state, const struct policy_setup *setup)
@@ -318,21 +322,21 @@ static bool create(void *state, const struct policy_setup *setup)
     self->origin = TIME_NONE;
     if (self->lease <= 0)
         return fail_usage(setup->diag, "chronus: lease: expected a time above 0");
-    return bookings_create(&self->bookings, setup, admit);
+    return admission_create(&self->admission, setup, admit);
 }
 
 static void destroy(void *state)
 {
     struct chronus *self = state;
-    bookings_destroy(state);
+    admission_destroy(state);
     calendar_free(&self->trial);
     mem_free(self->arrivals);
-    mem_free(self->rivals);
+    mem_free(self->contenders);
 }
 
 static const struct option_spec options[] = {
     {"lease", OPTION_TIME, .help = "the length of a lease (default: --round)"},
-    {.type = OPTION_GROUP, .group = booking_options},
+    {.type = OPTION_GROUP, .group = admission_options},
     {0},
 };
 
@@ -344,5 +348,5 @@ const struct policy chronus_policy = {
     .state_bytes = sizeof(struct chronus),
     .create = create,
     .destroy = destroy,
-    BOOKED_POLICY,
+    ADMISSION_POLICY,
 };

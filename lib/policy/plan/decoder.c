@@ -12,7 +12,7 @@ usec task_length(const struct plan *plan, uint32_t job, int type)
     return usec_min(usec_max(1, usec_round(work / speed)), MAX_SPAN);
 }
 
-static bool on_same_node(const struct plan *plan, const struct slot *slot, int type,
+static bool on_same_node(const struct plan *plan, const struct plan_slot *slot, int type,
                          uint32_t gpu_group)
 {
     const struct gpu_group *gpu_groups = plan->setup.workload->cluster->gpu_groups;
@@ -26,7 +26,7 @@ usec task_ready(const struct plan *plan, uint32_t job, int type, uint32_t gpu_gr
     const usec *delays = plan->setup.workload->after_delay;
     usec ready = plan->jobs->specs[job].submit_time;
     for (uint32_t link = first_link(plan, job); link < first_link(plan, job + 1); link++) {
-        const struct slot *before = &plan->slots[plan->jobs->after[link]];
+        const struct plan_slot *before = &plan->slots[plan->jobs->after[link]];
         if (before->start != TIME_NONE)
             ready = usec_max(ready,
                              before->end + (delays && !on_same_node(plan, before, type, gpu_group)
@@ -36,18 +36,18 @@ usec task_ready(const struct plan *plan, uint32_t job, int type, uint32_t gpu_gr
     return ready;
 }
 
-struct slot plan_gap(const struct plan *plan, uint32_t job, int type)
+struct plan_slot plan_gap(const struct plan *plan, uint32_t job, int type)
 {
     usec length = task_length(plan, job, type), start = task_ready(plan, job, type, NO_NAME);
     if (type != NO_TYPE)
         start = calendar_earliest(&plan->calendars[type], start,
                                   demand_share(&task_profile(plan, job)->demand), length);
-    return (struct slot){start, usec_min(start + length, TIME_NEVER), type, NO_NAME};
+    return (struct plan_slot){start, usec_min(start + length, TIME_NEVER), type, NO_NAME};
 }
 
 void plan_book(struct plan *plan, uint32_t job, int sign)
 {
-    struct slot *slot = &plan->slots[job];
+    struct plan_slot *slot = &plan->slots[job];
     if (slot->type != NO_TYPE)
         plan->failed |= !calendar_book(&plan->calendars[slot->type], slot->start, slot->end,
                                        sign * demand_share(&task_profile(plan, job)->demand));
@@ -71,7 +71,7 @@ double plan_cost(const struct plan *plan)
     usec last = plan->origin;
     for (size_t t = 0; t < plan->task_count; t++) {
         const struct job_spec *spec = &plan->jobs->specs[plan->tasks[t]];
-        const struct slot *slot = &plan->slots[plan->tasks[t]];
+        const struct plan_slot *slot = &plan->slots[plan->tasks[t]];
         if (slot->start == TIME_NONE)
             continue;
         sum += (double)(slot->end - spec->submit_time);
@@ -103,9 +103,9 @@ static void place_task(struct plan *plan, uint32_t job)
 {
     const struct job_profile *profile = task_profile(plan, job);
     int wanted = plan->slots[job].type;
-    struct slot best = plan_gap(plan, job, wanted == NO_TYPE ? task_type(profile, 0) : wanted);
+    struct plan_slot best = plan_gap(plan, job, wanted == NO_TYPE ? task_type(profile, 0) : wanted);
     for (int i = 1; wanted == NO_TYPE && i < task_type_count(profile); i++) {
-        struct slot slot = plan_gap(plan, job, task_type(profile, i));
+        struct plan_slot slot = plan_gap(plan, job, task_type(profile, i));
         best = slot.end < best.end ? slot : best;
     }
     plan->slots[job] = best;
@@ -113,7 +113,7 @@ static void place_task(struct plan *plan, uint32_t job)
 }
 
 /* Those that a job follows are placed just before it, if they have not been. */
-static void place_with_forerunners(struct plan *plan, uint32_t job)
+static void place_with_predecessors(struct plan *plan, uint32_t job)
 {
     plan->stack[0] = job;
     for (size_t depth = plan->slots[job].start == TIME_NONE; depth;) {
@@ -137,7 +137,7 @@ double plan_decode(struct plan *plan, const struct gene *genes, struct gene *scr
         plan->slots[(scratch[t] = genes[t]).job].type = genes[t].type;
     qsort(scratch, plan->task_count, sizeof *scratch, by_key);
     for (size_t t = 0; t < plan->task_count; t++)
-        place_with_forerunners(plan, scratch[t].job);
+        place_with_predecessors(plan, scratch[t].job);
     double cost = plan_cost(plan);
     plan_keep_if_best(plan, cost);
     return cost;

@@ -3,7 +3,7 @@
  * IEEE TPDS 2002).
  *
  * Departures: jobs submitted together are one graph, planned around those before them; a processor
- * is a node, of which those of the job's forerunners and 16 others are tried; and a gang that no
+ * is a node, of which those of the job's predecessors and 16 others are tried; and a gang that no
  * node holds is planned by type alone. */
 #include "policy/plan/plan.h"
 
@@ -68,7 +68,8 @@ static int by_rank(const void *left, const void *right)
     return a->place < b->place ? -1 : 1;
 }
 
-static void try_group(const struct heft *self, uint32_t job, uint32_t gpu_group, struct slot *best)
+static void try_group(const struct heft *self, uint32_t job, uint32_t gpu_group,
+                      struct plan_slot *best)
 {
     const struct plan *plan = &self->plan;
     const struct cluster *cluster = plan->setup.workload->cluster;
@@ -84,15 +85,15 @@ static void try_group(const struct heft *self, uint32_t job, uint32_t gpu_group,
         start = calendar_earliest(&plan->calendars[type], from, demand_share(demand), length);
     } while (start != from);
     if (start + length < best->end)
-        *best = (struct slot){start, start + length, type, gpu_group};
+        *best = (struct plan_slot){start, start + length, type, gpu_group};
 }
 
-static struct slot best_slot(struct heft *self, uint32_t job)
+static struct plan_slot best_slot(struct heft *self, uint32_t job)
 {
     const struct plan *plan = &self->plan;
     const struct job_profile *profile = task_profile(plan, job);
     size_t gpu_groups = self->gpu_groups ? plan->setup.workload->cluster->gpu_group_count : 0;
-    struct slot best = {.end = TIME_NEVER + 1};
+    struct plan_slot best = {.end = TIME_NEVER + 1};
     for (uint32_t link = first_link(plan, job); gpu_groups && link < first_link(plan, job + 1);
          link++)
         if (plan->slots[plan->jobs->after[link]].gpu_group != NO_NAME)
@@ -101,7 +102,7 @@ static struct slot best_slot(struct heft *self, uint32_t job)
         try_group(self, job, self->next_group++ % gpu_groups, &best);
     bool on_a_node = best.end <= TIME_NEVER;
     for (int i = 0; !on_a_node && i < task_type_count(profile); i++) {
-        struct slot slot = plan_gap(plan, job, task_type(profile, i));
+        struct plan_slot slot = plan_gap(plan, job, task_type(profile, i));
         best = slot.end < best.end ? slot : best;
     }
     return best;
@@ -118,7 +119,7 @@ static void trim(struct calendar *calendar, usec now)
 static void plan_task(struct heft *self, uint32_t job, usec now)
 {
     struct plan *plan = &self->plan;
-    struct slot slot = plan->slots[job] = best_slot(self, job);
+    struct plan_slot slot = plan->slots[job] = best_slot(self, job);
     plan_book(plan, job, 1);
     if (slot.type != NO_TYPE)
         trim(&plan->calendars[slot.type], now);

@@ -1,7 +1,7 @@
 /* lp-round: solve the relaxation of optimal's time-indexed program, and place jobs in the order of
  * their alpha-points, the times by which that part of each has started (Phillips, Stein and Wein,
  * 1998). Nine values of alpha are tried, with and without the program's choice of types. */
-#include "policy/plan/time_index.h"
+#include "policy/plan/time_indexed_program.h"
 
 enum { MOST_JOBS = 200 };
 
@@ -20,7 +20,7 @@ static bool create(void *self, const struct policy_setup *setup)
     /* The rules only bound the program's horizon. */
     double ceiling = plan->best_cost, bound;
     plan->best_cost = INFINITY;
-    if (!time_index_solve(plan, ceiling, 0, &bound))
+    if (!time_indexed_solve(plan, ceiling, 0, &bound))
         return false;
     plan->best_cost = isinf(plan->best_cost) ? ceiling : plan->best_cost;
     plan_report(plan, bound);
@@ -29,7 +29,7 @@ static bool create(void *self, const struct policy_setup *setup)
 
 static const struct option_spec options[] = {
     {.type = OPTION_GROUP, .group = plan_objective_options},
-    {.type = OPTION_GROUP, .group = time_index_options},
+    {.type = OPTION_GROUP, .group = time_indexed_options},
     {0},
 };
 

@@ -6,12 +6,12 @@
  * Utility is the job's value until its deadline, or without one a sigmoid that halves at four times
  * its run time. Departures: GPUs are the only resource, a job keeps to one type, and its future is
  * cut into 48 slots. A refused job with neither value nor deadline runs as best it can. */
-#include "policy/plan/bookings.h"
+#include "policy/plan/admission.h"
 
 enum { SLOTS = 48, MOST_CHUNKS = 192, MOST_SIZES = 8, SLOWDOWN_LIMIT = 8 };
 #define FLOOR_PRICE (1.0 / 32) /* of the least that a job pays */
 
-struct pace {
+struct size_rate {
     const struct job_profile *size;
     int chunks;  /* of the work, in one slot */
     double time; /* that it is charged for in a slot */
@@ -22,7 +22,7 @@ struct quote {
     const struct job *job;
     int type, slots, chunks, pace_count;
     usec slot;
-    struct pace paces[MOST_SIZES];
+    struct size_rate paces[MOST_SIZES];
     struct {
         int8_t pace; /* -1: it does not run in this slot */
         uint8_t done_before;
@@ -32,7 +32,7 @@ struct quote {
 };
 
 struct oasis {
-    struct bookings bookings;
+    struct admission admission;
     double lowest, highest; /* prices of a GPU for a microsecond */
     struct quote quotes[2];
 };
@@ -43,14 +43,14 @@ static void list_paces(const struct oasis *self, struct quote *quote)
     const struct job *job = quote->job;
     const struct scaling *scaling = job->profile->scaling;
     const struct job_profile *sizes = scaling ? scaling->sizes : job->profile;
-    usec restart = restart_time(job->profile, self->bookings.setup.overhead);
+    usec restart = restart_time(job->profile, self->admission.setup.overhead);
     double work = fmax(1, job->work_left), chunk = 0, last = 0;
     quote->pace_count = 0;
     for (int i = 0; i < (scaling ? scaling->size_count : 1) && quote->pace_count < MOST_SIZES;
          i++) {
         if (!(sizes[i].demand.types & type_bit(quote->type)) || sizes[i].gpus < 2 * last)
             continue;
-        double speed = profile_worst_speed(self->bookings.queue.cluster, &sizes[i], quote->type);
+        double speed = profile_worst_speed(self->admission.queue.cluster, &sizes[i], quote->type);
         double done = fmin(work, speed * (double)(quote->slot - restart));
         if (!quote->pace_count) { /* so that the smallest size loses nothing to rounding */
             double per_slot = floor(done * (MOST_CHUNKS - 1) / work);
@@ -58,8 +58,8 @@ static void list_paces(const struct oasis *self, struct quote *quote)
             quote->chunks = (int)ceil(work / chunk - 1e-9);
         }
         quote->paces[quote->pace_count++] =
-            (struct pace){&sizes[i], done >= work ? quote->chunks : (int)(done / chunk + 1e-9),
-                          fmin((double)quote->slot, work / speed)};
+            (struct size_rate){&sizes[i], done >= work ? quote->chunks : (int)(done / chunk + 1e-9),
+                               fmin((double)quote->slot, work / speed)};
         last = sizes[i].gpus;
     }
 }
@@ -69,8 +69,8 @@ static void cut_future(const struct oasis *self, struct quote *quote)
     const struct job *job = quote->job;
     usec window = job->spec->deadline == TIME_NONE
                       ? usec_min(usec_round(SLOWDOWN_LIMIT * job->work_left), MAX_SPAN)
-                      : job->spec->deadline - sched_now(self->bookings.setup.sched);
-    usec least = 8 * restart_time(job->profile, self->bookings.setup.overhead) + 1;
+                      : job->spec->deadline - sched_now(self->admission.setup.sched);
+    usec least = 8 * restart_time(job->profile, self->admission.setup.overhead) + 1;
     quote->slots = (int)usec_max(1, usec_min(SLOTS, window / least));
     quote->slot = usec_max(window, 0) / quote->slots;
     quote->pace_count = 0;
@@ -80,7 +80,7 @@ static void cut_future(const struct oasis *self, struct quote *quote)
 
 static double utility(const struct oasis *self, const struct job *job, usec time)
 {
-    double value = bookings_value(&self->bookings, job->spec);
+    double value = admission_value(&self->admission, job->spec);
     if (job->spec->deadline != TIME_NONE)
         return value;
     return value / (1 + exp((double)time / fmax(1, job->work_left) - SLOWDOWN_LIMIT / 2.0));
@@ -89,8 +89,8 @@ static double utility(const struct oasis *self, const struct job *job, usec time
 /* Updates `costs`, the least by chunks done, for one more slot. */
 static void add_slot(const struct oasis *self, struct quote *quote, int slot, double *costs)
 {
-    const struct calendar *calendar = &self->bookings.calendars[quote->type];
-    usec from = sched_now(self->bookings.setup.sched) + slot * quote->slot;
+    const struct calendar *calendar = &self->admission.calendars[quote->type];
+    usec from = sched_now(self->admission.setup.sched) + slot * quote->slot;
     int64_t free = calendar_least(calendar, from, from + quote->slot);
     double price = self->lowest *
                    pow(self->highest / self->lowest, 1 - (double)free / (double)calendar->whole);
@@ -98,7 +98,7 @@ static void add_slot(const struct oasis *self, struct quote *quote, int slot, do
         quote->picks[slot][done].pace = -1;
         for (int p = 0; done < quote->chunks && costs[done] < INFINITY && p < quote->pace_count;
              p++) {
-            const struct pace *pace = &quote->paces[p];
+            const struct size_rate *pace = &quote->paces[p];
             int after = done + pace->chunks < quote->chunks ? done + pace->chunks : quote->chunks;
             double cost = costs[done] + price * pace->size->gpus * pace->time;
             if (demand_share(&pace->size->demand) <= free && cost < costs[after] * (1 - 1e-12)) {
@@ -129,28 +129,28 @@ static void price_job(const struct oasis *self, struct quote *quote)
     }
 }
 
-static bool accept(struct oasis *self, struct booked_job *job, const struct quote *quote)
+static bool accept(struct oasis *self, struct admission_job *job, const struct quote *quote)
 {
     int8_t paces[SLOTS];
     for (int slot = quote->last_slot, done = quote->chunks; slot >= 0; slot--)
         if ((paces[slot] = quote->picks[slot][done].pace) >= 0)
             done = quote->picks[slot][done].done_before;
-    usec from = sched_now(self->bookings.setup.sched);
+    usec from = sched_now(self->admission.setup.sched);
     for (int slot = 0; slot <= quote->last_slot; slot++, from += quote->slot)
         if (paces[slot] >= 0 &&
             !terms_add(&job->draft,
                        (struct term){from, from + quote->slot, quote->paces[paces[slot]].size,
                                      demand_share(&quote->paces[paces[slot]].size->demand)}))
             return false;
-    bookings_accept(&self->bookings, job, quote->type);
-    return terms_book(&self->bookings.calendars[quote->type], &job->terms, 1);
+    admission_accept(&self->admission, job, quote->type);
+    return terms_book(&self->admission.calendars[quote->type], &job->terms, 1);
 }
 
-static bool admit(struct bookings *bookings)
+static bool admit(struct admission *admission)
 {
-    struct oasis *self = (struct oasis *)bookings;
-    while (!list_empty(&bookings->arrivals)) {
-        struct booked_job *state = booked_at(bookings->arrivals.next);
+    struct oasis *self = (struct oasis *)admission;
+    while (!list_empty(&admission->arrivals)) {
+        struct admission_job *state = admission_job_at(admission->arrivals.next);
         const struct job *job = job_of_state(state);
         struct quote *best = self->quotes;
         best->payoff = 0;
@@ -162,11 +162,11 @@ static bool admit(struct bookings *bookings)
             best = next->payoff > best->payoff ? next : best;
         }
         bool has_terms = job->spec->deadline != TIME_NONE ||
-                         (bookings->values && !isnan(bookings->values[job->index]));
+                         (admission->values && !isnan(admission->values[job->index]));
         if (best->payoff <= 0)
-            bookings_pass(bookings, state, has_terms && job->profile->demand.gpus);
+            admission_skip(admission, state, has_terms && job->profile->demand.gpus);
         else if (!accept(self, state, best))
-            return fail_memory(bookings->setup.diag);
+            return fail_memory(admission->setup.diag);
     }
     return true;
 }
@@ -176,12 +176,12 @@ static bool create(void *state, const struct policy_setup *setup)
 {
     struct oasis *self = state;
     const struct jobs *jobs = setup->workload->jobs;
-    if (!bookings_create(&self->bookings, setup, admit))
+    if (!admission_create(&self->admission, setup, admit))
         return false;
     self->lowest = INFINITY;
     for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++) {
         double pays =
-            bookings_value(&self->bookings, spec) /
+            admission_value(&self->admission, spec) /
             (workload_work(setup->workload, spec) * workload_profile(setup->workload, spec)->gpus);
         if (isfinite(pays) && pays > 0) {
             self->lowest = fmin(self->lowest, pays * FLOOR_PRICE);
@@ -196,10 +196,10 @@ static bool create(void *state, const struct policy_setup *setup)
 const struct policy oasis_policy = {
     .name = "oasis",
     .summary = "accept a job if its value exceeds the price of its cheapest sizes over time",
-    .options = booking_options,
+    .options = admission_options,
     .needs = NEEDS_RUN_TIME | NEEDS_SPEEDS,
     .state_bytes = sizeof(struct oasis),
     .create = create,
-    .destroy = bookings_destroy,
-    BOOKED_POLICY,
+    .destroy = admission_destroy,
+    ADMISSION_POLICY,
 };

@@ -3,7 +3,7 @@
  * do, a trace of up to 12 jobs is finished by branching over the orders of its jobs. The gap that
  * is proven goes to stderr. */
 #include "policy/plan/search.h"
-#include "policy/plan/time_index.h"
+#include "policy/plan/time_indexed_program.h"
 
 enum { MOST_JOBS = 60, MOST_ENUMERATED = 12, FIRST_EVALUATIONS = 2000, ORDERS_PER_WORK = 20000 };
 
@@ -12,7 +12,7 @@ struct enumeration {
     int64_t left;
 };
 
-static bool forerunners_are_planned(const struct plan *plan, uint32_t job)
+static bool predecessors_are_planned(const struct plan *plan, uint32_t job)
 {
     for (uint32_t link = first_link(plan, job); link < first_link(plan, job + 1); link++)
         if (plan->slots[plan->jobs->after[link]].start == TIME_NONE)
@@ -24,16 +24,16 @@ static bool forerunners_are_planned(const struct plan *plan, uint32_t job)
 static double least_cost(struct plan *plan, usec from)
 {
     uint32_t open[MOST_ENUMERATED];
-    struct slot slots[MOST_ENUMERATED];
+    struct plan_slot slots[MOST_ENUMERATED];
     size_t count = 0;
     for (size_t t = 0; t < plan->task_count; t++) {
         uint32_t job = plan->tasks[t];
         const struct job_profile *profile = task_profile(plan, job);
         if (plan->slots[job].start != TIME_NONE)
             continue;
-        slots[count] = (struct slot){from, TIME_NEVER, NO_TYPE, NO_NAME};
+        slots[count] = (struct plan_slot){from, TIME_NEVER, NO_TYPE, NO_NAME};
         for (int i = 0; i < task_type_count(profile); i++) {
-            struct slot gap = plan_gap(plan, job, task_type(profile, i));
+            struct plan_slot gap = plan_gap(plan, job, task_type(profile, i));
             slots[count].end = usec_min(slots[count].end, gap.end + usec_max(0, from - gap.start));
         }
         open[count++] = job;
@@ -59,10 +59,10 @@ static void branch(struct enumeration *all, size_t placed, usec last_start, size
     for (size_t t = 0; t < plan->task_count; t++) {
         uint32_t job = plan->tasks[t];
         const struct job_profile *profile = task_profile(plan, job);
-        if (plan->slots[job].start != TIME_NONE || !forerunners_are_planned(plan, job))
+        if (plan->slots[job].start != TIME_NONE || !predecessors_are_planned(plan, job))
             continue;
         for (int i = 0; i < task_type_count(profile); i++) {
-            struct slot gap = plan_gap(plan, job, task_type(profile, i));
+            struct plan_slot gap = plan_gap(plan, job, task_type(profile, i));
             if (gap.start < last_start || (gap.start == last_start && t < last_task))
                 continue;
             plan->slots[job] = gap;
@@ -79,7 +79,7 @@ static bool create(void *self, const struct policy_setup *setup)
     double work = fmin(fmax(spec_value(setup->spec, "work")->number, 1), 1e9), bound;
     if (!plan_create(plan, setup, MOST_JOBS, true) ||
         !plan_search(plan, ANNEAL, FIRST_EVALUATIONS) ||
-        !time_index_solve(plan, plan->best_cost, (int)work, &bound))
+        !time_indexed_solve(plan, plan->best_cost, (int)work, &bound))
         return false;
     if (bound < floor(plan->best_cost) * (1 - 1e-12) && plan->task_count <= MOST_ENUMERATED &&
         spec_flag(setup->spec, "orders")) {
@@ -95,7 +95,7 @@ static bool create(void *self, const struct policy_setup *setup)
 static const struct option_spec options[] = {
     {.type = OPTION_GROUP, .group = plan_objective_options},
     {"work", OPTION_COUNT, "200", .help = "the most nodes that GLPK may branch on"},
-    {.type = OPTION_GROUP, .group = time_index_options},
+    {.type = OPTION_GROUP, .group = time_indexed_options},
     {"orders", OPTION_FLAG, "yes",
      .help = "close a gap by branching over orders, for up to 12 jobs"},
     {0},

@@ -77,8 +77,8 @@ bool plan_create(struct plan *plan, const struct policy_setup *setup, size_t mos
     *plan = (struct plan){*setup,
                           jobs,
                           .tasks = arena_array(setup->arena, uint32_t, jobs->count),
-                          .slots = arena_array(setup->arena, struct slot, jobs->count),
-                          .best = arena_array(setup->arena, struct slot, jobs->count),
+                          .slots = arena_array(setup->arena, struct plan_slot, jobs->count),
+                          .best = arena_array(setup->arena, struct plan_slot, jobs->count),
                           .best_cost = INFINITY,
                           .stack = arena_array(setup->arena, uint32_t, jobs->count)};
     uint8_t *marks = arena_array(setup->arena, uint8_t, jobs->count);
@@ -116,7 +116,7 @@ bool plan_notify(void *self, struct event event)
 static enum offer_result start(void *self, struct job *job)
 {
     const struct plan *plan = self;
-    const struct slot *slot = &plan->best[job->index];
+    const struct plan_slot *slot = &plan->best[job->index];
     bool started = slot->gpu_group == NO_NAME
                        ? sched_assign(plan->setup.sched, job, slot->type)
                        : sched_assign_near(plan->setup.sched, job, slot->gpu_group);

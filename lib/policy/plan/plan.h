@@ -12,7 +12,7 @@
 enum plan_objective { LEAST_JCT, LEAST_MAKESPAN, FEWEST_LATE };
 
 /* One for each job, in input order. */
-struct slot {
+struct plan_slot {
     usec start, end; /* TIME_NONE while it is not planned */
     int type;
     uint32_t gpu_group; /* NO_NAME: any */
@@ -27,8 +27,8 @@ struct plan {
     usec origin, horizon; /* no schedule without needless idling is longer */
     struct calendar calendars[MAX_TYPES];
     bool one_node[MAX_TYPES];
-    struct slot *slots; /* being tried */
-    struct slot *best;  /* to follow */
+    struct plan_slot *slots; /* being tried */
+    struct plan_slot *best;  /* to follow */
     double best_cost;
     uint32_t *stack;
     struct backlog due;
@@ -75,7 +75,7 @@ usec task_length(const struct plan *plan, uint32_t job, int type);
 /* When the job is submitted and the planned ones before it have ended and sent their output. */
 usec task_ready(const struct plan *plan, uint32_t job, int type, uint32_t gpu_group);
 /* The job's first gap on the type, in the plan so far. */
-struct slot plan_gap(const struct plan *plan, uint32_t job, int type);
+struct plan_slot plan_gap(const struct plan *plan, uint32_t job, int type);
 /* Enters (sign 1) the job's slot in the calendar, or takes it out (-1). */
 void plan_book(struct plan *plan, uint32_t job, int sign);
 void plan_clear(struct plan *plan);

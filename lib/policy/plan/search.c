@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { MOST_JOBS = 500, CROWD = 24, NEIGHBOURS = 16, PATIENCE = 40, SEARCH_STREAM = 0x5ea7c4 };
+enum { MOST_JOBS = 500, POPULATION = 24, NEIGHBORS = 16, PATIENCE = 40, SEARCH_STREAM = 0x5ea7c4 };
 
 struct candidate {
     struct gene *genes;
@@ -20,8 +20,8 @@ struct search {
     uint32_t count;
     int64_t left, evaluations;
     struct gene *scratch;
-    struct candidate crowd[CROWD], spare[CROWD];
-    double *memory; /* by member of the crowd and task */
+    struct candidate population[POPULATION], spare[POPULATION];
+    double *memory; /* by member of the population and task */
 };
 
 static void evaluate(struct search *search, struct candidate *candidate)
@@ -62,7 +62,7 @@ static uint32_t mutate(struct search *search, struct gene *genes)
     return task;
 }
 
-static void scatter(struct search *search, struct candidate *candidate)
+static void randomize(struct search *search, struct candidate *candidate)
 {
     plan_rule(search->plan, (int)rng_below(&search->rng, PLAN_RULES), candidate->genes,
               search->scratch);
@@ -71,10 +71,10 @@ static void scatter(struct search *search, struct candidate *candidate)
     evaluate(search, candidate);
 }
 
-static struct candidate *fittest(struct candidate *crowd)
+static struct candidate *fittest(struct candidate *population)
 {
-    struct candidate *best = crowd;
-    for (struct candidate *one = crowd; one < crowd + CROWD; one++)
+    struct candidate *best = population;
+    for (struct candidate *one = population; one < population + POPULATION; one++)
         best = one->cost < best->cost ? one : best;
     return best;
 }
@@ -82,7 +82,7 @@ static struct candidate *fittest(struct candidate *crowd)
 /* The temperature falls a thousandfold, from a fraction of one job's part in the cost. */
 static void anneal(struct search *search)
 {
-    struct candidate *now = fittest(search->crowd), *next = search->spare;
+    struct candidate *now = fittest(search->population), *next = search->spare;
     double hottest = 0.3 * fmax(now->cost, 1) / search->count / sqrt(search->count);
     while (search->left > 0) {
         double temperature =
@@ -99,18 +99,19 @@ static void anneal(struct search *search)
 
 static const struct candidate *tournament(struct search *search)
 {
-    const struct candidate *a = &search->crowd[rng_below(&search->rng, CROWD)];
-    const struct candidate *b = &search->crowd[rng_below(&search->rng, CROWD)];
+    const struct candidate *a = &search->population[rng_below(&search->rng, POPULATION)];
+    const struct candidate *b = &search->population[rng_below(&search->rng, POPULATION)];
     return a->cost <= b->cost ? a : b;
 }
 
 /* Uniform crossover. The fittest survives, and each generation has one newcomer. */
-static void breed(struct search *search)
+static void evolve(struct search *search)
 {
     while (search->left > 0) {
-        copy(search, search->spare, fittest(search->crowd));
-        scatter(search, search->spare + 1);
-        for (struct candidate *child = search->spare + 2; child < search->spare + CROWD; child++) {
+        copy(search, search->spare, fittest(search->population));
+        randomize(search, search->spare + 1);
+        for (struct candidate *child = search->spare + 2; child < search->spare + POPULATION;
+             child++) {
             const struct candidate *mother = tournament(search), *father = tournament(search);
             for (uint32_t t = 0; t < search->count; t++)
                 child->genes[t] = (rng_next(&search->rng) & 1 ? mother : father)->genes[t];
@@ -119,8 +120,8 @@ static void breed(struct search *search)
             while (!rng_below(&search->rng, 3));
             evaluate(search, child);
         }
-        for (int i = 0; i < CROWD; i++)
-            copy(search, &search->crowd[i], &search->spare[i]);
+        for (int i = 0; i < POPULATION; i++)
+            copy(search, &search->population[i], &search->spare[i]);
     }
 }
 
@@ -128,12 +129,12 @@ static void breed(struct search *search)
  * unless moving it gives the best schedule yet. After long without one, it starts afresh. */
 static void tabu(struct search *search)
 {
-    struct candidate *now = fittest(search->crowd), *next = search->spare, *best = next + 1;
+    struct candidate *now = fittest(search->population), *next = search->spare, *best = next + 1;
     for (int64_t step = 1, stale = 0; search->left > 0; step++) {
         double record = search->plan->best_cost;
         uint32_t moved = 0;
         best->cost = INFINITY;
-        for (int i = 0; i < NEIGHBOURS; i++) {
+        for (int i = 0; i < NEIGHBORS; i++) {
             copy(search, next, now);
             uint32_t task = mutate(search, next->genes);
             evaluate(search, next);
@@ -148,7 +149,7 @@ static void tabu(struct search *search)
         search->memory[moved] = (double)step + floor(sqrt(search->count));
         stale = search->plan->best_cost < record ? 0 : stale + 1;
         if (stale > PATIENCE + search->count) {
-            scatter(search, now);
+            randomize(search, now);
             stale = 0;
         }
     }
@@ -156,12 +157,12 @@ static void tabu(struct search *search)
 
 /* Keys fly towards the particle's own best and that of its neighbours in a ring, with Clerc's
  * constants. Types are copied from those. A mutation keeps the swarm from freezing. */
-static void fly(struct search *search, int i)
+static void move_particle(struct search *search, int i)
 {
-    struct candidate *particle = &search->spare[i], *own = &search->crowd[i], *leader = own;
+    struct candidate *particle = &search->spare[i], *own = &search->population[i], *leader = own;
     for (int side = -1; side <= 1; side += 2)
-        if (search->crowd[(i + side + CROWD) % CROWD].cost < leader->cost)
-            leader = &search->crowd[(i + side + CROWD) % CROWD];
+        if (search->population[(i + side + POPULATION) % POPULATION].cost < leader->cost)
+            leader = &search->population[(i + side + POPULATION) % POPULATION];
     for (uint32_t t = 0; t < search->count; t++) {
         struct gene *gene = &particle->genes[t];
         double *velocity = &search->memory[(size_t)i * search->count + t];
@@ -179,15 +180,15 @@ static void fly(struct search *search, int i)
 
 static void swarm(struct search *search)
 {
-    for (int i = 0; i < CROWD; i++)
-        copy(search, &search->spare[i], &search->crowd[i]);
-    for (int i = 0; search->left > 0; i = (i + 1) % CROWD)
-        fly(search, i);
+    for (int i = 0; i < POPULATION; i++)
+        copy(search, &search->spare[i], &search->population[i]);
+    for (int i = 0; search->left > 0; i = (i + 1) % POPULATION)
+        move_particle(search, i);
 }
 
 bool plan_search(struct plan *plan, enum search_method method, int64_t evaluations)
 {
-    static void (*const methods[])(struct search *) = {anneal, breed, tabu, swarm};
+    static void (*const methods[])(struct search *) = {anneal, evolve, tabu, swarm};
     struct arena arena = {0};
     size_t count = plan->task_count;
     struct search search = {plan,
@@ -196,18 +197,18 @@ bool plan_search(struct plan *plan, enum search_method method, int64_t evaluatio
                             evaluations,
                             evaluations,
                             arena_array(&arena, struct gene, count),
-                            .memory = arena_array(&arena, double, CROWD *count)};
-    for (int i = 0; i < CROWD; i++) {
-        search.crowd[i].genes = arena_array(&arena, struct gene, count);
+                            .memory = arena_array(&arena, double, POPULATION *count)};
+    for (int i = 0; i < POPULATION; i++) {
+        search.population[i].genes = arena_array(&arena, struct gene, count);
         search.spare[i].genes = arena_array(&arena, struct gene, count);
     }
     bool ready = !arena.failed;
-    for (int i = 0; ready && count && i < CROWD; i++) {
+    for (int i = 0; ready && count && i < POPULATION; i++) {
         if (i < PLAN_RULES) {
-            plan_rule(plan, i, search.crowd[i].genes, search.scratch);
-            evaluate(&search, &search.crowd[i]);
+            plan_rule(plan, i, search.population[i].genes, search.scratch);
+            evaluate(&search, &search.population[i]);
         } else {
-            scatter(&search, &search.crowd[i]);
+            randomize(&search, &search.population[i]);
         }
     }
     if (ready && count)

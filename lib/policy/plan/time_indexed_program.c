@@ -1,10 +1,10 @@
-#include "policy/plan/time_index.h"
+#include "policy/plan/time_indexed_program.h"
 
 #include "solve/milp.h"
 
 #include <stdio.h>
 
-const struct option_spec time_index_options[] = {
+const struct option_spec time_indexed_options[] = {
     {"variables", OPTION_COUNT, "3000",
      .help = "the program's size, which sets the length of a slot"},
     {0},
@@ -209,7 +209,7 @@ static void round_solution(struct program *program)
     }
 }
 
-bool time_index_solve(struct plan *plan, double ceiling, int nodes, double *bound)
+bool time_indexed_solve(struct plan *plan, double ceiling, int nodes, double *bound)
 {
     struct program program = {plan, .slack = ceiling};
     struct diag *diag = plan->setup.diag;

@@ -2,9 +2,9 @@
  * terms, in which it comes before all others. What is not booked goes to best-effort jobs, the
  * shortest first, and then to accepted jobs that would get ahead.
  *
- * A policy's state begins with a `struct bookings`; BOOKED_POLICY supplies its other hooks. */
-#ifndef POLICY_PLAN_BOOKINGS_H
-#define POLICY_PLAN_BOOKINGS_H
+ * A policy's state begins with a `struct admission`; ADMISSION_POLICY supplies its other hooks. */
+#ifndef POLICY_PLAN_ADMISSION_H
+#define POLICY_PLAN_ADMISSION_H
 
 #include "policy/common/queue.h"
 #include "policy/plan/calendar.h"
@@ -21,7 +21,7 @@ struct terms {
     size_t count, capacity;
 };
 
-struct booked_job {
+struct admission_job {
     struct queue_entry entry;
     struct link link; /* among the arrivals, or the accepted */
     struct terms terms, draft;
@@ -29,7 +29,7 @@ struct booked_job {
     bool accepted;
 };
 
-struct bookings {
+struct admission {
     struct queue queue;
     struct policy_setup setup;
     struct calendar calendars[MAX_TYPES];
@@ -38,39 +38,39 @@ struct bookings {
     bool refused_wait;
     size_t refused, late;
     /* Accepts or refuses each of the arrivals. */
-    bool (*admit)(struct bookings *bookings);
+    bool (*admit)(struct admission *admission);
 };
 
-extern const struct option_spec booking_options[];
+extern const struct option_spec admission_options[];
 
-MUST_USE bool bookings_create(struct bookings *bookings, const struct policy_setup *setup,
-                              bool (*admit)(struct bookings *bookings));
-MUST_USE bool bookings_notify(void *self, struct event event);
-MUST_USE bool bookings_decide(void *self);
-MUST_USE bool bookings_applied(void *self);
-void bookings_finish(void *self);
-void bookings_destroy(void *self);
+MUST_USE bool admission_create(struct admission *admission, const struct policy_setup *setup,
+                               bool (*admit)(struct admission *admission));
+MUST_USE bool admission_notify(void *self, struct event event);
+MUST_USE bool admission_decide(void *self);
+MUST_USE bool admission_applied(void *self);
+void admission_finish(void *self);
+void admission_destroy(void *self);
 
-#define BOOKED_POLICY                                                                              \
-    .shape = "plan", .job_bytes = sizeof(struct booked_job), .notify = bookings_notify,            \
-    .decide = bookings_decide, .applied = bookings_applied, .finish = bookings_finish
+#define ADMISSION_POLICY                                                                           \
+    .shape = "plan", .job_bytes = sizeof(struct admission_job), .notify = admission_notify,        \
+    .decide = admission_decide, .applied = admission_applied, .finish = admission_finish
 
 /* Joins it to the last term where it can. False when out of memory, as is the next. */
 MUST_USE bool terms_add(struct terms *terms, struct term term);
 MUST_USE bool terms_book(struct calendar *calendar, const struct terms *terms, int sign);
 
 /* The job's draft becomes its terms; the caller books them. It may have been accepted before. */
-void bookings_accept(struct bookings *bookings, struct booked_job *job, int type);
+void admission_accept(struct admission *admission, struct admission_job *job, int type);
 /* One that was accepted in this decision is an arrival again; the caller frees its terms' GPUs. */
-void bookings_withdraw(struct bookings *bookings, struct booked_job *job);
+void admission_withdraw(struct admission *admission, struct admission_job *job);
 /* An arrival without terms: rejected if `refused`, unless such wait too; else best-effort. */
-void bookings_pass(struct bookings *bookings, struct booked_job *job, bool refused);
+void admission_skip(struct admission *admission, struct admission_job *job, bool refused);
 /* Its value column, else its GPU-hours. */
-double bookings_value(const struct bookings *bookings, const struct job_spec *spec);
+double admission_value(const struct admission *admission, const struct job_spec *spec);
 
-static inline struct booked_job *booked_at(const struct link *link)
+static inline struct admission_job *admission_job_at(const struct link *link)
 {
-    return container_of(link, struct booked_job, link);
+    return container_of(link, struct admission_job, link);
 }
 
 #endif

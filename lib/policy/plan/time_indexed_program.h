@@ -5,16 +5,16 @@
  * Otherwise starts and lengths are rounded down. Jobs that did not overlap then still do not, so
  * its bound holds for the true problem, and the order of its solution is decoded on the true times.
  */
-#ifndef POLICY_PLAN_TIME_INDEX_H
-#define POLICY_PLAN_TIME_INDEX_H
+#ifndef POLICY_PLAN_TIME_INDEXED_PROGRAM_H
+#define POLICY_PLAN_TIME_INDEXED_PROGRAM_H
 
 #include "policy/plan/plan.h"
 
-extern const struct option_spec time_index_options[]; /* `variables` */
+extern const struct option_spec time_indexed_options[]; /* `variables` */
 
 /* Offers the decoder orders from the solution, or with 0 `nodes` from that of the relaxation, and
  * sets a lower bound on the whole part of the cost. `ceiling` is the cost of some schedule. */
-MUST_USE bool time_index_solve(struct plan *plan, double ceiling, int nodes, double *bound);
+MUST_USE bool time_indexed_solve(struct plan *plan, double ceiling, int nodes, double *bound);
 
 /* Tells on stderr what the plan reaches, and how far that can be from the best. */
 void plan_report(const struct plan *plan, double bound);
