@@ -43,6 +43,7 @@ struct availability_query {
     bool packed;      /* on no more nodes than in an empty cluster, even if it could run spread */
     bool whole_gpu;   /* a fraction takes all of a GPU */
     bool spare_idle;  /* take last the GPUs that are idle now, even if that spreads the job */
+    const struct gpu_group *only; /* by node: the one group to search; NULL for all */
     bool (*allows)(const void *context, uint32_t node); /* NULL allows the whole partition */
     const void *context;
 };

@@ -21,6 +21,7 @@ struct sweep {
     struct tree_node *next[MAX_TYPES]; /* in each tree of sites, the next to join */
     struct tree_node *trees[MAX_TYPES];
     int tree_count;
+    struct availability_site *only; /* in place of the trees, until it has joined */
 };
 
 /* A site's room while it is not in profile->with_room. */
@@ -62,6 +63,11 @@ static void open_sweep(struct sweep *sweep, struct availability *profile,
             sweep->needed - (int64_t)(sweep->most_sites - 1) * profile->largest_group[type];
         sweep->least_part = rest > 1 ? (int32_t)rest : 1;
     }
+    sweep->only = NULL;
+    if (query->only) {
+        sweep->only = &profile->groups[query->only - profile->workload->cluster->gpu_groups].site;
+        return;
+    }
     if (type == NO_TYPE)
         sweep->trees[sweep->tree_count++] = profile->sites[0];
     for (type_set rest = query->types; rest; rest &= rest - 1)
@@ -90,6 +96,13 @@ static struct availability_site *next_to_join(struct sweep *sweep, usec time)
 {
     const struct availability_query *query = sweep->query;
     const struct node *nodes = sweep->profile->workload->cluster->nodes;
+    struct availability_site *only = sweep->only;
+    sweep->only = NULL;
+    if (only) {
+        only->room = UNLISTED;
+        return node_in_partition(&nodes[only->node], query->profile->demand.partition) ? only
+                                                                                       : NULL;
+    }
     for (int i = 0; i < sweep->tree_count; i++)
         while (joins_at(sweep, sweep->next[i]) <= time) {
             struct availability_site *site =

@@ -12,22 +12,40 @@ const struct option_spec admission_options[] = {
     {0},
 };
 
+bool admission_reset_gpus(const struct admission *admission, struct step_function *gpus, int type,
+                          usec from)
+{
+    const struct cluster *cluster = admission->queue.cluster;
+    const struct reservations *table = &admission->setup.workload->reservations;
+    step_function_reset(gpus, from, admission_type_share(admission, type));
+    for (size_t r = 0; r < table->count; r++) {
+        const struct reservation *row = &table->rows[r];
+        int64_t taken = 0;
+        for (size_t i = 0; row->end > from && i < row->nodes.count; i++) {
+            const struct node *node = &cluster->nodes[table->ids[row->nodes.first + i]];
+            for (uint32_t g = node->first_group; g < node->first_group + node->gpu_group_count; g++)
+                taken += cluster->gpu_groups[g].type == type ? cluster->gpu_groups[g].gpus : 0;
+        }
+        if (!step_function_add(gpus, row->start, row->end, -taken * WHOLE_GPU))
+            return false;
+    }
+    return true;
+}
+
 bool admission_create(struct admission *admission, const struct policy_setup *setup,
                       bool (*admit)(struct admission *admission))
 {
-    const struct cluster *cluster = setup->workload->cluster;
     admission->setup = *setup;
     admission->admit = admit;
     admission->refused_wait = spec_value(setup->spec, "refused")->word == 1;
     list_init(&admission->arrivals);
     list_init(&admission->accepted);
-    for (int type = 0; type < cluster->type_count; type++)
-        if (!calendar_reset(&admission->calendars[type], -TIME_NEVER,
-                            (int64_t)cluster->types[type].gpus * WHOLE_GPU))
-            return fail_memory(setup->diag);
-    return jobs_number_column(setup->workload->jobs, "value", setup->arena, &admission->values,
-                              setup->diag) &&
-           queue_init(&admission->queue, setup, (struct queue_rules){.preempt = true});
+    if (!queue_init(&admission->queue, setup, (struct queue_rules){.preempt = true}))
+        return false;
+    bool ok = availability_init(&admission->profile, setup->workload, false);
+    for (int type = 0; ok && type < setup->workload->cluster->type_count; type++)
+        ok = admission_reset_gpus(admission, &admission->profile.gpus[type], type, -TIME_NEVER);
+    return ok || fail_memory(setup->diag);
 }
 
 static void free_terms(struct admission_job *job)
@@ -43,8 +61,7 @@ void admission_destroy(void *self)
     for (int list = 0; admission->admit && list < 2; list++)
         list_for_each (link, list ? &admission->accepted : &admission->arrivals)
             free_terms(admission_job_at(link));
-    for (int type = 0; type < MAX_TYPES; type++)
-        calendar_free(&admission->calendars[type]);
+    availability_free(&admission->profile);
     queue_free(&admission->queue);
 }
 
@@ -60,22 +77,13 @@ bool terms_add(struct terms *terms, struct term term)
     return true;
 }
 
-bool terms_book(struct calendar *calendar, const struct terms *terms, int sign)
+bool terms_book(struct step_function *gpus, const struct terms *terms, int sign)
 {
     for (size_t i = 0; i < terms->count; i++)
-        if (!calendar_book(calendar, terms->items[i].start, terms->items[i].end,
-                           sign * terms->items[i].share))
+        if (!step_function_add(gpus, terms->items[i].start, terms->items[i].end,
+                               -sign * terms->items[i].share))
             return false;
     return true;
-}
-
-double admission_value(const struct admission *admission, const struct job_spec *spec)
-{
-    const struct workload *workload = admission->setup.workload;
-    double value = admission->values ? admission->values[spec - workload->jobs->specs] : NAN;
-    return isnan(value) ? workload_work(workload, spec) * workload_profile(workload, spec)->gpus /
-                              (double)HOUR
-                        : value;
 }
 
 /* Gives the job its place in the queue as of now, and a timer for when that changes. */
@@ -132,6 +140,7 @@ void admission_withdraw(struct admission *admission, struct admission_job *job)
 void admission_skip(struct admission *admission, struct admission_job *job, bool refused)
 {
     list_remove(&job->link);
+    job->listed = false;
     free_terms(job);
     admission->refused += refused;
     if (refused && !admission->refused_wait && job_of_state(job)->first_start == TIME_NONE)
@@ -140,34 +149,74 @@ void admission_skip(struct admission *admission, struct admission_job *job, bool
         enter(admission, job_of_state(job));
 }
 
+static bool arrive(struct admission *admission, struct job *job)
+{
+    const struct workload *workload = admission->setup.workload;
+    struct admission_job *state = job_state(job);
+    if (!job_number(workload->jobs, job->spec, "value", &state->value, admission->setup.diag))
+        return false;
+    state->has_value = !isnan(state->value);
+    if (!state->has_value)
+        state->value = workload_work(workload, job->spec) * job->profile->gpus / (double)HOUR;
+    list_append(&admission->arrivals, &state->link);
+    state->listed = true;
+    return true;
+}
+
 bool admission_notify(void *self, struct event event)
 {
     struct admission *admission = self;
     struct admission_job *job = job_state(event.job);
     if (event.type == EVENT_ARRIVAL)
-        list_append(&admission->arrivals, &job->link);
-    else if (event.type == EVENT_TIMER)
+        return arrive(admission, event.job);
+    if (event.type == EVENT_TIMER) {
         enter(admission, event.job);
-    else
-        queue_remove(&admission->queue, event.job);
-    if (!event_is_stop(event) || !job->accepted)
         return true;
+    }
+    queue_forget(&admission->queue, event.job);
     usec deadline = event.job->spec->deadline;
-    admission->late += event.type == EVENT_COMPLETION && deadline != TIME_NONE &&
+    admission->late += job->accepted && event.type == EVENT_COMPLETION && deadline != TIME_NONE &&
                        sched_now(admission->setup.sched) > deadline;
-    bool freed = terms_book(&admission->calendars[job->type], &job->terms, -1);
-    list_remove(&job->link);
+    bool freed = !job->accepted || terms_book(&admission->profile.gpus[job->type], &job->terms, -1);
+    if (job->listed)
+        list_remove(&job->link);
     free_terms(job);
     return freed || fail_memory(admission->setup.diag);
+}
+
+static bool is_confined(struct admission *admission, const struct job *job)
+{
+    const struct workload *workload = admission->setup.workload;
+    struct reservation_rights rights;
+    if (!workload->reservations.count)
+        return false;
+    admission->profile.failed |=
+        !reservation_rights_of(&workload->reservations, workload->jobs, job->spec, &rights);
+    return sched_now(admission->setup.sched) < rights.confined_until;
+}
+
+/* Nothing is promised to a job that is over a limit, or that runs in an advance reservation. */
+static void skip_held_jobs(struct admission *admission)
+{
+    const struct sched *sched = admission->setup.sched;
+    for (struct link *at = admission->arrivals.next, *next; at != &admission->arrivals; at = next) {
+        const struct job *job = job_of_state(admission_job_at(at));
+        next = at->next;
+        if (!sched_within_limits(sched, job) || is_confined(admission, job))
+            admission_skip(admission, admission_job_at(at), false);
+    }
 }
 
 bool admission_decide(void *self)
 {
     struct admission *admission = self;
+    skip_held_jobs(admission);
+    if (admission->profile.failed)
+        return fail_memory(admission->setup.diag);
     if (list_empty(&admission->arrivals))
         return queue_schedule_pass(&admission->queue);
     for (int type = 0; type < admission->queue.cluster->type_count; type++)
-        calendar_forget(&admission->calendars[type], sched_now(admission->setup.sched));
+        step_function_forget(&admission->profile.gpus[type], sched_now(admission->setup.sched));
     return admission->admit(admission) && queue_schedule_pass(&admission->queue);
 }
 

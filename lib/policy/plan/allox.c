@@ -5,7 +5,7 @@
  * Le et al., "AlloX: Compute Allocation in Hybrid Clusters", EuroSys 2020. The paper has no gangs:
  * here one takes a place on one GPU, and waits until enough of the type are free. */
 #include "policy/actions.h"
-#include "policy/common/backlog.h"
+#include "policy/common/pending_queue.h"
 #include "solve/assignment.h"
 #include "solve/program.h"
 
@@ -13,9 +13,8 @@
 #include <string.h>
 
 struct allox_job {
-    struct timer place; /* among the CPU jobs */
-    struct link link;   /* among the others that wait */
-    usec end;           /* as expected at its start */
+    struct pending_entry entry;
+    usec end; /* as expected at its start */
 };
 
 /* When each busy GPU of a type is expected to be free, latest first. */
@@ -34,10 +33,10 @@ struct place {
 
 struct allox {
     struct policy_setup setup;
-    struct link waiting;
-    struct backlog cpu_jobs;
+    struct pending_queue waiting, cpu_jobs;
     struct busy_gpus busy[MAX_TYPES];
     size_t window;
+    int64_t arrivals; /* so far; the oldest jobs are those that arrived first */
     struct job **rows;
     struct place *places; /* by column */
     size_t place_capacity;
@@ -61,8 +60,9 @@ static void costs(void *context, int32_t row, double *cost)
     const struct job *job = self->rows[row];
     double run[MAX_TYPES], least_wait[MAX_TYPES];
     for (int k = 0; k < self->setup.workload->cluster->type_count; k++) {
-        run[k] = job->profile->demand.types >> k & 1 ? job->work_left / job->profile->packed[k]
-                                                     : INFINITY;
+        bool usable = job->profile->demand.types >> k & 1 &&
+                      !(job->quotas && sched_refusing_account(self->setup.sched, job, k));
+        run[k] = usable ? job->work_left / job->profile->packed[k] : INFINITY;
         least_wait[k] =
             job->profile->demand.gpus > 1 ? wait_for(self, k, job->profile->demand.gpus - 1) : 0;
     }
@@ -76,7 +76,7 @@ static void costs(void *context, int32_t row, double *cost)
 static bool open_place(struct allox *self, int type, int32_t gpu, int32_t depth)
 {
     size_t column = self->assignment.column_count;
-    if (gpu == self->setup.workload->cluster->types[type].gpus)
+    if (gpu >= sched_gpus_up(self->setup.sched, type))
         return true;
     if (!array_reserve(self->places, self->place_capacity, column + 1))
         return false;
@@ -119,7 +119,7 @@ static bool note_start(struct allox *self, struct job *job, int type)
     struct allox_job *state = job_state(job);
     struct busy_gpus *busy = &self->busy[type];
     size_t gpus = (size_t)job->profile->demand.gpus;
-    list_remove(&state->link);
+    pending_remove(&self->waiting, &state->entry);
     state->end =
         sched_now(self->setup.sched) + usec_round(job->work_left / job->profile->packed[type]);
     if (!array_reserve(busy->ends, busy->capacity, busy->count + gpus))
@@ -168,36 +168,56 @@ static bool has_room(const struct allox *self, type_set types)
     return false;
 }
 
+/* Lists the oldest jobs that nothing but room keeps from starting, and the types that they want. */
+static size_t list_rows(struct allox *self, type_set *wanted)
+{
+    size_t rows = 0;
+    pending_begin_pass(&self->waiting, NULL, NULL);
+    for (struct pending_entry *entry;
+         rows < self->window && (entry = pending_next(&self->waiting));) {
+        pending_set_aside(&self->waiting, entry);
+        if (!sched_within_limits(self->setup.sched, entry->job) ||
+            sched_awaits_reservation(self->setup.sched, entry->job))
+            continue;
+        self->rows[rows++] = entry->job;
+        *wanted |= entry->job->profile->demand.types;
+    }
+    pending_restore(&self->waiting);
+    return rows;
+}
+
 static bool decide(void *state)
 {
     struct allox *self = state;
-    for (bool again = true; again;) {
-        size_t rows = 0;
+    type_set all = UINT64_MAX >> (MAX_TYPES - self->setup.workload->cluster->type_count);
+    for (bool again = true; again && self->waiting.count && has_room(self, all);) {
         type_set wanted = 0;
-        struct link *at = self->waiting.next;
-        for (; at != &self->waiting && rows < self->window; at = at->next) {
-            self->rows[rows] = job_of_state(container_of(at, struct allox_job, link));
-            wanted |= self->rows[rows++]->profile->demand.types;
-        }
-        bool any = false, more = at != &self->waiting || !sched_counts_suffice(self->setup.sched);
+        size_t rows = list_rows(self, &wanted);
+        bool any = false;
+        bool more = rows < self->waiting.count || !sched_counts_suffice(self->setup.sched) ||
+                    self->setup.quotas->active;
         if (has_room(self, wanted) && !(match(self, rows) && start_firsts(self, &any)))
             return fail_memory(self->setup.diag);
         again = any && more;
     }
-    backlog_offer(&self->cpu_jobs, start_cpu_job, self->setup.sched);
-    return true;
+    pending_start_all(&self->cpu_jobs);
+    return pending_check(&self->waiting) && pending_check(&self->cpu_jobs);
 }
 
 static bool notify(void *state, struct event event)
 {
     struct allox *self = state;
-    if (event_is_stop(event) && event.job->profile->demand.gpus)
+    struct allox_job *own = job_state(event.job);
+    bool has_gpus = event.job->profile->demand.gpus;
+    struct pending_queue *queue = has_gpus ? &self->waiting : &self->cpu_jobs;
+    if (event.type == EVENT_ARRIVAL)
+        pending_add(queue, &own->entry, event.job,
+                    (struct sort_key){.order = has_gpus ? self->arrivals++ : 0},
+                    (struct pending_path){0});
+    else if (event.type == EVENT_CANCELLATION)
+        pending_remove(queue, &own->entry);
+    else if (has_gpus)
         note_end(self, event.job);
-    if (event.type != EVENT_ARRIVAL)
-        return true;
-    if (!event.job->profile->demand.gpus)
-        return backlog_add(&self->cpu_jobs, event.job, 0) || fail_memory(self->setup.diag);
-    list_append(&self->waiting, &((struct allox_job *)job_state(event.job))->link);
     return true;
 }
 
@@ -206,19 +226,21 @@ static bool create(void *state, const struct policy_setup *setup)
     struct allox *self = state;
     self->setup = *setup;
     self->assignment = (struct assignment){.costs = costs, .context = self};
-    list_init(&self->waiting);
     double window = spec_value(setup->spec, "window")->number;
     if (window < 1 || window > 4096)
         return fail_usage(setup->diag, "allox: window: expected 1 to 4096 jobs");
     self->window = (size_t)window;
     self->rows = arena_array(setup->arena, struct job *, self->window);
-    return self->rows ? backlog_init(&self->cpu_jobs, setup) : fail_memory(setup->diag);
+    return (self->rows || fail_memory(setup->diag)) &&
+           pending_init(&self->waiting, setup, (struct pending_rules){.block = true}) &&
+           pending_init(&self->cpu_jobs, setup, (struct pending_rules){0});
 }
 
 static void destroy(void *state)
 {
     struct allox *self = state;
-    backlog_free(&self->cpu_jobs);
+    pending_free(&self->waiting);
+    pending_free(&self->cpu_jobs);
     assignment_free(&self->assignment);
     mem_free(self->places);
     for (int k = 0; k < MAX_TYPES; k++)

@@ -22,7 +22,7 @@ struct contender {
 struct chronus {
     struct admission admission;
     usec lease, origin;
-    struct calendar trial;
+    struct step_function trial;
     struct contender *arrivals, *contenders;
     size_t arrival_count, arrival_capacity, contender_capacity;
     bool failed;
@@ -67,20 +67,17 @@ static usec restart_at(const struct chronus *self, const struct job *job, usec s
 }
 
 /* Drafts the earliest free leases. */
-static bool draft(struct chronus *self, const struct calendar *calendar,
+static bool draft(struct chronus *self, const struct step_function *gpus,
                   struct admission_job *state, int type)
 {
     const struct job *job = job_of_state(state);
     usec left = time_needed(self, job, type), deadline = job->spec->deadline;
     int64_t need = share_booked(self, job, type);
     state->draft.count = 0;
-    for (size_t step = 0; step < calendar->count && calendar->steps[step].time < deadline; step++) {
-        usec start = calendar->steps[step].time;
-        if (calendar->steps[step].free < need)
-            continue;
-        while (step + 1 < calendar->count && calendar->steps[step + 1].free >= need)
-            step++;
-        usec from = start + restart_at(self, job, start), end = calendar_step_end(calendar, step);
+    for (usec start = now_of(self), end;
+         (start = step_function_earliest(gpus, start, need, 1)) < deadline; start = end) {
+        usec from = start + restart_at(self, job, start);
+        end = step_function_first_below(gpus, start, need);
         if (from + left > deadline)
             return false;
         if (end <= from)
@@ -123,15 +120,14 @@ static size_t list_accepted(struct chronus *self, int type)
 
 static bool open_trial(struct chronus *self, int type)
 {
-    self->failed |=
-        !calendar_reset(&self->trial, now_of(self), self->admission.calendars[type].whole);
+    self->failed |= !admission_reset_gpus(&self->admission, &self->trial, type, now_of(self));
     return !self->failed;
 }
 
 static void adopt_trial(struct chronus *self, int type)
 {
-    struct calendar old = self->admission.calendars[type];
-    self->admission.calendars[type] = self->trial;
+    struct step_function old = self->admission.profile.gpus[type];
+    self->admission.profile.gpus[type] = self->trial;
     self->trial = old;
 }
 
@@ -160,9 +156,9 @@ static bool book(struct chronus *self, struct admission_job *job)
 {
     const struct job_profile *profile = job_of_state(job)->profile;
     for (int i = 0; i < profile->type_count; i++) {
-        struct calendar *calendar = &self->admission.calendars[profile->fastest_first[i]];
-        if (draft(self, calendar, job, profile->fastest_first[i])) {
-            self->failed |= !terms_book(calendar, &job->draft, 1);
+        struct step_function *gpus = &self->admission.profile.gpus[profile->fastest_first[i]];
+        if (draft(self, gpus, job, profile->fastest_first[i])) {
+            self->failed |= !terms_book(gpus, &job->draft, 1);
             admission_accept(&self->admission, job, profile->fastest_first[i]);
             return true;
         }
@@ -195,8 +191,7 @@ static void add_rows(struct chronus *self, struct milp *milp, struct contender *
 {
     const struct job *job = job_of_state(contender->job);
     int enough = milp_row(milp, 0, INFINITY);
-    contender->column = milp_column(
-        milp, contender->is_new ? -admission_value(&self->admission, job->spec) : 0, 1, true);
+    contender->column = milp_column(milp, contender->is_new ? -contender->job->value : 0, 1, true);
     milp_entry(milp, enough, contender->column,
                -(double)time_needed(self, job, type) / (double)self->lease);
     if (!contender->is_new)
@@ -238,8 +233,8 @@ static void adopt_solution(struct chronus *self, const struct milp *milp, size_t
          contender++) {
         if (!read_leases(self, milp, contender, type))
             return;
-        gain += ((contender->job->draft.count > 0) - contender->job->accepted) *
-                admission_value(&self->admission, job_of_state(contender->job)->spec);
+        gain +=
+            ((contender->job->draft.count > 0) - contender->job->accepted) * contender->job->value;
     }
     if (gain <= 0)
         return;
@@ -274,7 +269,8 @@ static bool solve_program(struct chronus *self, int type)
         return true;
     struct milp milp = {0};
     while (leases--)
-        milp_row(&milp, -INFINITY, (double)self->trial.whole / WHOLE_GPU);
+        milp_row(&milp, -INFINITY,
+                 (double)admission_type_share(&self->admission, type) / WHOLE_GPU);
     for (size_t i = 0; i < count; i++)
         add_rows(self, &milp, &self->contenders[i], type);
     bool solved = milp_solve(&milp, MOST_NODES, self->admission.setup.diag);
@@ -296,7 +292,7 @@ static bool admit(struct admission *admission)
             admission_skip(admission, admission_job_at(at), false);
         else if (array_reserve(self->arrivals, self->arrival_capacity, self->arrival_count + 1))
             self->arrivals[self->arrival_count++] = (struct contender){
-                admission_job_at(at), .key = -admission_value(admission, job->spec) /
+                admission_job_at(at), .key = -admission_job_at(at)->value /
                                              (job->profile->gpus * fmax(1, job->work_left))};
         else
             return fail_memory(admission->setup.diag);
@@ -329,7 +325,7 @@ static void destroy(void *state)
 {
     struct chronus *self = state;
     admission_destroy(state);
-    calendar_free(&self->trial);
+    step_function_free(&self->trial);
     mem_free(self->arrivals);
     mem_free(self->contenders);
 }

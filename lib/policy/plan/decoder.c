@@ -4,18 +4,30 @@
 #include <stdlib.h>
 #include <string.h>
 
+static usec length_at(const struct plan *plan, uint32_t job, int type, const double *speeds)
+{
+    double speed = type == NO_TYPE || task_profile(plan, job)->required_rate > 0 ? 1 : speeds[type];
+    double work = workload_work(plan->trace, &plan->jobs->specs[job]);
+    return usec_min(usec_max(1, usec_round(work / speed)), MAX_SPAN);
+}
+
 usec task_length(const struct plan *plan, uint32_t job, int type)
 {
+    return length_at(plan, job, type, task_profile(plan, job)->packed);
+}
+
+usec task_spread_length(const struct plan *plan, uint32_t job, int type)
+{
     const struct job_profile *profile = task_profile(plan, job);
-    double speed = type == NO_TYPE || profile->required_rate > 0 ? 1 : profile->packed[type];
-    double work = workload_work(plan->setup.workload, &plan->jobs->specs[job]);
-    return usec_min(usec_max(1, usec_round(work / speed)), MAX_SPAN);
+    bool slower = plan->profile.by_node && profile->demand.gpus > 1 && profile->spread[type] > 0 &&
+                  profile->spread[type] < profile->packed[type];
+    return length_at(plan, job, type, slower ? profile->spread : profile->packed);
 }
 
 static bool on_same_node(const struct plan *plan, const struct plan_slot *slot, int type,
                          uint32_t gpu_group)
 {
-    const struct gpu_group *gpu_groups = plan->setup.workload->cluster->gpu_groups;
+    const struct gpu_group *gpu_groups = plan->trace->cluster->gpu_groups;
     if (gpu_group != NO_NAME && slot->gpu_group != NO_NAME)
         return gpu_groups[gpu_group].node == gpu_groups[slot->gpu_group].node;
     return type != NO_TYPE && slot->type == type && plan->one_node[type];
@@ -23,10 +35,10 @@ static bool on_same_node(const struct plan *plan, const struct plan_slot *slot, 
 
 usec task_ready(const struct plan *plan, uint32_t job, int type, uint32_t gpu_group)
 {
-    const usec *delays = plan->setup.workload->after_delay;
+    const usec *delays = plan->trace->after_delay;
     usec ready = plan->jobs->specs[job].submit_time;
     for (uint32_t link = first_link(plan, job); link < first_link(plan, job + 1); link++) {
-        const struct plan_slot *before = &plan->slots[plan->jobs->after[link]];
+        const struct plan_slot *before = &plan->trial.slots[plan->jobs->after[link]];
         if (before->start != TIME_NONE)
             ready = usec_max(ready,
                              before->end + (delays && !on_same_node(plan, before, type, gpu_group)
@@ -36,33 +48,57 @@ usec task_ready(const struct plan *plan, uint32_t job, int type, uint32_t gpu_gr
     return ready;
 }
 
-struct plan_slot plan_gap(const struct plan *plan, uint32_t job, int type)
+/* Finds the nodes for the slot's length from its start on, and moves the slot to their time. */
+static void find_nodes(struct plan *plan, uint32_t job, struct plan_slot *slot,
+                       struct booking *booking)
 {
-    usec length = task_length(plan, job, type), start = task_ready(plan, job, type, NO_NAME);
-    if (type != NO_TYPE)
-        start = calendar_earliest(&plan->calendars[type], start,
-                                  demand_share(&task_profile(plan, job)->demand), length);
-    return (struct plan_slot){start, usec_min(start + length, TIME_NEVER), type, NO_NAME};
+    struct availability_query query =
+        availability_query_of(&plan->jobs->specs[job], task_profile(plan, job), slot->type,
+                              slot->start, slot->end - slot->start);
+    query.packed = slot->packed;
+    if (slot->gpu_group != NO_NAME)
+        query.only = &plan->trace->cluster->gpu_groups[slot->gpu_group];
+    bool found = availability_find(&plan->profile, &query, booking);
+    slot->start = found ? booking->start : TIME_NEVER;
+    slot->end = found ? booking->end : TIME_NEVER;
+}
+
+struct plan_slot plan_gap(struct plan *plan, uint32_t job, int type, uint32_t gpu_group)
+{
+    usec ready = task_ready(plan, job, type, gpu_group);
+    struct plan_slot packed = {ready, ready + task_length(plan, job, type), (int8_t)type, false,
+                               gpu_group};
+    struct plan_slot spread = packed;
+    if (plan->profile.by_node)
+        spread.end = ready + task_spread_length(plan, job, type);
+    packed.packed = spread.end > packed.end;
+    find_nodes(plan, job, &packed, &plan->gap);
+    if (!packed.packed || packed.end <= spread.end)
+        return packed;
+    find_nodes(plan, job, &spread, &plan->gap);
+    return spread.end < packed.end ? spread : packed;
 }
 
 void plan_book(struct plan *plan, uint32_t job, int sign)
 {
-    struct plan_slot *slot = &plan->slots[job];
-    if (slot->type != NO_TYPE)
-        plan->failed |= !calendar_book(&plan->calendars[slot->type], slot->start, slot->end,
-                                       sign * demand_share(&task_profile(plan, job)->demand));
+    struct plan_slot *slot = &plan->trial.slots[job];
+    const struct demand *demand = &task_profile(plan, job)->demand;
+    struct booking counted = {slot->start, slot->end, demand, .share = demand->share,
+                              .type = slot->type};
+    struct booking *booking = plan->profile.by_node ? &plan->trial.bookings[job] : &counted;
+    if (plan->profile.by_node && sign > 0)
+        find_nodes(plan, job, slot, booking);
+    if (slot->start < TIME_NEVER)
+        availability_book(&plan->profile, booking, sign);
     if (sign < 0)
         slot->start = TIME_NONE;
 }
 
 void plan_clear(struct plan *plan)
 {
-    const struct cluster *cluster = plan->setup.workload->cluster;
-    for (int type = 0; type < cluster->type_count; type++)
-        plan->failed |= !calendar_reset(&plan->calendars[type], plan->origin,
-                                        (int64_t)cluster->types[type].gpus * WHOLE_GPU);
+    availability_clear(&plan->profile, plan->origin);
     for (size_t j = 0; j < plan->jobs->count; j++)
-        plan->slots[j].start = TIME_NONE;
+        plan->trial.slots[j].start = TIME_NONE;
 }
 
 double plan_cost(const struct plan *plan)
@@ -71,7 +107,7 @@ double plan_cost(const struct plan *plan)
     usec last = plan->origin;
     for (size_t t = 0; t < plan->task_count; t++) {
         const struct job_spec *spec = &plan->jobs->specs[plan->tasks[t]];
-        const struct plan_slot *slot = &plan->slots[plan->tasks[t]];
+        const struct plan_slot *slot = &plan->trial.slots[plan->tasks[t]];
         if (slot->start == TIME_NONE)
             continue;
         sum += (double)(slot->end - spec->submit_time);
@@ -89,7 +125,9 @@ void plan_keep_if_best(struct plan *plan, double cost)
     if (cost >= plan->best_cost)
         return;
     plan->best_cost = cost;
-    memcpy(plan->best, plan->slots, plan->jobs->count * sizeof *plan->best);
+    memcpy(plan->best.slots, plan->trial.slots, plan->jobs->count * sizeof *plan->best.slots);
+    for (size_t j = 0; plan->profile.by_node && j < plan->jobs->count; j++)
+        booking_copy(&plan->profile, &plan->best.bookings[j], &plan->trial.bookings[j]);
 }
 
 static int by_key(const void *left, const void *right)
@@ -102,13 +140,14 @@ static int by_key(const void *left, const void *right)
 static void place_task(struct plan *plan, uint32_t job)
 {
     const struct job_profile *profile = task_profile(plan, job);
-    int wanted = plan->slots[job].type;
-    struct plan_slot best = plan_gap(plan, job, wanted == NO_TYPE ? task_type(profile, 0) : wanted);
+    int wanted = (int)plan->trial.slots[job].type;
+    struct plan_slot best =
+        plan_gap(plan, job, wanted == NO_TYPE ? task_type(profile, 0) : wanted, NO_NAME);
     for (int i = 1; wanted == NO_TYPE && i < task_type_count(profile); i++) {
-        struct plan_slot slot = plan_gap(plan, job, task_type(profile, i));
+        struct plan_slot slot = plan_gap(plan, job, task_type(profile, i), NO_NAME);
         best = slot.end < best.end ? slot : best;
     }
-    plan->slots[job] = best;
+    plan->trial.slots[job] = best;
     plan_book(plan, job, 1);
 }
 
@@ -116,10 +155,10 @@ static void place_task(struct plan *plan, uint32_t job)
 static void place_with_predecessors(struct plan *plan, uint32_t job)
 {
     plan->stack[0] = job;
-    for (size_t depth = plan->slots[job].start == TIME_NONE; depth;) {
+    for (size_t depth = plan->trial.slots[job].start == TIME_NONE; depth;) {
         job = plan->stack[depth - 1];
         uint32_t link = first_link(plan, job), end = first_link(plan, job + 1);
-        while (link < end && plan->slots[plan->jobs->after[link]].start != TIME_NONE)
+        while (link < end && plan->trial.slots[plan->jobs->after[link]].start != TIME_NONE)
             link++;
         if (link < end)
             plan->stack[depth++] = plan->jobs->after[link];
@@ -131,10 +170,10 @@ static void place_with_predecessors(struct plan *plan, uint32_t job)
 double plan_decode(struct plan *plan, const struct gene *genes, struct gene *scratch)
 {
     plan_clear(plan);
-    if (plan->failed)
+    if (plan->profile.failed)
         return INFINITY;
     for (size_t t = 0; t < plan->task_count; t++)
-        plan->slots[(scratch[t] = genes[t]).job].type = genes[t].type;
+        plan->trial.slots[(scratch[t] = genes[t]).job].type = (int8_t)genes[t].type;
     qsort(scratch, plan->task_count, sizeof *scratch, by_key);
     for (size_t t = 0; t < plan->task_count; t++)
         place_with_predecessors(plan, scratch[t].job);
@@ -148,7 +187,7 @@ void plan_rule(const struct plan *plan, int rule, struct gene *genes, struct gen
     for (size_t t = 0; t < plan->task_count; t++) {
         uint32_t job = plan->tasks[t];
         const struct job_spec *spec = &plan->jobs->specs[job];
-        double work = workload_work(plan->setup.workload, spec), submit = (double)spec->submit_time;
+        double work = workload_work(plan->trace, spec), submit = (double)spec->submit_time;
         const double keys[PLAN_RULES] = {
             submit, submit + work, work * task_profile(plan, job)->gpus, -work,
             spec->deadline == TIME_NONE ? INFINITY : (double)spec->deadline};

@@ -8,7 +8,7 @@
  * Departures: the placer chooses nodes, but for that of the largest input. A flow cannot keep a
  * gang whole, so one that is split loses an arc and the flow is solved again. */
 #include "solve/flow.h"
-#include "policy/common/backlog.h"
+#include "policy/common/pending_queue.h"
 
 #include <stdlib.h>
 
@@ -16,9 +16,9 @@
 enum { MOST_WAITING = 64 };
 
 struct flow_job {
-    struct timer place; /* in the backlog */
-    struct link link;
-    bool member;
+    struct pending_entry entry; /* while it waits outside the flow */
+    struct link link;           /* among the members */
+    bool member;                /* it is in the flow */
 };
 
 struct quincy {
@@ -28,8 +28,9 @@ struct quincy {
     int waiting_sink;
     struct link members;
     size_t member_count;
-    struct backlog backlog, cpu_jobs;
-    uint32_t *gpu_groups; /* by job: where it last ran; only with after_delay */
+    struct pending_queue outside, cpu_jobs; /* the jobs that are not members */
+    uint32_t *last_groups; /* by job: the GPU group where it last ran, plus 1; or 0 */
+    size_t group_capacity;
     struct job **jobs;
     double *costs;
     int64_t *amounts;
@@ -44,11 +45,12 @@ static uint32_t home_group(const struct quincy *self, const struct job *job, int
     const struct jobs *jobs = workload->jobs;
     uint32_t home = NO_NAME;
     usec dearest = 0, elsewhere = 0;
-    for (uint32_t link = self->gpu_groups ? jobs->after_start[job->index] : 0;
-         self->gpu_groups && job->first_start == TIME_NONE &&
-         link < jobs->after_start[job->index + 1];
-         link++) {
-        uint32_t gpu_group = self->gpu_groups[jobs->after[link]];
+    bool has_inputs = workload->after_delay && job->first_start == TIME_NONE;
+    for (uint32_t link = has_inputs ? jobs->after_start[job->index] : 0;
+         has_inputs && link < jobs->after_start[job->index + 1]; link++) {
+        uint32_t before = jobs->after[link];
+        uint32_t gpu_group =
+            before < self->group_capacity ? self->last_groups[before] - 1 : NO_NAME;
         if (gpu_group == NO_NAME || workload->cluster->gpu_groups[gpu_group].type != type) {
             elsewhere = usec_max(elsewhere, workload->after_delay[link]);
         } else if (workload->after_delay[link] > dearest) {
@@ -152,34 +154,78 @@ static void apply(const struct quincy *self, size_t count)
                 start_anyhow(sched, self->jobs[i], pass);
 }
 
-static enum offer_result admit(void *state, struct job *job)
+static enum pending_result admit(void *state, struct job *job)
 {
     struct quincy *self = state;
     struct flow_job *own = job_state(job);
     if (self->waiting >= MOST_WAITING)
-        return OFFER_STOP;
+        return PENDING_STOP;
     list_append(&self->members, &own->link);
     own->member = true;
     self->member_count++;
     self->waiting++;
-    return OFFER_TAKEN;
+    return PENDING_TAKEN;
+}
+
+/* A job that could not start even on free GPUs must not push others out of the flow. */
+static bool is_held(const struct quincy *self, const struct job *job)
+{
+    return !sched_within_limits(self->setup.sched, job) ||
+           sched_awaits_reservation(self->setup.sched, job);
+}
+
+static enum pending_result admit_unless_held(void *state, struct job *job)
+{
+    return is_held(state, job) ? PENDING_PASSED : admit(state, job);
 }
 
 /* Beyond the jobs that the flow takes in, the rest start in order on what it leaves. */
-static enum offer_result start_outside_flow(void *state, struct job *job)
+static enum pending_result start_outside_flow(void *state, struct job *job)
 {
     struct quincy *self = state;
     self->waiting = 0;
-    return sched_assign_fastest(self->setup.sched, job) ? admit(self, job) : OFFER_PASSED;
+    return sched_assign_fastest(self->setup.sched, job) ? admit(self, job) : PENDING_NO_ROOM;
+}
+
+static void leave_flow(struct quincy *self, struct flow_job *own)
+{
+    list_remove(&own->link);
+    own->member = false;
+    self->member_count--;
+}
+
+static struct pending_queue *queue_for(struct quincy *self, const struct job *job)
+{
+    return job->profile->demand.gpus ? &self->outside : &self->cpu_jobs;
+}
+
+static void wait_outside(struct quincy *self, struct job *job)
+{
+    pending_add(queue_for(self, job), &((struct flow_job *)job_state(job))->entry, job,
+                (struct sort_key){0}, (struct pending_path){0});
+}
+
+static void choose_members(struct quincy *self)
+{
+    self->waiting = 0;
+    for (struct link *at = self->members.next, *next; at != &self->members; at = next) {
+        struct flow_job *own = container_of(at, struct flow_job, link);
+        struct job *job = job_of_state(own);
+        next = at->next;
+        if (job->running || !is_held(self, job)) {
+            self->waiting += !job->running;
+            continue;
+        }
+        leave_flow(self, own);
+        wait_outside(self, job);
+    }
+    pending_offer(&self->outside, admit_unless_held, self);
 }
 
 static bool decide(void *state)
 {
     struct quincy *self = state;
-    self->waiting = 0;
-    list_for_each (link, &self->members)
-        self->waiting += !job_of_state(container_of(link, struct flow_job, link))->running;
-    backlog_offer(&self->backlog, admit, self);
+    choose_members(self);
     size_t sinks = (size_t)self->waiting_sink + 1, count = 0,
            cells = (self->member_count + 1) * sinks;
     if (!array_reserve(self->jobs, self->job_capacity, self->member_count) ||
@@ -198,17 +244,24 @@ static bool decide(void *state)
         flow_improve(&(struct flow){count + 1, (int)sinks, self->costs, self->amounts});
     } while (narrow_split_gangs(self, count));
     apply(self, count);
-    backlog_offer(&self->backlog, start_outside_flow, self);
-    backlog_offer(&self->cpu_jobs, start_cpu_job, self->setup.sched);
-    return true;
+    pending_offer(&self->outside, start_outside_flow, self);
+    pending_start_all(&self->cpu_jobs);
+    return pending_check(&self->outside) && pending_check(&self->cpu_jobs);
 }
 
+/* A job that is submitted later may name any of these as its input. */
 static bool applied(void *state)
 {
     struct quincy *self = state;
-    for (struct job *job = NULL;
-         self->gpu_groups && (job = sched_next_running(self->setup.sched, job));)
-        self->gpu_groups[job->index] = sched_first_group(self->setup.sched, job);
+    struct sched *sched = self->setup.sched;
+    for (struct job *job = NULL; (job = sched_next_running(sched, job));) {
+        if (job->started != sched_now(sched))
+            continue;
+        if (!arena_reserve(self->setup.arena, self->last_groups, self->group_capacity,
+                           job->index + 1))
+            return fail_memory(self->setup.diag);
+        self->last_groups[job->index] = sched_first_group(sched, job) + 1;
+    }
     return true;
 }
 
@@ -217,35 +270,30 @@ static bool notify(void *state, struct event event)
     struct quincy *self = state;
     struct flow_job *own = job_state(event.job);
     if (event.type == EVENT_ARRIVAL)
-        return backlog_add(event.job->profile->demand.gpus ? &self->backlog : &self->cpu_jobs,
-                           event.job, 0) ||
-               fail_memory(self->setup.diag);
-    if (own->member) {
-        list_remove(&own->link);
-        self->member_count--;
-    }
+        wait_outside(self, event.job);
+    else if (own->member)
+        leave_flow(self, own);
+    else
+        pending_remove(queue_for(self, event.job), &own->entry);
     return true;
 }
 
 static bool create(void *state, const struct policy_setup *setup)
 {
     struct quincy *self = state;
-    const struct workload *workload = setup->workload;
     *self = (struct quincy){*setup, fmin(spec_value(setup->spec, "aging")->number, 1e3),
                             spec_flag(setup->spec, "preempt"),
-                            .waiting_sink = workload->cluster->type_count};
+                            .waiting_sink = setup->workload->cluster->type_count};
     list_init(&self->members);
-    if (workload->after_delay &&
-        !(self->gpu_groups = arena_array(setup->arena, uint32_t, workload->jobs->count)))
-        return fail_memory(setup->diag);
-    return backlog_init(&self->backlog, setup) && backlog_init(&self->cpu_jobs, setup);
+    return pending_init(&self->outside, setup, (struct pending_rules){0}) &&
+           pending_init(&self->cpu_jobs, setup, (struct pending_rules){0});
 }
 
 static void destroy(void *state)
 {
     struct quincy *self = state;
-    backlog_free(&self->backlog);
-    backlog_free(&self->cpu_jobs);
+    pending_free(&self->outside);
+    pending_free(&self->cpu_jobs);
     mem_free(self->jobs);
     mem_free(self->costs);
     mem_free(self->amounts);

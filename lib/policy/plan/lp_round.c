@@ -18,12 +18,11 @@ static bool create(void *self, const struct policy_setup *setup)
         plan_decode(plan, genes, genes + plan->task_count);
     }
     /* The rules only bound the program's horizon. */
-    double ceiling = plan->best_cost, bound;
+    double ceiling = plan->best_cost;
     plan->best_cost = INFINITY;
-    if (!time_indexed_solve(plan, ceiling, 0, &bound))
+    if (!time_indexed_solve(plan, ceiling, 0))
         return false;
     plan->best_cost = isinf(plan->best_cost) ? ceiling : plan->best_cost;
-    plan_report(plan, bound);
     return true;
 }
 
@@ -39,6 +38,7 @@ const struct policy lp_round_policy = {
     .options = options,
     .state_bytes = sizeof(struct plan),
     .create = create,
+    .finish = plan_report,
     .destroy = plan_destroy,
     PLANNED_POLICY,
 };

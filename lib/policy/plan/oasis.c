@@ -5,7 +5,8 @@
  *
  * Utility is the job's value until its deadline, or without one a sigmoid that halves at four times
  * its run time. Departures: GPUs are the only resource, a job keeps to one type, and its future is
- * cut into 48 slots. A refused job with neither value nor deadline runs as best it can. */
+ * cut into 48 slots. The range of prices is that of the jobs so far. A refused job with neither
+ * value nor deadline runs as best it can. */
 #include "policy/plan/admission.h"
 
 enum { SLOTS = 48, MOST_CHUNKS = 192, MOST_SIZES = 8, SLOWDOWN_LIMIT = 8 };
@@ -20,6 +21,7 @@ struct size_rate {
 /* One job on one type. */
 struct quote {
     const struct job *job;
+    double value;
     int type, slots, chunks, pace_count;
     usec slot;
     struct size_rate paces[MOST_SIZES];
@@ -34,8 +36,17 @@ struct quote {
 struct oasis {
     struct admission admission;
     double lowest, highest; /* prices of a GPU for a microsecond */
+    bool priced;            /* some job has set those prices */
     struct quote quotes[2];
 };
+
+static bool is_within_limits(const struct oasis *self, const struct job *job,
+                             const struct job_profile *size, int type)
+{
+    return !job->quotas ||
+           !quota_refusal(job->quotas, quota_usage_of(self->admission.setup.workload, size, type),
+                          job->spec->estimate, false);
+}
 
 /* Sizes are thinned out to the smallest and the doublings from there. */
 static void list_paces(const struct oasis *self, struct quote *quote)
@@ -48,7 +59,8 @@ static void list_paces(const struct oasis *self, struct quote *quote)
     quote->pace_count = 0;
     for (int i = 0; i < (scaling ? scaling->size_count : 1) && quote->pace_count < MOST_SIZES;
          i++) {
-        if (!(sizes[i].demand.types & type_bit(quote->type)) || sizes[i].gpus < 2 * last)
+        if (!(sizes[i].demand.types & type_bit(quote->type)) || sizes[i].gpus < 2 * last ||
+            !is_within_limits(self, job, &sizes[i], quote->type))
             continue;
         double speed = profile_worst_speed(self->admission.queue.cluster, &sizes[i], quote->type);
         double done = fmin(work, speed * (double)(quote->slot - restart));
@@ -78,9 +90,8 @@ static void cut_future(const struct oasis *self, struct quote *quote)
         list_paces(self, quote);
 }
 
-static double utility(const struct oasis *self, const struct job *job, usec time)
+static double utility(const struct job *job, double value, usec time)
 {
-    double value = admission_value(&self->admission, job->spec);
     if (job->spec->deadline != TIME_NONE)
         return value;
     return value / (1 + exp((double)time / fmax(1, job->work_left) - SLOWDOWN_LIMIT / 2.0));
@@ -89,11 +100,11 @@ static double utility(const struct oasis *self, const struct job *job, usec time
 /* Updates `costs`, the least by chunks done, for one more slot. */
 static void add_slot(const struct oasis *self, struct quote *quote, int slot, double *costs)
 {
-    const struct calendar *calendar = &self->admission.calendars[quote->type];
     usec from = sched_now(self->admission.setup.sched) + slot * quote->slot;
-    int64_t free = calendar_least(calendar, from, from + quote->slot);
-    double price = self->lowest *
-                   pow(self->highest / self->lowest, 1 - (double)free / (double)calendar->whole);
+    int64_t free =
+        step_function_least(&self->admission.profile.gpus[quote->type], from, from + quote->slot);
+    double booked = 1 - (double)free / (double)admission_type_share(&self->admission, quote->type);
+    double price = self->lowest * pow(self->highest / self->lowest, booked);
     for (int done = quote->chunks; done >= 0; done--) {
         quote->picks[slot][done].pace = -1;
         for (int p = 0; done < quote->chunks && costs[done] < INFINITY && p < quote->pace_count;
@@ -118,7 +129,7 @@ static void price_job(const struct oasis *self, struct quote *quote)
     for (int done = 1; done <= MOST_CHUNKS; done++)
         costs[done] = INFINITY;
     for (int slot = 0; quote->pace_count && slot < quote->slots; slot++) {
-        double worth = utility(self, quote->job, (slot + 1) * quote->slot);
+        double worth = utility(quote->job, quote->value, (slot + 1) * quote->slot);
         if (worth <= quote->payoff)
             return;
         add_slot(self, quote, slot, costs);
@@ -143,12 +154,28 @@ static bool accept(struct oasis *self, struct admission_job *job, const struct q
                                      demand_share(&quote->paces[paces[slot]].size->demand)}))
             return false;
     admission_accept(&self->admission, job, quote->type);
-    return terms_book(&self->admission.calendars[quote->type], &job->terms, 1);
+    return terms_book(&self->admission.profile.gpus[quote->type], &job->terms, 1);
+}
+
+/* The paper takes the range of prices as known beforehand. Here it widens as jobs arrive. */
+static void widen_prices(struct oasis *self)
+{
+    list_for_each (link, &self->admission.arrivals) {
+        const struct job *job = job_of_state(admission_job_at(link));
+        double work = workload_work(self->admission.setup.workload, job->spec);
+        double pays = admission_job_at(link)->value / (work * job->profile->gpus);
+        if (!isfinite(pays) || pays <= 0)
+            continue;
+        self->lowest = self->priced ? fmin(self->lowest, pays * FLOOR_PRICE) : pays * FLOOR_PRICE;
+        self->highest = self->priced ? fmax(self->highest, pays) : pays;
+        self->priced = true;
+    }
 }
 
 static bool admit(struct admission *admission)
 {
     struct oasis *self = (struct oasis *)admission;
+    widen_prices(self);
     while (!list_empty(&admission->arrivals)) {
         struct admission_job *state = admission_job_at(admission->arrivals.next);
         const struct job *job = job_of_state(state);
@@ -157,12 +184,12 @@ static bool admit(struct admission *admission)
         for (int i = 0; i < job->profile->type_count; i++) {
             struct quote *next = &self->quotes[best == self->quotes];
             next->job = job;
+            next->value = state->value;
             next->type = job->profile->fastest_first[i];
             price_job(self, next);
             best = next->payoff > best->payoff ? next : best;
         }
-        bool has_terms = job->spec->deadline != TIME_NONE ||
-                         (admission->values && !isnan(admission->values[job->index]));
+        bool has_terms = job->spec->deadline != TIME_NONE || state->has_value;
         if (best->payoff <= 0)
             admission_skip(admission, state, has_terms && job->profile->demand.gpus);
         else if (!accept(self, state, best))
@@ -171,26 +198,11 @@ static bool admit(struct admission *admission)
     return true;
 }
 
-/* The paper too takes the range of prices as known beforehand. */
 static bool create(void *state, const struct policy_setup *setup)
 {
     struct oasis *self = state;
-    const struct jobs *jobs = setup->workload->jobs;
-    if (!admission_create(&self->admission, setup, admit))
-        return false;
-    self->lowest = INFINITY;
-    for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++) {
-        double pays =
-            admission_value(&self->admission, spec) /
-            (workload_work(setup->workload, spec) * workload_profile(setup->workload, spec)->gpus);
-        if (isfinite(pays) && pays > 0) {
-            self->lowest = fmin(self->lowest, pays * FLOOR_PRICE);
-            self->highest = fmax(self->highest, pays);
-        }
-    }
-    if (isinf(self->lowest))
-        self->lowest = self->highest = 1;
-    return true;
+    self->lowest = self->highest = 1;
+    return admission_create(&self->admission, setup, admit);
 }
 
 const struct policy oasis_policy = {

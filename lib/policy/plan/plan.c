@@ -1,6 +1,9 @@
 /* Setting a plan up, and following it. */
 #include "policy/plan/plan.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+
 const struct option_spec plan_objective_options[] = {
     {"objective", OPTION_CHOICE, "jct", "the least average JCT, makespan, or number of late jobs",
      .words = "jct|makespan|deadlines"},
@@ -23,7 +26,7 @@ static void list_tasks(struct plan *plan, uint8_t *marks, uint32_t *cursors)
 {
     for (size_t rank = 0, depth = 0; depth || rank < plan->jobs->count;) {
         if (!depth)
-            plan->stack[depth++] = plan->setup.workload->by_submit[rank++];
+            plan->stack[depth++] = plan->trace->by_submit[rank++];
         uint32_t job = plan->stack[depth - 1], before = unseen_before(plan, marks, cursors, job);
         if (before != NO_NAME) {
             plan->stack[depth++] = before;
@@ -43,7 +46,7 @@ static void list_tasks(struct plan *plan, uint8_t *marks, uint32_t *cursors)
 
 static bool measure(struct plan *plan)
 {
-    const struct workload *workload = plan->setup.workload;
+    const struct workload *workload = plan->trace;
     double length = 0;
     usec last = -TIME_NEVER;
     plan->origin = plan->task_count ? TIME_NEVER : 0;
@@ -52,11 +55,14 @@ static bool measure(struct plan *plan)
         const struct job_profile *profile = task_profile(plan, job);
         plan->origin = usec_min(plan->origin, plan->jobs->specs[job].submit_time);
         last = usec_max(last, plan->jobs->specs[job].submit_time);
-        length += (double)task_length(plan, job, task_type(profile, task_type_count(profile) - 1));
+        int slowest = task_type(profile, task_type_count(profile) - 1);
+        length += (double)task_spread_length(plan, job, slowest);
         for (uint32_t link = first_link(plan, job);
              workload->after_delay && link < first_link(plan, job + 1); link++)
             length += (double)workload->after_delay[link];
     }
+    if (workload->reservations.count)
+        last = usec_max(last, workload->reservations.edges[2 * workload->reservations.count - 1]);
     plan->horizon = usec_min(usec_max(last, plan->origin) + usec_round(length), TIME_NEVER);
     int gpu_groups[MAX_TYPES] = {0};
     for (size_t b = 0; b < workload->cluster->gpu_group_count; b++) {
@@ -64,21 +70,48 @@ static bool measure(struct plan *plan)
         plan->one_node[type] = !gpu_groups[type]++;
     }
     plan_clear(plan);
-    return !plan->failed || fail_memory(plan->setup.diag);
+    return !plan->profile.failed || fail_memory(plan->setup.diag);
+}
+
+/* Whether counts of GPUs would leave out something that the availability profile can keep. */
+static bool needs_nodes(const struct plan *plan)
+{
+    const struct workload *trace = plan->trace;
+    bool many_nodes = trace->cluster->gpu_group_count > (size_t)trace->cluster->type_count;
+    for (size_t t = 0; t < plan->task_count; t++) {
+        const struct demand *demand = &task_profile(plan, plan->tasks[t])->demand;
+        if (demand->cpu_milli || demand->memory_mb || demand->partition != NO_NAME ||
+            (demand->gpus && demand->share < WHOLE_GPU) || (many_nodes && demand->packed_only))
+            return true;
+    }
+    return trace->power.capped || trace->reservations.count;
+}
+
+static bool open_profile(struct plan *plan)
+{
+    bool by_node = needs_nodes(plan);
+    if (by_node) {
+        plan->trial.bookings = arena_array(plan->setup.arena, struct booking, plan->jobs->count);
+        plan->best.bookings = arena_array(plan->setup.arena, struct booking, plan->jobs->count);
+    }
+    if (!availability_init(&plan->profile, plan->trace, by_node) || plan->setup.arena->failed)
+        return fail_memory(plan->setup.diag);
+    return !by_node || sched_watch_capacity(plan->setup.sched);
 }
 
 bool plan_create(struct plan *plan, const struct policy_setup *setup, size_t most_jobs,
                  bool has_objective)
 {
-    const struct jobs *jobs = setup->workload->jobs;
+    const struct jobs *jobs = setup->trace->jobs;
     if (jobs->count > most_jobs)
         return fail(setup->diag, "%s: policy %s plans at most %zu jobs, and this has %zu",
                     jobs->source, setup->spec->name, most_jobs, jobs->count);
     *plan = (struct plan){*setup,
+                          setup->trace,
                           jobs,
                           .tasks = arena_array(setup->arena, uint32_t, jobs->count),
-                          .slots = arena_array(setup->arena, struct plan_slot, jobs->count),
-                          .best = arena_array(setup->arena, struct plan_slot, jobs->count),
+                          .trial.slots = arena_array(setup->arena, struct plan_slot, jobs->count),
+                          .best.slots = arena_array(setup->arena, struct plan_slot, jobs->count),
                           .best_cost = INFINITY,
                           .stack = arena_array(setup->arena, uint32_t, jobs->count)};
     uint8_t *marks = arena_array(setup->arena, uint8_t, jobs->count);
@@ -90,41 +123,112 @@ bool plan_create(struct plan *plan, const struct policy_setup *setup, size_t mos
     if (plan->objective == FEWEST_LATE && !jobs_have_column(jobs, "deadline"))
         return fail(setup->diag, "%s: objective=deadlines needs a deadline column", jobs->source);
     list_tasks(plan, marks, cursors);
-    return measure(plan) && backlog_init(&plan->due, setup);
+    return open_profile(plan) && measure(plan) &&
+           pending_init(&plan->due, setup, (struct pending_rules){0});
 }
 
 void plan_destroy(void *self)
 {
     struct plan *plan = self;
-    for (int type = 0; type < MAX_TYPES; type++)
-        calendar_free(&plan->calendars[type]);
-    backlog_free(&plan->due);
+    availability_free(&plan->profile);
+    pending_free(&plan->due);
 }
 
 bool plan_notify(void *self, struct event event)
 {
     struct plan *plan = self;
-    usec start = plan->best[event.job->index].start;
-    if (event_is_stop(event))
+    const struct plan_slot *slot = &plan->best.slots[event.job->index];
+    struct pending_entry *entry = job_state(event.job);
+    usec now = sched_now(plan->setup.sched);
+    /* Each job before it may have been rounded the other way. */
+    if (event.type == EVENT_COMPLETION)
+        plan->kept += !event.job->preemptions && llabs(now - slot->end) <= (usec)plan->task_count;
+    if (event.type == EVENT_CANCELLATION)
+        pending_remove(&plan->due, entry);
+    if (event.type != EVENT_ARRIVAL && event.type != EVENT_TIMER)
         return true;
-    if (start <= sched_now(plan->setup.sched))
-        return backlog_add(&plan->due, event.job, start) || fail_memory(plan->setup.diag);
-    sched_wake_at(plan->setup.sched, event.job, start);
+    if (slot->start > now)
+        sched_wake_at(plan->setup.sched, event.job, slot->start);
+    else
+        pending_add(
+            &plan->due, entry, event.job, (struct sort_key){.order = slot->start},
+            (struct pending_path){.types = slot->type == NO_TYPE ? 0 : type_bit(slot->type)});
     return true;
 }
 
-static enum offer_result start(void *self, struct job *job)
+static int32_t units_booked(void *context, uint32_t node, uint32_t gpu_group)
 {
-    const struct plan *plan = self;
-    const struct plan_slot *slot = &plan->best[job->index];
-    bool started = slot->gpu_group == NO_NAME
-                       ? sched_assign(plan->setup.sched, job, slot->type)
-                       : sched_assign_near(plan->setup.sched, job, slot->gpu_group);
-    return started ? OFFER_TAKEN : OFFER_PASSED;
+    const struct booking *booking = context;
+    for (uint32_t i = 0; i < booking->part_count; i++)
+        if (booking->parts[i].node == node && booking->parts[i].gpu_group == gpu_group)
+            return booking->parts[i].units;
+    return 0;
+}
+
+/* A job goes to its planned nodes if they have the room, and else wherever it fits. */
+static bool assign(const struct plan *plan, struct job *job)
+{
+    struct sched *sched = plan->setup.sched;
+    const struct plan_slot *slot = &plan->best.slots[job->index];
+    struct booking *booking = plan->best.bookings ? &plan->best.bookings[job->index] : NULL;
+    uint32_t gpu_group =
+        booking && booking->part_count == 1 ? booking->parts->gpu_group : slot->gpu_group;
+    if (gpu_group != NO_NAME)
+        return sched_assign_near(sched, job, gpu_group);
+    return (booking && sched_assign_where(sched, job, slot->type, units_booked, booking)) ||
+           sched_assign(sched, job, slot->type);
+}
+
+static enum pending_result start(void *self, struct job *job)
+{
+    return assign(self, job) ? PENDING_TAKEN : PENDING_NO_ROOM;
 }
 
 bool plan_decide(void *self)
 {
-    backlog_offer(&((struct plan *)self)->due, start, self);
-    return true;
+    struct plan *plan = self;
+    pending_offer(&plan->due, start, self);
+    return pending_check(&plan->due);
+}
+
+/* The bound takes it that the policy sees true speeds, and that no job is faster than packed. */
+static bool bound_applies(const struct plan *plan)
+{
+    const struct cluster *cluster = plan->trace->cluster;
+    for (size_t t = 0; t < plan->task_count; t++) {
+        const struct job_profile *profile = task_profile(plan, plan->tasks[t]);
+        for (int i = 0; profile->demand.gpus > 1 && i < profile->type_count; i++) {
+            int type = profile->fastest_first[i];
+            if (!plan->one_node[type] && profile->spread[type] > profile->packed[type])
+                return false;
+        }
+    }
+    return (plan->setup.aware || cluster->type_count == 1) &&
+           !sched_availability(plan->setup.sched)->workload->estimated;
+}
+
+void plan_report(void *self)
+{
+    static const char *const names[] = {"an average JCT of", "a makespan of", "late jobs:"};
+    const struct plan *plan = self;
+    if (!plan->task_count)
+        return;
+    double value = floor(plan->best_cost);
+    double unit = plan->objective == FEWEST_LATE ? 1
+                  : plan->objective == LEAST_JCT ? 1e6 * (double)plan->task_count
+                                                 : 1e6;
+    char proof[192] = "which is optimal";
+    if (plan->kept < plan->task_count)
+        snprintf(proof, sizeof proof,
+                 "but %zu of %zu jobs did not run as planned, through placement, limits, "
+                 "contention, delays or failures; nothing is proven of this run",
+                 plan->task_count - plan->kept, plan->task_count);
+    else if (!bound_applies(plan))
+        snprintf(proof, sizeof proof, "at speeds that may not be the best; nothing is proven");
+    else if (plan->bound < value * (1 - 1e-9))
+        snprintf(proof, sizeof proof, "and none has less than %.7g: a gap of %.3g%%",
+                 plan->bound / unit, 100 * (1 - plan->bound / value));
+    diag_warn(plan->setup.diag, DIAG_NOTE "%s: the plan has %s %.7g%s, %s",
+              escaped(plan->setup.spec->typed).text, names[plan->objective], value / unit,
+              plan->objective == FEWEST_LATE ? "" : " s", proof);
 }

@@ -1,38 +1,52 @@
-/* A plan for the whole trace, made before the first job: when and on which type each job starts,
- * never to be preempted. Its model is one pool of GPUs per type, at packed speeds. Where nodes,
- * CPUs or failures get in the way, a job starts as soon after its time as it fits.
+/* A plan for the whole trace, made before the first job: when and where each job starts, never to
+ * be preempted.
+ *
+ * It counts the GPUs of each type at packed speeds. If any job needs more than that, it books the
+ * GPUs, CPUs and memory of each node, within the power cap and around advance reservations. Where
+ * anything else gets in the way, a job starts as soon after its time as it fits.
  *
  * A policy's state begins with a `struct plan`; PLANNED_POLICY supplies its other hooks. */
 #ifndef POLICY_PLAN_PLAN_H
 #define POLICY_PLAN_PLAN_H
 
-#include "policy/common/backlog.h"
-#include "policy/plan/calendar.h"
+#include "policy/common/pending_queue.h"
+#include "resource/availability_profile.h"
 
 enum plan_objective { LEAST_JCT, LEAST_MAKESPAN, FEWEST_LATE };
 
-/* One for each job, in input order. */
+/* When and where one job runs. */
 struct plan_slot {
-    usec start, end; /* TIME_NONE while it is not planned */
-    int type;
+    usec start, end; /* the start is TIME_NONE while the job is not planned */
+    int8_t type;
+    bool packed;        /* it must have the fewest nodes, to run at its packed speed */
     uint32_t gpu_group; /* NO_NAME: any */
+};
+
+/* A slot for each job, in input order. */
+struct plan_schedule {
+    struct plan_slot *slots;
+    struct booking *bookings; /* their nodes; NULL in a plan that only counts */
 };
 
 struct plan {
     struct policy_setup setup;
-    const struct jobs *jobs;
+    const struct workload *trace;
+    const struct jobs *jobs; /* the trace's */
     enum plan_objective objective;
     uint32_t *tasks; /* the jobs that can run, each after those that it follows */
     size_t task_count;
-    usec origin, horizon; /* no schedule without needless idling is longer */
-    struct calendar calendars[MAX_TYPES];
-    bool one_node[MAX_TYPES];
-    struct plan_slot *slots; /* being tried */
-    struct plan_slot *best;  /* to follow */
+    usec origin;                 /* the first submit time */
+    usec horizon;                /* no schedule without needless idling is longer */
+    struct availability profile; /* what `trial` leaves free */
+    struct booking gap;          /* scratch */
+    bool one_node[MAX_TYPES];    /* the type has a single GPU group */
+    struct plan_schedule trial;  /* being tried */
+    struct plan_schedule best;   /* to follow */
     double best_cost;
-    uint32_t *stack;
-    struct backlog due;
-    bool failed; /* memory ran out */
+    double bound;             /* no schedule has a lower whole part of its cost; 0 if unknown */
+    uint32_t *stack;          /* scratch, with room for every job */
+    struct pending_queue due; /* jobs whose time has come */
+    size_t kept;              /* jobs that have ended when the plan said */
 };
 
 extern const struct option_spec plan_objective_options[];
@@ -40,44 +54,54 @@ extern const struct option_spec plan_objective_options[];
 /* Refuses more than `most_jobs`. With `has_objective` it reads that option. */
 MUST_USE bool plan_create(struct plan *plan, const struct policy_setup *setup, size_t most_jobs,
                           bool has_objective);
+/* The hooks of a policy that follows plan->best. */
 MUST_USE bool plan_notify(void *self, struct event event);
 MUST_USE bool plan_decide(void *self);
 void plan_destroy(void *self);
+/* A `finish` hook. It tells what the plan reached and, only if the run kept to it, how far that can
+ * be from the best. */
+void plan_report(void *self);
 
 #define PLANNED_POLICY                                                                             \
     .shape = "plan", .needs = NEEDS_RUN_TIME | NEEDS_SPEEDS | NEEDS_TRACE,                         \
-    .job_bytes = sizeof(struct timer), .notify = plan_notify, .decide = plan_decide
+    .job_bytes = sizeof(struct pending_entry), .notify = plan_notify, .decide = plan_decide
 
 static inline const struct job_profile *task_profile(const struct plan *plan, uint32_t job)
 {
-    return workload_profile(plan->setup.workload, &plan->jobs->specs[job]);
+    return workload_profile(plan->trace, &plan->jobs->specs[job]);
 }
 
-/* A CPU job has the one type NO_TYPE. */
+/* How many types a job may run on. A CPU job has the one type NO_TYPE. */
 static inline int task_type_count(const struct job_profile *profile)
 {
     return profile->demand.gpus ? profile->type_count : 1;
 }
 
+/* One of those types, the fastest first. */
 static inline int task_type(const struct job_profile *profile, int position)
 {
     return profile->demand.gpus ? profile->fastest_first[position] : NO_TYPE;
 }
 
-/* Its links in jobs.after. */
+/* Where the job's links begin in jobs.after. */
 static inline uint32_t first_link(const struct plan *plan, uint32_t job)
 {
     return plan->jobs->after ? plan->jobs->after_start[job] : 0;
 }
 
 /* decoder.c */
+/* The job's run time on the type, packed. */
 usec task_length(const struct plan *plan, uint32_t job, int type);
+/* The job's run time on the type if it may have to run spread. */
+usec task_spread_length(const struct plan *plan, uint32_t job, int type);
 /* When the job is submitted and the planned ones before it have ended and sent their output. */
 usec task_ready(const struct plan *plan, uint32_t job, int type, uint32_t gpu_group);
-/* The job's first gap on the type, in the plan so far. */
-struct plan_slot plan_gap(const struct plan *plan, uint32_t job, int type);
-/* Enters (sign 1) the job's slot in the calendar, or takes it out (-1). */
+/* The gap in which the job ends first on the type, in the plan so far. Only a plan by node heeds
+ * the GPU group, which may be NO_NAME. */
+struct plan_slot plan_gap(struct plan *plan, uint32_t job, int type, uint32_t gpu_group);
+/* Enters (sign 1) the job's trial slot in the profile, or takes it out (-1). */
 void plan_book(struct plan *plan, uint32_t job, int sign);
+/* Empties the trial schedule. */
 void plan_clear(struct plan *plan);
 
 /* A job's part in a schedule. */
@@ -90,9 +114,10 @@ struct gene {
 /* The shared decoder: places each task in its first gap, by key, and returns the cost. It keeps the
  * best schedule that it has seen. `genes` has one for each task; `scratch` as many. */
 double plan_decode(struct plan *plan, const struct gene *genes, struct gene *scratch);
-/* Of the tasks that are planned. The whole part is the objective: microseconds of summed JCT or of
- * makespan, or late jobs. For the last two, the fraction breaks ties by JCT. */
+/* The cost of the tasks that are planned. The whole part is the objective: microseconds of summed
+ * JCT or of makespan, or late jobs. For the last two, the fraction breaks ties by JCT. */
 double plan_cost(const struct plan *plan);
+/* Copies the trial schedule to `best` if its cost is the lowest so far. */
 void plan_keep_if_best(struct plan *plan, double cost);
 
 enum { PLAN_RULES = 5 };

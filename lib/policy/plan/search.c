@@ -214,7 +214,7 @@ bool plan_search(struct plan *plan, enum search_method method, int64_t evaluatio
     if (ready && count)
         methods[method](&search);
     arena_free(&arena);
-    return (ready && !plan->failed) || fail_memory(plan->setup.diag);
+    return (ready && !plan->profile.failed) || fail_memory(plan->setup.diag);
 }
 
 static bool create(void *self, const struct policy_setup *setup)

@@ -2,8 +2,6 @@
 
 #include "solve/milp.h"
 
-#include <stdio.h>
-
 const struct option_spec time_indexed_options[] = {
     {"variables", OPTION_COUNT, "3000",
      .help = "the program's size, which sets the length of a slot"},
@@ -68,8 +66,8 @@ static void choose_slot(struct program *program, double variables)
             windows += (double)usec_max(0, end - length - submit);
         }
     }
-    windows = fmax(windows, (double)(program->end - plan->origin) *
-                                plan->setup.workload->cluster->type_count);
+    windows =
+        fmax(windows, (double)(program->end - plan->origin) * plan->trace->cluster->type_count);
     grid = usec_max(1, grid);
     program->slot = grid * usec_max(1, usec_round(ceil(windows / variables / (double)grid)));
     program->slot_count = (program->end - plan->origin) / program->slot + 2;
@@ -78,7 +76,7 @@ static void choose_slot(struct program *program, double variables)
 /* The GPUs in use in a slot are those of the slot before, plus what starts, less what ends. */
 static void add_capacity(struct program *program)
 {
-    const struct cluster *cluster = program->plan->setup.workload->cluster;
+    const struct cluster *cluster = program->plan->trace->cluster;
     struct milp *milp = &program->milp;
     for (int type = 0; type < cluster->type_count; type++) {
         program->first_row[type] = (int)milp->row_count;
@@ -95,7 +93,7 @@ static void add_capacity(struct program *program)
 
 static struct starts *starts_of(const struct program *program, uint32_t job, int position)
 {
-    return &program->starts[job * (size_t)(program->plan->setup.workload->cluster->type_count + 1) +
+    return &program->starts[job * (size_t)(program->plan->trace->cluster->type_count + 1) +
                             (size_t)position];
 }
 
@@ -209,12 +207,11 @@ static void round_solution(struct program *program)
     }
 }
 
-bool time_indexed_solve(struct plan *plan, double ceiling, int nodes, double *bound)
+bool time_indexed_solve(struct plan *plan, double ceiling, int nodes)
 {
     struct program program = {plan, .slack = ceiling};
     struct diag *diag = plan->setup.diag;
     double variables = spec_value(plan->setup.spec, "variables")->number;
-    *bound = 0;
     if (variables < 10 || variables > 1e6)
         return fail_usage(diag, "%s: variables: expected 10 to 1,000,000", plan->setup.spec->name);
     if (!plan->task_count)
@@ -223,7 +220,7 @@ bool time_indexed_solve(struct plan *plan, double ceiling, int nodes, double *bo
         program.slack -= (double)shortest(plan, plan->tasks[t]);
     program.starts =
         arena_array(&program.arena, struct starts,
-                    plan->jobs->count * (size_t)(plan->setup.workload->cluster->type_count + 1));
+                    plan->jobs->count * (size_t)(plan->trace->cluster->type_count + 1));
     program.genes = arena_array(&program.arena, struct gene, plan->task_count);
     program.scratch = arena_array(&program.arena, struct gene, plan->task_count);
     bool ok = !program.arena.failed || fail_memory(diag);
@@ -235,27 +232,9 @@ bool time_indexed_solve(struct plan *plan, double ceiling, int nodes, double *bo
     if (ok && program.milp.found)
         round_solution(&program);
     if (ok && isfinite(program.milp.bound))
-        *bound = plan->objective == FEWEST_LATE ? ceil(program.milp.bound - 1e-6)
-                                                : program.milp.bound * (double)program.slot;
+        plan->bound = plan->objective == FEWEST_LATE ? ceil(program.milp.bound - 1e-6)
+                                                     : program.milp.bound * (double)program.slot;
     milp_free(&program.milp);
     arena_free(&program.arena);
-    return ok && (!plan->failed || fail_memory(diag));
-}
-
-void plan_report(const struct plan *plan, double bound)
-{
-    static const char *const names[] = {"an average JCT of", "a makespan of", "late jobs:"};
-    if (!plan->task_count)
-        return;
-    double value = floor(plan->best_cost);
-    double unit = plan->objective == FEWEST_LATE ? 1
-                  : plan->objective == LEAST_JCT ? 1e6 * (double)plan->task_count
-                                                 : 1e6;
-    char proof[96] = "which is optimal";
-    if (bound < value * (1 - 1e-9))
-        snprintf(proof, sizeof proof, "and none has less than %.7g: a gap of %.3g%%", bound / unit,
-                 100 * (1 - bound / value));
-    diag_warn(plan->setup.diag, DIAG_NOTE "%s: the plan has %s %.7g%s, %s",
-              escaped(plan->setup.spec->typed).text, names[plan->objective], value / unit,
-              plan->objective == FEWEST_LATE ? "" : " s", proof);
+    return ok && (!plan->profile.failed || fail_memory(diag));
 }

@@ -1,5 +1,5 @@
 /* The time-indexed integer program of a plan: a variable for each job, type and slot of time in
- * which the job could start.
+ * which the job could start. It counts only GPUs, so it relaxes a plan by node.
  *
  * Where all times are multiples of a slot that gives few enough variables, the program is exact.
  * Otherwise starts and lengths are rounded down. Jobs that did not overlap then still do not, so
@@ -13,10 +13,7 @@
 extern const struct option_spec time_indexed_options[]; /* `variables` */
 
 /* Offers the decoder orders from the solution, or with 0 `nodes` from that of the relaxation, and
- * sets a lower bound on the whole part of the cost. `ceiling` is the cost of some schedule. */
-MUST_USE bool time_indexed_solve(struct plan *plan, double ceiling, int nodes, double *bound);
-
-/* Tells on stderr what the plan reaches, and how far that can be from the best. */
-void plan_report(const struct plan *plan, double bound);
+ * sets plan->bound. `ceiling` is the cost of some schedule. */
+MUST_USE bool time_indexed_solve(struct plan *plan, double ceiling, int nodes);
 
 #endif
