@@ -199,3 +199,65 @@ TEST(flow_finds_the_cheapest_assignment_of_all_jobs_together)
     CHECK_ENDS(&s, "10 100");
     scenario_free(&s);
 }
+
+static void keep_note(void *context, const char *message)
+{
+    snprintf(context, 400, "%s", message);
+}
+
+/* Runs the policy, and returns the last thing that it says. */
+static const char *note_of(struct scenario *s, const char *policy)
+{
+    static char note[400];
+    *note = 0;
+    s->diag.warn = keep_note;
+    s->diag.context = note;
+    scenario_audit(s, policy, "pack");
+    return note;
+}
+
+/* Each cluster has the GPUs for both jobs at once, and lacks something else. */
+TEST(planners_know_cpus_memory_partitions_and_power)
+{
+    static const char *const planners[] = {"optimal", "lp-round", "search:evaluations=200"};
+    static const struct {
+        const char *cluster, *columns, *cells;
+        double power_cap;
+    } cases[] = {
+        {"node,gpu_type,num_gpus,cpus\nn,x,4,8\n", "num_gpus,cpus", "1,5", 0},
+        {"node,gpu_type,num_gpus,memory_gb\nn,x,4,32\n", "num_gpus,memory_gb", "2,20", 0},
+        {"node,gpu_type,num_gpus,partition\nn,x,1,p\nm,y,3,q\n", "num_gpus,partition", "1,p", 0},
+        {"node,gpu_type,num_gpus,watts,idle_watts\nn,x,4,300,0\n", "num_gpus,user", "1,u", 500},
+    };
+    for (size_t c = 0; c < COUNT_OF(cases); c++) {
+        struct scenario s;
+        char jobs[128];
+        snprintf(jobs, sizeof jobs, "job_id,duration,%s\nlong,70,%s\nshort,20,%s\n",
+                 cases[c].columns, cases[c].cells, cases[c].cells);
+        scenario_of(&s, cases[c].cluster, jobs, NULL);
+        scenario_rebind(&s, (struct workload_options){.power_cap = cases[c].power_cap});
+        for (size_t p = 0; p < COUNT_OF(planners); p++) {
+            scenario_audit(&s, planners[p], "pack");
+            CHECK_ENDS(&s, "90 20");
+        }
+        CHECK(strstr(note_of(&s, "optimal"), "an average JCT of 55 s, which is optimal"));
+        scenario_free(&s);
+    }
+}
+
+TEST(optimal_claims_nothing_of_a_run_that_left_its_plan)
+{
+    const struct workload_options obstacles[] = {
+        {.limits.path = "user,running_jobs\nu,1\n"},
+        {.outages.path = "node,start_time,end_time\nn,5,6\n"},
+    };
+    for (size_t i = 0; i < COUNT_OF(obstacles); i++) {
+        struct scenario s;
+        scenario_of(&s, "node,gpu_type,num_gpus\nn,x,2\n",
+                    "job_id,num_gpus,duration,user\nlong,1,70,u\nshort,1,20,u\n", NULL);
+        CHECK(strstr(note_of(&s, "optimal"), "which is optimal"));
+        scenario_rebind(&s, obstacles[i]);
+        CHECK(strstr(note_of(&s, "optimal"), "nothing is proven"));
+        scenario_free(&s);
+    }
+}

@@ -1,0 +1,128 @@
+/* Advance reservations hold under every policy and placer. */
+#include "../support/policy_specs.h"
+#include "../support/scenario.h"
+
+#include "base/random.h"
+#include "policy/actions.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define RESERVATIONS "reservation,start_time,end_time,nodes,users\n"
+
+static void reserve(struct scenario *s, const char *table)
+{
+    scenario_rebind(s, (struct workload_options){.reservations.path = scenario_file(s, table)});
+}
+
+static void random_jobs(struct scenario *s, uint64_t seed)
+{
+    struct rng rng = rng_seeded(seed, 0);
+    char jobs[2048] = "job_id,submit_time,num_gpus,duration,deadline,user,reservation\n";
+    for (uint32_t j = 0, time = 0; j < 24; j++, time += rng_below(&rng, 20)) {
+        uint32_t user = rng_below(&rng, 3);
+        sprintf(jobs + strlen(jobs), "%u,%u,%u,%u,%u,u%u,%s\n", j, time,
+                user ? 1 + rng_below(&rng, 5) : 1, 1 + rng_below(&rng, 50), time + 900, user,
+                !user && rng_below(&rng, 2) ? "course" : "");
+    }
+    scenario_of(s, "node,gpu_type,num_gpus,price_per_hour\na,x,4,1\nb,x,2,1\nc,x,2,1\n", jobs,
+                NULL);
+    s->config.round = 10 * SECOND;
+    reserve(s, RESERVATIONS "repair,60,100,a|b,\ncourse,110,250,c,u0\nrepair,180,200,a,\n");
+}
+
+static bool names_the_course(const struct scenario *s, const struct job_spec *spec)
+{
+    char buffer[256];
+    return *job_cell(&s->jobs, spec, jobs_column(&s->jobs, "reservation"), buffer);
+}
+
+static void check_row(const struct scenario *s, const struct job_spec *spec, double start,
+                      double end, char node)
+{
+    bool member = !strcmp(interned_text(&s->jobs.users, spec->user), "u0");
+    bool wrong = (node != 'c' && start < 100 && end > 60) ||
+                 (node == 'a' && start < 200 && end > 180) ||
+                 (node == 'c' && !member && start < 250 && end > 110) ||
+                 (names_the_course(s, spec) && start < 250 && (node != 'c' || start < 110));
+    if (wrong)
+        FAIL("job %s runs on node %c from %g to %g", job_id(spec), node, start, end);
+}
+
+/* The jobs have no models and pay no overhead, so each runs exactly as long as stated. */
+static void keeps_off_reserved_nodes(const char *policy, const char *placer)
+{
+    for (uint64_t seed = 0; seed < scenario_seeds(2); seed++) {
+        struct scenario s;
+        random_jobs(&s, seed);
+        scenario_audit(&s, policy, placer);
+        int rows = 0;
+        for (char *line = s.timeline; (line = strchr(line, '\n')) && *++line; rows++) {
+            char *cell = strchr(line + (*line == '"' ? strcspn(line + 1, "\"") : 0), ',');
+            long job = strtol(cell + 1, &cell, 10);
+            double start = strtod(cell + 1, &cell), end = strtod(cell + 1, &cell);
+            check_row(&s, &s.jobs.specs[job], start, end, cell[1]);
+        }
+        CHECK(rows > 20);
+        scenario_free(&s);
+    }
+}
+
+TEST(no_policy_runs_a_job_in_a_reservation_of_others)
+{
+    for_each_spec(ALL_SPECS, keeps_off_reserved_nodes);
+}
+
+static void starts_when_a_window_changes(const char *policy, const char *placer)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,price_per_hour\na,x,1,1\n",
+                "job_id,submit_time,num_gpus,duration,deadline,user,reservation\n"
+                "guest,0,1,10,9000,ann,lab\nlong,1,1,200,9000,bob,\nshort,1000,1,5,9000,bob,\n",
+                NULL);
+    s.config.round = 10 * SECOND;
+    reserve(&s, RESERVATIONS "lab,100,300,a,ann\n");
+    scenario_audit(&s, policy, placer);
+    /* A policy that works in rounds may take a round to notice. */
+    CHECK(s.outcomes[0].start_time >= 100 * SECOND && s.outcomes[0].start_time <= 120 * SECOND);
+    CHECK(s.outcomes[1].start_time >= 300 * SECOND && s.outcomes[1].start_time <= 320 * SECOND);
+    scenario_free(&s);
+}
+
+TEST(every_policy_decides_again_when_a_window_opens_or_closes)
+{
+    for_each_spec(ALL_SPECS, starts_when_a_window_changes);
+}
+
+TEST(the_fit_test_names_the_reservation)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus\na,x,4\n",
+                "job_id,num_gpus,duration,estimate\nbrief,1,10,100\npadded,1,10,101\nwide,4,1,1\n",
+                NULL);
+    reserve(&s, RESERVATIONS "repair,100,200,a,\n");
+    struct sim *sim = scenario_start(&s, "fifo:skip=yes", "pack");
+    CHECK(sim_advance(sim, SECOND));
+    CHECK(sim_job(sim, 0)->running);
+    CHECK_EQUAL(sched_test(sim_sched(sim), sim_job(sim, 1), 0), WAIT_RESERVATION);
+    CHECK_EQUAL(sched_test(sim_sched(sim), sim_job(sim, 2), 0), WAIT_RESOURCES);
+    scenario_finish(&s, sim);
+    CHECK_STARTS(&s, "0 200 10");
+    scenario_free(&s);
+}
+
+/* `wide` cannot end before the repair, so it is booked for 200. `long` would then be in its way. */
+TEST(backfill_plans_around_a_reservation)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus\na,x,2\nb,x,2\n",
+                "job_id,submit_time,num_gpus,duration\nruns,0,2,50\nwide,1,4,80\nlong,2,2,300\n"
+                "gap,3,2,190\n",
+                NULL);
+    reserve(&s, RESERVATIONS "repair,100,200,a,\n");
+    scenario_audit(&s, "backfill", "pack");
+    CHECK_STARTS(&s, "0 200 280 3");
+    scenario_audit(&s, "backfill:depth=all", "pack");
+    CHECK_STARTS(&s, "0 200 280 3");
+    scenario_free(&s);
+}
