@@ -1,39 +1,52 @@
-/* The auditor. From a timeline and the inputs alone, with none of the scheduler's code and its own
- * reading of the speed rules, it checks that
+/* The auditor. It reads a timeline and the input tables, and uses none of the scheduler's code and
+ * its own reading of the manual. It checks that
  *   - no GPU, CPU or memory is over-booked, and only jobs with pair rates share a whole GPU;
  *   - every run is a whole gang, of one allowed type, in the job's partition;
- *   - no job runs twice at once, before its submit time or before those it comes after;
- *   - no job runs on a node that is down;
- *   - each job that appears does exactly its work, with restarts, waits for its inputs and what
- *     failures undid paid. */
+ *   - no job runs twice at once, before its submit time, before the jobs that it comes after, or
+ *     after it was cancelled;
+ *   - no job runs on a node that is down, or starts on one that is draining or reserved for others;
+ *   - the power cap, the limits and the entities' quotas hold at every instant;
+ *   - each job that appears does exactly its work, unless it is cancelled or reaches its wall time,
+ *     and pays for restarts, inputs from other nodes, contention and lost work;
+ *   - the policy keeps its promises about waiting jobs. */
 #ifndef SUPPORT_AUDIT_H
 #define SUPPORT_AUDIT_H
 
-#include "model/jobs.h"
-#include "model/outages.h"
-#include "model/throughputs.h"
+#include "sim/sim.h"
+
+/* What only some policies promise or may do. */
+enum policy_trait {
+    /* No job waits while there is room for it within the limits. */
+    WORK_CONSERVING = 1 << 0,
+    /* No job waits for much longer than its fair turn would take to come. */
+    STARVATION_FREE = 1 << 1,
+    /* An entity without a borrowing limit may pass its quota by any amount. */
+    BORROWS_FREELY = 1 << 2,
+};
 
 struct audit_inputs {
-    const struct jobs *jobs;
-    const struct cluster *cluster;
-    const struct throughputs *throughputs;
-    usec overhead;
-    const struct outages *outages; /* may be NULL */
-    usec checkpoint;
-    const usec *after_delay;  /* may be NULL */
+    const struct workload *workload; /* only its input tables are read, not what it derives */
+    struct sim_options options;
+    usec overhead, round;
+    double power_cap;         /* watts, or 0 */
     const usec *cancel_times; /* by job, TIME_NEVER for none; may be NULL */
+    unsigned traits;          /* a set of enum policy_trait */
 };
 
-/* What the timeline says of a job. The times are TIME_NONE if it never ran. */
+/* What the timeline says of a job. */
 struct audited_job {
-    usec start_time, end_time, held;
+    usec start_time, end_time; /* TIME_NONE if it never ran */
+    usec held;                 /* time with GPUs */
+    usec lost;                 /* time worked that was undone */
     double gpu_seconds;
-    int restarts;
-    uint32_t last_node;
-    bool done; /* it did all of its work */
+    int restarts;       /* runs after the first, not counting changes of partner */
+    uint32_t last_node; /* the first node of its last run */
+    bool done;          /* it did all of its work */
+    bool timed_out;     /* it stopped at its wall time */
 };
 
-/* The timeline holds one policy. Fills an entry per job; false, with the fault, if it finds one. */
+/* Checks a timeline of one policy, and fills an entry per job. Returns false with the first fault
+ * in `diag`. */
 MUST_USE bool audit_timeline(const struct audit_inputs *inputs, struct table_source timeline,
                              struct audited_job *audited, struct diag *diag);
 

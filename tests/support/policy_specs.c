@@ -2,8 +2,6 @@
 
 #include "check.h"
 
-#include "sched/sched.h"
-
 #include <regex.h>
 #include <stdlib.h>
 
@@ -51,6 +49,51 @@ static const char *const policy_variants[] = {
 
 static const char *const placer_variants[] = {"pack:strict=yes", "spread:split=no",
                                               "best-fit:steps=100", NULL};
+
+static bool is_one_of(const char *name, const char *spaced_names)
+{
+    const char *at = spaced_names;
+    for (size_t length = strlen(name); (at = strstr(at + 1, name));)
+        if (at[-1] == ' ' && at[length] == ' ')
+            return true;
+    return false;
+}
+
+static bool is_work_conserving(const struct spec *spec, const struct policy *policy)
+{
+    if (is_one_of(policy->name, " fifo priority fair-share drf "))
+        return spec_flag(spec, "skip") && !strstr(spec->typed, "backfill=yes") &&
+               !strstr(spec->typed, "_quota=") && !strstr(spec->typed, "entities=");
+    if (!strcmp(policy->shape, "share"))
+        return strcmp(policy->name, "min-cost") != 0 && !strstr(spec->typed, "rounds=gavel") &&
+               !strstr(spec->typed, "resolve=");
+    if (!strcmp(policy->name, "edf"))
+        return !spec_flag(spec, "admit");
+    return !strcmp(policy->shape, "elastic") ||
+           is_one_of(policy->name,
+                     " sjf srtf srsf las gittins e-las round-robin gandiva tetris flow ");
+}
+
+unsigned traits_of(const struct sim_config *config)
+{
+    const struct policy *policy = config->sched.policy->policy;
+    const struct spec *spec = &config->sched.policy->spec, *placer = &config->sched.placer->spec;
+    bool borrows = !strcmp(policy->name, "antman") ||
+                   (!strcmp(policy->name, "priority") && spec_flag(spec, "borrow"));
+    unsigned traits = borrows ? BORROWS_FREELY : 0;
+    bool may_refuse = is_one_of(config->sched.placer->placer->name, " skew hived ") ||
+                      strstr(placer->typed, "strict=yes") || strstr(placer->typed, "split=no");
+    if (may_refuse || config->options.schedulers > 1 || config->options.decision_delay ||
+        config->options.mtbf)
+        return traits;
+    if (is_work_conserving(spec, policy))
+        traits |= WORK_CONSERVING;
+    if (is_one_of(policy->name, " max-min finish-time-fair hierarchical gandiva-fair min-cost ") &&
+        !strstr(spec->typed, "within=fifo") && !strstr(spec->typed, "slo=yes") &&
+        !strstr(spec->typed, "objective=sum") && !strstr(spec->typed, "slack="))
+        traits |= STARVATION_FREE;
+    return traits;
+}
 
 static const char *with_options(const char *name, const char *const *specs)
 {

@@ -6,13 +6,16 @@
 #ifndef SUPPORT_POLICY_SPECS_H
 #define SUPPORT_POLICY_SPECS_H
 
-#include <stdbool.h>
+#include "audit.h"
 
 /* The name with the options that the policy or placer cannot do without, or that keep it quick. */
 const char *policy_spec(const char *name);
 const char *placer_spec(const char *name);
 /* Whether the environment picks this policy. */
 bool policy_is_picked(const char *spec);
+
+/* What the manual says of a run's policy, placer and schedulers, as a set of enum policy_trait. */
+unsigned traits_of(const struct sim_config *config);
 
 enum spec_filter { ALL_SPECS, ONLINE_SPECS /* not those that need the whole trace */ };
 

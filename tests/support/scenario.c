@@ -1,6 +1,6 @@
 #include "scenario.h"
 
-#include "audit.h"
+#include "policy_specs.h"
 
 #include "base/memory.h"
 #include "table/output.h"
@@ -48,6 +48,8 @@ void scenario_set_jobs(struct scenario *scenario, const char *jobs)
     scenario->outcomes = arena_array(&scenario->arena, struct outcome, scenario->jobs.count);
     scenario->cancel_times = arena_array(&scenario->arena, usec, scenario->jobs.count);
     CHECK(scenario->outcomes && scenario->cancel_times);
+    for (size_t j = 0; j < scenario->jobs.count; j++)
+        scenario->cancel_times[j] = TIME_NEVER;
 }
 
 char *scenario_text(struct scenario *scenario, const char *format, ...)
@@ -116,6 +118,7 @@ static struct sim *start(struct scenario *scenario, const struct workload *workl
     config.sched.policy = policy_choice;
     config.sched.placer = placer_choice;
 
+    scenario->traits = traits_of(&config);
     for (size_t j = 0; j < scenario->jobs.count; j++)
         scenario->cancel_times[j] = TIME_NEVER;
     mem_free(scenario->timeline);
@@ -169,6 +172,7 @@ static void check_outcome(const struct outcome *outcome, const struct audited_jo
                           usec cancel_time)
 {
     CHECK_EQUAL(outcome->status == STATUS_DONE, audited->done);
+    CHECK_EQUAL(outcome->status == STATUS_TIMEOUT, audited->timed_out);
     CHECK_EQUAL(outcome->start_time, audited->start_time);
     if (outcome->status == STATUS_CANCELLED)
         CHECK(cancel_time != TIME_NEVER &&
@@ -176,6 +180,7 @@ static void check_outcome(const struct outcome *outcome, const struct audited_jo
     else
         CHECK_EQUAL(outcome->end_time, audited->end_time);
     CHECK_EQUAL(outcome->held, audited->held);
+    CHECK(!audited->done || outcome->lost == audited->lost);
     CHECK_EQUAL(outcome->preemptions, audited->restarts);
     CHECK_NEAR(outcome->gpu_seconds, audited->gpu_seconds, 1e-6);
 }
@@ -191,18 +196,22 @@ static const char *keep_in_file(const char *text, size_t bytes)
     return path;
 }
 
+struct audit_inputs scenario_audit_inputs(const struct scenario *scenario)
+{
+    return (struct audit_inputs){&scenario->workload,
+                                 scenario->options,
+                                 scenario->config.overhead,
+                                 scenario->config.round,
+                                 scenario->workload_options.power_cap,
+                                 scenario->cancel_times,
+                                 scenario->traits};
+}
+
 void scenario_check(struct scenario *scenario)
 {
     const struct jobs *jobs = &scenario->jobs;
     struct table_source timeline = {"timeline", scenario->timeline, scenario->timeline_bytes};
-    struct audit_inputs inputs = {jobs,
-                                  &scenario->cluster,
-                                  &scenario->throughputs,
-                                  scenario->config.overhead,
-                                  &scenario->workload.outages,
-                                  scenario->options.checkpoint,
-                                  scenario->workload.after_delay,
-                                  scenario->cancel_times};
+    struct audit_inputs inputs = scenario_audit_inputs(scenario);
     struct audited_job *audited = arena_array(&scenario->arena, struct audited_job, jobs->count);
     CHECK(audited && scenario->timeline);
     for (size_t j = 0; j < jobs->count; j++)

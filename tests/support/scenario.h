@@ -3,9 +3,8 @@
 #ifndef SUPPORT_SCENARIO_H
 #define SUPPORT_SCENARIO_H
 
+#include "audit.h"
 #include "check.h"
-
-#include "sim/sim.h"
 
 /* What a random scenario has beyond gangs with durations on one pool. */
 enum feature {
@@ -26,6 +25,13 @@ enum feature {
     IN_SUBMIT_ORDER = 1 << 12,       /* the rows are sorted, so no job comes after a later one */
     WITH_DISTINCT_SUBMITS = 1 << 13, /* for IN_SUBMIT_ORDER: no two jobs arrive together */
     WITH_PLAIN_JOBS = 1 << 14,       /* no job asks for the cluster's CPUs, memory or partitions */
+    WITH_DRAINS = 1 << 15,
+    WITH_POWER_CAP = 1 << 16,
+    WITH_CONTENTION = 1 << 17,   /* and parameter servers */
+    WITH_LIMITS = 1 << 18,       /* of random kinds and scopes */
+    WITH_QUOTAS = 1 << 19,       /* with limits on borrowing and lending */
+    WITH_RESTARTS = 1 << 20,     /* --preempted restart, with checkpoints */
+    WITH_RESERVATIONS = 1 << 21, /* and half of the jobs have no estimate */
 };
 
 struct scenario {
@@ -45,6 +51,7 @@ struct scenario {
     struct outcome *outcomes;
     char *timeline; /* its text; NULL after scenario_run */
     size_t timeline_bytes;
+    unsigned traits;    /* what the auditor expects of its policy */
     usec *cancel_times; /* by job; TIME_NEVER for one that was not cancelled */
 
     struct diag diag;
@@ -87,6 +94,8 @@ struct sim *scenario_start_empty(struct scenario *scenario, const char *policy, 
 void scenario_cancel(struct scenario *scenario, struct sim *sim, uint32_t job);
 /* Runs to the end, fills the outcomes and the timeline, and frees `sim`. */
 void scenario_finish(struct scenario *scenario, struct sim *sim);
+/* What the auditor must know of the scenario and its last run. */
+struct audit_inputs scenario_audit_inputs(const struct scenario *scenario);
 /* Audits the last run's timeline, and checks that the outcomes agree with it and that no job is
  * left unfinished. */
 void scenario_check(struct scenario *scenario);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MODELS = 3, JOBS = 40 };
+enum { MODELS = 3, JOBS = 40, BUSY_WATTS = 250, IDLE_WATTS = 50 };
 static const char *const type_names[] = {"v100", "a100", "k80"};
 static const int gang_sizes[] = {1, 2, 3, 4, 8};
 
@@ -35,6 +35,10 @@ static void write_node(struct maker *maker, int node, int type, int gpus, int cp
             type + 1, (sometimes(maker, WITH_NODES, 5) ? 0.5 : 1) * (1 + (type + 1) % 3),
             type == 1 && sometimes(maker, WITH_FRACTIONS, 2) ? "yes" : "",
             maker->features & WITH_PARTITIONS ? partitions[node % 3] : "");
+    if (maker->features & WITH_POWER_CAP)
+        fprintf(maker->out, "%d,%d,", BUSY_WATTS + 100 * type, IDLE_WATTS);
+    else
+        fputs(",,", maker->out);
     if (maker->features & WITH_HOSTS)
         fprintf(maker->out, "%d,%d\n", cpus, 4 * cpus);
     else
@@ -43,7 +47,8 @@ static void write_node(struct maker *maker, int node, int type, int gpus, int cp
 
 static void write_cluster(struct maker *maker)
 {
-    fputs("node,gpu_type,num_gpus,rack,price_per_hour,speed,mig,partition,cpus,memory_gb\n",
+    fputs("node,gpu_type,num_gpus,rack,price_per_hour,speed,mig,partition,watts,idle_watts,"
+          "cpus,memory_gb\n",
           maker->out);
     for (int type = 0, node = 0; type < maker->types; type++) {
         if (!(maker->features & WITH_NODES)) {
@@ -113,7 +118,9 @@ static void write_job(struct maker *maker, int job, int submit)
     fprintf(out, "%d,", pick(maker, 1, 3));
     fprintf(out, "%d,", pick(maker, 0, 2));
     fprintf(out, "%s,", pick(maker, 0, 2) ? "guaranteed" : "opportunistic");
-    fprintf(out, "%d,", duration * pick(maker, 5, 30) / 10);
+    if (!sometimes(maker, WITH_RESERVATIONS, 2))
+        fprintf(out, "%d", duration * pick(maker, 5, 30) / 10);
+    fputc(',', out);
     fprintf(out, "%d,", submit + duration * pick(maker, 1, 8));
     bool plain = maker->features & WITH_PLAIN_JOBS;
     fprintf(out, "%g,", plain ? 0 : fmax(1, ceil(gpus)) * pick(maker, 1, 8));
@@ -130,17 +137,24 @@ static void write_job(struct maker *maker, int job, int submit)
     if (sometimes(maker, WITH_DELAYS, 1))
         fprintf(out, "%d", pick(maker, 1, 50));
     if (gpus >= 1 && maker->features & WITH_ELASTIC && pick(maker, 0, 3))
-        fprintf(out, ",%d,%d\n", pick(maker, 1, (int)fmin(gpus, 2)), (int)gpus + pick(maker, 0, 6));
+        fprintf(out, ",%d,%d", pick(maker, 1, (int)fmin(gpus, 2)), (int)gpus + pick(maker, 0, 6));
     else
-        fputs(",,\n", out);
+        fputs(",,", out);
+    if (maker->features & WITH_CONTENTION)
+        fprintf(out, ",%d", gpus > 0 ? pick(maker, 0, 2) : 0);
+    if (maker->features & WITH_RESERVATIONS)
+        fputs(user == 1 && !pick(maker, 0, 2) ? ",course" : ",", out);
+    fputc('\n', out);
 }
 
 static void write_jobs(struct maker *maker)
 {
     fputs("job_id,submit_time,num_gpus,duration,model,steps,ran_on,user,entity,weight,priority,"
           "class,estimate,deadline,cpus,memory_gb,gpu_types,partition,after,after_delay,min_gpus,"
-          "max_gpus\n",
+          "max_gpus",
           maker->out);
+    fputs(maker->features & WITH_CONTENTION ? ",num_ps" : "", maker->out);
+    fputs(maker->features & WITH_RESERVATIONS ? ",reservation\n" : "\n", maker->out);
     int span = pick(maker, 0, 7) ? pick(maker, 10, 400) : 0;
     int least_gap = maker->features & WITH_DISTINCT_SUBMITS ? 1 : 0;
     for (int job = 0, tick = 0; job < JOBS; job++) {
@@ -152,10 +166,79 @@ static void write_jobs(struct maker *maker)
 
 static void write_outages(struct maker *maker)
 {
-    fputs("node,start_time,end_time\n", maker->out);
-    for (int i = 0; i < 12; i++) {
+    fputs("node,start_time,end_time,state\n", maker->out);
+    for (int i = maker->features & WITH_OUTAGES ? 0 : 12;
+         i < (maker->features & WITH_DRAINS ? 24 : 12); i++) {
         int node = pick(maker, 0, maker->nodes - 1), start = 10 * pick(maker, 0, 500);
-        fprintf(maker->out, "n%d,%d,%d\n", node, start, start + 10 * pick(maker, 1, 40));
+        fprintf(maker->out, "n%d,%d,%d,%s\n", node, start, start + 10 * pick(maker, 1, 40),
+                i < 12 ? "down" : "drain");
+    }
+}
+
+static void write_reservations(struct maker *maker)
+{
+    static const char *const kinds[] = {"repair,,,", "course,u1,,no", "paper,u0,org1,yes"};
+    fputs("reservation,users,entities,magnetic,start_time,end_time,nodes\n", maker->out);
+    for (size_t i = 0; i < 2 * COUNT_OF(kinds); i++) {
+        int start = 10 * pick(maker, 0, 400), node = pick(maker, 0, maker->nodes - 1);
+        fprintf(maker->out, "%s,%d,%d,n%d", kinds[i % COUNT_OF(kinds)], start,
+                start + 10 * pick(maker, 5, 80), node);
+        if (node)
+            fprintf(maker->out, "|n%d", node - 1);
+        fputc('\n', maker->out);
+    }
+}
+
+static void write_models(struct maker *maker)
+{
+    fputs("model,cpu_pressure,pcie_pressure,network_pressure\n", maker->out);
+    for (int model = 0; model < MODELS; model++) {
+        fprintf(maker->out, "m%d", model);
+        for (int resource = 0; resource < 3; resource++)
+            fprintf(maker->out, ",%g", pick(maker, 0, 9) / 10.0);
+        fputc('\n', maker->out);
+    }
+}
+
+/* Six rows, each with the next kind of limit and a random scope. */
+static void write_limits(struct maker *maker)
+{
+    static const char *const scopes[] = {"*,,,", "*,,,",          "u1,,,",
+                                         ",*,,", ",org0,,",       ",org1/team3,,",
+                                         ",,*,", ",,guaranteed,", "*,,opportunistic,",
+                                         ",,,*", ",,,p1",         ",,,"};
+    /* The least and the most of each kind. */
+    static const int ranges[][2] = {{3, 12}, {16, 70}, {60, 250}, {1, 5}, {600, 4000}};
+    fputs("user,entity,class,partition,gpu_type,gpus,cpus,memory_gb,running_jobs,wall_time\n",
+          maker->out);
+    for (size_t row = 0; row <= COUNT_OF(ranges); row++) {
+        size_t kind = row % COUNT_OF(ranges);
+        fprintf(maker->out, "%s,", scopes[pick(maker, 0, COUNT_OF(scopes) - 1)]);
+        if (sometimes(maker, WITH_TYPES, row == COUNT_OF(ranges) ? 1 : 6))
+            fputs(type_names[pick(maker, 0, maker->types - 1)], maker->out);
+        for (size_t column = 0; column < COUNT_OF(ranges); column++)
+            if (column == kind)
+                fprintf(maker->out, ",%d", pick(maker, ranges[kind][0], ranges[kind][1]));
+            else
+                fputc(',', maker->out);
+        fputc('\n', maker->out);
+    }
+    fprintf(maker->out, "u%d,,,,,10,,,6,\n", 2 + pick(maker, 0, 1));
+}
+
+static void write_entities(struct maker *maker)
+{
+    static const char *const paths[] = {"org0", "org0/team0", "org0/team1", "org1/team2"};
+    fputs("entity,quota_gpus,borrow_gpus,lend_gpus\n", maker->out);
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        int quota = i ? pick(maker, 2, 5) : pick(maker, 6, 9);
+        fprintf(maker->out, "%s,%d,", paths[i], quota);
+        if (pick(maker, 0, 1))
+            fprintf(maker->out, "%d", pick(maker, 0, 5));
+        fputc(',', maker->out);
+        if (pick(maker, 0, 1))
+            fprintf(maker->out, "%d", quota - pick(maker, 0, 2));
+        fputc('\n', maker->out);
     }
 }
 
@@ -172,6 +255,40 @@ static char *text_from(struct maker *maker, void (*write)(struct maker *maker))
     return text;
 }
 
+/* The table, if the scenario has any of the features that need it. */
+static struct table_source side_table(struct scenario *scenario, struct maker *maker,
+                                      unsigned features, const char *name,
+                                      void (*write)(struct maker *maker))
+{
+    if (!(maker->features & features))
+        return (struct table_source){0};
+    char *text = text_from(maker, write);
+    struct table_source table = {name, scenario_text(scenario, "%s", text), strlen(text)};
+    free(text);
+    return table;
+}
+
+static void add_side_tables(struct scenario *s, struct maker *maker)
+{
+    struct workload_options options = {0};
+    options.outages = side_table(s, maker, WITH_OUTAGES | WITH_DRAINS, "outages", write_outages);
+    if (maker->features & WITH_OUTAGES)
+        s->options.checkpoint = pick(maker, 0, 2) ? pick(maker, 0, 90) * SECOND : TIME_NEVER;
+    options.models = side_table(s, maker, WITH_CONTENTION, "models", write_models);
+    options.limits = side_table(s, maker, WITH_LIMITS, "limits", write_limits);
+    options.entities = side_table(s, maker, WITH_QUOTAS, "entities", write_entities);
+    options.reservations =
+        side_table(s, maker, WITH_RESERVATIONS, "reservations", write_reservations);
+    if (maker->features & WITH_POWER_CAP)
+        options.power_cap = s->cluster.gpus * (IDLE_WATTS + 20 * pick(maker, 5, 9));
+    if (maker->features & WITH_RESTARTS) {
+        /* Shorter than any turn, so that jobs that take turns make progress. */
+        s->options.checkpoint = pick(maker, 3, 9) * SECOND;
+        s->options.preempted = PREEMPTED_RESTART;
+    }
+    scenario_rebind(s, options);
+}
+
 void scenario_random(struct scenario *scenario, uint64_t seed, unsigned features)
 {
     struct maker maker = {.rng = rng_seeded(seed, 0), .features = features};
@@ -186,13 +303,7 @@ void scenario_random(struct scenario *scenario, uint64_t seed, unsigned features
     scenario->config.seed = seed;
     scenario->config.round = 60 * SECOND;
     scenario->config.overhead = features & WITH_OVERHEAD ? pick(&maker, 1, 20) * SECOND : 0;
-    if (features & WITH_OUTAGES) {
-        char *outages = text_from(&maker, write_outages);
-        scenario_rebind(scenario, (struct workload_options){.outages.path = outages});
-        free(outages);
-        scenario->options.checkpoint =
-            pick(&maker, 0, 2) ? pick(&maker, 0, 90) * SECOND : TIME_NEVER;
-    }
+    add_side_tables(scenario, &maker);
     snprintf(scenario->label, sizeof scenario->label, "seed %llu, features %#x, overhead %g,",
              (unsigned long long)seed, features, to_seconds(scenario->config.overhead));
 }

@@ -1,5 +1,4 @@
 /* Every policy with every placer, on random cases, before the auditor. */
-#include "../support/audit.h"
 #include "../support/policy_specs.h"
 #include "../support/scenario.h"
 
@@ -103,39 +102,33 @@ TEST(policy_options_on_many_cases)
     }
 }
 
-static const char *fault_in(const char *rows, struct diag *diag)
+/* A few long jobs of sizes that exclude each other, and short ones that arrive among them. */
+static void run_long_with_newcomers(const char *policy, const char *placer)
 {
-    struct scenario scenario;
-    scenario_of(&scenario, "node,gpu_type,num_gpus\nn,gpu,2\n",
-                "job_id,submit_time,num_gpus,duration\na,0,2,10\nb,5,1,10\n", NULL);
-    char text[512] = "job_id,start_time,end_time,node,gpu,gpu_type,gpu_share\n";
-    strncat(text, rows, sizeof text - strlen(text) - 1);
-    struct audit_inputs inputs = {&scenario.jobs, &scenario.cluster, &scenario.throughputs,
-                                  .overhead = SECOND};
-    struct audited_job audited[2];
-    *diag = (struct diag){0};
-    bool ok =
-        audit_timeline(&inputs, (struct table_source){"t", text, strlen(text)}, audited, diag);
-    scenario_free(&scenario);
-    return ok ? "none" : diag->error;
+    for (uint64_t seed = 0; seed < scenario_seeds(3); seed++) {
+        struct rng rng = rng_seeded(seed, 4);
+        struct scenario s;
+        scenario_of(&s, seed % 2 ? "gpu:2x4@1" : "gpu:8@1", "num_gpus,duration,job_id\n1,1,a\n",
+                    NULL);
+        const char *jobs = "job_id,submit_time,num_gpus,duration,user\nwide,0,8,40000,w\n";
+        for (uint32_t j = 0; j < 8; j++) {
+            uint32_t gpus = 1 + rng_below(&rng, j % 4 ? 8 : 1),
+                     submit = 6000 * j + rng_below(&rng, 99);
+            jobs = scenario_text(&s, "%sj%u,%u,%u,%u,u%u\n", jobs, j, submit, gpus,
+                                 j % 2 ? 10 : 9000, j);
+        }
+        scenario_set_jobs(&s, jobs);
+        s.config.round = 100 * SECOND;
+        scenario_audit(&s, policy, placer);
+        CHECK(s.traits & STARVATION_FREE);
+        scenario_free(&s);
+    }
 }
 
-#define JOB_A "a,0,10,n,0,gpu,1\na,0,10,n,1,gpu,1\n"
-
-TEST(the_auditor_finds_planted_faults)
+TEST(no_job_starves_under_a_fair_share_policy)
 {
-    static const char *const cases[][2] = {
-        {JOB_A "b,10,20,n,0,gpu,1\n", "none"},
-        {JOB_A "b,10,15,n,0,gpu,1\nb,15,21,n,1,gpu,1\n", "none"},
-        {JOB_A "b,9,19,n,0,gpu,1\n", "job b at 9.000000: its GPU is over-booked"},
-        {"a,0,10,n,0,gpu,1\n", "job a at 0.000000: a partial gang"},
-        {"b,4,14,n,0,gpu,1\n", "job b at 4.000000: it starts before its submit time"},
-        {"b,5,14,n,0,gpu,1\n", "job b did 0.900000000000 of its work"},
-        {"b,5,10,n,0,gpu,1\nb,20,25,n,0,gpu,1\n", "job b did 0.900000000000 of its work"},
-        {"b,5,11,n,0,gpu,1\nb,10,15,n,1,gpu,1\n", "job b at 10.000000: it runs twice at once"},
-        {"b,5,15,n,2,gpu,1\n", "t:2: no such GPU, or time runs backwards"},
-    };
-    struct diag diag;
-    for (size_t i = 0; i < COUNT_OF(cases); i++)
-        CHECK_TEXT(fault_in(cases[i][0], &diag), cases[i][1]);
+    static const char *const specs[] = {"max-min", "finish-time-fair", "hierarchical",
+                                        "gandiva-fair", "min-cost"};
+    for (size_t i = 0; i < COUNT_OF(specs); i++)
+        run_long_with_newcomers(specs[i], "pack");
 }

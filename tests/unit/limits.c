@@ -1,0 +1,67 @@
+/* Limits, quotas, the power cap, draining, reservations and --preempted restart hold under every
+ * policy and placer. support/policy_specs.h says how to run only some of them. */
+#include "../support/policy_specs.h"
+#include "../support/scenario.h"
+
+/* Audits a few scenarios that have `features`. Even seeds let the scheduler merely count GPUs. */
+static void audit_with(unsigned features, uint64_t seeds, const char *policy, const char *placer)
+{
+    static const unsigned sets[] = {
+        WITH_TYPES | WITH_MODELS | WITH_OVERHEAD | WITH_ELASTIC,
+        WITH_EVERYTHING,
+        WITH_NODES | WITH_AFTER,
+        WITH_TYPES | WITH_NODES | WITH_MODELS | WITH_HOSTS | WITH_ELASTIC | WITH_OUTAGES,
+    };
+    for (uint64_t seed = 0; seed < scenario_seeds(seeds); seed++) {
+        struct scenario s;
+        scenario_random(&s, seed, sets[seed % COUNT_OF(sets)] | features);
+        scenario_audit(&s, policy, placer);
+        CHECK(scenario_avg_jct(&s) > 0);
+        scenario_free(&s);
+    }
+}
+
+#define AUDIT_TEST(name, features, seeds)                                                          \
+    static void check_##name(const char *policy, const char *placer)                               \
+    {                                                                                              \
+        audit_with(features, seeds, policy, placer);                                               \
+    }                                                                                              \
+    TEST(name)                                                                                     \
+    {                                                                                              \
+        for_each_spec(ALL_SPECS, check_##name);                                                    \
+    }
+
+AUDIT_TEST(limits_of_every_kind_hold, WITH_LIMITS, 4)
+AUDIT_TEST(quotas_hold_with_borrowing_and_lending, WITH_QUOTAS, 3)
+AUDIT_TEST(the_power_cap_holds, WITH_POWER_CAP, 2)
+AUDIT_TEST(no_job_starts_on_a_draining_node, WITH_DRAINS | WITH_NODES, 2)
+AUDIT_TEST(reserved_nodes_are_kept_free, WITH_RESERVATIONS | WITH_NODES, 2)
+AUDIT_TEST(a_preempted_job_restarts_from_its_checkpoint, WITH_RESTARTS, 2)
+AUDIT_TEST(jobs_on_one_node_slow_each_other, WITH_CONTENTION | WITH_NODES, 2)
+AUDIT_TEST(all_of_these_hold_together,
+           WITH_LIMITS | WITH_QUOTAS | WITH_POWER_CAP | WITH_DRAINS | WITH_RESTARTS, 2)
+
+/* On 8 GPUs, user a may run one job. Its second job neither starts early nor holds up b's. */
+static void pass_a_limited_job(const char *policy, const char *placer)
+{
+    struct scenario s;
+    scenario_of(
+        &s, "gpu:8@1",
+        "job_id,submit_time,num_gpus,duration,user,deadline\n"
+        "a1,0,2,1000,a,90000\na2,1,2,1000,a,90000\nb,2,2,100,b,90000\nwide,3,4,100,a,90000\n",
+        NULL);
+    scenario_rebind(&s, (struct workload_options){.limits.path = "user,gpus\na,3\n"});
+    s.config.round = 60 * SECOND;
+    scenario_audit(&s, policy, placer);
+    for (int job = 0; job < 3; job++)
+        CHECK_EQUAL(s.outcomes[job].status, STATUS_DONE);
+    CHECK_EQUAL(s.outcomes[3].status, STATUS_REJECTED);
+    CHECK(s.outcomes[2].start_time <= 2 * s.config.round);
+    CHECK(usec_max(s.outcomes[0].end_time, s.outcomes[1].end_time) <= 2200 * SECOND);
+    scenario_free(&s);
+}
+
+TEST(a_job_over_its_limit_holds_up_nobody)
+{
+    for_each_spec(ALL_SPECS, pass_a_limited_job);
+}
