@@ -198,13 +198,37 @@ bool price_tiers_admit(struct price_tiers *tiers, const struct job *job)
     return true;
 }
 
+struct tier_limit {
+    const struct price_tiers *tiers;
+    int top_tier;
+};
+
+static int32_t gpus_within_tier(void *context, uint32_t node, uint32_t gpu_group)
+{
+    const struct tier_limit *limit = context;
+    (void)node;
+    return limit->tiers->of_group[gpu_group] <= limit->top_tier ? INT32_MAX : 0;
+}
+
+/* Offers the placer one more tier at a time. */
+static bool assign_by_placer(const struct price_tiers *tiers, struct job *job, int type)
+{
+    for_each_type (tier, tiers->of_type[type])
+        if (sched_assign_where(tiers->setup->sched, job, type, gpus_within_tier,
+                               &(struct tier_limit){tiers, (int)tier}))
+            return true;
+    return false;
+}
+
 bool price_tiers_assign(struct price_tiers *tiers, struct job *job, int type, type_set allowed)
 {
     struct sched *sched = tiers->setup->sched;
     const struct least_cost *least = tiers->least[job->profile->id];
     type_set own = tiers->of_type[type];
-    if (!(own & (own - 1)) || least->by_placer & type_bit(type))
+    if (!(own & (own - 1)))
         return sched_assign(sched, job, type);
+    if (least->by_placer & type_bit(type))
+        return assign_by_placer(tiers, job, type);
     int top_tier = highest_bit((allowed | least->cheapest) & own);
     const struct placement *last = job->type == type ? sched_last_placement(job) : NULL;
     if (last && highest_bit(tiers_of(tiers, last)) > top_tier)
@@ -218,7 +242,7 @@ bool price_tiers_assign(struct price_tiers *tiers, struct job *job, int type, ty
     if (last && !is_cheaper(cost, cost_at(tiers, job->profile, type, last)) &&
         sched_assign_back(sched, job))
         return true;
-    /* The placer's own rules, or a pinned job, may keep it from the cheap GPUs that are free. */
+    /* A reservation, a pin or the placer's own rules may keep the job from the cheap GPUs. */
     return cost < INFINITY &&
-           (sched_assign_at(sched, job, type, &placement) || sched_assign(sched, job, type));
+           (sched_assign_at(sched, job, type, &placement) || assign_by_placer(tiers, job, type));
 }
