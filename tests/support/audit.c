@@ -8,6 +8,7 @@
 
 struct timeline_names {
     struct intern_table jobs, nodes;
+    int job_id, start_time, end_time, node, gpu, gpu_type, gpu_share; /* the columns */
 };
 
 static void find_gpu(const struct cluster *cluster, const char *type, struct audit_row *row)
@@ -27,20 +28,20 @@ static void find_gpu(const struct cluster *cluster, const char *type, struct aud
 static bool read_row(struct auditor *a, const struct timeline_names *names, struct table *table,
                      struct audit_row *row)
 {
-    const char *id = table_text(table, table_column(table, "job_id"));
-    const char *node = table_text(table, table_column(table, "node"));
+    const char *id = table_text(table, names->job_id);
+    const char *node = table_text(table, names->node);
     *row = (struct audit_row){.job = intern_find(&names->jobs, id, strlen(id)),
                               .node = intern_find(&names->nodes, node, strlen(node)),
                               .gpu = -1,
                               .partner = NO_NAME};
     if (row->job == NO_NAME || row->node == NO_NAME)
         return table_fail(table, NO_COLUMN, "no such job or node");
-    if (!table_time(table, table_column(table, "start_time"), REQUIRED, &row->start) ||
-        !table_time(table, table_column(table, "end_time"), REQUIRED, &row->end) ||
-        !table_integer(table, table_column(table, "gpu"), NON_NEGATIVE, &row->gpu) ||
-        !table_number(table, table_column(table, "gpu_share"), NON_NEGATIVE, &row->share))
+    if (!table_time(table, names->start_time, REQUIRED, &row->start) ||
+        !table_time(table, names->end_time, REQUIRED, &row->end) ||
+        !table_integer(table, names->gpu, NON_NEGATIVE, &row->gpu) ||
+        !table_number(table, names->gpu_share, NON_NEGATIVE, &row->share))
         return false;
-    find_gpu(a->cluster, table_text(table, table_column(table, "gpu_type")), row);
+    find_gpu(a->cluster, table_text(table, names->gpu_type), row);
     const struct job_request *request = audit_request(a, row->job);
     bool is_param_server = row->gpu < 0 && request->param_servers;
     if ((!is_param_server && !row->gpu_group != !request->gpus) || row->end < row->start)
@@ -55,7 +56,15 @@ static bool read_rows(struct auditor *a, struct table_source source)
         table_open(source, &(struct table_schema){"timeline", .required = required}, a->diag);
     if (!table)
         return false;
-    struct timeline_names names = {0};
+    struct timeline_names names = {
+        .job_id = table_column(table, "job_id"),
+        .start_time = table_column(table, "start_time"),
+        .end_time = table_column(table, "end_time"),
+        .node = table_column(table, "node"),
+        .gpu = table_column(table, "gpu"),
+        .gpu_type = table_column(table, "gpu_type"),
+        .gpu_share = table_column(table, "gpu_share"),
+    };
     for (size_t j = 0; j < a->jobs->count; j++)
         intern(&names.jobs, job_id(&a->jobs->specs[j]), strlen(job_id(&a->jobs->specs[j])));
     for (size_t n = 0; n < a->cluster->node_count; n++)
