@@ -94,12 +94,13 @@ static void write_job(struct writer *out, const struct sched *sched, const struc
                       const struct job *job, int64_t round)
 {
     const struct placement *placement = sched_placement(job);
-    for (int32_t i = 0; i < placement->count || i == 0; i++) {
+    for (int32_t i = 0; i < (placement->count ? placement->count : placement->node_count); i++) {
         const struct gpu_group *gpu_group =
             placement->count ? sched_group_of(sched, placement->gpus[i]) : NULL;
         write_integer(out, round);
         write_text(out, job_id(job->spec));
-        write_text(out, cluster->nodes[gpu_group ? gpu_group->node : placement->node].name);
+        write_text(out,
+                   cluster->nodes[gpu_group ? gpu_group->node : placement_node(placement, i)].name);
         if (gpu_group)
             write_integer(out, gpu_group->first_index + placement->gpus[i] - gpu_group->first_gpu);
         else

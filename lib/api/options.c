@@ -10,6 +10,8 @@ const struct flag workload_flags[] = {
      .table = true},
     {"ignore-gpu-types", .help = "let jobs run on types that they did not ask for"},
     {"ignore-partitions", .help = "let jobs run on any node, from one queue"},
+    {"ignore-shapes", .help = "let jobs run on any number of nodes"},
+    {"span-types", .help = "let every job take GPUs of several types, at the slowest one's speed"},
     {0},
 };
 
@@ -104,6 +106,8 @@ struct workload_options read_workload_options(const struct flags *flags)
         .speeds = flags_text(flags, "speed"),
         .assume_model = flags_text(flags, "assume-model"),
         .models = flags_table(flags, "models"),
+        .ignore_shapes = flags_given(flags, "ignore-shapes"),
+        .span_types = flags_given(flags, "span-types"),
         .ignore_gpu_types = flags_given(flags, "ignore-gpu-types"),
         .ignore_partitions = flags_given(flags, "ignore-partitions"),
     };

@@ -56,6 +56,7 @@ struct cluster {
     struct gpu_group *gpu_groups; /* node after node */
     size_t gpu_group_count;
     int32_t gpus;
+    bool pooled; /* a shorthand that names no nodes: each of its nodes stands for a pool */
     struct intern_table racks, partitions;
     struct arena arena;
 };

@@ -13,6 +13,7 @@ struct group {
     const char *type;
     int64_t nodes, gpus;
     double price;
+    bool has_nodes;
 };
 
 /* Ends the text at the last of the marks in it, and returns what followed, or NULL. */
@@ -28,13 +29,14 @@ static char *cut_at(char *text, const char *marks)
 
 static bool parse_group(char *text, struct group *group)
 {
-    *group = (struct group){"gpu", 1, 0, NAN};
+    *group = (struct group){"gpu", 1, 0, .price = NAN};
     text += strspn(text, " ");
     char *size = cut_at(text, ":");
     if (size)
         group->type = text;
     size = size ? size + strspn(size, " ") : text;
     const char *price = cut_at(size, "@"), *per_node = cut_at(size, "xX");
+    group->has_nodes = per_node;
     return *group->type && strlen(group->type) <= MAX_TYPE_NAME &&
            (!price || (parse_number(price, &group->price) && group->price >= 0)) &&
            (!per_node || (parse_integer(size, &group->nodes) && group->nodes > 0)) &&
@@ -68,10 +70,12 @@ static bool load_shorthand(struct cluster *cluster, const char *argument, struct
         return fail_memory(diag);
     size_t count = 0;
     double gpus = 0;
+    cluster->pooled = true;
     for (char *text; (text = strsep(&rest, ",")); count++) {
         if (!parse_group(text, &groups[count]))
             return fail_usage(diag, "cluster \"%s\": expected a file, or positive counts as in %s",
                               escaped(argument).text, EXAMPLES);
+        cluster->pooled &= !groups[count].has_nodes;
         gpus += (double)groups[count].nodes * (double)groups[count].gpus;
     }
     struct cluster_builder builder = {.cluster = cluster};

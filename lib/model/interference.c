@@ -91,6 +91,22 @@ void resident_change(struct interference *interference, struct resident_job *res
         update_intensity(interference, at);
 }
 
+/* The type that sets a job's speed. A job that spans types is on several. */
+static int slowest_type(const struct interference *interference, const struct job_profile *profile,
+                        const struct placement *placement)
+{
+    const struct gpu_group *gpu_groups = interference->workload->cluster->gpu_groups;
+    int slowest = gpu_groups[interference->group_of[*placement->gpus]].type;
+    for (int32_t i = 1; profile->demand.span_types && i < placement->count; i++) {
+        int type = gpu_groups[interference->group_of[placement->gpus[i]]].type;
+        if (profile->demand.types & type_bit(type) &&
+            (!(profile->demand.types & type_bit(slowest)) ||
+             profile->packed[type] < profile->packed[slowest]))
+            slowest = type;
+    }
+    return slowest;
+}
+
 struct resident_job *resident_place(struct interference *interference,
                                     const struct job_profile *profile,
                                     const struct placement *placement, const void *owner)
@@ -99,7 +115,7 @@ struct resident_job *resident_place(struct interference *interference,
     const struct gpu_group *gpu_groups = cluster->gpu_groups;
     const uint32_t *group_of = interference->group_of;
     struct resident_job *resident =
-        resident_new(interference, profile, gpu_groups[group_of[*placement->gpus]].type, owner);
+        resident_new(interference, profile, slowest_type(interference, profile, placement), owner);
     for (int32_t first = 0, end = 0; resident && first < placement->count; first = end) {
         uint32_t gpu_group = group_of[placement->gpus[first]];
         while (end < placement->count && group_of[placement->gpus[end]] == gpu_group)

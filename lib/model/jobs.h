@@ -19,11 +19,13 @@ struct job_request {
     int32_t share;                /* of each of them */
     int32_t batch_size;           /* 0 if not given, as are the next two */
     int32_t min_gpus, max_gpus;
-    uint32_t model;     /* in jobs.models; names are NO_NAME if not given */
-    uint32_t gpu_types; /* in jobs.type_names: the whole cell, `a100|h100` */
-    uint32_t ran_on;    /* in jobs.type_names */
-    uint32_t partition; /* in jobs.partitions */
-    uint16_t has_steps, has_duration;
+    int32_t nodes, gpus_per_node; /* its shape, as given; 0 if not given */
+    uint32_t model;               /* in jobs.models; names are NO_NAME if not given */
+    uint32_t gpu_types;           /* in jobs.type_names: the whole cell, `a100|h100` */
+    uint32_t ran_on;              /* in jobs.type_names */
+    uint32_t partition;           /* in jobs.partitions */
+    uint8_t has_steps, has_duration;
+    uint16_t spans_types; /* its GPUs may be of several types */
 };
 
 /* Times that were not given are TIME_NONE. */

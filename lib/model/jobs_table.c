@@ -6,6 +6,7 @@
 #include "model/cluster.h"
 #include "model/fields.h"
 #include "model/job_links.h"
+#include "model/job_shapes.h"
 #include "table/quoting.h"
 
 #include <stdio.h>
@@ -44,15 +45,18 @@ enum field {
     RECORDED_START,
     REQUIRED_RATE,
     COMMAND,
+    GPUS_PER_NODE,
+    SPAN_TYPES,
     OTHER,
 };
 
 static const char *const field_names[] = {
-    "job_id", "num_gpus",       "submit_time",   "duration", "model",    "steps",
-    "user",   "entity",         "weight",        "deadline", "estimate", "gpu_types",
-    "ran_on", "cpus",           "memory_gb",     "min_gpus", "max_gpus", "batch_size",
-    "after",  "after_delay",    "partition",     "priority", "class",    "value",
-    "num_ps", "recorded_start", "required_rate", "command",  NULL};
+    "job_id", "num_gpus",       "submit_time",   "duration", "model",         "steps",
+    "user",   "entity",         "weight",        "deadline", "estimate",      "gpu_types",
+    "ran_on", "cpus",           "memory_gb",     "min_gpus", "max_gpus",      "batch_size",
+    "after",  "after_delay",    "partition",     "priority", "class",         "value",
+    "num_ps", "recorded_start", "required_rate", "command",  "gpus_per_node", "span_types",
+    NULL};
 
 /* One job while its row is read. */
 struct job_row {
@@ -76,6 +80,7 @@ struct loader {
         bool passes_through;
     } * columns;
     int id_column;
+    struct shape_reader shapes;
     size_t spec_capacity, request_capacity;
     struct intern_table requests;
     char *row;
@@ -196,6 +201,7 @@ static bool read_cell(struct loader *loader, int column, struct job_row *job)
     struct job_spec *spec = &job->spec;
     struct job_request *request = &job->request;
     int64_t count = 0;
+    bool flag = false;
     switch (loader->columns[column].field) {
     case SUBMIT:
         return read_time(table, column, job, &spec->submit_time);
@@ -232,6 +238,11 @@ static bool read_cell(struct loader *loader, int column, struct job_row *job)
         if (!read_count(table, column, job, &count))
             return false;
         request->batch_size = (int32_t)count;
+        return true;
+    case SPAN_TYPES:
+        if (!field_flag(table, column, &flag))
+            return false;
+        request->spans_types = flag;
         return true;
     case MODEL:
         return field_name(table, column, &jobs->models, &request->model);
@@ -360,7 +371,7 @@ static bool read_row(struct loader *loader)
     if (loader->commands && !field_required(loader->table, table_column(loader->table, "command")))
         return false;
     if ((loader->id_column != NO_COLUMN && !field_required(loader->table, loader->id_column)) ||
-        !read_cells(loader, &job))
+        !read_cells(loader, &job) || !shape_reader_row(&loader->shapes, &job.request))
         return false;
     job.request.min_gpus = (int32_t)job.min_gpus;
     job.request.max_gpus = job.max_gpus == INT64_MAX ? 0 : (int32_t)job.max_gpus;
@@ -391,6 +402,7 @@ static bool read_header(struct loader *loader)
     if (jobs->arena.failed)
         return out_of_memory(loader);
     loader->id_column = table_column(table, "job_id");
+    shape_reader_start(&loader->shapes, table);
     return loader->flags & JOBS_WITHOUT_WORK || jobs_have_column(jobs, "duration") ||
            (jobs_have_column(jobs, "model") && jobs_have_column(jobs, "steps")) ||
            table_fail(table, NO_COLUMN, "missing column \"duration\", or \"model\" and \"steps\"");
@@ -420,7 +432,8 @@ static bool read_rows(struct loader *loader, struct diag *diag)
     if (!jobs->count)
         return fail(diag, "%s: no jobs below the header", jobs->source);
     intern_table_free(&loader->requests);
-    return (loader->sequel || refuse_totals(jobs, diag)) &&
+    return shape_reader_finish(&loader->shapes, jobs, diag) &&
+           (loader->sequel || refuse_totals(jobs, diag)) &&
            jobs_link(jobs, loader->afters, loader->after_count, diag);
 }
 

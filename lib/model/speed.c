@@ -46,6 +46,21 @@ static double node_pace(const struct cluster *cluster, struct placed_job job)
     return slowest / cluster->types[job.type].speed;
 }
 
+/* A gang on several types runs at the speed that it would have on the slowest of its GPUs. */
+static double speed_across_types(const struct cluster *cluster, const struct job_profile *profile,
+                                 struct placed_job job, bool spread)
+{
+    double slowest = INFINITY;
+    for (int32_t i = 0; i < job.placement->count; i++) {
+        const struct gpu_group *group = &cluster->gpu_groups[job.group_of[job.placement->gpus[i]]];
+        double speed = profile_speed(profile, group->type, spread, job.phase);
+        if (profile->node_paced & type_bit(group->type))
+            speed *= group->speed / cluster->types[group->type].speed;
+        slowest = fmin(slowest, speed);
+    }
+    return slowest;
+}
+
 static double speed_on_gpus(const struct workload *workload, struct placed_job job,
                             struct neighbors neighbors)
 {
@@ -57,6 +72,8 @@ static double speed_on_gpus(const struct workload *workload, struct placed_job j
     if (neighbors.sharing == SHARING_GUEST)
         return workload_guest_speed(
             workload, profile, workload_profile(workload, neighbors.partner), job.type, spread);
+    if (profile->demand.span_types)
+        return speed_across_types(workload->cluster, profile, job, spread);
     double speed = profile_speed(profile, job.type, spread, job.phase);
     return profile->node_paced & type_bit(job.type) ? speed * node_pace(workload->cluster, job)
                                                     : speed;

@@ -43,11 +43,12 @@ double workload_paired_speed(const struct workload *workload, const struct job_p
 double workload_guest_speed(const struct workload *workload, const struct job_profile *guest,
                             const struct job_profile *host, int type, bool spread);
 
-/* Whether the job is on more nodes than the fewest that could hold it. */
+/* Whether a gang is on more nodes than the fewest that could hold it in its shape. */
 static inline bool placement_is_spread(const struct placement *placement,
                                        const struct job_profile *profile, int type)
 {
-    return placement->node_count > 1 && placement->node_count > profile->fewest_nodes[type];
+    return placement->count > 1 && placement->node_count > 1 &&
+           placement->node_count > profile->fewest_nodes[type];
 }
 
 #endif

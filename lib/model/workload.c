@@ -43,30 +43,58 @@ static bool find_partition(struct binder *binder, const struct job_request *requ
     return *partition != NO_NAME;
 }
 
+static void set_shape(struct binder *binder, const struct job_request *request,
+                      struct demand *demand)
+{
+    int32_t nodes =
+        request->gpus_per_node ? request->gpus / request->gpus_per_node : request->nodes;
+    bool always_met = nodes == 1 && request->gpus <= 1;
+    if (!nodes || always_met || binder->options.ignore_shapes)
+        return;
+    if (binder->workload->cluster->pooled) {
+        if (nodes > 1 && !binder->warned_shapes)
+            diag_warn(binder->diag, "the cluster has no nodes, as in 8x4, so the jobs' nodes and "
+                                    "gpus_per_node are ignored");
+        binder->warned_shapes |= nodes > 1;
+        return;
+    }
+    demand->nodes = nodes;
+    demand->gpus_per_node = (request->gpus + nodes - 1) / nodes;
+}
+
+/* The arrays by type that a profile points to, while they are filled. */
+struct profile_arrays {
+    double *packed, *spread;
+    int32_t *fewest_nodes;
+    uint8_t *order;
+    type_set *span_with; /* NULL unless the job may span types */
+};
+
 /* Keeps the types where the profile runs, fastest first, with speeds relative to the fastest. */
 static enum reject_reason rank_types(struct job_profile *profile,
                                      const struct profile_speeds *speeds, double unit,
-                                     double *packed, double *spread, uint8_t *order)
+                                     struct profile_arrays arrays)
 {
     for (type_set rest = profile->demand.types; rest; rest &= rest - 1) {
-        int type = __builtin_ctzll(rest), at = profile->type_count;
+        int type = lowest_bit(rest), at = profile->type_count;
         if (speeds->packed[type] <= 0) {
             profile->demand.types &= ~type_bit(type);
             continue;
         }
-        for (; at && speeds->packed[order[at - 1]] < speeds->packed[type]; at--)
-            order[at] = order[at - 1];
-        order[at] = (uint8_t)type;
+        for (; at && type_goes_before(profile, speeds->packed, type, arrays.order[at - 1]); at--)
+            arrays.order[at] = arrays.order[at - 1];
+        arrays.order[at] = (uint8_t)type;
         profile->type_count++;
     }
     if (!profile->type_count)
         return REJECT_NO_RATE;
-    double best = profile->best_rate = unit > 0 ? unit : speeds->packed[order[0]];
-    for (int i = 0; i < profile->type_count; i++) {
-        int type = order[i];
-        packed[type] = speeds->packed[type] / best;
-        spread[type] = speeds->spread[type] / best;
-        if (spread[type] <= 0 && profile->demand.gpus > 1)
+    double best = profile->best_rate = unit > 0 ? unit : speeds->packed[arrays.order[0]];
+    for (type_set rest = profile->demand.types | profile->demand.span_types; rest;
+         rest &= rest - 1) {
+        int type = lowest_bit(rest);
+        arrays.packed[type] = speeds->packed[type] / best;
+        arrays.spread[type] = speeds->spread[type] / best;
+        if (arrays.spread[type] <= 0 && profile->demand.gpus > 1 && !profile->demand.nodes)
             profile->demand.packed_only |= type_bit(type);
     }
     if (profile->model != NO_NAME)
@@ -76,23 +104,32 @@ static enum reject_reason rank_types(struct job_profile *profile,
     return REJECT_NONE;
 }
 
+/* Finds where the profile may run, and how fast. */
 static enum reject_reason place_profile(struct binder *binder, const struct job_request *request,
-                                        struct job_profile *profile, int32_t *fewest_nodes)
+                                        const char *model, struct job_profile *profile, double unit,
+                                        struct profile_arrays arrays)
 {
-    if (!find_partition(binder, request, &profile->demand.partition))
+    struct demand *demand = &profile->demand;
+    set_shape(binder, request, demand);
+    if (!find_partition(binder, request, &demand->partition))
         return REJECT_PARTITION;
-    if (request->gpus) {
-        profile->demand.types = allowed_types(binder, request);
-        if (!profile->demand.types && request->gpu_types != NO_NAME)
-            return REJECT_TYPE;
-    } else if (request->has_steps && !request->has_duration) {
-        return REJECT_NO_RATE;
-    }
-    enum reject_reason reject_reason = fit_demand(&binder->survey, &profile->demand, fewest_nodes);
-    if (reject_reason != REJECT_NONE || !request->gpus)
-        return reject_reason;
-    profile->demand.types = types_within_cap(binder->workload, &profile->demand);
-    return profile->demand.types ? REJECT_NONE : REJECT_POWER;
+    if (!request->gpus)
+        return request->has_steps && !request->has_duration
+                   ? REJECT_NO_RATE
+                   : fit_demand(&binder->survey, demand, arrays.fewest_nodes);
+    demand->types = allowed_types(binder, request);
+    if (!demand->types && request->gpu_types != NO_NAME)
+        return REJECT_TYPE;
+    bool spans = arrays.span_with && demand->types & (demand->types - 1);
+    enum reject_reason reason =
+        spans ? REJECT_NONE : fit_demand(&binder->survey, demand, arrays.fewest_nodes);
+    if (reason != REJECT_NONE)
+        return reason;
+    struct profile_speeds speeds = {0};
+    profile_rates(&binder->rules, request, model, profile, &speeds);
+    if (spans)
+        reason = fit_across_types(binder, profile, &speeds, arrays.fewest_nodes, arrays.span_with);
+    return reason == REJECT_NONE ? rank_types(profile, &speeds, unit, arrays) : reason;
 }
 
 static const char *model_of(const struct binder *binder, const struct job_request *request)
@@ -109,6 +146,8 @@ bool bind_request(struct binder *binder, uint32_t id, const struct job_request *
     double *packed = arena_array(&workload->arena, double, 2 * types + 1);
     int32_t *fewest_nodes = arena_array(&workload->arena, int32_t, types + 1);
     uint8_t *order = arena_array(&workload->arena, uint8_t, types + 1);
+    bool may_span = request->gpus > 1 && (request->spans_types || binder->options.span_types);
+    type_set *span_with = may_span ? arena_array(&workload->arena, type_set, types) : NULL;
     if (workload->arena.failed)
         return false;
     const char *model = model_of(binder, request);
@@ -132,12 +171,9 @@ bool bind_request(struct binder *binder, uint32_t id, const struct job_request *
         .steps_per_work = 1,
         .size = OWN_SIZE,
     };
-    profile->reject_reason = place_profile(binder, request, profile, fewest_nodes);
-    if (profile->reject_reason == REJECT_NONE && request->gpus) {
-        struct profile_speeds speeds = {0};
-        profile_rates(&binder->rules, request, model, profile, &speeds);
-        profile->reject_reason = rank_types(profile, &speeds, unit, packed, packed + types, order);
-    }
+    profile->reject_reason = place_profile(
+        binder, request, model, profile, unit,
+        (struct profile_arrays){packed, packed + types, fewest_nodes, order, span_with});
     if (profile->reject_reason != REJECT_NONE)
         profile->demand.types = 0;
     profile->demand.id = intern(&binder->demands, &profile->demand, sizeof profile->demand);
@@ -290,15 +326,15 @@ static bool bind_all(struct binder *binder)
         !speed_rules_make(&binder->rules, workload, options->speeds, &workload->arena, diag))
         return false;
     if (!read_side_tables(binder) ||
-        (options->power_cap > 0 && !workload_cap_power(workload, options->power_cap, diag)))
+        (options->power_cap > 0 &&
+         !power_set_cap(&workload->power, workload->cluster, options->power_cap, diag)))
         return false;
     size_t delay_capacity = 0;
     workload->by_submit = arena_array(&workload->arena, uint32_t, workload->jobs->count);
     if (workload->arena.failed || !sort_by_submit(workload->jobs, 0, workload->by_submit) ||
         !jobs_after_delays(workload->jobs, 0, &workload->arena, &workload->after_delay,
                            &delay_capacity) ||
-        !fit_survey_make(&binder->survey, workload->cluster, &workload->arena) ||
-        !bind_new_requests(binder))
+        !fit_survey_make(&binder->survey, workload, &workload->arena) || !bind_new_requests(binder))
         return fail_memory(diag);
     return check_run_times(workload, diag) &&
            (!options->estimated.path || workload_estimate(workload, options->estimated, diag));

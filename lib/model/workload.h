@@ -13,6 +13,7 @@
 #include "model/limits.h"
 #include "model/models.h"
 #include "model/outages.h"
+#include "model/power.h"
 #include "model/reservations.h"
 #include "model/throughputs.h"
 
@@ -20,10 +21,13 @@
 struct demand {
     int64_t cpu_milli, memory_mb; /* 0 where the cluster does not limit them */
     int32_t gpus, share;          /* as in job_request */
-    uint32_t partition;           /* in cluster.partitions; NO_NAME: any node */
-    uint32_t id;                  /* below workload.demand_count */
-    type_set types;               /* allowed, runnable and large enough; none for a CPU job */
-    type_set packed_only;         /* where it cannot run spread */
+    int32_t nodes; /* it runs on exactly this many, its GPUs divided evenly; 0: on any number */
+    int32_t gpus_per_node; /* the most on one of those nodes */
+    uint32_t partition;    /* in cluster.partitions; NO_NAME: any node */
+    uint32_t id;           /* below workload.demand_count */
+    type_set types;        /* allowed, runnable and large enough; none for a CPU job */
+    type_set packed_only;  /* where it cannot run spread */
+    type_set span_types;   /* those from which it may take GPUs together; usually none */
 };
 
 enum reject_reason {
@@ -32,6 +36,7 @@ enum reject_reason {
     REJECT_TYPE,      /* the cluster has none of its gpu_types */
     REJECT_PARTITION, /* the cluster has no such partition */
     REJECT_SIZE,      /* more GPUs than any type has for it */
+    REJECT_SHAPE,     /* too few nodes have room for its shape */
     REJECT_HOST,      /* more CPUs or memory than the nodes have beside the GPUs */
     REJECT_POWER,     /* more than the power cap leaves */
     REJECT_COUNT,
@@ -53,8 +58,12 @@ struct job_profile {
     struct demand demand;
     double gpus;                   /* num_gpus, fractions included */
     const double *packed, *spread; /* speed by type, on the type's fastest node */
-    const uint8_t *fastest_first;  /* demand.types; ties in the cluster's order */
+    const uint8_t *fastest_first;  /* demand.types; of equals, too_small ones last */
     const int32_t *fewest_nodes;   /* by type: on more than these it is spread */
+    /* For a job that may span types, else NULL. By type: the others, all at least as fast, from
+     * which it may make up what that type lacks. */
+    const type_set *span_with;
+    type_set too_small; /* of demand.span_types: those that can never hold the job alone */
     struct model_facts facts;
     int type_count;
     uint32_t model;        /* in the throughput table if that sets its speeds, else NO_NAME */
@@ -73,12 +82,6 @@ struct job_profile {
 
 #define OWN_SIZE (-1)
 
-/* In milliwatts, beyond what the idle cluster draws. */
-struct power {
-    bool capped;
-    int64_t budget, draw[MAX_TYPES]; /* the second of one GPU, on the type's hungriest node */
-};
-
 struct workload_options {
     const char *speeds;       /* "h100=3,v100=1", or NULL */
     const char *assume_model; /* for jobs without one, or NULL */
@@ -86,7 +89,8 @@ struct workload_options {
     struct table_source models, efficiency, outages, reservations, entities, limits;
     struct table_source estimated; /* the throughputs that policies see */
     double power_cap;              /* watts, or 0 */
-    bool ignore_gpu_types, ignore_partitions;
+    bool ignore_gpu_types, ignore_partitions, ignore_shapes;
+    bool span_types; /* every job may span GPU types */
 };
 
 struct workload {
@@ -128,6 +132,19 @@ static inline const struct job_profile *workload_same_profile(const struct workl
 {
     const struct job_profile *own = &workload->profiles[profile->id];
     return profile->size == OWN_SIZE ? own : &own->scaling->sizes[profile->size];
+}
+
+/* The other types whose GPUs the job may take when it runs on `type`. */
+static inline type_set profile_span_with(const struct job_profile *profile, int type)
+{
+    return profile->span_with && type != NO_TYPE ? profile->span_with[type] : 0;
+}
+
+/* The types that must have room together if the job is ever to run on `type`. */
+static inline type_set profile_types_needed(const struct job_profile *profile, int type)
+{
+    return type_bit(type) |
+           (profile->too_small & type_bit(type) ? profile_span_with(profile, type) : 0);
 }
 
 #define UNTUNED (-1)
@@ -200,11 +217,6 @@ static inline bool cluster_has_watts(const struct cluster *cluster)
     return false;
 }
 
-static inline double group_idle_watts(const struct gpu_group *gpu_group)
-{
-    return isnan(gpu_group->idle_watts) ? 0 : gpu_group->idle_watts;
-}
-
 /* Every node is in partition NO_NAME. */
 static inline bool node_in_partition(const struct node *node, uint32_t partition)
 {
@@ -220,18 +232,23 @@ static inline int64_t demand_share(const struct demand *demand)
     return (int64_t)demand->gpus * demand->share;
 }
 
-static inline int64_t power_draw(const struct power *power, const struct demand *demand, int type)
+/* The GPUs on one node of a job with a shape. The nodes that have one more come first. */
+static inline int32_t demand_node_gpus(const struct demand *demand, int32_t index)
 {
-    return (int64_t)ceil((double)power->draw[type] * (double)demand_share(demand) / WHOLE_GPU);
+    return demand->gpus / demand->nodes + (index < demand->gpus % demand->nodes);
 }
 
-/* The part of a job's CPUs or memory that goes with `gpus` of its GPUs. */
+/* The part of a job's CPUs or memory that goes with `gpus` of its GPUs, or with one of the nodes of
+ * a CPU job. */
 static inline int64_t demand_part(const struct demand *demand, int64_t amount, int32_t gpus)
 {
+    if (!demand->gpus && demand->nodes)
+        return amount / demand->nodes;
     return gpus == demand->gpus ? amount : (int64_t)((double)amount * gpus / demand->gpus);
 }
 
-/* How many of a job's GPUs these CPUs and memory can serve. For a CPU job, 1 if they suffice. */
+/* How many of a job's GPUs these CPUs and memory can serve. For a CPU job, 1 if they suffice for
+ * one of its nodes. */
 static inline int32_t demand_served(const struct demand *demand, int64_t cpu_milli,
                                     int64_t memory_mb)
 {
@@ -239,6 +256,9 @@ static inline int32_t demand_served(const struct demand *demand, int64_t cpu_mil
         return demand->gpus ? demand->gpus : 1;
     if (cpu_milli < 0) /* the node is down */
         return 0;
+    if (!demand->gpus)
+        return cpu_milli >= demand_part(demand, demand->cpu_milli, 0) &&
+               memory_mb >= demand_part(demand, demand->memory_mb, 0);
     double gpus = demand->gpus;
     if (cpu_milli < demand->cpu_milli)
         gpus = (double)cpu_milli * demand->gpus / (double)demand->cpu_milli;

@@ -11,13 +11,24 @@ struct fit_survey {
     struct group_class *classes; /* sorted by partition */
     size_t class_count;
     bool limits_cpus, limits_memory;
+    const struct cluster *cluster;
+    bool mixed_nodes;     /* some node has GPUs of several types */
+    int64_t power_budget; /* INT64_MAX without a cap */
 };
 
-MUST_USE bool fit_survey_make(struct fit_survey *survey, const struct cluster *cluster,
+MUST_USE bool fit_survey_make(struct fit_survey *survey, const struct workload *workload,
                               struct arena *arena);
 /* Narrows demand->types to where the job fits, and fills `fewest_nodes` for those. */
 enum reject_reason fit_demand(const struct fit_survey *survey, struct demand *demand,
                               int32_t *fewest_nodes);
+
+/* Whether a type has room for any part of the job: a GPU, or one node of its shape. */
+bool fit_part(const struct fit_survey *survey, const struct demand *demand, int type);
+/* On how few GPU groups of these types together the job fits; 0 if it does not. */
+int32_t fit_together(const struct fit_survey *survey, const struct demand *demand, type_set types);
+/* Why a job does not fit on these types together. */
+enum reject_reason why_not_fit(const struct fit_survey *survey, const struct demand *demand,
+                               type_set types);
 
 /* How fast a profile runs. Each `warned_` keeps a warning to once. */
 struct speed_rules {
@@ -44,6 +55,16 @@ void profile_rates(struct speed_rules *rules, const struct job_request *request,
                    struct job_profile *profile, struct profile_speeds *speeds);
 
 /* All that binding a request needs. A workload keeps it for jobs that are added later. */
+/* The order of fastest_first. Between equally fast types, one that holds the job alone goes first.
+ */
+static inline bool type_goes_before(const struct job_profile *profile, const double *speeds,
+                                    int type, int other)
+{
+    if (speeds[type] != speeds[other])
+        return speeds[type] > speeds[other];
+    return profile->too_small & type_bit(other) && !(profile->too_small & type_bit(type));
+}
+
 struct binder {
     struct workload *workload;
     struct workload_options options; /* its tables and speeds are valid only in workload_bind */
@@ -52,7 +73,7 @@ struct binder {
     struct models models, built_in_models;
     struct efficiency efficiency;
     struct intern_table demands;
-    bool warned_partitions;
+    bool warned_partitions, warned_shapes;
     struct diag *diag;
 };
 
@@ -78,9 +99,11 @@ void profile_apply_gains(struct job_profile *profile, const struct job_request *
 MUST_USE bool bind_sizes(struct binder *binder, struct job_profile *base,
                          const struct gains *gains);
 
-/* workload_power.c */
-MUST_USE bool workload_cap_power(struct workload *workload, double watts, struct diag *diag);
-type_set types_within_cap(const struct workload *workload, const struct demand *demand);
+/* workload_span.c: fit_demand for a job that may span types, whose speeds on demand.types are
+ * known. `span_with` has room for each type. */
+enum reject_reason fit_across_types(struct binder *binder, struct job_profile *profile,
+                                    const struct profile_speeds *speeds, int32_t *fewest_nodes,
+                                    type_set *span_with);
 
 /* workload_views.c: sets workload->estimated, from a table of throughputs. */
 MUST_USE bool workload_estimate(struct workload *workload, struct table_source source,

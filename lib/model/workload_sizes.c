@@ -79,8 +79,16 @@ static bool bind_size(struct binder *binder, const struct job_profile *base, int
     request.cpu_milli = (int64_t)((double)request.cpu_milli * part);
     request.memory_mb = (int64_t)((double)request.memory_mb * part);
     request.gpus = gpus;
+    request.nodes = request.gpus_per_node ? 0 : request.nodes;
     return bind_request(binder, base->id, &request, size,
                         base->best_rate / (base->model == NO_NAME ? part : 1));
+}
+
+/* Sizes go up by whole nodes where gpus_per_node holds. */
+static int32_t size_step(const struct binder *binder, const struct job_request *request)
+{
+    bool shaped = !binder->options.ignore_shapes && !binder->workload->cluster->pooled;
+    return shaped && request->gpus_per_node ? request->gpus_per_node : 1;
 }
 
 bool bind_sizes(struct binder *binder, struct job_profile *base, const struct gains *gains)
@@ -98,8 +106,12 @@ bool bind_sizes(struct binder *binder, struct job_profile *base, const struct ga
     most = most < workload->cluster->gpus ? most : workload->cluster->gpus;
     struct job_profile found[MOST_SIZES];
     int count = 0;
-    for (int32_t gpus = least; gpus <= most; gpus = next_size(gpus, request->gpus, most)) {
-        if (!bind_size(binder, base, gpus, &found[count]))
+    if (!request->gpus_per_node && least < base->demand.nodes) /* each keeps a GPU */
+        least = base->demand.nodes;
+    int32_t step = size_step(binder, request);
+    for (int32_t steps = (least - 1) / step + 1; steps <= most / step;
+         steps = next_size(steps, request->gpus / step, most / step)) {
+        if (!bind_size(binder, base, steps * step, &found[count]))
             return false;
         count += found[count].reject_reason == REJECT_NONE;
     }

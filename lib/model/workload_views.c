@@ -72,7 +72,7 @@ static bool copy_profile(const struct view *view, const struct job_profile *base
         int type = lowest_bit(rest), at = count++;
         packed[type] = seen_speed(view, base, true_profile, profile, type, false);
         spread[type] = seen_speed(view, base, true_profile, profile, type, true);
-        for (; at && packed[order[at - 1]] < packed[type]; at--)
+        for (; at && type_goes_before(profile, packed, type, order[at - 1]); at--)
             order[at] = order[at - 1];
         order[at] = (uint8_t)type;
     }

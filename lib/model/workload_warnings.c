@@ -12,6 +12,8 @@ void workload_warn_rejected(const struct workload *workload, struct diag *diag)
         [REJECT_TYPE] = "for gpu_types that the cluster lacks (see --ignore-gpu-types)",
         [REJECT_PARTITION] = "for a partition that the cluster lacks (see --ignore-partitions)",
         [REJECT_SIZE] = "for more GPUs than any type that it may use has",
+        [REJECT_SHAPE] =
+            "for nodes or gpus_per_node that the cluster cannot give (see --ignore-shapes)",
         [REJECT_HOST] = "for more CPUs or memory than the nodes have",
         [REJECT_POWER] = "for more power than --power-cap leaves",
     };

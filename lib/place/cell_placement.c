@@ -34,13 +34,24 @@ static bool gpu_node_serves(const struct place_request *request, uint32_t gpu, i
            node_serves(request, &(struct pool_node){.node = node}) >= count;
 }
 
+static bool has_node_of(const struct capacity *capacity, const struct placement *placement,
+                        uint32_t gpu)
+{
+    uint32_t node = capacity_node_of(capacity, gpu);
+    for (int32_t i = placement->count; i--;)
+        if (capacity_node_of(capacity, placement->gpus[i]) == node)
+            return true;
+    return false;
+}
+
 static bool take_at(struct cell_state *self, const struct place_request *request,
                     struct cell_binding binding, int32_t count, struct placement *placement)
 {
     const struct capacity *capacity = request->capacity;
     uint32_t *gpus = placement->gpus + placement->count,
              end = binding.at + (1u << binding.cell->level);
-    if (!gpu_node_serves(request, binding.at, count))
+    if (!gpu_node_serves(request, binding.at, count) ||
+        (request->profile->demand.nodes && has_node_of(capacity, placement, binding.at)))
         return false;
     int32_t found = 0;
     for (uint32_t gpu = binding.at;
@@ -67,11 +78,12 @@ static bool take(struct cell_state *self, const struct place_request *request,
     return false;
 }
 
-/* The rest of the job from the fullest cell that has it, or with `whole` all of the roomiest. */
+/* Takes `needed` GPUs from the fullest cell that has them, or with `whole` all of the roomiest cell
+ * that has fewer. */
 static bool take_next(struct cell_state *self, const struct place_request *request,
-                      struct tenant_cells *owned, bool whole, struct placement *placement)
+                      struct tenant_cells *owned, int32_t needed, bool whole,
+                      struct placement *placement)
 {
-    int32_t needed = request->profile->demand.gpus - placement->count;
     uint32_t unbound_tried = 0; /* by level: such cells are all alike */
     uint64_t bits = mask_tree_union(&owned->by_idle) & bits_from(whole ? 1 : idle_bit(needed));
     for (uint64_t bit; bits; bits ^= bit) {
@@ -89,20 +101,33 @@ static bool take_next(struct cell_state *self, const struct place_request *reque
     return false;
 }
 
+/* Each step stands for the next of the largest cells, so the job gets no more cells than those. */
+static void take_fewest_cells(struct cell_state *self, const struct place_request *request,
+                              struct tenant_cells *owned, struct placement *placement)
+{
+    int32_t gpus = request->profile->demand.gpus, held = 0;
+    for (uint32_t step = 0; held < gpus && step < owned->cell_count; step++) {
+        int32_t needed = gpus - placement->count;
+        held += 1 << owned->cells[step].level;
+        if (take_next(self, request, owned, needed, false, placement) || held >= gpus ||
+            !take_next(self, request, owned, needed, true, placement))
+            break;
+    }
+}
+
+/* A job with a shape takes a cell for each of its nodes. */
 static bool take_cells(struct cell_state *self, const struct place_request *request,
                        struct tenant_cells *owned, struct placement *placement)
 {
-    int32_t gpus = request->profile->demand.gpus, held = 0;
-    /* Each step stands for the next of the largest cells, so the job gets no more than those. */
-    for (uint32_t step = 0; held < gpus && step < owned->cell_count; step++) {
-        held += 1 << owned->cells[step].level;
-        if (take_next(self, request, owned, false, placement) || held >= gpus ||
-            !take_next(self, request, owned, true, placement))
+    const struct demand *demand = &request->profile->demand;
+    if (!demand->nodes)
+        take_fewest_cells(self, request, owned, placement);
+    for (int32_t i = 0; i < demand->nodes; i++)
+        if (!take_next(self, request, owned, demand_node_gpus(demand, i), false, placement))
             break;
-    }
     for (int32_t i = placement->count; i--;)
         use(self, self->gpus[placement->gpus[i]].proposed, placement->gpus[i], -1);
-    return placement->count == gpus;
+    return placement->count == demand->gpus;
 }
 
 static bool share_last_gpu(struct cell_state *self, const struct place_request *request,

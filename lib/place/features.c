@@ -82,8 +82,8 @@ struct net_output placer_forward(const struct network *network, struct tape *tap
         node_features(partial, at, capacity, row);
         neighbor_features(&partial->interference->nodes[at->node], job_types, job,
                           row + NODE_FEATURES - NEIGHBOUR_FEATURES);
-        allowed[(ptrdiff_t)(i + 1) * ACTIONS] = partial->workers_left && at->room;
-        allowed[(i + 1) * ACTIONS + 1] = partial->servers_left;
+        allowed[(ptrdiff_t)(i + 1) * ACTIONS] = partial_allows(partial, i, false);
+        allowed[(i + 1) * ACTIONS + 1] = partial_allows(partial, i, true);
     }
     return network_act(network, tape, items, context, NULL, 0);
 }

@@ -6,6 +6,7 @@
  *
  * Departures: the largest cell is a node, and a cell has no structure inside. */
 #include "place/cell_placement.h"
+#include "place/placer_call.h"
 #include "place/pool_nodes.h"
 
 #include <string.h>
@@ -69,6 +70,8 @@ static bool ever_holds(struct hived *self, const struct job_spec *spec,
                        const struct job_profile *profile)
 {
     struct capacity *capacity = &self->empty_cluster;
+    static const struct placer on_empty = {.places_shapes = true, .place = place_on_empty};
+    struct placer_call call = {&on_empty, self, capacity};
     int types = 0;
     for (int i = 0; i < profile->type_count; i++) {
         struct place_request request = {
@@ -76,7 +79,9 @@ static bool ever_holds(struct hived *self, const struct job_spec *spec,
             .spec = spec,
             .profile = profile,
             .pool = capacity_pool(capacity, profile->demand.partition, profile->fastest_first[i])};
-        types += place_on_empty(self, &request, &(struct placement){.gpus = self->trial_gpus});
+        struct placement trial = {.gpus = self->trial_gpus};
+        types += place_on_empty(self, &request, &trial) ||
+                 placer_span_types(&call, &request, NULL, &trial);
     }
     return types >= (self->owners.equal_parts ? profile->type_count : 1);
 }
@@ -145,6 +150,7 @@ const struct placer hived_placer = {
     .summary = "within the cells that the job's tenant owns, as on its private cluster",
     .options = cell_options,
     .state_bytes = sizeof(struct hived),
+    .places_shapes = true,
     .needs_trace = true,
     .create = create,
     .place = place,

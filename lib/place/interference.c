@@ -49,7 +49,7 @@ static struct move best_move(struct greedy_placer *self, struct partial_placemen
     struct move best = {0, !partial->workers_left};
     double most = -INFINITY;
     for (int i = 0; i < partial->count; i++) {
-        if (!best.server && !partial->candidates[i].room)
+        if (!partial_allows(partial, i, best.server))
             continue;
         partial_add_task(partial, i, best.server, 1);
         double here = gain(self, partial);
@@ -90,7 +90,7 @@ static bool place(void *state, const struct place_request *request, struct place
     int best = 0;
     double most = -INFINITY;
     for (int i = 0; i < partial.count; i++) {
-        double here = partial.candidates[i].room ? try_from(self, &partial, i, false) : NAN;
+        double here = partial_allows(&partial, i, false) ? try_from(self, &partial, i, false) : NAN;
         if (is_better(here, partial.candidates[i].room, most, partial.candidates[best].room)) {
             most = here;
             best = i;
@@ -111,6 +111,7 @@ const struct placer interference_placer = {
     .name = "interference",
     .summary = "where the sum of all jobs' speeds stays highest, told the true slowdowns",
     .state_bytes = sizeof(struct greedy_placer),
+    .places_shapes = true,
     .create = create,
     .place = place,
     .booked = interference_booked,

@@ -96,6 +96,7 @@ const struct placer learned_placer = {
     .summary = "by a network that has learned from observed speeds what interferes",
     .options = options,
     .state_bytes = sizeof(struct learned),
+    .places_shapes = true,
     .create = create,
     .place = place,
     .admit = admit,

@@ -29,7 +29,8 @@ struct node_walk node_walk(const struct place_request *request, enum node_order 
                            int32_t units)
 {
     const struct demand *demand = &request->profile->demand;
-    uint64_t bits = bits_from(demand->gpus ? idle_bit(units) : cpu_bit(demand->cpu_milli));
+    uint64_t bits = bits_from(demand->gpus ? idle_bit(units)
+                                           : cpu_bit(demand_part(demand, demand->cpu_milli, 0)));
     return (struct node_walk){request, order, units,
                               .bits = bits & mask_tree_union(&request->pool->by_room)};
 }

@@ -29,6 +29,7 @@ const struct placer pack_placer = {
     .summary = "the fewest nodes, and among those the fullest",
     .options = options,
     .state_bytes = sizeof(struct pack),
+    .places_shapes = true,
     .create = create,
     .place = place,
 };

@@ -1,6 +1,7 @@
 /* Packing, which is pack's rule and what the others fall back on. */
 #include "place/node_walk.h"
 #include "place/ranking.h"
+#include "place/shapes.h"
 
 enum { NOT_SHARED = 64 };
 
@@ -76,6 +77,8 @@ static bool place_gang(const struct place_request *request, struct placement *pl
 bool place_packed(const struct place_request *request, struct placement *placement)
 {
     const struct demand *demand = &request->profile->demand;
+    if (demand->nodes)
+        return placement_add_shape_nodes(placement, request);
     uint32_t gpu = wants_fraction(demand) ? fullest_shared_gpu(request) : NO_GPU;
     if (gpu != NO_GPU) {
         placement_add_share(placement, request, gpu);

@@ -39,19 +39,47 @@ static int32_t list_candidates(struct partial_placement *partial,
     return room;
 }
 
+static bool candidates_hold_shape(const struct partial_placement *partial)
+{
+    const struct demand *demand = partial->shaped;
+    int32_t small = 0, large = 0;
+    for (int i = 0; demand && i < partial->count; i++) {
+        small += partial->candidates[i].room >= demand->gpus / demand->nodes;
+        large += partial->candidates[i].room > demand->gpus / demand->nodes;
+    }
+    return !demand || (small >= demand->nodes && large >= demand->gpus % demand->nodes);
+}
+
 bool partial_open(struct partial_placement *partial, struct interference *interference,
                   const struct place_request *request)
 {
     const struct job_profile *profile =
         workload_same_profile(interference->workload, request->profile);
     partial->interference = interference;
+    partial->shaped = profile->demand.nodes ? &profile->demand : NULL;
     partial->count = 0;
     partial->workers_left = profile->demand.gpus;
     partial->servers_left = profile_param_servers(interference->workload, profile);
     return profile->demand.gpus && profile->demand.gpus <= MAX_WORKERS &&
-           request->pool->node_count > 1 &&
+           request->profile->demand.gpus == profile->demand.gpus && request->pool->node_count > 1 &&
            list_candidates(partial, request) >= profile->demand.gpus &&
+           candidates_hold_shape(partial) &&
            (partial->resident = resident_new(interference, profile, request->pool->type, partial));
+}
+
+/* A job with a shape fills one node after another, and keeps its parameter servers on those. */
+bool partial_allows(const struct partial_placement *partial, int candidate, bool server)
+{
+    const struct candidate_node *at = &partial->candidates[candidate];
+    const struct demand *demand = partial->shaped;
+    if (server)
+        return partial->servers_left && (!demand || at->workers);
+    if (!demand || !partial->workers_left)
+        return partial->workers_left && at->room;
+    int32_t node = 0, on_node = demand->gpus - partial->workers_left;
+    for (; on_node >= demand_node_gpus(demand, node); node++)
+        on_node -= demand_node_gpus(demand, node);
+    return at->workers == on_node && at->room >= demand_node_gpus(demand, node) - on_node;
 }
 
 void partial_add_task(struct partial_placement *partial, int candidate, bool server, int sign)

@@ -20,6 +20,7 @@ struct candidate_node {
 struct partial_placement {
     struct interference *interference;
     struct resident_job *resident; /* the job's tasks so far, as `interference` sees them */
+    const struct demand *shaped;   /* the job's demand if it has a shape, else NULL */
     struct candidate_node candidates[MAX_CANDIDATES];
     int count;            /* of candidates */
     int32_t workers_left; /* still to place */
@@ -30,6 +31,8 @@ struct partial_placement {
  * fullest that have room. Returns false, with nothing to close, if place_packed is to decide. */
 bool partial_open(struct partial_placement *partial, struct interference *interference,
                   const struct place_request *request);
+/* Whether the next worker, or with `server` the next parameter server, may go to a candidate. */
+bool partial_allows(const struct partial_placement *partial, int candidate, bool server);
 /* Adds (sign 1) or takes back (-1) a worker, or with `server` a parameter server. */
 void partial_add_task(struct partial_placement *partial, int candidate, bool server, int sign);
 /* Turns the tasks into `placement`, once all of them are placed. */

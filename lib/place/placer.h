@@ -40,7 +40,9 @@ struct placer {
     const char *name, *summary;
     const struct option_spec *options;
     size_t state_bytes; /* `self`, zeroed before create */
-    bool needs_trace;   /* create reads jobs that have not arrived; see placer_needs_trace */
+    /* `place` honours demand.nodes. Otherwise it is asked for one node of such a job at a time. */
+    bool places_shapes;
+    bool needs_trace; /* create reads jobs that have not arrived; see placer_needs_trace */
 
     /* Reads the options and sets up `self`. May be NULL. */
     bool (*create)(void *self, struct placer_setup *setup);

@@ -73,8 +73,10 @@ void placement_add(struct placement *placement, const struct place_request *requ
                    const struct pool_node *pool_node, int32_t units)
 {
     const struct capacity *capacity = request->capacity;
-    placement->node = pool_node->node;
-    placement->node_count++;
+    if (pool_node->gpu_group == NO_GROUP && request->profile->demand.nodes > 1)
+        placement->gpus[placement->node_count] = pool_node->node;
+    if (!placement->node_count++)
+        placement->node = pool_node->node;
     if (pool_node->gpu_group == NO_GROUP)
         return;
     uint32_t gpu = capacity->cluster->gpu_groups[pool_node->gpu_group].first_gpu;

@@ -2,8 +2,8 @@
 #ifndef PLACE_POOL_NODES_H
 #define PLACE_POOL_NODES_H
 
+#include "model/mig.h"
 #include "place/placer.h"
-#include "resource/mig.h"
 
 /* Whether the job asks for a part of one GPU. */
 static inline bool wants_fraction(const struct demand *demand)

@@ -78,7 +78,7 @@ static void destroy(void *self)
 static bool place(void *self, const struct place_request *request, struct placement *placement)
 {
     const struct skew *skew = self;
-    if (request->profile->demand.gpus <= 1)
+    if (request->profile->demand.gpus <= 1 || request->profile->demand.nodes)
         return place_packed(request, placement);
     if (skew->rules[request->profile->id].types & type_bit(request->pool->type))
         return place_unspread(request, placement);
@@ -104,6 +104,7 @@ const struct placer skew_placer = {
     .summary = "wait for a packed place only if the model needs it",
     .options = options,
     .state_bytes = sizeof(struct skew),
+    .places_shapes = true,
     .create = create,
     .place = place,
     .admit = admit,

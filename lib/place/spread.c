@@ -97,7 +97,7 @@ static bool place(void *self, const struct place_request *request, struct placem
 {
     const struct spread *spread = self;
     const struct demand *demand = &request->profile->demand;
-    if (spread->split && demand->gpus > 1)
+    if (spread->split && demand->gpus > 1 && !demand->nodes)
         return place_level(request, placement);
     const struct pool_node *pool_node = scoring_best(request, fullness, NULL, placement);
     if (!pool_node)

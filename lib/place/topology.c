@@ -2,6 +2,7 @@
  * on as few nodes as pack would use; else the fullest rack that holds it at all; else the racks
  * with the most idle GPUs, one after another. */
 #include "place/node_walk.h"
+#include "place/shapes.h"
 
 static bool create(void *self, struct placer_setup *setup)
 {
@@ -55,7 +56,8 @@ static int place_in_idlest_racks(const struct place_request *request, struct pla
              rack++) {
             struct place_request within = within_rack(request, rack);
             int32_t before = placement->count;
-            if (place_in_order(&within, placement, ROOMIEST_FIRST))
+            if (request->profile->demand.nodes ? placement_add_shape_nodes(placement, &within)
+                                               : place_in_order(&within, placement, ROOMIEST_FIRST))
                 return racks + 1;
             racks += placement->count > before;
             tried += placement->count == before;
@@ -87,6 +89,7 @@ static bool place(void *self, const struct place_request *request, struct placem
 const struct placer topology_placer = {
     .name = "topology",
     .summary = "one node, else one rack, else the fewest racks",
+    .places_shapes = true,
     .create = create,
     .place = place,
 };

@@ -84,6 +84,9 @@ uint32_t sched_first_group(const struct sched *sched, const struct job *job);
  * of what a staged job holds is in it. */
 int64_t sched_free_share(const struct sched *sched, uint32_t partition, int type);
 int64_t sched_share_within(const struct sched *sched, const struct job *job, uint32_t partition);
+/* What is free for a job on a type: sched_free_share, and for a job that may span types the idle
+ * GPUs of its span_with too. */
+int64_t sched_free_share_for(const struct sched *sched, const struct job *job, int type);
 /* Whether sched_assign would succeed. */
 bool sched_fits(struct sched *sched, const struct job *job, int type);
 /* Why sched_assign would fail. Of several reasons, it gives the first in this order. */

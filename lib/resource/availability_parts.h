@@ -9,18 +9,21 @@
 /* A job's units are its GPUs, or for a CPU job its nodes. */
 static inline int32_t units_of(const struct demand *demand)
 {
-    return demand->gpus ? demand->gpus : 1;
+    return demand->gpus ? demand->gpus : demand->nodes ? demand->nodes : 1;
 }
 
 /* The part of a job's CPUs or memory that goes with some of its units. */
 static inline int64_t units_part(const struct demand *demand, int64_t amount, int32_t units)
 {
-    return demand->gpus ? demand_part(demand, amount, units) : amount;
+    return demand_part(demand, amount, demand->gpus ? units : 0);
 }
 
 /* The type that the job is booked on. */
 static inline int query_type(const struct availability_query *query)
 {
+    for (type_set rest = query->types & query->profile->too_small; rest; rest &= rest - 1)
+        if (profile_types_needed(query->profile, lowest_bit(rest)) == query->types)
+            return lowest_bit(rest);
     return query->types ? lowest_bit(query->types) : NO_TYPE;
 }
 

@@ -127,8 +127,9 @@ static inline struct availability_query availability_query_of(const struct job_s
                                                               const struct job_profile *profile,
                                                               int type, usec from, usec length)
 {
-    return (struct availability_query){spec, profile,    type == NO_TYPE ? 0 : type_bit(type),
-                                       from, TIME_NEVER, .length = length};
+    return (struct availability_query){
+        spec, profile,    type == NO_TYPE ? 0 : profile_types_needed(profile, type),
+        from, TIME_NEVER, .length = length};
 }
 
 /* Fills `booking` with the earliest start and its nodes, and books nothing. False, with `booking`

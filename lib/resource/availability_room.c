@@ -1,7 +1,7 @@
 /* What one node or GPU group of an availability profile can hold, and when that changes. */
 #include "resource/availability_parts.h"
 
-#include "resource/mig.h"
+#include "model/mig.h"
 
 static bool takes_fraction(const struct availability_query *query)
 {

@@ -56,8 +56,12 @@ static void open_sweep(struct sweep *sweep, struct availability *profile,
     sweep->count = sweep->choices = 0;
     sweep->tree_count = 0;
     int type = query_type(query);
-    if (type != NO_TYPE && query->types == type_bit(type) &&
-        (query->packed || demand->packed_only & query->types)) {
+    if (demand->nodes) {
+        sweep->most_sites = demand->nodes;
+        sweep->least_part = sweep->needed / demand->nodes;
+        sweep->most_part = (sweep->needed + demand->nodes - 1) / demand->nodes;
+    } else if (type != NO_TYPE && query->types == type_bit(type) &&
+               (query->packed || demand->packed_only & query->types)) {
         sweep->most_sites = query->profile->fewest_nodes[type];
         int64_t rest =
             sweep->needed - (int64_t)(sweep->most_sites - 1) * profile->largest_group[type];
@@ -170,7 +174,7 @@ static bool sites_suffice(struct sweep *sweep)
     int64_t room = 0;
     for (size_t i = 0; i < sweep->count && i < (size_t)sweep->most_sites; i++)
         room += sites[i]->room;
-    return room >= sweep->needed;
+    return room >= sweep->needed && sweep->count >= (size_t)sweep->query->profile->demand.nodes;
 }
 
 static usec sweep_to_start(struct sweep *sweep, usec time)
@@ -238,6 +242,29 @@ static void take_packed(struct sweep *sweep, struct booking *booking)
     add_part(sweep, booking, fullest, left);
 }
 
+/* Takes a site for each node of the job's shape. Those with room for one more GPU come first. */
+static void take_shape(struct sweep *sweep, struct booking *booking)
+{
+    const struct demand *demand = booking->demand;
+    for (int32_t i = 0; i < demand->nodes; i++)
+        add_part(sweep, booking, sweep->profile->with_room[i],
+                 demand->gpus ? demand_node_gpus(demand, i) : 1);
+}
+
+/* The type that sets the speed of a job that spans types. */
+static int slowest_type(const struct sweep *sweep, const struct booking *booking)
+{
+    const struct job_profile *profile = sweep->query->profile;
+    const struct gpu_group *groups = sweep->profile->workload->cluster->gpu_groups;
+    type_set types = 0;
+    for (uint32_t i = 0; i < booking->part_count; i++)
+        types |= type_bit(groups[booking->parts[i].gpu_group].type);
+    for (type_set rest = types & profile->demand.types; rest; rest &= rest - 1)
+        if (!(types & ~(rest & -rest) & ~profile_span_with(profile, lowest_bit(rest))))
+            return lowest_bit(rest);
+    return booking->type;
+}
+
 /* How much of the site's room is not idle yet at the origin. */
 static int32_t room_to_come(const struct availability *profile,
                             const struct availability_site *site)
@@ -287,11 +314,15 @@ static bool find_by_node(struct availability *profile, const struct availability
     if (start == TIME_NEVER)
         return false;
     begin_booking(query, booking, start);
-    if (query->spare_idle && query->types && sweep.needed > 1 && sweep.most_sites == sweep.needed &&
-        sweep.least_part == 1)
+    if (booking->demand->nodes)
+        take_shape(&sweep, booking);
+    else if (query->spare_idle && query->types && sweep.needed > 1 &&
+             sweep.most_sites == sweep.needed && sweep.least_part == 1)
         take_sparing_idle(&sweep, booking);
     else
         take_packed(&sweep, booking);
+    if (query->types & (query->types - 1))
+        booking->type = (int8_t)slowest_type(&sweep, booking);
     return true;
 }
 

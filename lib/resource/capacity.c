@@ -17,9 +17,11 @@ bool placement_next_span(const struct capacity *capacity, const struct placement
                          struct group_span *span)
 {
     if (!placement->count) {
-        bool first = span->gpu_group != NO_GROUP;
-        *span = (struct group_span){NO_GROUP, placement->node, 0, 0};
-        return first;
+        int32_t next = span->gpu_group == NO_GROUP ? span->first + 1 : 0;
+        if (next && next >= placement->node_count)
+            return false;
+        *span = (struct group_span){NO_GROUP, placement_node(placement, next), next, 0};
+        return true;
     }
     int32_t first = span->first + span->count, end = first + 1;
     if (first == placement->count)
@@ -120,7 +122,8 @@ void capacity_drain_node(struct capacity *capacity, uint32_t node, int sign)
     for (uint32_t g = row->first_group; g < row->first_group + row->gpu_group_count; g++) {
         const struct gpu_group *gpu_group = &capacity->cluster->gpu_groups[g];
         for (uint32_t i = 0; i < (uint32_t)gpu_group->gpus; i++)
-            reindex_share(capacity, gpu_group->first_gpu + i);
+            if (capacity->used[gpu_group->first_gpu + i] % WHOLE_GPU)
+                reindex_share(capacity, gpu_group->first_gpu + i);
     }
     reindex(capacity, node);
 }
@@ -146,14 +149,22 @@ bool capacity_gpus_free(const struct capacity *capacity, const struct placement 
     return true;
 }
 
+/* The spans of a job that has several types on one node follow one another. */
 bool capacity_hosts_free(const struct capacity *capacity, const struct placement *placement,
                          const struct demand *demand)
 {
+    uint32_t node = NO_NAME;
+    int64_t cpu_milli = 0, memory_mb = 0;
     for (struct group_span at = {0}; placement_next_span(capacity, placement, &at);) {
-        const struct node_state *node = &capacity->nodes[at.node];
-        if (node->cpu_milli < demand_part(demand, demand->cpu_milli, at.count) ||
-            node->memory_mb < demand_part(demand, demand->memory_mb, at.count) ||
-            !node_in_partition(&capacity->cluster->nodes[at.node], demand->partition))
+        if (at.node != node) {
+            node = at.node;
+            cpu_milli = capacity->nodes[node].cpu_milli;
+            memory_mb = capacity->nodes[node].memory_mb;
+        }
+        cpu_milli -= demand_part(demand, demand->cpu_milli, at.count);
+        memory_mb -= demand_part(demand, demand->memory_mb, at.count);
+        if (cpu_milli < 0 || memory_mb < 0 ||
+            !node_in_partition(&capacity->cluster->nodes[node], demand->partition))
             return false;
     }
     return true;

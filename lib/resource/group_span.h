@@ -10,8 +10,8 @@ struct group_span {
     int32_t first, count; /* in placement.gpus */
 };
 
-/* Moves to the placement's next span, starting from a zeroed one. False after the last. A CPU job's
- * span has a node and no GPUs. */
+/* Moves to the placement's next span, starting from a zeroed one. False after the last. A CPU job
+ * has a span without GPUs for each of its nodes. */
 bool placement_next_span(const struct capacity *capacity, const struct placement *placement,
                          struct group_span *span);
 

@@ -37,6 +37,9 @@ struct quota_class {
 struct quota_usage {
     int64_t of[LIMITED_COUNT];
     int type; /* NO_TYPE for a job without GPUs */
+    /* For a job on several types, else NULL: its GPUs by type. An account of some types then counts
+     * those GPUs, with their part of the CPUs and memory. */
+    const int32_t *gpus_by_type;
 };
 
 struct quota_tree {

@@ -11,12 +11,27 @@ struct quota_usage quota_usage_of(const struct workload *workload,
                                  [LIMITED_CPUS] = (int64_t)((double)request->cpu_milli * part),
                                  [LIMITED_MEMORY] = (int64_t)((double)request->memory_mb * part),
                                  [LIMITED_JOBS] = 1},
-                                type};
+                                .type = type};
 }
 
 static bool counts_type(const struct quota_account *account, int type)
 {
     return !account->typed || (type != NO_TYPE && account->types & type_bit(type));
+}
+
+/* Narrows a usage to what an account counts of it. False if that is nothing. */
+static bool counted_part(const struct quota_account *account, struct quota_usage *usage)
+{
+    if (!account->typed || !usage->gpus_by_type)
+        return counts_type(account, usage->type);
+    int64_t share = 0;
+    for (type_set rest = account->types; rest; rest &= rest - 1)
+        share += (int64_t)usage->gpus_by_type[lowest_bit(rest)] * WHOLE_GPU;
+    double part = (double)share / (double)usage->of[LIMITED_GPUS];
+    usage->of[LIMITED_GPUS] = share;
+    usage->of[LIMITED_CPUS] = (int64_t)((double)usage->of[LIMITED_CPUS] * part);
+    usage->of[LIMITED_MEMORY] = (int64_t)((double)usage->of[LIMITED_MEMORY] * part);
+    return share > 0;
 }
 
 /* By how much the GPUs counted above an entity change when its own go from `used` to used + gpus.
@@ -45,9 +60,10 @@ const struct quota_account *quota_refusal(const struct quota_class *class, struc
         const struct quota_account *account = class->accounts[i];
         if (i == class->entity_count)
             usage.of[LIMITED_GPUS] = gpus;
-        if (!counts_type(account, usage.type))
+        struct quota_usage counted = usage;
+        if (!counted_part(account, &counted))
             continue;
-        if (estimate > account->wall_time || !has_room(account, usage, alone))
+        if (estimate > account->wall_time || !has_room(account, counted, alone))
             return account;
         if (account->withheld)
             usage.of[LIMITED_GPUS] =
@@ -62,14 +78,15 @@ void quota_charge(const struct quota_class *class, struct quota_usage usage, int
     int64_t gpus = sign * usage.of[LIMITED_GPUS];
     for (size_t i = 0; i < class->count; i++) {
         struct quota_account *account = class->accounts[i];
-        if (i == class->entity_count)
-            gpus = sign * usage.of[LIMITED_GPUS];
-        if (!counts_type(account, usage.type))
+        struct quota_usage counted = usage;
+        if (!counted_part(account, &counted))
             continue;
+        if (i >= class->entity_count)
+            gpus = sign * counted.of[LIMITED_GPUS];
         int64_t above = passed_up(account, account->used[LIMITED_GPUS], gpus);
         account->used[LIMITED_GPUS] += gpus;
         for (int resource = LIMITED_GPUS + 1; resource < LIMITED_COUNT; resource++)
-            account->used[resource] += sign * usage.of[resource];
+            account->used[resource] += sign * counted.of[resource];
         account->releases += sign < 0;
         gpus = above;
     }

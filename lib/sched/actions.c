@@ -2,6 +2,7 @@
 #include "sched/internal.h"
 
 #include "place/pool_nodes.h"
+#include "place/shapes.h"
 
 #include <string.h>
 
@@ -28,6 +29,12 @@ static void touch(struct sched *sched, struct job *job)
     sched->touched_end = &job->next_touched;
 }
 
+static void charge_quotas(const struct sched *sched, const struct job *job, int sign)
+{
+    int32_t gpus_by_type[MAX_TYPES];
+    quota_charge(job->quotas, alloc_usage(sched, job->staged, job, gpus_by_type), sign);
+}
+
 /* Books or gives back what the job needs of its staged allocation: the GPUs too if it is `alone`.
  */
 static void book(struct sched *sched, const struct job *job, bool alone, int sign)
@@ -36,13 +43,13 @@ static void book(struct sched *sched, const struct job *job, bool alone, int sig
     if (alloc->outside)
         return;
     if (job->quotas)
-        quota_charge(job->quotas, quota_usage_of(sched->seen, job->profile, alloc->type), sign);
+        charge_quotas(sched, job, sign);
     if (!sched->counts_suffice) {
         if (alone)
             alloc_book(sched, alloc, sign);
         if (alone && alloc->gpus && sched->seen->power.capped)
-            sched->power +=
-                sign * power_draw(&sched->seen->power, &job->profile->demand, alloc->type);
+            sched->power += sign * placement_draw(sched->capacity.cluster, sched->capacity.group_of,
+                                                  &alloc->placement);
         capacity_book_hosts(&sched->capacity, &alloc->placement, &job->profile->demand, sign);
     } else if (alone && alloc->gpus) {
         sched->idle[alloc->type] -= sign * alloc->gpus;
@@ -58,6 +65,8 @@ static void stage(struct sched *sched, struct job *job, struct gpu_alloc *alloc)
     alloc->holders[host != NULL] = job;
     alloc->spare_cycles = false;
     job->staged = alloc;
+    if (job->profile->span_with && alloc->gpus)
+        alloc->spanned = alloc_types(sched, alloc) & ~type_bit(alloc->type);
     book(sched, job, !host, 1);
     if (host)
         touch(sched, host);
@@ -120,6 +129,7 @@ bool sched_assign_at(struct sched *sched, struct job *job, int type,
 bool sched_assign_any(struct sched *sched, struct job *job, type_set types)
 {
     struct gpu_alloc *best = NULL;
+    sched->types_open = true;
     for (; types && (!best || sched->placer_compares_types); types &= types - 1) {
         struct gpu_alloc *alloc = offer(sched, job, lowest_bit(types));
         bool better =
@@ -128,6 +138,7 @@ bool sched_assign_any(struct sched *sched, struct job *job, type_set types)
         alloc_drop(sched, better ? best : alloc);
         best = better ? alloc : best;
     }
+    sched->types_open = false;
     if (best)
         stage(sched, job, best);
     return best;
@@ -181,8 +192,9 @@ bool sched_assign_beside(struct sched *sched, struct job *job, struct job *host)
 {
     struct gpu_alloc *alloc = host->staged;
     if (!alloc || !alloc->gpus || alloc->outside || alloc->holders[1] ||
-        !can_pair(sched, job, host, alloc) || !may_join(sched, job, alloc) ||
-        !within_limits(sched, job, alloc->type) ||
+        !can_pair(sched, job, host, alloc) || !may_join(sched, job, alloc) || alloc->spanned ||
+        !placement_has_shape(&alloc->placement, &sched->capacity, &job->profile->demand) ||
+        !alloc_within_limits(sched, alloc, job) ||
         (alloc != job->alloc && !alloc_allows(sched, alloc, job)) ||
         (alloc != job->alloc && sched->capacity.drains &&
          capacity_is_draining(&sched->capacity, &alloc->placement)) ||

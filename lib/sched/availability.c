@@ -240,7 +240,10 @@ bool alloc_place_restricted(struct sched *sched, struct gpu_alloc *alloc, const 
     if (is_within(&restriction, &alloc->placement))
         return true;
     sched->refused_by_reservation = restriction.end != TIME_NONE;
-    if (withhold_pool(&restriction, alloc->type) < demand_units(&job->profile->demand))
+    int64_t left = withhold_pool(&restriction, alloc->type);
+    for (type_set rest = profile_span_with(job->profile, alloc->type); rest; rest &= rest - 1)
+        left += withhold_pool(&restriction, lowest_bit(rest));
+    if (left < demand_units(&job->profile->demand))
         return false;
     hide(&restriction, 1);
     bool placed = alloc_place(sched, alloc, job);

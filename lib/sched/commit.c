@@ -41,7 +41,8 @@ static void keep_same_gpus(struct sched *sched, struct job *job)
 {
     struct gpu_alloc *old = job->alloc, *new = job->staged;
     if (!old || !new || old == new || !old->placed || !new->placed || !old->gpus ||
-        old->gpus != new->gpus || old->placement.share != new->placement.share ||
+        old->gpus != new->gpus || old->type != new->type ||
+        old->placement.share != new->placement.share ||
         memcmp(old->placement.gpus, new->placement.gpus, (size_t)old->gpus * sizeof(uint32_t)) != 0)
         return;
     job->alloc = new;

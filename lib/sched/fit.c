@@ -3,11 +3,21 @@
 
 #include "place/pool_nodes.h"
 
+/* With `alone`, as if no other job ran. */
+static const struct quota_account *
+refusal_on(const struct sched *sched, const struct quota_class *quotas, const struct job_spec *spec,
+           const struct job_profile *profile, int type, bool alone)
+{
+    return profile_span_with(profile, type)
+               ? spanning_refusal(sched, quotas, spec, profile, type, alone)
+               : quota_refusal(quotas, quota_usage_of(sched->seen, profile, type), spec->estimate,
+                               alone);
+}
+
 const struct quota_account *sched_refusing_account(const struct sched *sched, const struct job *job,
                                                    int type)
 {
-    return job->quotas ? quota_refusal(job->quotas, quota_usage_of(sched->seen, job->profile, type),
-                                       job->spec->estimate, false)
+    return job->quotas ? refusal_on(sched, job->quotas, job->spec, job->profile, type, false)
                        : NULL;
 }
 
@@ -15,13 +25,11 @@ const struct quota_account *sched_refusing_account(const struct sched *sched, co
 static bool limits_allow(const struct sched *sched, const struct quota_class *quotas,
                          const struct job_spec *spec, const struct job_profile *profile, bool alone)
 {
-    struct quota_usage usage = quota_usage_of(sched->seen, profile, NO_TYPE);
     type_set rest = profile->demand.types;
-    do {
-        usage.type = rest ? lowest_bit(rest) : NO_TYPE;
-        if (!quota_refusal(quotas, usage, spec->estimate, alone))
+    do
+        if (!refusal_on(sched, quotas, spec, profile, rest ? lowest_bit(rest) : NO_TYPE, alone))
             return true;
-    } while ((rest &= rest - 1));
+    while ((rest &= rest - 1));
     return false;
 }
 
@@ -45,30 +53,33 @@ static bool within_power(const struct sched *sched, const struct demand *demand,
 {
     const struct power *power = &sched->seen->power;
     return !power->capped || type == NO_TYPE ||
-           sched->power + power_draw(power, demand, type) <= power->budget;
+           sched->power + power_least_draw(power, demand, type) <= power->budget;
 }
 
 /* Enough is free on the type, nodes aside. */
-static bool counts_fit(const struct sched *sched, const struct demand *demand, int type)
+static bool counts_fit(const struct sched *sched, const struct job *job, int type)
 {
+    const struct demand *demand = &job->profile->demand;
     if (type == NO_TYPE || !(demand->types & type_bit(type)))
         return type == NO_TYPE && !demand->gpus;
     if (sched->counts_suffice)
         return sched->idle[type] >= demand->gpus;
     const struct pool *pool = capacity_pool(&sched->capacity, demand->partition, type);
-    return (wants_fraction(demand) ? pool->free_share > 0 : pool->idle >= demand->gpus) &&
-           within_power(sched, demand, type);
+    bool enough = wants_fraction(demand) ? pool->free_share > 0 : pool->idle >= demand->gpus;
+    if (!enough && demand->span_types && pool->idle)
+        enough = sched_free_share_for(sched, job, type) >= demand_share(demand);
+    return enough && within_power(sched, demand, type);
 }
 
 bool can_go_back(const struct sched *sched, const struct job *job)
 {
     const struct gpu_alloc *alloc = job->alloc;
     if (!alloc || alloc->holders[0] || (alloc->gpus && alloc->gpus != job->profile->demand.gpus) ||
-        !within_limits(sched, job, alloc->type))
+        (job->quotas && !alloc_within_limits(sched, alloc, job)))
         return false;
     if (sched->counts_suffice || alloc->outside)
-        return alloc->outside || counts_fit(sched, &job->profile->demand, alloc->type);
-    return within_power(sched, &job->profile->demand, alloc->type) &&
+        return alloc->outside || counts_fit(sched, job, alloc->type);
+    return alloc_within_power(sched, alloc) &&
            capacity_gpus_free(&sched->capacity, &alloc->placement) &&
            capacity_hosts_free(&sched->capacity, &alloc->placement, &job->profile->demand) &&
            (!sched->placer->allows ||
@@ -84,7 +95,7 @@ static bool is_bound_elsewhere(const struct sched *sched, const struct job *job,
 struct gpu_alloc *offer(struct sched *sched, const struct job *job, int type)
 {
     /* Pools show no room on a draining node, where a job may still stay. */
-    bool counted = counts_fit(sched, &job->profile->demand, type);
+    bool counted = counts_fit(sched, job, type);
     if ((!counted && !sched->capacity.drains) || is_bound_elsewhere(sched, job, type) ||
         !within_limits(sched, job, type))
         return NULL;
@@ -103,8 +114,8 @@ struct gpu_alloc *offer(struct sched *sched, const struct job *job, int type)
 bool sched_fits(struct sched *sched, const struct job *job, int type)
 {
     if (sched->counts_suffice)
-        return counts_fit(sched, &job->profile->demand, type) &&
-               !is_bound_elsewhere(sched, job, type) && within_limits(sched, job, type);
+        return counts_fit(sched, job, type) && !is_bound_elsewhere(sched, job, type) &&
+               within_limits(sched, job, type);
     struct gpu_alloc *alloc = offer(sched, job, type);
     alloc_drop(sched, alloc);
     return alloc;
@@ -138,13 +149,14 @@ enum wait_reason sched_test(struct sched *sched, const struct job *job, int type
 {
     const struct demand *demand = &job->profile->demand;
     sched->refused_by_reservation = false;
+    sched->refused_by_power = false;
     if (sched_fits(sched, job, type))
         return WAIT_NONE;
     if (type == NO_TYPE ? demand->gpus != 0 : !(demand->types & type_bit(type)))
         return WAIT_RESOURCES;
     if (!within_limits(sched, job, type))
         return WAIT_LIMIT;
-    if (!within_power(sched, demand, type))
+    if (sched->refused_by_power || !within_power(sched, demand, type))
         return WAIT_POWER;
     if (sched->refused_by_reservation || sched_awaits_reservation(sched, job))
         return WAIT_RESERVATION;
@@ -175,7 +187,7 @@ bool sched_room_at(struct sched *sched, const struct job *job, int type, struct 
         if (type != NO_TYPE)
             room->of[RESOURCE_GPUS] = (int64_t)sched->idle[type] * WHOLE_GPU /
                                       capacity_pool(&sched->capacity, NO_NAME, type)->node_count;
-        return counts_fit(sched, &job->profile->demand, type) && within_limits(sched, job, type);
+        return counts_fit(sched, job, type) && within_limits(sched, job, type);
     }
     struct gpu_alloc *alloc = offer(sched, job, type);
     if (alloc)

@@ -2,11 +2,13 @@
 #include "sched/internal.h"
 
 #include "place/pool_nodes.h"
+#include "place/shapes.h"
 
 struct gpu_alloc *alloc_new(struct sched *sched, const struct job *job, int type)
 {
     int32_t gpus = type == NO_TYPE ? 0 : job->profile->demand.gpus;
-    int size_class = gpus > 1 ? highest_bit((uint64_t)gpus - 1) + 1 : 0;
+    int32_t entries = gpus ? gpus : job->profile->demand.nodes;
+    int size_class = entries > 1 ? highest_bit((uint64_t)entries - 1) + 1 : 0;
     struct gpu_alloc *alloc = sched->free_allocs[size_class];
     if (alloc)
         sched->free_allocs[size_class] = alloc->next_free;
@@ -19,6 +21,7 @@ struct gpu_alloc *alloc_new(struct sched *sched, const struct job *job, int type
     alloc->placement = (struct placement){.gpus = (uint32_t *)(alloc + 1)};
     alloc->type = type;
     alloc->gpus = gpus;
+    alloc->spanned = 0;
     alloc->placed_for = NULL;
     alloc->wanted_group = sched->wanted_group;
     alloc->placed = alloc->outside = alloc->spare_cycles = false;
@@ -36,6 +39,23 @@ void alloc_drop(struct sched *sched, struct gpu_alloc *alloc)
     sched->free_allocs[alloc->size_class] = alloc;
 }
 
+bool alloc_within_power(const struct sched *sched, const struct gpu_alloc *alloc)
+{
+    const struct capacity *capacity = &sched->capacity;
+    const struct power *power = &sched->seen->power;
+    return !power->capped || sched->power + placement_draw(capacity->cluster, capacity->group_of,
+                                                           &alloc->placement) <=
+                                 power->budget;
+}
+
+bool alloc_within_limits(const struct sched *sched, const struct gpu_alloc *alloc,
+                         const struct job *job)
+{
+    int32_t gpus_by_type[MAX_TYPES];
+    return !job->quotas || !quota_refusal(job->quotas, alloc_usage(sched, alloc, job, gpus_by_type),
+                                          job->spec->estimate, false);
+}
+
 static bool would_stall(const struct gpu_alloc *alloc, const struct job *job)
 {
     return alloc->gpus && job->profile->demand.packed_only & type_bit(alloc->type) &&
@@ -46,18 +66,23 @@ static bool place_pinned(struct sched *sched, struct gpu_alloc *alloc, const str
                          const struct pinned_placement *pinned)
 {
     if (pinned->type != alloc->type || pinned->placement.count != alloc->gpus ||
+        !placement_has_shape(&pinned->placement, &sched->capacity, &job->profile->demand) ||
+        (!alloc->gpus && !job->profile->demand.nodes && pinned->placement.node_count > 1) ||
         !capacity_gpus_free(&sched->capacity, &pinned->placement) ||
         !capacity_hosts_free(&sched->capacity, &pinned->placement, &job->profile->demand) ||
         (sched->placer->allows &&
          !sched->placer->allows(sched->placer_state, job->spec, &pinned->placement)))
         return false;
     uint32_t *gpus = alloc->placement.gpus;
-    for (int32_t i = 0; i < alloc->gpus; i++)
+    for (int32_t i = 0; i < placement_entries(&pinned->placement); i++)
         gpus[i] = pinned->placement.gpus[i];
     alloc->placement = pinned->placement;
     alloc->placement.gpus = gpus;
-    alloc->placed = true;
-    return true;
+    alloc->placed = alloc_within_power(sched, alloc) &&
+                    (!job->profile->demand.span_types || alloc_within_limits(sched, alloc, job));
+    if (!alloc->placed)
+        placement_clear(&alloc->placement);
+    return alloc->placed;
 }
 
 static bool place_on_wanted_gpus(struct sched *sched, struct gpu_alloc *alloc,
@@ -69,7 +94,7 @@ static bool place_on_wanted_gpus(struct sched *sched, struct gpu_alloc *alloc,
 }
 
 static bool place_on_wanted_group(struct sched *sched, struct gpu_alloc *alloc,
-                                  const struct place_request *request)
+                                  const struct job *job, const struct place_request *request)
 {
     const struct capacity *capacity = &sched->capacity;
     const struct node_state *node =
@@ -78,12 +103,57 @@ static bool place_on_wanted_group(struct sched *sched, struct gpu_alloc *alloc,
         if (at->pool == request->pool && at->pool_node->gpu_group == alloc->wanted_group &&
             node_room(request, at->pool_node) >= alloc->gpus) {
             placement_add(&alloc->placement, request, at->pool_node, alloc->gpus);
-            if (!sched->placer->allows ||
-                sched->placer->allows(sched->placer_state, request->spec, &alloc->placement))
+            if (alloc_within_power(sched, alloc) && alloc_within_limits(sched, alloc, job) &&
+                (!sched->placer->allows ||
+                 sched->placer->allows(sched->placer_state, request->spec, &alloc->placement)))
                 return alloc->placed = true;
         }
     placement_clear(&alloc->placement);
     return false;
+}
+
+static bool ask_placer(struct sched *sched, struct gpu_alloc *alloc, const struct job *job,
+                       const struct place_request *request)
+{
+    struct placer_call call = {sched->placer, sched->placer_state, &sched->capacity};
+    return profile_span_with(job->profile, alloc->type)
+               ? place_spanning(sched, job, &call, request, &alloc->placement)
+               : placer_place(&call, request, &alloc->placement);
+}
+
+/* Hides (sign 1) or shows again (-1) the nodes on whose GPUs the job would draw too much. */
+static void hide_hungry_nodes(struct sched *sched, const struct job *job, int type, int sign)
+{
+    struct capacity *capacity = &sched->capacity;
+    const struct demand *demand = &job->profile->demand;
+    int64_t left = sched->seen->power.budget - sched->power;
+    for (type_set rest = type_bit(type) | profile_span_with(job->profile, type); rest;
+         rest &= rest - 1) {
+        const struct pool *pool = capacity_pool(capacity, demand->partition, lowest_bit(rest));
+        for (const struct pool_node *at = pool->pool_nodes;
+             at < pool->pool_nodes + pool->node_count; at++) {
+            const struct gpu_group *group = &capacity->cluster->gpu_groups[at->gpu_group];
+            if (capacity->gpu_groups[at->gpu_group].free_share &&
+                demand_draw(demand, group_draw(group), group->mig) > left)
+                capacity_drain_node(capacity, at->node, sign);
+        }
+    }
+}
+
+/* The placer's own choice stands if the cap allows it. Otherwise it chooses among frugal nodes. */
+static bool place_within_power(struct sched *sched, struct gpu_alloc *alloc, const struct job *job,
+                               const struct place_request *request)
+{
+    if (!ask_placer(sched, alloc, job, request))
+        return false;
+    if (alloc_within_power(sched, alloc))
+        return true;
+    sched->refused_by_power = true;
+    placement_clear(&alloc->placement);
+    hide_hungry_nodes(sched, job, alloc->type, 1);
+    bool placed = ask_placer(sched, alloc, job, request);
+    hide_hungry_nodes(sched, job, alloc->type, -1);
+    return placed;
 }
 
 bool alloc_place(struct sched *sched, struct gpu_alloc *alloc, const struct job *job)
@@ -95,8 +165,7 @@ bool alloc_place(struct sched *sched, struct gpu_alloc *alloc, const struct job 
                                     job->profile,
                                     capacity_pool(&sched->capacity, demand->partition, alloc->type),
                                     sched->ranker};
-    const struct placement empty = {.gpus = alloc->placement.gpus};
-    alloc->placement = empty;
+    placement_clear(&alloc->placement);
     alloc->placed_for = job->spec;
     const struct pinned_placement *pinned = pinned_placement_of(sched, job);
     if (sched->wanted_gpus)
@@ -105,20 +174,10 @@ bool alloc_place(struct sched *sched, struct gpu_alloc *alloc, const struct job 
         return true;
     if (pinned && pinned->only && !sched->counts_suffice)
         return false;
-    if (alloc->wanted_group != NO_GROUP && place_on_wanted_group(sched, alloc, &request))
+    if (alloc->wanted_group != NO_GROUP && demand->nodes <= 1 &&
+        place_on_wanted_group(sched, alloc, job, &request))
         return true;
-    if (!sched->placer->place(sched->placer_state, &request, &alloc->placement))
-        return false;
-    /* A job that cannot run spread is packed, whatever the placer would like. */
-    if (would_stall(alloc, job)) {
-        alloc->placement = empty;
-        if (!place_packed(&request, &alloc->placement) || would_stall(alloc, job) ||
-            (sched->placer->allows &&
-             !sched->placer->allows(sched->placer_state, job->spec, &alloc->placement)))
-            return false;
-    }
-    alloc->placed = true;
-    return true;
+    return alloc->placed = place_within_power(sched, alloc, job, &request);
 }
 
 bool alloc_settle(struct sched *sched, struct gpu_alloc *alloc)

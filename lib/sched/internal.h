@@ -3,6 +3,7 @@
 #ifndef SCHED_INTERNAL_H
 #define SCHED_INTERNAL_H
 
+#include "place/placer_call.h"
 #include "policy/actions.h"
 #include "resource/availability_profile.h"
 #include "sched/sched.h"
@@ -15,6 +16,7 @@ struct gpu_alloc {
     struct placement placement;
     int type;
     int32_t gpus;
+    type_set spanned;                  /* once it is staged: the types of its GPUs besides `type` */
     struct job *holders[2];            /* as staged; holders[0] is NULL when it is given up */
     const struct job_spec *placed_for; /* in whose name the placer books it */
     int users;                         /* jobs that run on it, as applied */
@@ -55,8 +57,10 @@ struct sched {
      * nothing is chosen or booked, and every placement names the GPU group's first GPUs. */
     bool counts_only;
     int32_t idle[MAX_TYPES], down[MAX_TYPES];
-    int64_t power;                       /* as staged, if it is capped */
-    uint32_t wanted_group;               /* during sched_assign_near, else NO_GROUP */
+    int64_t power;         /* as staged, if it is capped */
+    uint32_t wanted_group; /* during sched_assign_near, else NO_GROUP */
+    bool types_open;       /* set while a job is offered one type after another, not a given one */
+    bool refused_by_power; /* set when a placement drew more than the cap leaves */
     const struct placement *wanted_gpus; /* during sched_assign_at, else NULL */
 
     struct availability availability; /* zeroed until a policy asks for it */
@@ -97,6 +101,29 @@ bool alloc_place(struct sched *sched, struct gpu_alloc *alloc, const struct job 
 /* The same and its booking, when counts suffice. */
 bool alloc_settle(struct sched *sched, struct gpu_alloc *alloc);
 void alloc_book(struct sched *sched, struct gpu_alloc *alloc, int sign);
+
+/* Whether the power cap leaves enough for a placed allocation. */
+bool alloc_within_power(const struct sched *sched, const struct gpu_alloc *alloc);
+/* Whether a job's limits allow it on an allocation, whose GPUs may be of several types. */
+bool alloc_within_limits(const struct sched *sched, const struct gpu_alloc *alloc,
+                         const struct job *job);
+
+/* span_types.c */
+/* The types of a placed allocation's GPUs. */
+type_set alloc_types(const struct sched *sched, const struct gpu_alloc *alloc);
+/* What a job holds on an allocation. The result may point to `gpus_by_type`, of MAX_TYPES. */
+struct quota_usage alloc_usage(const struct sched *sched, const struct gpu_alloc *alloc,
+                               const struct job *job, int32_t *gpus_by_type);
+/* As quota_refusal, for a job that may take GPUs of `type` and of its span_with. */
+const struct quota_account *spanning_refusal(const struct sched *sched,
+                                             const struct quota_class *quotas,
+                                             const struct job_spec *spec,
+                                             const struct job_profile *profile, int type,
+                                             bool alone);
+/* Places such a job on the request's type alone, or else on several, within its limits. */
+bool place_spanning(const struct sched *sched, const struct job *job,
+                    const struct placer_call *call, const struct place_request *request,
+                    struct placement *placement);
 
 /* fit.c */
 /* The allocation that the job would get on the type, or NULL. Stage it or drop it. */

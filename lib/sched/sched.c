@@ -31,11 +31,13 @@ static bool needs_nodes(const struct sched *sched, const struct job_profile *pro
     bool many_nodes = cluster->gpu_group_count > (size_t)cluster->type_count;
     if (profile->reject_reason != REJECT_NONE)
         return false;
-    for (int i = 0; many_nodes && profile->scaling && i < profile->scaling->size_count; i++)
-        if (profile->scaling->sizes[i].demand.packed_only)
+    for (int i = 0; profile->scaling && i < profile->scaling->size_count; i++)
+        if ((many_nodes && profile->scaling->sizes[i].demand.packed_only) ||
+            profile->scaling->sizes[i].demand.nodes || profile->scaling->sizes[i].demand.span_types)
             return true;
     return demand->cpu_milli || demand->memory_mb || demand->partition != NO_NAME ||
-           wants_fraction(demand) || (many_nodes && demand->packed_only) ||
+           demand->nodes || demand->span_types || wants_fraction(demand) ||
+           (many_nodes && demand->packed_only) ||
            (sched->placer->may_refuse && sched->placer->may_refuse(sched->placer_state, profile));
 }
 
@@ -443,7 +445,12 @@ double sched_job_speed(const struct sched *sched, const struct job *job, double 
 
 usec sched_wall_time(const struct job *job)
 {
-    return job->quotas ? quota_wall_time(job->quotas, job->type) : TIME_NEVER;
+    if (!job->quotas)
+        return TIME_NEVER;
+    usec time = quota_wall_time(job->quotas, job->type);
+    for (type_set rest = job->alloc ? job->alloc->spanned : 0; rest; rest &= rest - 1)
+        time = usec_min(time, quota_wall_time(job->quotas, lowest_bit(rest)));
+    return time;
 }
 
 bool sched_is_preempted(const struct job *job)

@@ -208,7 +208,10 @@ static bool is_on_node(const struct scheduler_set *set, struct job *job, uint32_
     for (int32_t i = 0; i < placement->count; i++)
         if (sched_group_of(set->execution->sched, placement->gpus[i])->node == node)
             return true;
-    return !placement->count && placement->node == node;
+    for (int32_t i = 0; !placement->count && i < placement->node_count; i++)
+        if (placement_node(placement, i) == node)
+            return true;
+    return false;
 }
 
 static bool empty_node(struct scheduler_set *set, struct sched *sched, uint32_t node)

@@ -56,12 +56,12 @@ struct shared_alloc *shared_state_take(struct shared_state *shared,
     if (!shared_alloc)
         return NULL;
     uint32_t *gpus = shared_alloc->placement.gpus;
-    if (shared_alloc->room < (size_t)placement->count)
-        gpus =
-            arena_array(shared->arena, uint32_t, shared_alloc->room = 2 * (size_t)placement->count);
+    size_t entries = (size_t)placement_entries(placement);
+    if (shared_alloc->room < entries)
+        gpus = arena_array(shared->arena, uint32_t, shared_alloc->room = 2 * entries);
     if (shared->arena->failed)
         return NULL;
-    for (int32_t i = 0; i < placement->count; i++)
+    for (size_t i = 0; i < entries; i++)
         gpus[i] = placement->gpus[i];
     shared_alloc->placement = *placement;
     shared_alloc->placement.gpus = gpus;

@@ -10,9 +10,11 @@ void timeline_write_interval(struct writer *out, const char *policy, const struc
     const struct cluster *cluster = workload->cluster;
     const struct placement *placement = sched_placement(job);
     int32_t gpus = placement ? placement->count : 0;
-    /* A CPU job, one outside the cluster and a parameter server get a row that names no GPU. */
-    int32_t rows =
-        gpus ? gpus + (param_servers ? profile_param_servers(workload, job->profile) : 0) : 1;
+    /* Each node of a CPU job, a job outside the cluster and a parameter server get a row that names
+     * no GPU. */
+    int32_t rows = gpus ? gpus + (param_servers ? profile_param_servers(workload, job->profile) : 0)
+                   : placement ? placement->node_count
+                               : 1;
     for (int32_t i = 0; i < rows; i++) {
         write_text(out, policy);
         write_text(out, job_id(job->spec));
@@ -27,7 +29,7 @@ void timeline_write_interval(struct writer *out, const char *policy, const struc
         } else {
             uint32_t node =
                 gpus ? param_server_node(cluster, sched_groups_by_gpu(sched), placement, i - gpus)
-                : placement ? placement->node
+                : placement ? placement_node(placement, i)
                             : NO_NAME;
             write_text(out, node == NO_NAME ? "" : cluster->nodes[node].name);
             write_cells(out, ",,0", 3);

@@ -3,7 +3,7 @@
 #include "../support/scenario.h"
 
 #include "base/random.h"
-#include "resource/mig.h"
+#include "model/mig.h"
 
 #include <stdio.h>
 

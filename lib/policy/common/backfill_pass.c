@@ -122,12 +122,13 @@ static double most_work_on(struct backfill_pass *pass, const struct job *job, in
 {
     const struct demand *demand = &job->profile->demand;
     /* A MIG slice may be a little smaller than the fraction that it serves. */
-    if (type != NO_TYPE && sched_free_share(pass->sched, demand->partition, type) <
+    if (type != NO_TYPE && sched_free_share_for(pass->sched, job, type) <
                                (demand->share < WHOLE_GPU ? 1 : demand_share(demand)))
         return -1;
     if (!pass->reservations)
         return INFINITY;
     struct availability_query query = query_for(pass, job, type, 0);
+    query.types |= profile_span_with(job->profile, type);
     usec window = availability_free_until(pass->profile, &query) - query.from;
     if (window >= MAX_SPAN)
         return INFINITY;

@@ -166,7 +166,7 @@ bool pending_has_room(void *sched, const struct pending_entry *first, type_set t
     /* A MIG slice may be a little smaller than the fraction that it serves. */
     int64_t least = demand->share < WHOLE_GPU ? 1 : demand_share(demand);
     for (; types; types &= types - 1)
-        if (sched_free_share(sched, demand->partition, lowest_bit(types)) >= least)
+        if (sched_free_share_for(sched, first->job, lowest_bit(types)) >= least)
             return true;
     return !demand->gpus;
 }

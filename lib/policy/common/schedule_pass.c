@@ -42,15 +42,23 @@ static void unstack(struct queue *queue, struct queue_entry *stack, bool try_bac
     }
 }
 
+/* A job that spans types may need room on the others too, once its own type has no victim left. */
+static struct queue_entry *next_victim(struct queue *queue, struct job *job, int type)
+{
+    struct queue_entry *victim = victim_for(queue, job, type);
+    for (type_set rest = profile_span_with(job->profile, type); !victim && rest; rest &= rest - 1)
+        victim = victim_for(queue, job, lowest_bit(rest));
+    return victim;
+}
+
 /* Assigns the job by releasing running ones behind it, from the worst, or changes nothing. */
 static bool make_room(struct queue *queue, struct job *job, int type)
 {
     struct sched *sched = queue->sched;
-    int64_t room =
-        type == NO_TYPE ? 0 : sched_free_share(sched, job->profile->demand.partition, type);
+    int64_t room = type == NO_TYPE ? 0 : sched_free_share_for(sched, job, type);
     struct queue_entry *stack = NULL, *released = NULL;
     bool assigned = false;
-    for (struct queue_entry *entry; !assigned && (entry = victim_for(queue, job, type));) {
+    for (struct queue_entry *entry; !assigned && (entry = next_victim(queue, job, type));) {
         victims_remove(&queue->victims, &entry->victim);
         entry->stacked = stack;
         stack = entry;
@@ -122,7 +130,8 @@ static bool has_a_chance(void *context, const struct pending_entry *first, type_
     const struct queue *queue = context;
     if (pending_has_room(queue->sched, first, types, least_work))
         return true;
-    for (; queue->rules.preempt && types; types &= types - 1)
+    for (types |= first->job->profile->demand.span_types; queue->rules.preempt && types;
+         types &= types - 1)
         if (victims_worst_behind(&queue->victims, first, lowest_bit(types)))
             return true;
     return false;

@@ -1,4 +1,4 @@
-#include "resource/mig.h"
+#include "model/mig.h"
 
 #include "model/jobs.h"
 

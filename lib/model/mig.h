@@ -1,6 +1,6 @@
 /* Multi-instance GPU slices of an A100 or H100: seven compute slices over eight memory slots. */
-#ifndef RESOURCE_MIG_H
-#define RESOURCE_MIG_H
+#ifndef MODEL_MIG_H
+#define MODEL_MIG_H
 
 #include <stdint.h>
 

@@ -1,0 +1,28 @@
+/* How the scheduler asks a placer. The rules that hold under every placer are applied here: a job's
+ * shape, packing a job that cannot run spread, and spanning GPU types. */
+#ifndef PLACE_PLACER_CALL_H
+#define PLACE_PLACER_CALL_H
+
+#include "place/placer.h"
+
+struct placer_call {
+    const struct placer *placer;
+    void *state;               /* the placer's `self` */
+    struct capacity *capacity; /* that of the requests; changed during a call, and then restored */
+};
+
+/* Fills the empty placement from the request's pool, or returns false. It takes nothing. */
+bool placer_place(const struct placer_call *call, const struct place_request *request,
+                  struct placement *placement);
+
+/* Fills the placement with as many GPUs as possible of the pool's type, at least one, and the rest
+ * from profile->span_with. `most_gpus` limits what it takes of each type, and may be NULL. */
+bool placer_span_types(const struct placer_call *call, const struct place_request *request,
+                       const int32_t *most_gpus, struct placement *placement);
+
+/* Whether any one of the types that the job may span has room for all of it, even if only spread.
+ * It overwrites `scratch`, which has room for the job's GPUs. */
+bool placer_one_type_holds(const struct placer_call *call, const struct place_request *request,
+                           const int32_t *most_gpus, struct placement *scratch);
+
+#endif
