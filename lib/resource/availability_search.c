@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { ENOUGH_CHOICES = 32 }; /* sites that hold the whole job, among which the fullest is taken */
+enum { ENOUGH_CHOICES = 8  }; /* sites that hold the whole job, among which the fullest is taken */
 
 struct sweep {
     struct availability *profile;

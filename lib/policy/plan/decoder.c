@@ -4,6 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool task_is_allowed(const struct plan *plan, uint32_t job, int type)
+{
+    return !plan->quotas || !plan->quotas[job] ||
+           !quota_refusal(plan->quotas[job],
+                          quota_usage_of(plan->trace, task_profile(plan, job), type),
+                          plan->jobs->specs[job].estimate, true);
+}
+
 static usec length_at(const struct plan *plan, uint32_t job, int type, const double *speeds)
 {
     double speed = type == NO_TYPE || task_profile(plan, job)->required_rate > 0 ? 1 : speeds[type];
@@ -69,12 +77,16 @@ struct plan_slot plan_gap(struct plan *plan, uint32_t job, int type, uint32_t gp
     struct plan_slot packed = {ready, ready + task_length(plan, job, type), (int8_t)type, false,
                                gpu_group};
     struct plan_slot spread = packed;
+    if (!task_is_allowed(plan, job, type))
+        return (struct plan_slot){TIME_NEVER, TIME_NEVER, (int8_t)type, false, gpu_group};
     if (plan->profile.by_node)
         spread.end = ready + task_spread_length(plan, job, type);
     packed.packed = spread.end > packed.end;
     find_nodes(plan, job, &packed, &plan->gap);
+    plan->gap_job = gpu_group == NO_NAME && packed.start < TIME_NEVER ? job : NO_NAME;
     if (!packed.packed || packed.end <= spread.end)
         return packed;
+    plan->gap_job = NO_NAME;
     find_nodes(plan, job, &spread, &plan->gap);
     return spread.end < packed.end ? spread : packed;
 }
@@ -86,8 +98,12 @@ void plan_book(struct plan *plan, uint32_t job, int sign)
     struct booking counted = {slot->start, slot->end, demand, .share = demand->share,
                               .type = slot->type};
     struct booking *booking = plan->profile.by_node ? &plan->trial.bookings[job] : &counted;
-    if (plan->profile.by_node && sign > 0)
+    if (plan->profile.by_node && sign > 0 && plan->gap_job == job && plan->gap.type == slot->type &&
+        slot->gpu_group == NO_NAME)
+        booking_copy(&plan->profile, booking, &plan->gap);
+    else if (plan->profile.by_node && sign > 0)
         find_nodes(plan, job, slot, booking);
+    plan->gap_job = NO_NAME;
     if (slot->start < TIME_NEVER)
         availability_book(&plan->profile, booking, sign);
     if (sign < 0)
@@ -97,6 +113,7 @@ void plan_book(struct plan *plan, uint32_t job, int sign)
 void plan_clear(struct plan *plan)
 {
     availability_clear(&plan->profile, plan->origin);
+    plan->gap_job = NO_NAME;
     for (size_t j = 0; j < plan->jobs->count; j++)
         plan->trial.slots[j].start = TIME_NONE;
 }
@@ -141,6 +158,7 @@ static void place_task(struct plan *plan, uint32_t job)
 {
     const struct job_profile *profile = task_profile(plan, job);
     int wanted = (int)plan->trial.slots[job].type;
+    wanted = wanted != NO_TYPE && task_is_allowed(plan, job, wanted) ? wanted : NO_TYPE;
     struct plan_slot best =
         plan_gap(plan, job, wanted == NO_TYPE ? task_type(profile, 0) : wanted, NO_NAME);
     for (int i = 1; wanted == NO_TYPE && i < task_type_count(profile); i++) {

@@ -22,6 +22,28 @@ static uint32_t unseen_before(const struct plan *plan, const uint8_t *marks, uin
     return NO_NAME;
 }
 
+static bool can_run(const struct plan *plan, uint32_t job)
+{
+    const struct job_profile *profile = task_profile(plan, job);
+    for (int i = 0; profile->reject_reason == REJECT_NONE && i < task_type_count(profile); i++)
+        if (task_is_allowed(plan, job, task_type(profile, i)))
+            return true;
+    return false;
+}
+
+static bool read_limits(struct plan *plan)
+{
+    if (!plan->setup.quotas->active)
+        return true;
+    plan->quotas = arena_array(plan->setup.arena, const struct quota_class *, plan->jobs->count);
+    for (size_t i = 0; plan->quotas && i < plan->jobs->count; i++) {
+        uint32_t job = plan->trace->by_submit[i];
+        if (!quota_tree_classify(plan->setup.quotas, &plan->jobs->specs[job], &plan->quotas[job]))
+            return false;
+    }
+    return plan->quotas || fail_memory(plan->setup.diag);
+}
+
 static void list_tasks(struct plan *plan, uint8_t *marks, uint32_t *cursors)
 {
     for (size_t rank = 0, depth = 0; depth || rank < plan->jobs->count;) {
@@ -35,7 +57,7 @@ static void list_tasks(struct plan *plan, uint8_t *marks, uint32_t *cursors)
         depth--;
         if (marks[job])
             continue;
-        marks[job] = task_profile(plan, job)->reject_reason == REJECT_NONE ? RUNS : NEVER_RUNS;
+        marks[job] = can_run(plan, job) ? RUNS : NEVER_RUNS;
         for (uint32_t link = first_link(plan, job); link < first_link(plan, job + 1); link++)
             if (marks[plan->jobs->after[link]] == NEVER_RUNS)
                 marks[job] = NEVER_RUNS;
@@ -122,6 +144,8 @@ bool plan_create(struct plan *plan, const struct policy_setup *setup, size_t mos
         plan->objective = (enum plan_objective)spec_value(setup->spec, "objective")->word;
     if (plan->objective == FEWEST_LATE && !jobs_have_column(jobs, "deadline"))
         return fail(setup->diag, "%s: objective=deadlines needs a deadline column", jobs->source);
+    if (!read_limits(plan))
+        return false;
     list_tasks(plan, marks, cursors);
     return open_profile(plan) && measure(plan) &&
            pending_init(&plan->due, setup, (struct pending_rules){0});

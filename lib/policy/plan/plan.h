@@ -38,7 +38,9 @@ struct plan {
     usec origin;                 /* the first submit time */
     usec horizon;                /* no schedule without needless idling is longer */
     struct availability profile; /* what `trial` leaves free */
-    struct booking gap;          /* scratch */
+    struct booking gap;          /* the last that plan_gap found */
+    uint32_t gap_job;            /* whose that is; NO_NAME once the profile has changed */
+    const struct quota_class **quotas; /* by job; NULL if there are no limits */
     bool one_node[MAX_TYPES];    /* the type has a single GPU group */
     struct plan_schedule trial;  /* being tried */
     struct plan_schedule best;   /* to follow */
@@ -90,6 +92,8 @@ static inline uint32_t first_link(const struct plan *plan, uint32_t job)
 }
 
 /* decoder.c */
+/* Whether the job's limits allow it on the type while no other job runs. */
+bool task_is_allowed(const struct plan *plan, uint32_t job, int type);
 /* The job's run time on the type, packed. */
 usec task_length(const struct plan *plan, uint32_t job, int type);
 /* The job's run time on the type if it may have to run spread. */
