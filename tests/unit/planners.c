@@ -144,6 +144,22 @@ TEST(heft_gives_its_papers_makespan_of_80)
     scenario_free(&s);
 }
 
+static void keep_note(void *context, const char *message)
+{
+    snprintf(context, 400, "%s", message);
+}
+
+/* Runs the policy, and returns the last thing that it says. */
+static const char *note_of(struct scenario *s, const char *policy)
+{
+    static char note[400];
+    *note = 0;
+    s->diag.warn = keep_note;
+    s->diag.context = note;
+    scenario_audit(s, policy, "pack");
+    return note;
+}
+
 TEST(a_job_that_chronus_accepts_meets_its_deadline)
 {
     int accepted = 0, refused = 0;
@@ -152,6 +168,7 @@ TEST(a_job_that_chronus_accepts_meets_its_deadline)
         scenario_random(&s, seed,
                         (unsigned)seed & (WITH_TYPES | WITH_NODES | WITH_MODELS | WITH_FRACTIONS));
         s.config.overhead = (usec)(seed / 8 % 2) * 3 * SECOND;
+        CHECK(!strstr(note_of(&s, "chronus:lease=10:refused=wait"), "ended late"));
         scenario_audit(&s, "chronus:lease=10", "pack");
         for (size_t j = 0; j < s.jobs.count; j++) {
             usec deadline = s.jobs.specs[j].deadline;
@@ -162,6 +179,23 @@ TEST(a_job_that_chronus_accepts_meets_its_deadline)
         scenario_free(&s);
     }
     CHECK(accepted > 100 && refused > 10);
+}
+
+/* Booked early, `long` would leave `batch` waiting until 100. Booked late, it has slack to spare.
+ */
+TEST(chronus_books_late_where_refused_jobs_wait)
+{
+    struct scenario s;
+    scenario_of(&s, "1",
+                "job_id,submit_time,num_gpus,duration,deadline\nlong,0,1,100,200\nbatch,1,1,50,\n"
+                "large,2,1,95,\n",
+                NULL);
+    scenario_audit(&s, "chronus:lease=10", "pack");
+    CHECK_ENDS(&s, "100 150 245");
+    /* With its margin `long` needs 11 leases, so they begin at 90 and it preempts `large`. */
+    scenario_audit(&s, "chronus:lease=10:refused=wait", "pack");
+    CHECK_ENDS(&s, "189 51 245");
+    scenario_free(&s);
 }
 
 #define VALUED "job_id,submit_time,num_gpus,duration,deadline,value\n"
@@ -198,22 +232,6 @@ TEST(flow_finds_the_cheapest_assignment_of_all_jobs_together)
     scenario_audit(&s, "flow", "pack");
     CHECK_ENDS(&s, "10 100");
     scenario_free(&s);
-}
-
-static void keep_note(void *context, const char *message)
-{
-    snprintf(context, 400, "%s", message);
-}
-
-/* Runs the policy, and returns the last thing that it says. */
-static const char *note_of(struct scenario *s, const char *policy)
-{
-    static char note[400];
-    *note = 0;
-    s->diag.warn = keep_note;
-    s->diag.context = note;
-    scenario_audit(s, policy, "pack");
-    return note;
 }
 
 /* Each cluster has the GPUs for both jobs at once, and lacks something else. */

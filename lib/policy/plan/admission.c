@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum tier { IN_TERM, BEST_EFFORT, GETTING_AHEAD };
+enum tier { IN_TERM, BEST_EFFORT, GETTING_AHEAD, TOO_LATE };
 
 const struct option_spec admission_options[] = {
     {"refused", OPTION_CHOICE, "reject", "what becomes of a job that is not accepted",
@@ -86,6 +86,23 @@ bool terms_book(struct step_function *gpus, const struct terms *terms, int sign)
     return true;
 }
 
+/* The key of a job outside its terms. Lowers *changes_at to when its tier will change. */
+static struct queue_key spare_key(const struct admission *admission, const struct job *job,
+                                  bool has_terms, usec *changes_at)
+{
+    usec now = sched_now(admission->setup.sched);
+    double left = job_work_left(job, now);
+    if (!admission->least_service_first)
+        return has_terms ? (struct queue_key){.tier = GETTING_AHEAD}
+                         : (struct queue_key){BEST_EFFORT, .value = left};
+    usec last_start =
+        job->spec->deadline == TIME_NONE ? TIME_NEVER : job->spec->deadline - usec_round(left);
+    if (now <= last_start && last_start < TIME_NEVER && !job->running)
+        *changes_at = usec_min(*changes_at, last_start + 1);
+    return (struct queue_key){now > last_start ? TOO_LATE : BEST_EFFORT,
+                              .value = left * job->profile->gpus};
+}
+
 /* Gives the job its place in the queue as of now, and a timer for when that changes. */
 static void enter(struct admission *admission, struct job *job)
 {
@@ -96,10 +113,11 @@ static void enter(struct admission *admission, struct job *job)
     while (i < state->terms.count && state->terms.items[i].end <= now)
         i++;
     const struct term *term = i < state->terms.count ? &state->terms.items[i] : NULL;
-    struct queue_key key = {BEST_EFFORT, .value = job_work_left(job, now)};
-    if (term)
-        key = (struct queue_key){term->start <= now ? IN_TERM : GETTING_AHEAD,
-                                 .types = type_bit(state->type)};
+    bool in_term = term && term->start <= now;
+    usec changes_at = !term ? TIME_NEVER : in_term ? term->end : term->start;
+    struct queue_key key = in_term ? (struct queue_key){.tier = IN_TERM}
+                                   : spare_key(admission, job, term, &changes_at);
+    key.types = term ? type_bit(state->type) : 0;
     /* One that is left waiting after its terms goes back to the size that it asked for. */
     const struct job_profile *size = term ? term->size
                                      : sched_staged(job)
@@ -112,7 +130,7 @@ static void enter(struct admission *admission, struct job *job)
         sched_resize(sched, job, size);
     }
     queue_set(&admission->queue, job, key);
-    sched_wake_at(sched, job, !term ? TIME_NEVER : term->start <= now ? term->end : term->start);
+    sched_wake_at(sched, job, changes_at);
 }
 
 void admission_accept(struct admission *admission, struct admission_job *job, int type)

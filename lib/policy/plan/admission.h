@@ -41,7 +41,10 @@ struct admission {
     struct availability profile; /* counts the GPUs that no term or advance reservation takes */
     struct link arrivals;        /* jobs that are neither accepted nor turned down yet */
     struct link accepted;
-    bool refused_wait;    /* a refused job runs as best it can, instead of being rejected */
+    bool refused_wait; /* a refused job runs as best it can, instead of being rejected */
+    /* A policy may set it after admission_create. Outside their terms, jobs then go by the GPU time
+     * that they have left, accepted or not, and those that can no longer be on time go last. */
+    bool least_service_first;
     size_t refused, late; /* counts of jobs, for the summary */
     /* Accepts or skips each of the arrivals. */
     bool (*admit)(struct admission *admission);

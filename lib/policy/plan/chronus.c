@@ -2,13 +2,18 @@
  * jobs can have enough leases before their deadlines; among jobs that arrive together, for the
  * greatest value. Best-effort jobs get the rest, shortest first (Gao et al., SoCC 2021).
  *
- * Departures: free leases are tried first, then booking all jobs afresh by deadline, and only then
- * the paper's integer program, if it is small. Deadlines are strict, run times exact, and nodes
- * left to the placer. */
+ * With refused=wait it books as its authors' code does: whole leases for a padded run time, as late
+ * as they can be. What is not booked goes to the least GPU time left. Where a refusal is final, it
+ * books the bare run time, as early as it can be.
+ *
+ * Departures: accepted jobs compete for what is not booked on equal terms. Free leases are tried
+ * first, then booking all jobs afresh by deadline, and only then the paper's integer program, if it
+ * is small. Deadlines are strict, run times exact, and nodes left to the placer. */
 #include "policy/plan/admission.h"
 #include "solve/milp.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_VARIABLES = 400, MOST_NODES = 50 };
 
@@ -22,6 +27,9 @@ struct contender {
 struct chronus {
     struct admission admission;
     usec lease, origin;
+    bool books_late;        /* as the paper's system does */
+    double margin;          /* added to run times, as a part of them, when booking late */
+    usec next_postponement; /* leases are moved later once in a lease */
     struct step_function trial;
     struct contender *arrivals, *contenders;
     size_t arrival_count, arrival_capacity, contender_capacity;
@@ -42,7 +50,15 @@ static usec boundary(const struct chronus *self, usec time)
 static usec time_needed(const struct chronus *self, const struct job *job, int type)
 {
     double speed = profile_worst_speed(self->admission.queue.cluster, job->profile, type);
-    return usec_max(1, usec_round(ceil(job_work_left(job, now_of(self)) / speed)));
+    double work = job_work_left(job, now_of(self));
+    usec bare = usec_max(1, usec_round(ceil(work / speed)));
+    if (!self->books_late)
+        return bare;
+    double restarts = (double)restart_time(job->profile, self->admission.setup.overhead);
+    double padding = (1 + self->margin) * (1 + restarts / (double)self->lease) - 1;
+    work += padding * workload_work(self->admission.setup.workload, job->spec);
+    usec time = usec_min(usec_max(bare, usec_round(work / speed)), MAX_SPAN);
+    return (time + self->lease - 1) / self->lease * self->lease;
 }
 
 /* A count of free GPUs must be enough to place it. So a fraction books a whole GPU, and a gang that
@@ -89,6 +105,52 @@ static bool draft(struct chronus *self, const struct step_function *gpus,
             return true;
     }
     return false;
+}
+
+/* Drafts the latest free leases, which leaves the near future to jobs that are yet to come. */
+static bool draft_late(struct chronus *self, const struct step_function *gpus,
+                       struct admission_job *state, int type)
+{
+    const struct job *job = job_of_state(state);
+    struct terms *terms = &state->draft;
+    usec left = time_needed(self, job, type), deadline = job->spec->deadline;
+    int64_t need = share_booked(self, job, type);
+    terms->count = 0;
+    for (usec start = now_of(self), end;
+         (start = step_function_earliest(gpus, start, need, 1)) < deadline; start = end) {
+        end = usec_min(step_function_first_below(gpus, start, need), deadline);
+        if (end > start + restart_at(self, job, start))
+            self->failed |= !terms_add(terms, (struct term){start, end, job->profile, need});
+        if (end == deadline)
+            break;
+    }
+    size_t first = terms->count;
+    while (first && left > 0) {
+        const struct term *term = &terms->items[--first];
+        left -= term->end - term->start - restart_at(self, job, term->start);
+    }
+    if (left > 0)
+        return false;
+    struct term *term = &terms->items[first];
+    usec latest = term->start + restart_at(self, job, term->start) - left -
+                  restart_time(job->profile, self->admission.setup.overhead);
+    if (latest > term->start)
+        term->start = usec_max(term->start, boundary(self, latest + 1) - self->lease);
+    memmove(terms->items, term, (terms->count -= first) * sizeof *term);
+    return true;
+}
+
+/* Moves the leases of accepted jobs as late as their progress allows. */
+static void postpone_leases(struct chronus *self)
+{
+    list_for_each (link, &self->admission.accepted) {
+        struct admission_job *job = admission_job_at(link);
+        struct step_function *gpus = &self->admission.profile.gpus[job->type];
+        self->failed |= !terms_book(gpus, &job->terms, -1);
+        if (draft_late(self, gpus, job, job->type))
+            admission_accept(&self->admission, job, job->type);
+        self->failed |= !terms_book(gpus, &job->terms, 1);
+    }
 }
 
 static int by_key(const void *left, const void *right)
@@ -157,7 +219,7 @@ static bool book(struct chronus *self, struct admission_job *job)
     const struct job_profile *profile = job_of_state(job)->profile;
     for (int i = 0; i < profile->type_count; i++) {
         struct step_function *gpus = &self->admission.profile.gpus[profile->fastest_first[i]];
-        if (draft(self, gpus, job, profile->fastest_first[i])) {
+        if ((self->books_late ? draft_late : draft)(self, gpus, job, profile->fastest_first[i])) {
             self->failed |= !terms_book(gpus, &job->draft, 1);
             admission_accept(&self->admission, job, profile->fastest_first[i]);
             return true;
@@ -299,6 +361,10 @@ static bool admit(struct admission *admission)
     }
     if (self->arrival_count > 1)
         qsort(self->arrivals, self->arrival_count, sizeof *self->arrivals, by_key);
+    if (self->books_late && now_of(self) >= self->next_postponement) {
+        postpone_leases(self);
+        self->next_postponement = boundary(self, now_of(self) + 1);
+    }
     for (size_t i = 0; i < self->arrival_count; i++)
         book(self, self->arrivals[i].job);
     for (int type = 0;
@@ -318,7 +384,13 @@ static bool create(void *state, const struct policy_setup *setup)
     self->origin = TIME_NONE;
     if (self->lease <= 0)
         return fail_usage(setup->diag, "chronus: lease: expected a time above 0");
-    return admission_create(&self->admission, setup, admit);
+    if (!admission_create(&self->admission, setup, admit))
+        return false;
+    self->books_late = self->admission.least_service_first = self->admission.refused_wait;
+    self->margin = spec_value(setup->spec, "margin")->number;
+    self->next_postponement = -TIME_NEVER;
+    return self->books_late || !spec_value(setup->spec, "margin")->given ||
+           fail_usage(setup->diag, "chronus: margin needs refused=wait");
 }
 
 static void destroy(void *state)
@@ -332,6 +404,7 @@ static void destroy(void *state)
 
 static const struct option_spec options[] = {
     {"lease", OPTION_TIME, .help = "the length of a lease (default: --round)"},
+    {"margin", OPTION_NUMBER, "0.1", .help = "with refused=wait, the part added to run times"},
     {.type = OPTION_GROUP, .group = admission_options},
     {0},
 };

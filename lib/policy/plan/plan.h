@@ -35,15 +35,15 @@ struct plan {
     enum plan_objective objective;
     uint32_t *tasks; /* the jobs that can run, each after those that it follows */
     size_t task_count;
-    usec origin;                 /* the first submit time */
-    usec horizon;                /* no schedule without needless idling is longer */
-    struct availability profile; /* what `trial` leaves free */
-    struct booking gap;          /* the last that plan_gap found */
-    uint32_t gap_job;            /* whose that is; NO_NAME once the profile has changed */
+    usec origin;                       /* the first submit time */
+    usec horizon;                      /* no schedule without needless idling is longer */
+    struct availability profile;       /* what `trial` leaves free */
+    struct booking gap;                /* the last that plan_gap found */
+    uint32_t gap_job;                  /* whose that is; NO_NAME once the profile has changed */
     const struct quota_class **quotas; /* by job; NULL if there are no limits */
-    bool one_node[MAX_TYPES];    /* the type has a single GPU group */
-    struct plan_schedule trial;  /* being tried */
-    struct plan_schedule best;   /* to follow */
+    bool one_node[MAX_TYPES];          /* the type has a single GPU group */
+    struct plan_schedule trial;        /* being tried */
+    struct plan_schedule best;         /* to follow */
     double best_cost;
     double bound;             /* no schedule has a lower whole part of its cost; 0 if unknown */
     uint32_t *stack;          /* scratch, with room for every job */
