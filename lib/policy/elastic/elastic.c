@@ -1,5 +1,7 @@
 #include "policy/elastic/elastic.h"
 
+#include "resource/quota_tree.h"
+
 #include <stdlib.h>
 
 /* A round takes in this many jobs beyond two for each GPU. Later ones wait their turn. */
@@ -68,7 +70,7 @@ static void arrive(struct elastic *elastic, struct job *job)
     }
     make_smallest(elastic, job);
     pending_add(queue_for(elastic, job), &((struct elastic_job *)job_state(job))->pending, job,
-                (struct sort_key){0}, (struct pending_path){0});
+                (struct sort_key){0}, (struct pending_path){.variant = sched_limit_class(job)});
 }
 
 static void forget(struct elastic *elastic, struct job *job)
@@ -224,6 +226,23 @@ static void apply(struct elastic *elastic)
             assign_less(elastic, elastic->order[i]);
 }
 
+/* A member may have lost its options to another under the same limit, which then did not fit. */
+static void start_limited_members(struct elastic *elastic)
+{
+    for (struct link *at = elastic->members.next; at != &elastic->members; at = at->next) {
+        struct job *job = job_of_state(container_of(at, struct elastic_job, link));
+        const struct scaling *scaling = job->profile->scaling;
+        for (int i = 0;
+             job->quotas && !sched_staged(job) && i < (scaling ? scaling->size_count : 1); i++) {
+            if (scaling)
+                sched_resize(elastic->setup.sched, job, &scaling->sizes[i]);
+            if (!sched_within_limits(elastic->setup.sched, job) ||
+                sched_assign_fastest(elastic->setup.sched, job))
+                break;
+        }
+    }
+}
+
 /* If none does, none fits an empty cluster, and a round would change nothing. */
 static bool any_member_runs(struct elastic *elastic)
 {
@@ -243,6 +262,8 @@ bool elastic_decide(void *self)
         if (!elastic_choose_within_limits(elastic))
             return false;
         apply(elastic);
+        if (elastic->setup.quotas->active)
+            start_limited_members(elastic);
     }
     pending_offer(&elastic->overflow, start_early, elastic);
     pending_start_all(&elastic->cpu_jobs);

@@ -12,7 +12,7 @@ bool credit_table_has_group(const struct credit_table *credits, struct group_ide
 }
 
 static struct job_group *new_group(struct credit_table *credits, struct job *job,
-                                   uint32_t group_key, uint32_t name)
+                                   struct group_identity identity, uint32_t name)
 {
     if (!array_reserve(credits->groups, credits->group_capacity, credits->group_count + 1))
         return NULL;
@@ -30,7 +30,8 @@ static struct job_group *new_group(struct credit_table *credits, struct job *job
     }
     *group = (struct job_group){.profile = job->profile,
                                 .weight = job->spec->weight,
-                                .group_key = group_key,
+                                .group_key = identity.key,
+                                .types = identity.types,
                                 .name = name,
                                 .position = (uint32_t)credits->group_count,
                                 .first_submit_order = job->submit_order,
@@ -43,7 +44,7 @@ static struct job_group *group_for(struct credit_table *credits, struct job *job
                                    struct group_identity identity)
 {
     if (identity.key == SOLO)
-        return new_group(credits, job, SOLO, NO_NAME);
+        return new_group(credits, job, identity, NO_NAME);
     size_t known = credits->keys.count;
     if (!array_reserve(credits->named, credits->named_capacity, known + 1))
         return NULL;
@@ -51,7 +52,7 @@ static struct job_group *group_for(struct credit_table *credits, struct job *job
     if (name == NO_NAME)
         return NULL;
     if (name == known || !credits->named[name])
-        credits->named[name] = new_group(credits, job, identity.key, name);
+        credits->named[name] = new_group(credits, job, identity, name);
     return credits->named[name];
 }
 

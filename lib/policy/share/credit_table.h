@@ -31,6 +31,7 @@ struct group_identity {
     uint32_t key;          /* the objective's group key, or SOLO */
     uint32_t placer_class; /* jobs that differ here may fit differently */
     uint32_t limit_class;  /* jobs that differ here are under different limits */
+    type_set types;        /* those of their types that their limits could ever allow */
 };
 
 /* What each job of a group is due in one slot. */
@@ -49,12 +50,14 @@ struct job_group {
     uint32_t count;                    /* of jobs */
     uint32_t first_submit_order;       /* of the job that made the group */
     struct job *job;                   /* the only job of a SOLO group, else NULL */
-    type_set support;                  /* the types on which its fraction alone is above 0 */
-    double time;                       /* the sum of its fractions */
-    bool is_large;                     /* most of its jobs wait in overflow_jobs */
-    struct timers overflow_jobs;       /* the jobs that are not active */
-    struct job_group *next_free;       /* in credit_table.free_groups */
-    struct group_slot slots[];         /* by slot */
+    type_set types;                    /* as in its identity */
+    type_set blocked; /* of those, where its jobs do not fit even if no other GPU job runs */
+    type_set support; /* the types on which its fraction alone is above 0 */
+    double time;      /* the sum of its fractions */
+    bool is_large;    /* most of its jobs wait in overflow_jobs */
+    struct timers overflow_jobs; /* the jobs that are not active */
+    struct job_group *next_free; /* in credit_table.free_groups */
+    struct group_slot slots[];   /* by slot */
 };
 
 /* A job's books in one slot. */

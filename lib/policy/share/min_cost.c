@@ -50,10 +50,11 @@ static type_set cheapest_types(const struct share *share, const struct job *job)
     const struct price_tiers *tiers = &((const struct min_cost *)share)->tiers;
     const struct job_profile *profile = job->profile;
     const double *price = tiers->split ? tiers->least[profile->id]->price : tiers->price;
+    type_set types = share_allowed_types(share, job);
     double cost[MAX_TYPES];
-    for_each_type (k, profile->demand.types)
+    for_each_type (k, types)
         cost[k] = price[k] / profile->packed[k];
-    return least_of(cost, profile->demand.types);
+    return least_of(cost, types);
 }
 
 static double cost_of_work(const struct share *share, size_t c, size_t tier)
@@ -65,8 +66,12 @@ static double cost_of_work(const struct share *share, size_t c, size_t tier)
 static type_set cheapest_for_class(const struct share *share, size_t c)
 {
     const struct price_tiers *tiers = &((const struct min_cost *)share)->tiers;
-    const struct job_profile *profile = share_group(share, c)->profile;
-    type_set set = tiers->split ? tiers->least[profile->id]->cheapest : profile->demand.types;
+    const struct job_group *group = share_group(share, c);
+    type_set set = 0;
+    for_each_type (k, group->types)
+        set |= tiers->of_type[k];
+    if (tiers->split)
+        set &= tiers->least[group->profile->id]->cheapest;
     double cost[MAX_TYPES];
     for_each_type (tier, set)
         cost[tier] = cost_of_work(share, c, tier);

@@ -164,6 +164,39 @@ static void release_all(struct share *share)
     }
 }
 
+static type_set types_too_tight(struct share *share, const struct job *job, type_set types)
+{
+    type_set tight = 0;
+    for_each_type (k, types)
+        tight |= (type_set)!sched_fits(share->setup.sched, job, (int)k) << k;
+    return tight;
+}
+
+/* A reservation, a placer's rule or an outage in one partition may keep a job off a type for long.
+ * Once it has fallen behind there, the program leaves that type out for it, so that it gets a share
+ * of another. An objective that confines jobs to some types has them wait instead. */
+static void find_blocked_types(struct share *share)
+{
+    share->rounds.any_blocked = false;
+    if (share->objective->spare_types)
+        return;
+    release_all(share);
+    for (size_t i = 0; i < share->credits.active_count; i++) {
+        const struct share_job *member = share->credits.active_jobs[i];
+        struct job_group *group = member->group;
+        type_set suspects = group->blocked;
+        for_each_type (k, group->support)
+            suspects |= (type_set)(excess_credit(&share->credits, member, k) > 0) << k;
+        if (!suspects || !(group->types & (group->types - 1)))
+            continue;
+        type_set tight = types_too_tight(share, job_of_state(member), group->types);
+        type_set blocked = tight == group->types ? 0 : tight;
+        share->stale |= blocked != group->blocked;
+        group->blocked = blocked;
+        share->rounds.any_blocked |= blocked != 0;
+    }
+}
+
 /* When nodes, partitions or CPUs spoil the count, the cluster is emptied and each candidate is
  * tried in its order, which lets the job with most credit have whatever it needs. */
 static void choose_on_nodes(struct share *share)
@@ -226,7 +259,8 @@ bool round_start(struct share *share)
     if (!credit_table_rotate(&share->credits) || !gather(share) ||
         !array_reserve(rounds->waiting, rounds->waiting_capacity, share->credits.active_count))
         return false;
-    if (share->objective->assign || !choose_by_counts(share)) {
+    if (share->objective->assign || rounds->any_blocked || !choose_by_counts(share)) {
+        find_blocked_types(share);
         choose_on_nodes(share);
         if (!stage_stayers_first(share))
             choose_on_nodes(share);

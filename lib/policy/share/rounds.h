@@ -34,6 +34,7 @@ struct rounds {
     bool all_served;          /* in this round every job gets exactly its fractions */
     bool steady;              /* another round would change nothing */
     bool freed;               /* a job that did not fit at the last decision may fit now */
+    bool any_blocked;         /* some group has blocked types */
     bool withheld;            /* a candidate was left out only because it lacks credit */
 
     struct candidates candidates; /* of the round, or of the last fill */

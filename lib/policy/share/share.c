@@ -85,6 +85,7 @@ static void add_newcomer(struct share *share, struct job *job, usec key)
     pending_add(&share->newcomers, &share_job_of(job)->pending, job,
                 (struct sort_key){.order = key},
                 (struct pending_path){
+                    .variant = sched_limit_class(job),
                     .types = share->objective->spare_types ? spare_types_of(share, job) : 0});
 }
 
@@ -93,7 +94,7 @@ static bool arrive(struct share *share, struct job *job)
     struct share_job *member = share_job_of(job);
     if (!job->profile->demand.gpus) {
         pending_add(&share->cpu_jobs, &member->pending, job, (struct sort_key){0},
-                    (struct pending_path){0});
+                    (struct pending_path){.variant = sched_limit_class(job)});
         return pending_check(&share->cpu_jobs);
     }
     if (!class_speeds_add(&share->class_speeds, job, &share->program) ||
@@ -163,10 +164,12 @@ static void warn_window_full(struct share *share)
 static struct group_identity identity_of(struct share *share, const struct job *job)
 {
     const struct objective *objective = share->objective;
-    return (struct group_identity){job->spec->weight, job->profile->id,
+    return (struct group_identity){job->spec->weight,
+                                   job->profile->id,
                                    objective->group_key ? objective->group_key(share, job) : 0,
                                    sched_placer_class(share->setup.sched, job),
-                                   sched_limit_class(job)};
+                                   sched_limit_class(job),
+                                   share_allowed_types(share, job)};
 }
 
 bool share_admit(struct share *share, size_t most)
@@ -191,12 +194,12 @@ bool share_admit(struct share *share, size_t most)
     return true;
 }
 
-/* Those of the profile's types that have enough GPUs in service for it. */
-static type_set usable_types(const struct program *program, const struct job_profile *profile)
+/* The types on which the group's jobs could run now, if they were given the time. */
+static type_set usable_types(const struct program *program, const struct job_group *group)
 {
-    type_set types = profile->demand.types;
+    type_set types = group->types & ~group->blocked;
     for_each_type (k, types)
-        if (program->capacity[k] < profile->demand.gpus)
+        if (program->capacity[k] < group->profile->demand.gpus)
             types &= ~type_bit((int)k);
     return types;
 }
@@ -209,7 +212,7 @@ bool share_plan(struct share *share)
         return fail_memory(share->setup.diag);
     for (size_t c = 0; c < program->class_count; c++) {
         const struct job_group *group = share_group(share, c);
-        program->classes[c] = (struct job_class){.types = usable_types(program, group->profile),
+        program->classes[c] = (struct job_class){.types = usable_types(program, group),
                                                  .count = group->count,
                                                  .gpus = group->profile->gpus};
     }
