@@ -56,6 +56,18 @@ TEST(a_gang_is_packed_on_a_dearer_node_if_that_costs_less)
         400, 1e-6);
 }
 
+/* Three GPUs on the cheapest node and two on the next; whole on one node, they cost 3 each. */
+TEST(a_job_with_a_shape_gets_the_cheapest_nodes_that_have_it)
+{
+    const char *cluster = NODES "x,g,8,10800\ny,g,4,3600\nz,g,4,7200\n";
+    CHECK_NEAR(
+        cost_of_run(cluster, "job_id,num_gpus,nodes,duration\na,5,2,100\n", NULL, "min-cost"), 700,
+        1e-6);
+    CHECK_NEAR(
+        cost_of_run(cluster, "job_id,num_gpus,nodes,duration\na,5,1,100\n", NULL, "min-cost"), 1500,
+        1e-6);
+}
+
 TEST(a_job_gets_the_cheapest_node_of_its_partition)
 {
     CHECK_NEAR(cost_of_run("node,gpu_type,num_gpus,price_per_hour,partition\nx,g,1,3600,p\ny,g,1,"

@@ -89,6 +89,21 @@ static int cheapest_first(const void *left, const void *right)
     return a->tier != b->tier ? a->tier - b->tier : roomiest_first(left, right);
 }
 
+/* The GPUs to take next from a node with this much room. A job with a shape has the same number on
+ * each of its nodes, and one more on as many as the remainder needs. */
+static int32_t gpus_to_take(const struct demand *demand, const struct placement *placement,
+                            int32_t room)
+{
+    int32_t needed = demand->gpus - placement->count;
+    if (!demand->nodes || !needed)
+        return room < needed ? room : needed;
+    int32_t each = demand->gpus / demand->nodes, nodes_left = demand->nodes - placement->node_count;
+    int32_t larger_left = needed - each * nodes_left;
+    if (larger_left && room > each)
+        return each + 1;
+    return larger_left < nodes_left && room >= each ? each : 0;
+}
+
 /* Takes the nodes in their order, leaving out those above a tier. Returns the cost of the result.
  */
 static double fill(const struct search *search, int top_tier, struct placement *placement)
@@ -96,10 +111,9 @@ static double fill(const struct search *search, int top_tier, struct placement *
     const struct job_profile *profile = search->request.profile;
     placement_clear(placement);
     for (const struct priced_node *at = search->nodes; at < search->nodes + search->count; at++) {
-        int32_t needed = profile->demand.gpus - placement->count;
-        if (needed && at->tier <= top_tier)
-            placement_add(placement, &search->request, at->pool_node,
-                          at->room < needed ? at->room : needed);
+        int32_t gpus = gpus_to_take(&profile->demand, placement, at->room);
+        if (gpus && at->tier <= top_tier)
+            placement_add(placement, &search->request, at->pool_node, gpus);
     }
     return placement->count == profile->demand.gpus
                ? cost_at(search->tiers, profile, search->request.pool->type, placement)
@@ -149,11 +163,11 @@ static double place_gang(const struct search *search, struct placement *placemen
 /* Returns the cost of the placement, or INFINITY if the job does not fit. */
 static double place_cheapest(const struct search *search, struct placement *placement)
 {
-    const struct priced_node *node = single_node(search);
+    const struct job_profile *profile = search->request.profile;
+    const struct priced_node *node = profile->demand.nodes > 1 ? NULL : single_node(search);
     *placement = (struct placement){.gpus = search->tiers->gpus};
     if (!node)
         return place_gang(search, placement);
-    const struct job_profile *profile = search->request.profile;
     placement_add(placement, &search->request, node->pool_node, profile->demand.gpus);
     return cost_at(search->tiers, profile, search->request.pool->type, placement);
 }
