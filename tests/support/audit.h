@@ -1,7 +1,8 @@
 /* The auditor. It reads a timeline and the input tables, and uses none of the scheduler's code and
  * its own reading of the manual. It checks that
  *   - no GPU, CPU or memory is over-booked, and only jobs with pair rates share a whole GPU;
- *   - every run is a whole gang, of one allowed type, in the job's partition;
+ *   - every run is a whole gang in the job's shape and partition, on allowed types, and on several
+ *     only if the job may span them;
  *   - no job runs twice at once, before its submit time, before the jobs that it comes after, or
  *     after it was cancelled;
  *   - no job runs on a node that is down, or starts on one that is draining or reserved for others;
@@ -28,9 +29,9 @@ struct audit_inputs {
     const struct workload *workload; /* only its input tables are read, not what it derives */
     struct sim_options options;
     usec overhead, round;
-    double power_cap;         /* watts, or 0 */
-    const usec *cancel_times; /* by job, TIME_NEVER for none; may be NULL */
-    unsigned traits;          /* a set of enum policy_trait */
+    const struct workload_options *flags; /* what the workload was bound with */
+    const usec *cancel_times;             /* by job, TIME_NEVER for none; may be NULL */
+    unsigned traits;                      /* a set of enum policy_trait */
 };
 
 /* What the timeline says of a job. */

@@ -54,10 +54,33 @@ static inline const struct job_request *audit_request(const struct auditor *a, u
     return &a->jobs->requests[a->jobs->specs[job].request];
 }
 
-/* The timeline's rows for the request: one for each GPU, or for a CPU job each node. */
-static inline double audit_units(const struct job_request *request)
+/* How many nodes a run of that size must have; 0 for any number. */
+static inline int audit_shape_nodes(const struct auditor *a, const struct job_request *request,
+                                    int size)
 {
-    return fmax(1, request->gpus);
+    if (a->cluster->pooled || a->in->flags->ignore_shapes)
+        return 0;
+    return request->gpus_per_node ? size / request->gpus_per_node : request->nodes;
+}
+
+/* The timeline's rows for the request: one for each GPU, or for a CPU job each node. */
+static inline double audit_units(const struct auditor *a, const struct job_request *request)
+{
+    return request->gpus ? request->gpus : fmax(1, audit_shape_nodes(a, request, 0));
+}
+
+static inline bool audit_may_span(const struct auditor *a, const struct job_request *request)
+{
+    return request->spans_types || a->in->flags->span_types;
+}
+
+/* How many of the rows are on the node. */
+static inline int audit_rows_on(const struct audit_row *rows, int count, uint32_t node)
+{
+    int here = 0;
+    for (int i = 0; i < count; i++)
+        here += rows[i].node == node;
+    return here;
 }
 
 static inline usec audit_cancel_time(const struct auditor *a, uint32_t job)
@@ -91,7 +114,9 @@ bool audit_is_out(const struct auditor *a, uint32_t node, bool drain, usec time)
 bool audit_gpus(struct auditor *a);
 /* Checks the CPUs and memory of each node. Reorders the rows. */
 bool audit_hosts(struct auditor *a);
-/* Checks the size of a run, and that the job may use its GPUs and nodes. */
+/* The number of distinct nodes among the rows. */
+int audit_count_nodes(const struct audit_row *rows, int count);
+/* Checks the size and shape of a run, and that the job may use its GPUs and nodes. */
 bool audit_placement(struct auditor *a, const struct audit_run *run);
 
 /* audit_reservations.c */

@@ -89,7 +89,7 @@ usec audit_wall_time(const struct auditor *a, const struct audit_run *run)
 static double amount_held(const struct auditor *a, const struct audit_run *run, int kind)
 {
     const struct job_request *request = audit_request(a, run->job);
-    double growth = run->size / audit_units(request);
+    double growth = run->size / audit_units(a, request);
     return kind == LIMITED_GPUS     ? growth * request->gpus * request->share
            : kind == LIMITED_CPUS   ? growth * (double)request->cpu_milli
            : kind == LIMITED_MEMORY ? growth * (double)request->memory_mb
@@ -182,7 +182,7 @@ static bool passes_power_cap(const struct auditor *a, const struct audit_instant
             if (row->gpu_group)
                 watts += row->share * (row->gpu_group->watts - row->gpu_group->idle_watts);
         }
-    return watts > a->in->power_cap + 1e-3;
+    return watts > a->in->flags->power_cap + 1e-3;
 }
 
 const char *audit_passed_limit(const struct auditor *a, const struct audit_instant *instant,
@@ -198,7 +198,7 @@ const char *audit_passed_limit(const struct auditor *a, const struct audit_insta
                 return faults[kind];
     if (a->jobs->specs[run->job].estimate > audit_wall_time(a, run))
         return "its estimate is above its wall time";
-    if (a->in->power_cap > 0 && passes_power_cap(a, instant))
+    if (a->in->flags->power_cap > 0 && passes_power_cap(a, instant))
         return "the power cap is passed";
     return passed_quota(a, instant, run);
 }

@@ -79,7 +79,7 @@ bool audit_hosts(struct auditor *a)
         double cpu = 0, memory = 0;
         for (size_t i = 0; i < count; i++) {
             const struct job_request *request = audit_request(a, live[i]->job);
-            double part = request->gpus && !live[i]->gpu_group ? 0 : 1 / audit_units(request);
+            double part = request->gpus && !live[i]->gpu_group ? 0 : 1 / audit_units(a, request);
             cpu += (double)request->cpu_milli * part;
             memory += (double)request->memory_mb * part;
         }
@@ -137,9 +137,10 @@ static const char *fault_of_gpu(const struct auditor *a, const struct audit_run 
 {
     const struct job_request *request = audit_request(a, run->job);
     double wanted = (double)request->share / WHOLE_GPU;
-    if (row->gpu_group->type != run->rows->gpu_group->type || row->partner != run->rows->partner ||
-        (row > run->rows && row->gpu == row[-1].gpu))
-        return "a gang of mixed types or partners, or with a GPU twice";
+    if (row->partner != run->rows->partner || (row > run->rows && row->gpu == row[-1].gpu))
+        return "a gang of mixed partners, or with a GPU twice";
+    if (row->gpu_group->type != run->rows->gpu_group->type && !audit_may_span(a, request))
+        return "on several types, which it may not span";
     if (!audit_may_use_type(a, request, row->gpu_group->type))
         return "on a type that it did not allow";
     if (row->partner == NO_NAME &&
@@ -160,13 +161,39 @@ static const char *fault_of_row(const struct auditor *a, const struct audit_run 
     return row->gpu_group ? fault_of_gpu(a, run, row) : NULL;
 }
 
+int audit_count_nodes(const struct audit_row *rows, int count)
+{
+    int nodes = 0;
+    for (int i = 0; i < count; i++)
+        nodes += !audit_rows_on(rows, i, rows[i].node);
+    return nodes;
+}
+
+/* Whether the run has its job's number of nodes, with the GPUs divided evenly. */
+static bool has_its_shape(const struct auditor *a, const struct audit_run *run)
+{
+    const struct job_request *request = audit_request(a, run->job);
+    int nodes = audit_shape_nodes(a, request, run->size);
+    if (!audit_shape_nodes(a, request, request->gpus))
+        return true;
+    for (int i = 0; i < run->size; i++) {
+        int here = audit_rows_on(run->rows, run->size, run->rows[i].node);
+        if (request->gpus_per_node ? here != request->gpus_per_node
+                                   : abs(here * nodes - run->size) >= nodes)
+            return false;
+    }
+    return audit_count_nodes(run->rows, run->size) == nodes;
+}
+
 bool audit_placement(struct auditor *a, const struct audit_run *run)
 {
     const struct job_request *request = audit_request(a, run->job);
     const char *fault = NULL;
-    if (run->size != audit_units(request) &&
+    if (run->size != audit_units(a, request) &&
         (!run->size || run->size < request->min_gpus || run->size > request->max_gpus))
         fault = "a partial gang";
+    else if (!has_its_shape(a, run))
+        fault = "not in the shape that it asked for";
     for (int i = 0; !fault && i < run->size; i++)
         fault = fault_of_row(a, run, &run->rows[i]);
     return !fault || AUDIT_FAULT(a, run->job, run->start, fault);

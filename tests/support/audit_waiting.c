@@ -66,8 +66,8 @@ static bool measure_room(const struct auditor *a, const struct audit_instant *in
         const struct job_request *request = audit_request(a, instant->runs[i]->job);
         for (int r = 0; r < instant->runs[i]->size; r++) {
             const struct audit_row *row = &instant->runs[i]->rows[r];
-            room->cpu_milli[row->node] -= (double)request->cpu_milli / audit_units(request);
-            room->memory_mb[row->node] -= (double)request->memory_mb / audit_units(request);
+            room->cpu_milli[row->node] -= (double)request->cpu_milli / audit_units(a, request);
+            room->memory_mb[row->node] -= (double)request->memory_mb / audit_units(a, request);
             if (row->gpu_group)
                 room->gpu_share[row->gpu] -= row->share;
         }
@@ -80,20 +80,20 @@ static bool host_serves(const struct auditor *a, const struct free_room *room, u
                         uint32_t node, int units)
 {
     const struct job_request *request = audit_request(a, job);
-    double part = units / audit_units(request);
+    double part = units / audit_units(a, request);
     return room->cpu_milli[node] >= part * (double)request->cpu_milli &&
            room->memory_mb[node] >= part * (double)request->memory_mb &&
            audit_may_use_node(a, request, node);
 }
 
-/* Adds to the trial as many of the group's GPUs as the job can use and still needs. Only an idle
- * GPU is taken to have room for a MIG slice, which is taken to be as large as the GPU. */
+/* Adds to the trial as many of the group's GPUs as the job can use, until it has `size`. Only an
+ * idle GPU is taken to have room for a MIG slice, which is taken to be as large as the GPU. */
 static void add_gpus(const struct auditor *a, const struct free_room *room,
-                     const struct gpu_group *group, struct audit_run *trial)
+                     const struct gpu_group *group, struct audit_run *trial, int size)
 {
-    const struct job_request *request = audit_request(a, trial->job);
-    double share = group->mig ? 1 : (double)request->share / WHOLE_GPU;
-    for (int i = 0, here = 0; i < group->gpus && trial->size < request->gpus; i++)
+    double share = group->mig ? 1 : (double)audit_request(a, trial->job)->share / WHOLE_GPU;
+    int here = audit_rows_on(trial->rows, trial->size, group->node);
+    for (int i = 0; i < group->gpus && trial->size < size; i++)
         if (room->gpu_share[group->first_gpu + (uint32_t)i] >= share - 1e-9 &&
             host_serves(a, room, trial->job, group->node, ++here))
             room->rows[trial->size++] = (struct audit_row){
@@ -109,21 +109,43 @@ static bool is_within_limits(const struct auditor *a, struct audit_instant *inst
     return within;
 }
 
-static bool fits_on_type(const struct auditor *a, struct audit_instant *instant,
-                         const struct free_room *room, uint32_t job, int type)
+/* Whether the job fits on the GPUs of those types: on exactly `nodes` nodes, or for 0 on any. */
+static bool fits_on(const struct auditor *a, struct audit_instant *instant,
+                    const struct free_room *room, uint32_t job, type_set types, int nodes)
 {
     const struct cluster *cluster = a->cluster;
-    const struct job_request *request = audit_request(a, job);
-    if (!audit_may_use_type(a, request, type) || audit_table_rate(a, job, type, false) == 0)
-        return false;
-    bool may_spread = audit_table_rate(a, job, type, true) != 0;
+    int gpus = audit_request(a, job)->gpus;
     struct audit_run trial = {job, .rows = room->rows};
-    for (size_t g = 0; g < cluster->gpu_group_count && trial.size < request->gpus; g++) {
-        trial.size = may_spread ? trial.size : 0;
-        if (cluster->gpu_groups[g].type == type)
-            add_gpus(a, room, &cluster->gpu_groups[g], &trial);
+    for (size_t g = 0, taken = 0; g < cluster->gpu_group_count && trial.size < gpus; g++) {
+        const struct gpu_group *group = &cluster->gpu_groups[g];
+        int before = trial.size;
+        if (!(types & type_bit(group->type)) ||
+            (nodes && audit_rows_on(trial.rows, before, group->node)))
+            continue;
+        int size = nodes ? before + gpus / nodes + ((int)taken < gpus % nodes) : gpus;
+        add_gpus(a, room, group, &trial, size);
+        taken += trial.size == size;
+        trial.size = nodes && trial.size < size ? before : trial.size;
     }
-    return trial.size == request->gpus && is_within_limits(a, instant, &trial);
+    return trial.size == gpus && is_within_limits(a, instant, &trial);
+}
+
+static bool gang_fits(const struct auditor *a, struct audit_instant *instant,
+                      const struct free_room *room, uint32_t job)
+{
+    const struct job_request *request = audit_request(a, job);
+    int nodes = audit_shape_nodes(a, request, request->gpus);
+    type_set spannable = 0;
+    for (int type = 0; type < a->cluster->type_count; type++) {
+        if (!audit_may_use_type(a, request, type) || audit_table_rate(a, job, type, false) == 0)
+            continue;
+        bool may_spread = audit_table_rate(a, job, type, true) != 0;
+        if ((may_spread || nodes < 2) &&
+            fits_on(a, instant, room, job, type_bit(type), may_spread ? nodes : 1))
+            return true;
+        spannable |= may_spread ? type_bit(type) : 0;
+    }
+    return audit_may_span(a, request) && fits_on(a, instant, room, job, spannable, nodes);
 }
 
 /* Whether the job surely fits. Where the manual leaves a doubt, it does not. */
@@ -131,16 +153,13 @@ static bool fits(const struct auditor *a, struct audit_instant *instant,
                  const struct free_room *room, uint32_t job)
 {
     const struct job_request *request = audit_request(a, job);
-    for (int type = 0; request->gpus && type < a->cluster->type_count; type++)
-        if (fits_on_type(a, instant, room, job, type))
-            return true;
     if (request->gpus)
-        return false;
+        return gang_fits(a, instant, room, job);
     struct audit_run trial = {job, .rows = room->rows};
-    for (uint32_t n = 0; n < a->cluster->node_count && trial.size < audit_units(request); n++)
+    for (uint32_t n = 0; n < a->cluster->node_count && trial.size < audit_units(a, request); n++)
         if (host_serves(a, room, job, n, 1))
             room->rows[trial.size++] = (struct audit_row){job, n, .gpu = -1};
-    return trial.size == audit_units(request) && is_within_limits(a, instant, &trial);
+    return trial.size == audit_units(a, request) && is_within_limits(a, instant, &trial);
 }
 
 static bool check_idle_room(struct auditor *a, struct audit_instant *instant)

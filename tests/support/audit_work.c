@@ -6,46 +6,6 @@
 #define SERVER_CPU 0.5    /* a parameter server's CPU intensity, per unit of network intensity */
 enum { CPU, PCIE, NETWORK, RESOURCES };
 
-/* How many of the roomiest nodes of the run's type it takes to hold the run. */
-static int fewest_nodes(const struct auditor *a, const struct audit_run *run)
-{
-    const struct cluster *cluster = a->cluster;
-    const struct job_request *request = audit_request(a, run->job);
-    int nodes = 0, held = 0;
-    for (int room = run->size; room > 0; room--)
-        for (size_t g = 0; g < cluster->gpu_group_count && held < run->size; g++) {
-            const struct gpu_group *group = &cluster->gpu_groups[g];
-            const struct node *node = &cluster->nodes[group->node];
-            double here = fmin(group->gpus, run->size);
-            here = fmin(here, (double)node->cpu_milli * request->gpus / (double)request->cpu_milli);
-            here = fmin(here, (double)node->memory_mb * request->gpus / (double)request->memory_mb);
-            if (group->type == run->rows->gpu_group->type && (int)here == room &&
-                audit_may_use_node(a, request, group->node)) {
-                held += room;
-                nodes++;
-            }
-        }
-    return nodes;
-}
-
-static int count_nodes(const struct audit_row *rows, int count)
-{
-    int nodes = 0;
-    for (int i = 0; i < count; i++) {
-        int first = 0;
-        while (rows[first].node != rows[i].node)
-            first++;
-        nodes += first == i;
-    }
-    return nodes;
-}
-
-static bool is_spread(const struct auditor *a, const struct audit_run *run)
-{
-    int nodes = count_nodes(run->rows, run->size);
-    return nodes > 1 && nodes > fewest_nodes(a, run);
-}
-
 static struct rate_query query_for(const struct auditor *a, uint32_t job, const char *type,
                                    bool spread)
 {
@@ -68,6 +28,78 @@ double audit_table_rate(const struct auditor *a, uint32_t job, int type, bool sp
     return alone(a, query_for(a, job, a->cluster->types[type].name, spread));
 }
 
+/* The query for the run's own size on a type. */
+static struct rate_query query_of_run(const struct auditor *a, const struct audit_run *run,
+                                      int type, bool spread)
+{
+    struct rate_query query = query_for(a, run->job, a->cluster->types[type].name, spread);
+    query.gpus *= run->size / audit_units(a, audit_request(a, run->job));
+    return query;
+}
+
+/* By the table, or else by the speed of the type's best node. */
+static double rate_of_type(const struct auditor *a, const struct audit_run *run, int type)
+{
+    double rate = alone(a, query_of_run(a, run, type, false));
+    return isnan(rate) ? a->cluster->types[type].speed : rate;
+}
+
+static int slowest_type(const struct auditor *a, const struct audit_run *run)
+{
+    int slowest = run->rows->gpu_group->type;
+    for (int i = 1; i < run->size; i++) {
+        int type = run->rows[i].gpu_group->type;
+        if (type != slowest && rate_of_type(a, run, type) < rate_of_type(a, run, slowest))
+            slowest = type;
+    }
+    return slowest;
+}
+
+/* How many of the roomiest nodes of those types it takes to hold the run; 0 if they cannot. */
+static int fewest_of_types(const struct auditor *a, const struct audit_run *run, type_set types)
+{
+    const struct cluster *cluster = a->cluster;
+    const struct job_request *request = audit_request(a, run->job);
+    int nodes = 0, held = 0;
+    for (int room = run->size; room > 0; room--)
+        for (size_t g = 0; g < cluster->gpu_group_count && held < run->size; g++) {
+            const struct gpu_group *group = &cluster->gpu_groups[g];
+            const struct node *node = &cluster->nodes[group->node];
+            double here = fmin(group->gpus, run->size);
+            here = fmin(here, (double)node->cpu_milli * request->gpus / (double)request->cpu_milli);
+            here = fmin(here, (double)node->memory_mb * request->gpus / (double)request->memory_mb);
+            if (types & type_bit(group->type) && (int)here == room &&
+                audit_may_use_node(a, request, group->node)) {
+                held += room;
+                nodes++;
+            }
+        }
+    return held >= run->size ? nodes : 0;
+}
+
+/* The fewest nodes that could hold the run: of its slowest type, and if that is too small also of
+ * the types that are as fast. */
+static int fewest_nodes(const struct auditor *a, const struct audit_run *run)
+{
+    const struct job_request *request = audit_request(a, run->job);
+    int slowest = slowest_type(a, run), nodes = audit_shape_nodes(a, request, run->size);
+    if (nodes || (nodes = fewest_of_types(a, run, type_bit(slowest))))
+        return nodes;
+    type_set types = 0;
+    for (int type = 0; type < a->cluster->type_count; type++)
+        if (audit_may_use_type(a, request, type) &&
+            alone(a, query_of_run(a, run, type, true)) != 0 &&
+            rate_of_type(a, run, type) >= rate_of_type(a, run, slowest))
+            types |= type_bit(type);
+    return fewest_of_types(a, run, types);
+}
+
+static bool is_spread(const struct auditor *a, const struct audit_run *run)
+{
+    int nodes = audit_count_nodes(run->rows, run->size);
+    return nodes > 1 && nodes > fewest_nodes(a, run);
+}
+
 /* The part of the job that a second of this run does, before contention. A job with a model and a
  * duration must name its ran_on. */
 static double part_per_second(const struct auditor *a, const struct audit_run *run, bool spread)
@@ -77,10 +109,11 @@ static double part_per_second(const struct auditor *a, const struct audit_run *r
     const struct job_spec *spec = &a->jobs->specs[run->job];
     const struct job_request *request = audit_request(a, run->job);
     const char *type = a->cluster->types[gang->gpu_group->type].name;
-    struct rate_query query = query_for(a, run->job, type, spread);
-    double growth = (double)run->size / request->gpus;
-    query.gpus *= growth;
-    double rate = alone(a, query);
+    struct rate_query query = query_of_run(a, run, gang->gpu_group->type, spread);
+    double growth = (double)run->size / request->gpus, rate = alone(a, query);
+    for (int i = 1; i < run->size; i++)
+        if (gang[i].gpu_group->type != gang[i - 1].gpu_group->type)
+            rate = fmin(rate, alone(a, query_of_run(a, run, gang[i].gpu_group->type, spread)));
     if (isnan(rate)) {
         for (int i = 0; i < run->size; i++)
             rate = fmin(rate, gang[i].gpu_group->speed);
@@ -108,7 +141,7 @@ static const double *pressures_of(const struct auditor *a, uint32_t job)
 
 static int all_nodes(const struct audit_run *run)
 {
-    return count_nodes(run->rows - run->param_servers, run->param_servers + run->size);
+    return audit_count_nodes(run->rows - run->param_servers, run->param_servers + run->size);
 }
 
 /* Adds what the run's tasks on the node use. Returns the number of its workers there, or without
@@ -148,12 +181,9 @@ static double slowdown_at(const struct auditor *a, const struct audit_run *run, 
     double worst = 1;
     for (int i = -run->param_servers; i < run->size; i++)
         worst = fmax(worst, slowdown_on_node(a, run, run->rows[i].node, time));
-    const char *type = a->cluster->types[run->rows->gpu_group->type].name;
-    struct rate_query packed = query_for(a, run->job, type, false);
-    packed.gpus *= run->size / audit_units(audit_request(a, run->job));
-    struct rate_query actual = packed;
-    actual.spread = is_spread(a, run);
-    bool table_has_cost = islessgreater(alone(a, actual), alone(a, packed));
+    int type = slowest_type(a, run);
+    bool table_has_cost = islessgreater(alone(a, query_of_run(a, run, type, is_spread(a, run))),
+                                        alone(a, query_of_run(a, run, type, false)));
     if (all_nodes(run) > fewest_nodes(a, run) && !table_has_cost)
         worst *= 1 + NETWORK_COST * pressures_of(a, run->job)[NETWORK];
     return worst;

@@ -32,6 +32,8 @@ enum feature {
     WITH_QUOTAS = 1 << 19,       /* with limits on borrowing and lending */
     WITH_RESTARTS = 1 << 20,     /* --preempted restart, with checkpoints */
     WITH_RESERVATIONS = 1 << 21, /* and half of the jobs have no estimate */
+    WITH_SHAPES = 1 << 22,       /* nodes and gpus_per_node */
+    WITH_SPANNING = 1 << 23,     /* span_types, for gangs of up to 16 */
 };
 
 struct scenario {

@@ -97,9 +97,25 @@ static double pick_gpus(struct maker *maker)
         return 100;
     if (!(maker->features & WITH_PLAIN_JOBS) && sometimes(maker, WITH_HOSTS, 10))
         return 0;
+    if (sometimes(maker, WITH_SPANNING, 8))
+        return pick(maker, 9, 16);
     if (sometimes(maker, WITH_FRACTIONS, 3))
         return pick(maker, 1, 9) / 10.0;
     return gang_sizes[pick(maker, 0, 1) ? 0 : pick(maker, 0, COUNT_OF(gang_sizes) - 1)];
+}
+
+/* The nodes, gpus_per_node and span_types cells. `gpus` is -1 for a fraction. */
+static void write_shape(struct maker *maker, int gpus)
+{
+    int nodes = pick(maker, 1, gpus > 0 && gpus < 3 ? gpus : 3);
+    if (gpus < 0 || !sometimes(maker, WITH_SHAPES, 2))
+        fputs(",,", maker->out);
+    else if (gpus && gpus % nodes == 0 && pick(maker, 0, 1))
+        fprintf(maker->out, ",,%d", gpus / nodes);
+    else
+        fprintf(maker->out, ",%d,", nodes);
+    fputs(sometimes(maker, WITH_SPANNING, 4) || !(maker->features & WITH_SPANNING) ? "," : ",yes",
+          maker->out);
 }
 
 static void write_job(struct maker *maker, int job, int submit)
@@ -144,6 +160,8 @@ static void write_job(struct maker *maker, int job, int submit)
         fprintf(out, ",%d", gpus > 0 ? pick(maker, 0, 2) : 0);
     if (maker->features & WITH_RESERVATIONS)
         fputs(user == 1 && !pick(maker, 0, 2) ? ",course" : ",", out);
+    if (maker->features & (WITH_SHAPES | WITH_SPANNING))
+        write_shape(maker, gpus > 0 && gpus < 1 ? -1 : (int)gpus);
     fputc('\n', out);
 }
 
@@ -154,7 +172,10 @@ static void write_jobs(struct maker *maker)
           "max_gpus",
           maker->out);
     fputs(maker->features & WITH_CONTENTION ? ",num_ps" : "", maker->out);
-    fputs(maker->features & WITH_RESERVATIONS ? ",reservation\n" : "\n", maker->out);
+    fputs(maker->features & WITH_RESERVATIONS ? ",reservation" : "", maker->out);
+    fputs(maker->features & (WITH_SHAPES | WITH_SPANNING) ? ",nodes,gpus_per_node,span_types\n"
+                                                          : "\n",
+          maker->out);
     int span = pick(maker, 0, 7) ? pick(maker, 10, 400) : 0;
     int least_gap = maker->features & WITH_DISTINCT_SUBMITS ? 1 : 0;
     for (int job = 0, tick = 0; job < JOBS; job++) {

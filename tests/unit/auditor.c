@@ -43,6 +43,35 @@ TEST(gpus_gangs_and_work)
     scenario_free(&s);
 }
 
+TEST(shapes)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus\nn,gpu,4\nm,gpu,4\n",
+                JOBS ",nodes,gpus_per_node\na,0,4,10,2,\nb,0,2,10,,2\ncpu,0,0,10,2,\n", NULL);
+    const char *a_fault = "job a at 0.000000: not in the shape that it asked for";
+    CHECK_CLEAN(&s, WIDE_A ON(a, 0, 10, m, 0) ON(a, 0, 10, m, 1));
+    CHECK_FAULT(&s, WIDE_A ON(a, 0, 10, n, 2) ON(a, 0, 10, m, 1), a_fault);
+    CHECK_FAULT(&s, WIDE_A ON(a, 0, 10, n, 2) ON(a, 0, 10, n, 3), a_fault);
+    CHECK_FAULT(&s, ON(b, 0, 10, n, 0) ON(b, 0, 10, m, 0),
+                "job b at 0.000000: not in the shape that it asked for");
+    CHECK_CLEAN(&s, "cpu,0,10,n,,,0\ncpu,0,10,m,,,0\n");
+    CHECK_FAULT(&s, "cpu,0,10,n,,,0\n", "job cpu at 0.000000: a partial gang");
+    scenario_free(&s);
+}
+
+TEST(spanning_types)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,speed\nn,gpu,2,1\nm,old,1,0.5\n",
+                JOBS ",span_types\na,0,2,10,yes\nb,0,2,10,\n", NULL);
+    CHECK_CLEAN(&s, ON(a, 0, 20, n, 0) "a,0,20,m,0,old,1\n");
+    CHECK_FAULT(&s, ON(a, 0, 10, n, 0) "a,0,10,m,0,old,1\n",
+                "job a did 0.500000000000 of its work");
+    CHECK_FAULT(&s, ON(b, 0, 20, n, 0) "b,0,20,m,0,old,1\n",
+                "job b at 0.000000: on several types, which it may not span");
+    scenario_free(&s);
+}
+
 TEST(cancellations_and_dependencies)
 {
     struct scenario s;
