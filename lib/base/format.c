@@ -1,5 +1,8 @@
 #include "base/format.h"
 
+#include "base/c_locale.h"
+#include "base/parse.h"
+
 #include <endian.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -110,15 +113,23 @@ char *format_time(char *out, usec time)
     return put_fixed(out, time < 0, magnitude / SECOND, magnitude % SECOND, 6);
 }
 
+/* Writes as printf's %.*f does if `fixed`, else as %.*g. */
+static char *put_printed(char *out, double number, int precision, bool fixed)
+{
+    locale_t locale = c_locale_enter();
+    int length = snprintf(out, FORMAT_BYTES, fixed ? "%.*f" : "%.*g", precision, number);
+    c_locale_leave(locale);
+    return out + length;
+}
+
 static char *put_shortest(char *out, double number)
 {
-    int length = 0;
-    for (int digits = 15; digits <= 17; digits++) {
-        length = snprintf(out, FORMAT_BYTES, "%.*g", digits, number);
-        if (strtod(out, NULL) == number)
-            break;
+    for (int digits = 15;; digits++) {
+        char *end = put_printed(out, number, digits, false);
+        double read_back;
+        if (digits == 17 || (parse_number(out, &read_back) && read_back == number))
+            return end;
     }
-    return out + length;
 }
 
 char *format_decimal(char *out, double number, int decimals)
@@ -133,7 +144,7 @@ char *format_decimal(char *out, double number, int decimals)
     double past_half = scaled - (double)fraction - 0.5;
     /* The product was rounded once. Where that could have crossed a half, printf decides. */
     if (fabs(past_half) <= scaled * 0x1p-52) {
-        char *end = out + snprintf(out, FORMAT_BYTES, "%.*f", decimals, number);
+        char *end = put_printed(out, number, decimals, true);
         end = decimals ? drop_zeros(end) : end;
         return end == out + 2 && !memcmp(out, "-0", 2) ? put_whole(out, 0) : end;
     }
@@ -146,7 +157,7 @@ char *format_number(char *out, double number)
 {
     double magnitude = fabs(number);
     if (magnitude > 0 && magnitude < 1e-12)
-        return out + snprintf(out, FORMAT_BYTES, "%.7g", number);
+        return put_printed(out, number, 7, false);
     int decimals = 6;
     while (magnitude > 0 && decimals < MAX_DECIMALS && magnitude * (double)powers[decimals - 6] < 1)
         decimals++;

@@ -1,5 +1,7 @@
 #include "base/parse.h"
 
+#include "base/c_locale.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -18,7 +20,7 @@ static bool is_digit(char c)
     return c >= '0' && c <= '9';
 }
 
-static const char *scan_digits(const char *text, struct decimal *decimal, bool fraction)
+static inline const char *scan_digits(const char *text, struct decimal *decimal, bool fraction)
 {
     for (; is_digit(*text); text++) {
         if (decimal->digits < 1000000000000000000) {
@@ -48,7 +50,7 @@ static const char *scan_exponent(const char *text, struct decimal *decimal)
 }
 
 /* Where the number ends, or NULL if there is none. */
-static const char *scan_decimal(const char *text, struct decimal *decimal)
+static inline const char *scan_decimal(const char *text, struct decimal *decimal)
 {
     *decimal = (struct decimal){.negative = *text == '-'};
     text += *text == '-' || *text == '+';
@@ -61,12 +63,15 @@ static const char *scan_decimal(const char *text, struct decimal *decimal)
 }
 
 /* The magnitude times 10^shift, to the nearest whole number; false on overflow. */
-static bool to_whole(struct decimal decimal, int shift, int64_t *whole, bool *exact)
+static inline bool to_whole(struct decimal decimal, int shift, int64_t *whole, bool *exact)
 {
+    static const uint64_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000};
     uint64_t digits = decimal.digits;
     int exponent = digits ? decimal.exponent + shift : 0;
     bool round_up = false;
     *exact = !decimal.inexact;
+    if (exponent >= 0 && exponent < (int)(sizeof scales / sizeof *scales))
+        return !__builtin_mul_overflow(digits, scales[exponent], whole);
     for (; exponent > 0; exponent--)
         if (__builtin_mul_overflow(digits, 10, &digits))
             return false;
@@ -76,6 +81,14 @@ static bool to_whole(struct decimal decimal, int shift, int64_t *whole, bool *ex
         digits /= 10;
     }
     return !__builtin_add_overflow(digits, (int)round_up, whole);
+}
+
+static double library_number(const char *text)
+{
+    locale_t locale = c_locale_enter();
+    double number = strtod(text, NULL);
+    c_locale_leave(locale);
+    return number;
 }
 
 bool parse_number(const char *text, double *number)
@@ -93,7 +106,7 @@ bool parse_number(const char *text, double *number)
         value = decimal.exponent < 0 ? value / powers[-decimal.exponent]
                                      : value * powers[decimal.exponent];
     else
-        value = fabs(strtod(text, NULL));
+        value = fabs(library_number(text));
     if (!isfinite(value))
         return false;
     *number = decimal.negative && value != 0 ? -value : value;
@@ -207,20 +220,27 @@ static bool parse_units(const char *text, usec *total)
     return false;
 }
 
-bool parse_seconds(const char *text, usec *time)
+bool parse_plain_seconds(const char *text, usec *time)
 {
     struct decimal decimal;
     const char *end = scan_decimal(text, &decimal);
     usec magnitude;
     bool exact;
-    if (!end)
-        return false;
-    if (*end ? !parse_units(text + decimal.negative, &magnitude)
-             : !to_whole(decimal, 6, &magnitude, &exact))
-        return false;
-    if (magnitude >= TIME_NEVER)
+    if (!end || *end || !to_whole(decimal, 6, &magnitude, &exact) || magnitude >= TIME_NEVER)
         return false;
     *time = decimal.negative ? -magnitude : magnitude;
+    return true;
+}
+
+bool parse_seconds(const char *text, usec *time)
+{
+    if (parse_plain_seconds(text, time))
+        return true;
+    bool negative = *text == '-';
+    usec magnitude;
+    if (!parse_units(text + negative, &magnitude) || magnitude >= TIME_NEVER)
+        return false;
+    *time = negative ? -magnitude : magnitude;
     return true;
 }
 

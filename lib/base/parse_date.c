@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 
 struct date {
     int year, month, day;
@@ -81,19 +82,25 @@ static enum date_result scan_date(const char **text, enum date_order *order, str
     return year_first || named || mark == '.' ? DATE_OK : settle_order(date, order);
 }
 
-/* Since 1970; false for a day that the calendar lacks. */
-static bool count_days(struct date date, int64_t *days)
+/* `month` counts from 1, and may be 13. */
+static usec month_start(int year, int month)
 {
-    static const int before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365};
+    return timegm(&(struct tm){.tm_year = year - 1900, .tm_mon = month - 1, .tm_mday = 1}) * SECOND;
+}
+
+/* False for a day that the calendar lacks. */
+static bool find_midnight(struct date_parser *parser, struct date date, usec *midnight)
+{
     if (date.year < 1 || date.month < 1 || date.month > 12 || date.day < 1)
         return false;
-    bool leap = date.year % 4 == 0 && (date.year % 100 != 0 || date.year % 400 == 0);
-    if (date.day > before[date.month] - before[date.month - 1] + (leap && date.month == 2))
-        return false;
-    int64_t past = date.year - 1;
-    *days = past * 365 + past / 4 - past / 100 + past / 400 - 719162 + before[date.month - 1] +
-            (leap && date.month > 2) + date.day - 1;
-    return true;
+    struct calendar_month *month = &parser->months[date.month - 1];
+    if (month->year != date.year) {
+        month->year = date.year;
+        month->start = month_start(date.year, date.month);
+        month->days = (int)((month_start(date.year, date.month + 1) - month->start) / DAY);
+    }
+    *midnight = month->start + (date.day - 1) * DAY;
+    return date.day <= month->days;
 }
 
 /* -1 if malformed. */
@@ -132,22 +139,29 @@ static bool parse_offset(const char *text, usec *offset)
     return !*text && hours >= 0 && hours <= 23 && minutes >= 0 && minutes <= 59;
 }
 
-enum date_result parse_date(const char *text, enum date_order *order, usec *time)
+enum date_result date_parser_read(struct date_parser *parser, const char *text, usec *time)
 {
     struct date date;
-    enum date_result result = scan_date(&text, order, &date);
+    enum date_result result = scan_date(&text, &parser->order, &date);
     if (result != DATE_OK)
         return result;
-    int64_t days;
-    usec of_day = 0, offset = 0;
+    usec midnight, of_day = 0, offset = 0;
     if (*text) {
         skip(&text, ',');
         if (!skip(&text, 'T') && !skip(&text, ' ') && !skip(&text, 't'))
             return DATE_INVALID;
         of_day = scan_time_of_day(&text);
     }
-    if (of_day < 0 || !parse_offset(text, &offset) || !count_days(date, &days))
+    if (of_day < 0 || !parse_offset(text, &offset) || !find_midnight(parser, date, &midnight))
         return DATE_INVALID;
-    *time = days * DAY + of_day - offset;
+    *time = midnight + of_day - offset;
     return DATE_OK;
+}
+
+enum date_result parse_date(const char *text, enum date_order *order, usec *time)
+{
+    struct date_parser parser = {.order = *order};
+    enum date_result result = date_parser_read(&parser, text, time);
+    *order = parser.order;
+    return result;
 }

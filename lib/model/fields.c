@@ -40,7 +40,7 @@ bool field_flag(struct table *table, int column, bool *flag)
 
 bool field_amount(struct table *table, int column, int units, double *number, int64_t *amount)
 {
-    if (!table_text_length(table, column))
+    if (table_is_missing(table, column))
         return true;
     if (!table_number(table, column, NON_NEGATIVE, number))
         return false;

@@ -1,5 +1,6 @@
 #include "model/gpu_names.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -34,31 +35,46 @@ struct type_key gpu_type_key(const char *name)
     return key;
 }
 
-/* 80gb, 32g, sxm4, pcie and the like. */
-static bool is_variant_word(const char *word, size_t length)
+/* What a name says beyond the GPU's model. */
+struct variant {
+    long memory_gb; /* 0 if it says none */
+    unsigned forms; /* a bit for each word such as sxm4 or pcie */
+};
+
+/* Adds a word such as 80gb, 32g, sxm4 or pcie to the variant. False for any other word. */
+static bool add_variant_word(struct variant *variant, const char *word, size_t length)
 {
     static const char *const forms[] = {"sxm", "sxm2", "sxm3",  "sxm4", "sxm5",  "pcie",
-                                        "nvl", "hbm2", "hbm2e", "hbm3", "hbm3e", "nvlink",
-                                        "16",  "32",   "40",    "80",   NULL};
+                                        "nvl", "hbm2", "hbm2e", "hbm3", "hbm3e", "nvlink"};
+    static const char *const sizes[] = {"16", "32", "40", "80", NULL};
     static const char *const units[] = {"g", "gb", NULL};
     size_t digits = strspn(word, DIGITS);
-    return is_one_of(word, length, forms) ||
-           (digits && is_one_of(word + digits, length - digits, units));
+    if (is_one_of(word, length, sizes) ||
+        (digits && is_one_of(word + digits, length - digits, units))) {
+        variant->memory_gb = strtol(word, NULL, 10);
+        return true;
+    }
+    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++)
+        if (is_one_of(word, length, (const char *const[]){forms[i], NULL})) {
+            variant->forms |= 1U << i;
+            return true;
+        }
+    return is_one_of(word, length, (const char *const[]){"mega", NULL}); /* GKE's faster network */
 }
 
 /* The key without gaps and variant words. */
-static struct type_key family_of(const char *key, bool *is_variant)
+static struct type_key family_of(const char *key, struct variant *variant)
 {
     struct type_key family = {""};
     char *out = family.text;
-    *is_variant = !strcmp(key, "v100m16") || !strcmp(key, "v100m32"); /* Alibaba's names */
-    if (*is_variant)
+    *variant = (struct variant){0};
+    if (!strcmp(key, "v100m16") || !strcmp(key, "v100m32")) { /* Alibaba's names */
+        variant->memory_gb = strtol(key + strlen("v100m"), NULL, 10);
         key = "v100";
+    }
     for (bool numbered = false; *key; key += *key == '_') {
         size_t length = strcspn(key, "_");
-        if (numbered && is_variant_word(key, length))
-            *is_variant = true;
-        else
+        if (!numbered || !add_variant_word(variant, key, length))
             out = mempcpy(out, key, length);
         numbered = strpbrk(family.text, DIGITS);
         key += length;
@@ -66,10 +82,37 @@ static struct type_key family_of(const char *key, bool *is_variant)
     return family;
 }
 
+/* Whether `detailed` says all that `plain` says. */
+static bool refines(struct variant detailed, struct variant plain)
+{
+    return (!plain.memory_gb || plain.memory_gb == detailed.memory_gb) &&
+           !(plain.forms & ~detailed.forms);
+}
+
+const char *gpu_slice_profile(const char *name)
+{
+    for (const char *mark = name; (mark = strstr(mark, "g.")); mark++) {
+        size_t digits = strspn(mark + 2, DIGITS);
+        if (mark > name && strchr(DIGITS, mark[-1]) && digits &&
+            !strncasecmp(mark + 2 + digits, "gb", 2))
+            return mark - 1;
+    }
+    return NULL;
+}
+
+/* Whether `wanted` is WHOLE_GPUS or a bare MIG profile, and the type is of that kind. */
+static bool is_of_kind(const char *key, const char *wanted)
+{
+    const char *profile = gpu_slice_profile(key);
+    return !strcmp(profile ? profile : WHOLE_GPUS, wanted);
+}
+
 bool gpu_types_akin(const char *key, const char *other_key)
 {
-    bool is_variant, other_is_variant;
-    struct type_key family = family_of(key, &is_variant);
-    struct type_key other_family = family_of(other_key, &other_is_variant);
-    return !strcmp(family.text, other_family.text) && !(is_variant && other_is_variant);
+    struct variant variant, other;
+    struct type_key family = family_of(key, &variant);
+    struct type_key other_family = family_of(other_key, &other);
+    if (!strcmp(family.text, other_family.text))
+        return refines(variant, other) || refines(other, variant);
+    return is_of_kind(key, other_key) || is_of_kind(other_key, key);
 }

@@ -1,6 +1,25 @@
 /* Cells as numbers and times. */
 #include "table/table.h"
 
+#include "table/dates.h"
+
+#include <string.h>
+
+/* A date after this is a real one, and a number of seconds below it is no date. */
+#define EARLIEST_REAL_DATE (3652 * DAY)
+
+bool table_is_missing(const struct table *table, int column)
+{
+    static const char *const words[] = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N"};
+    const char *text = table_text(table, column);
+    if (!*text || (*text >= '0' && *text <= '9') || table->cells[column].length > 4)
+        return !*text;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (!strcmp(text, words[i]))
+            return true;
+    return false;
+}
+
 static bool obeys(unsigned rule, double value)
 {
     return rule & POSITIVE ? value > 0 : !(rule & NON_NEGATIVE) || value >= 0;
@@ -33,65 +52,12 @@ static bool is_plain(const struct table *table, const char *text)
     return !*text;
 }
 
-/* A cell such as 21125.171, as nearly all are: `digits`, of which `places` follow the point. */
-struct short_decimal {
-    int64_t digits;
-    int places;
-};
-
-/* With no more, the digits are exact in a double, and as microseconds the time is in range. */
-enum { SHORT_BYTES = 16, SHORT_WHOLE_DIGITS = 9, USEC_PLACES = 6 };
-
-static const int64_t powers_of_ten[SHORT_BYTES] = {1,
-                                                   10,
-                                                   100,
-                                                   1000,
-                                                   10000,
-                                                   100000,
-                                                   1000000,
-                                                   10000000,
-                                                   100000000,
-                                                   1000000000,
-                                                   10000000000,
-                                                   100000000000,
-                                                   1000000000000,
-                                                   10000000000000,
-                                                   100000000000000,
-                                                   1000000000000000};
-
-static inline const char *add_digits(const char *text, int64_t *digits)
+/* The cell, if it may be handed to the parsers as it is, as nearly all may; else "". */
+static const char *unmarked_text(struct table *table, int column)
 {
-    for (unsigned digit; (digit = (unsigned)*text - '0') <= 9; text++)
-        *digits = *digits * 10 + digit;
-    return text;
-}
-
-/* One pass over the cell. If it is anything else, the general readers below decide. */
-static inline bool read_short(struct table *table, int column, struct short_decimal *decimal)
-{
-    const struct cell *cell = &table->cells[column];
-    if (cell->length > SHORT_BYTES)
-        return false;
-    *decimal = (struct short_decimal){0};
-    const char *end = add_digits(cell->text, &decimal->digits);
-    if (end == cell->text || end - cell->text > SHORT_WHOLE_DIGITS)
-        return false;
-    if (*end == '.' && point_is_decimal(table)) {
-        const char *fraction = end + 1;
-        end = add_digits(fraction, &decimal->digits);
-        decimal->places = (int)(end - fraction);
-    }
-    table->columns[column].numeric |= !*end;
-    return !*end;
-}
-
-static inline bool read_short_time(struct table *table, int column, unsigned rule, usec *time)
-{
-    struct short_decimal decimal;
-    if (!read_short(table, column, &decimal) || decimal.places > USEC_PLACES)
-        return false;
-    *time = decimal.digits * powers_of_ten[USEC_PLACES - decimal.places];
-    return obeys(rule, (double)*time);
+    const char *text = table->cells[column].text;
+    table->columns[column].numeric = true;
+    return point_is_decimal(table) && *text >= '0' && *text <= '9' ? text : "";
 }
 
 /* NULL on an error. */
@@ -104,19 +70,18 @@ static const char *number_text(struct table *table, int column, struct plain_num
 
 bool table_try_number(struct table *table, int column, double *number)
 {
-    struct short_decimal decimal;
-    if (column != NO_COLUMN && read_short(table, column, &decimal)) {
-        *number = (double)decimal.digits / (double)powers_of_ten[decimal.places];
+    if (column == NO_COLUMN)
+        return false;
+    if (parse_number(unmarked_text(table, column), number))
         return true;
-    }
     struct plain_number room;
-    const char *text = column == NO_COLUMN ? NULL : number_text(table, column, &room);
+    const char *text = number_text(table, column, &room);
     return text && parse_number(text, number);
 }
 
 bool table_number(struct table *table, int column, unsigned rule, double *number)
 {
-    if (!table_text_length(table, column))
+    if (table_is_missing(table, column))
         return accept_empty(table, column, rule, "number");
     return (table_try_number(table, column, number) && obeys(rule, *number)) ||
            refuse(table, column, rule, "number");
@@ -124,7 +89,7 @@ bool table_number(struct table *table, int column, unsigned rule, double *number
 
 bool table_integer(struct table *table, int column, unsigned rule, int64_t *integer)
 {
-    if (!table_text_length(table, column))
+    if (table_is_missing(table, column))
         return accept_empty(table, column, rule, "whole number");
     struct plain_number room;
     const char *text = number_text(table, column, &room);
@@ -150,9 +115,10 @@ static bool refuse_time(struct table *table, int column, unsigned rule, const ch
 
 bool table_duration(struct table *table, int column, unsigned rule, usec *duration)
 {
-    if (!table_text_length(table, column))
+    if (table_is_missing(table, column))
         return accept_empty(table, column, rule, "time");
-    if (read_short_time(table, column, rule, duration))
+    if (parse_plain_seconds(unmarked_text(table, column), duration) && *duration > 0 &&
+        *duration <= MAX_SPAN)
         return true;
     struct plain_number room;
     const char *text = number_text(table, column, &room);
@@ -166,22 +132,49 @@ bool table_duration(struct table *table, int column, unsigned rule, usec *durati
     return *duration <= MAX_SPAN || refuse_span(table, column);
 }
 
-bool table_time(struct table *table, int column, unsigned rule, usec *time)
+/* Refuses a table in which some times are dates and others count from the start of the trace. */
+static bool check_clock(struct table *table, int column, usec time, bool is_date)
 {
-    if (!table_text_length(table, column))
-        return accept_empty(table, column, rule, "time");
-    if (read_short_time(table, column, rule, time))
+    if (is_date != (time >= EARLIEST_REAL_DATE))
         return true;
+    struct time_cell *first = is_date ? &table->first_date : &table->first_offset;
+    if (first->line)
+        return true;
+    *first = (struct time_cell){table->line, column, time};
+    const struct time_cell *other = is_date ? &table->first_offset : &table->first_date;
+    /* A 0 in a column of its own is the beginning of time, as in an outage from 0 to a date. */
+    return !other->line || (!table->first_offset.time && other->column != column) ||
+           table_fail(table, column,
+                      "\"%s\" is %s, but %s on line %zu is %s; write all times as dates, or all as "
+                      "seconds from the start",
+                      escaped(table_text(table, column)).text, is_date ? "a date" : "no date",
+                      escaped(table->columns[other->column].name).text, other->line,
+                      is_date ? "not" : "one");
+}
+
+/* Whether a time such as 08:00 could be hours and minutes as well as minutes and seconds. */
+static bool is_ambiguous_clock(const char *text, usec time)
+{
+    size_t digits = strspn(text, "0123456789");
+    return text[digits] == ':' && strlen(text + digits) == 3 && time > 0 && time < SECOND * 24 * 60;
+}
+
+/* For a cell that is not plain seconds. */
+static bool read_written_time(struct table *table, int column, unsigned rule, usec *time)
+{
     const char *text = table->cells[column].text;
-    enum date_result date =
-        is_plain(table, text) ? DATE_INVALID : parse_date(text, &table->date_order, time);
+    /* 31.01.2025 passes for plain, so dates are tried again below. */
+    enum date_result date = is_plain(table, text)
+                                ? DATE_INVALID
+                                : stream_date(table->stream, &table->dates, text, time);
+    bool is_offset = false;
     struct plain_number room;
     if (date == DATE_INVALID) {
         text = number_text(table, column, &room);
         if (!text)
             return false;
-        /* 31.01.2025 passes for plain. */
-        date = parse_seconds(text, time) ? DATE_OK : parse_date(text, &table->date_order, time);
+        is_offset = parse_seconds(text, time);
+        date = is_offset ? DATE_OK : date_parser_read(&table->dates, text, time);
     }
     if (date == DATE_AMBIGUOUS)
         return table_fail(table, column,
@@ -190,5 +183,20 @@ bool table_time(struct table *table, int column, unsigned rule, usec *time)
                           escaped(text).text);
     if (date == DATE_INVALID)
         return refuse_time(table, column, rule, text, "time such as 90, 2h or 2025-01-31T09:00:00");
-    return obeys(rule, (double)*time) || refuse(table, column, rule, "time");
+    if (is_offset && is_ambiguous_clock(text, *time))
+        return table_fail(table, column,
+                          "\"%s\" is ambiguous: write %s:00 for a time of day, or 00:%s for "
+                          "minutes and seconds",
+                          text, text, text);
+    return (obeys(rule, (double)*time) || refuse(table, column, rule, "time")) &&
+           check_clock(table, column, *time, !is_offset);
+}
+
+bool table_time(struct table *table, int column, unsigned rule, usec *time)
+{
+    if (table_is_missing(table, column))
+        return accept_empty(table, column, rule, "time");
+    if (parse_plain_seconds(unmarked_text(table, column), time) && obeys(rule, (double)*time))
+        return check_clock(table, column, *time, false);
+    return read_written_time(table, column, rule, time);
 }

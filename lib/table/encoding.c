@@ -2,8 +2,11 @@
 
 #include "base/arena.h"
 
+#include <errno.h>
 #include <stdint.h>
 #include <string.h>
+
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 const char *binary_kind(const char *start, size_t length)
 {
@@ -28,50 +31,39 @@ const char *binary_kind(const char *start, size_t length)
     return NULL;
 }
 
-static char *put_utf8(char *out, uint32_t code)
+static unsigned unit_at(const char *bytes, bool big_endian)
 {
-    static const unsigned char leads[] = {0x00, 0xc0, 0xe0, 0xf0};
-    int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    *out++ = (char)(leads[more] | code >> 6 * more);
-    while (more--)
-        *out++ = (char)(0x80 | (code >> 6 * more & 0x3f));
-    return out;
+    return (unsigned)(unsigned char)bytes[!big_endian] << 8 | (unsigned char)bytes[big_endian];
 }
 
-static uint32_t unit_at(const char *bytes, bool big_endian)
+/* A converter to UTF-8, or NULL with the error recorded. */
+static iconv_t open_converter(struct stream *stream, const char *encoding)
 {
-    return (uint32_t)(unsigned char)bytes[!big_endian] << 8 | (unsigned char)bytes[big_endian];
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter != -1)
+        return converter;
+    stream_record(stream, 0, "cannot decode %s: %s", encoding, strerror(errno));
+    return NULL;
 }
 
-static size_t pull_utf16(struct stream *below, char *out, size_t room, bool big_endian)
+static void close_converter(void *converter)
 {
-    char *start = out;
-    for (size_t held; (size_t)(out - start) + 4 <= room && (held = stream_fill(below, 4));) {
-        if (held == 1)
-            return stream_fail(below, 0, "the UTF-16 text stops in the middle of a character");
-        uint32_t code = unit_at(below->next, big_endian);
-        uint32_t low = held >= 4 ? unit_at(below->next + 2, big_endian) : 0;
-        bool pair = (code & 0xfc00) == 0xd800 && (low & 0xfc00) == 0xdc00;
-        if (pair)
-            code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
-        else if ((code & 0xf800) == 0xd800)
-            code = 0xfffd;
-        below->next += pair ? 4 : 2;
-        out = put_utf8(out, code);
-    }
-    return (size_t)(out - start);
+    if (converter)
+        iconv_close(converter);
 }
 
-static size_t pull_little_endian(void *state, struct stream *below, char *out, size_t room)
+/* Half a surrogate pair becomes the replacement character. */
+static size_t pull_utf16(void *converter, struct stream *below, char *out, size_t room)
 {
-    (void)state;
-    return pull_utf16(below, out, room, false);
-}
-
-static size_t pull_big_endian(void *state, struct stream *below, char *out, size_t room)
-{
-    (void)state;
-    return pull_utf16(below, out, room, true);
+    enum { UNIT_BYTES = 2, PAIR_BYTES = 4 };
+    size_t held = stream_fill(below, PAIR_BYTES), left = room;
+    if (held == 1)
+        return stream_fail(below, 0, "the UTF-16 text stops in the middle of a character");
+    iconv(converter, &below->next, &held, &out, &left);
+    if (left < room || !held)
+        return room - left;
+    below->next += UNIT_BYTES;
+    return (size_t)(stpcpy(out, REPLACEMENT_CHARACTER) - out);
 }
 
 /* By its byte-order mark, or by starting with two ASCII characters. */
@@ -86,11 +78,15 @@ static bool starts_utf16(const char *start, size_t length, bool big_endian)
     return true;
 }
 
-bool utf16_filter(const char *start, size_t length, struct filter *filter)
+bool decode_if_utf16(struct stream *stream)
 {
-    bool big_endian = starts_utf16(start, length, true);
-    *filter = (struct filter){.pull = big_endian ? pull_big_endian : pull_little_endian};
-    return big_endian || starts_utf16(start, length, false);
+    size_t held = (size_t)(stream->end - stream->next);
+    bool big_endian = starts_utf16(stream->next, held, true);
+    if (!big_endian && !starts_utf16(stream->next, held, false))
+        return true;
+    iconv_t converter = open_converter(stream, big_endian ? "UTF-16BE" : "UTF-16LE");
+    return converter &&
+           stream_push(stream, (struct filter){pull_utf16, close_converter, converter});
 }
 
 bool is_ascii(const char *text, size_t length)
@@ -103,37 +99,6 @@ bool is_ascii(const char *text, size_t length)
     while (length--)
         seen |= (unsigned char)*text++;
     return !(seen & 0x8080808080808080);
-}
-
-static bool is_utf8(const unsigned char *text)
-{
-    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
-    while (*text) {
-        uint32_t code = *text++;
-        if (code < 0x80)
-            continue;
-        if (code < 0xc0 || code > 0xf4)
-            return false;
-        int more = code < 0xe0 ? 1 : code < 0xf0 ? 2 : 3;
-        code &= 0x3fU >> more;
-        for (int i = 0; i < more; i++) {
-            if ((*text & 0xc0) != 0x80)
-                return false;
-            code = code << 6 | (*text++ & 0x3f);
-        }
-        if (code < least[more] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
-            return false;
-    }
-    return true;
-}
-
-static uint32_t from_windows_1252(unsigned char byte)
-{
-    static const uint16_t beyond_latin_1[32] = {
-        0x20ac, 0x81,   0x201a, 0x192,  0x201e, 0x2026, 0x2020, 0x2021, 0x2c6,  0x2030, 0x160,
-        0x2039, 0x152,  0x8d,   0x17d,  0x8f,   0x90,   0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
-        0x2013, 0x2014, 0x2dc,  0x2122, 0x161,  0x203a, 0x153,  0x9d,   0x17e,  0x178};
-    return byte >= 0x80 && byte < 0xa0 ? beyond_latin_1[byte - 0x80] : byte;
 }
 
 /* The Latin-1 letter that the base and the combining accent at `text` make, or 0. */
@@ -151,21 +116,68 @@ static uint32_t composed(const unsigned char *text)
     return 0;
 }
 
-size_t recode_line(char *out, const char *line, size_t length)
+/* Writes a code point from U+0080 to U+00FF as UTF-8. */
+static char *put_latin_1(char *out, uint32_t code)
 {
-    if (length >= 3 && !memcmp(line, "\xef\xbb\xbf", 3))
-        line += 3;
-    const unsigned char *text = (const unsigned char *)line;
-    char *start = out;
-    bool utf8 = is_utf8(text);
+    *out++ = (char)(0xc0 | code >> 6);
+    *out++ = (char)(0x80 | (code & 0x3f));
+    return out;
+}
+
+/* Joins letters and their combining accents in place. Returns the new end of the text. */
+static char *compose_accents(char *text)
+{
+    char *out = text;
     while (*text) {
-        uint32_t code = utf8 ? composed(text) : from_windows_1252(*text);
+        uint32_t code = composed((const unsigned char *)text);
         if (code)
-            out = put_utf8(out, code);
+            out = put_latin_1(out, code);
         else
-            *out++ = (char)*text;
-        text += utf8 && code ? 3 : 1;
+            *out++ = *text;
+        text += code ? 3 : 1;
     }
-    *out = '\0';
-    return (size_t)(out - start);
+    return out;
+}
+
+/* The five bytes that Windows-1252 leaves undefined keep their meaning in Latin-1. */
+static char *convert_windows_1252(iconv_t converter, char *line, size_t length, char *out)
+{
+    size_t room = 3 * length;
+    for (; iconv(converter, &line, &length, &out, &room) == (size_t)-1; length--, room -= 2)
+        out = put_latin_1(out, (unsigned char)*line++);
+    return out;
+}
+
+char *decode_line(struct stream *stream, char *line, size_t *length)
+{
+    struct line_decoder *decoder = &stream->decoder;
+    size_t room = 3 * *length;
+    if (!array_reserve(decoder->text, decoder->capacity, room + 1)) {
+        stream_record(stream, 0, "out of memory");
+        return NULL;
+    }
+    if (!decoder->utf8 && !(decoder->utf8 = open_converter(stream, "UTF-8")))
+        return NULL;
+    size_t mark_bytes = strncmp(line, BYTE_ORDER_MARK, 3) ? 0 : 3, bytes = *length - mark_bytes;
+    char *rest = line + mark_bytes, *end = decoder->text;
+    if (iconv(decoder->utf8, &rest, &bytes, &end, &room) != (size_t)-1) {
+        *end = '\0';
+        end = compose_accents(decoder->text);
+    } else {
+        if (!decoder->windows && !(decoder->windows = open_converter(stream, "WINDOWS-1252")))
+            return NULL;
+        end = convert_windows_1252(decoder->windows, line + mark_bytes, *length - mark_bytes,
+                                   decoder->text);
+    }
+    *end = '\0';
+    *length = (size_t)(end - decoder->text);
+    return decoder->text;
+}
+
+void line_decoder_free(struct line_decoder *decoder)
+{
+    close_converter(decoder->utf8);
+    close_converter(decoder->windows);
+    mem_free(decoder->text);
+    *decoder = (struct line_decoder){0};
 }

@@ -1,18 +1,23 @@
-/* From the encodings in which people save text to UTF-8. */
+/* Decodes the encodings in which people save text to UTF-8, with iconv. Private to streams. */
 #ifndef TABLE_ENCODING_H
 #define TABLE_ENCODING_H
 
 #include "table/stream.h"
 
-/* What a file that starts so is, and what to do about it; NULL if it may be text. */
+/* If a file with these first bytes is a known binary format: its kind and what to do about it, for
+ * a message. NULL if the file may be text. */
 const char *binary_kind(const char *start, size_t length);
-/* Whether a file that starts so is UTF-16, and if so the filter that decodes it. */
-bool utf16_filter(const char *start, size_t length, struct filter *filter);
+/* If the buffered start of the stream is UTF-16, pushes a filter that decodes it. */
+MUST_USE bool decode_if_utf16(struct stream *stream);
 
+/* Whether every byte is below 128. */
 bool is_ascii(const char *text, size_t length);
-/* Writes the line as UTF-8 with a NUL, in at most 3 bytes for each, and returns its length. A line
- * that is not UTF-8 is taken for Windows-1252, which includes Latin-1. A leading byte-order mark
- * goes, and a Latin-1 letter written as a base and an accent becomes one character. */
-size_t recode_line(char *out, const char *line, size_t length);
+/* Returns the line as NUL-terminated UTF-8 in the stream's decoder, and updates *length. A line
+ * that is not UTF-8 is read as Windows-1252, which includes Latin-1. A leading byte-order mark is
+ * dropped, and a Latin-1 letter written as a base and an accent becomes one character. NULL on an
+ * error. */
+char *decode_line(struct stream *stream, char *line, size_t *length);
+/* Closes the decoder's converters and frees its text. */
+void line_decoder_free(struct line_decoder *decoder);
 
 #endif

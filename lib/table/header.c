@@ -172,14 +172,43 @@ static bool is_listed(const char *name, const char *const *names)
     return false;
 }
 
-/* A slip of the keys, a unit after the name, or the name without its last word. */
+/* Whether other tools use the typed name for the known column. */
+static bool is_synonym(const char *typed, const char *known)
+{
+    static const struct {
+        const char *known, *synonyms[16];
+    } columns[] = {
+        {"submit_time",
+         {"arrival_time", "arrival", "arrive_time", "arrived_at", "submitted", "submitted_at",
+          "submitted_time", "submission_time", "submission", "submit_date", "subtime", "created_at",
+          "creation_time", "release_time", "timestamp"}},
+        {"deadline", {"ddl", "due", "due_date", "due_time"}},
+        {"estimate", {"time_limit", "walltime", "requested_time"}},
+        {"user", {"username", "user_id", "owner"}},
+        {"memory_gb", {"mem", "mem_gb", "ram", "ram_gb", "memory_mb", "mem_mb"}},
+        {"cpus", {"cpu", "cores", "num_cpus", "ncpus"}},
+        {"after", {"depends_on", "dependencies", "dependency"}},
+        {"nodes", {"num_nodes", "nnodes"}},
+    };
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        for (const char *const *name = columns[i].synonyms; *name; name++)
+            if (!strcmp(known, columns[i].known) && spells(typed, strcspn(typed, "(["), *name))
+                return true;
+    return false;
+}
+
+/* A synonym, a slip of the keys, a unit after the name, or the name without its last word. */
 static bool resembles(const char *typed, const char *known)
 {
+    static const char *const units[] = {"s",   "sec", "secs", "seconds", "ms",
+                                        "min", "h",   "utc",  NULL};
     size_t length = strlen(known), typed_length = strlen(typed);
-    if (spells(typed, strcspn(typed, "(["), known))
+    if (spells(typed, strcspn(typed, "(["), known) || is_synonym(typed, known))
         return true;
     if (typed_length < length && known[typed_length] == '_' && typed_length > 3)
         return !strncmp(typed, known, typed_length);
+    if (typed_length > length && typed[length] == '_' && !strncmp(typed, known, length))
+        return is_listed(typed + length + 1, units);
     if (length < 6 || typed_length > length + 2)
         return false;
     struct suggestion suggestion = {.typed = typed};

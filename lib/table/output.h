@@ -5,19 +5,22 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* An open destination. */
 struct output {
-    int fd;
+    int fd;          /* where the bytes are written */
     bool borrowed;   /* standard output, or a file that the caller will close */
     char *target;    /* the path that a regular file will take, else NULL */
     char *temporary; /* its path until then; NULL while it has none */
 };
 
-/* All return false with errno set. A NULL path is standard output. */
+/* Opens the path for writing; NULL is standard output. False with errno set. */
 bool output_open(struct output *output, const char *path);
+/* Closes the output and gives a regular file its name. False with errno set. */
 bool output_commit(struct output *output);
 /* Removes what was not committed. Call it after output_open, whatever that returned. */
 void output_close(struct output *output);
 
+/* Writes all the bytes, through interruptions and short writes. False with errno set. */
 bool write_all(int fd, const char *bytes, size_t length);
 /* A file without a name in TMPDIR, open to read and write; -1 on failure. */
 int open_scratch_file(void);

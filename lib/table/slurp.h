@@ -5,7 +5,8 @@
 #include "base/arena.h"
 #include "table/stream.h"
 
-/* NULL or "-" is standard input. The text lives in `arena`, and ends with an uncounted NUL. */
+/* Reads the file into `source`. NULL or "-" is standard input. The text lives in `arena`, and ends
+ * with an uncounted NUL. */
 MUST_USE bool slurp(struct table_source *source, const char *path, struct arena *arena,
                     struct diag *diag);
 

@@ -93,8 +93,8 @@ void stream_close(struct stream *stream)
 {
     close_source(stream);
     mem_free(stream->buffer);
-    mem_free(stream->recoded);
-    stream->buffer = stream->recoded = NULL;
+    line_decoder_free(&stream->decoder);
+    stream->buffer = NULL;
 }
 
 bool stream_push(struct stream *stream, struct filter filter)
@@ -161,10 +161,9 @@ bool stream_expect_text(struct stream *stream)
     const char *kind = binary_kind(stream->next, held);
     if (kind)
         return stream_fail(stream, 1, "a binary file, not text: %s", kind);
-    struct filter decoder;
-    if (utf16_filter(stream->next, held, &decoder) && !stream_push(stream, decoder))
+    if (!decode_if_utf16(stream))
         return false;
-    if (stream_fill(stream, CHUNK_BYTES / 2) >= 3 && !memcmp(stream->next, "\xef\xbb\xbf", 3))
+    if (stream_fill(stream, CHUNK_BYTES / 2) >= 3 && !memcmp(stream->next, BYTE_ORDER_MARK, 3))
         stream->next += 3;
     return !stream->failed;
 }
@@ -198,24 +197,59 @@ char *stream_line(struct stream *stream, size_t *length)
     stream->line++;
     stream->unterminated = stop == stream->end;
     *stop = '\0';
-    if (is_ascii(line, *length))
-        return line;
-    if (!array_reserve(stream->recoded, stream->recoded_capacity, 3 * *length + 1)) {
-        stream_record(stream, 0, "out of memory");
-        return NULL;
+    return is_ascii(line, *length) ? line : decode_line(stream, line, length);
+}
+
+/* Shows what lies beyond the buffer, and leaves a file from which it can be read again. */
+static void preview_source(struct stream *stream, stream_visitor *visit, void *context,
+                           bool abandon, char *chunk)
+{
+    struct stat status;
+    bool seekable = stream->fd >= 0 && !fstat(stream->fd, &status) && S_ISREG(status.st_mode);
+    off_t resume = seekable ? lseek(stream->fd, 0, SEEK_CUR) : 0;
+    int spool = seekable ? -1 : open_scratch_file();
+    if (!seekable && spool < 0)
+        return;
+    bool wanted = true;
+    for (size_t bytes; (wanted || !(seekable || abandon)) && !stream->failed &&
+                       (bytes = pull(stream, chunk, CHUNK_BYTES));) {
+        wanted = wanted && visit(context, chunk, bytes);
+        if (!seekable && !write_all(spool, chunk, bytes))
+            stream_record(stream, 0, "cannot keep so long an input in TMPDIR: %s", strerror(errno));
     }
-    *length = recode_line(stream->recoded, line, *length);
-    return stream->recoded;
+    if (!seekable) {
+        close_source(stream);
+        stream->fd = spool;
+    }
+    if (lseek(stream->fd, resume, SEEK_SET) < 0)
+        stream_record(stream, 0, "%s", strerror(errno));
+}
+
+void stream_preview(struct stream *stream, stream_visitor *visit, void *context, bool abandon)
+{
+    if (!visit(context, stream->next, (size_t)(stream->end - stream->next)) || stream->ended)
+        return;
+    if (stream->text) {
+        visit(context, stream->text, stream->text_left);
+        return;
+    }
+    char *chunk = mem_alloc(CHUNK_BYTES);
+    if (chunk)
+        preview_source(stream, visit, context, abandon, chunk);
+    else
+        stream_record(stream, 0, "out of memory");
+    mem_free(chunk);
 }
 
 struct row_count {
-    size_t rows;
+    size_t rows, limit;
     char line_end;
     bool quoted, has_text;
 };
 
-static void count_rows(struct row_count *count, const char *text, size_t length)
+static bool count_rows(void *context, const char *text, size_t length)
 {
+    struct row_count *count = context;
     bool has_quotes = memchr(text, '"', length);
     for (const char *end = text + length, *stop; text < end; text = stop + 1) {
         stop = memchr(text, count->line_end, (size_t)(end - text));
@@ -231,32 +265,13 @@ static void count_rows(struct row_count *count, const char *text, size_t length)
             count->has_text = false;
         }
     }
+    return count->rows <= count->limit;
 }
 
 bool stream_exceeds(struct stream *stream, size_t limit)
 {
-    struct stat status;
-    if (stream->text || stream->ended || !make_room(stream))
-        return false;
-    bool seekable = stream->fd >= 0 && !fstat(stream->fd, &status) && S_ISREG(status.st_mode);
-    off_t resume = seekable ? lseek(stream->fd, 0, SEEK_CUR) : 0;
-    int spool = seekable ? -1 : open_scratch_file();
-    if (!seekable && spool < 0)
-        return false;
-    struct row_count count = {.line_end = stream->line_end};
-    count_rows(&count, stream->next, (size_t)(stream->end - stream->next));
-    for (size_t bytes; count.rows <= limit && !stream->failed &&
-                       (bytes = pull(stream, stream->end, CHUNK_BYTES));) {
-        count_rows(&count, stream->end, bytes);
-        if (!seekable && !write_all(spool, stream->end, bytes))
-            stream_record(stream, 0, "cannot keep so long an input in TMPDIR: %s", strerror(errno));
-    }
-    *stream->end = '\0';
-    if (!seekable) {
-        close_source(stream);
-        stream->fd = spool;
-    }
-    if (lseek(stream->fd, resume, SEEK_SET) < 0)
-        stream_record(stream, 0, "%s", strerror(errno));
+    struct row_count count = {.limit = limit, .line_end = stream->line_end};
+    if (!stream->text && !stream->ended)
+        stream_preview(stream, count_rows, &count, true);
     return count.rows > limit;
 }
