@@ -11,12 +11,20 @@ static const struct flag flags[] = {
     {"format", "NAME", .help = "the input's format (default: detect it)"},
     {"list-formats", .help = "list the formats as a table"},
     {"columns", "A,B,...", .help = "the columns of sacct output without a header"},
+    {"map", "OURS=THEIRS[*N],...", .help = "read any CSV: which of its columns are ours"},
+    {"cluster", "NAME", .help = "keep only this one of the input's clusters"},
     {"keep-cpu-jobs", .help = "keep the jobs that used no GPU"},
     {"until", "TIME", .help = "keep the jobs that had not ended, as ending at this date or second"},
     {"ignore-eligible", .help = "submit a held job when it was submitted, not when released"},
     {"gpu-type", "NAME", .help = "the type of GPUs for which the input names none"},
-    {"procs-per-gpu", "N", .help = "swf: the processors that count as one GPU (default: 1)"},
-    {"with", "PATH", .help = "pai2020: the job table; pollux: the traces folder"},
+    {"gpus-per-node", "[PART=]N,...", .help = "count whole nodes where the input shows no GPU"},
+    {"gpu-resource", "NAME,...", .help = "kubectl: more resources that are GPUs"},
+    {"gpu-memory", "GB", .help = "kubectl: one GPU's memory, for pods that ask for some of it"},
+    {"outages", "FILE", .output = true,
+     .help = "helios-cluster: also write the capacity by day, as outages"},
+    {"procs-per-gpu", "N",
+     .help = "swf, batsim: the processors that count as one GPU (default: 1)"},
+    {"with", "PATH", .help = "pai2020: the job table; pollux: the traces; kubectl: more objects"},
     {"model", "NAME", .help = "pollux-profile: the model (default: the file's folder)"},
     {0},
 };
@@ -31,7 +39,7 @@ static const struct command command = {
     .name = "trace-import",
     .usage = "[OPTION]... [FILE]",
     .summary = "Turn a scheduler's log, node list or profile, gzipped or not, into a table.",
-    .example = "sinfo -N -o '%N %P %G %c %m' | trace-import > cluster.csv",
+    .example = "sinfo -a -N -o '%N %P %G %c %m' | trace-import > cluster.csv",
     .flags = flags,
     .max_operands = 1,
     .words = words,
@@ -66,6 +74,11 @@ static struct import_options read_options(struct cli *cli)
 {
     struct import_options options = {
         .columns = cli_text(cli, "columns"),
+        .map = cli_text(cli, "map"),
+        .cluster = cli_text(cli, "cluster"),
+        .gpus_per_node = cli_text(cli, "gpus-per-node"),
+        .gpu_resources = cli_text(cli, "gpu-resource"),
+        .gpu_memory_gb = cli_given(cli, "gpu-memory") ? cli_positive(cli, "gpu-memory") : 0,
         .with = cli_text(cli, "with"),
         .gpu_type = cli_text(cli, "gpu-type"),
         .model = cli_text(cli, "model"),
@@ -76,6 +89,7 @@ static struct import_options read_options(struct cli *cli)
     };
     if (options.gpu_type && (!*options.gpu_type || strlen(options.gpu_type) > MAX_TYPE_NAME))
         cli_usage_error(cli, "--gpu-type: expected a name of 1 to %d bytes", MAX_TYPE_NAME);
+    cli_check(cli, import_check_gpus_per_node(options.gpus_per_node, &cli->diag));
     if (cli_given(cli, "format")) {
         options.format = import_format_named(cli_text(cli, "format"), &cli->diag);
         cli_check(cli, options.format);
@@ -87,8 +101,9 @@ static void print_tally(const char *verb, const struct tally *tally)
 {
     for (const struct reason *reason = tally->reasons; reason < tally->reasons + tally->count;
          reason++)
-        fprintf(stderr, "%s:   %s %zu that %s (first on line %zu)\n", command.name, verb,
-                reason->rows, reason->text, reason->first_line);
+        if (reason->rows)
+            fprintf(stderr, "%s:   %s %zu that %s (first on line %zu)\n", command.name, verb,
+                    reason->rows, reason->text, reason->first_line);
 }
 
 static void print_account(const struct import_account *account)
@@ -114,8 +129,10 @@ int main(int argc, char **argv)
     }
     struct import_account account;
     struct table_source source = {.path = cli_input(&cli, 0)};
-    bool imported =
-        import_trace(source, &options, writer, &account, &cli.diag) && writer_close(writer);
+    if (cli_given(&cli, "outages"))
+        cli_check(&cli, (options.outages = writer_open(cli_text(&cli, "outages"), &cli.diag)));
+    bool imported = import_trace(source, &options, writer, &account, &cli.diag) &&
+                    (!options.outages || writer_close(options.outages)) && writer_close(writer);
     if (imported || account.all_skipped)
         print_account(&account);
     cli_check(&cli, imported);

@@ -15,6 +15,7 @@ struct flag {
     const char *fallback;     /* the default as one would type it, or NULL */
     bool repeatable;          /* else a command refuses it twice, and the library keeps the last */
     bool table;               /* its value is the path of a table: see flags_table */
+    bool output;              /* its value is the path of a file that the command writes */
     const struct flag *group; /* instead of all the above: the flags of another table */
 };
 

@@ -22,6 +22,7 @@ log() { # ROW...
     formats=$(trace-import --list-formats | sed '1d; s/,.*//')
     contains "$formats" sacct
     for format in $formats; do
+        [[ $format != csv ]] || continue # it has to be asked for
         for sample in "$SAMPLES/$format"/*; do
             trace-import "$sample" >plain.csv 2>report
             reports ": $format: "
@@ -109,7 +110,7 @@ log() { # ROW...
     gives philly-machines/cluster_machine_list node,num_gpus "m1,8 m2,2"
     reports contradicts
     gives helios/cluster_log.csv $WORK,partition 1,16,100,vcAb
-    gives helios-cluster/cluster_gpu_number.csv partition,num_gpus "vcAb,16 vcCd,24"
+    gives helios-cluster/cluster_gpu_number.csv partition,num_gpus "vcAb,8 vcCd,24"
     gives acme/trace_kalos.csv $WORK,submit_time dlca,16,60,1685577600
 }
 

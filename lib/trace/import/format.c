@@ -1,18 +1,29 @@
 #include "trace/import/format.h"
 
+#include "table/dates.h"
+
 #include <assert.h>
 
 enum { MAX_NAMED_COLUMNS = 32 };
 
+static struct reason *find_reason(struct tally *tally, const char *text)
+{
+    for (size_t i = 0; i < tally->count; i++)
+        if (!strncmp(tally->reasons[i].text, text, MAX_REASON_BYTES - 1))
+            return &tally->reasons[i];
+    return tally->count == MAX_REASONS ? &tally->reasons[MAX_REASONS - 1] : NULL;
+}
+
 static bool add_to_tally(struct tally *tally, const char *text, size_t line)
 {
-    size_t i = 0;
-    while (i < tally->count && strcmp(tally->reasons[i].text, text) != 0)
-        i++;
-    assert(i < MAX_REASONS);
-    if (i == tally->count)
-        tally->reasons[tally->count++] = (struct reason){text, 0, line};
-    tally->reasons[i].rows++;
+    struct reason *reason = find_reason(tally, text);
+    if (!reason) {
+        reason = &tally->reasons[tally->count++];
+        *reason = (struct reason){.first_line = line};
+        snprintf(reason->text, sizeof reason->text, "%s",
+                 tally->count < MAX_REASONS ? text : "have further reasons, too many to list");
+    }
+    reason->rows++;
     tally->rows++;
     return true;
 }
@@ -25,6 +36,71 @@ bool import_skip(struct import *import, const char *reason)
 bool import_note(struct import *import, const char *remark)
 {
     return add_to_tally(&import->account->noted, remark, import->line);
+}
+
+void import_retract_note(struct import *import, const char *remark)
+{
+    struct reason *reason = find_reason(&import->account->noted, remark);
+    if (reason && reason->rows) {
+        reason->rows--;
+        import->account->noted.rows--;
+    }
+}
+
+bool import_wants_cluster(const struct import *import, const char *cluster)
+{
+    const char *wanted = import->options->cluster;
+    return !wanted || !cluster || !*cluster || !strcasecmp(cluster, wanted);
+}
+
+/* One item of --gpus-per-node. */
+struct node_size {
+    const char *partition;
+    size_t length; /* of `partition`; 0 for an item that holds for all partitions */
+    long gpus;     /* 0 if the item is malformed */
+};
+
+static struct node_size next_node_size(const char **list)
+{
+    const char *item = *list, *end = item + strcspn(item, ",");
+    const char *equals = memchr(item, '=', (size_t)(end - item));
+    char *stop;
+    long gpus = strtol(equals ? equals + 1 : item, &stop, 10);
+    *list = *end ? end + 1 : NULL;
+    bool valid = stop == end && equals != item && gpus > 0 && gpus <= MAX_GPUS;
+    return (struct node_size){item, equals ? (size_t)(equals - item) : 0, valid ? gpus : 0};
+}
+
+bool import_check_gpus_per_node(const char *text, struct diag *diag)
+{
+    for (const char *list = text; list;)
+        if (!next_node_size(&list).gpus)
+            return fail_usage(diag, "--gpus-per-node: expected N or PARTITION=N,..., got \"%s\"",
+                              escaped(text).text);
+    return true;
+}
+
+double import_gpus_per_node(const struct import *import, const char *partitions)
+{
+    long fallback = 0;
+    for (const char *list = import->options->gpus_per_node; list;) {
+        struct node_size size = next_node_size(&list);
+        if (!size.length)
+            fallback = size.gpus;
+        for (const char *name = partitions; size.length && name && *name;) {
+            size_t length = strcspn(name, ",*");
+            if (length == size.length && !memcmp(name, size.partition, length))
+                return (double)size.gpus;
+            name += length + (name[length] != '\0');
+        }
+    }
+    return (double)fallback;
+}
+
+double import_processors_as_gpus(const struct import *import, double processors)
+{
+    double per_gpu = import->options->procs_per_gpu > 0 ? import->options->procs_per_gpu : 1;
+    return processors > per_gpu ? ceil(processors / per_gpu) : processors / per_gpu;
 }
 
 char *import_line(struct import *import)
@@ -113,6 +189,26 @@ bool import_columns(struct import *import, const char *const *optional, row_read
     return import_table(import, &schema, read_row, NULL);
 }
 
+void import_warn_of_unread(struct import *import, const struct table *table, const int *at,
+                           size_t count, const char *const *ignored)
+{
+    char names[512];
+    size_t used = 0;
+    for (int column = 0; column < table_column_count(table) && used < sizeof names; column++) {
+        const char *name = table_column_as_typed(table, column);
+        bool known = false;
+        for (size_t i = 0; i < count; i++)
+            known |= at[i] == column;
+        for (const char *const *other = ignored; other && *other; other++)
+            known |= column_names_match(name, *other);
+        if (!known)
+            used += (size_t)snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "",
+                                     escaped(name).text);
+    }
+    if (used)
+        diag_warn(import->diag, DIAG_NOTE "these columns are left out: %s", names);
+}
+
 bool import_number(struct import *import, const char *name, const char *text, double *number)
 {
     return !*text || (parse_number(text, number) && *number >= 0) ||
@@ -131,7 +227,7 @@ bool import_time(struct import *import, const char *name, const char *text, usec
 {
     if (!*text || (*text > '9' && (!strcasecmp(text, "None") || !strcasecmp(text, "Unknown"))))
         return true;
-    enum date_result result = parse_date(text, &import->date_order, time);
+    enum date_result result = stream_date(import->stream, &import->dates, text, time);
     if (result == DATE_AMBIGUOUS)
         return import_fail(import, "%s: the date \"%s\" is ambiguous: day or month could be first",
                            name, escaped(text).text);

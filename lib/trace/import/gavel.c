@@ -1,29 +1,40 @@
-/* Gavel's traces, of 10 or 7 columns without a header, and its JSON table of throughputs. */
+/* Gavel's traces, of 10 or 7 columns without a header, and its JSON table of throughputs.
+ * Shockwave's traces have 12: a scaling mode follows the GPUs, and a duration precedes the arrival.
+ */
 #include "trace/import/json.h"
 
 #define SPREAD_SUFFIX "_unconsolidated"
 
-enum { LONG_FORM = 10, SHORT_FORM = 7, MAX_RATES = 4000000 };
+enum { SHOCKWAVE_FORM = 12, LONG_FORM = 10, SHORT_FORM = 7, MAX_RATES = 4000000 };
 
 static bool detect_trace(const struct sample *sample)
 {
     size_t count = count_fields(sample->lines[0], "\t");
-    return (count == LONG_FORM || count == SHORT_FORM) && strstr(sample->lines[0], "\t-");
+    return (count == SHOCKWAVE_FORM || count == LONG_FORM || count == SHORT_FORM) &&
+           strstr(sample->lines[0], "\t-");
 }
 
 static bool read_job(struct import *import, char *const *fields, size_t count)
 {
     struct imported_job job = new_job();
-    bool is_long = count == LONG_FORM;
+    bool is_long = count >= LONG_FORM, has_mode = count == SHOCKWAVE_FORM;
+    const char *weight = fields[is_long ? 7 + has_mode : 0],
+               *slo = fields[is_long ? 8 + has_mode : 0];
     const char *steps = fields[is_long ? 5 : 4], *gpus = fields[6],
-               *arrival = fields[is_long ? 9 : 5];
+               *arrival = fields[is_long ? count - 1 : 5];
     job.model = fields[0];
     if (!*job.model || !*steps || !*gpus || !*arrival)
         return import_fail(import, "a job needs its type, steps, GPUs and arrival time");
     /* An SLO of -1 is none. */
-    if (is_long && (!import_number(import, "weight", fields[7], &job.weight) ||
-                    (*fields[8] != '-' && !import_number(import, "SLO", fields[8], &job.slo))))
+    if (is_long && (!import_number(import, "weight", weight, &job.weight) ||
+                    (*slo != '-' && !import_number(import, "SLO", slo, &job.slo))))
         return false;
+    if (has_mode && *fields[10] != '-' &&
+        !import_duration(import, "duration", fields[10], &job.duration))
+        return false;
+    job.duration = job.duration ? job.duration : TIME_NONE;
+    if (has_mode && strcmp(fields[7], "static") != 0)
+        job_remark(&job, "change their batch size as they run, which is not modelled");
     return import_number(import, "steps", steps, &job.steps) &&
            import_number(import, "GPUs", gpus, &job.gpus) &&
            import_time(import, "arrival", arrival, &job.submit_time) && import_job(import, &job);
@@ -31,9 +42,10 @@ static bool read_job(struct import *import, char *const *fields, size_t count)
 
 static bool read_trace(struct import *import)
 {
-    size_t width = count_fields(import->sample.lines[0], "\t") < LONG_FORM ? SHORT_FORM : LONG_FORM;
-    for (char *line, *fields[LONG_FORM]; (line = import_line(import));) {
-        size_t count = split_line(line, "\t", fields, LONG_FORM);
+    size_t width = count_fields(import->sample.lines[0], "\t");
+    width = width < LONG_FORM ? SHORT_FORM : width == SHOCKWAVE_FORM ? width : LONG_FORM;
+    for (char *line, *fields[SHOCKWAVE_FORM]; (line = import_line(import));) {
+        size_t count = split_line(line, "\t", fields, SHOCKWAVE_FORM);
         if (import->stream->unterminated && count <= width &&
             (count < width || !*fields[count - 1]))
             return import_skip(import, "are cut off by the end of the file");
@@ -46,8 +58,8 @@ static bool read_trace(struct import *import)
     return true;
 }
 
-const struct format gavel_format = {"gavel", "jobs", "a .trace of Gavel", .detect = detect_trace,
-                                    .read = read_trace};
+const struct format gavel_format = {"gavel", "jobs", "a .trace of Gavel or Shockwave",
+                                    .detect = detect_trace, .read = read_trace};
 
 struct job_type {
     char model[256];

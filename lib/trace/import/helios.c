@@ -31,6 +31,8 @@ static bool read_row(struct import *import, struct table *table, const int *at, 
         !table_time(table, at[END], NON_NEGATIVE, &end))
         return false;
     job.memory_gb *= nodes;
+    if (import->format->columns == acme_columns) /* its jobs ask for pods, one to a node */
+        job.nodes = nodes;
     if (!strcasecmp(job.state, "RUNNING") || !strcasecmp(job.state, "SUSPENDED") ||
         !strcasecmp(job.state, "PENDING"))
         end = TIME_NONE;
@@ -47,56 +49,3 @@ const struct format helios_format = {"helios", "jobs", "Helios's cluster_log.csv
                                      .read = read_log};
 const struct format acme_format = {"acme", "jobs", "Acme's trace_seren.csv and trace_kalos.csv",
                                    acme_columns, .read = read_log};
-
-static const char *const capacity_columns[] = {"date", "total", NULL};
-
-struct capacities {
-    const char **names;
-    double *gpus;
-    int count;
-};
-
-static bool read_day(struct import *import, struct table *table, const int *at, void *context)
-{
-    struct capacities *most = context;
-    if (!most->count) {
-        most->count = table_column_count(table);
-        most->names = arena_array(&import->arena, const char *, (size_t)most->count);
-        most->gpus = arena_array(&import->arena, double, (size_t)most->count);
-    }
-    for (int i = 0; i < most->count && !import->arena.failed; i++) {
-        double gpus = 0;
-        if (i == at[0] || i == at[1])
-            continue;
-        if (!table_number(table, i, NON_NEGATIVE, &gpus))
-            return false;
-        most->gpus[i] = fmax(most->gpus[i], gpus);
-        const char *name = table_column_as_typed(table, i);
-        if (!most->names[i])
-            most->names[i] = arena_text(&import->arena, name, strlen(name));
-    }
-    import->account->kept++;
-    return !import->arena.failed || fail_memory(import->diag);
-}
-
-/* Each virtual cluster gets one pool, of its largest size, so that every job of the log fits. */
-static bool read_capacities(struct import *import)
-{
-    static const struct table_schema schema = {"helios-cluster", capacity_columns, .max_rows = 0};
-    struct capacities most = {0};
-    bool read = import_table(import, &schema, read_day, &most);
-    for (int i = 0; read && i < most.count; i++) {
-        struct imported_node node = {most.names[i], most.names[i], .cpus = NAN, .memory_gb = NAN};
-        read = most.gpus[i] == 0 || (gpu_counts_add(import, &node.gpus, "", 0, most.gpus[i]) &&
-                                     import_node(import, &node));
-    }
-    if (read && import->account->kept > 1)
-        diag_warn(import->diag,
-                  "sizes change from day to day; each virtual cluster gets its largest");
-    return read && (import->nodes.names.count ||
-                    stream_fail(import->stream, 0, "no virtual cluster has a GPU"));
-}
-
-const struct format helios_cluster_format = {"helios-cluster", "cluster",
-                                             "Helios's cluster_gpu_number.csv", capacity_columns,
-                                             .read = read_capacities};

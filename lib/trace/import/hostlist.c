@@ -5,7 +5,8 @@ enum { MAX_HOST_BYTES = 256, MAX_DIGITS = 9 };
 
 struct expansion {
     struct import *import;
-    struct imported_node *node;
+    host_visitor *visit;
+    void *context;
     const char *list, *end; /* the whole list, and the end of the current host */
     char name[MAX_HOST_BYTES + MAX_DIGITS + 2];
 };
@@ -25,14 +26,14 @@ static int scan_number(const char **text, long *number)
     return digits <= MAX_DIGITS ? (int)digits : 0;
 }
 
-/* Imports every name that starts with the `used` bytes so far and goes on as `pattern`. */
+/* Visits every name that starts with the `used` bytes so far and goes on as `pattern`. */
 static bool expand(struct expansion *expansion, const char *pattern, size_t used)
 {
     for (; pattern < expansion->end && *pattern != '[' && used < MAX_HOST_BYTES; pattern++)
         expansion->name[used++] = *pattern;
     expansion->name[used] = '\0';
     if (pattern == expansion->end)
-        return import_node(expansion->import, expansion->node);
+        return expansion->visit(expansion->import, expansion->name, expansion->context);
     const char *close = memchr(pattern, ']', (size_t)(expansion->end - pattern));
     if (!close || used >= MAX_HOST_BYTES)
         return refuse(expansion);
@@ -55,18 +56,9 @@ static bool expand(struct expansion *expansion, const char *pattern, size_t used
     return true;
 }
 
-static bool is_out_of_service(const char *state)
+bool hostlist_visit(struct import *import, const char *list, host_visitor *visit, void *context)
 {
-    return state &&
-           (strcasestr(state, "dr") || strcasestr(state, "fail") || !strncasecmp(state, "down", 4));
-}
-
-bool import_hosts(struct import *import, const char *list, struct imported_node *node)
-{
-    struct expansion expansion = {import, node, list, .end = list};
-    struct imported_node named = *node;
-    named.name = expansion.name;
-    expansion.node = &named;
+    struct expansion expansion = {import, visit, context, list, .end = list};
     do {
         const char *host = expansion.end + (*expansion.end == ',');
         bool in_brackets = false;
@@ -76,8 +68,32 @@ bool import_hosts(struct import *import, const char *list, struct imported_node 
         if (!expand(&expansion, host, 0))
             return false;
     } while (*expansion.end);
+    return true;
+}
+
+static bool is_out_of_service(const char *state)
+{
+    return state &&
+           (strcasestr(state, "dr") || strcasestr(state, "fail") || !strncasecmp(state, "down", 4));
+}
+
+static bool import_host(struct import *import, const char *name, void *context)
+{
+    struct imported_node *node = context;
+    node->name = name;
+    return import_node(import, node);
+}
+
+bool import_hosts(struct import *import, const char *list, struct imported_node *node)
+{
+    struct imported_node named = *node;
+    if (!import_wants_cluster(import, node->cluster))
+        return import_skip(import, OTHER_CLUSTER);
+    if (!hostlist_visit(import, list, import_host, &named))
+        return false;
     if (node->gpus.count && is_out_of_service(node->state))
         import_note(import, "list GPUs that are down or drained now; they are included");
+    import_note_slices(import, &node->gpus);
     import->account->kept++;
     return true;
 }

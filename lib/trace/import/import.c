@@ -63,7 +63,7 @@ static const char *near_miss(const struct sample *sample)
     static const struct {
         const char *sign, *cause;
     } misses[] = {
-        {"\"JOB_FINISH\"", "this is LSF's lsb.acct, whose GPU fields are not read"},
+        {"Job Id: ", "qstat -f lists no finished jobs; import the accounting log in server_priv"},
         {"JobId=", "scontrol show job lists no finished jobs; export them with: " SACCT_LINE},
         {"PartitionName=", "these are partitions; list the nodes with: scontrol show node"},
         {"RawShares", "this is sshare's fixed-width output; export it with: sshare -P"},
@@ -77,11 +77,51 @@ static const char *near_miss(const struct sample *sample)
     return strcmp(sample->lines[0], "duration") ? NULL : "these are run times alone, not jobs";
 }
 
+/* The scheduler whose output this is, of those that have no format here; else NULL. */
+static const char *other_scheduler(const struct sample *sample)
+{
+    static const struct {
+        const char *scheduler, *signs[2];
+    } known[] = {
+        {"Grid Engine", {"\njobnumber ", "\nqsub_time "}},
+        {"Grid Engine", {"job-ID ", "submit/start at"}},
+        {"Grid Engine", {"<job_info", "JB_job_number"}},
+        {"Grid Engine", {"\"job_number\"", "\"qname\""}},
+        {"HTCondor", {"ClusterId = ", "ProcId = "}},
+        {"HTCondor", {"\"ClusterId\"", "\"ProcId\""}},
+        {"HTCondor", {"OWNER ", " SUBMITTED "}},
+        {"HTCondor", {"000 (", "Job submitted from host"}},
+        {"Flux", {"\"t_submit\"", "\"userid\""}},
+        {"Flux", {" NTASKS NNODES ", " INFO"}},
+    };
+    enum { ACCOUNTING_FIELDS = 43 };
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (strstr(sample->text, known[i].signs[0]) && strstr(sample->text, known[i].signs[1]))
+            return known[i].scheduler;
+    for (size_t i = 0; i < sample->line_count; i++) {
+        const char *line = sample->lines[i];
+        if (*line != '#')
+            return count_fields(line, ":") >= ACCOUNTING_FIELDS &&
+                           line[strcspn(line, ":,;| \t")] == ':' && !strchr(line, '{')
+                       ? "Grid Engine"
+                       : NULL;
+    }
+    return NULL;
+}
+
 static bool detect_format(struct import *import)
 {
     const struct sample *sample = &import->sample;
     if (import->options->columns)
         import->format = import_format_named("sacct", import->diag);
+    if (import->options->map)
+        import->format = import_format_named("csv", import->diag);
+    const char *scheduler = import->format ? NULL : other_scheduler(sample);
+    if (scheduler)
+        return stream_fail(import->stream, 1,
+                           "this is output of %s, which is not read; export the jobs as CSV, and "
+                           "name the columns with --map",
+                           scheduler);
     for (const struct format *const *format = import_formats; *format && !import->format; format++)
         if (has_header(sample, (*format)->columns) ||
             ((*format)->detect && (*format)->detect(sample)))
@@ -92,8 +132,8 @@ static bool detect_format(struct import *import)
     if (cause)
         return stream_fail(import->stream, 1, "%s", cause);
     return stream_fail(import->stream, 1,
-                       "no known format starts with \"%s\"; see --list-formats, and --columns for "
-                       "sacct output without a header",
+                       "no known format starts with \"%s\"; see --list-formats, --map for any CSV, "
+                       "and --columns for sacct output without a header",
                        escaped(sample->lines[0]).text);
 }
 
@@ -103,6 +143,12 @@ static bool read_input(struct import *import)
         return false;
     if (import->options->with && !import->format->takes_with)
         return fail_usage(import->diag, "--with: the format %s has no second input",
+                          import->format->name);
+    if (import->options->outages && !import->format->gives_outages)
+        return fail_usage(import->diag, "--outages: the format %s has no capacity by day",
+                          import->format->name);
+    if (import->options->map && import->format != &mapped_csv_format)
+        return fail_usage(import->diag, "--map: the format %s has its own columns",
                           import->format->name);
     import->account->format = import->format->name;
     if (!import->format->read(import) || import->stream->failed)
@@ -114,7 +160,7 @@ static bool read_input(struct import *import)
 static bool write_output(struct import *import, struct writer *writer, char *const *text,
                          const size_t *bytes)
 {
-    if (import->jobs.count)
+    if (import->jobs.rows.count)
         return job_sink_write(&import->jobs, writer, import->diag);
     if (import->nodes.names.count)
         return node_sink_write(import, writer);

@@ -1,48 +1,12 @@
 #include "trace/import/format.h"
 
 #include "base/format.h"
-#include "table/output.h"
-#include "table/quoting.h"
 
-#include <assert.h>
-#include <errno.h>
-#include <unistd.h>
-
-enum { BLOCK_BYTES = 8 << 20 };
-
-enum cell_kind { TEXT, TIME, NUMBER };
-
-#define COLUMN(name, kind, member)                                                                 \
-    {                                                                                              \
-        name, kind, offsetof(struct imported_job, member)                                          \
-    }
-static const struct job_column {
-    const char *name;
-    enum cell_kind kind;
-    size_t offset;
-} columns[] = {
-    COLUMN("job_id", TEXT, id),
-    COLUMN("submit_time", TIME, submit_time),
-    COLUMN("num_gpus", NUMBER, gpus),
-    COLUMN("duration", TIME, duration),
-    COLUMN("model", TEXT, model),
-    COLUMN("steps", NUMBER, steps),
-    COLUMN("batch_size", NUMBER, batch_size),
-    COLUMN("recorded_start", TIME, start_time),
-    COLUMN("estimate", TIME, estimate),
-    COLUMN("user", TEXT, user),
-    COLUMN("entity", TEXT, entity),
-    COLUMN("class", TEXT, class_name),
-    COLUMN("partition", TEXT, partition),
-    COLUMN("gpu_types", TEXT, gpu_types),
-    COLUMN("ran_on", TEXT, ran_on),
-    COLUMN("cpus", NUMBER, cpus),
-    COLUMN("memory_gb", NUMBER, memory_gb),
-    COLUMN("weight", NUMBER, weight),
-    COLUMN("priority", NUMBER, priority),
-    COLUMN("slo", NUMBER, slo),
-    COLUMN("state", TEXT, state),
-    COLUMN("name", TEXT, name),
+/* The row of a job that had not ended. */
+struct snapshot {
+    const char *id; /* as it was written */
+    size_t position;
+    usec duration; /* TIME_NEVER once a row has shown its end */
 };
 
 struct imported_job new_job(void)
@@ -51,6 +15,11 @@ struct imported_job new_job(void)
                                  .start_time = TIME_NONE,
                                  .duration = TIME_NONE,
                                  .estimate = TIME_NONE,
+                                 .suspended = TIME_NONE,
+                                 .deadline = TIME_NONE,
+                                 .nodes = NAN,
+                                 .hosts = NAN,
+                                 .gpus_per_node = NAN,
                                  .cpus = NAN,
                                  .memory_gb = NAN,
                                  .steps = NAN,
@@ -62,8 +31,8 @@ struct imported_job new_job(void)
 
 void job_remark(struct imported_job *job, const char *remark)
 {
-    assert(job->remark_count < MAX_REMARKS);
-    job->remarks[job->remark_count++] = remark;
+    if (job->remark_count < MAX_REMARKS)
+        job->remarks[job->remark_count++] = remark;
 }
 
 void job_release(const struct import *import, struct imported_job *job, usec eligible)
@@ -75,99 +44,50 @@ void job_release(const struct import *import, struct imported_job *job, usec eli
     job_remark(job, "were held; submit_time is when they became eligible");
 }
 
-static uint64_t *slot_of(uint64_t *slots, size_t slot_count, uint64_t hash)
+static bool is_same_item(const void *sought, uint32_t item)
 {
-    size_t at = hash & (slot_count - 1);
-    while (slots[at] && slots[at] != hash)
-        at = (at + 1) & (slot_count - 1);
-    return &slots[at];
+    return item == *(const uint32_t *)sought;
 }
 
-/* Makes room for the hashes of one more job. */
-static bool reserve_seen(struct job_sink *sink)
-{
-    if ((sink->seen_count + 2) * 4 <= sink->seen_slots * 3)
-        return true;
-    size_t slot_count = sink->seen_slots ? sink->seen_slots * 2 : 1024;
-    uint64_t *slots = calloc(slot_count, sizeof *slots);
-    if (!slots)
-        return false;
-    for (size_t i = 0; i < sink->seen_slots; i++)
-        if (sink->seen[i])
-            *slot_of(slots, slot_count, sink->seen[i]) = sink->seen[i];
-    free(sink->seen);
-    sink->seen = slots;
-    sink->seen_slots = slot_count;
-    return true;
-}
-
+/* Adds the hash to those seen. One half of it is the slot's hash, and the other its item. */
 static bool is_new(struct job_sink *sink, uint64_t hash)
 {
-    hash += !hash;
-    uint64_t *slot = slot_of(sink->seen, sink->seen_slots, hash);
-    bool was_empty = !*slot;
-    *slot = hash;
+    uint32_t item = (uint32_t)(hash >> 33);
+    struct hash_slot *slot = hash_index_find(&sink->seen, (uint32_t)hash, is_same_item, &item);
+    bool was_empty = !slot->item_plus_1;
+    *slot = (struct hash_slot){item + 1, (uint32_t)hash};
     sink->seen_count += was_empty;
     return was_empty;
 }
 
+static uint64_t hash_id(const char *id, uint32_t cluster)
+{
+    return hash_bytes(id, strlen(id)) ^ cluster * 0x9e3779b97f4a7c15;
+}
+
 /* ID#2, ID#3 and so on, malloc'ed. NULL when out of memory. */
-static char *unused_id(struct job_sink *sink, const char *id)
+static char *unused_id(struct job_sink *sink, const char *id, uint32_t cluster)
 {
     size_t known = sink->reused_ids.count, bytes = strlen(id) + 16;
-    uint32_t number = intern(&sink->reused_ids, id, strlen(id));
+    uint64_t key = hash_id(id, cluster);
+    uint32_t number = intern(&sink->reused_ids, &key, sizeof key);
     if (number == NO_NAME || !array_reserve(sink->reuses, sink->reuse_capacity, number + 1))
         return NULL;
     if (number == known)
         sink->reuses[number] = 1;
     char *text = malloc(bytes);
-    while (text && !is_new(sink, hash_bytes(text, (size_t)snprintf(text, bytes, "%s#%u", id,
-                                                                   ++sink->reuses[number]))))
-        continue;
+    if (!text)
+        return NULL;
+    do
+        snprintf(text, bytes, "%s#%u", id, ++sink->reuses[number]);
+    while (!is_new(sink, hash_id(text, cluster)));
     return text;
-}
-
-static bool spill_block(struct job_sink *sink)
-{
-    if (!sink->spilled_blocks && (sink->spill_fd = open_scratch_file()) < 0)
-        return false;
-    sink->spilled_blocks++;
-    size_t bytes = sink->block_bytes;
-    sink->block_bytes = 0;
-    return write_all(sink->spill_fd, (const char *)&bytes, sizeof bytes) &&
-           write_all(sink->spill_fd, sink->block, bytes);
-}
-
-static bool store_row(struct import *import, const struct imported_job *job)
-{
-    struct job_sink *sink = &import->jobs;
-    for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        const void *member = (const char *)job + columns[i].offset;
-        const char *text = columns[i].kind == TEXT ? *(const char *const *)member : NULL;
-        size_t length = text ? strlen(text) : 0;
-        if (length > MAX_FIELD_BYTES)
-            return import_fail(import, "%s: longer than the limit of 1 MiB", columns[i].name);
-        if (!array_reserve(sink->block, sink->block_capacity,
-                           sink->block_bytes + quoted_bytes(length) + FORMAT_BYTES))
-            return fail_memory(import->diag);
-        char *start = sink->block + sink->block_bytes;
-        char *end = columns[i].kind == TEXT   ? quote_cell(start, text, length)
-                    : columns[i].kind == TIME ? format_time(start, *(const usec *)member)
-                                              : format_decimal(start, *(const double *)member, 10);
-        *end = '\0';
-        sink->used_columns |= (uint32_t)(end > start) << i;
-        sink->block_bytes += (size_t)(end - start) + 1;
-    }
-    sink->count++;
-    import->account->kept++;
-    return sink->block_bytes < BLOCK_BYTES || spill_block(sink) ||
-           import_fail(import, "cannot keep so many jobs in TMPDIR: %s", strerror(errno));
 }
 
 static bool check_limits(struct import *import, const struct imported_job *job)
 {
     struct job_sink *sink = &import->jobs;
-    if (sink->count == MAX_JOBS)
+    if (sink->rows.count == MAX_JOBS)
         return import_fail(import, "more than the limit of 20,000,000 jobs");
     if (!(job->gpus <= MAX_GPUS))
         return import_fail(import, "the job is past the limit of 10,000,000 GPUs");
@@ -175,59 +95,123 @@ static bool check_limits(struct import *import, const struct imported_job *job)
         return import_fail(import, "the job is past the limit of 1,000,000,000 CPUs or GB");
     if (job->submit_time != TIME_NONE) {
         sink->first_submit =
-            sink->count ? usec_min(sink->first_submit, job->submit_time) : job->submit_time;
+            sink->rows.count ? usec_min(sink->first_submit, job->submit_time) : job->submit_time;
         sink->last_submit = usec_max(sink->last_submit, job->submit_time);
     }
     return (job->duration <= MAX_SPAN && sink->last_submit - sink->first_submit <= MAX_SPAN) ||
            import_fail(import, "the times are past the limit of a 100-year span");
 }
 
+/* A shape needs a whole GPU on each node. */
+static void settle_shape(struct imported_job *job)
+{
+    if (!(job->nodes >= 1 && job->nodes <= job->gpus && job->nodes == floor(job->nodes)))
+        job->nodes = NAN;
+    double each = job->gpus / job->nodes;
+    job->gpus_per_node = each == floor(each) ? each : NAN;
+}
+
 /* Makes the job one that a jobs table can hold. */
-static void mend(struct import *import, struct imported_job *job)
+static void normalise(const struct import *import, struct imported_job *job)
 {
     if (job->gpus > 1 && job->gpus != ceil(job->gpus)) {
         if (job->duration != TIME_NONE)
             job->duration = usec_round((double)job->duration * job->gpus / ceil(job->gpus));
         job->gpus = ceil(job->gpus);
-        import_note(import, "were rounded up to whole GPUs, and shortened to the same GPU-seconds");
+        job_remark(job, "were rounded up to whole GPUs, and shortened to the same GPU-seconds");
     }
     if (job->start_time != TIME_NONE && job->start_time < job->submit_time) {
         job->start_time = job->submit_time;
-        import_note(import,
-                    "started before their submit time, as at a clock change; wait set to 0");
+        job_remark(job, "started before their submit time, as at a clock change; wait set to 0");
     }
     if (!job->estimate)
         job->estimate = TIME_NONE;
     if (job->gpus > 0 && (!job->ran_on || !*job->ran_on))
         job->ran_on = import->options->gpu_type;
+    if (job->ran_on && gpu_slice_profile(job->ran_on))
+        job_remark(job, MIG_SLICES);
+    if (job->unfinished)
+        job_remark(job, CUT_AT_UNTIL);
+    settle_shape(job);
+}
+
+static bool add_row(struct import *import, const struct imported_job *job, uint64_t run)
+{
+    struct job_sink *sink = &import->jobs;
+    if (job->unfinished && job->may_repeat) {
+        uint32_t number = intern(&sink->unfinished, &run, sizeof run);
+        const char *id = arena_text(&sink->arena, job->id, strlen(job->id));
+        if (number == NO_NAME || !id ||
+            !array_reserve(sink->snapshots, sink->snapshot_capacity, number + 1))
+            return fail_memory(import->diag);
+        sink->snapshots[number] = (struct snapshot){id, sink->rows.count, job->duration};
+    }
+    for (size_t i = 0; i < job->remark_count; i++)
+        import_note(import, job->remarks[i]);
+    import->account->kept++;
+    return job_rows_add(import, &sink->rows, job);
+}
+
+/* Of two rows for one run, the one that shows more of it is kept. */
+static bool merge_repeat(struct import *import, struct imported_job *job, uint64_t run)
+{
+    struct job_sink *sink = &import->jobs;
+    uint32_t number = intern_find(&sink->unfinished, &run, sizeof run);
+    usec shown = job->unfinished ? job->duration : TIME_NEVER;
+    if (number == NO_NAME || shown <= sink->snapshots[number].duration)
+        return import_skip(import, "repeat an earlier row");
+    struct snapshot *snapshot = &sink->snapshots[number];
+    snapshot->duration = shown;
+    job->id = snapshot->id;
+    if (!job->unfinished)
+        import_retract_note(import, CUT_AT_UNTIL);
+    import_skip(import, "show a running job again, and replace its earlier row");
+    return job_rows_replace(import, &sink->rows, snapshot->position, job);
 }
 
 static bool keep_job(struct import *import, struct imported_job *job)
 {
     struct job_sink *sink = &import->jobs;
-    if (!reserve_seen(sink))
+    uint32_t cluster = 0;
+    if (job->cluster && *job->cluster)
+        cluster = intern(&sink->clusters, job->cluster, strlen(job->cluster));
+    if (cluster == NO_NAME || !hash_index_reserve(&sink->seen, sink->seen_count + 2))
         return fail_memory(import->diag);
-    uint64_t run[] = {hash_bytes(job->id, strlen(job->id)), (uint64_t)job->submit_time,
+    uint64_t key[] = {hash_id(job->id, cluster), (uint64_t)job->submit_time,
                       (uint64_t)job->start_time};
-    __builtin_prefetch(&sink->seen[run[0] & (sink->seen_slots - 1)]);
-    if (job->may_repeat && !is_new(sink, hash_bytes(run, sizeof run)))
-        return import_skip(import, "repeat an earlier row");
-    mend(import, job);
-    for (size_t i = 0; i < job->remark_count; i++)
-        import_note(import, job->remarks[i]);
-    if (is_new(sink, run[0]))
-        return store_row(import, job);
+    uint64_t run = hash_bytes(key, sizeof key);
+    __builtin_prefetch(hash_index_start(&sink->seen, (uint32_t)key[0]));
+    __builtin_prefetch(hash_index_start(&sink->seen, (uint32_t)run));
+    normalise(import, job);
+    if (job->may_repeat && !is_new(sink, run))
+        return merge_repeat(import, job, run);
+    if (is_new(sink, key[0]))
+        return add_row(import, job, run);
     import_note(import, "reuse an id, as a requeued job does; renamed ID#2, ID#3 and so on");
     struct imported_job renamed = *job;
-    char *id = unused_id(sink, job->id);
+    char *id = unused_id(sink, job->id, cluster);
     renamed.id = id;
-    bool stored = id ? store_row(import, &renamed) : fail_memory(import->diag);
+    bool stored = id ? add_row(import, &renamed, run) : fail_memory(import->diag);
     free(id);
     return stored;
 }
 
+static void count_whole_nodes(const struct import *import, struct imported_job *job)
+{
+    if (job->gpus > 0 || !(job->hosts > 0))
+        return;
+    job->gpus = job->hosts * import_gpus_per_node(import, job->partition);
+    if (job->gpus > 0) {
+        job->nodes = job->hosts;
+        job_remark(job, "show no GPU, and count whole nodes by --gpus-per-node");
+    }
+}
+
 bool import_job(struct import *import, struct imported_job *job)
 {
+    if (!import_wants_cluster(import, job->cluster))
+        return import_skip(import, OTHER_CLUSTER);
+    count_whole_nodes(import, job);
     if (job->gpus == 0 && !import->options->keep_cpu_jobs)
         return import_skip(import, "used no GPU; see --keep-cpu-jobs");
     if (job->duration == 0)
@@ -252,7 +236,7 @@ bool import_job_until(struct import *import, struct imported_job *job, usec end_
         end_time = import->options->until;
         if (end_time <= job->start_time)
             return import_skip(import, STILL_RUNNING);
-        job_remark(job, CUT_AT_UNTIL);
+        job->unfinished = true;
     }
     if (end_time < job->start_time)
         return import_skip(import, "ended before they started");
@@ -260,49 +244,26 @@ bool import_job_until(struct import *import, struct imported_job *job, usec end_
     return import_job(import, job);
 }
 
-static void write_block(const struct job_sink *sink, struct writer *writer)
-{
-    for (const char *cell = sink->block; cell < sink->block + sink->block_bytes;) {
-        for (size_t i = 0; i < COUNT_OF(columns); i++) {
-            size_t length = *cell ? strlen(cell) : 0;
-            if (sink->used_columns >> i & 1)
-                write_cells(writer, cell, length);
-            cell += length + 1;
-        }
-        write_end_row(writer);
-    }
-}
-
-static bool load_block(struct job_sink *sink)
-{
-    return read(sink->spill_fd, &sink->block_bytes, sizeof sink->block_bytes) ==
-               sizeof sink->block_bytes &&
-           read(sink->spill_fd, sink->block, sink->block_bytes) == (ssize_t)sink->block_bytes;
-}
-
 bool job_sink_write(struct job_sink *sink, struct writer *writer, struct diag *diag)
 {
-    if (sink->spilled_blocks && (!spill_block(sink) || lseek(sink->spill_fd, 0, SEEK_SET)))
-        return fail(diag, "cannot keep so many jobs in TMPDIR: %s", strerror(errno));
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        if (sink->used_columns >> i & 1)
-            write_text(writer, columns[i].name);
-    write_end_row(writer);
-    write_block(sink, writer);
-    for (size_t i = 0; i < sink->spilled_blocks && !writer_failed(writer); i++) {
-        if (!load_block(sink))
-            return fail(diag, "cannot read the jobs back from TMPDIR: %s", strerror(errno));
-        write_block(sink, writer);
-    }
-    return true;
+    bool by_cluster = sink->clusters.count > 1;
+    if (by_cluster)
+        diag_warn(
+            diag,
+            "the jobs are of %zu clusters, so ids and partitions are written as CLUSTER/NAME; "
+            "--cluster %s keeps only that one",
+            sink->clusters.count, escaped(interned_text(&sink->clusters, 0)).text);
+    return job_rows_write(&sink->rows, by_cluster, writer, diag);
 }
 
 void job_sink_free(struct job_sink *sink)
 {
-    if (sink->spilled_blocks)
-        close(sink->spill_fd);
-    free(sink->block);
-    free(sink->seen);
+    job_rows_free(&sink->rows);
+    hash_index_free(&sink->seen);
     free(sink->reuses);
+    free(sink->snapshots);
+    intern_table_free(&sink->clusters);
     intern_table_free(&sink->reused_ids);
+    intern_table_free(&sink->unfinished);
+    arena_free(&sink->arena);
 }

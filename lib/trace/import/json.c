@@ -1,17 +1,28 @@
 #include "trace/import/json.h"
 
-#include <yajl/yajl_parse.h>
+#include "base/format.h"
 
-enum { MAX_DEPTH = 100, MAX_RECORD_BYTES = 256 << 20 };
+#include <cjson/cJSON.h>
 
-struct builder {
+enum {
+    MAX_DEPTH = 100,
+    MAX_RECORD_BYTES = 256 << 20,
+    MAX_RECORD_VALUES = 4000000,
+    MAX_TOKEN_BYTES = 6 * MAX_FIELD_BYTES + 8, /* a field with every character escaped */
+    USUAL_RECORD_BYTES = 1 << 15,
+};
+
+/* Walks the containers that enclose the records. cJSON parses everything within them. */
+struct json_reader {
     struct import *import;
+    struct stream *stream;
     struct json_records records;
     char section[256];
-    size_t depth, record_bytes, bytes_since_token;
-    const char *key;
-    struct json *open; /* the innermost container of the record that is being built */
-    struct arena arena;
+    struct json_value { /* room for the values of the current record */
+        struct json json;
+        char number[FORMAT_BYTES];
+    } * values;
+    size_t value_count, value_capacity;
 };
 
 const struct json *json_at(const struct json *value, const char *path)
@@ -37,162 +48,216 @@ const char *json_text(const struct json *value, const char *path)
     return value ? value->text : "";
 }
 
+bool json_join(const struct json *value, const char *path, const char *separator, char *out,
+               size_t room)
+{
+    size_t used = (size_t)snprintf(out, room, "%s", json_text(value, path));
+    for (const struct json *item = json_first(value, path); item && used < room; item = item->next)
+        used +=
+            (size_t)snprintf(out + used, room - used, "%s%s", used ? separator : "", item->text);
+    return used < room;
+}
+
 const char *json_sample_find(const struct sample *sample, const char *text)
 {
     const char *start = sample->text + strspn(sample->text, " \t\r\n");
     return *start == '{' || *start == '[' ? strstr(start, text) : NULL;
 }
 
-static bool in_records(const struct builder *builder)
+static size_t count_bytes(const char *text, const char *end, char byte)
 {
-    return builder->depth >= builder->records.depth &&
-           (!builder->records.section || !strcmp(builder->section, builder->records.section));
+    size_t count = 0;
+    for (; (text = memchr(text, byte, (size_t)(end - text))); text++)
+        count++;
+    return count;
 }
 
-static const char *keep_text(struct builder *builder, const void *text, size_t length)
+static void advance(struct stream *stream, const char *to)
 {
-    builder->record_bytes += length + sizeof(struct json);
-    if (length > MAX_FIELD_BYTES || builder->record_bytes > MAX_RECORD_BYTES) {
-        stream_record(builder->import->stream, builder->import->line,
-                      "past the limit of 1 MiB a field or 256 MiB a record");
-        return NULL;
+    stream->line += count_bytes(stream->next, to, '\n');
+    stream->next += to - stream->next;
+}
+
+static bool refuse(struct stream *stream, const char *at)
+{
+    advance(stream, at);
+    if (at >= stream->end - 1 && stream->ended)
+        return stream_fail(stream, stream->line, "bad JSON: the input ends too early");
+    char text[24];
+    snprintf(text, sizeof text, "%.*s", (int)strcspn(at, "\r\n"), at);
+    return stream_fail(stream, stream->line, "bad JSON at \"%s\"", escaped(text).text);
+}
+
+/* Overwrites the whole comments that are buffered with spaces, since cJSON does not take them.
+ * False if there is none. */
+static bool blank_comments(struct stream *stream)
+{
+    bool in_string = false, found = false;
+    for (char *at = stream->next; at < stream->end; at++) {
+        in_string ^= *at == '"';
+        at += in_string && *at == '\\';
+        if (in_string || *at != '/' || (at[1] != '/' && at[1] != '*'))
+            continue;
+        char *stop = strstr(at + 2, at[1] == '*' ? "*/" : "\n");
+        if (!stop && (at[1] == '*' || !stream->ended))
+            break;
+        for (stop = stop ? stop + (at[1] == '*') : stream->end - 1; at < stop; at++)
+            *at = *at == '\n' ? '\n' : ' ';
+        *at = *at == '\n' ? '\n' : ' ';
+        found = true;
     }
-    return length ? arena_text(&builder->arena, text, length) : "";
+    return found;
 }
 
-static struct json *add_value(struct builder *builder, const void *text, size_t length)
+/* The next character that is not white space, without taking it; NUL at the end. */
+static char peek(struct stream *stream)
 {
-    struct json *value = arena_array(&builder->arena, struct json, 1), *parent = builder->open;
-    const char *copy = keep_text(builder, text, length);
-    if (!value || !copy)
-        return NULL;
-    *value = (struct json){builder->key ? builder->key : "", copy, .parent = parent};
-    builder->key = NULL;
-    if (parent) {
-        *(parent->last ? &parent->last->next : &parent->first) = value;
-        parent->last = value;
-    } else {
-        builder->import->line = builder->import->stream->line;
+    while (stream_fill(stream, 1)) {
+        advance(stream, stream->next + strspn(stream->next, " \t\r\n"));
+        if (stream->next == stream->end)
+            continue;
+        if (*stream->next != '/' ||
+            (!blank_comments(stream) &&
+             (!stream_fill(stream, MAX_TOKEN_BYTES) || !blank_comments(stream))))
+            break;
     }
-    return value;
+    return *stream->next;
 }
 
-static int end_value(struct builder *builder, const struct json *value)
+/* Parses the value at `next` and takes it, reading on until all of it is buffered. */
+static cJSON *parse_value(struct stream *stream)
 {
-    if (value->parent)
-        return true;
-    bool read = builder->records.read_record(builder->import, builder->section, value,
-                                             builder->records.context);
-    arena_free(&builder->arena);
-    builder->record_bytes = 0;
-    return read;
+    for (size_t wanted = USUAL_RECORD_BYTES; !stream->failed;) {
+        size_t held = stream_fill(stream, wanted);
+        if (held > MAX_RECORD_BYTES ||
+            (held > MAX_RECORD_VALUES &&
+             count_bytes(stream->next, stream->end, ',') > MAX_RECORD_VALUES)) {
+            stream_record(stream, stream->line,
+                          "a record is past the limit of 256 MiB or 4,000,000 values");
+            break;
+        }
+        const char *stop = stream->next;
+        cJSON *value = cJSON_ParseWithLengthOpts(stream->next, held, &stop, false);
+        if (value && (stop < stream->end || stream->ended)) {
+            advance(stream, stop);
+            return value;
+        }
+        cJSON_Delete(value);
+        if (blank_comments(stream))
+            continue;
+        if (stream->ended || stream->end - stop > MAX_TOKEN_BYTES)
+            (void)refuse(stream, stop);
+        wanted = 2 * held;
+    }
+    return NULL;
 }
 
-static int on_number(void *context, const char *text, size_t length)
+/* Counts the values of a tree, and checks its limits. */
+static bool measure(struct json_reader *reader, const cJSON *value, size_t depth, size_t *count)
 {
-    struct builder *builder = context;
-    builder->bytes_since_token = 0;
-    if (!in_records(builder))
-        return true;
-    const struct json *value = add_value(builder, text, length);
-    return value && end_value(builder, value);
-}
-
-static int on_string(void *context, const unsigned char *text, size_t length)
-{
-    return on_number(context, (const char *)text, length);
-}
-
-static int on_null(void *context)
-{
-    return on_number(context, "", 0);
-}
-
-static int on_boolean(void *context, int value)
-{
-    return on_number(context, value ? "true" : "false", value ? 4 : 5);
-}
-
-static int on_key(void *context, const unsigned char *text, size_t length)
-{
-    struct builder *builder = context;
-    if (builder->depth == 1 && builder->records.depth > 1)
-        snprintf(builder->section, sizeof builder->section, "%.*s", (int)length, text);
-    return !in_records(builder) || (builder->key = keep_text(builder, text, length));
-}
-
-static int on_open(void *context)
-{
-    struct builder *builder = context;
-    struct stream *stream = builder->import->stream;
-    builder->bytes_since_token = 0;
-    if (builder->depth == MAX_DEPTH)
-        return stream_fail(stream, stream->line, "nested deeper than the limit of %d", MAX_DEPTH);
-    if (in_records(builder) && !(builder->open = add_value(builder, "", 0)))
-        return false;
-    builder->depth++;
+    if (depth > MAX_DEPTH)
+        return import_fail(reader->import, "nested deeper than the limit of %d", MAX_DEPTH);
+    if (value->valuestring && strlen(value->valuestring) > MAX_FIELD_BYTES)
+        return import_fail(reader->import, "a field is longer than the limit of 1 MiB");
+    ++*count;
+    for (const cJSON *item = value->child; item; item = item->next)
+        if (!measure(reader, item, depth + 1, count))
+            return false;
     return true;
 }
 
-static int on_close(void *context)
+/* The tree as a `struct json`, in which every scalar has a text. */
+static struct json *convert(struct json_reader *reader, const cJSON *value)
 {
-    struct builder *builder = context;
-    const struct json *value = builder->open;
-    builder->depth--;
-    if (!value)
-        return true;
-    builder->open = value->parent;
-    return end_value(builder, value);
+    struct json_value *room = &reader->values[reader->value_count++];
+    room->json = (struct json){value->string ? value->string : "", .text = value->valuestring};
+    if (cJSON_IsNumber(value)) {
+        *format_exact(room->number, value->valuedouble) = '\0';
+        room->json.text = room->number;
+    } else if (!value->valuestring) {
+        room->json.text = cJSON_IsTrue(value) ? "true" : cJSON_IsFalse(value) ? "false" : "";
+    }
+    struct json **link = &room->json.first;
+    for (const cJSON *item = value->child; item; item = item->next) {
+        *link = convert(reader, item);
+        link = &(*link)->next;
+    }
+    return &room->json;
 }
 
-/* A line at a time where there are lines, so that messages can name them. */
-static yajl_status feed(struct builder *builder, yajl_handle parser)
+static bool read_record(struct json_reader *reader, const cJSON *value, const char *key)
 {
-    struct stream *stream = builder->import->stream;
-    yajl_status status = yajl_status_ok;
-    stream->line = 1;
-    for (size_t held; status == yajl_status_ok && (held = stream_fill(stream, 1));) {
-        const char *line_end = memchr(stream->next, '\n', held);
-        size_t bytes = line_end ? (size_t)(line_end - stream->next) + 1 : held;
-        builder->bytes_since_token += bytes;
-        if (builder->bytes_since_token > 4 * (size_t)MAX_FIELD_BYTES) {
-            stream_record(stream, stream->line, "a field is longer than the limit of 1 MiB");
-            return yajl_status_client_canceled;
-        }
-        status = yajl_parse(parser, (const unsigned char *)stream->next, bytes);
-        stream->next += bytes;
-        stream->line += line_end && status == yajl_status_ok;
-    }
-    return status == yajl_status_ok ? yajl_complete_parse(parser) : status;
+    size_t count = 0;
+    if (!measure(reader, value, reader->records.depth, &count))
+        return false;
+    if (!array_reserve(reader->values, reader->value_capacity, count))
+        return fail_memory(reader->import->diag);
+    reader->value_count = 0;
+    struct json *record = convert(reader, value);
+    record->key = key;
+    return reader->records.read_record(reader->import, reader->section, record,
+                                       reader->records.context);
+}
+
+static bool read_value(struct json_reader *reader, size_t depth, const char *key);
+
+static bool take(struct stream *stream, char expected)
+{
+    bool found = peek(stream) == expected;
+    stream->next += found;
+    return found;
+}
+
+static bool read_member(struct json_reader *reader, size_t depth)
+{
+    struct stream *stream = reader->stream;
+    if (peek(stream) != '"')
+        return refuse(stream, stream->next);
+    cJSON *key = parse_value(stream);
+    if (key && depth == 1 && reader->records.depth > 1)
+        snprintf(reader->section, sizeof reader->section, "%s", key->valuestring);
+    bool read = key && (take(stream, ':') || refuse(stream, stream->next)) &&
+                read_value(reader, depth, key->valuestring);
+    cJSON_Delete(key);
+    return read;
+}
+
+/* `depth` is that of the container's items. */
+static bool read_container(struct json_reader *reader, size_t depth)
+{
+    struct stream *stream = reader->stream;
+    char close = *stream->next++ == '{' ? '}' : ']';
+    if (take(stream, close))
+        return true;
+    do {
+        if (!(close == '}' ? read_member(reader, depth) : read_value(reader, depth, "")))
+            return false;
+    } while (take(stream, ','));
+    return take(stream, close) || refuse(stream, stream->next);
+}
+
+static bool read_value(struct json_reader *reader, size_t depth, const char *key)
+{
+    const struct json_records *records = &reader->records;
+    char first = peek(reader->stream);
+    if (depth < records->depth && (first == '{' || first == '['))
+        return read_container(reader, depth + 1);
+    reader->import->line = reader->stream->line;
+    cJSON *value = parse_value(reader->stream);
+    bool wanted = depth == records->depth &&
+                  (!records->section || !strcmp(reader->section, records->section));
+    bool read = value && (!wanted || read_record(reader, value, key));
+    cJSON_Delete(value);
+    return read;
 }
 
 bool import_json(struct import *import, struct json_records records)
 {
-    static const yajl_callbacks callbacks = {.yajl_null = on_null,
-                                             .yajl_boolean = on_boolean,
-                                             .yajl_number = on_number,
-                                             .yajl_string = on_string,
-                                             .yajl_start_map = on_open,
-                                             .yajl_map_key = on_key,
-                                             .yajl_end_map = on_close,
-                                             .yajl_start_array = on_open,
-                                             .yajl_end_array = on_close};
-    struct builder builder = {import, records, .section = ""};
-    yajl_handle parser = yajl_alloc(&callbacks, NULL, &builder);
-    if (!parser)
-        return fail_memory(import->diag);
-    yajl_config(parser, yajl_allow_multiple_values, 1); /* exports joined with cat */
-    yajl_config(parser, yajl_dont_validate_strings, 1);
-    yajl_config(parser, yajl_allow_comments, 1);
-    yajl_status status = feed(&builder, parser);
-    if (status == yajl_status_error) {
-        unsigned char *error = yajl_get_error(parser, 0, NULL, 0);
-        const char *text = error ? (const char *)error : "";
-        stream_record(import->stream, import->stream->line, "bad JSON: %.*s",
-                      (int)strcspn(text, "\n"), text);
-        yajl_free_error(parser, error);
-    }
-    yajl_free(parser);
-    arena_free(&builder.arena);
-    return status == yajl_status_ok || fail_memory(import->diag); /* unless a cause came first */
+    struct stream *stream = import->stream;
+    struct json_reader reader = {import, stream, records, .section = ""};
+    bool read = true;
+    for (stream->line = 1; read && (peek(stream) || stream->next < stream->end);)
+        read = read_value(&reader, 0, "");
+    free(reader.values);
+    return read && !stream->failed;
 }

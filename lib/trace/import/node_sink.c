@@ -2,12 +2,14 @@
 
 #include "model/fields.h"
 
-enum { MAX_NODE_TEXT = 4096 };
+enum { MAX_NODE_NAME = 255, MAX_NODE_TEXT = 4096 };
 
 struct stored_node {
     uint32_t partitions, rack, state; /* in the sink's texts */
+    uint32_t cluster;                 /* in the sink's clusters */
     uint32_t gpu_group_count;
     double cpus, memory_gb, gpus;
+    double assumed_gpus; /* by --gpus-per-node, if it shows none */
     struct stored_group {
         uint32_t type;
         double gpus;
@@ -76,67 +78,137 @@ static bool add_partitions(struct import *import, struct stored_node *stored, co
     return keep_text(import, joined, &stored->partitions);
 }
 
-static bool store_node(struct import *import, const struct imported_node *node,
-                       struct stored_node *stored)
+static bool add_gpus(struct import *import, struct stored_node *stored, const char *name,
+                     double gpus)
 {
     struct node_sink *sink = &import->nodes;
-    stored->gpu_groups = arena_array(&sink->arena, struct stored_group, node->gpus.count + 1);
-    if (!stored->gpu_groups)
+    if (!*name)
+        name = import->options->gpu_type ? import->options->gpu_type : "gpu";
+    uint32_t type = intern(&sink->types, name, strlen(name)), at = 0;
+    if (type == NO_NAME)
         return fail_memory(import->diag);
-    for (size_t i = 0; i < node->gpus.count; i++) {
-        const struct gpu_count *item = &node->gpus.items[i];
-        const char *unnamed = import->options->gpu_type ? import->options->gpu_type : "gpu";
-        const char *name = *item->type ? item->type : unnamed;
-        uint32_t type = intern(&sink->types, name, strlen(name)), at = 0;
-        if (type == NO_NAME)
+    if (type >= MAX_TYPES)
+        return import_fail(import, "more than the limit of 64 GPU types");
+    if (gpus != floor(gpus))
+        return import_fail(import, "a node cannot have %g GPUs", gpus);
+    while (at < stored->gpu_group_count && stored->gpu_groups[at].type != type)
+        at++;
+    if (at == stored->gpu_group_count) {
+        struct stored_group *groups = arena_array(&sink->arena, struct stored_group, at + 1);
+        if (!groups)
             return fail_memory(import->diag);
-        if (type >= MAX_TYPES)
-            return import_fail(import, "more than the limit of 64 GPU types");
-        if (item->gpus != floor(item->gpus))
-            return import_fail(import, "a node cannot have %g GPUs", item->gpus);
-        while (at < stored->gpu_group_count && stored->gpu_groups[at].type != type)
-            at++;
-        stored->gpu_group_count += at == stored->gpu_group_count;
-        stored->gpu_groups[at] =
-            (struct stored_group){type, stored->gpu_groups[at].gpus + item->gpus};
+        for (uint32_t i = 0; i < at; i++)
+            groups[i] = stored->gpu_groups[i];
+        groups[stored->gpu_group_count++].type = type;
+        stored->gpu_groups = groups;
     }
-    sink->gpus += stored->gpus;
-    if (sink->gpus > MAX_GPUS)
-        return import_fail(import, "more than the limit of 10,000,000 GPUs");
-    return keep_text(import, node->rack, &stored->rack) &&
-           keep_text(import, node->state, &stored->state);
+    stored->gpu_groups[at].gpus += gpus;
+    stored->gpus += gpus;
+    sink->gpus += gpus;
+    return sink->gpus <= MAX_GPUS || import_fail(import, "more than the limit of 10,000,000 GPUs");
 }
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* a reader drops it from the start of a row */
+static bool add_counts(struct import *import, struct stored_node *stored,
+                       const struct gpu_counts *counts)
+{
+    for (size_t i = 0; i < counts->count; i++)
+        if (!add_gpus(import, stored, counts->items[i].type, counts->items[i].gpus))
+            return false;
+    return true;
+}
 
-bool import_node(struct import *import, const struct imported_node *node)
+static bool count_visit(struct import *import)
+{
+    struct node_sink *sink = &import->nodes;
+    return (sink->names.count <= MAX_IMPORTED_NODES &&
+            ++sink->visits <= 20 * (size_t)MAX_IMPORTED_NODES) ||
+           import_fail(import, "more than the limit of 1,000,000 nodes");
+}
+
+/* The node's entry, which has no GPUs if it is new. NULL on an error. */
+static struct stored_node *find_or_add(struct import *import, const struct imported_node *node,
+                                       bool *is_new)
 {
     struct node_sink *sink = &import->nodes;
     size_t known = sink->names.count, length = strlen(node->name);
-    if (!length || length > 255 || strstr(node->name, BYTE_ORDER_MARK))
-        return import_fail(import, "expected a node name of 1 to 255 bytes, got \"%s\"",
-                           escaped(node->name).text);
-    if (node->cpus > 1e9 || node->memory_gb > 1e9)
-        return import_fail(import, "CPUs or memory are past the limit of 1,000,000,000");
-    uint32_t id = intern(&sink->names, node->name, length);
-    if (id == NO_NAME || !array_reserve(sink->nodes, sink->capacity, id + 1))
-        return fail_memory(import->diag);
-    if (id == MAX_IMPORTED_NODES || ++sink->visits > 20 * (size_t)MAX_IMPORTED_NODES)
-        return import_fail(import, "more than the limit of 1,000,000 nodes");
+    if (!length || length > MAX_NODE_NAME || strstr(node->name, BYTE_ORDER_MARK)) {
+        (void)import_fail(import, "expected a node name of 1 to 255 bytes, got \"%s\"",
+                          escaped(node->name).text);
+        return NULL;
+    }
+    if (node->cpus > 1e9 || node->memory_gb > 1e9) {
+        (void)import_fail(import, "CPUs or memory are past the limit of 1,000,000,000");
+        return NULL;
+    }
+    const char *cluster_name = node->cluster ? node->cluster : "";
+    uint32_t cluster = intern(&sink->clusters, cluster_name, strlen(cluster_name));
+    char key[2 * MAX_NODE_NAME + 2];
+    snprintf(key, sizeof key, "%.255s%s%s", cluster ? cluster_name : "", cluster ? "/" : "",
+             node->name);
+    uint32_t id = intern(&sink->names, key, strlen(key));
+    if (cluster == NO_NAME || id == NO_NAME ||
+        !array_reserve(sink->nodes, sink->capacity, id + 1)) {
+        (void)fail_memory(import->diag);
+        return NULL;
+    }
     struct stored_node *stored = &sink->nodes[id];
+    *is_new = id == known;
+    if (*is_new)
+        *stored = (struct stored_node){NO_NAME, .cluster = cluster, .cpus = node->cpus,
+                                       .memory_gb = node->memory_gb};
+    bool described = !*is_new || (keep_text(import, node->rack, &stored->rack) &&
+                                  keep_text(import, node->state, &stored->state));
+    return described && count_visit(import) ? stored : NULL;
+}
+
+bool import_node(struct import *import, const struct imported_node *node)
+{
+    bool is_new;
+    struct stored_node *stored = find_or_add(import, node, &is_new);
+    if (!stored || (is_new && !add_counts(import, stored, &node->gpus)))
+        return false;
     double gpus = 0;
     for (size_t i = 0; i < node->gpus.count; i++)
         gpus += node->gpus.items[i].gpus;
-    if (id == known) {
-        *stored = (struct stored_node){NO_NAME, .cpus = node->cpus, .memory_gb = node->memory_gb,
-                                       .gpus = gpus};
-        if (!store_node(import, node, stored))
-            return false;
-    }
     if (gpus != stored->gpus)
         return import_fail(import, "duplicate node \"%s\", with %g GPUs here and %g above",
                            escaped(node->name).text, gpus, stored->gpus);
+    stored->assumed_gpus =
+        fmax(stored->assumed_gpus, import_gpus_per_node(import, node->partitions));
     return add_partitions(import, stored, node->partitions);
+}
+
+bool import_node_gpus(struct import *import, const struct imported_node *node)
+{
+    bool is_new;
+    struct stored_node *stored = find_or_add(import, node, &is_new);
+    return stored && add_counts(import, stored, &node->gpus);
+}
+
+double imported_node_gpus(const struct import *import, const char *name)
+{
+    uint32_t id = intern_find(&import->nodes.names, name, strlen(name));
+    return id == NO_NAME ? NAN : import->nodes.nodes[id].gpus;
+}
+
+bool import_node_partition(struct import *import, const char *name, const char *partition)
+{
+    uint32_t id = intern_find(&import->nodes.names, name, strlen(name));
+    if (id == NO_NAME)
+        return import_fail(import, "the partition has the node \"%s\", which is not defined",
+                           escaped(name).text);
+    struct stored_node *stored = &import->nodes.nodes[id];
+    stored->assumed_gpus = fmax(stored->assumed_gpus, import_gpus_per_node(import, partition));
+    return count_visit(import) && add_partitions(import, stored, partition);
+}
+
+void import_note_slices(struct import *import, const struct gpu_counts *gpus)
+{
+    bool has_slices = false;
+    for (size_t i = 0; i < gpus->count; i++)
+        has_slices |= gpu_slice_profile(gpus->items[i].type) != NULL;
+    if (has_slices)
+        import_note(import, MIG_SLICES);
 }
 
 bool import_plain_node(struct import *import, struct imported_node *node, const char *type,
@@ -147,19 +219,56 @@ bool import_plain_node(struct import *import, struct imported_node *node, const 
         !import_node(import, node))
         return false;
     import->account->kept++;
+    import_note_slices(import, &node->gpus);
     return import->nodes.names.count > known ||
            import_fail(import, "duplicate node \"%s\"", escaped(node->name).text);
+}
+
+/* With several clusters a node is in the partition CLUSTER, and in CLUSTER/NAME for its own. */
+static bool prefix_partitions(struct import *import, struct stored_node *stored)
+{
+    const char *cluster = interned_text(&import->nodes.clusters, stored->cluster), *item;
+    const char *list = interned_text(&import->nodes.texts, stored->partitions);
+    stored->partitions = NO_NAME;
+    bool added = add_partitions(import, stored, cluster);
+    for (size_t length; added && next_item(&list, &item, &length);) {
+        char name[MAX_NODE_TEXT + MAX_NODE_NAME + 2];
+        snprintf(name, sizeof name, "%.255s/%.*s", cluster, (int)length, item);
+        added = add_partitions(import, stored, name);
+    }
+    return added;
+}
+
+static bool complete_nodes(struct import *import)
+{
+    struct node_sink *sink = &import->nodes;
+    for (struct stored_node *node = sink->nodes; node < sink->nodes + sink->names.count; node++) {
+        if (node->gpus == 0 && node->assumed_gpus > 0 &&
+            !add_gpus(import, node, "", node->assumed_gpus))
+            return false;
+        if (sink->clusters.count > 1 && !prefix_partitions(import, node))
+            return false;
+    }
+    if (sink->clusters.count > 1)
+        diag_warn(import->diag,
+                  "the nodes are of %zu clusters, so they and their partitions are written as "
+                  "CLUSTER/NAME; --cluster keeps only one",
+                  sink->clusters.count);
+    return true;
 }
 
 static void write_node(const struct node_sink *sink, uint32_t id, struct writer *writer)
 {
     const struct stored_node *node = &sink->nodes[id];
+    bool lacks_prefix = sink->clusters.count > 1 && !node->cluster;
+    char name[2 * MAX_NODE_NAME + 2];
+    snprintf(name, sizeof name, "%.255s%s%s", lacks_prefix ? interned_text(&sink->clusters, 0) : "",
+             lacks_prefix ? "/" : "", interned_text(&sink->names, id));
     for (uint32_t i = 0; !i || i < node->gpu_group_count; i++) {
-        write_text(writer, interned_text(&sink->names, id));
-        write_text(writer, node->gpu_group_count
-                               ? interned_text(&sink->types, node->gpu_groups[i].type)
-                               : "");
-        write_exact(writer, node->gpu_groups[i].gpus);
+        bool has_gpus = node->gpu_group_count;
+        write_text(writer, name);
+        write_text(writer, has_gpus ? interned_text(&sink->types, node->gpu_groups[i].type) : "");
+        write_exact(writer, has_gpus ? node->gpu_groups[i].gpus : 0);
         write_exact(writer, node->cpus);
         write_decimal(writer, node->memory_gb, 10);
         write_text(writer, interned_text(&sink->texts, node->partitions));
@@ -173,8 +282,12 @@ bool node_sink_write(struct import *import, struct writer *writer)
 {
     static const char header[] = "node,gpu_type,num_gpus,cpus,memory_gb,partition,rack,state";
     const struct node_sink *sink = &import->nodes;
+    if (!complete_nodes(import))
+        return false;
     if (sink->gpus == 0)
-        return stream_fail(import->stream, 0, "none of the %zu nodes has a GPU", sink->names.count);
+        return stream_fail(import->stream, 0,
+                           "none of the %zu nodes has a GPU; see --gpus-per-node",
+                           sink->names.count);
     if (intern_find(&sink->types, "gpu", 3) != NO_NAME)
         diag_warn(import->diag, "GPUs without a type are called \"gpu\"; --gpu-type names them");
     write_cells(writer, header, sizeof header - 1);
@@ -189,6 +302,7 @@ void node_sink_free(struct node_sink *sink)
     intern_table_free(&sink->names);
     intern_table_free(&sink->texts);
     intern_table_free(&sink->types);
+    intern_table_free(&sink->clusters);
     free(sink->nodes);
     arena_free(&sink->arena);
 }

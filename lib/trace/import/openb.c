@@ -51,6 +51,8 @@ static bool read_pod(struct import *import, struct table *table, const int *at, 
         return false;
     if (job.gpus == 1)
         job.gpus = milli / 1000;
+    if (!strcasecmp(job.state, "Running") && end != TIME_NONE)
+        job_remark(&job, "were in the phase Running, and count up to their deletion_time");
     if (at[SCHEDULED] != NO_COLUMN)
         return import_job_until(import, &job, end);
     job_remark(&job, "have no times, so they serve place but not simulate");

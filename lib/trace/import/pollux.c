@@ -152,6 +152,9 @@ static bool read_profile(struct import *import)
     struct profile profile = {0};
     bool read = import_table(import, &schema, read_measurement, &profile);
     const char *model = read ? model_name(import) : "";
+    if (read && !import->options->gpu_type)
+        diag_warn(import->diag, "the profile names no GPU, so it is taken to be of a t4, as "
+                                "Pollux's own are; --gpu-type names it");
     write_raw(import->rows, header, sizeof header - 1);
     for (size_t i = 0; read && i < profile.keys.count; i++) {
         const struct setting *setting = &profile.settings[i];

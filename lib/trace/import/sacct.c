@@ -11,9 +11,10 @@ struct sacct {
 static bool check_columns(struct import *import, const struct sacct_row *row)
 {
     const char *const *has = row->fields;
+    bool has_gpus = has[ALLOC_TRES] || has[ALLOC_GRES] || has[REQ_TRES] || has[REQ_GRES];
     const char *missing =
-        !has[ALLOC_TRES] && !has[ALLOC_GRES] && !has[REQ_TRES] && !has[REQ_GRES]
-            ? "GPU counts (AllocTRES)"
+        !has_gpus && !(has[NODES] && import->options->gpus_per_node)
+            ? "GPU counts (AllocTRES, or NNodes with --gpus-per-node)"
         : !has[JOB_ID] && !has[JOB_ID_RAW]                                ? "job ids (JobID)"
         : !has[SUBMIT] && !has[ELIGIBLE] && !has[START] && !has[END]      ? "submit times (Submit)"
         : !has[ELAPSED] && !has[ELAPSED_RAW] && !(has[START] && has[END]) ? "run times (Elapsed)"
@@ -22,7 +23,7 @@ static bool check_columns(struct import *import, const struct sacct_row *row)
         return stream_fail(import->stream, 1,
                            "missing column: the log has no %s; export it with: %s", missing,
                            SACCT_LINE);
-    if (!has[ALLOC_TRES] && !has[ALLOC_GRES])
+    if (has_gpus && !has[ALLOC_TRES] && !has[ALLOC_GRES])
         diag_warn(import->diag, "the log has no AllocTRES, so GPU counts are those requested");
     if (!has[SUBMIT] && !has[ELIGIBLE])
         diag_warn(
@@ -161,6 +162,21 @@ static bool read_gpus(struct import *import, const struct sacct_row *row, struct
     return allocate_request(import, row, record);
 }
 
+/* From 1,024 nodes on, sacct may print 1K. A job that waits may show a range, which is not read. */
+static bool read_node_count(struct import *import, const struct sacct_row *row, double *nodes)
+{
+    const char *text = text_of(row, NODES);
+    if (!*text || strchr(text, '-'))
+        return true;
+    char item[64];
+    struct resources counted;
+    resources_clear(&counted);
+    snprintf(item, sizeof item, "node=%s", text);
+    bool read = parse_tres(import, "NNodes", item, &counted);
+    *nodes = counted.nodes;
+    return read;
+}
+
 static bool read_row(struct import *import, const struct sacct_row *row, void *context)
 {
     struct sacct *sacct = context;
@@ -178,7 +194,9 @@ static bool read_row(struct import *import, const struct sacct_row *row, void *c
     if (!read_times(import, row, record) || !read_gpus(import, row, record) ||
         !import_number(import, "Priority", text_of(row, PRIORITY), &job->priority))
         return false;
-    sacct->saw_gpus |= record->allocated.has_gpu_key;
+    sacct->saw_gpus |= record->allocated.has_gpu_key || record->allocated.has_shares;
+    if (isnan(record->allocated.nodes) && !read_node_count(import, row, &job->hosts))
+        return false;
     size_t state_length = strcspn(text_of(row, STATE), " +"); /* CANCELLED by 1001 */
     state_length = state_length < sizeof sacct->state ? state_length : sizeof sacct->state - 1;
     *(char *)mempcpy(sacct->state, text_of(row, STATE), state_length) = '\0';
@@ -190,8 +208,11 @@ static bool read_row(struct import *import, const struct sacct_row *row, void *c
     job->class_name = row->fields[QOS];
     job->partition = row->fields[PARTITION];
     job->name = row->fields[JOB_NAME];
+    job->cluster = row->fields[CLUSTER];
     if (is_cut(row, USER) || is_cut(row, ACCOUNT) || is_cut(row, PARTITION))
         job_remark(job, "have their user, account or partition cut short; sacct -P does not cut");
+    if (is_cut(row, QOS) || is_cut(row, CLUSTER))
+        job_remark(job, "have their QOS or cluster cut short; sacct -P does not cut");
     return import_slurm_job(import, record);
 }
 

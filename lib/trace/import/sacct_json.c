@@ -8,7 +8,9 @@
 
 static bool detect(const struct sample *sample)
 {
-    return json_sample_find(sample, "\"jobs\"") || json_sample_find(sample, "\"submission\"");
+    return json_sample_find(sample, "\"submission\"") ||
+           (json_sample_find(sample, "\"jobs\"") &&
+            (strcasestr(sample->text, "slurm") || strstr(sample->text, "\"job_id\"")));
 }
 
 /* NaN unless it is set and finite. */
@@ -96,6 +98,17 @@ static bool read_id(struct import *import, const struct json *job, char *id, siz
     return true;
 }
 
+/* From Slurm 23.11 an attempt that was requeued or resized lists that after PENDING. */
+static const char *read_state(const struct json *job)
+{
+    const struct json *first = json_first(job, "state current");
+    for (const struct json *flag = first; flag; flag = flag->next)
+        if (!strcmp(flag->text, "REQUEUED") || !strcmp(flag->text, "RESIZING"))
+            return strcmp(first->text, "PENDING") && strcmp(first->text, "RUNNING") ? first->text
+                                                                                    : flag->text;
+    return first ? first->text : json_text(job, "state current");
+}
+
 static bool read_job(struct import *import, const char *section, const struct json *job,
                      void *saw_gpus)
 {
@@ -110,15 +123,16 @@ static bool read_job(struct import *import, const char *section, const struct js
         !read_tres(import, job, "tres allocated", &record.allocated) ||
         !read_tres(import, job, "tres requested", &record.requested))
         return false;
-    const struct json *states = json_first(job, "state current");
-    record.job.state = states ? states->text : json_text(job, "state current");
+    record.job.state = read_state(job);
+    record.job.cluster = json_text(job, "cluster");
     record.job.id = id;
     record.job.user = json_text(job, "user");
     record.job.entity = json_text(job, "account");
     record.job.class_name = json_text(job, "qos");
     record.job.partition = json_text(job, "partition");
     record.job.name = json_text(job, "name");
-    *(bool *)saw_gpus |= record.allocated.has_gpu_key || record.requested.has_gpu_key;
+    *(bool *)saw_gpus |=
+        record.allocated.has_gpu_key || record.requested.has_gpu_key || record.allocated.has_shares;
     return import_slurm_job(import, &record);
 }
 

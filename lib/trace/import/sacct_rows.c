@@ -10,10 +10,10 @@
     "JobName"
 
 const char *const sacct_field_names[] = {
-    "JobID",      "JobIDRaw",  "User",      "Account",      "Partition", "QOS",
-    "State",      "Submit",    "Eligible",  "Start",        "End",       "Elapsed",
-    "ElapsedRaw", "Suspended", "Timelimit", "TimelimitRaw", "AllocTRES", "ReqTRES",
-    "AllocGRES",  "ReqGRES",   "NNodes",    "Priority",     "JobName",   NULL};
+    "JobID",     "JobIDRaw",     "User",      "Account", "Partition", "QOS",        "State",
+    "Submit",    "Eligible",     "Start",     "End",     "Elapsed",   "ElapsedRaw", "Suspended",
+    "Timelimit", "TimelimitRaw", "AllocTRES", "ReqTRES", "AllocGRES", "ReqGRES",    "NNodes",
+    "Priority",  "Cluster",      "JobName",   NULL};
 
 enum { MAX_DELIMITER = 8, MAX_PIECES = 2 * MAX_COLUMNS };
 
@@ -62,14 +62,30 @@ static const char *find_header(const struct sample *sample)
     return NULL;
 }
 
+static bool is_state(const char *text)
+{
+    return strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") >= 6;
+}
+
+static bool has_state(const char *line)
+{
+    while ((line = strchr(line, '|')))
+        if (is_state(++line))
+            return true;
+    return false;
+}
+
 /* The columns of the dumps that are common without a header, known by their number. */
 static const char *guess_columns(const struct sample *sample)
 {
     static const char *const known[] = {XDMOD_COLUMNS, SACCT_COLUMNS,
-                                        SACCT_COLUMNS SACCT_MORE_COLUMNS};
+                                        SACCT_COLUMNS SACCT_MORE_COLUMNS, SACCT_ALL_COLUMNS};
+    /* A name that holds the delimiter makes a row longer, so the first row of a known width counts.
+     * Slurm's states are words in capitals. */
     for (size_t row = 0; row < sample->line_count && strspn(sample->lines[row], DIGITS); row++)
         for (size_t i = 0; i < COUNT_OF(known); i++)
-            if (count_fields(sample->lines[row], "|") == count_fields(known[i], ","))
+            if (count_fields(sample->lines[row], "|") == count_fields(known[i], ",") &&
+                has_state(sample->lines[row]))
                 return known[i];
     return NULL;
 }
@@ -87,13 +103,16 @@ static void name_column(struct layout *layout, struct sacct_column *column, cons
     column->field = JOB_ID;
     while (column->field < SACCT_FIELDS && !is_word(name, length, sacct_field_names[column->field]))
         column->field++;
+    if (is_word(name, length, "AllocNodes"))
+        column->field = NODES;
     /* A name that is too wide for its column is cut without a mark. */
     for (int field = 0; column->field == SACCT_FIELDS && field < SACCT_FIELDS; field++)
         if (length && length == column->width &&
             !strncasecmp(name, sacct_field_names[field], length))
             column->field = (enum sacct_field)field;
     column->multiline = is_word(name, length, "SubmitLine") || strcasestr(name, "Comment");
-    bool is_list = column->field >= ALLOC_TRES && column->field <= REQ_GRES;
+    bool is_list = column->field == ALLOC_GRES || column->field == REQ_GRES ||
+                   is_word(name, length, "NodeList");
     column->free_text = column->multiline || (is_list && *layout->delimiter == ',');
     for (size_t i = 0; i < COUNT_OF(free_texts); i++)
         column->free_text |= is_word(name, length, free_texts[i]);
@@ -193,15 +212,30 @@ static void assign(const struct layout *layout, size_t holder, size_t surplus,
             row->fields[layout->columns[i].field] = layout->pieces[i + (i > holder ? surplus : 0)];
 }
 
+static bool is_plausible_time(const char *text)
+{
+    return !text || !*text || (strspn(text, DIGITS) && strlen(text) >= 9) ||
+           !strcmp(text, "Unknown") || !strcmp(text, "None");
+}
+
+static bool are_plausible_run_times(const char *elapsed, const char *seconds)
+{
+    usec time = 0, same_time = 0;
+    return (!elapsed || (strchr(elapsed, ':') && parse_duration(elapsed, &time))) &&
+           (!seconds || parse_plain_seconds(seconds, &same_time)) &&
+           (!elapsed || !seconds || time == same_time);
+}
+
 static bool is_plausible(const struct sacct_row *row)
 {
-    const char *state = row->fields[STATE], *submit = row->fields[SUBMIT];
-    const char *tres = row->fields[ALLOC_TRES], *elapsed = row->fields[ELAPSED];
-    usec time;
-    return (!state || strspn(state, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") >= 6) &&
-           (!submit || (strspn(submit, DIGITS) && strlen(submit) >= 9)) &&
-           (!elapsed || parse_duration(elapsed, &time)) &&
-           (!tres || !*tres || strstr(tres, "cpu="));
+    const char *const *fields = row->fields, *tres = fields[ALLOC_TRES];
+    const char *id = fields[JOB_ID] ? fields[JOB_ID] : fields[JOB_ID_RAW];
+    return (!id || (strspn(id, DIGITS) && !strchr(id, ':'))) &&
+           (!fields[STATE] || is_state(fields[STATE])) && (!fields[SUBMIT] || *fields[SUBMIT]) &&
+           is_plausible_time(fields[SUBMIT]) && is_plausible_time(fields[START]) &&
+           is_plausible_time(fields[END]) &&
+           are_plausible_run_times(fields[ELAPSED], fields[ELAPSED_RAW]) &&
+           (!tres || !*tres || strchr(tres, '='));
 }
 
 /* The free-text column that holds the delimiter. Where there are several, only one reading of the
@@ -251,11 +285,55 @@ static bool copy_row(struct import *import, struct layout *layout, const char *l
     }
 }
 
+/* The length of the key with its `=`, if the piece is an item of a TRES list; else 0. */
+static size_t tres_key_length(const char *piece)
+{
+    static const char *const keys[] = {
+        "billing=", "cpu=", "energy=", "mem=", "node=", "pages=", "vmem="};
+    size_t length = strcspn(piece, "= ");
+    bool known = memchr(piece, '/', length);
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        known |= starts_with(piece, keys[i]);
+    return known && piece[length] == '=' && strspn(piece + length + 1, DIGITS) ? length + 1 : 0;
+}
+
+/* Where the TRES list that starts at pieces[first] ends. A key that comes again starts the next. */
+static size_t tres_list_end(char *const *pieces, size_t first, size_t count)
+{
+    for (size_t end = first; end < count; end++) {
+        size_t length = tres_key_length(pieces[end]);
+        if (!length)
+            return end;
+        for (size_t i = first; i < end; i++)
+            if (!strncmp(pieces[i], pieces[end], length))
+                return end - (i == first && end - 1 > i &&
+                              starts_with(pieces[end - 1], "billing=") &&
+                              starts_with(pieces[end - 2], "node="));
+    }
+    return count;
+}
+
+/* Where the delimiter is a comma, makes each TRES list one piece again. Returns the new count. */
+static size_t rejoin_tres_lists(char **pieces, size_t count)
+{
+    enum { MOST_ITEMS = 64 };
+    size_t kept = 0;
+    for (size_t i = 0; i < count;) {
+        size_t end = tres_list_end(pieces, i, count < i + MOST_ITEMS ? count : i + MOST_ITEMS);
+        pieces[kept++] = pieces[i];
+        while (++i < end)
+            pieces[i][-1] = ',';
+    }
+    return kept;
+}
+
 static bool cut_delimited(struct import *import, struct layout *layout, char *line)
 {
     size_t count = split_line(line, layout->delimiter, layout->pieces, MAX_PIECES), holder = 0;
     if (count > MAX_PIECES)
         return import_fail(import, "more than the limit of 4,096 columns");
+    if (!strcmp(layout->delimiter, ","))
+        count = rejoin_tres_lists(layout->pieces, count);
     if (count < layout->count)
         return import_fail(import, "short row: expected %zu fields, got %zu", layout->count, count);
     count -= count > layout->count && !*layout->pieces[count - 1] && layout->may_end_in_delimiter;

@@ -4,6 +4,7 @@
 
 #include "trace/import/slurm.h"
 
+/* The fields that are read. JOB_NAME comes last, as the only one of free text. */
 enum sacct_field {
     JOB_ID,
     JOB_ID_RAW,
@@ -27,19 +28,25 @@ enum sacct_field {
     REQ_GRES,
     NODES,
     PRIORITY,
+    CLUSTER,
     JOB_NAME,
     SACCT_FIELDS,
 };
+/* Their names in a header, in that order, then NULL. */
 extern const char *const sacct_field_names[];
 
+/* One row of the log. */
 struct sacct_row {
     const char *fields[SACCT_FIELDS]; /* NULL where the log has no such column */
     bool fixed_width;                 /* so a field that ends in `+` was cut */
 };
 
+/* Whether the input starts with a header of sacct, or with rows of a known layout. */
 bool sacct_detect(const struct sample *sample);
 
+/* Receives one row, whose fields are valid during the call. */
 typedef bool sacct_row_reader(struct import *import, const struct sacct_row *row, void *context);
+/* Finds the layout of the input, and calls `read_row` for each of its rows. */
 MUST_USE bool sacct_read_rows(struct import *import, sacct_row_reader *read_row, void *context);
 
 #endif

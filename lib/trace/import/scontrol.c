@@ -12,11 +12,15 @@ struct block {
     size_t line;
 };
 
+/* The configuration files start their lines with NodeName too, but lack these keys. */
 static bool detect(const struct sample *sample)
 {
-    for (size_t i = 0; i < sample->line_count; i++)
-        if (!strncmp(sample->lines[i] + strspn(sample->lines[i], " "), keys[NAME],
-                     strlen(keys[NAME])))
+    static const char *const reported[] = {"CPUTot=", "CPUAlloc=", "CfgTRES=", "Partitions="};
+    bool is_report = false;
+    for (size_t i = 0; i < COUNT_OF(reported); i++)
+        is_report |= strstr(sample->text, reported[i]) != NULL;
+    for (size_t i = 0; is_report && i < sample->line_count; i++)
+        if (starts_with(sample->lines[i] + strspn(sample->lines[i], " "), keys[NAME]))
             return true;
     return false;
 }

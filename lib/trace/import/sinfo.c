@@ -3,19 +3,22 @@
 
 #include "model/fields.h"
 
-#define SINFO_LINE "sinfo -N -o '%N %P %G %c %m'"
-
 /* The first five are in the order of SINFO_LINE. */
-enum { HOSTS, PARTITION, GRES, CPUS, MEMORY, STATE, HOST_NAMES, FIELDS };
-static const char *const names[] = {"NODELIST", "PARTITION", "GRES",      "CPUS",
-                                    "MEMORY",   "STATE",     "HOSTNAMES", NULL};
+enum { HOSTS, PARTITION, GRES, CPUS, MEMORY, STATE, HOST_NAMES, CLUSTER, FIELDS };
+static const char *const names[] = {"NODELIST", "PARTITION", "GRES",    "CPUS", "MEMORY",
+                                    "STATE",    "HOSTNAMES", "CLUSTER", NULL};
 
-enum { MAX_WORDS = 128, DEFAULT_WIDTH = 20 };
+enum { MAX_WORDS = 128, MOST_UNTYPED_GPUS = 256 };
 
 struct layout {
     int at[FIELDS];
     size_t count;
-    size_t gres_width; /* if the header shows it to be limited, else 0 */
+    /* Where the header shows a column to be padded: the offsets between which a cell must lie. */
+    struct extent {
+        size_t start, end;
+    } extents[FIELDS];
+    bool is_padded;
+    char cluster[256]; /* of the last line CLUSTER: NAME */
     bool ends_in_reason;
     const char *separator; /* NULL for blanks */
 };
@@ -51,27 +54,39 @@ static bool read_amount(struct import *import, const char *name, const char *tex
     return import_number(import, name, number, amount);
 }
 
+/* Whether the list ends in a GPU's name or type. */
+static bool lacks_count(const char *gres)
+{
+    const char *last = strrchr(gres, ',') ? strrchr(gres, ',') + 1 : gres,
+               *colon = strrchr(last, ':');
+    return (!strcmp(last, "gpu") || starts_with(last, "gpu:")) && !strchr(last, ')') &&
+           (!colon || colon[1 + strspn(colon + 1, "0123456789")]);
+}
+
 /* `fields` are NULL where there is no such column. */
 static bool read_fields(struct import *import, const char *const *fields)
 {
     const char *hosts = fields[HOSTS] ? fields[HOSTS] : fields[HOST_NAMES];
-    if (!hosts || !fields[GRES])
+    if (!hosts || (!fields[GRES] && !import->options->gpus_per_node))
         return stream_fail(import->stream, 1, "missing column \"%s\"; list the nodes with: %s",
                            names[hosts ? GRES : HOSTS], SINFO_LINE);
     if (!*hosts)
         return import_skip(import, "list no node");
-    struct imported_node node = {.partitions = fields[PARTITION], .cpus = NAN, .memory_gb = NAN};
+    struct imported_node node = {
+        .partitions = fields[PARTITION], .cpus = NAN, .memory_gb = NAN, .cluster = fields[CLUSTER]};
     char state[32];
     if (fields[STATE]) {
         snprintf(state, sizeof state, "%.*s", (int)strcspn(fields[STATE], "*~#!%$@^-"),
                  fields[STATE]);
         node.state = state;
     }
-    if (!parse_gres(import, "GRES", fields[GRES], &node.gpus) ||
+    if ((fields[GRES] && !parse_gres(import, "GRES", fields[GRES], &node.gpus)) ||
         (fields[CPUS] && !read_amount(import, "CPUS", fields[CPUS], &node.cpus)) ||
         (fields[MEMORY] && !read_amount(import, "MEMORY", fields[MEMORY], &node.memory_gb)))
         return false;
     node.memory_gb /= MB_PER_GB;
+    if (fields[GRES] && lacks_count(fields[GRES]))
+        import_note(import, "name a GPU without a count; it counts as one");
     return import_hosts(import, hosts, &node);
 }
 
@@ -92,25 +107,75 @@ static size_t split_words(char *line, const char *separator, char **words)
     return count;
 }
 
+/* A heading is followed by its column's padding, or in a column that is set right preceded by it.
+ */
+static struct extent find_extent(const char *line, size_t length, char *const *words, size_t count,
+                                 size_t column)
+{
+    size_t start = (size_t)(words[column] - line), end = start + strlen(words[column]);
+    size_t next = column + 1 < count ? (size_t)(words[column + 1] - line) - 1 : length;
+    size_t previous =
+        column ? (size_t)(words[column - 1] - line) + strlen(words[column - 1]) + 1 : 0;
+    if (next > end)
+        return (struct extent){start, next};
+    return previous < start ? (struct extent){previous, end} : (struct extent){0};
+}
+
 /* Of two columns with one name, as %all has, the first counts. */
 static void read_header(char *line, struct layout *layout)
 {
-    const char *separator = strchr(line, '|') ? "|" : NULL;
-    char *words[MAX_WORDS], *end = line + strlen(line);
-    size_t count = split_words(line, separator, words);
-    *layout =
-        (struct layout){.count = count < MAX_WORDS ? count : MAX_WORDS, .separator = separator};
+    char *words[MAX_WORDS];
+    size_t length = strlen(line);
+    layout->separator = strchr(line, '|') ? "|" : NULL;
+    layout->is_padded = !layout->separator && strstr(line, "  ");
+    size_t count = split_words(line, layout->separator, words);
+    layout->count = count < MAX_WORDS ? count : MAX_WORDS;
     for (int field = 0; field < FIELDS; field++) {
         layout->at[field] = NO_COLUMN;
+        layout->extents[field] = (struct extent){0};
         for (size_t i = 0; i < layout->count && layout->at[field] == NO_COLUMN; i++)
             if (!strcasecmp(words[i], names[field]))
                 layout->at[field] = (int)i;
+        if (layout->at[field] != NO_COLUMN && layout->is_padded)
+            layout->extents[field] =
+                find_extent(line, length, words, layout->count, (size_t)layout->at[field]);
     }
     layout->ends_in_reason = !strcasecmp(words[layout->count - 1], "REASON");
-    size_t gres = (size_t)layout->at[GRES];
-    if (gres < layout->count && !separator)
-        layout->gres_width =
-            (size_t)((gres + 1 < layout->count ? words[gres + 1] : end) - words[gres]);
+}
+
+/* sinfo cuts a cell to its column's width without a mark. -O leaves no blank after it. */
+static bool fills_column(const struct layout *layout, const char *line, const char *const *fields,
+                         int field)
+{
+    struct extent extent = layout->extents[field];
+    if (!fields[field] || !extent.end || (size_t)(fields[field] - line) != extent.start)
+        return false;
+    size_t end = extent.start + strlen(fields[field]);
+    return end == extent.end || end == extent.end + 1;
+}
+
+/* The blanks that show the last column's width may have been stripped. */
+static bool looks_cut(const char *gres)
+{
+    return lacks_count(gres) || (starts_with(gres, "gpu:") && !strchr(gres + 4, ':') &&
+                                 strtol(gres + 4, NULL, 10) > MOST_UNTYPED_GPUS);
+}
+
+static bool check_widths(struct import *import, const struct layout *layout, const char *line,
+                         const char *const *fields)
+{
+    if (fields[GRES] && strcmp(fields[GRES], "(null)") != 0 &&
+        (fills_column(layout, line, fields, GRES) ||
+         (layout->is_padded && looks_cut(fields[GRES]))))
+        return import_fail(
+            import, "GRES \"%s\" fills its column, so it may be cut short; list the nodes with: %s",
+            escaped(fields[GRES]).text, SINFO_LINE);
+    if (fills_column(layout, line, fields, HOSTS) ||
+        fills_column(layout, line, fields, HOST_NAMES) ||
+        fills_column(layout, line, fields, PARTITION))
+        import_note(import,
+                    "fill the column of their nodes or partition, so names may be cut short");
+    return true;
 }
 
 static bool read_words(struct import *import, char *line, const struct layout *layout)
@@ -127,12 +192,10 @@ static bool read_words(struct import *import, char *line, const struct layout *l
                            SINFO_LINE);
     for (int i = 0; i < FIELDS; i++)
         fields[i] = layout->at[i] == NO_COLUMN ? NULL : words[layout->at[i]];
-    size_t length = fields[GRES] ? strlen(fields[GRES]) : 0;
-    if (length >= DEFAULT_WIDTH &&
-        (length == layout->gres_width || length + 1 == layout->gres_width))
-        return import_fail(import,
-                           "GRES fills its column, so it may be cut short; list the nodes with: %s",
-                           SINFO_LINE);
+    if (!check_widths(import, layout, line, fields))
+        return false;
+    if (!fields[CLUSTER] || !strcmp(fields[CLUSTER], "N/A"))
+        fields[CLUSTER] = layout->cluster;
     return read_fields(import, fields);
 }
 
@@ -143,15 +206,16 @@ static bool read_sinfo(struct import *import)
     const char *header = find_header(&import->sample);
     if (header && strpbrk(header, ",;\""))
         return import_table(import, &schema, read_table_row, NULL);
-    struct layout layout = {{HOSTS, PARTITION, GRES, CPUS, MEMORY, NO_COLUMN, NO_COLUMN},
+    struct layout layout = {{HOSTS, PARTITION, GRES, CPUS, MEMORY, NO_COLUMN, NO_COLUMN, NO_COLUMN},
                             .count = STATE};
     bool in_title = header;
     for (char *line; (line = import_line(import));) {
         if (is_header(line)) {
             read_header(line, &layout);
             in_title = false;
-        } else if (!in_title && strncmp(line, "CLUSTER: ", 9) != 0 &&
-                   !read_words(import, line, &layout)) {
+        } else if (starts_with(line, "CLUSTER: ")) {
+            snprintf(layout.cluster, sizeof layout.cluster, "%s", trim_spaces(line + 9));
+        } else if (!in_title && !read_words(import, line, &layout)) {
             return false;
         }
     }

@@ -6,7 +6,7 @@ enum { MAX_ITEM_BYTES = 256 };
 
 void resources_clear(struct resources *resources)
 {
-    resources->cpus = resources->memory_gb = resources->gpus = NAN;
+    resources->cpus = resources->memory_gb = resources->gpus = resources->nodes = NAN;
     resources->typed.count = 0;
     resources->has_gpu_key = resources->has_shares = false;
 }
@@ -18,6 +18,8 @@ bool resources_add(struct import *import, struct resources *resources, const cha
         resources->cpus = count;
     else if (!strcmp(key, "mem"))
         resources->memory_gb = count / MB_PER_GB;
+    else if (!strcmp(key, "node"))
+        resources->nodes = count;
     if (strncmp(key, "gres/", 5) != 0)
         return true;
     key += 5;
@@ -69,7 +71,8 @@ static bool take_item(const char **list, char item[MAX_ITEM_BYTES])
 /* Sites add resources of their own, in any notation. */
 static bool is_read(const char *item)
 {
-    return !strncmp(item, "cpu=", 4) || !strncmp(item, "mem=", 4) || !strncmp(item, "gres/", 5);
+    return starts_with(item, "cpu=") || starts_with(item, "mem=") || starts_with(item, "gres/") ||
+           starts_with(item, "node=");
 }
 
 bool parse_tres(struct import *import, const char *name, const char *text,
@@ -169,13 +172,17 @@ static bool is_running(const struct slurm_job *record)
 }
 
 /* NULL, or why the job is of no use. Elapsed is the time that it had run when the log was made. */
-static const char *settle_running(struct imported_job *job, usec until)
+static const char *settle_running(struct slurm_job *record, usec until)
 {
+    struct imported_job *job = &record->job;
     if (job->start_time == TIME_NONE || until <= job->start_time)
         return STILL_RUNNING;
     usec longest = until - job->start_time;
     job->duration = job->duration == TIME_NONE ? longest : usec_min(job->duration, longest);
-    job_remark(job, CUT_AT_UNTIL);
+    record->suspended = usec_min(record->suspended, longest - job->duration);
+    if (state_is(job, "SUSPENDED"))
+        record->suspended = longest - job->duration;
+    job->unfinished = true;
     return NULL;
 }
 
@@ -186,7 +193,7 @@ static const char *settle_times(const struct import *import, struct slurm_job *r
     if (state_is(job, "PENDING") || (record->has_start && job->start_time == TIME_NONE))
         return NEVER_STARTED;
     if (is_running(record))
-        return settle_running(job, import->options->until);
+        return settle_running(record, import->options->until);
     if (job->duration == TIME_NONE) {
         if (job->start_time == TIME_NONE || !record->has_end)
             return "have no known run time";
@@ -231,6 +238,12 @@ bool import_slurm_job(struct import *import, struct slurm_job *record)
         return import_skip(import, NEVER_STARTED);
     job->cpus = allocated->cpus;
     job->memory_gb = allocated->memory_gb;
+    job->nodes = job->hosts = isnan(allocated->nodes) ? job->hosts : allocated->nodes;
+    /* Slurm does not give the generic resources of a suspended job to another. */
+    if (record->suspended > 0 && (job->gpus > 0 || import->options->gpus_per_node)) {
+        job->suspended = record->suspended;
+        job_remark(job, "were suspended, and held their GPUs for suspended_time as well");
+    }
     settle_types(import, record);
     if (job->partition && strchr(job->partition, ',')) {
         job->partition = NULL;
@@ -243,9 +256,11 @@ bool slurm_check_gpus_seen(struct import *import, bool seen)
 {
     if (import->stream->failed)
         return false;
-    return seen || !(import->account->kept + import->account->skipped.rows) ||
+    return seen || import->options->gpus_per_node ||
+           !(import->account->kept + import->account->skipped.rows) ||
            stream_fail(import->stream, 0,
                        "no job shows a GPU. Slurm records them only if AccountingStorageTRES in "
-                       "slurm.conf lists gres/gpu; then export with: %s",
+                       "slurm.conf lists gres/gpu; then export with: %s. If jobs take whole "
+                       "nodes, give --gpus-per-node",
                        SACCT_LINE);
 }

@@ -4,43 +4,62 @@
 
 #include "trace/import/format.h"
 
+/* The commands that messages recommend. */
 #define SACCT_COLUMNS                                                                              \
     "JobID,User,Account,Partition,State,Submit,Eligible,Start,End,ElapsedRaw,TimelimitRaw,NNodes," \
     "AllocTRES"
 #define SACCT_MORE_COLUMNS ",ReqTRES,QOS"
-#define SACCT_LINE                                                                                 \
-    "SLURM_TIME_FORMAT=%s sacct -a -X -D -P -S <from> -E <to> -o " SACCT_COLUMNS SACCT_MORE_COLUMNS
+#define SACCT_ALL_COLUMNS SACCT_COLUMNS SACCT_MORE_COLUMNS ",Suspended"
+#define SACCT_LINE "SLURM_TIME_FORMAT=%s sacct -a -X -D -P -S <from> -E <to> -o " SACCT_ALL_COLUMNS
+#define SINFO_LINE "sinfo -a -N -o '%N %P %G %c %m'"
 
+/* A list of trackable resources (TRES). An amount that is not listed is NaN. */
 struct resources {
-    double cpus, memory_gb, gpus; /* NaN if not listed; gpus is the total over all types */
-    struct gpu_counts typed;
-    bool has_gpu_key, has_shares; /* gres/shard and gres/mps are shares of unknown size */
+    double cpus, memory_gb;  /* over all nodes */
+    double gpus;             /* gres/gpu, the total over all types */
+    double nodes;            /* the number of nodes */
+    struct gpu_counts typed; /* gres/gpu:TYPE */
+    bool has_gpu_key;        /* the list has gres/gpu, with or without a type */
+    bool has_shares;         /* it has gres/shard or gres/mps, which are shares of unknown size */
 };
 
+/* Empties the list. */
 void resources_clear(struct resources *resources);
-/* One trackable resource, such as "gres/gpu:a100". Memory is in megabytes. */
+/* Adds one trackable resource, such as "gres/gpu:a100". Memory is in megabytes. */
 MUST_USE bool resources_add(struct import *import, struct resources *resources, const char *key,
                             double count);
 /* Adds `cpu=8,gres/gpu=2,mem=32G`, from the field `name`. */
 MUST_USE bool parse_tres(struct import *import, const char *name, const char *text,
                          struct resources *resources);
-/* Adds the GPUs of `gpu:a100:4(S:0-1),tmpfs:800G`. */
+/* Adds the GPUs of `gpu:a100:4(S:0-1),tmpfs:800G`, from the field `name`. */
 MUST_USE bool parse_gres(struct import *import, const char *name, const char *text,
                          struct gpu_counts *counts);
 
-/* Imports the node under each name in `gpu[01-03,07],r[1-2]n[8-9]`, and counts the row. */
+/* Receives one name of a host list. The name is valid during the call. */
+typedef bool host_visitor(struct import *import, const char *name, void *context);
+/* Calls `visit` for each name in a list such as `gpu[01-03,07],r[1-2]n[8-9]`, until one call fails.
+ * The visitor must limit the number of names. */
+MUST_USE bool hostlist_visit(struct import *import, const char *list, host_visitor *visit,
+                             void *context);
+/* Imports the node under each name of a host list, and counts the row. */
 MUST_USE bool import_hosts(struct import *import, const char *list, struct imported_node *node);
 
+/* One accounting record. */
 struct slurm_job {
     struct imported_job job; /* its duration is the elapsed time, where the log has that */
-    usec eligible, end_time, suspended;
+    usec eligible;           /* when holds and dependencies let it start, or TIME_NONE */
+    usec end_time;           /* TIME_NONE if it has none */
+    usec suspended;          /* for how long it was suspended */
     bool has_submit, has_start, has_end; /* whether the log has such a field */
-    struct resources allocated, requested;
+    struct resources allocated;          /* AllocTRES */
+    struct resources requested;          /* ReqTRES */
 };
 
+/* Resets the record for the next row. */
 void slurm_job_clear(struct slurm_job *record);
+/* Keeps the record as a job, or counts why not. */
 MUST_USE bool import_slurm_job(struct import *import, struct slurm_job *record);
-/* Call at the end: refuses a log in which no job showed a GPU. */
+/* Call at the end: refuses a log in which no job showed a GPU or a share of one. */
 MUST_USE bool slurm_check_gpus_seen(struct import *import, bool seen);
 
 #endif

@@ -15,13 +15,12 @@ struct tree {
         size_t indent, path_length;
     } levels[MAX_ENTITY_DEPTH];
     size_t depth;
+    size_t deferring_line; /* of the last account, if its share is "parent"; else 0 */
     struct intern_table paths;
 };
 
 static bool read_weight(struct import *import, const char *text, double *weight)
 {
-    if (!strcasecmp(text, "parent"))
-        return import_note(import, "use their parent's shares; weight left at 1");
     if (!import_number(import, "RawShares", text, weight))
         return false;
     if (*weight != 0)
@@ -30,13 +29,41 @@ static bool read_weight(struct import *import, const char *text, double *weight)
     return import_note(import, "have no shares; weight set to 0.000001");
 }
 
+static bool write_account(struct import *import, const char *path, double weight)
+{
+    write_text(import->rows, path);
+    write_exact(import->rows, weight);
+    write_end_row(import->rows);
+    import->account->kept++;
+    return true;
+}
+
+/* An account whose share is "parent" has no level of its own: its children compete at its level. */
+static void settle_deferring(struct import *import, struct tree *tree, bool has_children)
+{
+    size_t line = import->line;
+    if (!tree->deferring_line)
+        return;
+    import->line = tree->deferring_line;
+    if (has_children) {
+        import_skip(import, "have the share \"parent\"; their children move up a level");
+    } else {
+        import_note(import, "use their parent's shares; weight left at 1");
+        write_account(import, tree->path, NAN);
+    }
+    import->line = line;
+    tree->deferring_line = 0;
+}
+
 static bool read_account(struct import *import, struct tree *tree, const char *cell,
                          const char *shares)
 {
     size_t indent = strspn(cell, " "), known = tree->paths.count;
+    settle_deferring(import, tree, tree->depth && indent > tree->levels[tree->depth - 1].indent);
     while (tree->depth && tree->levels[tree->depth - 1].indent >= indent)
         tree->depth--;
     size_t used = tree->depth ? tree->levels[tree->depth - 1].path_length : 0;
+    size_t parent_length = used;
     used += (size_t)snprintf(tree->path + used, MAX_PATH_BYTES - used, "%s%s", used ? "/" : "",
                              cell + indent);
     if (tree->depth == MAX_ENTITY_DEPTH || used >= MAX_PATH_BYTES || known == MAX_ACCOUNTS)
@@ -44,17 +71,14 @@ static bool read_account(struct import *import, struct tree *tree, const char *c
                            "past the limit of 64 levels, 4,096 bytes a path or 1,000,000 accounts");
     if (!cell[indent])
         return import_fail(import, "Account: the cell is empty");
-    tree->levels[tree->depth++] = (struct level){indent, used};
+    bool defers = !strcasecmp(shares, "parent");
+    tree->levels[tree->depth++] = (struct level){indent, defers ? parent_length : used};
     if (intern(&tree->paths, tree->path, used) < known)
         return import_skip(import, "repeat an earlier row");
+    tree->deferring_line = defers ? import->line : 0;
     double weight = NAN;
-    if (!read_weight(import, shares, &weight))
-        return false;
-    write_text(import->rows, tree->path);
-    write_exact(import->rows, weight);
-    write_end_row(import->rows);
-    import->account->kept++;
-    return true;
+    return defers ||
+           (read_weight(import, shares, &weight) && write_account(import, tree->path, weight));
 }
 
 static bool read_row(struct import *import, struct tree *tree, char *line)
@@ -92,6 +116,7 @@ static bool read_sshare(struct import *import)
     write_raw(import->rows, "entity,weight\n", 14);
     for (char *line; read && (line = import_line(import));)
         read = read_row(import, &tree, line);
+    settle_deferring(import, &tree, false);
     intern_table_free(&tree.paths);
     return read;
 }

@@ -30,7 +30,8 @@ static bool detect(const struct sample *sample)
         if (!is_comment(line))
             return count_fields(line, NULL) == FIELDS && !line[strspn(line, "0123456789.-+eE \t")];
     }
-    return true;
+    return strstr(sample->text, "Version:") || strstr(sample->text, "Computer:") ||
+           sample->line_count == SAMPLE_LINES;
 }
 
 static bool read_job(struct import *import, char *const *fields)
@@ -52,14 +53,13 @@ static bool read_job(struct import *import, char *const *fields)
     if (values[RUN] < 0 || values[SUBMIT] < 0 || processors < 0)
         return import_skip(import, "have no known run time, submit time or size");
     struct imported_job job = new_job();
-    double per_gpu = import->options->procs_per_gpu > 0 ? import->options->procs_per_gpu : 1;
     job.id = texts[ID];
     job.user = texts[USER];
     job.entity = texts[GROUP];
     job.class_name = texts[QUEUE];
     job.partition = texts[PARTITION];
     job.state = status >= 0 && status <= 5 ? states[(int)status] : NULL;
-    job.gpus = processors > per_gpu ? ceil(processors / per_gpu) : processors / per_gpu;
+    job.gpus = import_processors_as_gpus(import, processors);
     job.submit_time = from_seconds(values[SUBMIT]);
     job.duration = from_seconds(values[RUN]);
     if (values[WAIT] >= 0)

@@ -1,8 +1,9 @@
 /* The job and cluster files of the Tiresias simulator. A job's duration is its work: its
- * iterations are not steps of any throughput table, so they are left out. */
+ * iterations are not steps of any throughput table, so they are left out. Later simulators add a
+ * user, a deadline and a batch size. */
 #include "trace/import/format.h"
 
-enum { ID, GPUS, SUBMIT, DURATION, MODEL };
+enum { ID, GPUS, SUBMIT, DURATION, MODEL, USER, DDL, DEADLINE, BATCH_SIZE, JOB_COLUMNS };
 enum { SWITCHES, NODES_PER_SWITCH, GPUS_PER_NODE, CPUS_PER_NODE, MEMORY_PER_NODE };
 static const char *const job_columns[] = {"job_id", "num_gpu", "submit_time", "duration", NULL};
 static const char *const cluster_columns[] = {"num_switch", "num_node_p_switch", "num_gpu_p_node",
@@ -10,8 +11,19 @@ static const char *const cluster_columns[] = {"num_switch", "num_node_p_switch",
 
 static bool read_job(struct import *import, struct table *table, const int *at, void *context)
 {
+    static const char *const ignored[] = {"iterations", "iteration", "interval", NULL};
     (void)context;
     struct imported_job job = new_job();
+    if (!import->account->kept && !import->account->skipped.rows)
+        import_warn_of_unread(import, table, at, JOB_COLUMNS, ignored);
+    job.user = table_text(table, at[USER]);
+    if (!table_time(table, at[at[DDL] == NO_COLUMN ? DEADLINE : DDL], ANY_SIGN, &job.deadline) ||
+        !table_number(table, at[BATCH_SIZE], NON_NEGATIVE, &job.batch_size))
+        return false;
+    if (job.deadline <= 0)
+        job.deadline = TIME_NONE;
+    if (job.batch_size != floor(job.batch_size) || job.batch_size > INT32_MAX)
+        job.batch_size = NAN;
     job.id = table_text(table, at[ID]);
     job.model = table_text(table, at[MODEL]);
     return table_number(table, at[GPUS], NON_NEGATIVE | REQUIRED, &job.gpus) &&
@@ -21,7 +33,8 @@ static bool read_job(struct import *import, struct table *table, const int *at, 
 
 static bool read_jobs(struct import *import)
 {
-    static const char *const optional[] = {"model_name", NULL};
+    static const char *const optional[] = {"model_name", "user",       "ddl",
+                                           "deadline",   "batch_size", NULL};
     return import_columns(import, optional, read_job);
 }
 
