@@ -12,8 +12,9 @@ static const struct flag flags[] = {
     {"policy", "P", "the policy: NAME[:KEY=VALUE]...", .fallback = "max-min"},
     {.group = workload_flags},
     {"solver", "auto|glpk", "by prices, or GLPK on the whole program", .fallback = "auto"},
-    {"objective", "FILE", .help = "also write the value of the policy's objective"},
-    {"prices", "FILE", .help = "also write what one more GPU of each type is worth"},
+    {"objective", "FILE", .output = true, .help = "also write the value of the policy's objective"},
+    {"prices", "FILE", .output = true,
+     .help = "also write what one more GPU of each type is worth"},
     {0},
 };
 

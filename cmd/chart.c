@@ -43,7 +43,7 @@ static const struct flag choosing_flags[] = {
 };
 
 static const struct flag flags[] = {
-    {"output", "FILE",
+    {"output", "FILE", .output = true,
      .help = "a .svg, .png, .pdf or .txt; for report .html (default: text on stdout)"},
     {"title", "TEXT", .help = "the heading"},
     {.group = choosing_flags},

@@ -17,7 +17,7 @@ static const struct flag flags[] = {
     {.group = engine_flags},
     {"power-cap", "WATTS",
      .help = "the most that all GPUs together may draw, by the cluster table"},
-    {"timeline", "FILE", .help = "also write which job held which GPU when"},
+    {"timeline", "FILE", .output = true, .help = "also write which job held which GPU when"},
     SEED_FLAG,
     {"preempt", "term|stop", "by SIGTERM and a restart, or by SIGSTOP, which keeps GPU memory",
      .fallback = "term"},

@@ -24,7 +24,7 @@ static const struct flag learning_flags[] = {
 };
 
 static const struct flag flags[] = {
-    {"output", "FILE", .help = "the model, which is also the checkpoint"},
+    {"output", "FILE", .output = true, .help = "the model, which is also the checkpoint"},
     {"resume", .help = "go on from the checkpoint in --output, if there is one"},
     {.group = learning_flags},
     {.group = trace_flags},

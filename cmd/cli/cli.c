@@ -1,6 +1,7 @@
 #include "cli.h"
 
 #include "complete.h"
+#include "overwrite.h"
 
 #include "base/suggest.h"
 
@@ -138,6 +139,7 @@ void cli_start(struct cli *cli, const struct command *command, int argc, char **
     if (cli->operand_count > command->max_operands)
         cli_usage_error(cli, "unexpected argument \"%s\"",
                         escaped(cli->operands[command->max_operands]).text);
+    cli_refuse_overwrite(cli);
 }
 
 bool cli_given(const struct cli *cli, const char *name)

@@ -2,6 +2,8 @@
 
 #include "../cli/progress.h"
 
+#include <string.h>
+
 #define NO_POINT SIZE_MAX
 
 /* A rank's first report has no point; each asks for another. */
@@ -21,6 +23,12 @@ struct run_queue {
     pthread_mutex_t lock;
 };
 
+/* What an outside program decides depends on files that no fingerprint covers. */
+static bool is_repeatable(const struct work *work, size_t point)
+{
+    return strcmp(sweep_point(work->sweep, point).policy->spec.name, "external") != 0;
+}
+
 /* Files the report and gives the next point. The last go first: lists usually end with the highest
  * loads, and no long run should begin when the others are nearly done. */
 static size_t exchange(struct run_queue *queue, const struct report *report)
@@ -29,7 +37,7 @@ static size_t exchange(struct run_queue *queue, const struct report *report)
     pthread_mutex_lock(&queue->lock);
     if (report->point != NO_POINT) {
         work->records[report->point] = report->record;
-        if (work->journal && !*report->record.error &&
+        if (work->journal && !*report->record.error && is_repeatable(work, report->point) &&
             !sweep_journal_keep(work->journal, work->keys[report->point], &report->record,
                                 &work->cli->diag)) {
             progress_clear(&queue->progress);

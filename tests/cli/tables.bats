@@ -105,3 +105,48 @@ refuses_jobs() { # MESSAGE LINE...
     same "$(cells job_id,team <results.csv)" "'=1+1,'@x"
     same "$(metrics --by job_id results.csv | cells job_id)" "'=1+1"
 }
+
+@test "a later date settles the order of day and month, in a pipe too" {
+    awk 'BEGIN { print "job_id,submit_time,num_gpus,duration"
+        for (j = 0; j < 9000; j++) print j ",02/01/1970 00:00,1,1"; print "z,25/01/1970 00:00,1,1" }' >jobs.csv
+    same "$(simulate --cluster 9000 jobs.csv | sed -n '1,2p; $p' | cells submit_time)" "86400 2073600"
+    same "$(simulate --cluster 9000 < <(cat jobs.csv) | sed -n '1,2p; $p' | cells submit_time)" "86400 2073600"
+}
+
+@test "times on different clocks are refused" {
+    local header=job_id,num_gpus,duration,submit_time
+    refuses_jobs 'jobs.csv:2: deadline: "90m" is no date' $header,deadline a,1,1,2024-05-06,90m
+    refuses_jobs 'jobs.csv:3: submit_time: "2024-05-06" is a date' $header a,1,1,0 b,1,1,2024-05-06
+    refuses_jobs '"9:30" is ambiguous' $header a,1,1,9:30
+}
+
+@test "another tool's name for a column is pointed out" {
+    printf '%s\n' "job_id,num_gpus,duration,Submitted At" a,1,1,5 >jobs.csv
+    contains "$(simulate --cluster 1 jobs.csv 2>&1)" 'did you mean "submit_time"'
+}
+
+@test "half a surrogate pair, and the bytes that Windows-1252 lacks, still open" {
+    printf 'job_id,num_gpus,duration\n\200\201,1,1\n' >jobs.csv
+    same "$(simulate --cluster 1 jobs.csv | cells job_id)" $'\xe2\x82\xac\xc2\x81'
+    { printf 'job_id,num_gpus,duration\n' | iconv -t UTF-16LE && printf '\0\330' && printf 'x,1,1\n' | iconv -t UTF-16LE; } >jobs.csv
+    same "$(simulate --cluster 1 jobs.csv | cells job_id)" $'\xef\xbf\xbdx'
+}
+
+@test "an output may not be an input" {
+    tidy
+    cp cluster.csv was.csv
+    ln -s cluster.csv link.csv
+    refuses 2 "also an input" allocate --cluster cluster.csv --throughputs rates.csv --prices link.csv jobs.csv
+    refuses 2 "also an input" allocate --cluster 4 --policy hierarchical:entities=cluster.csv --prices cluster.csv jobs.csv
+    refuses 2 "both write" allocate --cluster 4 --prices out.csv --objective out.csv jobs.csv
+    cmp cluster.csv was.csv
+}
+
+@test "a sweep does not resume the runs of an outside program" {
+    cp "$ROOT/share/examples/fifo.py" policy.py
+    local sweep=(sweep --cluster 4 --jobs 5 --load 0.5 --policy 'external:command=python3 policy.py' --output out.csv)
+    "${sweep[@]}"
+    echo 'raise SystemExit(1)' >policy.py
+    run "${sweep[@]}"
+    same "$status" 1
+}
