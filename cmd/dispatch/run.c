@@ -158,7 +158,7 @@ static bool lead(struct cli *cli, struct run *run, const struct ranks *ranks,
                        : machines_cluster(&run->machines, &run->cluster, diag));
     cli_check(cli, machines_assign(&run->machines, &run->cluster, diag) &&
                        throughputs_load(&run->throughputs, cli_text(cli, "throughputs"), diag));
-    cli_check(cli, stage_check_usage(&run->dispatcher.settings, diag));
+    cli_check(cli, live_sched_check_usage(&run->dispatcher.settings, diag));
     open_state(cli, run);
     take_jobs(cli, run);
     if (run->dispatcher.settings.jobs_stay)

@@ -16,7 +16,7 @@ enum { AGENTS, INTERRUPT, STREAM, INBOX, SOURCE_COUNT };
 
 struct loop {
     const struct dispatcher *dispatcher;
-    struct decider decider;
+    struct dispatch_driver driver;
     struct tasks tasks;
     struct pollfd sources[SOURCE_COUNT];
     int ready; /* node agents that have answered */
@@ -120,7 +120,7 @@ static bool act(struct loop *loop)
 {
     struct job_store *store = loop->dispatcher->store;
     usec now = job_store_now(store);
-    if (!decider_step(&loop->decider, now) || !tasks_follow(&loop->tasks, loop->decider.stage, now))
+    if (!driver_step(&loop->driver, now) || !tasks_follow(&loop->tasks, &loop->driver.live, now))
         return false;
     if (loop->tasks.count && now >= store->last_time + ALIVE_EVERY &&
         !journal_end(job_store_begin(store, "alive", now)))
@@ -136,7 +136,7 @@ static bool is_over(const struct loop *loop)
     const struct dispatcher *dispatcher = loop->dispatcher;
     const struct job_store *store = dispatcher->store;
     return !dispatcher->keep_running && dispatcher->stream->file < 0 && !loop->tasks.count &&
-           (store->ended_count == store->count || decider_next(&loop->decider) == TIME_NEVER);
+           (store->ended_count == store->count || driver_next(&loop->driver) == TIME_NEVER);
 }
 
 static bool run(struct loop *loop)
@@ -151,14 +151,14 @@ static bool run(struct loop *loop)
             return false;
         if (is_over(loop))
             break;
-        usec wake = usec_min(decider_next(&loop->decider), loop->inbox_served + INBOX_EVERY);
+        usec wake = usec_min(driver_next(&loop->driver), loop->inbox_served + INBOX_EVERY);
         agent_links_wait(dispatcher->links, loop->sources, SOURCE_COUNT,
                          to_seconds(wake - job_store_now(store)));
         if (!read_replies(loop))
             return false;
     }
-    if (loop->decider.stage && loop->decider.stage->sched)
-        sched_finish(loop->decider.stage->sched);
+    if (loop->driver.live.sched)
+        sched_finish(loop->driver.live.sched);
     return job_store_stop_all(store, job_store_now(store)) && journal_sync(&store->journal) &&
            save_rates(loop);
 }
@@ -168,19 +168,19 @@ bool dispatcher_run(const struct dispatcher *dispatcher)
     struct job_store *store = dispatcher->store;
     struct loop loop = {
         dispatcher,
-        {store, &dispatcher->settings, store->diag, .now = -TIME_NEVER},
-        {store, dispatcher->dir, dispatcher->machines, dispatcher->settings.bind.cluster,
-         dispatcher->links, dispatcher->retries, .pause = dispatcher->settings.jobs_stay},
-        {[INTERRUPT] = {dispatcher->interrupt, POLLIN, 0},
-         [STREAM] = {dispatcher->stream->file, POLLIN, 0},
-         [INBOX] = {inbox_watch(dispatcher->dir), POLLIN, 0}},
+        .tasks = {store, dispatcher->dir, dispatcher->machines, dispatcher->settings.bind.cluster,
+                  dispatcher->links, dispatcher->retries, .pause = dispatcher->settings.jobs_stay},
+        .sources = {[INTERRUPT] = {dispatcher->interrupt, POLLIN, 0},
+                    [STREAM] = {dispatcher->stream->file, POLLIN, 0},
+                    [INBOX] = {inbox_watch(dispatcher->dir), POLLIN, 0}},
         .inbox_served = -TIME_NEVER,
     };
+    driver_init(&loop.driver, store, &dispatcher->settings);
     bool ok = run(&loop);
     agent_links_stop(dispatcher->links);
     if (loop.sources[INBOX].fd >= 0)
         close(loop.sources[INBOX].fd);
-    decider_free(&loop.decider);
+    driver_free(&loop.driver);
     tasks_free(&loop.tasks);
     return ok;
 }

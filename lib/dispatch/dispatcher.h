@@ -4,8 +4,8 @@
 
 #include "dispatch/agent_links.h"
 #include "dispatch/job_stream.h"
+#include "dispatch/live_sched.h"
 #include "dispatch/machines.h"
-#include "dispatch/stage.h"
 
 struct dispatcher {
     const struct state_dir *dir; /* locked */

@@ -2,8 +2,8 @@
 #ifndef DISPATCH_LAUNCH_H
 #define DISPATCH_LAUNCH_H
 
+#include "dispatch/live_sched.h"
 #include "dispatch/machines.h"
-#include "dispatch/stage.h"
 
 struct launch {
     struct job_store *store;

@@ -63,10 +63,13 @@ static void write_results(struct writer *out, const struct job_store *store,
 bool dispatched_results(struct writer *out, const struct job_store *store,
                         const struct bind_settings *settings, const char *policy, struct diag *diag)
 {
-    struct binding binding;
+    struct binding binding = {0};
+    struct diag quiet = {0}; /* submitting the jobs has warned */
     struct outcome *outcomes = calloc(store->count + 1, sizeof *outcomes);
     struct edge *edges = calloc(2 * store->count + 1, sizeof *edges);
-    bool ok = binding_make(&binding, store, settings, (struct selection){0}, diag) &&
+    bool ok = ((read_stored_jobs(&binding.jobs, store, (struct selection){0}, &quiet) &&
+                binding_bind(&binding, store, settings, &quiet)) ||
+               fail(diag, "%s", quiet.error)) &&
               ((outcomes && edges) || fail_memory(diag));
     if (ok && store->count) {
         for (size_t job = 0; job < store->count; job++)

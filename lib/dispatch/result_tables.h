@@ -2,7 +2,7 @@
 #ifndef DISPATCH_RESULT_TABLES_H
 #define DISPATCH_RESULT_TABLES_H
 
-#include "dispatch/submit.h"
+#include "dispatch/binding.h"
 
 /* No job may be running. */
 MUST_USE bool dispatched_results(struct writer *out, const struct job_store *store,

@@ -1,38 +1,34 @@
-/* Keeps a scheduler in step with the job store and the clock.
+/* Keeps the live scheduler in step with the job store and the clock: submits each job when its time
+ * and its dependencies allow, reports ends, and asks for decisions.
  *
- * A scheduler's jobs and rates are fixed. When the job store's change, a new one is given all the
- * cues of the old, so that the policy remembers what it knew. If it then disagrees on who runs
- * where, or a job has ended that was waiting, a new one starts afresh: with each job's past, and
- * the running jobs where they are, but with nothing of the jobs that have ended. */
+ * A policy or placer that needs the whole trace cannot take changes to it. When jobs are added or
+ * withdrawn, or rates change, it gets a new scheduler with the jobs that have not ended. */
 #ifndef DISPATCH_SCHED_DRIVER_H
 #define DISPATCH_SCHED_DRIVER_H
 
-#include "dispatch/stage.h"
+#include "dispatch/live_sched.h"
 
-/* Zeroed but for the first four. */
-struct decider {
-    struct job_store *store;
-    const struct driver_settings *settings;
+struct dispatch_driver {
+    struct live_sched live;
     struct diag *diag;
-    usec now; /* of the last instant; at first, earlier than any */
-
-    struct stage *stage;
-    struct cue *cues;
-    bool *left_out; /* by job: it had ended at the last fresh start */
-    size_t cue_count, cue_capacity, left_out_capacity;
-    struct arena homes; /* of the cues */
-
-    uint32_t next_rank;
-    uint32_t *blocked; /* submitted, and waiting for the jobs before them */
+    struct diag sched_diag;       /* the scheduler's, which passes each warning on once */
+    struct intern_table warnings; /* those that were passed on */
+    usec now;                     /* of the last instant */
+    uint32_t next_order;          /* the submit order of the next job to arrive */
+    uint32_t *blocked;            /* jobs that have arrived and wait for those before them */
     size_t blocked_count, blocked_capacity;
-    size_t ends_seen, rates_seen;
-    struct intern_table warnings; /* each is given once */
+    size_t ends_seen, rates_seen; /* of the store's records */
+    bool changed;                 /* a job has come or gone since the last decision */
 };
 
-/* Takes in the job store's replies, and decides at each instant that is due by `now`. */
-MUST_USE bool decider_step(struct decider *decider, usec now);
-/* When it is due even without replies; TIME_NEVER for never. */
-usec decider_next(const struct decider *decider);
-void decider_free(struct decider *decider);
+/* It must not move afterwards. */
+void driver_init(struct dispatch_driver *driver, struct job_store *store,
+                 const struct driver_settings *settings);
+void driver_free(struct dispatch_driver *driver);
+
+/* Takes in the store's new records, and decides at each instant that is due by `now`. */
+MUST_USE bool driver_step(struct dispatch_driver *driver, usec now);
+/* When a step is due even without new records; TIME_NEVER for never. */
+usec driver_next(const struct dispatch_driver *driver);
 
 #endif

@@ -2,148 +2,6 @@
 
 #include <stdlib.h>
 
-/* A job with steps of a model that has no rate yet can still run: its length is unknown. */
-static bool bind_jobs(struct binding *binding, const struct bind_settings *settings,
-                      struct diag *diag)
-{
-    struct workload *workload = &binding->workload;
-    struct jobs *jobs = &binding->jobs;
-    if (!workload_bind(workload, jobs, settings->cluster, &binding->throughputs, &settings->options,
-                       diag))
-        return false;
-    bool again = false;
-    for (size_t id = 0; id < jobs->request_count; id++)
-        if (workload->profiles[id].reject_reason == REJECT_NO_RATE &&
-            jobs->requests[id].has_steps) {
-            jobs->requests[id].has_steps = false;
-            again = true;
-        }
-    if (!again)
-        return true;
-    workload_free(workload);
-    struct diag loud = *diag;
-    diag->warn = NULL;
-    again = workload_bind(workload, jobs, settings->cluster, &binding->throughputs,
-                          &settings->options, diag);
-    diag->warn = loud.warn;
-    return again;
-}
-
-static bool bind_with_rates(struct binding *binding, const struct job_store *store,
-                            const struct bind_settings *settings, bool estimates_serve,
-                            struct diag *diag)
-{
-    struct jobs *jobs = &binding->jobs;
-    struct measured_rate *rates =
-        arena_array(&jobs->arena, struct measured_rate, store->rate_count);
-    size_t count = 0;
-    if (!rates)
-        return fail_memory(diag);
-    for (size_t i = 0; i < store->rate_count; i++)
-        if (store->rates[i].of_model)
-            rates[count++] = store->rates[i].rate;
-    for (size_t j = 0; estimates_serve && j < jobs->count; j++)
-        if (jobs->specs[j].duration == TIME_NONE)
-            jobs->specs[j].duration = jobs->specs[j].estimate;
-    return throughputs_corrected(&binding->throughputs, settings->throughputs, rates, count,
-                                 settings->cluster, diag) &&
-           bind_jobs(binding, settings, diag);
-}
-
-static bool check_lengths(const struct binding *binding, const struct policy *policy,
-                          struct diag *diag)
-{
-    const struct jobs *jobs = &binding->jobs;
-    for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++)
-        if (policy->needs & NEEDS_RUN_TIME && isinf(workload_work(&binding->workload, spec)) &&
-            workload_profile(&binding->workload, spec)->reject_reason == REJECT_NONE)
-            return fail(diag,
-                        "%s:%u: policy %s reads run times, so job \"%s\" needs a duration, an "
-                        "estimate, or steps of a model whose rate is known",
-                        jobs->source, spec->line, policy->name, escaped(job_id(spec)).text);
-    return true;
-}
-
-static bool is_hidden(const char *column, const char *const *hidden)
-{
-    while (hidden && *hidden && strcmp(*hidden, column) != 0)
-        hidden++;
-    return hidden && *hidden;
-}
-
-static void write_row(struct writer *out, const struct job_store *store,
-                      const struct job_record *entry, const char *const *hidden)
-{
-    write_text(out, entry ? entry->id : "job_id");
-    if (entry)
-        write_time(out, entry->submit_time);
-    else
-        write_text(out, "submit_time");
-    for (uint32_t id = 0; id < store->columns.count; id++) {
-        const char *column = interned_text(&store->columns, id);
-        const char *cell = entry ? job_record_cell(store, entry, column) : column;
-        if (!is_hidden(column, hidden))
-            write_text(out, !*cell && !strcmp(column, "num_gpus") ? "1" : cell);
-    }
-    write_end_row(out);
-}
-
-/* Through a table, so that one reader serves all. */
-static bool read_selection(struct binding *binding, const struct job_store *store,
-                           struct selection selection, struct diag *diag)
-{
-    struct table_source source = {.path = store->journal.name.text};
-    char *text = NULL;
-    struct intern_table earlier = {0};
-    struct writer *out = writer_open_memory(&text, &source.text_bytes, diag);
-    if (!out)
-        return false;
-    size_t count = 0;
-    bool ok = true;
-    write_row(out, store, NULL, selection.hidden_columns);
-    for (uint32_t job = 0; job < store->count; job++) {
-        const struct job_record *entry = &store->jobs[job];
-        if (selection.left_out && selection.left_out[job]) {
-            ok &= intern(&earlier, entry->id, strlen(entry->id)) != NO_NAME;
-            continue;
-        }
-        binding->store_jobs[count++] = job;
-        write_row(out, store, entry, selection.hidden_columns);
-    }
-    ok = writer_close(out) && (ok || fail_memory(diag));
-    source.text = text;
-    ok = ok && (!count || jobs_read_commands(&binding->jobs, source,
-                                             &(struct jobs_sequel){&earlier, "", 1, 0}, diag));
-    free(text);
-    intern_table_free(&earlier);
-    return ok;
-}
-
-bool binding_make(struct binding *binding, const struct job_store *store,
-                  const struct bind_settings *settings, struct selection selection,
-                  struct diag *diag)
-{
-    struct diag quiet = {0}; /* submit_to_store has warned */
-    *binding = (struct binding){.store_jobs = calloc(store->count + 1, sizeof(uint32_t))};
-    if (!binding->store_jobs)
-        return fail_memory(diag);
-    if (read_selection(binding, store, selection, &quiet) &&
-        (!binding->jobs.count ||
-         (bind_with_rates(binding, store, settings, selection.estimates_serve, &quiet) &&
-          (!selection.estimates_serve || check_lengths(binding, settings->policy, &quiet)))))
-        return true;
-    diag_record(diag, quiet.failure, "%s", quiet.error);
-    return false;
-}
-
-void binding_free(struct binding *binding)
-{
-    workload_free(&binding->workload);
-    jobs_free(&binding->jobs);
-    throughputs_free(&binding->throughputs);
-    free(binding->store_jobs);
-}
-
 static bool is_recorded(const char *column)
 {
     return strcmp(column, "job_id") != 0 && strcmp(column, "submit_time") != 0;
@@ -252,9 +110,10 @@ static bool admit(struct job_store *store, const struct submission *submission,
         return false;
     if (!count)
         return true;
+    estimates_as_durations(jobs);
     if (settings && !(sched_check_columns(settings->policy, jobs, diag) &&
-                      bind_with_rates(binding, store, settings, true, diag) &&
-                      check_lengths(binding, settings->policy, diag)))
+                      binding_bind(binding, store, settings, diag) &&
+                      check_run_times_known(&binding->workload, 0, settings->policy, diag)))
         return false;
     if (settings)
         workload_warn_rejected(&binding->workload, diag);

@@ -1,16 +1,8 @@
-/* Jobs from a user's table into the job store, and from there to a workload. */
+/* Checks the jobs of a user's table, and records them in the job store. */
 #ifndef DISPATCH_SUBMIT_H
 #define DISPATCH_SUBMIT_H
 
-#include "dispatch/job_store.h"
-
-/* What jobs are bound to. */
-struct bind_settings {
-    const struct cluster *cluster;
-    const struct throughputs *throughputs; /* as given */
-    struct workload_options options;
-    const struct policy *policy;
-};
+#include "dispatch/binding.h"
 
 struct submission {
     struct table_source source;
@@ -20,28 +12,9 @@ struct submission {
     bool may_repeat;       /* a job that the job store has, with that command, is passed over */
 };
 
-/* All of the table or none. `settings` may be NULL, and then less is checked. */
+/* Records all jobs of the table or none. Without `settings`, they are not checked against a cluster
+ * or policy. */
 MUST_USE bool submit_to_store(struct job_store *store, const struct submission *submission,
                               const struct bind_settings *settings, struct diag *diag);
-
-/* Some of the job store's jobs, bound with the rates that were reported. It must not move. */
-struct binding {
-    struct throughputs throughputs;
-    struct jobs jobs; /* none if none was chosen, and then there is no workload */
-    struct workload workload;
-    uint32_t *store_jobs; /* by index in `jobs` */
-};
-
-struct selection {
-    const bool *left_out;              /* by job, or NULL */
-    const char *const *hidden_columns; /* NULL-terminated, or NULL */
-    bool estimates_serve;              /* for a duration that is missing */
-};
-
-/* It must be freed whether or not this succeeds. */
-MUST_USE bool binding_make(struct binding *binding, const struct job_store *store,
-                           const struct bind_settings *settings, struct selection selection,
-                           struct diag *diag);
-void binding_free(struct binding *binding);
 
 #endif

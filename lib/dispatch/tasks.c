@@ -133,6 +133,13 @@ static bool start_if_wanted(struct tasks *tasks, const struct launch *launch, us
     return record_interval(task, launch, now);
 }
 
+static bool same_placement(const struct placement *a, const struct placement *b)
+{
+    return a->count == b->count &&
+           (a->count ? !memcmp(a->gpus, b->gpus, (size_t)a->count * sizeof *a->gpus)
+                     : a->node == b->node);
+}
+
 static void stop_if_unwanted(struct tasks *tasks, struct task *task, const struct job *wanted)
 {
     bool moved = wanted && !same_placement(sched_placement(wanted), &task->placement);
@@ -143,21 +150,21 @@ static void stop_if_unwanted(struct tasks *tasks, struct task *task, const struc
         request_phase(tasks, task, PAUSING);
 }
 
-bool tasks_follow(struct tasks *tasks, const struct stage *stage, usec now)
+bool tasks_follow(struct tasks *tasks, const struct live_sched *live, usec now)
 {
     if (!tasks->stopping_counts)
         tasks->stopping_counts =
             calloc((size_t)tasks->cluster->gpus + 1, sizeof *tasks->stopping_counts);
     if (!tasks->stopping_counts ||
-        !array_reserve(tasks->by_job, tasks->job_capacity, stage->seat_count))
+        !array_reserve(tasks->by_job, tasks->job_capacity, live->job_count))
         return fail_memory(tasks->store->diag);
-    while (tasks->job_count < stage->seat_count)
+    while (tasks->job_count < live->job_count)
         tasks->by_job[tasks->job_count++] = NULL;
     for (size_t i = 0; i < tasks->count; i++)
-        stop_if_unwanted(tasks, tasks->all[i], stage_running(stage, tasks->all[i]->job));
-    struct launch launch = {tasks->store, tasks->dir, tasks->machines, stage->sched, NULL, 0};
-    while (stage->sched && (launch.running = sched_next_running(stage->sched, launch.running))) {
-        launch.job = stage->binding.store_jobs[launch.running->index];
+        stop_if_unwanted(tasks, tasks->all[i], live_sched_running(live, tasks->all[i]->job));
+    struct launch launch = {tasks->store, tasks->dir, tasks->machines, live->sched, NULL, 0};
+    while (live->sched && (launch.running = sched_next_running(live->sched, launch.running))) {
+        launch.job = live->store_jobs[launch.running->index];
         if (!start_if_wanted(tasks, &launch, now))
             return false;
     }

@@ -23,7 +23,7 @@ struct tasks {
     size_t failures;
 };
 
-MUST_USE bool tasks_follow(struct tasks *tasks, const struct stage *stage, usec now);
+MUST_USE bool tasks_follow(struct tasks *tasks, const struct live_sched *live, usec now);
 MUST_USE bool tasks_handle_reply(struct tasks *tasks, struct message reply, usec now);
 void tasks_free(struct tasks *tasks);
 

@@ -7,6 +7,14 @@
 
 #include <string.h>
 
+/* The request's number, which is new if no equal request came since the last renewal. */
+static uint32_t number_request(struct growing_jobs *growing, const struct job_request *request)
+{
+    char key[sizeof *request + sizeof growing->renewals];
+    memcpy(mempcpy(key, request, sizeof *request), &growing->renewals, sizeof growing->renewals);
+    return intern(&growing->requests, key, sizeof key);
+}
+
 bool growing_jobs_start(struct growing_jobs *growing, struct jobs *jobs)
 {
     const struct jobs base = *jobs;
@@ -28,7 +36,7 @@ bool growing_jobs_start(struct growing_jobs *growing, struct jobs *jobs)
     for (const struct job_spec *spec = base.specs; ok && spec < base.specs + base.count; spec++)
         ok = intern(&growing->ids, job_id(spec), strlen(job_id(spec))) != NO_NAME;
     for (size_t id = 0; ok && id < base.request_count; id++)
-        ok = intern(&growing->requests, &base.requests[id], sizeof *base.requests) != NO_NAME;
+        ok = number_request(growing, &base.requests[id]) != NO_NAME;
     return ok;
 }
 
@@ -125,20 +133,37 @@ static bool renumber(uint32_t *id, const struct intern_table *from, struct inter
            (*id = intern(to, from->items[*id].text, from->items[*id].length)) != NO_NAME;
 }
 
-static bool add_request(struct growing_jobs *growing, const struct jobs *more, uint32_t *id)
+static bool store_request(struct growing_jobs *growing, struct job_request request, uint32_t *id)
 {
     struct jobs *jobs = growing->jobs;
-    struct job_request request = more->requests[*id];
-    if (!renumber(&request.model, &more->models, &jobs->models) ||
-        !renumber(&request.gpu_types, &more->type_names, &jobs->type_names) ||
-        !renumber(&request.ran_on, &more->type_names, &jobs->type_names) ||
-        !renumber(&request.partition, &more->partitions, &jobs->partitions) ||
-        (*id = intern(&growing->requests, &request, sizeof request)) == NO_NAME ||
+    if ((*id = number_request(growing, &request)) == NO_NAME ||
         !arena_reserve(&jobs->arena, jobs->requests, growing->request_capacity, *id + 1))
         return false;
     if (*id == jobs->request_count)
         jobs->requests[jobs->request_count++] = request;
     return true;
+}
+
+static bool add_request(struct growing_jobs *growing, const struct jobs *more, uint32_t *id)
+{
+    struct jobs *jobs = growing->jobs;
+    struct job_request request = more->requests[*id];
+    return renumber(&request.model, &more->models, &jobs->models) &&
+           renumber(&request.gpu_types, &more->type_names, &jobs->type_names) &&
+           renumber(&request.ran_on, &more->type_names, &jobs->type_names) &&
+           renumber(&request.partition, &more->partitions, &jobs->partitions) &&
+           store_request(growing, request, id);
+}
+
+bool jobs_renew_requests(struct growing_jobs *growing)
+{
+    struct jobs *jobs = growing->jobs;
+    growing->renewals++;
+    /* Room for one more copies the specs if they are still borrowed. */
+    bool ok = arena_reserve(&jobs->arena, jobs->specs, growing->spec_capacity, jobs->count + 1);
+    for (struct job_spec *spec = jobs->specs; ok && spec < jobs->specs + jobs->count; spec++)
+        ok = store_request(growing, jobs->requests[spec->request], &spec->request);
+    return ok;
 }
 
 static bool add_job(struct growing_jobs *growing, const struct jobs *more, struct job_spec spec,

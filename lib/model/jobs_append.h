@@ -8,6 +8,7 @@ struct growing_jobs {
     struct jobs *jobs;
     struct intern_table ids;      /* a job's number here is its index */
     struct intern_table requests; /* a request's number here is its place in jobs.requests */
+    uint32_t renewals;            /* see jobs_renew_requests */
     size_t spec_capacity, request_capacity, column_capacity, start_capacity, link_capacity;
 };
 
@@ -21,5 +22,8 @@ MUST_USE bool jobs_check_append(const struct growing_jobs *growing, const struct
                                 struct diag *diag);
 /* Copies the jobs of a checked table that is not empty. False when out of memory. */
 MUST_USE bool jobs_append(struct growing_jobs *growing, const struct jobs *more);
+/* Gives every job's request a new number, so that it can be bound anew. False when out of memory.
+ */
+MUST_USE bool jobs_renew_requests(struct growing_jobs *growing);
 
 #endif

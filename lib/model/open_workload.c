@@ -103,6 +103,19 @@ static bool merge_order(struct open_workload *open, size_t first)
     return ok;
 }
 
+/* Binds the requests that a change has added. If memory ran out, the workload is left unusable. */
+static bool finish_change(struct open_workload *open, bool changed, struct diag *diag)
+{
+    struct workload *workload = &open->workload;
+    open->binder->rules.diag = open->binder->diag = diag;
+    if (changed && bind_new_requests(open->binder) &&
+        (!workload->estimated ||
+         workload_update_estimated(&open->estimated, workload, &workload->arena)))
+        return true;
+    workload->arena.failed = true;
+    return fail_memory(diag);
+}
+
 bool open_workload_add(struct open_workload *open, const struct jobs *more, struct diag *diag)
 {
     struct workload *workload = &open->workload;
@@ -110,14 +123,21 @@ bool open_workload_add(struct open_workload *open, const struct jobs *more, stru
     if (!open_workload_ids(open, diag) || !jobs_check_append(&open->growing, more, diag) ||
         !check_span(workload, more, diag) || !check_alone(open, more, diag))
         return false;
-    open->binder->rules.diag = open->binder->diag = diag;
-    if (!more->count || (jobs_append(&open->growing, more) && bind_new_requests(open->binder) &&
-                         merge_order(open, first) &&
-                         jobs_after_delays(&open->jobs, first, &workload->arena,
-                                           &workload->after_delay, &open->delay_capacity) &&
-                         (!workload->estimated ||
-                          workload_update_estimated(&open->estimated, workload, &workload->arena))))
-        return true;
-    workload->arena.failed = true;
-    return fail_memory(diag);
+    return !more->count ||
+           finish_change(open,
+                         jobs_append(&open->growing, more) && merge_order(open, first) &&
+                             jobs_after_delays(&open->jobs, first, &workload->arena,
+                                               &workload->after_delay, &open->delay_capacity),
+                         diag);
+}
+
+bool open_workload_set_rates(struct open_workload *open, const struct throughputs *table,
+                             struct diag *diag)
+{
+    struct workload *workload = &open->workload;
+    workload->throughputs = table;
+    for (int type = 0; type < workload->cluster->type_count; type++)
+        workload->table_types[type] = throughputs_type(table, workload->cluster->types[type].name);
+    return open_workload_ids(open, diag) &&
+           finish_change(open, jobs_renew_requests(&open->growing), diag);
 }

@@ -31,5 +31,10 @@ const struct intern_table *open_workload_ids(struct open_workload *open, struct 
  * Warnings go to `diag`. */
 MUST_USE bool open_workload_add(struct open_workload *open, const struct jobs *more,
                                 struct diag *diag);
+/* Replaces the true rates by a table that gives the old one's models and types the same numbers, as
+ * throughputs_corrected does. Every job gets a new profile, so no scheduler may have any job. Both
+ * tables must outlive the workload. */
+MUST_USE bool open_workload_set_rates(struct open_workload *open, const struct throughputs *table,
+                                      struct diag *diag);
 
 #endif

@@ -11,14 +11,6 @@ struct corrector {
     size_t capacity;
 };
 
-static bool copy_names(struct intern_table *copy, const struct intern_table *names)
-{
-    for (const struct interned *name = names->items; name != names->items + names->count; name++)
-        if (intern(copy, name->text, name->length) == NO_NAME)
-            return false;
-    return true;
-}
-
 static struct rate_query query_of(const struct throughputs *table, const struct measured_rate *rate,
                                   const char *type)
 {
@@ -103,7 +95,8 @@ bool throughputs_corrected(struct throughputs *table, const struct throughputs *
     *table = (struct throughputs){
         .source = given->source, .has_pairs = given->has_pairs, .row_count = given->row_count};
     struct corrector corrector = {table, given, cluster, 0};
-    if (!copy_names(&table->models, &given->models) || !copy_names(&table->types, &given->types) ||
+    if (!intern_table_copy(&table->models, &given->models) ||
+        !intern_table_copy(&table->types, &given->types) ||
         !array_reserve(table->rows, corrector.capacity, given->row_count + 1))
         return fail_memory(diag);
     memcpy(table->rows, given->rows, given->row_count * sizeof *table->rows);

@@ -138,8 +138,8 @@ static const char *model_of(const struct binder *binder, const struct job_reques
     return !*model && binder->options.assume_model ? binder->options.assume_model : model;
 }
 
-bool bind_request(struct binder *binder, uint32_t id, const struct job_request *request,
-                  struct job_profile *profile, double unit)
+static bool bind_as_given(struct binder *binder, uint32_t id, const struct job_request *request,
+                          struct job_profile *profile, double unit)
 {
     struct workload *workload = binder->workload;
     size_t types = (size_t)workload->cluster->type_count;
@@ -178,6 +178,19 @@ bool bind_request(struct binder *binder, uint32_t id, const struct job_request *
         profile->demand.types = 0;
     profile->demand.id = intern(&binder->demands, &profile->demand, sizeof profile->demand);
     return profile->demand.id != NO_NAME;
+}
+
+bool bind_request(struct binder *binder, uint32_t id, const struct job_request *request,
+                  struct job_profile *profile, double unit)
+{
+    if (!bind_as_given(binder, id, request, profile, unit))
+        return false;
+    if (!binder->options.run_unrated || profile->reject_reason != REJECT_NO_RATE ||
+        !request->has_steps)
+        return true;
+    struct job_request without_steps = *request;
+    without_steps.has_steps = false;
+    return bind_as_given(binder, id, &without_steps, profile, unit);
 }
 
 static bool bind_profile(struct binder *binder, uint32_t id)

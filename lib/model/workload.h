@@ -90,7 +90,8 @@ struct workload_options {
     struct table_source estimated; /* the throughputs that policies see */
     double power_cap;              /* watts, or 0 */
     bool ignore_gpu_types, ignore_partitions, ignore_shapes;
-    bool span_types; /* every job may span GPU types */
+    bool run_unrated; /* a job with steps of a model that has no rate runs, for an unknown time */
+    bool span_types;  /* every job may span GPU types */
 };
 
 struct workload {

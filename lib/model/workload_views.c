@@ -106,6 +106,10 @@ static bool copy_profiles(const struct view *view)
 {
     struct workload *copy = view->copy;
     const struct workload *truth = view->truth;
+    if (view->speed_agnostic && copy->throughputs != truth->throughputs) {
+        copy->throughputs = truth->throughputs;
+        memcpy(copy->table_types, truth->table_types, sizeof copy->table_types);
+    }
     copy->by_submit = truth->by_submit;
     copy->after_delay = truth->after_delay;
     copy->demand_count = truth->demand_count;

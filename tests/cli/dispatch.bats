@@ -157,6 +157,34 @@ is_gone() { # PID_FILE
     kill "$dispatcher" && wait "$dispatcher"
 }
 
+@test "one scheduler serves through submissions, a cancellation and a new rate" {
+    printf '%s\n' '#!/bin/sh' 'echo started >>starts' 'exec external-fifo' >policy && chmod +x policy
+    printf '%s\n' model,gpu_type,steps_per_sec net,gpu,1000 >rates.csv
+    table job_id,model,command 'gate,net,echo $$ >>pid; i=0; until [ -e open ]; do echo step $((i += 1)); sleep 0.02; done'
+    in_background --cluster 1 --policy external:command=./policy --throughputs rates.csv jobs.csv
+    eventually test -s pid
+    local starts
+    starts=$(wc -l <starts)
+    printf '%s\n' job_id,command 'b,touch b' 'c,touch c' | dispatch --state run --submit
+    dispatch --state run --cancel b
+    eventually test -s run/throughputs.csv
+    touch open
+    wait "$dispatcher"
+    same "$(cells status,preemptions <results.csv)" "done,0 unfinished,0 done,0"
+    same "$(wc -l <starts) $(wc -l <pid)" "$starts 1"
+}
+
+@test "a planner of the whole trace plans again for submitted jobs, around the running one" {
+    table job_id,duration,command 'gate,5,echo $$ >>pid; until [ -e open ]; do sleep 0.02; done'
+    in_background --cluster 2 --policy heft jobs.csv
+    eventually test -s pid
+    printf '%s\n' job_id,duration,command 'b,1,true' | dispatch --state run --submit
+    eventually states_are "running done"
+    touch open
+    wait "$dispatcher"
+    same "$(cells status,preemptions <results.csv) $(wc -l <pid)" "done,0 done,0 1"
+}
+
 @test "jobs submitted with no dispatcher wait for the next" {
     table command 'touch ran'
     dispatch --state run --submit jobs.csv

@@ -1,0 +1,247 @@
+#include "dispatch/live_sched.h"
+
+#include "policy/actions.h"
+
+/* Profiles and policies may refer to any table that was once in use. */
+struct later_rates {
+    struct throughputs table;
+    struct later_rates *earlier;
+};
+
+static struct live_job *live_job_of(const struct live_sched *live, const struct job *job)
+{
+    return &live->jobs[live->store_jobs[job->index]];
+}
+
+static void pin(struct live_sched *live, const struct job *job)
+{
+    struct live_job *own = live_job_of(live, job);
+    const struct placement *placement = sched_placement(job);
+    uint32_t *gpus = own->pinned.placement.gpus;
+    if (!arena_reserve(&live->arena, gpus, own->pinned_capacity, placement->count)) {
+        (void)fail_memory(live->diag);
+        return;
+    }
+    for (int32_t i = 0; i < placement->count; i++)
+        gpus[i] = placement->gpus[i];
+    own->pinned = (struct pinned_placement){*placement, job->type, true};
+    own->pinned.placement.gpus = gpus;
+}
+
+static const struct pinned_placement *pinned_of(void *context, const struct job *job)
+{
+    const struct live_sched *live = context;
+    const struct live_job *own = live_job_of(live, job);
+    bool binds = live->settings->jobs_stay || (live->resuming && own->was_running);
+    return binds && own->pinned.only ? &own->pinned : NULL;
+}
+
+static void on_started(void *context, struct job *job, bool stayed)
+{
+    struct live_sched *live = context;
+    bool restarts = !live->resuming && job->first_start < job->started;
+    if (!stayed)
+        job->progress_from =
+            job->started + restarts * restart_time(job->profile, live->settings->sched.overhead);
+    job->speed = sched_job_speed(live->sched, job, 1);
+    if (live->settings->jobs_stay)
+        pin(live, job);
+}
+
+static void on_stopping(void *context, struct job *job)
+{
+    usec now = sched_now(((struct live_sched *)context)->sched);
+    job->work_left = job_work_left(job, now);
+    job->progress_from = usec_max(job->progress_from, now);
+    job->speed = 0;
+}
+
+static void on_rejected(void *context, struct job *job)
+{
+    struct live_sched *live = context;
+    live_job_of(live, job)->job = NULL;
+    if (!job_store_end(live->store, sched_now(live->sched), live->store_jobs[job->index],
+                       STATUS_REJECTED, -1))
+        (void)fail_memory(live->diag);
+}
+
+bool live_sched_check_usage(const struct driver_settings *settings, struct diag *diag)
+{
+    struct diag trial = {0};
+    const struct jobs none = {.source = ""};
+    struct workload workload;
+    struct sched_config config = settings->sched;
+    config.workload = &workload;
+    if (workload_bind(&workload, &none, settings->bind.cluster, settings->bind.throughputs,
+                      &settings->bind.options, &trial))
+        sched_free(sched_create(&config, &(struct sched_driver){0}, &trial));
+    workload_free(&workload);
+    return trial.failure != FAILURE_USAGE || fail_usage(diag, "%s", trial.error);
+}
+
+static void free_scheduler(struct live_sched *live)
+{
+    sched_free(live->sched);
+    live->sched = NULL;
+    open_workload_free(&live->open);
+    live->open = (struct open_workload){0};
+    binding_free(&live->binding);
+    for (; live->later_rates; live->later_rates = live->later_rates->earlier)
+        throughputs_free(&live->later_rates->table);
+}
+
+void live_sched_free(struct live_sched *live)
+{
+    free_scheduler(live);
+    arena_free(&live->arena);
+}
+
+/* Numbers the store's jobs from `first` on as the workload has them, from `index` on. */
+static bool number_jobs(struct live_sched *live, size_t first, size_t index)
+{
+    const struct job_store *store = live->store;
+    if (!arena_reserve(&live->arena, live->jobs, live->job_capacity, store->count) ||
+        !arena_reserve(&live->arena, live->store_jobs, live->index_capacity, store->count))
+        return fail_memory(live->diag);
+    live->job_count = store->count;
+    for (size_t job = first; job < store->count; job++) {
+        live->jobs[job].index = store->jobs[job].ended ? NO_NAME : (uint32_t)index;
+        if (!store->jobs[job].ended)
+            live->store_jobs[index++] = (uint32_t)job;
+    }
+    return true;
+}
+
+/* Submitting the jobs has warned of their rates already, so `quiet` drops warnings. */
+static bool pass_failure(struct live_sched *live, const struct diag *quiet, bool ok)
+{
+    if (!ok)
+        diag_record(live->diag, quiet->failure, "%s", quiet->error);
+    return ok;
+}
+
+bool live_sched_add_jobs(struct live_sched *live)
+{
+    struct diag quiet = {0};
+    struct jobs more = {0};
+    size_t known = live->open.jobs.count;
+    struct selection selection = {(uint32_t)live->job_count, true, live->settings->jobs_stay,
+                                  open_workload_ids(&live->open, &quiet)};
+    bool ok =
+        selection.earlier && read_stored_jobs(&more, live->store, selection, &quiet) &&
+        open_workload_add(&live->open, &more, &quiet) &&
+        check_run_times_known(&live->open.workload, known, live->settings->bind.policy, &quiet);
+    jobs_free(&more);
+    return pass_failure(live, &quiet, ok) && number_jobs(live, selection.first, known);
+}
+
+static bool arrive(struct live_sched *live, uint32_t job)
+{
+    struct live_job *own = &live->jobs[job];
+    struct job_record record = job_record_as_of(&live->store->jobs[job], sched_now(live->sched));
+    struct job_past past = {record.outcome.start_time, record.outcome.held,
+                            record.outcome.preemptions, record.work_done};
+    uint32_t order =
+        workload_submit_order(&live->open.workload, &live->open.jobs.specs[own->index]);
+    own->submitted = true;
+    return (own->job = sched_resume(live->sched, order, &past));
+}
+
+bool live_sched_submit(struct live_sched *live, uint32_t job)
+{
+    if (sched_accepts(live->sched, &live->open.jobs.specs[live->jobs[job].index]))
+        return arrive(live, job);
+    return job_store_end(live->store, sched_now(live->sched), job, STATUS_REJECTED, -1);
+}
+
+bool live_sched_end(struct live_sched *live, uint32_t job)
+{
+    struct job *present = job < live->job_count ? live->jobs[job].job : NULL;
+    if (!present)
+        return true;
+    live->jobs[job].job = NULL;
+    return present->running ? sched_complete(live->sched, present)
+                            : sched_cancel(live->sched, present);
+}
+
+static void pin_running(struct live_sched *live)
+{
+    for (struct live_job *own = live->jobs; own < live->jobs + live->job_count; own++)
+        if ((own->was_running = own->job && own->job->running))
+            pin(live, own->job);
+}
+
+/* The running jobs come first and alone, so that a policy that never preempts finds them running.
+ */
+static bool resume_running(struct live_sched *live)
+{
+    const struct workload *workload = &live->open.workload;
+    bool any = false;
+    for (struct live_job *own = live->jobs; own < live->jobs + live->job_count; own++) {
+        own->job = NULL;
+        own->submitted = false;
+    }
+    live->resuming = true;
+    for (size_t order = 0; order < workload->jobs->count; order++) {
+        uint32_t job = live->store_jobs[workload->by_submit[order]];
+        if (!live->jobs[job].was_running || live->store->jobs[job].ended)
+            continue;
+        any = true;
+        if (!live_sched_submit(live, job))
+            return false;
+    }
+    bool decided = !any || sched_decide(live->sched);
+    live->resuming = false;
+    return decided && !live->diag->failure;
+}
+
+static bool withdraw(struct live_sched *live, uint32_t job)
+{
+    struct live_job *own = &live->jobs[job];
+    if (live->store->jobs[job].ended)
+        return live_sched_end(live, job);
+    return (!own->job->running || (sched_evict(live->sched, own->job) && arrive(live, job))) &&
+           sched_cancel(live->sched, own->job);
+}
+
+bool live_sched_update_rates(struct live_sched *live, usec now)
+{
+    struct diag quiet = {0};
+    struct later_rates *rates = arena_array(&live->arena, struct later_rates, 1);
+    if (!rates)
+        return fail_memory(live->diag);
+    rates->earlier = live->later_rates;
+    live->later_rates = rates;
+    sched_advance(live->sched, now);
+    pin_running(live);
+    for (uint32_t job = 0; job < live->job_count; job++)
+        if (live->jobs[job].job && !withdraw(live, job))
+            return false;
+    bool ok = read_reported_rates(&rates->table, live->store, &live->settings->bind, &quiet) &&
+              open_workload_set_rates(&live->open, &rates->table, &quiet);
+    return pass_failure(live, &quiet, ok) && resume_running(live);
+}
+
+bool live_sched_restart(struct live_sched *live, usec now)
+{
+    const struct driver_settings *settings = live->settings;
+    struct diag quiet = {0};
+    pin_running(live);
+    free_scheduler(live);
+    struct selection selection = {.for_scheduling = true, .rigid = settings->jobs_stay};
+    bool ok = read_stored_jobs(&live->binding.jobs, live->store, selection, &quiet) &&
+              binding_bind(&live->binding, live->store, &settings->bind, &quiet) &&
+              check_run_times_known(&live->binding.workload, 0, settings->bind.policy, &quiet);
+    if (!pass_failure(live, &quiet, ok) || !number_jobs(live, 0, 0))
+        return false;
+    workload_open(&live->open, &live->binding.workload);
+    struct sched_config config = settings->sched;
+    struct sched_driver driver = {
+        live, 0, on_stopping, on_started, on_rejected, pinned_of, .jobs_stay = settings->jobs_stay};
+    config.workload = &live->open.workload;
+    if (live->open.jobs.count && !(live->sched = sched_create(&config, &driver, live->diag)))
+        return false;
+    if (live->sched)
+        sched_advance(live->sched, now);
+    return resume_running(live);
+}
