@@ -61,6 +61,7 @@ static void make_smallest(struct elastic *elastic, struct job *job)
 /* A job waits at its smallest size, so that the queue passes over it only if no size would fit. */
 static void arrive(struct elastic *elastic, struct job *job)
 {
+    elastic->any_spans |= job->profile->span_with != NULL;
     if (elastic->rules->tunes)
         sched_tune(elastic->setup.sched, job);
     if (job->profile->demand.gpus && !elastic->overflow.count &&
@@ -98,18 +99,33 @@ static enum pending_result admit(void *self, struct job *job)
     return elastic->member_count < elastic->window ? join(elastic, job) : PENDING_STOP;
 }
 
-/* On GPUs that no member can use: at the size that the job asked for, or else at its smallest. */
-static enum pending_result start_early(void *self, struct job *job)
+/* At the size that the job asked for, or else at its smallest. */
+static bool start_on_free_gpus(struct elastic *elastic, struct job *job)
 {
-    struct elastic *elastic = self;
     struct sched *sched = elastic->setup.sched;
     if (job->profile->scaling) {
         sched_resize(sched, job, workload_profile(elastic->setup.workload, job->spec));
         if (sched_assign_fastest(sched, job))
-            return join(elastic, job);
+            return true;
         make_smallest(elastic, job);
     }
-    return sched_assign_fastest(sched, job) ? join(elastic, job) : PENDING_NO_ROOM;
+    return sched_assign_fastest(sched, job);
+}
+
+/* On GPUs that no member can use. */
+static enum pending_result start_early(void *self, struct job *job)
+{
+    return start_on_free_gpus(self, job) ? join(self, job) : PENDING_NO_ROOM;
+}
+
+/* A size that spans types, since this one is too small for it, counts as all of this type. */
+static int64_t need_on(const struct elastic *elastic, const struct job_profile *size, int type)
+{
+    int64_t need = demand_share(&size->demand);
+    if (!(size->too_small & type_bit(type)))
+        return need;
+    int64_t all = (int64_t)sched_gpus_up(elastic->setup.sched, type) * WHOLE_GPU;
+    return all && all < need ? all : need;
 }
 
 static bool add_options(struct elastic *elastic, struct elastic_item *item,
@@ -127,14 +143,14 @@ static bool add_options(struct elastic *elastic, struct elastic_item *item,
         int32_t first = selection->end;
         for (const struct job_profile *size = sizes; size < sizes + count; size++) {
             if (!(size->demand.types & type_bit(type)) ||
-                demand_share(&size->demand) > elastic->knapsack.room[type] ||
+                need_on(elastic, size, type) > elastic->knapsack.room[type] ||
                 (selection->end > first && elastic->rules->allows &&
                  !elastic->rules->allows(elastic, size, type)))
                 continue;
             if (job->running && job->type == type && job->profile->gpus == size->gpus)
                 item->current = selection->end;
             elastic->options[selection->end] =
-                (struct knapsack_option){type, demand_share(&size->demand), 0};
+                (struct knapsack_option){type, need_on(elastic, size, type), 0};
             elastic->sizes[selection->end++] =
                 (struct size_option){size, profile_speed(size, type, false, job->phase)};
         }
@@ -204,6 +220,34 @@ static void assign_less(struct elastic *elastic, const struct elastic_item *item
         (void)assign(elastic, item->job, best);
 }
 
+/* A chosen job that spans types takes the rest of its GPUs from the jobs on the other types, the
+ * smallest first. */
+static void make_room_to_span(struct elastic *elastic, struct job *job, int32_t option)
+{
+    struct sched *sched = elastic->setup.sched;
+    int type = elastic->options[option].type;
+    type_set others =
+        job->profile->too_small & type_bit(type) ? profile_span_with(job->profile, type) : 0;
+    for (size_t i = others ? elastic->knapsack.item_count : 0; i--;) {
+        struct job *other = elastic->order[i]->job;
+        if (!sched_staged(other) || !(others & type_bit(sched_staged_type(other))))
+            continue;
+        sched_release(sched, other);
+        if (sched_assign(sched, job, type))
+            return;
+    }
+}
+
+/* The choice counts each type apart, so a job that may span types also gets what is left of all. */
+static void span_what_is_left(struct elastic *elastic)
+{
+    list_for_each (link, &elastic->members) {
+        struct job *job = job_of_state(container_of(link, struct elastic_job, link));
+        if (job->profile->span_with && !sched_staged(job))
+            (void)start_on_free_gpus(elastic, job);
+    }
+}
+
 /* The largest go first, while there are whole nodes for them. */
 static void apply(struct elastic *elastic)
 {
@@ -218,8 +262,8 @@ static void apply(struct elastic *elastic)
     for (size_t i = 0; i < count; i++) {
         const struct elastic_item *item = elastic->order[i];
         int32_t chosen = selection_of(elastic, item)->chosen;
-        if (!sched_staged(item->job) && chosen != NO_OPTION)
-            (void)assign(elastic, item->job, chosen);
+        if (!sched_staged(item->job) && chosen != NO_OPTION && !assign(elastic, item->job, chosen))
+            make_room_to_span(elastic, item->job, chosen);
     }
     for (size_t i = 0; i < count; i++)
         if (!sched_staged(elastic->order[i]->job))
@@ -265,6 +309,8 @@ bool elastic_decide(void *self)
         if (elastic->setup.quotas->active)
             start_limited_members(elastic);
     }
+    if (elastic->any_spans)
+        span_what_is_left(elastic);
     pending_offer(&elastic->overflow, start_early, elastic);
     pending_start_all(&elastic->cpu_jobs);
     clock_await(&elastic->clock, any_member_runs(elastic));

@@ -58,6 +58,7 @@ struct elastic {
     struct pending_queue overflow;     /* GPU jobs that are not yet members */
     struct pending_queue cpu_jobs;     /* waiting jobs that need no GPU */
 
+    bool any_spans;                  /* a job that may span GPU types has arrived */
     struct knapsack knapsack;        /* the problem of this decision */
     struct knapsack_option *options; /* the knapsack's options */
     struct size_option *sizes;       /* by option */

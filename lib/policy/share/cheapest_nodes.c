@@ -217,11 +217,14 @@ struct tier_limit {
     int top_tier;
 };
 
+/* A job that spans types may take any GPUs of the other types. */
 static int32_t gpus_within_tier(void *context, uint32_t node, uint32_t gpu_group)
 {
     const struct tier_limit *limit = context;
     (void)node;
-    return limit->tiers->of_group[gpu_group] <= limit->top_tier ? INT32_MAX : 0;
+    int tier = limit->tiers->of_group[gpu_group];
+    bool other_type = limit->tiers->type[tier] != limit->tiers->type[limit->top_tier];
+    return other_type || tier <= limit->top_tier ? INT32_MAX : 0;
 }
 
 /* Offers the placer one more tier at a time. */

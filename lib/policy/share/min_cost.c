@@ -50,7 +50,7 @@ static type_set cheapest_types(const struct share *share, const struct job *job)
     const struct price_tiers *tiers = &((const struct min_cost *)share)->tiers;
     const struct job_profile *profile = job->profile;
     const double *price = tiers->split ? tiers->least[profile->id]->price : tiers->price;
-    type_set types = share_allowed_types(share, job);
+    type_set types = single_types_first(profile, share_allowed_types(share, job));
     double cost[MAX_TYPES];
     for_each_type (k, types)
         cost[k] = price[k] / profile->packed[k];
@@ -68,7 +68,7 @@ static type_set cheapest_for_class(const struct share *share, size_t c)
     const struct price_tiers *tiers = &((const struct min_cost *)share)->tiers;
     const struct job_group *group = share_group(share, c);
     type_set set = 0;
-    for_each_type (k, group->types)
+    for_each_type (k, single_types_first(group->profile, group->types))
         set |= tiers->of_type[k];
     if (tiers->split)
         set &= tiers->least[group->profile->id]->cheapest;

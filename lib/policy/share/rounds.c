@@ -146,8 +146,21 @@ static bool stage_choice(struct share *share)
     return true;
 }
 
+/* Whether a candidate needs GPUs of other types than its own. */
+static bool any_candidate_spans(const struct share *share)
+{
+    const struct candidates *candidates = &share->rounds.candidates;
+    for (size_t i = 0; !sched_counts_suffice(share->setup.sched) && i < candidates->count; i++)
+        if (job_of_state(candidates->items[i].member)->profile->too_small &
+            type_bit(candidates->items[i].type))
+            return true;
+    return false;
+}
+
 static bool choose_by_counts(struct share *share)
 {
+    if (any_candidate_spans(share))
+        return false;
     choose(share);
     release_leavers(share);
     return stage_choice(share);

@@ -194,14 +194,20 @@ bool share_admit(struct share *share, size_t most)
     return true;
 }
 
-/* The types on which the group's jobs could run now, if they were given the time. */
+/* The types on which the group's jobs could run now, if they were given the time. A job that needs
+ * several types is counted wholly on the one that sets its speed. */
 static type_set usable_types(const struct program *program, const struct job_group *group)
 {
+    const struct job_profile *profile = group->profile;
     type_set types = group->types & ~group->blocked;
-    for_each_type (k, types)
-        if (program->capacity[k] < group->profile->demand.gpus)
+    for_each_type (k, types) {
+        double gpus = 0;
+        for_each_type (other, profile_types_needed(profile, (int)k))
+            gpus += program->capacity[other];
+        if (program->capacity[k] <= 0 || gpus < profile->demand.gpus)
             types &= ~type_bit((int)k);
-    return types;
+    }
+    return single_types_first(profile, types);
 }
 
 bool share_plan(struct share *share)

@@ -181,4 +181,10 @@ MUST_USE bool share_plan(struct share *share);
 /* Gives the credit table the solution. The active jobs from `first_new` on have just joined. */
 MUST_USE bool share_adopt(struct share *share, size_t first_new);
 
+/* Of some of a job's types, those that hold it alone; all of them if it has to span types. */
+static inline type_set single_types_first(const struct job_profile *profile, type_set types)
+{
+    return types & ~profile->too_small ? types & ~profile->too_small : types;
+}
+
 #endif
