@@ -46,29 +46,31 @@ static struct policy_choice *choose_policies(struct cli *cli, size_t *count)
     return chosen;
 }
 
+/* The load on the cluster is worth a warning unless every policy runs jobs as they were recorded.
+ */
+static const char *policy_for_loading(const struct policy_choice *chosen, size_t count)
+{
+    while (count > 1 && chosen->policy->needs & NEEDS_RECORD)
+        chosen++, count--;
+    return chosen->spec.typed;
+}
+
 static void simulate(struct cli *cli)
 {
     size_t count;
     const struct policy_choice *chosen = choose_policies(cli, &count);
-    struct placer_choice placer;
-    cli_check(cli, placer_choose(&placer, cli_text(cli, "placer"), &cli->arena, &cli->diag));
-    struct sim_config config = {cli_engine_config(cli), .options = cli_sim_options(cli)};
-    config.sched.placer = &placer;
-    config.sched.seed = (uint64_t)cli_integer(cli, "seed", 0, INT64_MAX);
+    gs_config *config = cli_config(cli, (const char *[]){"policy", NULL});
     int threads = cli_threads(cli);
     const char *timeline = cli_text(cli, "timeline");
     if (timeline && !strcmp(timeline, "-"))
         cli_usage_error(cli, "--timeline needs a file: the results go to standard output");
-
-    struct inputs inputs;
-    cli_load_inputs(cli, &inputs, 0);
-    config.sched.workload = &inputs.workload;
-    if (count > 1 || !(chosen->policy->needs & NEEDS_RECORD)) {
-        workload_warn_rejected(&inputs.workload, &cli->diag);
-        workload_warn_load(&inputs.workload, &cli->diag);
-    }
+    cli_required(cli, "cluster");
+    cli_check_status(cli, config, gs_config_set(config, "jobs", cli_input(cli, 0)));
+    cli_check_status(cli, config,
+                     gs_config_set(config, "policy", policy_for_loading(chosen, count)));
+    cli_check_status(cli, config, gs_config_load(config));
     run_policies(cli, config, chosen, count, timeline, threads);
-    inputs_free(&inputs);
+    gs_config_free(config);
 }
 
 int main(int argc, char **argv)

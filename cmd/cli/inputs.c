@@ -1,5 +1,7 @@
 #include "inputs.h"
 
+#include "api/config.h"
+
 struct workload_options cli_workload_options(struct cli *cli)
 {
     struct workload_options options = read_workload_options(&cli->flags);
@@ -19,6 +21,31 @@ struct sim_options cli_sim_options(struct cli *cli)
     struct sim_options options = read_world_options(&cli->flags);
     cli_check(cli, !cli->diag.failure);
     return options;
+}
+
+void cli_record_status(struct cli *cli, const void *handle, gs_status status)
+{
+    diag_record(&cli->diag, status == GS_INVALID ? FAILURE_USAGE : FAILURE_INPUT, "%s",
+                gs_error(handle));
+}
+
+void cli_check_status(struct cli *cli, const void *handle, gs_status status)
+{
+    if (status == GS_OK)
+        return;
+    cli_record_status(cli, handle, status);
+    cli_die(cli);
+}
+
+gs_config *cli_config(struct cli *cli, const char *const *skipped)
+{
+    gs_config *config = gs_config_new();
+    cli_check(cli, config);
+    gs_config_on_warning(config, cli->diag.warn, cli->diag.context);
+    cli_check_status(cli, config, gs_config_set(config, "snapshots", "no"));
+    cli_check_status(cli, config, config_set_given(config, &cli->flags, skipped));
+    cli_check_status(cli, config, gs_config_check(config));
+    return config;
 }
 
 void cli_load_inputs(struct cli *cli, struct inputs *inputs, unsigned jobs_flags)

@@ -4,6 +4,7 @@
 
 #include "cli.h"
 
+#include "api/gpusched.h"
 #include "api/inputs.h"
 
 /* The result of read_workload_options. */
@@ -12,6 +13,14 @@ struct workload_options cli_workload_options(struct cli *cli);
 struct sched_config cli_engine_config(struct cli *cli);
 /* The result of read_world_options. */
 struct sim_options cli_sim_options(struct cli *cli);
+
+/* A checked config with the library's options as the flags give them, but for those in the
+ * NULL-terminated list `skipped`. Its warnings go to stderr, and it takes no snapshots. */
+gs_config *cli_config(struct cli *cli, const char *const *skipped);
+/* Makes a failed call's message and status the command's, without exiting. */
+void cli_record_status(struct cli *cli, const void *handle, gs_status status);
+/* Unless `status` is GS_OK, exits with the handle's message. */
+void cli_check_status(struct cli *cli, const void *handle, gs_status status);
 
 /* Calls inputs_load with the jobs table of the first operand. */
 void cli_load_inputs(struct cli *cli, struct inputs *inputs, unsigned jobs_flags);

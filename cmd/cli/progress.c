@@ -44,6 +44,13 @@ static void draw(struct progress *progress, double now)
     progress->visible = true;
 }
 
+void progress_set_total(struct progress *progress, size_t total)
+{
+    pthread_mutex_lock(&progress->lock);
+    progress->total = total;
+    pthread_mutex_unlock(&progress->lock);
+}
+
 void progress_add(struct progress *progress, size_t more)
 {
     if (!progress->wanted || !more)

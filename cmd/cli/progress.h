@@ -19,7 +19,9 @@ struct progress {
 /* For example: "simulate", "jobs", 0, jobs x policies. */
 void progress_start(struct progress *progress, const char *command, const char *unit, size_t done,
                     size_t total);
-/* From any thread. */
+/* Sets a total that was not known at the start. Any thread may call it. */
+void progress_set_total(struct progress *progress, size_t total);
+/* Counts work that is done. Any thread may call it. */
 void progress_add(struct progress *progress, size_t more);
 /* Erases the line, as is needed before a message and at the end. */
 void progress_clear(struct progress *progress);
@@ -30,7 +32,7 @@ struct progress_part {
     size_t done;
 };
 
-/* For sim_config.progress, with a progress_part as the context. */
+/* A gs_progress_fn, with a progress_part as the context. */
 void progress_of_part(void *part, size_t done, size_t total);
 
 #endif

@@ -1,8 +1,8 @@
 #include "runs.h"
 
+#include "../cli/inputs.h"
 #include "../cli/progress.h"
 
-#include "report/results.h"
 #include "table/output.h"
 
 #include <errno.h>
@@ -12,20 +12,25 @@
 #include <unistd.h>
 
 struct run {
-    struct sim_config config;
+    gs_config *config;
+    gs_sim *sim;
+    gs_status status;
+    const void *failed; /* the handle that has the message, if the status is not GS_OK */
+    struct run_queue *queue;
     struct progress_part part;
-    struct diag diag;
     struct intern_table warnings;
-    struct outcome *outcomes;
-    char *rows; /* of results, where there is a thread to write them */
+    struct diag diag;        /* of its writers */
+    struct writer *timeline; /* NULL for none */
+    int timeline_file;       /* a scratch file that `timeline` writes, or -1 */
+    char *rows;              /* of results, unless `sim` is kept to write them */
     size_t row_bytes;
-    int timeline_file; /* a scratch file, or -1 */
 };
 
 struct run_queue {
     struct run *runs;
     size_t count;
     bool parallel;
+    struct progress progress;
     atomic_size_t next;
     atomic_bool failed;
 };
@@ -36,31 +41,52 @@ static void keep_warning(void *context, const char *text)
     intern(&run->warnings, text, strlen(text));
 }
 
-static void write_rows(const struct run *run, struct writer *out)
+static void note_progress(void *context, size_t ended, size_t total)
 {
-    results_write_rows(out, run->config.sched.workload, result_columns_of(&run->config),
-                       run->config.sched.policy->spec.typed, run->outcomes);
+    struct run *run = context;
+    progress_set_total(&run->queue->progress, total * run->queue->count);
+    progress_of_part(&run->part, ended, total);
 }
 
-static bool compute(struct run *run, bool parallel)
+static int write_bytes(void *writer, const char *bytes, size_t length)
 {
-    struct diag *diag = &run->diag;
-    if (run->timeline_file >= 0 &&
-        !(run->config.timeline = writer_open_descriptor(run->timeline_file, diag)))
-        return false;
-    run->outcomes = array_zeroed(run->config.sched.workload->jobs->count, sizeof *run->outcomes);
-    bool ran = run->outcomes ? sim_run(&run->config, run->outcomes, diag) : fail_memory(diag);
-    if ((run->timeline_file >= 0 && !writer_close(run->config.timeline)) || !ran)
-        return false;
-    if (!parallel)
-        return true;
-    struct writer *rows = writer_open_memory(&run->rows, &run->row_bytes, diag);
+    write_raw(writer, bytes, length);
+    return writer_failed(writer);
+}
+
+/* A failed writer reports its own error when it is closed, so the run goes on. */
+static int write_timeline(void *context, const char *bytes, size_t length)
+{
+    write_raw(((struct run *)context)->timeline, bytes, length);
+    return 0;
+}
+
+static bool keep_rows(struct run *run)
+{
+    struct writer *rows = writer_open_memory(&run->rows, &run->row_bytes, &run->diag);
     if (!rows)
         return false;
-    write_rows(run, rows);
-    free(run->outcomes);
-    run->outcomes = NULL;
-    return writer_close(rows);
+    run->status = gs_sim_write_results(run->sim, run == run->queue->runs, write_bytes, rows);
+    if (!writer_close(rows) || run->status)
+        return false;
+    gs_sim_free(run->sim);
+    run->sim = NULL;
+    return true;
+}
+
+static bool compute(struct run *run)
+{
+    if (run->timeline_file >= 0 &&
+        !(run->timeline = writer_open_descriptor(run->timeline_file, &run->diag)))
+        return false;
+    run->failed = run->config;
+    if (!(run->status = gs_sim_new(run->config, &run->sim))) {
+        run->failed = run->sim;
+        run->status = gs_sim_run(run->sim);
+    }
+    if ((run->timeline_file >= 0 && !writer_close(run->timeline)) || run->status)
+        return false;
+    return !run->queue->parallel || keep_rows(run);
 }
 
 /* Runs are taken in order, so all those before one that fails are whole. */
@@ -68,7 +94,7 @@ static void *work(void *context)
 {
     struct run_queue *queue = context;
     for (size_t i; !queue->failed && (i = queue->next++) < queue->count;)
-        if (!compute(&queue->runs[i], queue->parallel))
+        if (!compute(&queue->runs[i]))
             queue->failed = true;
     return NULL;
 }
@@ -102,65 +128,70 @@ static bool report(struct cli *cli, struct run *run, struct writer *timeline)
     intern_table_free(&run->warnings);
     if (run->diag.failure)
         diag_record(&cli->diag, run->diag.failure, "%s", run->diag.error);
-    if (run->diag.failure || run->timeline_file < 0)
-        return !run->diag.failure;
+    if (run->status)
+        cli_record_status(cli, run->failed, run->status);
+    if (cli->diag.failure || run->timeline_file < 0)
+        return !cli->diag.failure;
     bool appended = append_file(timeline, run->timeline_file, &cli->diag);
     close(run->timeline_file);
     return appended;
 }
 
-static struct writer *open_timeline(struct cli *cli, const char *path)
-{
-    struct writer *timeline = writer_open(path, &cli->diag);
-    cli_check(cli, timeline);
-    write_cells(timeline, TIMELINE_HEADER, strlen(TIMELINE_HEADER));
-    write_end_row(timeline);
-    return timeline;
-}
-
 static void write_results(struct cli *cli, const struct run_queue *queue)
 {
-    const struct sim_config *config = &queue->runs->config;
     struct writer *out = writer_open(NULL, &cli->diag);
     cli_check(cli, out);
-    results_write_header(out, config->sched.workload, result_columns_of(config));
     for (struct run *run = queue->runs; run < queue->runs + queue->count; run++) {
-        if (run->outcomes)
-            write_rows(run, out);
+        gs_status status = GS_OK;
+        if (run->sim)
+            status = gs_sim_write_results(run->sim, run == queue->runs, write_bytes, out);
         else
             write_raw(out, run->rows, run->row_bytes);
-        free(run->outcomes);
+        if (status != GS_STOPPED) /* then the writer has the reason */
+            cli_check_status(cli, run->sim, status);
+        gs_sim_free(run->sim);
+        gs_config_free(run->config);
         free(run->rows);
     }
     cli_check(cli, writer_close(out));
 }
 
-void run_policies(struct cli *cli, struct sim_config config, const struct policy_choice *chosen,
+/* Runs on other threads than the first's write their timelines to scratch files. */
+static bool prepare(struct cli *cli, struct run *run, const gs_config *config, const char *policy)
+{
+    bool first = run == run->queue->runs;
+    if (!(run->config = gs_config_copy(config)) || gs_config_set(run->config, "policy", policy))
+        return fail_memory(&cli->diag);
+    gs_config_on_warning(run->config, keep_warning, run);
+    gs_config_on_progress(run->config, note_progress, run);
+    if (!run->timeline)
+        return true;
+    gs_config_on_timeline(run->config, first, write_timeline, run);
+    return first || !run->queue->parallel || (run->timeline_file = open_scratch_file()) >= 0 ||
+           fail(&cli->diag, "cannot open a scratch file: %s", strerror(errno));
+}
+
+void run_policies(struct cli *cli, const gs_config *config, const struct policy_choice *chosen,
                   size_t count, const char *timeline_path, int threads)
 {
     threads = count < (size_t)threads ? (int)count : threads;
-    struct run_queue queue = {arena_array(&cli->arena, struct run, count), count, threads > 1, 0,
-                              false};
+    struct run_queue queue = {arena_array(&cli->arena, struct run, count), count,
+                              .parallel = threads > 1};
     cli_check(cli, queue.runs);
-    struct writer *timeline = config.timeline =
-        timeline_path ? open_timeline(cli, timeline_path) : NULL;
-    struct progress progress;
-    progress_start(&progress, cli->command->name, "jobs", 0,
-                   config.sched.workload->jobs->count * count);
+    struct writer *timeline = timeline_path ? writer_open(timeline_path, &cli->diag) : NULL;
+    cli_check(cli, timeline || !timeline_path);
+    progress_start(&queue.progress, cli->command->name, "jobs", 0, 0);
     bool ok = true;
-    for (size_t i = 0; i < count; i++) {
-        struct run *run = &queue.runs[i];
-        *run = (struct run){
-            config, {&progress, 0}, {.warn = keep_warning, .context = run}, .timeline_file = -1};
-        run->config.sched.policy = &chosen[i];
-        run->config.progress = progress_of_part;
-        run->config.progress_context = &run->part;
-        if (ok && i && timeline && queue.parallel && (run->timeline_file = open_scratch_file()) < 0)
-            ok = fail(&cli->diag, "cannot open a scratch file: %s", strerror(errno));
+    for (size_t i = 0; ok && i < count; i++) {
+        queue.runs[i] = (struct run){.queue = &queue,
+                                     .part.whole = &queue.progress,
+                                     .timeline = timeline,
+                                     .timeline_file = -1};
+        ok = prepare(cli, &queue.runs[i], config, chosen[i].spec.typed);
     }
     if (ok)
         work_on_threads(cli, &queue, threads);
-    progress_clear(&progress);
+    progress_clear(&queue.progress);
     for (size_t i = 0; ok && i < count; i++)
         ok = report(cli, &queue.runs[i], timeline);
     if (!ok)

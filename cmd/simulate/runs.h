@@ -4,11 +4,12 @@
 
 #include "../cli/cli.h"
 
-#include "sim/sim.h"
+#include "api/gpusched.h"
+#include "policy/policy.h"
 
-/* Writes the results to stdout, and the timeline to `timeline_path` unless that is NULL. All run
- * before any row is written, so that a failure leaves stdout empty. */
-void run_policies(struct cli *cli, struct sim_config config, const struct policy_choice *chosen,
+/* `config` is loaded. Writes the results to stdout, and the timeline to `timeline_path` unless that
+ * is NULL. All run before any row is written, so that a failure leaves stdout empty. */
+void run_policies(struct cli *cli, const gs_config *config, const struct policy_choice *chosen,
                   size_t count, const char *timeline_path, int threads);
 
 #endif

@@ -146,9 +146,12 @@ void setup_load(struct setup *setup, struct cli *cli, const struct ranks *ranks)
 {
     *setup = (struct setup){0};
     struct sweep *sweep = &setup->sweep;
-    sweep->engine = cli_engine_config(cli);
-    sweep->world = cli_sim_options(cli);
-    sweep->workload = cli_workload_options(cli);
+    /* Each run sets its own of these, and --jobs is a count here. */
+    sweep->config =
+        cli_config(cli, (const char *[]){"policy", "placer", "seed", "cluster", "jobs", NULL});
+    struct sim_options world = cli_sim_options(cli);
+    sweep->with_failures = world.mtbf || cli_given(cli, "outages");
+    sweep->with_conflicts = world.schedulers > 1;
     sweep->throughputs = &setup->throughputs;
     choose_measures(sweep, cli);
     choose_policies_and_placers(sweep, cli);
@@ -175,6 +178,7 @@ void setup_free(struct setup *setup)
         generator_free(setup->sweep.clusters[i].generator);
         cluster_free(&setup->sweep.clusters[i].cluster);
     }
+    gs_config_free(setup->sweep.config);
     jobs_free(&setup->jobs);
     throughputs_free(&setup->throughputs);
 }

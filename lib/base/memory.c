@@ -136,6 +136,11 @@ struct mem_region *mem_region_enter(struct mem_region *region)
     return previous;
 }
 
+struct mem_region *mem_region_current(void)
+{
+    return current;
+}
+
 struct mem_snapshot *mem_snapshot_take(struct mem_region *region)
 {
     struct block *head = &region->blocks;

@@ -29,6 +29,8 @@ struct mem_region *mem_region_new(void);
 void mem_region_free(struct mem_region *region);
 /* Makes `region`, or NULL for none, this thread's region. Returns the one that it replaces. */
 struct mem_region *mem_region_enter(struct mem_region *region);
+/* This thread's region, or NULL. */
+struct mem_region *mem_region_current(void);
 
 /* A copy of the region's blocks as they are; NULL when out of memory. */
 struct mem_snapshot *mem_snapshot_take(struct mem_region *region);

@@ -12,6 +12,8 @@ struct placer_setup {
     const struct workload *workload; /* with the true speeds */
     struct capacity *capacity;       /* only create may change it, by capacity_add_racks */
     uint64_t seed;
+    const usec *now; /* the scheduler's clock */
+    void *context;   /* of the placer_choice */
     struct arena *arena;
     struct diag *diag;
     /* Set by create if the placer may refuse a job although enough GPUs are idle. */
@@ -80,6 +82,7 @@ extern const struct placer *const placers[];
 struct placer_choice {
     const struct placer *placer;
     struct spec spec;
+    void *context; /* NULL, or what a driver that knows the placer hands to it */
 };
 
 /* Whether the placer's create reads the whole trace, which placer_setup.workload must then hold. */

@@ -22,7 +22,7 @@ bool placer_choose(struct placer_choice *choice, const char *typed, struct arena
         return fail_memory(diag);
     for (size_t i = 0; placers[i]; i++) {
         if (!strcmp(placers[i]->name, suggestion.typed)) {
-            choice->placer = placers[i];
+            *choice = (struct placer_choice){.placer = placers[i]};
             return spec_parse(&choice->spec, typed, placers[i]->options, arena, diag);
         }
         suggestion_offer(&suggestion, placers[i]->name);

@@ -125,6 +125,9 @@ static inline bool policy_needs_trace(const struct policy_choice *choice)
            (!policy->options_need_trace || policy->options_need_trace(&choice->spec));
 }
 
+/* As policy_choose, for a policy that is known already and need not be in the registry. */
+MUST_USE bool policy_configure(struct policy_choice *choice, const struct policy *policy,
+                               const char *typed, struct arena *arena, struct diag *diag);
 /* Looks up and checks NAME[:KEY=VALUE]...; the result lives in `arena`. */
 MUST_USE bool policy_choose(struct policy_choice *choice, const char *typed, struct arena *arena,
                             struct diag *diag);

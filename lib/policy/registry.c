@@ -23,13 +23,14 @@ const struct option_spec *policy_overload_options(const struct policy *policy)
     return policy->slow_in_overload ? options : NULL;
 }
 
-static bool parse_options(struct policy_choice *choice, const char *typed, struct arena *arena,
-                          struct diag *diag)
+bool policy_configure(struct policy_choice *choice, const struct policy *policy, const char *typed,
+                      struct arena *arena, struct diag *diag)
 {
     static const struct option_spec common[] = {
         {"aware", OPTION_FLAG, "yes", .help = "no hides the speeds of GPU types"},
         {0},
     };
+    *choice = (struct policy_choice){.policy = policy};
     const struct option_spec options[] = {
         {.type = OPTION_GROUP, .group = choice->policy->options},
         {.type = OPTION_GROUP, .group = policy_overload_options(choice->policy)},
@@ -46,10 +47,8 @@ bool policy_choose(struct policy_choice *choice, const char *typed, struct arena
     if (!suggestion.typed)
         return fail_memory(diag);
     for (size_t i = 0; policies[i]; i++) {
-        if (!strcmp(policies[i]->name, suggestion.typed)) {
-            *choice = (struct policy_choice){.policy = policies[i]};
-            return parse_options(choice, typed, arena, diag);
-        }
+        if (!strcmp(policies[i]->name, suggestion.typed))
+            return policy_configure(choice, policies[i], typed, arena, diag);
         suggestion_offer(&suggestion, policies[i]->name);
     }
     return fail_usage(diag, "unknown policy \"%s\"; did you mean \"%s\"?",

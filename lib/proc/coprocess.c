@@ -53,7 +53,7 @@ void coprocess_close(struct coprocess *coprocess)
     kill(-coprocess->child, SIGKILL);
     child_reap(coprocess->child);
     close(coprocess->socket);
-    free(coprocess->unsent);
+    mem_free(coprocess->unsent);
     coprocess->child = 0;
 }
 

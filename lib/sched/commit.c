@@ -83,7 +83,7 @@ bool fail_placer_refused(struct sched *sched, const struct job *job)
                 sched->placer->name, escaped(job_id(job->spec)).text);
 }
 
-static bool place_counted(struct sched *sched)
+bool place_counted(struct sched *sched)
 {
     size_t count = 0;
     bool sorted = true;

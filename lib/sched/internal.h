@@ -74,7 +74,9 @@ struct sched {
     usec next_edge;              /* when a reservation next opens or closes, or TIME_NEVER */
     bool refused_by_reservation; /* set when the placer's choice was not allowed for that reason */
 
-    bool failed; /* a call that returns no status has failed; the diag says why */
+    bool failed;                  /* a call that returns no status has failed; the diag says why */
+    const struct job *pinned_job; /* during sched_decide_pinned, else NULL */
+    const struct pinned_placement *pin; /* where that job must go */
     usec now;
     struct timers timers;
     struct timer own_timer;
@@ -172,6 +174,8 @@ static inline bool is_restricted(const struct sched *sched)
 
 /* commit.c */
 MUST_USE bool fail_placer_refused(struct sched *sched, const struct job *job);
+/* Chooses nodes for the jobs that were staged while counts sufficed. */
+MUST_USE bool place_counted(struct sched *sched);
 MUST_USE bool commit(struct sched *sched);
 void stop_running(struct sched *sched, struct job *job);
 void recycle_job(struct sched *sched, struct job *job);
@@ -179,6 +183,8 @@ void recycle_job(struct sched *sched, struct job *job);
 static inline const struct pinned_placement *pinned_placement_of(const struct sched *sched,
                                                                  const struct job *job)
 {
+    if (job == sched->pinned_job)
+        return sched->pin;
     return sched->driver.pinned ? sched->driver.pinned(sched->driver.context, job) : NULL;
 }
 

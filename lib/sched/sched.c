@@ -77,6 +77,8 @@ static bool start_placer(struct sched *sched)
                                  .workload = sched->config.workload,
                                  .capacity = &sched->capacity,
                                  .seed = sched->config.seed,
+                                 .now = &sched->now,
+                                 .context = sched->config.placer->context,
                                  .arena = &sched->arena,
                                  .diag = sched->diag};
     if (sched->placer->create && !sched->placer->create(sched->placer_state, &setup))
@@ -350,7 +352,7 @@ struct job *sched_resume(struct sched *sched, uint32_t submit_order, const struc
     return ok ? job : NULL;
 }
 
-bool sched_decide(struct sched *sched)
+bool sched_fire_timers(struct sched *sched)
 {
     const struct policy *policy = sched->policy;
     if (sched->next_edge <= sched->now) {
@@ -363,7 +365,13 @@ bool sched_decide(struct sched *sched)
         if (!policy->notify(sched->policy_state, (struct event){EVENT_TIMER, job}))
             return false;
     }
-    if (!policy->decide(sched->policy_state) || sched->failed)
+    return true;
+}
+
+bool sched_decide(struct sched *sched)
+{
+    const struct policy *policy = sched->policy;
+    if (!sched_fire_timers(sched) || !policy->decide(sched->policy_state) || sched->failed)
         return false;
     if (sched->arena.failed || sched->availability.failed)
         return fail_memory(sched->diag);

@@ -73,6 +73,8 @@ MUST_USE bool sched_cancel(struct sched *sched, struct job *job);
 /* Ends the time in which counts of GPUs suffice: see sched_counts_suffice. No action may be staged.
  * The next three need it first, unless the driver set `books_nodes`. */
 MUST_USE bool sched_track_nodes(struct sched *sched);
+/* As sched_track_nodes, at any time: the jobs that are staged get their nodes now. */
+MUST_USE bool sched_track_staged_nodes(struct sched *sched);
 /* Takes (sign 1) or gives back (-1) the GPUs, CPUs and memory of another scheduler's job. */
 void sched_book_foreign(struct sched *sched, const struct placement *placement,
                         const struct demand *demand, int sign);
@@ -93,8 +95,13 @@ struct job_past {
 };
 /* Submits a job that may have run before. It arrives waiting. NULL on failure. */
 struct job *sched_resume(struct sched *sched, uint32_t submit_order, const struct job_past *past);
+/* Tells the policy of the timers that are due. A driver need not call it before sched_decide. */
+MUST_USE bool sched_fire_timers(struct sched *sched);
 /* Fires the timers that are due, lets the policy decide, and applies the net change. */
 MUST_USE bool sched_decide(struct sched *sched);
+/* Calls sched_decide with a waiting job that can start only on `pinned`. Nodes must be tracked. */
+MUST_USE bool sched_decide_pinned(struct sched *sched, const struct job *job,
+                                  const struct pinned_placement *pinned);
 /* Whether any action has been staged since the last decision. */
 bool sched_has_staged(const struct sched *sched);
 /* When to call sched_decide even without an event; TIME_NEVER for never. */
@@ -108,6 +115,15 @@ struct job *sched_job_of_driver_state(const struct sched *sched, void *state);
 /* The policy's `self`, for a driver that chose the policy and knows more of it. */
 void *sched_policy_state(const struct sched *sched);
 
+/* What is free: as staged, or as applied while counts suffice. See sched_choose_gpus. */
+const struct capacity *sched_capacity(const struct sched *sched);
+/* Whether running jobs have GPUs of their own in the capacity index and in their placements. Under
+ * a driver with `any_gpus` they may not. */
+bool sched_has_chosen_gpus(const struct sched *sched);
+/* Makes that true for good. It changes no job's nodes. */
+void sched_choose_gpus(struct sched *sched);
+/* Where a job is, as staged; NULL if it holds nothing or has no nodes yet. */
+const struct placement *sched_staged_placement(const struct job *job);
 /* Where a running job is. It has no GPUs for a CPU job, and is NULL outside the cluster. */
 const struct placement *sched_placement(const struct job *job);
 /* The GPU group of one GPU, and its number for every GPU. */

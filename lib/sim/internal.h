@@ -51,7 +51,7 @@ usec next_arrival(const struct sim *sim);
 /* Each handles all that is due at execution.now. */
 MUST_USE bool complete_jobs(struct sim *sim);
 MUST_USE bool withdraw_jobs(struct sim *sim);
-MUST_USE bool submit_jobs(struct sim *sim);
+MUST_USE bool deliver_arrivals(struct sim *sim);
 /* Queues a withdrawal for withdraw_jobs. */
 MUST_USE bool request_withdrawal(struct sim *sim, uint32_t job, enum job_status status);
 /* The hooks of the scheduler set. */

@@ -147,7 +147,7 @@ usec next_arrival(const struct sim *sim)
                : TIME_NEVER;
 }
 
-bool submit_jobs(struct sim *sim)
+bool deliver_arrivals(struct sim *sim)
 {
     struct dependencies *dependencies = &sim->dependencies;
     for (;;) {

@@ -114,7 +114,8 @@ static bool deliver_events(struct sim *sim, usec now)
     return complete_jobs(sim) &&
            ((sim->failures.next > now && !sim->failures.request_count) || change_nodes(sim)) &&
            (!sim->schedulers.contended || scheduler_set_launch(&sim->schedulers)) &&
-           submit_jobs(sim) && (!sim->withdrawal_count || (withdraw_jobs(sim) && submit_jobs(sim)));
+           deliver_arrivals(sim) &&
+           (!sim->withdrawal_count || (withdraw_jobs(sim) && deliver_arrivals(sim)));
 }
 
 bool sim_step(struct sim *sim, usec until, enum sim_stop *stop)
@@ -200,6 +201,17 @@ struct job *sim_job(const struct sim *sim, uint32_t index)
 struct sched *sim_sched(const struct sim *sim)
 {
     return sim->execution.sched;
+}
+
+const struct capacity *sim_capacity(const struct sim *sim)
+{
+    return sim->schedulers.contended ? &sim->schedulers.shared.truth
+                                     : sched_capacity(sim->execution.sched);
+}
+
+uint32_t sim_arrived(const struct sim *sim)
+{
+    return sim->arrived;
 }
 
 enum node_status sim_node_state(const struct sim *sim, uint32_t node)

@@ -100,6 +100,10 @@ struct job *sim_job(const struct sim *sim, uint32_t index);
 uint32_t sim_find_job(struct sim *sim, const char *id);
 /* The first scheduler: the only one unless the options ask for more. */
 struct sched *sim_sched(const struct sim *sim);
+/* What is free in the cluster: see sched_capacity. With several schedulers, the truth. */
+const struct capacity *sim_capacity(const struct sim *sim);
+/* How many jobs of the workload's by_submit have arrived. */
+uint32_t sim_arrived(const struct sim *sim);
 /* For any cause. A node that is both down and draining is down. */
 enum node_status sim_node_state(const struct sim *sim, uint32_t node);
 

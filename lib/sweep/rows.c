@@ -23,8 +23,8 @@ static bool is_sought(const struct sweep *sweep, int figure)
 static bool has_column(const struct sweep *sweep, int metric)
 {
     if (metric == METRIC_CONFLICTS)
-        return sweep->world.schedulers > 1;
-    return !metric_is_optional(metric) || sweep->world.mtbf || sweep->workload.outages.path;
+        return sweep->with_conflicts;
+    return !metric_is_optional(metric) || sweep->with_failures;
 }
 
 static void write_interval_name(struct writer *writer, int figure)

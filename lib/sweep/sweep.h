@@ -3,6 +3,7 @@
 #ifndef SWEEP_SWEEP_H
 #define SWEEP_SWEEP_H
 
+#include "api/gpusched.h"
 #include "report/metrics.h"
 #include "sim/sim.h"
 #include "trace/generate.h"
@@ -36,9 +37,9 @@ struct sweep {
     const struct jobs *jobs; /* run as they are, or NULL */
     size_t job_count;        /* to generate otherwise */
     const struct throughputs *throughputs;
-    struct workload_options workload;
-    struct sched_config engine; /* its round, overhead and solver */
-    struct sim_options world;
+    gs_config *config;   /* the options that all runs share */
+    bool with_failures;  /* nodes fail in them */
+    bool with_conflicts; /* they have several schedulers */
     struct window window;
 
     enum varied varied;

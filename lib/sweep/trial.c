@@ -1,9 +1,11 @@
 #include "sweep/trial.h"
 
+#include "api/sim.h"
+#include "base/format.h"
 #include "report/results.h"
 
+#include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 bool trial_generate(const struct sweep *sweep, const struct point *point, double jobs_per_hour,
@@ -71,30 +73,52 @@ static void keep_warning(void *context, const char *text)
         snprintf(record->warnings + used, room, "%s\n", text);
 }
 
+/* The sweep's config with the point's options. An option that is the same stays as if not given. */
+static gs_status configure(gs_config *config, const struct point *point, struct record *record)
+{
+    char seed[FORMAT_BYTES];
+    snprintf(seed, sizeof seed, "%" PRId64, point->seed);
+    const char *const options[][2] = {{"policy", point->policy->spec.typed},
+                                      {"placer", point->placer->spec.typed},
+                                      {"seed", seed}};
+    gs_status status = gs_config_on_warning(config, keep_warning, record);
+    for (size_t i = 0; !status && i < COUNT_OF(options); i++)
+        if (strcmp(flags_text(&config->flags, options[i][0]), options[i][1]) != 0)
+            status = gs_config_set(config, options[i][0], options[i][1]);
+    return status;
+}
+
+static bool measure_run(const struct sweep *sweep, const struct sim *run, struct record *record,
+                        struct diag *diag)
+{
+    const struct sim_config *config = sim_config_of(run);
+    if (!measure(config->sched.workload, sim_outcomes(run), sweep->window, record, diag))
+        return false;
+    if (!sim_has_failures(config))
+        record->figures[METRIC_FAILURES] = record->figures[METRIC_LOST_TIME] = NAN;
+    if (config->options.schedulers <= 1)
+        record->figures[METRIC_CONFLICTS] = NAN;
+    return true;
+}
+
 bool trial_run(const struct sweep *sweep, const struct point *point, const struct jobs *jobs,
                const struct cluster *cluster, struct record *record, struct diag *diag)
 {
-    struct workload workload;
-    struct sim_config config = {sweep->engine, .options = sweep->world};
-    config.sched.workload = &workload;
-    config.sched.policy = point->policy;
-    config.sched.placer = point->placer;
-    config.sched.seed = (uint64_t)point->seed;
-    struct outcome *outcomes = array_zeroed(jobs->count, sizeof *outcomes);
-    if (!outcomes)
+    gs_config *config = gs_config_copy(sweep->config);
+    if (!config)
         return fail_memory(diag);
-
-    struct diag own = {.warn = keep_warning, .context = record};
-    bool ran = workload_bind(&workload, jobs, cluster, sweep->throughputs, &sweep->workload, &own);
-    if (ran)
-        workload_warn_rejected(&workload, &own);
-    ran = ran && sim_run(&config, outcomes, &own) &&
-          measure(&workload, outcomes, sweep->window, record, &own);
-    if (ran && !sim_has_failures(&config))
-        record->figures[METRIC_FAILURES] = record->figures[METRIC_LOST_TIME] = NAN;
-    if (config.options.schedulers <= 1)
-        record->figures[METRIC_CONFLICTS] = NAN;
-    workload_free(&workload);
-    free(outcomes);
-    return ran || fail(diag, "%s", own.failure ? own.error : "out of memory");
+    struct input_parts parts = {
+        .jobs = jobs, .cluster = cluster, .throughputs = sweep->throughputs};
+    gs_sim *sim = NULL;
+    bool ran;
+    if (configure(config, point, record) || config_load_parts(config, parts) ||
+        gs_sim_new(config, &sim))
+        ran = fail(diag, "%s", gs_error(config));
+    else if (gs_sim_run(sim))
+        ran = fail(diag, "%s", gs_error(sim));
+    else
+        ran = measure_run(sweep, sim->state->engine, record, diag);
+    gs_sim_free(sim);
+    gs_config_free(config);
+    return ran;
 }

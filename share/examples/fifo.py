@@ -7,7 +7,7 @@ gpusched-external(7) describes the lines.
 import heapq
 import sys
 
-queues: dict[str, list[tuple[float, int]]] = {}  # one for each partition
+queues: dict[str, list[tuple[int, int]]] = {}  # one for each partition
 
 
 def starts(job: int) -> bool:
@@ -20,7 +20,10 @@ for line in sys.stdin:
     if word == "arrive":
         facts = dict(fact.split("=") for fact in rest[1:])
         queue = queues.setdefault(facts.get("partition", ""), [])
-        heapq.heappush(queue, (float(facts["submit_time"]), int(rest[0])))
+        heapq.heappush(queue, (int(facts["order"]), int(rest[0])))
+    elif word == "cancel":
+        for queue in queues.values():
+            queue[:] = sorted(entry for entry in queue if entry[1] != int(rest[0]))
     elif word == "decide":
         open_queues = [queue for queue in queues.values() if queue]
         while open_queues:

@@ -11,7 +11,7 @@ for load in 0.7 1.5; do
     done
     while read -r policy; do
         case $policy in
-        optimal | lp-round | search | replay) continue ;;
+        optimal | lp-round | search | replay | plugin) continue ;;
         learned) policy+=:model=untrained ;;
         external) policy+=":command=python3 fifo.py" ;;
         esac

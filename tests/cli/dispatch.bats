@@ -87,7 +87,7 @@ is_gone() { # PID_FILE
 @test "every policy runs real jobs, and hands a GPU on only when it is free" {
     nap_jobs 8 5 0.06 0.02 >jobs.csv
     simulate --list-policies | cut -d, -f1 | sed '1d; /replay/d; s/^learned/&:model=untrained/
-        s/^external/&:command=external-fifo/; s/^las/&:thresholds=0.05/' >policies
+        s/^external/&:command=external-fifo/; /^plugin/d; s/^las/&:thresholds=0.05/' >policies
     xargs -P 3 -I{} sh -c 'dispatch --cluster v100:2x2@1 --state "$1" --policy "$1" --round 0.1 \
         jobs.csv >"$1.csv"' sh {} <policies
     while read -r policy; do

@@ -6,7 +6,7 @@ installer() {
     bin=$(dirname "$(command -v simulate)")
     mkdir -p bin && cp -sf "$bin"/* bin && echo plug-in >bin/test.so
     BIN=$PWD/bin COMMANDS=$(find bin -mindepth 1 ! -name '*.*' -printf '%P\n' | xargs) \
-        DESTDIR="$PWD/a stage" PREFIX=/opt/g PROGRAM_PREFIX=$1 \
+        DESTDIR="$PWD/a stage" PREFIX=/opt/g PROGRAM_PREFIX=$1 VERSION=1.2 \
         "$ROOT/scripts/install" "${@:2}"
 }
 
@@ -36,7 +36,7 @@ completions() {
     same "$(completions "$stage/bin/gs-sweep" --policy fif)" fifo
     touch "$stage/bin/other"
     installer gs- --remove
-    same "$(find "$stage" -type f)" "$stage/bin/other"
+    same "$(find "$stage" ! -type d)" "$stage/bin/other"
     refuses 2 "PROGRAM_PREFIX" installer ../
 }
 

@@ -58,7 +58,7 @@ jobs() {
 
 @test "no policy beats the bound, which a lone queue meets" {
     local policies
-    policies=$(simulate --list-policies | sed '1d; s/,.*//; /replay\|external\|learned/d' | paste -sd,)
+    policies=$(simulate --list-policies | sed '1d; s/,.*//; /replay\|external\|plugin\|learned/d' | paste -sd,)
     for seed in 1 2 3 4; do
         trace-gen --jobs 7 --rate 20 --gpus 1,2,4 --durations uniform:60:2000 --deadlines 3:9 --seed $seed |
             simulate --cluster v100:4@1,k80:2@1 --policy "$policies" 2>/dev/null | metrics --bound |
@@ -149,7 +149,7 @@ jobs() {
     trace-gen --jobs 60 --preset gavel-multi --load 1.2 --cluster $cluster --deadlines 2:20 \
         --elastic 1:2 >jobs.csv
     policies=$(simulate --list-policies | cut -d, -f1 |
-        sed '1d; /replay\|optimal\|lp-round\|search\|external/d; s/^learned/&:model=untrained/' | paste -sd,)
+        sed '1d; /replay\|optimal\|lp-round\|search\|external\|plugin/d; s/^learned/&:model=untrained/' | paste -sd,)
     arguments=(--cluster "$cluster" --overhead 20 --round 1h --policy "$policies,max-min:pairs=yes" jobs.csv)
     simulate --timeline timeline.csv "${arguments[@]}" >placed.csv
     simulate "${arguments[@]}" >counted.csv

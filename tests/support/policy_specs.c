@@ -2,8 +2,12 @@
 
 #include "check.h"
 
+#include <libgen.h>
+#include <limits.h>
 #include <regex.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define PLACERS_POLICY "srtf"
 
@@ -95,8 +99,20 @@ unsigned traits_of(const struct sim_config *config)
     return traits;
 }
 
+/* The example plug-in, which `make tools` builds beside the folder of this program. */
+static const char *plugin_spec(void)
+{
+    static char spec[PATH_MAX + 64];
+    char program[PATH_MAX] = "";
+    CHECK(readlink("/proc/self/exe", program, sizeof program - 1) > 0);
+    snprintf(spec, sizeof spec, "plugin:path=%s/../mocks/plugin.so", dirname(program));
+    return spec;
+}
+
 static const char *with_options(const char *name, const char *const *specs)
 {
+    if (!strcmp(name, "plugin"))
+        return plugin_spec();
     for (size_t length = strlen(name); *specs; specs++)
         if (!strncmp(*specs, name, length) && (*specs)[length] == ':')
             return *specs;
