@@ -27,13 +27,22 @@ static inline int query_type(const struct availability_query *query)
     return query->types ? lowest_bit(query->types) : NO_TYPE;
 }
 
-/* The milliwatts that a booking draws. */
+/* The milliwatts that a booking draws; without parts, the most that it can. */
 static inline int64_t booking_power(const struct availability *profile,
                                     const struct booking *booking)
 {
-    return booking->type == NO_TYPE
-               ? 0
-               : power_draw(&profile->workload->power, booking->demand, booking->type);
+    const struct workload *workload = profile->workload;
+    if (booking->type == NO_TYPE)
+        return 0;
+    if (!booking->part_count)
+        return power_draw(&workload->power, booking->demand, booking->type);
+    int64_t draw = 0;
+    for (uint32_t i = 0; i < booking->part_count; i++) {
+        const struct gpu_group *group = &workload->cluster->gpu_groups[booking->parts[i].gpu_group];
+        struct demand part = {.gpus = booking->parts[i].units, .share = booking->demand->share};
+        draw += demand_draw(&part, group_draw(group), group->mig);
+    }
+    return draw;
 }
 
 /* availability_room.c */

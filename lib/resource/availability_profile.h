@@ -53,6 +53,7 @@ struct availability_site {
     struct tree_node by_first_free; /* its key: nothing is free there before this time */
     struct timer next_change;       /* in a search */
     int32_t room;                   /* in a search: the units that it can give */
+    int64_t free;                   /* in a search: its idle GPUs or free CPUs, for sorting */
     uint32_t node, gpu_group;
 };
 

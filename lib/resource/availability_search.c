@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { ENOUGH_CHOICES = 8  }; /* sites that hold the whole job, among which the fullest is taken */
+enum { ENOUGH_CHOICES = 8 }; /* sites that hold the whole job, among which the fullest is taken */
 
 struct sweep {
     struct availability *profile;
@@ -221,6 +221,21 @@ static void add_part(struct sweep *sweep, struct booking *booking,
     booking_add_part(profile, booking, part);
 }
 
+/* When the sites are compared for how full they are. */
+static usec time_of_fullness(const struct sweep *sweep, const struct booking *booking)
+{
+    return sweep->query->spare_idle ? sweep->profile->origin : booking->start;
+}
+
+static int fullest_first(const void *left, const void *right)
+{
+    const struct availability_site *a = *(struct availability_site *const *)left;
+    const struct availability_site *b = *(struct availability_site *const *)right;
+    if (a->free != b->free)
+        return a->free < b->free ? -1 : 1;
+    return a->by_first_free.id < b->by_first_free.id ? -1 : 1;
+}
+
 /* Takes the roomiest sites whole, and the rest from the fullest site that has it. */
 static void take_packed(struct sweep *sweep, struct booking *booking)
 {
@@ -231,7 +246,7 @@ static void take_packed(struct sweep *sweep, struct booking *booking)
         add_part(sweep, booking, *site, (*site)->room);
         left -= (*site)->room;
     }
-    usec when = sweep->query->spare_idle ? profile->origin : booking->start;
+    usec when = time_of_fullness(sweep, booking);
     const struct availability_site *fullest = *site;
     int64_t least = free_at(profile, fullest, when);
     while (++site < end && (*site)->room >= left) {
@@ -242,13 +257,23 @@ static void take_packed(struct sweep *sweep, struct booking *booking)
     add_part(sweep, booking, fullest, left);
 }
 
-/* Takes a site for each node of the job's shape. Those with room for one more GPU come first. */
+/* Takes the fullest site with room for each node of the job's shape. */
 static void take_shape(struct sweep *sweep, struct booking *booking)
 {
+    struct availability_site **sites = sweep->profile->with_room;
     const struct demand *demand = booking->demand;
-    for (int32_t i = 0; i < demand->nodes; i++)
-        add_part(sweep, booking, sweep->profile->with_room[i],
-                 demand->gpus ? demand_node_gpus(demand, i) : 1);
+    for (size_t i = 0; i < sweep->count; i++)
+        sites[i]->free = free_at(sweep->profile, sites[i], time_of_fullness(sweep, booking));
+    qsort(sites, sweep->count, sizeof(struct availability_site *), fullest_first);
+    int32_t larger = demand->gpus % demand->nodes, smaller = demand->nodes - larger;
+    for (size_t i = 0; larger || smaller; i++)
+        if (larger && sites[i]->room == sweep->most_part) {
+            add_part(sweep, booking, sites[i], sweep->most_part);
+            larger--;
+        } else if (smaller) {
+            add_part(sweep, booking, sites[i], sweep->least_part);
+            smaller--;
+        }
 }
 
 /* The type that sets the speed of a job that spans types. */

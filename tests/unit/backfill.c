@@ -58,22 +58,26 @@ enum { JOBS = 50, GPUS = 8, SPAN = 8000 };
 static void random_jobs(struct scenario *s, uint64_t seed, bool on_nodes)
 {
     struct rng rng = rng_seeded(seed, 0);
-    char jobs[4096] = "job_id,submit_time,duration,estimate,num_gpus,cpus,partition,nodes\n";
+    char jobs[4096] =
+        "job_id,submit_time,duration,estimate,num_gpus,cpus,partition,nodes,span_types\n";
     for (uint32_t j = 0, time = 0; j < JOBS; j++, time += rng_below(&rng, 12)) {
         uint32_t duration = 1 + rng_below(&rng, 60), gpus = rng_below(&rng, GPUS);
         char *end = jobs + strlen(jobs);
         end += sprintf(end, "%u,%u,%u,%u,", j, time, duration, duration + rng_below(&rng, 60));
         if (!on_nodes)
-            sprintf(end, "%u,,,\n", gpus + 1);
+            sprintf(end, "%u,,,,\n", gpus + 1);
         else if (gpus == GPUS - 1)
-            sprintf(end, "0.%u,1,q,\n", 2 + rng_below(&rng, 6));
+            sprintf(end, "0.%u,1,q,,\n", 2 + rng_below(&rng, 6));
         else
             sprintf(end, "%u,%u,%c,%s\n", gpus, (gpus ? gpus : 2) * rng_below(&rng, 4),
-                    'p' + (int)rng_below(&rng, 2), gpus != 1 && !rng_below(&rng, 3) ? "2" : "");
+                    'p' + (int)rng_below(&rng, 2),
+                    gpus != 1 && !rng_below(&rng, 3) ? "2,"
+                    : j % 4 || gpus < 2              ? ","
+                                                     : ",yes");
     }
     scenario_of(s,
                 on_nodes ? "node,gpu_type,num_gpus,cpus,partition\na,x,4,12,p\nb,x,4,8,p|q\n"
-                           "c,x,2,8,p|q\nd,x,4,12,q\n"
+                           "c,x,2,8,p|q\nd,y,4,12,q\n"
                          : "8",
                 jobs, NULL);
     check_context("seed %d", (int)seed);

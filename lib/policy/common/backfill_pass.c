@@ -277,6 +277,12 @@ static bool find_start(struct backfill_pass *pass, struct backfill_job *state, u
         query.spare_idle = !pass->keep_reservations;
         if (availability_find(pass->profile, &query, &state->booking))
             earliest = state->booking.start;
+        if (!(profile_span_with(job->profile, type) & ~query.types))
+            continue;
+        query.types |= profile_span_with(job->profile, type);
+        query.before = earliest;
+        if (availability_find(pass->profile, &query, &state->booking))
+            earliest = state->booking.start;
     }
     return earliest < TIME_NEVER;
 }

@@ -213,14 +213,16 @@ static bool is_confined(struct admission *admission, const struct job *job)
     return sched_now(admission->setup.sched) < rights.confined_until;
 }
 
-/* Nothing is promised to a job that is over a limit, or that runs in an advance reservation. */
+/* Nothing is promised to a job that is over a limit, runs in an advance reservation, or is too
+ * large for any one type. */
 static void skip_held_jobs(struct admission *admission)
 {
     const struct sched *sched = admission->setup.sched;
     for (struct link *at = admission->arrivals.next, *next; at != &admission->arrivals; at = next) {
         const struct job *job = job_of_state(admission_job_at(at));
         next = at->next;
-        if (!sched_within_limits(sched, job) || is_confined(admission, job))
+        if (!sched_within_limits(sched, job) || is_confined(admission, job) ||
+            (job->profile->too_small && !(job->profile->demand.types & ~job->profile->too_small)))
             admission_skip(admission, admission_job_at(at), false);
     }
 }

@@ -125,7 +125,7 @@ static void close_gap(struct plan *plan, int64_t work)
         !plan->trace->after_delay || (no_choice && cluster->gpu_group_count == cluster->node_count);
     bool exact = no_choice || !plan->profile.by_node;
     enumerate(plan, work, false, exact && delays_known);
-    if (!exact && delays_known)
+    if (!exact && delays_known && !plan->spans_types)
         bound_by_counts(plan, work);
 }
 

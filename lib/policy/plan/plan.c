@@ -76,6 +76,7 @@ static bool measure(struct plan *plan)
         uint32_t job = plan->tasks[t];
         const struct job_profile *profile = task_profile(plan, job);
         plan->origin = usec_min(plan->origin, plan->jobs->specs[job].submit_time);
+        plan->spans_types |= profile->demand.span_types != 0;
         last = usec_max(last, plan->jobs->specs[job].submit_time);
         int slowest = task_type(profile, task_type_count(profile) - 1);
         length += (double)task_spread_length(plan, job, slowest);
@@ -103,7 +104,8 @@ static bool needs_nodes(const struct plan *plan)
     for (size_t t = 0; t < plan->task_count; t++) {
         const struct demand *demand = &task_profile(plan, plan->tasks[t])->demand;
         if (demand->cpu_milli || demand->memory_mb || demand->partition != NO_NAME ||
-            (demand->gpus && demand->share < WHOLE_GPU) || (many_nodes && demand->packed_only))
+            demand->nodes || demand->span_types || (demand->gpus && demand->share < WHOLE_GPU) ||
+            (many_nodes && demand->packed_only))
             return true;
     }
     return trace->power.capped || trace->reservations.count;
@@ -171,7 +173,7 @@ bool plan_notify(void *self, struct event event)
         pending_remove(&plan->due, entry);
     if (event.type != EVENT_ARRIVAL && event.type != EVENT_TIMER)
         return true;
-    if (slot->start > now)
+    if (slot->start > now && slot->start < TIME_NEVER)
         sched_wake_at(plan->setup.sched, event.job, slot->start);
     else
         pending_add(
@@ -247,6 +249,8 @@ void plan_report(void *self)
                  "but %zu of %zu jobs did not run as planned, through placement, limits, "
                  "contention, delays or failures; nothing is proven of this run",
                  plan->task_count - plan->kept, plan->task_count);
+    else if (plan->spans_types)
+        snprintf(proof, sizeof proof, "but nothing is proven where jobs may span types");
     else if (!bound_applies(plan))
         snprintf(proof, sizeof proof, "at speeds that may not be the best; nothing is proven");
     else if (plan->bound < value * (1 - 1e-9))

@@ -42,6 +42,7 @@ struct plan {
     uint32_t gap_job;                  /* whose that is; NO_NAME once the profile has changed */
     const struct quota_class **quotas; /* by job; NULL if there are no limits */
     bool one_node[MAX_TYPES];          /* the type has a single GPU group */
+    bool spans_types;                  /* some job may, so counts by type give no bound */
     struct plan_schedule trial;        /* being tried */
     struct plan_schedule best;         /* to follow */
     double best_cost;

@@ -214,7 +214,7 @@ bool time_indexed_solve(struct plan *plan, double ceiling, int nodes)
     double variables = spec_value(plan->setup.spec, "variables")->number;
     if (variables < 10 || variables > 1e6)
         return fail_usage(diag, "%s: variables: expected 10 to 1,000,000", plan->setup.spec->name);
-    if (!plan->task_count)
+    if (!plan->task_count || plan->spans_types)
         return true;
     for (size_t t = 0; plan->objective == LEAST_JCT && t < plan->task_count; t++)
         program.slack -= (double)shortest(plan, plan->tasks[t]);
