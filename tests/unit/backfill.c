@@ -80,7 +80,7 @@ static void random_jobs(struct scenario *s, uint64_t seed, bool on_nodes)
                            "c,x,2,8,p|q\nd,y,4,12,q\n"
                          : "8",
                 jobs, NULL);
-    check_context("seed %d", (int)seed);
+    snprintf(s->label, sizeof s->label, "seed %d,", (int)seed);
 }
 
 /* Runs to the end, and checks that no job starts later than the policy first booked it. With

@@ -277,7 +277,9 @@ static bool find_start(struct backfill_pass *pass, struct backfill_job *state, u
         query.spare_idle = !pass->keep_reservations;
         if (availability_find(pass->profile, &query, &state->booking))
             earliest = state->booking.start;
-        if (!(profile_span_with(job->profile, type) & ~query.types))
+        /* A job that could wait for one type spans only as the placer sees fit: no promise. */
+        if (!(profile_span_with(job->profile, type) & ~query.types) || query.packed ||
+            pass->keep_reservations)
             continue;
         query.types |= profile_span_with(job->profile, type);
         query.before = earliest;

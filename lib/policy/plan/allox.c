@@ -168,8 +168,8 @@ static bool has_room(const struct allox *self, type_set types)
     return false;
 }
 
-/* Lists the oldest jobs that nothing but room keeps from starting, and the types that they want. */
-static size_t list_rows(struct allox *self, type_set *wanted)
+/* Lists the oldest jobs that nothing but room keeps from starting. */
+static size_t list_rows(struct allox *self)
 {
     size_t rows = 0;
     pending_begin_pass(&self->waiting, NULL, NULL);
@@ -180,10 +180,20 @@ static size_t list_rows(struct allox *self, type_set *wanted)
             sched_awaits_reservation(self->setup.sched, entry->job))
             continue;
         self->rows[rows++] = entry->job;
-        *wanted |= entry->job->profile->demand.types;
     }
     pending_restore(&self->waiting);
     return rows;
+}
+
+/* A matching costs far more than this, and starts nothing unless some job has the GPUs now. */
+static bool any_has_room(const struct allox *self, size_t rows)
+{
+    for (size_t row = 0; row < rows; row++)
+        if (pending_has_room(self->setup.sched,
+                             &((struct allox_job *)job_state(self->rows[row]))->entry,
+                             self->rows[row]->profile->demand.types, 0))
+            return true;
+    return false;
 }
 
 static bool decide(void *state)
@@ -191,12 +201,11 @@ static bool decide(void *state)
     struct allox *self = state;
     type_set all = UINT64_MAX >> (MAX_TYPES - self->setup.workload->cluster->type_count);
     for (bool again = true; again && self->waiting.count && has_room(self, all);) {
-        type_set wanted = 0;
-        size_t rows = list_rows(self, &wanted);
+        size_t rows = list_rows(self);
         bool any = false;
         bool more = rows < self->waiting.count || !sched_counts_suffice(self->setup.sched) ||
                     self->setup.quotas->active;
-        if (has_room(self, wanted) && !(match(self, rows) && start_firsts(self, &any)))
+        if (any_has_room(self, rows) && !(match(self, rows) && start_firsts(self, &any)))
             return fail_memory(self->setup.diag);
         again = any && more;
     }
