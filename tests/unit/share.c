@@ -138,7 +138,7 @@ TEST(a_gang_gets_its_share_beside_small_jobs)
     scenario_free(&s);
 }
 
-/* 600 jobs on 2 GPUs: most are in reserve, yet each has a round before any has its second. */
+/* 600 jobs on 2 GPUs: most are inactive, yet each has a round before any has its second. */
 TEST(a_crowd_takes_turns_in_order)
 {
     char jobs[16000] = HEADER;

@@ -59,7 +59,7 @@ static bool hold_auction(struct themis *self, struct knapsack_item *bids, size_t
     return knapsack_solve(auction);
 }
 
-/* Sets each bidder's key to the part that it keeps. */
+/* Sets the key of each winning item to the part of its GPUs that it keeps. */
 static bool charge_winners(struct themis *self, size_t count)
 {
     struct elastic *elastic = &self->elastic;
