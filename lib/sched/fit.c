@@ -38,6 +38,15 @@ bool sched_within_limits(const struct sched *sched, const struct job *job)
     return !job->quotas || limits_allow(sched, job->quotas, job->spec, job->profile, false);
 }
 
+type_set sched_allowed_types(const struct sched *sched, const struct job *job)
+{
+    type_set types = job->profile->demand.types;
+    for (type_set rest = job->quotas ? types : 0; rest; rest &= rest - 1)
+        if (refusal_on(sched, job->quotas, job->spec, job->profile, lowest_bit(rest), true))
+            types &= ~type_bit(lowest_bit(rest));
+    return types;
+}
+
 bool limits_ever_allow(const struct sched *sched, const struct quota_class *quotas,
                        const struct job_spec *spec)
 {

@@ -50,7 +50,7 @@ static type_set cheapest_types(const struct share *share, const struct job *job)
     const struct price_tiers *tiers = &((const struct min_cost *)share)->tiers;
     const struct job_profile *profile = job->profile;
     const double *price = tiers->split ? tiers->least[profile->id]->price : tiers->price;
-    type_set types = single_types_first(profile, share_allowed_types(share, job));
+    type_set types = single_types_first(profile, sched_allowed_types(share->setup.sched, job));
     double cost[MAX_TYPES];
     for_each_type (k, types)
         cost[k] = price[k] / profile->packed[k];

@@ -1,7 +1,6 @@
 /* The parts that objectives are stated with. */
 #include "policy/share/share.h"
 
-#include "resource/quota_tree.h"
 #include "solve/homogeneous.h"
 #include "solve/pair_pricing.h"
 
@@ -91,16 +90,6 @@ double share_program_level(const struct share *share, size_t class)
 double share_level(const struct share *share, size_t class)
 {
     return (share->objective->level ? share->objective->level : share_program_level)(share, class);
-}
-
-type_set share_allowed_types(const struct share *share, const struct job *job)
-{
-    type_set types = job->profile->demand.types;
-    for_each_type (k, job->quotas ? types : 0)
-        if (quota_refusal(job->quotas, quota_usage_of(share->setup.workload, job->profile, (int)k),
-                          job->spec->estimate, true))
-            types &= ~type_bit((int)k);
-    return types;
 }
 
 double share_seconds_left(const struct share *share, const struct job *job)

@@ -169,7 +169,7 @@ static struct group_identity identity_of(struct share *share, const struct job *
                                    objective->group_key ? objective->group_key(share, job) : 0,
                                    sched_placer_class(share->setup.sched, job),
                                    sched_limit_class(job),
-                                   share_allowed_types(share, job)};
+                                   sched_allowed_types(share->setup.sched, job)};
 }
 
 bool share_admit(struct share *share, size_t most)

@@ -127,8 +127,6 @@ void class_keys_sort(struct class_key *class_keys, size_t count);
 double share_program_level(const struct share *share, size_t class);
 /* The level of each job of a class in the solution, as the objective defines it. */
 double share_level(const struct share *share, size_t class);
-/* The job's types, without those that its limits would refuse it even if it ran alone. */
-type_set share_allowed_types(const struct share *share, const struct job *job);
 /* The job's remaining ideal time in seconds, above 0. */
 double share_seconds_left(const struct share *share, const struct job *job);
 /* An objective's group_key that makes every job a class by itself. */
