@@ -6,16 +6,19 @@
 
 /* Texts are as typed after the flags of trace-gen(1), and NULL if not given. */
 struct trace_options {
-    const char *preset, *gpus, *durations;
-    const struct jobs *like; /* instead of those three: a log to resample */
-    const char *arrivals, *weights, *deadlines, *estimates, *elastic;
-    uint32_t graph_size;   /* 0: no job follows another */
-    usec after_delay;      /* TIME_NONE: no such column */
-    uint32_t users, teams; /* 0: no such column */
-    const struct throughputs *throughputs;
-    bool built_in_table;           /* a preset then picks among the models */
-    const struct cluster *cluster; /* needed only to turn a load into a rate */
-    struct workload_options workload;
+    const char *preset;      /* --preset */
+    const char *gpus;        /* --gpus: the mix of sizes */
+    const char *durations;   /* --durations: the distribution of run times */
+    const struct jobs *like; /* a log to resample, in place of the three texts above */
+    const char *arrivals;    /* --arrivals: the pattern of submits */
+    const char *weights, *deadlines, *estimates, *elastic; /* each adds its columns */
+    uint32_t graph_size;                                   /* 0: no job follows another */
+    usec after_delay;                                      /* TIME_NONE: no such column */
+    uint32_t users, teams;                                 /* 0: no such column */
+    const struct throughputs *throughputs;                 /* turn run times into steps */
+    bool built_in_table;              /* a preset then picks among the models */
+    const struct cluster *cluster;    /* needed only to turn a load into a rate */
+    struct workload_options workload; /* for binding jobs to that cluster */
 };
 
 /* Binds jobs as a simulation will, but leaves the warnings for it to give. */
