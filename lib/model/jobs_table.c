@@ -5,6 +5,7 @@
 #include "base/parse.h"
 #include "model/cluster.h"
 #include "model/fields.h"
+#include "model/job_clock.h"
 #include "model/job_links.h"
 #include "model/job_shapes.h"
 #include "table/quoting.h"
@@ -47,16 +48,19 @@ enum field {
     COMMAND,
     GPUS_PER_NODE,
     SPAN_TYPES,
+    SUSPENDED_TIME,
     OTHER,
 };
 
 static const char *const field_names[] = {
-    "job_id", "num_gpus",       "submit_time",   "duration", "model",         "steps",
-    "user",   "entity",         "weight",        "deadline", "estimate",      "gpu_types",
-    "ran_on", "cpus",           "memory_gb",     "min_gpus", "max_gpus",      "batch_size",
-    "after",  "after_delay",    "partition",     "priority", "class",         "value",
-    "num_ps", "recorded_start", "required_rate", "command",  "gpus_per_node", "span_types",
-    NULL};
+    "job_id",        "num_gpus",       "submit_time",    "duration",
+    "model",         "steps",          "user",           "entity",
+    "weight",        "deadline",       "estimate",       "gpu_types",
+    "ran_on",        "cpus",           "memory_gb",      "min_gpus",
+    "max_gpus",      "batch_size",     "after",          "after_delay",
+    "partition",     "priority",       "class",          "value",
+    "num_ps",        "recorded_start", "required_rate",  "command",
+    "gpus_per_node", "span_types",     "suspended_time", NULL};
 
 /* One job while its row is read. */
 struct job_row {
@@ -64,6 +68,7 @@ struct job_row {
     struct job_request request;
     int64_t min_gpus, max_gpus;
     size_t after_count, delay_count;
+    usec suspended;
     /* The value of the cell just read, if it is a number or a time. */
     double number;
     usec time;
@@ -88,6 +93,7 @@ struct loader {
     struct after_cell *afters;
     size_t after_count, after_capacity;
     usec first_submit, last_submit;
+    size_t blank_submit_line;
     struct arena scratch;
 };
 
@@ -213,6 +219,8 @@ static bool read_cell(struct loader *loader, int column, struct job_row *job)
         return read_duration(table, column, job, &spec->duration);
     case ESTIMATE:
         return read_duration(table, column, job, &spec->estimate);
+    case SUSPENDED_TIME:
+        return read_duration(table, column, job, &job->suspended);
     case STEPS:
         request->has_steps = true;
         return read_number(table, column, NON_NEGATIVE, job, &spec->steps);
@@ -267,6 +275,19 @@ static bool read_cell(struct loader *loader, int column, struct job_row *job)
     }
 }
 
+/* A user or a group may be called NA. In any other column that we read, NA is an empty cell. */
+static size_t cell_length(struct loader *loader, int column)
+{
+    enum field field = loader->columns[column].field;
+    bool is_name = field == OTHER || field == USER || field == ENTITY || field == CLASS ||
+                   field == PARTITION || field == COMMAND || field == ID;
+    if (is_name || !table_is_missing(loader->table, column))
+        return table_text_length(loader->table, column);
+    if (field == SUBMIT && !loader->blank_submit_line)
+        loader->blank_submit_line = table_line(loader->table);
+    return 0;
+}
+
 /* Reads the cells into the job, and those that pass through into its row, in plain form. */
 static bool read_cells(struct loader *loader, struct job_row *job)
 {
@@ -284,7 +305,7 @@ static bool read_cells(struct loader *loader, struct job_row *job)
         return out_of_memory(loader);
     memcpy(loader->row, id, id_bytes);
     for (int column = 0; column < loader->jobs->column_count; column++) {
-        size_t length = table_text_length(table, column);
+        size_t length = cell_length(loader, column);
         job->number = NAN;
         job->time = TIME_NONE;
         if (loader->columns[column].field == GPUS ? !read_gpus(table, column, &job->request)
@@ -376,6 +397,8 @@ static bool read_row(struct loader *loader)
     job.request.min_gpus = (int32_t)job.min_gpus;
     job.request.max_gpus = job.max_gpus == INT64_MAX ? 0 : (int32_t)job.max_gpus;
     job.request.has_duration = job.spec.duration != TIME_NONE;
+    if (job.request.has_duration)
+        job.spec.duration = usec_min(job.spec.duration + job.suspended, MAX_SPAN);
     job.request.has_steps &= job.request.model != NO_NAME;
     return check_job(loader, &job) && add_job(loader, &job);
 }
@@ -433,7 +456,8 @@ static bool read_rows(struct loader *loader, struct diag *diag)
         return fail(diag, "%s: no jobs below the header", jobs->source);
     intern_table_free(&loader->requests);
     return shape_reader_finish(&loader->shapes, jobs, diag) &&
-           (loader->sequel || refuse_totals(jobs, diag)) &&
+           (loader->sequel || (refuse_totals(jobs, diag) &&
+                               jobs_check_clock(jobs, loader->blank_submit_line, diag))) &&
            jobs_link(jobs, loader->afters, loader->after_count, diag);
 }
 

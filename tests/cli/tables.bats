@@ -150,3 +150,16 @@ refuses_jobs() { # MESSAGE LINE...
     run "${sweep[@]}"
     same "$status" 1
 }
+
+@test "a blank or a length of time among dates is refused, and day numbers get a warning" {
+    local header=job_id,num_gpus,duration,submit_time
+    refuses_jobs "jobs.csv:2: submit_time: the cell is empty" $header a,1,1,NA b,1,1,1700000000
+    refuses_jobs "jobs.csv:2: deadline: it is decades before" $header,deadline a,1,1,1700000000,7200
+    printf '%s\n' $header a,1,1,44000.25 b,1,1,44001 >jobs.csv
+    contains "$(simulate --cluster 1 jobs.csv 2>&1)" "day numbers"
+}
+
+@test "NA is an empty cell, except as a name, and time suspended is time held" {
+    printf '%s\n' job_id,num_gpus,duration,submit_time,gpu_types,after,cpus,user,suspended_time a,1,5,NA,NA,NA,NULL,NA,3 >jobs.csv
+    same "$(simulate --cluster 1 jobs.csv | cells status,jct,user,gpu_types)" done,8,NA,
+}
