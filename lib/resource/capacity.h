@@ -123,6 +123,9 @@ static inline struct pool *capacity_pool(const struct capacity *capacity, uint32
     return type == NO_TYPE ? state->cpu_pool : &state->gpu_pools[type];
 }
 
+/* How many GPUs of a type a partition has in all. No job need have been admitted. */
+int32_t capacity_partition_gpus(const struct capacity *capacity, uint32_t partition, int type);
+
 /* Takes (sign 1) or gives back (-1) the GPUs of a placement. */
 void capacity_book_gpus(struct capacity *capacity, const struct placement *placement, int sign);
 /* Takes or gives back a job's CPUs and memory. They are booked apart from the GPUs, since two jobs

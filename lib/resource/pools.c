@@ -101,6 +101,20 @@ bool capacity_add_pools(struct capacity *capacity, const struct demand *demand)
     return state->shares_indexed = true;
 }
 
+int32_t capacity_partition_gpus(const struct capacity *capacity, uint32_t partition, int type)
+{
+    if (capacity->partitions[(uint32_t)(partition + 1)].gpu_pools)
+        return capacity_pool(capacity, partition, type)->gpus;
+    const struct cluster *cluster = capacity->cluster;
+    int32_t gpus = 0;
+    for (uint32_t i = 0; i < partition_size(capacity, partition); i++) {
+        const struct node *node = &cluster->nodes[partition_node(capacity, partition, i)];
+        for (uint32_t g = node->first_group; g < node->first_group + node->gpu_group_count; g++)
+            gpus += cluster->gpu_groups[g].type == type ? cluster->gpu_groups[g].gpus : 0;
+    }
+    return gpus;
+}
+
 static bool list_partition_nodes(struct capacity *capacity)
 {
     const struct cluster *cluster = capacity->cluster;

@@ -90,12 +90,15 @@ const struct quota_account *spanning_refusal(const struct sched *sched,
     const struct demand *demand = &profile->demand;
     struct limit_search search = limit_search_of(sched, quotas, spec, profile, alone);
     int32_t left = demand->gpus;
-    left -= allow_type(&search, type, lesser(left, pool_of(sched, demand, type)->gpus));
+    left -= allow_type(
+        &search, type,
+        lesser(left, capacity_partition_gpus(&sched->capacity, demand->partition, type)));
     if (left == demand->gpus)
         return search.refusal;
     for (type_set rest = profile->span_with[type]; rest; rest &= rest - 1)
         left -= allow_type(&search, lowest_bit(rest),
-                           lesser(left, pool_of(sched, demand, lowest_bit(rest))->gpus));
+                           lesser(left, capacity_partition_gpus(&sched->capacity, demand->partition,
+                                                                lowest_bit(rest))));
     return left ? search.refusal : NULL;
 }
 

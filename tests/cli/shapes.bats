@@ -1,0 +1,52 @@
+#!/usr/bin/env bats
+# The columns nodes, gpus_per_node and span_types, and their flags.
+
+load helpers
+
+jobs_with() {
+    printf '%s\n' "job_id,num_gpus,duration,$1" "${@:2}" >jobs.csv
+}
+
+@test "a shape that contradicts num_gpus is an error that names its line" {
+    jobs_with nodes,gpus_per_node a,8,1,2,4 b,8,1,3,4
+    refuses 1 "jobs.csv:3: nodes: 3 times gpus_per_node is 12, but num_gpus is 8" simulate --cluster 4x4 jobs.csv
+    jobs_with gpus_per_node a,8,1,3
+    refuses 1 "jobs.csv:2: gpus_per_node: expected a whole number that divides num_gpus" simulate --cluster 4x4 jobs.csv
+    jobs_with nodes a,2,1,3
+    refuses 1 "jobs.csv:2: nodes: 3 nodes need a GPU each" simulate --cluster 4x4 jobs.csv
+    jobs_with nodes a,2,1,1.5
+    refuses 1 "jobs.csv:2: nodes: expected a whole number" simulate --cluster 4x4 jobs.csv
+    jobs_with span_types a,2,1,perhaps
+    refuses 1 "jobs.csv:2: span_types:" simulate --cluster 4x4 jobs.csv
+}
+
+@test "a column nodes that holds names gives no shapes, and passes through" {
+    jobs_with nodes a,8,1,gpu17 'b,1,1,gpu[1-2]'
+    same "$(simulate --cluster 2x4 jobs.csv 2>err | cells status,nodes)" "done,gpu17 done,gpu[1-2]"
+    same "$(cat err)" ""
+    jobs_with nodes a,8,1,1 b,1,1,17 'c,8,1,17;18'
+    same "$(simulate --cluster 2x4 jobs.csv 2>err | cells status,nodes)" "done,1 done,17 done,17;18"
+    contains "$(cat err)" "jobs.csv:4: nodes: this is no number"
+}
+
+@test "a shape that no nodes can give is rejected, unless shapes are ignored" {
+    jobs_with nodes,gpus_per_node a,8,1,,8 b,3,1,3, c,0,1,3, d,2,1,2,
+    same "$(simulate --cluster 2x4 jobs.csv 2>err | cells status)" "rejected rejected rejected done"
+    contains "$(cat err)" "3 for nodes or gpus_per_node that the cluster cannot give"
+    same "$(simulate --cluster 2x4 --ignore-shapes jobs.csv | cells status)" "done done done done"
+    same "$(simulate --cluster 8 jobs.csv 2>err | cells status)" "done done done done"
+    contains "$(cat err)" "the cluster has no nodes"
+}
+
+@test "place keeps shapes, and spans types" {
+    jobs_with nodes a,3,1,2 cpu,0,1,2
+    same "$(place --cluster 2x4 jobs.csv 2>err | cells job_id,node)" "a,gpu-0 a,gpu-0 a,gpu-1 cpu,gpu-0 cpu,gpu-1"
+    jobs_with user a,3,1,ann
+    same "$(place --cluster x:2,y:2 --span-types jobs.csv 2>err | cells gpu_type)" "x x y"
+}
+
+@test "with --span-types a job larger than any type runs at the slowest one's speed" {
+    jobs_with user a,8,600,ann
+    same "$(simulate --cluster x:4,y:4 --speed x=4,y=2 jobs.csv 2>err | cells status)" rejected
+    same "$(simulate --cluster x:4,y:4 --speed x=4,y=2 --span-types jobs.csv | cells end_time)" 300
+}
