@@ -17,10 +17,11 @@ static uint32_t index_in_node(const struct gpu_group *gpu_group, uint32_t gpu)
 uint32_t launch_nodes(const struct launch *launch, uint32_t *nodes)
 {
     const struct placement *placement = sched_placement(launch->running);
-    uint32_t count = !placement->count;
-    nodes[0] = placement->node;
-    for (int32_t i = 0; i < placement->count; i++) {
-        uint32_t node = sched_group_of(launch->sched, placement->gpus[i])->node, at = 0;
+    uint32_t count = 0;
+    for (int32_t i = 0; i < (placement->count ? placement->count : placement->node_count); i++) {
+        uint32_t node = placement->count ? sched_group_of(launch->sched, placement->gpus[i])->node
+                                         : placement_node(placement, i);
+        uint32_t at = 0;
         while (at < count && nodes[at] < node)
             at++;
         if (at < count && nodes[at] == node)
@@ -52,8 +53,9 @@ bool launch_record(const struct launch *launch, usec now)
         journal_integer(journal, index_in_node(gpu_group, placement->gpus[i]));
         journal_text(journal, cluster->types[gpu_group->type].name);
     }
-    for (int field = 0; !placement->count && field < 3; field++)
-        journal_text(journal, field ? "" : cluster->nodes[placement->node].name);
+    for (int32_t i = 0; !placement->count && i < placement->node_count; i++)
+        for (int field = 0; field < 3; field++)
+            journal_text(journal, field ? "" : cluster->nodes[placement_node(placement, i)].name);
     return journal_end(journal);
 }
 

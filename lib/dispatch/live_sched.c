@@ -18,11 +18,11 @@ static void pin(struct live_sched *live, const struct job *job)
     struct live_job *own = live_job_of(live, job);
     const struct placement *placement = sched_placement(job);
     uint32_t *gpus = own->pinned.placement.gpus;
-    if (!arena_reserve(&live->arena, gpus, own->pinned_capacity, placement->count)) {
+    if (!arena_reserve(&live->arena, gpus, own->pinned_capacity, placement_entries(placement))) {
         (void)fail_memory(live->diag);
         return;
     }
-    for (int32_t i = 0; i < placement->count; i++)
+    for (int32_t i = 0; i < placement_entries(placement); i++)
         gpus[i] = placement->gpus[i];
     own->pinned = (struct pinned_placement){*placement, job->type, true};
     own->pinned.placement.gpus = gpus;

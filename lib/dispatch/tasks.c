@@ -76,7 +76,7 @@ static bool record_interval(struct task *task, const struct launch *launch, usec
 static struct task *new_task(struct tasks *tasks, const struct launch *launch)
 {
     const struct placement *placement = sched_placement(launch->running);
-    size_t room = (size_t)placement->count + 1;
+    size_t room = (size_t)placement_entries(placement) + 1;
     if (!array_reserve(tasks->all, tasks->capacity, tasks->count + 1))
         return NULL;
     struct task *task =
@@ -135,9 +135,9 @@ static bool start_if_wanted(struct tasks *tasks, const struct launch *launch, us
 
 static bool same_placement(const struct placement *a, const struct placement *b)
 {
-    return a->count == b->count &&
-           (a->count ? !memcmp(a->gpus, b->gpus, (size_t)a->count * sizeof *a->gpus)
-                     : a->node == b->node);
+    size_t bytes = (size_t)placement_entries(a) * sizeof *a->gpus;
+    return a->count == b->count && a->node_count == b->node_count &&
+           (bytes ? !memcmp(a->gpus, b->gpus, bytes) : a->node == b->node);
 }
 
 static void stop_if_unwanted(struct tasks *tasks, struct task *task, const struct job *wanted)

@@ -50,3 +50,10 @@ jobs_with() {
     same "$(simulate --cluster x:4,y:4 --speed x=4,y=2 jobs.csv 2>err | cells status)" rejected
     same "$(simulate --cluster x:4,y:4 --speed x=4,y=2 --span-types jobs.csv | cells end_time)" 300
 }
+
+@test "dispatch runs a CPU job once on each of its nodes" {
+    # shellcheck disable=SC2016
+    printf '%s\n' job_id,num_gpus,nodes,command 'a,0,2,echo $GPUSCHED_NODE >>ran' >jobs.csv
+    same "$(dispatch --cluster 3x1 --state state jobs.csv | cells status)" "done"
+    same "$(sort ran | xargs)" "gpu-0 gpu-1"
+}
