@@ -41,6 +41,7 @@ struct sched {
     const struct placer *placer;
     void *placer_state;
     bool placer_compares_types;
+    bool placer_refuses; /* it may refuse any job although there is room */
 
     struct quota_tree *quotas; /* own_quotas, or another scheduler's */
     struct quota_tree own_quotas;
@@ -64,7 +65,6 @@ struct sched {
     const struct placement *wanted_gpus; /* during sched_assign_at, else NULL */
 
     struct availability availability; /* zeroed until a policy asks for it */
-    bool placer_refuses;              /* it may refuse any job although there is room */
     node_limit *node_limit;           /* during sched_assign_where, else NULL */
     void *limit_context;
     struct withheld *withheld; /* scratch: what is hidden from the placer */

@@ -2,9 +2,9 @@
 
 load helpers
 
-# starts OPTION...: the start times of jobs.csv on two nodes of 2 GPUs, given reserved.csv.
+# starts: the start times of jobs.csv on two nodes of 2 GPUs, given reserved.csv.
 starts() {
-    simulate --policy fifo:skip=yes --cluster x:2x2 --reservations reserved.csv "$@" jobs.csv | cells start_time
+    simulate --policy fifo:skip=yes --cluster x:2x2 --reservations reserved.csv jobs.csv | cells start_time
 }
 
 @test "nodes drain before maintenance, by the estimate or else the duration" {

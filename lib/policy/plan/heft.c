@@ -166,7 +166,7 @@ static bool open_nodes(struct heft *self, const struct policy_setup *setup)
 {
     const struct cluster *cluster = setup->trace->cluster;
     if (self->plan.profile.by_node) {
-        self->recent_limit = 2 * STEPS_KEPT + 2 * (size_t)cluster->gpus;
+        self->recent_limit = 2 * (STEPS_KEPT + (size_t)cluster->gpus);
         return (self->recent_starts = arena_array(setup->arena, usec, self->recent_limit));
     }
     if (!setup->trace->after_delay)
