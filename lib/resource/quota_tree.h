@@ -100,7 +100,8 @@ const struct quota_account *quota_refusal(const struct quota_class *class, struc
                                           usec estimate, bool alone);
 /* Adds (sign 1) or removes (-1) the usage. */
 void quota_charge(const struct quota_class *class, struct quota_usage usage, int sign);
-/* The longest that a job may run on the type, or TIME_NEVER. */
-usec quota_wall_time(const struct quota_class *class, int type);
+/* The longest that a run on the type may last, after earlier runs of `used` in all; or TIME_NEVER.
+ * A limit for one type bounds each run alone, so that a move there never ends a job at once. */
+usec quota_wall_time(const struct quota_class *class, int type, usec used);
 
 #endif

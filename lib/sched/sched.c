@@ -451,13 +451,13 @@ double sched_job_speed(const struct sched *sched, const struct job *job, double 
         (struct neighbors){job->sharing, job->partner ? job->partner->spec : NULL, slowdown});
 }
 
-usec sched_wall_time(const struct job *job)
+usec sched_wall_time(const struct job *job, usec used)
 {
     if (!job->quotas)
         return TIME_NEVER;
-    usec time = quota_wall_time(job->quotas, job->type);
+    usec time = quota_wall_time(job->quotas, job->type, used);
     for (type_set rest = job->alloc ? job->alloc->spanned : 0; rest; rest &= rest - 1)
-        time = usec_min(time, quota_wall_time(job->quotas, lowest_bit(rest)));
+        time = usec_min(time, quota_wall_time(job->quotas, lowest_bit(rest), used));
     return time;
 }
 

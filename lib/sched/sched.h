@@ -137,8 +137,9 @@ bool sched_is_spread(const struct job *job);
 double sched_job_speed(const struct sched *sched, const struct job *job, double slowdown);
 /* The gpu_share of a running job on each of its GPUs. Those on one GPU sum to at most 1. */
 double sched_gpu_share(const struct job *job);
-/* The longest that its limits let a running job run, or TIME_NEVER. The driver enforces it. */
-usec sched_wall_time(const struct job *job);
+/* The longest that its limits let a job's present run last, after earlier runs of `used` in all; or
+ * TIME_NEVER. The driver enforces it. */
+usec sched_wall_time(const struct job *job, usec used);
 /* In the `stopping` hook: whether the policy is taking the job off its GPUs, or moving it. */
 bool sched_is_preempted(const struct job *job);
 /* Sets back the progress of a job that has stopped. */

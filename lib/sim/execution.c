@@ -62,9 +62,8 @@ static usec inputs_arrive(const struct execution *execution, const struct job *j
 static usec wall_time_ends(const struct execution *execution, const struct job *job, usec since)
 {
     const struct outcome *outcome = &execution->outcomes[job->index];
-    usec limit = sched_wall_time(job);
-    return limit < TIME_NEVER ? since + usec_max(0, limit - (outcome->held - outcome->lost))
-                              : TIME_NEVER;
+    usec limit = sched_wall_time(job, outcome->held - outcome->lost);
+    return limit < TIME_NEVER ? since + usec_max(0, limit) : TIME_NEVER;
 }
 
 void execution_started(struct execution *execution, struct job *job, bool stayed, usec since)

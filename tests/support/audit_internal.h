@@ -138,8 +138,9 @@ bool audit_work(struct auditor *a, const struct audit_run *runs, size_t count);
 
 /* audit_limits.c */
 
-/* The longest that the limits let the run's job run there, or TIME_NEVER. */
-usec audit_wall_time(const struct auditor *a, const struct audit_run *run);
+/* The longest that the limits let the run's job stay there after `used` elsewhere, or TIME_NEVER.
+ */
+usec audit_wall_time(const struct auditor *a, const struct audit_run *run, usec used);
 /* The limit, quota or cap that the runs pass together, in words, or NULL. Only those that count
  * `run`, which is one of them, are looked at. */
 const char *audit_passed_limit(const struct auditor *a, const struct audit_instant *instant,

@@ -76,13 +76,13 @@ static bool applies(const struct auditor *a, const struct limit *limit, int kind
     return true;
 }
 
-usec audit_wall_time(const struct auditor *a, const struct audit_run *run)
+usec audit_wall_time(const struct auditor *a, const struct audit_run *run, usec used)
 {
     const struct limits *limits = &a->in->workload->limits;
     usec least = TIME_NEVER;
     for (size_t i = 0; i < limits->count; i++)
         if (applies(a, &limits->rows[i], WALL_TIME, run))
-            least = usec_min(least, limits->rows[i].wall_time);
+            least = usec_min(least, limits->rows[i].wall_time - (limits->rows[i].typed ? 0 : used));
     return least;
 }
 
@@ -196,7 +196,7 @@ const char *audit_passed_limit(const struct auditor *a, const struct audit_insta
         for (int kind = 0; kind < LIMITED_COUNT; kind++)
             if (passes_row(a, instant, run, &limits->rows[i], kind))
                 return faults[kind];
-    if (a->jobs->specs[run->job].estimate > audit_wall_time(a, run))
+    if (a->jobs->specs[run->job].estimate > audit_wall_time(a, run, 0))
         return "its estimate is above its wall time";
     if (a->in->flags->power_cap > 0 && passes_power_cap(a, instant))
         return "the power cap is passed";

@@ -271,22 +271,23 @@ bool audit_work(struct auditor *a, const struct audit_run *runs, size_t count)
     uint32_t job = runs->job;
     struct audited_job *audited = &a->audited[job];
     struct job_progress progress = {.tolerance = 1e-12};
-    usec wall_time = TIME_NEVER;
+    usec stop_at = TIME_NEVER;
     audited->start_time = runs->start;
     for (const struct audit_run *run = runs; run < runs + count; run++) {
-        if (!run->continues)
+        if (!run->continues) {
             start_run(a, &progress, run, run == runs);
+            stop_at = run->start + audit_wall_time(a, run, audited->held - audited->lost);
+        }
         add_work(a, &progress, run);
         audited->held += run->end - run->start;
         audited->gpu_seconds += to_seconds(run->end - run->start) * run->size * run->rows->share;
         audited->end_time = run->end;
         audited->last_node = run->rows->node;
-        wall_time = audit_wall_time(a, run);
-        if (run->end > run->start && audited->held - audited->lost > wall_time)
+        if (run->end > run->start && run->end > stop_at)
             return AUDIT_FAULT(a, job, run->start, "it runs past its wall time");
     }
     audited->done = fabs(progress.part - 1) <= progress.tolerance + 1e-11;
-    audited->timed_out = !audited->done && audited->held - audited->lost >= wall_time;
+    audited->timed_out = !audited->done && audited->end_time >= stop_at;
     bool cut_short = audited->timed_out || audit_cancel_time(a, job) != TIME_NEVER;
     return audited->done || (cut_short && progress.part < 1) ||
            fail(a->diag, "job %s did %.12f of its work", job_id(&a->jobs->specs[job]),
