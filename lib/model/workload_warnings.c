@@ -67,7 +67,7 @@ static double load_on(const struct workload *workload, const double *work, struc
         all += gpus[type];
     for (size_t id = 0; id < workload->profile_count; id++) {
         const struct job_profile *profile = &workload->profiles[id];
-        if (work[id] <= 0 || profile->demand.types & ~scope.types ||
+        if (work[id] <= 0 || (profile->demand.types | profile->demand.span_types) & ~scope.types ||
             (scope.partition != NO_NAME && profile->demand.partition != scope.partition))
             continue;
         busy += work[id] / profile_mean_speed(profile, gpus) / all;
@@ -117,9 +117,10 @@ static void warn_of_worst(const struct workload *workload, struct offered offere
     type_set used = 0;
     for (size_t id = 0; id < workload->profile_count; id++) {
         const struct demand *demand = &workload->profiles[id].demand;
+        type_set types = demand->types | demand->span_types;
         if (offered.work[id] > 0)
-            count = add_scope(scopes, count, (struct scope){demand->types, demand->partition});
-        used |= demand->types;
+            count = add_scope(scopes, count, (struct scope){types, demand->partition});
+        used |= types;
     }
     if (count > 1)
         count = add_scope(scopes, count, (struct scope){used, NO_NAME});

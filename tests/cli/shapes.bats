@@ -57,3 +57,11 @@ jobs_with() {
     same "$(dispatch --cluster 3x1 --state state jobs.csv | cells status)" "done"
     same "$(sort ran | xargs)" "gpu-0 gpu-1"
 }
+
+@test "place keeps the shapes and span_types that come through an allocation" {
+    jobs_with nodes,span_types a,2,10,2, b,6,10,,yes
+    allocate --cluster x:2x2,y:2x2 --speed x=1,y=1 jobs.csv >allocation.csv
+    place --cluster x:2x2,y:2x2 --rounds 8 --fill allocation.csv >placed.csv
+    same "$(awk -F, '$2 == "a" { print $1, $3 }' placed.csv | sort | uniq -c | awk '{ print $1 }' | sort -u)" 1
+    same "$(awk -F, '$2 == "b" { print $1 }' placed.csv | uniq -c | awk '{ print $1 }' | sort -u)" 6
+}

@@ -97,7 +97,22 @@ TEST(every_layer_of_the_placer_passes_a_finite_difference_check)
     check_task(TASK_PLACE);
 }
 
-TEST(so_does_every_layer_of_the_order)
+TEST(every_layer_of_the_order_passes_a_finite_difference_check)
 {
     check_task(TASK_ORDER);
+}
+
+TEST(a_tape_that_runs_out_of_room_fails_and_returns_empty_tensors)
+{
+    struct network network;
+    struct tape tape = {0};
+    CHECK(network_create(&network, TASK_ORDER, 7) && tape_open(&tape, 100));
+    tape.weights = network.weights;
+    struct tensor items = tape_input(&tape, ITEMS, WAITING_FEATURES);
+    struct tensor context = tape_input(&tape, 1, QUEUE_FEATURES);
+    CHECK(!tape.failed);
+    CHECK_EQUAL(network_act(&network, &tape, items, context, NULL, 0).logits.rows, 0);
+    CHECK(tape.failed && tape.used <= tape.room);
+    tape_close(&tape);
+    network_free(&network);
 }

@@ -167,6 +167,8 @@ static size_t choose(struct learned *self)
         return (size_t)agent->choose(agent, &view) / ACTIONS;
     tape_rewind(&self->tape);
     struct tensor logits = order_forward(&self->network, &self->tape, &view).logits;
+    if (self->tape.failed)
+        return 0;
     return (size_t)best_action(logits.value, view.allowed, logits.rows * ACTIONS) / ACTIONS;
 }
 
@@ -178,6 +180,8 @@ static bool decide(void *state)
     for (;;) {
         fill_window(self);
         size_t item = self->window_count ? choose(self) : 0;
+        if (self->tape.failed)
+            return fail_memory(self->setup.diag);
         if (!item || !sched_assign_fastest(self->setup.sched, self->window[item - 1]))
             return pending_check(&self->waiting);
         pending_remove(&self->waiting, job_state(self->window[item - 1]));

@@ -8,9 +8,10 @@
 #define ROUNDING 1e-5 /* a table has six or seven digits */
 
 /* What placing a job depends on. The first few are numbers. */
-static const char *const kept_columns[] = {"num_gpus", "cpus",      "memory_gb", "batch_size",
-                                           "model",    "gpu_types", "partition", "job_id"};
-enum { NUMBER_COLUMNS = 4, KEPT_COLUMNS = COUNT_OF(kept_columns) };
+static const char *const kept_columns[] = {"num_gpus",      "cpus",      "memory_gb",  "batch_size",
+                                           "gpus_per_node", "nodes",     "span_types", "model",
+                                           "gpu_types",     "partition", "job_id"};
+enum { NUMBER_COLUMNS = 5, KEPT_COLUMNS = COUNT_OF(kept_columns) };
 
 struct reading {
     struct allocation_table *allocation;
