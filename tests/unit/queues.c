@@ -278,3 +278,36 @@ TEST(a_job_takes_the_fastest_type_unless_speeds_are_hidden)
     CHECK_ENDS(&s, "100");
     scenario_free(&s);
 }
+
+/* In each case `waiter` goes before `small`, and lacks something that only `small` can free. */
+TEST(whatever_a_preemption_frees_is_offered_to_all_who_wait)
+{
+    static const struct {
+        const char *cluster, *jobs;
+        struct workload_options options;
+    } cases[] = {
+        {"node,gpu_type,num_gpus,memory_gb\nn,gpu,8,16\n",
+         JOBS ",memory_gb,priority\nbig,0,0,5000,16,0\nwaiter,1,1,10,1,2\nsmall,2,0,99,1,1\n",
+         {0}},
+        {"node,gpu_type,num_gpus,cpus\nn,k80,2,8\nn,v100,1,8\n",
+         JOBS ",gpu_types,cpus,priority\nbig,0,2,5000,k80,8,0\nwaiter,1,1,10,v100,1,2\n"
+              "small,2,1,99,k80,1,1\n",
+         {0}},
+        {"node,gpu_type,num_gpus,partition,watts,idle_watts\nn,gpu,2,p,100,0\nm,gpu,1,q,100,0\n",
+         JOBS ",partition,priority\nbig,0,2,5000,p,0\nwaiter,1,1,10,q,2\nsmall,2,1,99,p,1\n",
+         {.power_cap = 200}},
+        {"2",
+         JOBS ",user,priority\nbig,0,2,5000,ann,0\nwaiter,1,1,10,ann,2\nsmall,2,1,99,bob,1\n",
+         {.limits = {.path = "user,running_jobs\nann,1\n"}}},
+    };
+    for (size_t c = 0; c < COUNT_OF(cases); c++) {
+        struct scenario s;
+        scenario_of(&s, cases[c].cluster, cases[c].jobs, NULL);
+        scenario_rebind(&s, cases[c].options);
+        scenario_audit(&s, "srtf", "pack");
+        CHECK_STARTS(&s, "0 2 2");
+        scenario_audit(&s, "priority", "pack");
+        CHECK_STARTS(&s, "0 2 2");
+        scenario_free(&s);
+    }
+}

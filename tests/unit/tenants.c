@@ -150,3 +150,32 @@ TEST(replay_starts_jobs_as_recorded_even_beyond_capacity)
     CHECK_ENDS(&s, "17 19");
     scenario_free(&s);
 }
+
+/* Ann's first job to arrive says 1, and Bob's says 2, so Bob has the lower share when x ends. */
+TEST(a_tenant_has_the_weight_of_its_first_job_to_arrive)
+{
+    struct scenario s;
+    scenario_of(&s, "3",
+                JOBS ",user,weight\na1,3,1,100,ann,5\nb1,4,1,100,bob,2\nx,2,1,8,x,1\n"
+                     "a0,1,1,100,ann,1\nb0,0,1,100,bob,2\n",
+                NULL);
+    scenario_audit(&s, "drf", "pack");
+    CHECK_STARTS(&s, "100 10 2 1 0");
+    scenario_free(&s);
+}
+
+/* Ann may hold 2 GPUs. Her gang waits for them, and holds up neither Bob nor her own small job. */
+TEST(a_job_over_its_limit_blocks_nobody)
+{
+    static const char *const blocking[] = {"fifo", "drf:skip=no", "fair-share", "priority:skip=no",
+                                           "antman"};
+    struct scenario s;
+    scenario_of(&s, "4",
+                JOBS ",user\na,0,1,10,ann\ngang,1,2,10,ann\nb,2,1,5,bob\nsmall,3,1,5,ann\n", NULL);
+    scenario_rebind(&s, (struct workload_options){.limits = {.path = "user,gpus\nann,2\n"}});
+    for (size_t p = 0; p < COUNT_OF(blocking); p++) {
+        scenario_audit(&s, blocking[p], "pack");
+        CHECK_STARTS(&s, "0 10 2 3");
+    }
+    scenario_free(&s);
+}

@@ -31,11 +31,14 @@ static uint64_t *blocked_in(const struct pending_queue *queue, const struct subq
 static bool is_skipped(const struct pending_queue *queue, const struct pending_node *node)
 {
     const struct subqueue *subqueue = node->subqueue;
+    const struct fit_class *fit_class = node->fit_class;
+    if (fit_class &&
+        (fit_class->ruled_out_in == queue->pass || fit_class->passed_in == queue->sweep ||
+         (fit_class->too_long_in == queue->pass &&
+          node->least[PENDING_WORK] > fit_class->most_work)))
+        return true;
     if (queue->rules.block)
         return *blocked_in(queue, subqueue) == queue->sweep;
-    if (node->fit_class && (node->fit_class->ruled_out_in == queue->pass ||
-                            node->fit_class->passed_in == queue->sweep))
-        return true;
     if (subqueue->failed_in == queue->pass)
         for (size_t i = subqueue->failure_count; i--;)
             if (at_least(node->least, subqueue->failures[i]))
@@ -93,6 +96,14 @@ static void split_top(struct pending_queue *queue)
     }
 }
 
+void pending_restart(struct pending_queue *queue)
+{
+    queue->pass++;
+    pending_rewind(queue);
+    if (queue->holding)
+        pending_release_holds(queue);
+}
+
 void pending_begin_pass(struct pending_queue *queue, pending_filter *filter, void *context)
 {
     queue->now = sched_now(queue->sched);
@@ -103,18 +114,32 @@ void pending_begin_pass(struct pending_queue *queue, pending_filter *filter, voi
 
 struct pending_entry *pending_next(struct pending_queue *queue)
 {
-    refresh_frontier(queue);
-    while (queue->frontier && !queue->failed) {
+    /* The roots that a new frontier is built from have just been found open. */
+    bool checked = queue->frontier_stale;
+    for (refresh_frontier(queue); queue->frontier && !queue->failed; checked = false) {
         const struct pending_node *top = node_of(queue->frontier), *leaf = top->first->leaf;
+        struct pending_entry *first = top->first;
         bool alike = top->fit_class && top->least[PENDING_WORK] == leaf->least[PENDING_WORK];
-        if (!is_open(queue, top))
+        if (!checked && !is_open(queue, top))
             pop(queue);
-        else if (alike || is_open(queue, leaf))
-            return top->first;
-        else
+        else if (!alike && !is_open(queue, leaf))
             split_top(queue);
+        else if (leaf->fit_class->limit_group && pending_skip_over_limit(queue, first))
+            refresh_frontier(queue);
+        else
+            return first;
     }
     return NULL;
+}
+
+/* A job that its limits kept off some type says nothing about the jobs under other limits. */
+static struct limit_check limits_of(const struct pending_queue *queue,
+                                    const struct pending_entry *entry)
+{
+    if (!entry->leaf->fit_class->limit_group)
+        return (struct limit_check){0};
+    return sched_staged(entry->job) ? (struct limit_check){.somewhere = true}
+                                    : pending_check_limits(queue, entry);
 }
 
 static void note_failure(struct pending_queue *queue, struct subqueue *subqueue, const double *size)
@@ -135,16 +160,22 @@ static void note_failure(struct pending_queue *queue, struct subqueue *subqueue,
 void pending_rule_out(struct pending_queue *queue, const struct pending_entry *entry)
 {
     struct fit_class *fit_class = entry->leaf->fit_class;
+    struct limit_check limits = limits_of(queue, entry);
     fit_class->ruled_out_in = queue->pass;
-    if (queue->rules.block)
+    if (queue->rules.block && !limits.everywhere)
         *blocked_in(queue, fit_class->subqueue) = queue->sweep;
-    else if (!fit_class->subqueue->all.node.fit_class)
+    else if (!limits.somewhere && !fit_class->subqueue->all.node.fit_class)
         note_failure(queue, fit_class->subqueue, fit_class->size);
 }
 
 void pending_rule_out_longer(struct pending_queue *queue, const struct pending_entry *entry,
                              double most_work)
 {
+    if (limits_of(queue, entry).somewhere) {
+        entry->leaf->fit_class->too_long_in = queue->pass;
+        entry->leaf->fit_class->most_work = most_work;
+        return;
+    }
     double size[PENDING_SIZES];
     memcpy(size, entry->leaf->least, sizeof size);
     size[PENDING_WORK] = nextafter(most_work, INFINITY);

@@ -17,6 +17,7 @@ struct class_key {
     double drift;
     uint32_t demand, placer_class;
     uint32_t variant, speeds;
+    uint64_t limit_group;
 };
 
 bool pending_init(struct pending_queue *queue, const struct policy_setup *setup,
@@ -28,6 +29,7 @@ bool pending_init(struct pending_queue *queue, const struct policy_setup *setup,
         .sched = setup->sched,
         .arena = setup->arena,
         .diag = setup->diag,
+        .workload = setup->workload,
         .blocked_in = arena_array(setup->arena, uint64_t, cluster->partitions.count + 1)};
     list_init(&queue->subqueues);
     for (size_t g = 0; g < cluster->gpu_group_count; g++)
@@ -39,6 +41,7 @@ void pending_free(struct pending_queue *queue)
 {
     intern_table_free(&queue->record_ids);
     intern_table_free(&queue->speed_ids);
+    intern_table_free(&queue->limit_ids);
 }
 
 void pending_policy_destroy(void *self)
@@ -83,6 +86,7 @@ static struct subqueue *subqueue_for(struct pending_queue *queue, const struct d
     key.shape.cpu_milli = key.shape.memory_mb = 0;
     key.shape.id = 0;
     key.class_key.demand = 0;
+    key.class_key.limit_group = 0;
     if (key.shape.share < WHOLE_GPU && !queue->has_mig)
         key.shape.share = 0;
     struct subqueue *subqueue = record_for(queue, &key, sizeof key, sizeof *subqueue);
@@ -105,6 +109,7 @@ static struct fit_class *intern_class(struct pending_queue *queue, const struct 
         fit_class->size[RESOURCE_CPUS] = (double)demand->cpu_milli;
         fit_class->size[RESOURCE_MEMORY] = (double)demand->memory_mb;
     }
+    fit_class->limit_group = (uint32_t)key.limit_group;
     fit_class->subqueue = subqueue_for(queue, demand, key);
     return fit_class->subqueue ? fit_class : NULL;
 }
@@ -135,7 +140,9 @@ static struct fit_class *class_for(struct pending_queue *queue, const struct job
     }
     if (queue->rules.by_speed && (key.speeds = speed_class(queue, job->profile)) == NO_NAME)
         return NULL;
-    if (key.types || drift != 0 || key.placer_class || key.variant || key.speeds)
+    if (job->quotas && (key.limit_group = pending_limit_group(queue, job, key.types)) == NO_NAME)
+        return NULL;
+    if (key.types || drift != 0 || key.placer_class || key.variant || key.speeds || key.limit_group)
         return intern_class(queue, demand, key);
     if (!arena_reserve(queue->arena, queue->plain_classes, queue->plain_capacity, demand->id + 1))
         return NULL;
@@ -144,9 +151,10 @@ static struct fit_class *class_for(struct pending_queue *queue, const struct job
 }
 
 static struct tenant_queue *tenant_queue_for(struct pending_queue *queue,
-                                             struct tenant_queue *outer, uint32_t tenant)
+                                             struct tenant_queue *outer, uint32_t tenant,
+                                             uint32_t limit_group)
 {
-    uint32_t key[] = {outer->node.id, tenant};
+    uint32_t key[] = {outer->node.id, tenant, limit_group};
     struct tenant_queue *inner = record_for(queue, key, sizeof key, sizeof *inner);
     if (inner && !inner->outer) {
         start_tenant_queue(queue, inner, outer->node.subqueue);
@@ -175,7 +183,9 @@ void pending_add(struct pending_queue *queue, struct pending_entry *entry, struc
     struct fit_class *fit_class = class_for(queue, job, key.drift, &path);
     struct tenant_queue *owner = fit_class ? &fit_class->subqueue->all : NULL;
     for (size_t level = 0; owner && level < path.depth; level++)
-        owner = tenant_queue_for(queue, owner, path.tenants[level]);
+        owner = tenant_queue_for(queue, owner, path.tenants[level], 0);
+    if (owner && fit_class->limit_group)
+        owner = tenant_queue_for(queue, owner, NO_NAME, fit_class->limit_group);
     insert(queue, (struct aside_entry){entry, owner, fit_class, path.work});
 }
 

@@ -5,6 +5,8 @@
  * pass skips all that ask for at least as much. A pass therefore costs the number of subqueues,
  * plus about a logarithm for each job that it offers.
  *
+ * A job that is over a limit on all its types is not offered, and holds up no other.
+ *
  * A job may belong to a tenant, whose offset moves all of its jobs at once. That costs a logarithm
  * for each subqueue in which the tenant has jobs, however many they are.
  *
@@ -62,6 +64,13 @@ struct pending_rules {
     bool block;
     /* Jobs share a subqueue only if their speeds are equal, so that work tells their run times. */
     bool by_speed;
+    /* May be NULL. Orders the jobs of two tenants ahead of their keys: below 0 if those of `a` go
+     * first, and 0 to leave it to the keys. */
+    int (*compare_tenants)(void *context, uint32_t a, uint32_t b);
+    /* May be NULL. Whether the policy could make room in an account by preempting. The jobs that
+     * the account refuses are then offered all the same. */
+    bool (*may_reclaim)(void *context, const struct quota_account *account);
+    void *context; /* of these two hooks */
 };
 
 /* Tells whether any of some jobs of one subqueue might start now. `first` goes before the others,
@@ -80,6 +89,7 @@ struct pending_queue {
     /* The rest is private. */
     struct arena *arena;
     struct diag *diag;
+    const struct workload *workload;
     usec now;                          /* for keys that drift */
     bool has_mig;                      /* a larger fraction may then fit where a smaller does not */
     struct link subqueues;             /* those with jobs to offer */
@@ -88,7 +98,11 @@ struct pending_queue {
     void **records;                    /* by their ids */
     struct fit_class **plain_classes;  /* a short cut by demand, for jobs without a path */
     struct pending_node *unused_nodes; /* linked by `parent` */
-    struct aside_entry *aside;
+    struct aside_entry *aside;         /* the jobs that are set aside */
+    struct intern_table limit_ids;     /* of the groups of jobs that their limits treat alike */
+    struct account_hold **holds;       /* by account: the jobs that it holds back */
+    struct account_hold *holding;      /* a list of those that have any */
+    size_t hold_capacity;
     size_t tenant_capacity, record_capacity, plain_capacity, aside_count, aside_capacity;
 
     pending_filter *filter;
@@ -131,8 +145,8 @@ struct pending_entry *pending_next(struct pending_queue *queue);
 /* The job does not fit. The pass skips it, and all of its subqueue that ask for at least as much.
  */
 void pending_rule_out(struct pending_queue *queue, const struct pending_entry *entry);
-/* The same for those of them with more work than `most_work`, which the job itself must have. Not
- * for a queue that blocks. */
+/* The job is too long. The pass skips all of its subqueue that ask for at least as much and have
+ * more work than `most_work`, as the job itself must. The queue must not be one that blocks. */
 void pending_rule_out_longer(struct pending_queue *queue, const struct pending_entry *entry,
                              double most_work);
 /* The pass skips the job, and only those of its subqueue that have the same demand. */
@@ -146,11 +160,7 @@ static inline void pending_rewind(struct pending_queue *queue)
 }
 
 /* The pass offers all jobs again. Call it when resources have been freed. */
-static inline void pending_restart(struct pending_queue *queue)
-{
-    queue->pass++;
-    pending_rewind(queue);
-}
+void pending_restart(struct pending_queue *queue);
 
 /* A filter whose context is the scheduler: whether enough GPUs are free, counting them only. */
 bool pending_has_room(void *sched, const struct pending_entry *first, type_set types,

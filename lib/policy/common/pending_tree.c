@@ -166,6 +166,8 @@ static void settle_subqueue(struct pending_queue *queue, struct subqueue *subque
 
 static bool is_offered(const struct pending_queue *queue, const struct tenant_queue *item)
 {
+    if (item->tenant == NO_NAME)
+        return item->node.first && !item->held;
     return item->node.first && demand_share(&item->node.first->job->profile->demand) <=
                                    queue->tenants[item->tenant].headroom;
 }
@@ -175,7 +177,8 @@ void pending_tree_settle(struct pending_queue *queue, struct tenant_queue *chang
     while (changed->outer) {
         struct pending_node *node = &changed->node;
         sum_up_tenant_queue(node);
-        list_with_tenant(queue, changed);
+        if (changed->tenant != NO_NAME)
+            list_with_tenant(queue, changed);
         bool offered = is_offered(queue, changed);
         if (offered && !node->parent && !attach(queue, changed->outer, node))
             queue->failed = true;

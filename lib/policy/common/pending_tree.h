@@ -1,4 +1,4 @@
-/* The inside of a pending queue, shared by pending_queue.c, pending_tree.c and pending_pass.c.
+/* The inside of a pending queue, which only the files pending_*.c include.
  *
  * A subqueue is a tree. Each leaf is a heap of jobs of one size. Branches split their jobs by one
  * bit of the size or of a tenant's number (a crit-bit tree), so jobs of similar sizes stand
@@ -31,8 +31,9 @@ struct tenant_queue {
     struct pending_node node;
     struct tenant_queue *outer;           /* that it is part of; NULL for a whole subqueue */
     struct tenant_queue *previous, *next; /* in the tenant's list, while it has jobs */
-    uint32_t tenant;
-    bool listed; /* in its tenant's list, or for a whole subqueue in pending_queue.subqueues */
+    uint32_t tenant; /* NO_NAME if its jobs have their limits in common, not a tenant */
+    bool held;       /* an account refuses its jobs; `next` then links it in that account's list */
+    bool listed;     /* in its tenant's list, or for a whole subqueue in pending_queue.subqueues */
 };
 
 /* Jobs that fit alike, but for their sizes. */
@@ -46,12 +47,15 @@ struct subqueue {
     struct tenant_queue all;
 };
 
-/* The jobs of one subqueue that have the same demand. */
+/* The jobs of one subqueue that have the same demand, and that their limits treat alike. */
 struct fit_class {
     struct subqueue *subqueue;
     double size[PENDING_SIZES]; /* its work is 0 */
     uint64_t ruled_out_in;      /* the last pass in which one did not fit */
     uint64_t passed_in;         /* the last sweep in which one was passed over */
+    uint64_t too_long_in; /* the last pass in which those with more than `most_work` were skipped */
+    double most_work;
+    uint32_t limit_group; /* from pending_limit_group; 0 for jobs under no limit */
 };
 
 /* Compares two entries as the queue orders them. */
@@ -60,6 +64,11 @@ static inline bool pending_before(const struct pending_queue *queue, const struc
 {
     if (a->tenant == b->tenant)
         return pending_key_before(a, b, queue->now);
+    int order = queue->rules.compare_tenants
+                    ? queue->rules.compare_tenants(queue->rules.context, a->tenant, b->tenant)
+                    : 0;
+    if (order)
+        return order < 0;
     struct pending_entry left = *a, right = *b;
     if (a->tenant != NO_NAME) {
         left.key.tier += queue->tenants[a->tenant].tier;
@@ -84,5 +93,22 @@ void pending_tree_settle(struct pending_queue *queue, struct tenant_queue *chang
 void pending_tree_reorder(struct pending_queue *queue, struct pending_node *node);
 /* The innermost tenant queue that holds a node. */
 struct tenant_queue *pending_tree_owner(const struct pending_node *node);
+
+/* What the limits say of a waiting job, on the types that it is offered for. */
+struct limit_check {
+    bool somewhere, everywhere; /* it is refused on some type, and on all */
+    bool reclaimable;           /* the policy may make room in an account that refuses it */
+    const struct quota_account *account; /* if it is refused everywhere: the one cause, or NULL */
+};
+
+/* A number above 0 that is equal for jobs that their limits treat alike, or NO_NAME if memory runs
+ * out. The job is under some limit, and `types` are those of its path. */
+uint32_t pending_limit_group(struct pending_queue *queue, const struct job *job, type_set types);
+struct limit_check pending_check_limits(const struct pending_queue *queue,
+                                        const struct pending_entry *entry);
+/* If the job is over a limit, makes the pass skip it and its like, and returns true. */
+bool pending_skip_over_limit(struct pending_queue *queue, const struct pending_entry *entry);
+/* Puts back the jobs that were held back by accounts that now have room for them. */
+void pending_release_holds(struct pending_queue *queue);
 
 #endif

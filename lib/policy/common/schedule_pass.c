@@ -10,11 +10,12 @@ static struct queue_entry *victim_for(const struct queue *queue, struct job *job
     return worst ? container_of(worst, struct queue_entry, victim) : NULL;
 }
 
-/* Something was freed. Where counts suffice, only jobs behind the one that took it can use it. Else
- * it may be CPUs, memory or power that a job of any partition or type was refused in this pass. */
-static void offer_freed(struct queue *queue)
+/* A job has left its GPUs. GPUs that are only counted can serve only jobs behind the one that took
+ * its place. But CPUs, memory, power or room under a limit may be what a job of any partition or
+ * type was refused earlier in this pass. */
+static void offer_freed(struct queue *queue, const struct job *job)
 {
-    if (sched_counts_suffice(queue->sched))
+    if (sched_counts_suffice(queue->sched) && !job->quotas)
         pending_rewind(&queue->pending);
     else
         pending_restart(&queue->pending);
@@ -27,7 +28,7 @@ static void evict(struct queue *queue, struct job *job)
     key.value = pending_value_at(&queue_entry_of(job)->victim.pending, sched_now(queue->sched));
     queue_set(queue, job, key);
     queue_mark(queue, job);
-    offer_freed(queue);
+    offer_freed(queue, job);
 }
 
 /* Gives the stacked jobs their GPUs back, best first, and evicts those for which it fails. */
@@ -55,6 +56,8 @@ static struct queue_entry *next_victim(struct queue *queue, struct job *job, int
 static bool make_room(struct queue *queue, struct job *job, int type)
 {
     struct sched *sched = queue->sched;
+    if (job->quotas && sched_refusing_account(sched, job, type))
+        return false;
     int64_t room = type == NO_TYPE ? 0 : sched_free_share_for(sched, job, type);
     struct queue_entry *stack = NULL, *released = NULL;
     bool assigned = false;
@@ -115,7 +118,7 @@ static bool move_up(struct queue *queue, struct job *job, type_set faster)
 {
     sched_release(queue->sched, job);
     if (take_fastest(queue, job, faster)) {
-        offer_freed(queue);
+        offer_freed(queue, job);
         return true;
     }
     if (!sched_assign_back(queue->sched, job))

@@ -1,6 +1,5 @@
 #include "policy/common/tenants.h"
 
-#include <stdio.h>
 #include <string.h>
 
 const struct option_spec tenant_weight_options[] = {
@@ -9,66 +8,47 @@ const struct option_spec tenant_weight_options[] = {
     {0},
 };
 
-/* The entity that a name means, or NO_NAME. */
-static uint32_t find_entity(const struct entities *entities, const char *name)
-{
-    uint32_t entity = intern_find(&entities->paths, name, strlen(name));
-    uint32_t last_name = intern_find(&entities->last_names, name, strlen(name));
-    return entity == NO_NAME && last_name != NO_NAME ? entities->by_last_name[last_name] : entity;
-}
-
 bool tenants_find_number(const struct tenants *tenants, struct named_numbers *list, uint32_t entity,
                          double *number)
 {
-    const char *path = tenants->entities.items[entity].path, *slash = strrchr(path, '/');
-    bool found = slash && list->count && find_entity(&tenants->entities, slash + 1) == entity &&
+    const char *path = tenants->entities->items[entity].path, *slash = strrchr(path, '/');
+    bool found = slash && list->count && entities_find(tenants->entities, slash + 1) == entity &&
                  named_numbers_find(list, slash + 1, number);
     return named_numbers_find(list, path, number) || found;
 }
 
-/* Applies `weights` to the entities from `first` on. */
-static bool weigh_entities(struct tenants *tenants, size_t first)
+/* Applies `weights` to the entities that are new. */
+static bool weigh_entities(struct tenants *tenants)
 {
-    struct entities *entities = &tenants->entities;
+    struct entities *entities = tenants->entities;
     if (!arena_reserve(tenants->setup.arena, tenants->reweighed, tenants->reweighed_capacity,
                        entities->count))
         return fail_memory(tenants->setup.diag);
-    for (uint32_t e = (uint32_t)first; e < entities->count; e++)
+    for (uint32_t e = (uint32_t)tenants->reweighed_count; e < entities->count; e++)
         tenants->reweighed[e] =
             tenants_find_number(tenants, &tenants->weights, e, &entities->items[e].weight);
+    tenants->reweighed_count = entities->count;
     return true;
 }
 
-bool tenants_create(struct tenants *tenants, const struct policy_setup *setup, enum tenancy tenancy,
-                    bool weighed)
+bool tenants_create(struct tenants *tenants, const struct policy_setup *setup, enum tenancy tenancy)
 {
-    *tenants = (struct tenants){tenancy, *setup, .weights = {.key = "weights"}};
-    return entities_load(&tenants->entities, spec_value(setup->spec, "entities")->text,
-                         setup->diag) &&
-           (!weighed || named_numbers_read(&tenants->weights, setup)) && weigh_entities(tenants, 0);
+    *tenants =
+        (struct tenants){tenancy, *setup, &setup->quotas->entities, .weights = {.key = "weights"}};
+    return (!spec_find(setup->spec, "weights") || named_numbers_read(&tenants->weights, setup)) &&
+           weigh_entities(tenants);
 }
 
 void tenants_free(struct tenants *tenants)
 {
-    entities_free(&tenants->entities);
     intern_table_free(&tenants->ids);
-}
-
-/* The table's row for a user inside an entity, or without one anywhere; else the entity. */
-static uint32_t row_of_user(const struct entities *entities, uint32_t entity, const char *user)
-{
-    char path[4096];
-    int length = snprintf(path, sizeof path, "%s%s%s", entities->items[entity].path,
-                          entity == ROOT_ENTITY ? "" : "/", user);
-    uint32_t row = *user && length < (int)sizeof path ? find_entity(entities, path) : NO_NAME;
-    return row != NO_NAME && entities->items[row].line ? row : entity;
 }
 
 /* A name in `weights` that means an entity does not also mean the user of that name. */
 static void weigh_tenant(struct tenants *tenants, struct tenant *tenant, const char *user)
 {
-    const struct entity *entity = &tenants->entities.items[tenant->entity];
-    if (*user && find_entity(&tenants->entities, user) == NO_NAME &&
+    const struct entity *entity = &tenants->entities->items[tenant->entity];
+    if (*user && entities_find(tenants->entities, user) == NO_NAME &&
         named_numbers_find(&tenants->weights, user, &tenant->weight))
         return;
     if (tenants->tenancy != BY_ASSOCIATION && (entity->line || tenants->reweighed[tenant->entity]))
@@ -78,16 +58,15 @@ static void weigh_tenant(struct tenants *tenants, struct tenant *tenant, const c
 static bool add_tenant(struct tenants *tenants, uint32_t user, uint32_t entity, double weight)
 {
     const struct jobs *jobs = tenants->setup.workload->jobs;
-    size_t known = tenants->entities.count;
     struct tenant tenant = {user, .weight = weight};
     if (!arena_reserve(tenants->setup.arena, tenants->items, tenants->capacity, tenants->count + 1))
         return fail_memory(tenants->setup.diag);
-    if (!entities_resolve(&tenants->entities, interned_text(&jobs->entities, entity), &tenant.named,
+    if (!entities_resolve(tenants->entities, interned_text(&jobs->entities, entity), &tenant.named,
                           tenants->setup.diag) ||
-        !weigh_entities(tenants, known))
+        !weigh_entities(tenants))
         return false;
     const char *name = interned_text(&jobs->users, user);
-    tenant.entity = row_of_user(&tenants->entities, tenant.named, name);
+    tenant.entity = entities_row_of_user(tenants->entities, tenant.named, name);
     weigh_tenant(tenants, &tenant, name);
     tenants->items[tenants->count++] = tenant;
     return true;

@@ -19,22 +19,21 @@ struct tenant {
 struct tenants {
     enum tenancy tenancy;
     struct policy_setup setup;
-    struct entities entities; /* grows with the jobs; `weights` overrides the table's weights */
-    struct tenant *items;     /* moves in tenants_admit */
+    struct entities *entities; /* the quota tree's; `weights` overrides its weights */
+    struct tenant *items;      /* moves in tenants_admit */
     size_t count, capacity;
     struct intern_table ids; /* of the tenants, by the numbers of their user and entity */
     struct named_numbers weights;
     bool *reweighed; /* by entity: `weights` names it */
-    size_t reweighed_capacity;
+    size_t reweighed_count, reweighed_capacity;
 };
 
 /* `entities` and `weights`, for a policy's option table. */
 extern const struct option_spec tenant_weight_options[];
 
-/* Reads the option `entities`, and with `weighed` the option `weights`. Free the result whether or
- * not it succeeds. */
+/* Reads the option `weights`, if the policy has it. Free the result whether or not it succeeds. */
 MUST_USE bool tenants_create(struct tenants *tenants, const struct policy_setup *setup,
-                             enum tenancy tenancy, bool weighed);
+                             enum tenancy tenancy);
 void tenants_free(struct tenants *tenants);
 
 /* Sets *tenant to the tenant of a job that arrives, and adds it if it is new. */

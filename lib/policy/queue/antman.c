@@ -8,7 +8,6 @@
  * utilisation. The throttling is modelled by workload_guest_speed, for two jobs of one size. */
 #include "policy/queue/borrowing.h"
 
-#include <assert.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -17,18 +16,18 @@
 enum role { HOST, GUEST };
 
 /* Jobs of one profile that are alone on their GPUs, on one type, the longest so first. */
-struct shelf {
+struct partner_group {
     const struct job_profile *profile;
     int type;
-    struct link jobs, stocked;
+    struct link jobs, listed;
     uint64_t tried_in;
 };
 
 struct antman_job {
     struct borrowing_job borrowing;
     struct pending_entry as_guest;
-    struct shelf *shelf;
-    struct link on_shelf;
+    struct partner_group *group;
+    struct link in_group;
 };
 
 struct antman {
@@ -37,11 +36,11 @@ struct antman {
     bool any_opportunistic;                   /* a job of one has arrived */
     double spare;
     struct pending_queue guests; /* who would move to idle GPUs */
-    struct link stocked[2];      /* by role: the shelves that have jobs */
-    struct intern_table shelf_ids, pair_ids;
-    struct shelf **shelves;
+    struct link listed[2];       /* by role: the groups that have jobs */
+    struct intern_table group_ids, pair_ids;
+    struct partner_group **groups;
     double *pair_speeds;
-    size_t shelf_capacity, pair_capacity;
+    size_t group_capacity, pair_capacity;
     uint64_t search;
     bool failed;
 };
@@ -51,31 +50,31 @@ static struct antman_job *state_of(struct job *job)
     return job_state(job);
 }
 
-static void unshelve(struct job *job)
+static void unlist_partner(struct job *job)
 {
     struct antman_job *state = state_of(job);
-    if (!state->shelf)
+    if (!state->group)
         return;
-    list_remove(&state->on_shelf);
-    if (list_empty(&state->shelf->jobs))
-        list_remove(&state->shelf->stocked);
-    state->shelf = NULL;
+    list_remove(&state->in_group);
+    if (list_empty(&state->group->jobs))
+        list_remove(&state->group->listed);
+    state->group = NULL;
 }
 
-static struct shelf *shelf_for(struct antman *self, const struct job *job, enum role role)
+static struct partner_group *group_for(struct antman *self, const struct job *job, enum role role)
 {
     int type = sched_staged_type(job);
     uint32_t key[] = {job->profile->id, (uint32_t)type, role};
-    size_t known = self->shelf_ids.count;
-    if (!array_reserve(self->shelves, self->shelf_capacity, known + 1))
+    size_t known = self->group_ids.count;
+    if (!array_reserve(self->groups, self->group_capacity, known + 1))
         return NULL;
-    uint32_t id = intern(&self->shelf_ids, key, sizeof key);
+    uint32_t id = intern(&self->group_ids, key, sizeof key);
     if (id == known &&
-        (self->shelves[id] = arena_array(self->borrowing.setup.arena, struct shelf, 1))) {
-        *self->shelves[id] = (struct shelf){.profile = job->profile, .type = type};
-        list_init(&self->shelves[id]->jobs);
+        (self->groups[id] = arena_array(self->borrowing.setup.arena, struct partner_group, 1))) {
+        *self->groups[id] = (struct partner_group){.profile = job->profile, .type = type};
+        list_init(&self->groups[id]->jobs);
     }
-    return id == NO_NAME ? NULL : self->shelves[id];
+    return id == NO_NAME ? NULL : self->groups[id];
 }
 
 static bool can_share(const struct antman *self, const struct job *job)
@@ -85,19 +84,19 @@ static bool can_share(const struct antman *self, const struct job *job)
 }
 
 /* The job is staged alone. */
-static void shelve(struct antman *self, struct job *job)
+static void list_partner(struct antman *self, struct job *job)
 {
     struct antman_job *state = state_of(job);
-    enum role role = state->borrowing.may_claim ? HOST : GUEST;
+    enum role role = state->borrowing.may_be_guaranteed ? HOST : GUEST;
     if (!can_share(self, job))
         return;
-    if (!(state->shelf = shelf_for(self, job, role))) {
+    if (!(state->group = group_for(self, job, role))) {
         self->failed = true;
         return;
     }
-    if (list_empty(&state->shelf->jobs))
-        list_append(&self->stocked[role], &state->shelf->stocked);
-    list_append(&state->shelf->jobs, &state->on_shelf);
+    if (list_empty(&state->group->jobs))
+        list_append(&self->listed[role], &state->group->listed);
+    list_append(&state->group->jobs, &state->in_group);
 }
 
 static bool may_spread(const struct antman *self, const struct job_profile *profile)
@@ -130,20 +129,20 @@ static double guest_speed(struct antman *self, const struct job_profile *guest,
     return self->pair_speeds[id] = enough ? speed : 0;
 }
 
-/* Of the shelves of partners in `role` that this search has not tried, the best for the guest. */
-static struct shelf *best_shelf(struct antman *self, const struct job *job, enum role role,
-                                type_set types)
+/* Of the groups of partners in `role` that this search has not tried, the best for the guest. */
+static struct partner_group *best_group(struct antman *self, const struct job *job, enum role role,
+                                        type_set types)
 {
-    struct shelf *best = NULL;
+    struct partner_group *best = NULL;
     double best_speed = 0;
-    list_for_each (link, &self->stocked[role]) {
-        struct shelf *shelf = container_of(link, struct shelf, stocked);
-        if (shelf->tried_in == self->search || !(types & type_bit(shelf->type)))
+    list_for_each (link, &self->listed[role]) {
+        struct partner_group *group = container_of(link, struct partner_group, listed);
+        if (group->tried_in == self->search || !(types & type_bit(group->type)))
             continue;
-        double speed = role == HOST ? guest_speed(self, job->profile, shelf->profile, shelf->type)
-                                    : guest_speed(self, shelf->profile, job->profile, shelf->type);
+        double speed = role == HOST ? guest_speed(self, job->profile, group->profile, group->type)
+                                    : guest_speed(self, group->profile, job->profile, group->type);
         if (speed > best_speed) {
-            best = shelf;
+            best = group;
             best_speed = speed;
         }
     }
@@ -167,10 +166,10 @@ static struct job *join_partner(struct antman *self, struct job *job, enum role 
 {
     int tries = can_share(self, job) ? MOST_TRIES : 0;
     self->search++;
-    for (struct shelf *shelf; tries && (shelf = best_shelf(self, job, role, types));) {
-        shelf->tried_in = self->search;
-        for (struct link *at = shelf->jobs.next; tries && at != &shelf->jobs; at = at->next) {
-            struct job *partner = job_of_state(container_of(at, struct antman_job, on_shelf));
+    for (struct partner_group *group; tries && (group = best_group(self, job, role, types));) {
+        group->tried_in = self->search;
+        for (struct link *at = group->jobs.next; tries && at != &group->jobs; at = at->next) {
+            struct job *partner = job_of_state(container_of(at, struct antman_job, in_group));
             tries--;
             if (!comes_too_soon(self, job, partner) &&
                 sched_assign_beside(self->borrowing.setup.sched, job, partner))
@@ -183,26 +182,22 @@ static struct job *join_partner(struct antman *self, struct job *job, enum role 
 static void preempted(void *state, struct job *job)
 {
     struct antman *self = state;
-    unshelve(job);
+    unlist_partner(job);
     pending_remove(&self->guests, &state_of(job)->as_guest);
     if (job->partner)
-        shelve(self, job->partner);
+        list_partner(self, job->partner);
 }
 
-/* Puts a job that holds nothing, as staged, where it has just been found to fit. */
-static void step_behind(struct antman *self, struct job *guest, struct job *host)
-{
-    bool fits = sched_assign_behind(self->borrowing.setup.sched, guest, host);
-    assert(fits);
-    (void)fits;
-}
-
+/* Turns a job that is staged beside a host into its guest. */
 static void pair_up(struct antman *self, struct job *guest, struct job *host)
 {
     sched_release(self->borrowing.setup.sched, guest);
-    step_behind(self, guest, host);
-    unshelve(guest);
-    unshelve(host);
+    if (!sched_assign_behind(self->borrowing.setup.sched, guest, host)) {
+        borrowing_preempt(&self->borrowing, guest);
+        return;
+    }
+    unlist_partner(guest);
+    unlist_partner(host);
     borrowing_start_borrowed(&self->borrowing, guest);
     pending_add(&self->guests, &state_of(guest)->as_guest, guest,
                 (struct sort_key){.value = -guest->spec->priority},
@@ -228,17 +223,17 @@ static enum pending_result start_guaranteed(void *state, struct job *job)
 {
     struct antman *self = state;
     struct borrowing *borrowing = &self->borrowing;
-    bool started = !job->profile->demand.gpus && borrowing_seize(borrowing, job, 0);
+    bool started = !job->profile->demand.gpus && reclaim_for_guaranteed(borrowing, job, 0);
     for (int next = 0; !started && next < job->profile->type_count;) {
         type_set tier = next_speed_tier(job->profile, &next);
         started = sched_assign_any(borrowing->setup.sched, job, tier) || move_in(self, job, tier) ||
-                  borrowing_seize(borrowing, job, tier);
+                  reclaim_for_guaranteed(borrowing, job, tier);
     }
     if (!started)
         return PENDING_NO_ROOM;
     borrowing_start_guaranteed(borrowing, job);
     if (!sched_staged_partner(job))
-        shelve(self, job);
+        list_partner(self, job);
     return PENDING_TAKEN;
 }
 
@@ -248,7 +243,7 @@ static enum pending_result start_opportunistic(void *state, struct job *job)
     struct sched *sched = self->borrowing.setup.sched;
     if (sched_assign_back(sched, job) || sched_assign_fastest(sched, job)) {
         borrowing_start_borrowed(&self->borrowing, job);
-        shelve(self, job);
+        list_partner(self, job);
         return PENDING_TAKEN;
     }
     struct job *host = join_partner(self, job, HOST, job->profile->demand.types);
@@ -257,7 +252,7 @@ static enum pending_result start_opportunistic(void *state, struct job *job)
     return host ? PENDING_TAKEN : PENDING_NO_ROOM;
 }
 
-/* To idle GPUs on which the guest is faster. */
+/* Moves a guest to idle GPUs on which it is faster. Returns whether it has left its host. */
 static bool move_out(struct antman *self, struct job *job)
 {
     struct sched *sched = self->borrowing.setup.sched;
@@ -270,12 +265,14 @@ static bool move_out(struct antman *self, struct job *job)
         if (sched_assign_any(sched, job, next_speed_tier(profile, &next))) {
             pending_remove(&self->guests, &state_of(job)->as_guest);
             borrowing_list_victim_later(&self->borrowing, job);
-            shelve(self, job);
-            shelve(self, host);
+            list_partner(self, job);
+            list_partner(self, host);
             return true;
         }
-    step_behind(self, job, host);
-    return false;
+    if (sched_assign_behind(sched, job, host))
+        return false;
+    borrowing_preempt(&self->borrowing, job);
+    return true;
 }
 
 /* Returns whether any guest moved. */
@@ -304,14 +301,14 @@ static bool decide(void *state)
 
 static void complete(struct antman *self, struct job *job)
 {
-    borrowing_complete(&self->borrowing, job);
+    borrowing_forget(&self->borrowing, job);
     pending_remove(&self->guests, &state_of(job)->as_guest);
-    unshelve(job);
+    unlist_partner(job);
     if (!job->partner)
         return;
     pending_remove(&self->guests, &state_of(job->partner)->as_guest);
     borrowing_list_victim(&self->borrowing, job->partner);
-    shelve(self, job->partner);
+    list_partner(self, job->partner);
 }
 
 static bool is_opportunistic(struct antman *self, const struct job *job)
@@ -330,7 +327,7 @@ static bool notify(void *state, struct event event)
     if (event.type == EVENT_ARRIVAL) {
         struct borrowing_job *job = job_state(event.job);
         job->may_borrow = is_opportunistic(self, event.job);
-        job->may_claim = !job->may_borrow;
+        job->may_be_guaranteed = !job->may_borrow;
         return borrowing_arrive(&self->borrowing, event.job);
     }
     if (event.type != EVENT_TIMER)
@@ -355,11 +352,12 @@ static bool create(void *state, const struct policy_setup *setup)
         return fail_usage(setup->diag, "antman: spare: expected a number from 0.001 to 1, got %g",
                           self->spare);
     self->opportunistic = spec_value(setup->spec, "opportunistic");
-    list_init(&self->stocked[HOST]);
-    list_init(&self->stocked[GUEST]);
+    list_init(&self->listed[HOST]);
+    list_init(&self->listed[GUEST]);
     bool guests = spec_flag(setup->spec, "pairs") && setup->workload->throughputs->has_pairs;
-    struct borrowing_rules rules = {PREEMPT_NONE, !spec_flag(setup->spec, "skip"), guests,
-                                    preempted};
+    struct borrowing_rules rules = {PREEMPT_NONE, .borrow = true,
+                                    .block = !spec_flag(setup->spec, "skip"), .guests = guests,
+                                    .preempted = preempted};
     return borrowing_init(&self->borrowing, setup, rules) &&
            pending_init(&self->guests, setup, (struct pending_rules){0});
 }
@@ -369,9 +367,9 @@ static void destroy(void *state)
     struct antman *self = state;
     borrowing_destroy(state);
     pending_free(&self->guests);
-    intern_table_free(&self->shelf_ids);
+    intern_table_free(&self->group_ids);
     intern_table_free(&self->pair_ids);
-    mem_free(self->shelves);
+    mem_free(self->groups);
     mem_free(self->pair_speeds);
 }
 
@@ -382,6 +380,7 @@ static const struct option_spec options[] = {
     {"spare", OPTION_NUMBER, "0.2",
      .help = "the least part of its speed that a job must get there"},
     {.type = OPTION_GROUP, .group = quota_options},
+    {"entities", OPTION_TEXT, .help = "a table of entities or users, with quota_gpus"},
     {"skip", OPTION_FLAG, "no", .help = "pass over a guaranteed job that does not fit"},
     {0},
 };

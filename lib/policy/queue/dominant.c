@@ -28,7 +28,7 @@ bool dominant_create(struct dominant *dominant, const struct policy_setup *setup
     for (size_t n = 0; n < cluster->node_count; n++)
         count_node(dominant, cluster, &cluster->nodes[n]);
     enum tenancy tenancy = spec_value(setup->spec, "by")->word ? BY_ENTITY : BY_USER;
-    return tenants_create(&dominant->tenants, setup, tenancy, true);
+    return tenants_create(&dominant->tenants, setup, tenancy);
 }
 
 bool dominant_admit(struct dominant *dominant, struct pending_queue *waiting, const struct job *job,

@@ -47,8 +47,9 @@ struct fair_share {
     struct fair_factors factors;
     struct weights weights;
     struct class_priorities classes;
-    uint32_t *account_nodes, *user_nodes; /* in `factors`: by entity, and by tenant */
-    size_t account_count, account_capacity, user_capacity;
+    uint32_t *account_nodes,
+        *user_nodes; /* in `factors`: by entity (0 until added), and by tenant */
+    size_t account_capacity, user_capacity;
     struct range seen, keyed; /* of the priority column: so far, and in the jobs' keys */
     double cpu_cost;
     bool favour_small, skip;
@@ -154,29 +155,39 @@ static void bill(struct fair_share *self, struct job *job, int sign)
                       now_of(self));
 }
 
-/* Adds the newest tenant to the tree of fair shares, with any entities that the tree lacks. */
-static bool add_association(struct fair_share *self)
+/* An entity's node in the tree of fair shares, added with its ancestors if it is new. NO_NAME if
+ * memory runs out. */
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is at most MAX_ENTITY_DEPTH. */
+static uint32_t account_node(struct fair_share *self, uint32_t entity)
 {
-    const struct tenants *tenants = &self->tenants;
-    const struct tenant *tenant = &tenants->items[tenants->count - 1];
-    struct arena *arena = self->setup.arena;
-    if (!arena_reserve(arena, self->account_nodes, self->account_capacity,
-                       tenants->entities.count) ||
-        !arena_reserve(arena, self->user_nodes, self->user_capacity, tenants->count))
-        return false;
-    for (; self->account_count + 1 < tenants->entities.count; self->account_count++) {
-        const struct entity *entity = &tenants->entities.items[self->account_count + 1];
-        struct fair_member account = {self->account_nodes[entity->parent],
-                                      .weight = entity->weight};
-        if ((self->account_nodes[self->account_count + 1] =
-                 fair_factors_add(&self->factors, account)) == NO_NAME)
+    if (!arena_reserve(self->setup.arena, self->account_nodes, self->account_capacity, entity + 1))
+        return NO_NAME;
+    if (entity == ROOT_ENTITY || self->account_nodes[entity])
+        return self->account_nodes[entity];
+    const struct entity *row = &self->tenants.entities->items[entity];
+    struct fair_member account = {account_node(self, row->parent), .weight = row->weight};
+    return account.parent == NO_NAME
+               ? NO_NAME
+               : (self->account_nodes[entity] = fair_factors_add(&self->factors, account));
+}
+
+/* The table's rows hold shares whether or not they have jobs. */
+static bool add_table(struct fair_share *self)
+{
+    for (uint32_t e = 0; e < self->tenants.entities->count; e++)
+        if (self->tenants.entities->items[e].line && account_node(self, e) == NO_NAME)
             return false;
-    }
-    struct fair_member user = {self->account_nodes[tenant->entity], tenant->weight,
-                               .is_user = true};
-    self->user_nodes[tenants->count - 1] = fair_factors_add(&self->factors, user);
-    return self->user_nodes[tenants->count - 1] != NO_NAME &&
-           pending_reserve_tenants(&self->waiting, tenants->count * PHASES);
+    return true;
+}
+
+static bool add_association(struct fair_share *self, uint32_t id)
+{
+    const struct tenant *tenant = &self->tenants.items[id];
+    struct fair_member user = {account_node(self, tenant->entity), tenant->weight, .is_user = true};
+    return user.parent != NO_NAME &&
+           arena_reserve(self->setup.arena, self->user_nodes, self->user_capacity, id + 1) &&
+           (self->user_nodes[id] = fair_factors_add(&self->factors, user)) != NO_NAME &&
+           pending_reserve_tenants(&self->waiting, self->tenants.count * PHASES);
 }
 
 static bool arrive(struct fair_share *self, struct job *job)
@@ -185,7 +196,7 @@ static bool arrive(struct fair_share *self, struct job *job)
     if (!class_priority(&self->classes, &self->setup, job->spec, &state->class_priority) ||
         !tenants_admit(&self->tenants, job->spec, &state->tenant))
         return false;
-    if (self->tenants.count > self->factors.user_count && !add_association(self))
+    if (self->tenants.count > self->factors.user_count && !add_association(self, state->tenant))
         return fail_memory(self->setup.diag);
     if (self->origin == TIME_NONE)
         self->origin = sched_now(self->setup.sched);
@@ -403,8 +414,9 @@ static bool create(void *state, const struct policy_setup *setup)
     if (!rules.classic && spec_value(setup->spec, "dampening")->given)
         return fail_usage(setup->diag, "fair-share: dampening needs algorithm=classic");
     return read_priority_options(self, setup) && start_backfill(self, setup) &&
-           tenants_create(&self->tenants, setup, BY_ASSOCIATION, true) &&
-           (fair_factors_init(&self->factors, rules, setup->arena) || fail_memory(setup->diag)) &&
+           tenants_create(&self->tenants, setup, BY_ASSOCIATION) &&
+           ((fair_factors_init(&self->factors, rules, setup->arena) && add_table(self)) ||
+            fail_memory(setup->diag)) &&
            pending_init(&self->waiting, setup, (struct pending_rules){.block = !self->skip}) &&
            pending_init(&self->shapes, setup, (struct pending_rules){.by_speed = self->depth});
 }
