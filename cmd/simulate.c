@@ -12,7 +12,7 @@ static const struct flag flags[] = {
     {.group = workload_flags},
     {.group = engine_flags},
     {.group = world_flags},
-    {"timeline", "FILE", .help = "also write which job held which GPU when"},
+    {"timeline", "FILE", .output = true, .help = "also write which job held which GPU when"},
     SEED_FLAG,
     {"threads", "N", .help = "policies to run at once (default: a core each)"},
     {"list-policies", .help = "print the table of policies"},

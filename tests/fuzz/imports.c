@@ -33,7 +33,9 @@ void fuzz_import(struct table_source input, const struct format *format)
 {
     /* The input's length picks the options, so that a finding repeats. */
     struct import_options options = {format, .keep_cpu_jobs = input.text_bytes & 1,
-                                     .until = input.text_bytes & 2 ? 2000000000 * SECOND : 0};
+                                     .until = input.text_bytes & 2 ? 2000000000 * SECOND : 0,
+                                     .gpus_per_node = input.text_bytes & 4 ? "gpu=4,2" : NULL,
+                                     .gpu_memory_gb = input.text_bytes & 8 ? 16 : 0};
     struct diag diag = {0};
     struct import_account account;
     char *text = NULL;

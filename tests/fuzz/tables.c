@@ -4,6 +4,7 @@
 #include "model/entities.h"
 #include "model/models.h"
 #include "model/workload.h"
+#include "policy/kueue/cohorts.h"
 
 #include <stdlib.h>
 
@@ -105,6 +106,32 @@ static void fuzz_models(struct table_source input)
     models_free(&models);
 }
 
-const struct fuzz_target table_targets[] = {
-    {"jobs", fuzz_jobs},         {"cluster", fuzz_cluster}, {"throughputs", fuzz_throughputs},
-    {"entities", fuzz_entities}, {"models", fuzz_models},   {0}};
+static bool read_queues(struct table_source input, struct diag *diag)
+{
+    struct cluster cluster;
+    struct cohort_tree tree = {0};
+    struct arena arena = {0};
+    REQUIRE(cluster_load(&cluster, "a100:8,h100:8", diag), diag->error);
+    bool read = cohort_tree_load(&tree, input, &cluster, &arena, diag);
+    for (size_t i = 0; read && tree.flavors.count && i < tree.queue_names.count; i++)
+        REQUIRE(cohort_available(tree.queues[i], 0) == cohort_potential(tree.queues[i], 0),
+                input.text);
+    cohort_tree_free(&tree);
+    arena_free(&arena);
+    cluster_free(&cluster);
+    return read;
+}
+
+static void fuzz_queues(struct table_source input)
+{
+    struct diag diag = {0};
+    require_account(read_queues(input, &diag), &diag);
+}
+
+const struct fuzz_target table_targets[] = {{"jobs", fuzz_jobs},
+                                            {"cluster", fuzz_cluster},
+                                            {"throughputs", fuzz_throughputs},
+                                            {"entities", fuzz_entities},
+                                            {"models", fuzz_models},
+                                            {"queues", fuzz_queues},
+                                            {0}};

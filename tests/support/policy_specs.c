@@ -42,6 +42,7 @@ static const char *const policy_variants[] = {
     "drf:by=entity:skip=no",
     "tetris:by=entity:estimate=predicted",
     "antman:user_quota=8",
+    "kueue:fair=yes",
     "max-min:pairs=yes",
     "max-min:aware=no:resolve=120",
     "min-cost:slo=yes",

@@ -36,6 +36,7 @@ struct import_options {
     const char *gpu_type;        /* of GPUs whose type the input does not give */
     const char *gpus_per_node;   /* for an input that counts only nodes: "4" or "gpu=4,big=8" */
     const char *gpu_resources;   /* Kubernetes resources to count as GPUs, split by commas */
+    const char *rack_label;      /* the label of Kubernetes nodes that names their rack */
     const char *model;           /* of a profile */
     double gpu_memory_gb;        /* of one GPU, for requests of GPU memory */
     double procs_per_gpu;        /* the processors of an SWF log that count as one GPU */

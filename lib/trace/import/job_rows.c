@@ -47,6 +47,7 @@ static const struct job_column {
     COLUMN("gpus_per_node", NUMBER, gpus_per_node),
     COLUMN("deadline", TIME, deadline),
     COLUMN("suspended_time", TIME, suspended),
+    COLUMN("topology", TEXT, topology),
     COLUMN("cluster", TEXT, cluster),
 };
 enum { COLUMN_COUNT = COUNT_OF(columns), CLUSTER_COLUMN = COLUMN_COUNT - 1 };

@@ -23,7 +23,8 @@ struct imported_job {
     double gpus_per_node; /* the sink derives it from `gpus` and `nodes` */
     double cpus, memory_gb, steps, batch_size, weight, priority, slo;
     const char *user, *entity, *class_name, *partition, *gpu_types, *ran_on, *model, *state, *name;
-    const char *cluster; /* written only if the jobs name several */
+    const char *topology; /* "required" or "preferred": whether it should be within one rack */
+    const char *cluster;  /* written only if the jobs name several */
     bool may_repeat; /* a row with the same id and times is the same job, as in joined exports */
     bool unfinished; /* it had not ended, so a later row of the same job replaces this one */
     const char *remarks[MAX_REMARKS]; /* counted if the job is kept */

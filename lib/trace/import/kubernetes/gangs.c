@@ -209,6 +209,8 @@ static double count_nodes(const struct pod *pods, size_t count, const struct pod
                           double gpus)
 {
     double members = gpus / widest->gpus;
+    if (widest->topology == REQUIRES_NODE)
+        return 1;
     if (members == 1 || widest->gpus >= WHOLE_NODE_GPUS)
         return members;
     /* Narrower pods have a node each if they ran so. */
@@ -235,6 +237,9 @@ static void describe_job(const struct gang_builder *builder, const struct pod *w
     job->state = text_of(builder, template.state);
     job->priority = template.priority;
     job->estimate = template.estimate;
+    job->topology = widest->topology == REQUIRES_RACK  ? "required"
+                    : widest->topology == PREFERS_RACK ? "preferred"
+                                                       : NULL;
     job->gpu_types = text_of(builder, template.gpu_types);
     const char *slice = gpu_slice_profile(job->gpu_types);
     job->ran_on = strchr(job->gpu_types, '|') || slice == job->gpu_types ? NULL : job->gpu_types;

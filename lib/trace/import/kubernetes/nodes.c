@@ -79,6 +79,8 @@ static bool read_node(struct import *import, struct node_list *list, const struc
     }
     if (!strcmp(json_text(object, "spec unschedulable"), "true"))
         node.state = "cordoned";
+    if (import->options->rack_label)
+        node.rack = json_text(json_at(object, "metadata labels"), import->options->rack_label);
     double replicas;
     if (parse_number(json_text(object, "metadata labels nvidia.com/gpu.replicas"), &replicas) &&
         replicas > 1)

@@ -145,6 +145,16 @@ static uint32_t keep_claims(struct object_reader *reader, const struct json *pod
     return id;
 }
 
+/* Every level above the node counts as the rack. */
+static uint8_t topology_of(const struct json *request, const char *required_key,
+                           const char *preferred_key)
+{
+    const char *required = json_text(request, required_key);
+    if (*required)
+        return strcmp(required, "kubernetes.io/hostname") ? REQUIRES_RACK : REQUIRES_NODE;
+    return *json_text(request, preferred_key) ? PREFERS_RACK : ANYWHERE;
+}
+
 /* `shared` has the fields that do not come from the pod's containers. */
 static bool describe(struct object_reader *reader, const struct json *spec,
                      struct pod_template shared, struct pod *pod)
@@ -161,6 +171,10 @@ static bool describe(struct object_reader *reader, const struct json *spec,
     shared.gpu_types = keep_text(reader, request.gpu_types);
     shared.unknown = keep_text(reader, request.unknown);
     reader->objects->has_slices |= gpu_slice_profile(request.typed) != NULL;
+    if (!pod->topology)
+        pod->topology = topology_of(json_at(spec, "metadata annotations"),
+                                    "kueue.x-k8s.io/podset-required-topology",
+                                    "kueue.x-k8s.io/podset-preferred-topology");
     pod->claims = keep_claims(reader, spec);
     pod->template = intern(&reader->objects->templates, &shared, sizeof shared);
     pod->line = (uint32_t)reader->import->line;
@@ -373,6 +387,7 @@ static bool read_workload(struct object_reader *reader, struct pod pod)
     pod.job = pod.owner = name_workload(reader);
     uint64_t part = 0;
     for (const struct json *set = json_first(object, "spec podSets"); set; set = set->next) {
+        pod.topology = topology_of(json_at(set, "topologyRequest"), "required", "preferred");
         if (!read_pod_count(reader, set, assignment, &pod.count) ||
             !describe(reader, json_at(set, "template"), shared, &pod) ||
             !add_pod(reader, pod, ++part))

@@ -18,6 +18,9 @@ struct pod_template {
     uint32_t state;                    /* its phase, or why its Workload finished */
 };
 
+/* How close together the pods of a set have to be, by Kueue's topology request. */
+enum pod_topology { ANYWHERE, PREFERS_RACK, REQUIRES_RACK, REQUIRES_NODE };
+
 /* A pod, or one pod set of a Workload. Names are ids in `names`, or NO_NAME. */
 struct pod {
     usec submit_time;  /* when it was created */
@@ -35,6 +38,7 @@ struct pod {
     bool is_workload;  /* it is a pod set */
     bool is_row;       /* it is a pod, or the first pod set of its Workload */
     bool in_gang;      /* `job` names a gang */
+    uint8_t topology;  /* an enum pod_topology */
     bool was_evicted;  /* its Workload had earlier runs */
 };
 

@@ -1,0 +1,70 @@
+/* What Kueue decides for one waiting job: which flavors it gets, and whom it preempts for them. */
+#ifndef KUEUE_ADMISSION_H
+#define KUEUE_ADMISSION_H
+
+#include "policy/common/pending_queue.h"
+#include "policy/kueue/cohorts.h"
+
+enum topology_request { TOPOLOGY_ANY, TOPOLOGY_PREFERRED, TOPOLOGY_REQUIRED };
+
+/* The policy's state for a job, which Kueue calls a Workload. */
+struct kueue_job {
+    struct pending_entry entry; /* in its ClusterQueue's waiting jobs, or in those without nodes */
+    struct link link;           /* in its ClusterQueue's `admitted`, or among the rejected */
+    struct cohort *queue;       /* its ClusterQueue */
+    struct resources request;   /* what it asks for */
+    struct flavor_usage usage;  /* the quota that it holds while admitted */
+    double priority;            /* its own, or its class's */
+    uint64_t admission;         /* counts admissions, from 1; 0 while it is not admitted */
+    uint64_t evicted_in;        /* the last decision that preempted it */
+    enum topology_request topology; /* whether it should be within one rack */
+    bool hopeless;                  /* it is to be rejected */
+};
+
+/* A job that might be preempted. */
+struct preemption_candidate {
+    struct kueue_job *job;
+    int rank;           /* the lower are taken first */
+    bool needs_nominal; /* it may be taken only if the preemptor then does not borrow */
+    bool tried, taken;  /* its part in the current attempt */
+};
+
+/* The tree, and the working space for decisions about it. */
+struct kueue_cluster {
+    struct cohort_tree tree;                 /* quotas and usage */
+    bool fair;                               /* fair sharing is on */
+    uint64_t decision;                       /* counts decisions, from 1 */
+    struct arena *arena;                     /* holds the two arrays */
+    struct preemption_candidate *candidates; /* of the last search */
+    size_t candidate_count, candidate_capacity;
+    struct kueue_job **targets; /* whom the last search would preempt */
+    size_t target_count, target_capacity;
+};
+
+/* How a job could get a flavor, from the worst to the best. */
+enum fit_mode {
+    NO_FIT,        /* not now, whoever is preempted */
+    NO_CANDIDATES, /* it may preempt, but finds too few jobs to take */
+    BY_PREEMPTING, /* by preempting, within its own ClusterQueue too */
+    BY_RECLAIMING, /* by preempting in other ClusterQueues only */
+    FITS,
+};
+
+/* The flavors that a job would get. */
+struct assignment {
+    enum fit_mode mode;        /* the worst of its resource groups */
+    int borrowing;             /* the greatest cohort_borrow_height of its resources */
+    struct flavor_usage usage; /* the quota that it would hold */
+};
+
+/* Whether the job's ClusterQueue could admit it if nothing else were admitted. */
+bool could_ever_admit(const struct kueue_cluster *cluster, const struct kueue_job *job);
+/* Chooses a flavor in each resource group, by the ClusterQueue's flavor fungibility. */
+struct assignment assign_flavors(struct kueue_cluster *cluster, const struct kueue_job *job);
+
+/* Sets cluster->targets to a minimal set of jobs whose preemption makes the usage fit. False if the
+ * rules allow none. Usage is left as it was. If memory runs out, the arena is marked as failed. */
+bool find_targets(struct kueue_cluster *cluster, const struct kueue_job *job,
+                  const struct flavor_usage *usage);
+
+#endif

@@ -1,0 +1,69 @@
+#include "policy/kueue/racks.h"
+
+#include "resource/capacity.h"
+
+#include <string.h>
+
+bool rack_chooser_init(struct rack_chooser *chooser, const struct policy_setup *setup)
+{
+    *chooser = (struct rack_chooser){setup->sched, .cluster = setup->workload->cluster};
+    if (!chooser->cluster->racks.count)
+        return true;
+    chooser->room = arena_array(setup->arena, int64_t, chooser->cluster->racks.count);
+    chooser->capacity = sched_watch_capacity(setup->sched);
+    return (chooser->room && chooser->capacity) || fail_memory(setup->diag);
+}
+
+static void measure_racks(struct rack_chooser *chooser, int type, bool when_idle)
+{
+    const struct cluster *cluster = chooser->cluster;
+    memset(chooser->room, 0, cluster->racks.count * sizeof *chooser->room);
+    for (size_t i = 0; i < cluster->gpu_group_count; i++) {
+        const struct gpu_group *group = &cluster->gpu_groups[i];
+        uint32_t rack = cluster->nodes[group->node].rack;
+        if (group->type == type && rack != NO_NAME)
+            chooser->room[rack] += when_idle ? (int64_t)group->gpus * WHOLE_GPU
+                                             : chooser->capacity->gpu_groups[i].free_share;
+    }
+}
+
+/* Sets chooser->rack to the one with the least room that is enough. False if there is none. */
+static bool choose_tightest(struct rack_chooser *chooser, const struct job *job)
+{
+    int64_t needed = (int64_t)job->profile->demand.gpus * job->profile->demand.share;
+    chooser->rack = NO_NAME;
+    for (uint32_t rack = 0; rack < chooser->cluster->racks.count; rack++)
+        if (chooser->room[rack] >= needed &&
+            (chooser->rack == NO_NAME || chooser->room[rack] < chooser->room[chooser->rack]))
+            chooser->rack = rack;
+    return chooser->rack != NO_NAME;
+}
+
+bool some_rack_could_hold(struct rack_chooser *chooser, const struct job *job)
+{
+    for (type_set types = job->profile->demand.types; types; types &= types - 1) {
+        measure_racks(chooser, __builtin_ctzll(types), true);
+        if (choose_tightest(chooser, job))
+            return true;
+    }
+    return false;
+}
+
+static int32_t limit_to_rack(void *context, uint32_t node, uint32_t gpu_group)
+{
+    const struct rack_chooser *chooser = context;
+    (void)gpu_group;
+    return chooser->cluster->nodes[node].rack == chooser->rack ? INT32_MAX : 0;
+}
+
+bool assign_within_rack(struct rack_chooser *chooser, struct job *job, type_set types)
+{
+    for (; types; types &= types - 1) {
+        int type = __builtin_ctzll(types);
+        measure_racks(chooser, type, false);
+        for (; choose_tightest(chooser, job); chooser->room[chooser->rack] = 0)
+            if (sched_assign_where(chooser->sched, job, type, limit_to_rack, chooser))
+                return true;
+    }
+    return false;
+}

@@ -1,0 +1,24 @@
+/* Places a job within one rack, as Kueue's topology-aware scheduling does at one level. */
+#ifndef KUEUE_RACKS_H
+#define KUEUE_RACKS_H
+
+#include "policy/actions.h"
+#include "policy/policy.h"
+
+/* The working space for choosing racks. */
+struct rack_chooser {
+    struct sched *sched;             /* takes the actions */
+    const struct cluster *cluster;   /* has the racks */
+    const struct capacity *capacity; /* what is free; NULL if the cluster has no racks */
+    int64_t *room;                   /* scratch by rack: millionths of a GPU */
+    uint32_t rack;                   /* the one that is being tried */
+};
+
+/* Call in the policy's create. */
+MUST_USE bool rack_chooser_init(struct rack_chooser *chooser, const struct policy_setup *setup);
+/* Whether some rack, when idle, has enough GPUs of one type for the job. */
+bool some_rack_could_hold(struct rack_chooser *chooser, const struct job *job);
+/* Stages the job on one of these types, in the rack with the least room that holds it. */
+MUST_USE bool assign_within_rack(struct rack_chooser *chooser, struct job *job, type_set types);
+
+#endif

@@ -1,0 +1,175 @@
+# Kueue's decisions, in situations like those of its concept pages and its scheduler's tests.
+load helpers
+
+# queues COLUMNS ROW...
+queues() {
+    printf '%s\n' "name,$1" "${@:2}" >queues.csv
+}
+
+# run_jobs JOB...: a job is ID:QUEUE:PRIORITY:GPUS[:CPUS]. One arrives each second, and runs for 100.
+run_jobs() {
+    local job time=0
+    {
+        echo job_id,entity,priority,num_gpus,cpus,submit_time,duration
+        for job; do
+            [[ $job == *:*:*:*:* ]] || job+=:
+            echo "${job//:/,},$((time++)),100"
+        done
+    } >jobs.csv
+    simulate --cluster x:99,y:99 --policy "kueue:queues=queues.csv$OPTIONS" --timeline timeline.csv --speed x=1,y=1 jobs.csv >results.csv
+}
+
+# waiting IDS JOB...: once all have arrived, exactly those wait.
+waiting() {
+    run_jobs "${@:2}"
+    same "$(awk -F, 'FNR == 1 { next } FILENAME == "timeline.csv" { runs[$2] += $3 <= 50 && $4 > 50; next }
+        !runs[$1] { printf "%s%s", n++ ? " " : "", $1 }' timeline.csv jobs.csv)" "$1"
+}
+
+# gets TYPE IDS JOB...: the job `new` runs on that type, and those wait.
+gets() {
+    waiting "${@:2}"
+    same "$(awk -F, '$2 == "new" { print $7; exit }' timeline.csv)" "$1"
+}
+
+@test "nominal quota, borrowing and lending limits, and nested cohorts" {
+    queues parent,gpus,borrow_gpus,lend_gpus a,c,4,, b,c,4,1, keep,c,4,,1 alone,,4,,
+    waiting new old:alone:0:3 new:alone:0:2
+    waiting "" new:a:0:9
+    waiting new old:a:0:9 new:a:0:1
+    waiting "" old:a:0:9 new:keep:0:3
+    waiting new old:b:0:5 new:b:0:1
+    run_jobs new:b:0:6 other:nowhere:0:1
+    same "$(cells status <results.csv)" "rejected rejected"
+    queues kind,parent,gpus,borrow_gpus,lend_gpus a,,left,2,, b,,right,2,, left,cohort,top,1,1, right,cohort,top,,,1 top,cohort,,3,,
+    waiting "" new:a:0:4
+    waiting new old:a:0:4 new:a:0:1
+    waiting "" old:a:0:4 new:b:0:4
+    waiting new old:a:0:4 more:b:0:4 new:b:0:1
+}
+
+@test "StrictFIFO blocks, BestEffortFIFO passes, and priority goes first" {
+    queues gpus,strategy strict,4,StrictFIFO best,4,
+    waiting "big new" old:strict:0:3 big:strict:0:2 new:strict:0:1
+    waiting big old:best:0:3 big:best:0:2 new:best:0:1
+    waiting big old:strict:0:3 big:strict:0:2 new:strict:1:1
+}
+
+@test "a job within its quota goes before a borrower, and keeps its quota from being borrowed" {
+    queues parent,gpus,strategy a,c,4,StrictFIFO b,c,0,
+    run_jobs old:a:0:4 borrower:b:9:4 own:a:0:4
+    same "$(cells start_time <results.csv)" "0 200 100"
+    waiting "own new" old:b:0:2 own:a:0:4 new:b:0:1
+}
+
+@test "preemption within a ClusterQueue" {
+    queues gpus,preempt_within q,6,LowerPriority newer,6,LowerOrNewerEqualPriority never,6,
+    waiting low low:q:-1:2 mid:q:0:2 high:q:1:2 new:q:1:2
+    waiting "low mid" low:q:-1:2 mid:q:0:2 high:q:1:2 new:q:1:3
+    waiting new low:q:-1:3 mid:q:0:3 new:q:-1:1
+    waiting new low:q:-1:3 mid:q:0:3 new:q:0:4
+    waiting low low:q:-1:1 mid:q:0:1 high:q:1:3 new:q:1:2
+    waiting mid low:q:-1:1 mid:q:0:2 high:q:1:3 new:q:1:2
+    waiting later first:q:0:3 later:q:0:3 new:q:1:1
+    waiting new low:never:0:6 new:never:1:1
+    run_jobs first:newer:0:3 big:newer:0:6 small:newer:0:3
+    same "$(cells start_time,preemptions <results.csv)" "0,0 100,0 2,1"
+}
+
+@test "reclaiming within a cohort" {
+    queues parent,gpus,borrow_gpus,preempt_within,reclaim a,c,6,6,LowerPriority,LowerPriority b,c,6,6,Never,Any
+    waiting mid low:a:-1:3 mid:b:0:3 high:b:1:6 new:a:1:3
+    waiting "" high:a:1:4 low:b:-1:4 new:a:1:4
+    waiting new high:a:1:4 one:b:-1:4 two:b:-1:4 new:a:1:4
+    waiting low mid:a:0:4 low:a:-1:4 other:b:-1:4 new:a:1:4
+    waiting new own:a:0:2 one:b:0:4 two:b:0:4 new:a:0:4
+    waiting low low:a:0:4 high:a:1:4 own:b:0:2 new:b:0:4
+    waiting "own low" own:a:-1:3 kept:a:0:2 low:b:-1:3 mid:b:0:4 new:a:0:4
+    queues parent,gpus,lend_gpus,preempt_within,reclaim a,c,6,4,LowerPriority,LowerPriority b,c,6,2,,
+    waiting mid low:a:-1:3 mid:b:0:3 high:b:1:4 new:a:1:3
+    waiting "own low" own:a:-1:3 kept:a:0:2 low:b:-1:3 mid:b:0:4 new:a:0:4
+    queues kind,parent,gpus,reclaim a,,team,0,Any team,cohort,top,4, b,,top,0,
+    waiting old old:b:9:4 new:a:0:4
+}
+
+@test "preempting in order to borrow" {
+    queues parent,gpus,preempt_within,reclaim,borrow_preempt,max_priority a,c,1,Never,LowerPriority,LowerPriority,0 \
+        b,c,1,LowerPriority,Any,LowerPriority,0 spot,c,1,,,, pool,c,10,,,,
+    waiting low low:spot:-1:10 new:a:0:10
+    waiting new old:b:1:10 new:a:2:10
+    waiting old old:b:1:13 new:a:2:1
+    waiting new old:a:1:13 new:a:2:1
+    waiting one big:a:1:10 small:a:1:1 one:b:1:1 two:b:2:1 new:b:3:1
+    waiting "mid lower" high:b:2:10 mid:b:1:1 low:spot:-1:1 lower:spot:-2:1 new:b:2:2
+}
+
+@test "flavor fungibility" {
+    local columns=parent,flavor,gpu_types,gpus,preempt_within,when_can_borrow,when_can_preempt,preference
+    queues $columns a,c,first,x,2,LowerPriority,,, a,c,second,y,4,,,, b,c,first,x,2,,,,
+    gets x "" new:a:0:4
+    gets y "" old:a:0:4 new:a:1:2
+    queues $columns a,c,first,x,2,,TryNextFlavor,, a,c,second,y,4,,,, b,c,first,x,2,,,,
+    gets y "" new:a:0:4
+    gets x "" old:a:0:4 new:a:0:4
+    queues $columns a,,first,x,4,LowerPriority,,MayStopSearch, a,,second,y,4,,,,
+    gets x "" old:a:0:4 new:a:1:4
+    same "$(cells preemptions <results.csv)" "1 0"
+    queues $columns a,c,first,x,4,LowerPriority,TryNextFlavor,, a,c,second,y,0,,,, b,c,second,y,4,,,,
+    gets y "" old:a:0:4 new:a:1:4
+    sed -i '2s/$/PreemptionOverBorrowing/' queues.csv
+    gets x "" old:a:0:4 new:a:1:4
+}
+
+@test "CPUs have quotas too, in the GPUs' flavor or in a resource group of their own" {
+    queues flavor,gpu_types,gpus,cpus,preempt_within a,first,x,8,4, a,second,y,8,8, b,gpu,y,8,,LowerPriority b,plain,,,4,
+    gets y "" new:a:0:1:6
+    waiting new old:b:0:1:3 new:b:0:1:2
+    waiting cpu gpu:b:-1:1:0 cpu:b:0:0:4 new:b:1:1:1
+}
+
+@test "fair sharing" {
+    OPTIONS=:fair=yes
+    queues parent,gpus,preempt_within,reclaim {a,b,c},all,6,LowerPriority,Any
+    waiting b5 a{1,2,3}:a:0:2 b{1,2,3,4,5}:b:0:2 c1:c:0:2 new:c:0:2
+    waiting a1 a2:a:0:2 a1:a:0:6 b2:b:0:6 b1:b:0:4 new:c:0:6
+    waiting b5 a{1,2,3}:a:0:2 b{1,2,3,4,5}:b:0:2 c1:c:0:2 new:a:0:2
+    waiting "a1 b1" a3:a:0:6 a{2,1}:a:0:1 b3:b:0:6 b{2,1}:b:0:1 new:c:0:4
+    waiting new a1:a:0:6 b1:b:0:6 c1:c:0:6 new:c:0:2
+    waiting new a1:a:0:6 b{1,2,3,4,5}:b:0:2 new:a:0:4
+    waiting "a1 a2" a{1,2}:a:-1:2 a{3,4}:a:0:2 b{1,2,3,4,5}:b:0:2 new:a:0:4
+    waiting "low b6" low:a:-1:2 a{2,3}:a:0:2 b{1,2,3,4,5,6}:b:0:2 new:a:0:4
+    waiting huge huge:b:0:18 new:a:0:4
+    waiting new a1:a:0:4 huge:b:0:14 new:a:0:10
+    waiting new b3:b:0:6 b{2,1}:b:0:4 new:a:0:12
+    waiting "a1 b1" a2:a:-1:2 a1:a:-1:4 b{2,1}:b:0:6 new:a:0:8
+    waiting b2 b3:b:0:4 b2:b:0:2 b1:b:0:4 c1:c:0:2 new:a:0:7
+    waiting "b1 c1" b2:b:0:5 b1:b:0:4 c2:c:0:5 c1:c:0:4 new:a:0:7
+    waiting new a1:a:0:7 b2:b:0:5 c2:c:0:5 new:b:0:4
+    waiting new b{2,1}:b:0:6 c1:c:0:6 new:a:0:8
+    queues kind,parent,gpus,reclaim,weight a,,all,0,Any,3 b,,all,0,Any,1 all,cohort,,4,,
+    waiting "b2 b3 b4 a4" b{1,2,3,4}:b:0:1 a{1,2,3,4}:a:0:1
+}
+
+@test "a required topology waits for one rack, and a preferred one spreads" {
+    printf '%s\n' node,gpu_type,num_gpus,rack n1,x,4,r1 n2,x,4,r2 >cluster.csv
+    printf '%s\n' job_id,num_gpus,duration,submit_time,topology a,3,10,0,required b,3,10,0,required \
+        c,2,5,1,required d,2,5,1,preferred e,5,5,1,required >jobs.csv
+    same "$(simulate --cluster cluster.csv --policy kueue jobs.csv | cells start_time,status)" "0,done 0,done 10,done 1,done ,rejected"
+}
+
+@test "a cluster's own objects give the queues" {
+    trace-import "$ROOT/tests/samples/kueue/queues.json" >queues.csv 2>report
+    contains "$(cat report)" "quota of pods"
+    printf '%s\n' job_id,user,entity,class,num_gpus,submit_time,duration a,asr,asr,,5,0,100 b,cv,vision,,4,1,50 \
+        c,cv,vision,urgent,4,2,10 >jobs.csv
+    same "$(simulate --cluster a100:8,h100:6 --policy kueue:queues=queues.csv jobs.csv | cells end_time,preemptions)" "160,1 61,1 12,0"
+}
+
+@test "a bad queues table is refused by line and cause" {
+    queues kind,parent a,cohort,b b,cohort,a
+    refuses 1 "queues.csv:3: parent: the cohorts form a cycle" run_jobs j:a:0:1
+    queues gpus,reclaim a,1,Always
+    refuses 1 "queues.csv:2: reclaim: expected Never" run_jobs j:a:0:1
+    queues gpus a,1 a,2
+    refuses 1 "queues.csv:3: rows of" run_jobs j:a:0:1
+}
