@@ -71,7 +71,7 @@ static void arrive(struct elastic *elastic, struct job *job)
     }
     make_smallest(elastic, job);
     pending_add(queue_for(elastic, job), &((struct elastic_job *)job_state(job))->pending, job,
-                (struct sort_key){0}, (struct pending_path){.variant = sched_limit_class(job)});
+                (struct sort_key){0}, (struct pending_path){0});
 }
 
 static void forget(struct elastic *elastic, struct job *job)

@@ -85,7 +85,6 @@ static void add_newcomer(struct share *share, struct job *job, usec key)
     pending_add(&share->newcomers, &share_job_of(job)->pending, job,
                 (struct sort_key){.order = key},
                 (struct pending_path){
-                    .variant = sched_limit_class(job),
                     .types = share->objective->spare_types ? spare_types_of(share, job) : 0});
 }
 
@@ -94,7 +93,7 @@ static bool arrive(struct share *share, struct job *job)
     struct share_job *member = share_job_of(job);
     if (!job->profile->demand.gpus) {
         pending_add(&share->cpu_jobs, &member->pending, job, (struct sort_key){0},
-                    (struct pending_path){.variant = sched_limit_class(job)});
+                    (struct pending_path){0});
         return pending_check(&share->cpu_jobs);
     }
     if (!class_speeds_add(&share->class_speeds, job, &share->program) ||
