@@ -137,6 +137,12 @@ void sched_booking_of(struct sched *sched, const struct job *job, struct booking
 /* How long the scheduler expects a start of the job on the type to last: by its estimate, else by
  * its duration. A job may not start if that runs into an advance reservation of others. */
 usec sched_stated_time(const struct sched *sched, const struct job *job, int type);
+/* The advance reservation within which the job must start, and until when; NO_NAME if none. */
+struct confinement {
+    uint32_t reservation;
+    usec until;
+};
+struct confinement sched_confinement(const struct sched *sched, const struct job *job);
 /* Whether a waiting job names an advance reservation that is not open yet. It should block nobody.
  * The policy's capacity_changed is called when any reservation opens or closes. */
 bool sched_awaits_reservation(const struct sched *sched, const struct job *job);

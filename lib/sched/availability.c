@@ -105,6 +105,17 @@ usec sched_stated_time(const struct sched *sched, const struct job *job, int typ
            workload_stated_time(truth, job->spec, profile, type, job_work_left(job, sched->now));
 }
 
+struct confinement sched_confinement(const struct sched *sched, const struct job *job)
+{
+    struct confinement none = {NO_NAME, -TIME_NEVER};
+    if (!reservations_lie_ahead(sched))
+        return none;
+    struct reservation_rights rights = rights_of(sched, job);
+    return sched->now < rights.confined_until
+               ? (struct confinement){rights.name, rights.confined_until}
+               : none;
+}
+
 bool sched_awaits_reservation(const struct sched *sched, const struct job *job)
 {
     if (!reservations_lie_ahead(sched) || job->running)

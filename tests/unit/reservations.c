@@ -94,6 +94,43 @@ TEST(every_policy_decides_again_when_a_window_opens_or_closes)
     for_each_spec(ALL_SPECS, starts_when_a_window_changes);
 }
 
+/* Kueue admits a job against its quota whatever the nodes say, and the test's plug-in is a strict
+ * queue of its own. */
+static void is_not_blocked(const char *policy, const char *placer)
+{
+    if (!strncmp(policy, "kueue", 5) || !strncmp(policy, "plugin", 6))
+        return;
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,price_per_hour\na,x,1,1\n",
+                "job_id,submit_time,num_gpus,duration,deadline,user,reservation\n"
+                "guest,0,1,10,9000,ann,lab\nother,1,1,20,9000,bob,\n",
+                NULL);
+    s.config.round = 10 * SECOND;
+    reserve(&s, RESERVATIONS "lab,1000,2000,a,ann\n");
+    scenario_audit(&s, policy, placer);
+    CHECK(s.outcomes[1].end_time < 100 * SECOND);
+    scenario_free(&s);
+}
+
+TEST(a_job_that_waits_for_its_reservation_blocks_nobody)
+{
+    for_each_spec(ALL_SPECS, is_not_blocked);
+}
+
+/* `wide` must wait for the course to end. The course's own job does not wait behind it. */
+TEST(the_head_of_the_queue_does_not_block_the_jobs_of_a_reservation)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus\na,x,1\nb,x,1\n",
+                "job_id,submit_time,num_gpus,duration,user,reservation\nwide,0,2,10,bob,\n"
+                "pupil,1,1,10,ann,course\nnext,2,1,10,bob,\n",
+                NULL);
+    reserve(&s, RESERVATIONS "course,0,100,a,ann\n");
+    scenario_audit(&s, "fifo", "pack");
+    CHECK_STARTS(&s, "100 1 110");
+    scenario_free(&s);
+}
+
 TEST(the_fit_test_names_the_reservation)
 {
     struct scenario s;

@@ -23,7 +23,7 @@ bool backfill_init(struct backfill_pass *pass, const struct policy_setup *setup)
                                    .aware = setup->aware};
     runtime_init(&pass->runtime, setup->spec, setup->workload, setup->seed, setup->diag);
     pass->partitions =
-        arena_array(setup->arena, struct backfill_partition, cluster->partitions.count + 1);
+        arena_array(setup->arena, struct backfill_partition, cluster->partitions.count + 2);
     return (pass->partitions && !pass->profile->failed) || fail_memory(setup->diag);
 }
 
@@ -96,9 +96,12 @@ static usec run_time(const struct backfill_job *state, double speed)
     return usec_min(usec_max(usec_round(state->work / speed), 1), MAX_SPAN);
 }
 
+/* The jobs that run in advance reservations count as one more partition. */
 static struct backfill_partition *partition_of(const struct backfill_pass *pass,
                                                const struct job *job)
 {
+    if (sched_confinement(pass->sched, job).reservation != NO_NAME)
+        return &pass->partitions[pass->cluster->partitions.count + 1];
     return &pass->partitions[(uint32_t)(job->profile->demand.partition + 1)];
 }
 

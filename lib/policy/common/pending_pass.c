@@ -22,15 +22,17 @@ static bool at_least(const double *size, const double *other)
            size[PENDING_WORK] >= other[PENDING_WORK];
 }
 
-static uint64_t *blocked_in(const struct pending_queue *queue, const struct subqueue *subqueue)
+static uint64_t *blocked_in(const struct pending_queue *queue, struct subqueue *subqueue)
 {
+    if (queue->now < subqueue->confined_until)
+        return &subqueue->blocked_in;
     return &queue->blocked_in[(uint32_t)(subqueue->partition + 1)];
 }
 
 /* Whether the pass has ruled out or passed over all the jobs of a node. */
 static bool is_skipped(const struct pending_queue *queue, const struct pending_node *node)
 {
-    const struct subqueue *subqueue = node->subqueue;
+    struct subqueue *subqueue = node->subqueue;
     const struct fit_class *fit_class = node->fit_class;
     if (fit_class &&
         (fit_class->ruled_out_in == queue->pass || fit_class->passed_in == queue->sweep ||

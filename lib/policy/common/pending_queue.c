@@ -137,6 +137,8 @@ static struct fit_class *class_for(struct pending_queue *queue, const struct job
         key.types = path->types;
         key.demand = demand->id;
         key.placer_class = sched_placer_class(queue->sched, job);
+    } else {
+        key.placer_class = sched_confinement(queue->sched, job).reservation + 1;
     }
     if (queue->rules.by_speed && (key.speeds = speed_class(queue, job->profile)) == NO_NAME)
         return NULL;
@@ -182,6 +184,8 @@ void pending_add(struct pending_queue *queue, struct pending_entry *entry, struc
     entry->tenant = path.depth ? path.tenants[path.depth - 1] : NO_NAME;
     struct fit_class *fit_class = class_for(queue, job, key.drift, &path);
     struct tenant_queue *owner = fit_class ? &fit_class->subqueue->all : NULL;
+    if (fit_class && queue->rules.block)
+        fit_class->subqueue->confined_until = sched_confinement(queue->sched, job).until;
     for (size_t level = 0; owner && level < path.depth; level++)
         owner = tenant_queue_for(queue, owner, path.tenants[level], 0);
     if (owner && fit_class->limit_group)

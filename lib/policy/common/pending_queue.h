@@ -60,7 +60,8 @@ struct pending_tenant {
 };
 
 struct pending_rules {
-    /* A job that is ruled out or passed over holds up all those behind it in its partition. */
+    /* A job that is ruled out or passed over holds up all those behind it in its partition. The
+     * jobs of an advance reservation stand apart, and hold up only each other. */
     bool block;
     /* Jobs share a subqueue only if their speeds are equal, so that work tells their run times. */
     bool by_speed;

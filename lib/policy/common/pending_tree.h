@@ -41,6 +41,10 @@ struct subqueue {
     struct link link; /* in pending_queue.subqueues */
     type_set types;   /* that its jobs are offered for */
     uint32_t partition;
+    /* In a queue that blocks, jobs that must start within an advance reservation block only each
+     * other until this time. */
+    usec confined_until;
+    uint64_t blocked_in;               /* meanwhile: the last sweep in which they were blocked */
     uint64_t failed_in;                /* the pass to which `failures` belong */
     double (*failures)[PENDING_SIZES]; /* sizes that did not fit; none is above another */
     size_t failure_count, failure_capacity;

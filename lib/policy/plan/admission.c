@@ -202,17 +202,6 @@ bool admission_notify(void *self, struct event event)
     return freed || fail_memory(admission->setup.diag);
 }
 
-static bool is_confined(struct admission *admission, const struct job *job)
-{
-    const struct workload *workload = admission->setup.workload;
-    struct reservation_rights rights;
-    if (!workload->reservations.count)
-        return false;
-    admission->profile.failed |=
-        !reservation_rights_of(&workload->reservations, workload->jobs, job->spec, &rights);
-    return sched_now(admission->setup.sched) < rights.confined_until;
-}
-
 /* Nothing is promised to a job that is over a limit, runs in an advance reservation, or is too
  * large for any one type. */
 static void skip_held_jobs(struct admission *admission)
@@ -221,7 +210,8 @@ static void skip_held_jobs(struct admission *admission)
     for (struct link *at = admission->arrivals.next, *next; at != &admission->arrivals; at = next) {
         const struct job *job = job_of_state(admission_job_at(at));
         next = at->next;
-        if (!sched_within_limits(sched, job) || is_confined(admission, job) ||
+        if (!sched_within_limits(sched, job) ||
+            sched_confinement(sched, job).reservation != NO_NAME ||
             (job->profile->too_small && !(job->profile->demand.types & ~job->profile->too_small)))
             admission_skip(admission, admission_job_at(at), false);
     }
@@ -231,8 +221,6 @@ bool admission_decide(void *self)
 {
     struct admission *admission = self;
     skip_held_jobs(admission);
-    if (admission->profile.failed)
-        return fail_memory(admission->setup.diag);
     if (list_empty(&admission->arrivals))
         return queue_schedule_pass(&admission->queue);
     for (int type = 0; type < admission->queue.cluster->type_count; type++)

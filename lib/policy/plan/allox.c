@@ -176,8 +176,7 @@ static size_t list_rows(struct allox *self)
     for (struct pending_entry *entry;
          rows < self->window && (entry = pending_next(&self->waiting));) {
         pending_set_aside(&self->waiting, entry);
-        if (!sched_within_limits(self->setup.sched, entry->job) ||
-            sched_awaits_reservation(self->setup.sched, entry->job))
+        if (sched_awaits_reservation(self->setup.sched, entry->job))
             continue;
         self->rows[rows++] = entry->job;
     }

@@ -156,8 +156,6 @@ static void admit_waiting(struct backfill *backfill)
         struct backfill_waiter *waiter = waiter_of(entry->job);
         if (*promised_beside(backfill, entry->job) >= backfill->depth) {
             pending_pass_over(queue, entry);
-        } else if (!sched_within_limits(backfill->sched, entry->job)) {
-            pending_set_aside(queue, entry);
         } else if (arena_reserve(backfill->arena, backfill->promised, backfill->promised_capacity,
                                  backfill->promised_count + 1)) {
             pending_remove(queue, entry);
