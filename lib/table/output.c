@@ -23,16 +23,25 @@ bool write_all(int fd, const char *bytes, size_t length)
     return true;
 }
 
+/* Whether a path of that length, as snprintf returns it, fitted. Sets errno if not. */
+static bool fitted(int length)
+{
+    if (length >= 0 && length < PATH_MAX)
+        return true;
+    errno = ENAMETOOLONG;
+    return false;
+}
+
 int open_scratch_file(void)
 {
     const char *folder = getenv("TMPDIR");
-    char *path;
-    if (asprintf(&path, "%s/gpusched-XXXXXX", folder && *folder ? folder : "/tmp") < 0)
+    char path[PATH_MAX];
+    if (!fitted(
+            snprintf(path, sizeof path, "%s/gpusched-XXXXXX", folder && *folder ? folder : "/tmp")))
         return -1;
     int fd = mkostemp(path, O_CLOEXEC);
     if (fd >= 0)
         unlink(path);
-    free(path);
     return fd;
 }
 
@@ -42,8 +51,9 @@ static bool take_temporary_name(struct output *output)
     char self[64];
     snprintf(self, sizeof self, "/proc/self/fd/%d", output->fd);
     for (int attempt = 0; attempt < 100; attempt++) {
-        char *name;
-        if (asprintf(&name, "%s.%d-%d.tmp", output->target, (int)getpid(), attempt) < 0)
+        char name[PATH_MAX];
+        if (!fitted(snprintf(name, sizeof name, "%s.%d-%d.tmp", output->target, (int)getpid(),
+                             attempt)))
             return false;
         bool taken;
         if (output->fd >= 0) {
@@ -53,10 +63,9 @@ static bool take_temporary_name(struct output *output)
             taken = output->fd >= 0;
         }
         if (taken) {
-            output->temporary = name;
+            memcpy(output->temporary, name, strlen(name) + 1);
             return true;
         }
-        free(name);
         if (errno != EEXIST)
             break;
     }
@@ -66,10 +75,10 @@ static bool take_temporary_name(struct output *output)
 /* A file without a name leaves nothing behind even if the process is killed. */
 static bool open_unfinished(struct output *output)
 {
-    char *folder = strdup(output->target);
-    if (folder && !access("/proc/self/fd", X_OK))
+    char folder[PATH_MAX];
+    memcpy(folder, output->target, sizeof folder);
+    if (!access("/proc/self/fd", X_OK))
         output->fd = open(dirname(folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-    free(folder);
     return output->fd >= 0 || take_temporary_name(output);
 }
 
@@ -92,8 +101,9 @@ bool output_open(struct output *output, const char *path)
     }
     if (exists && access(path, W_OK))
         return false;
-    output->target = exists ? realpath(path, NULL) : strdup(path);
-    if (!output->target || !open_unfinished(output))
+    bool named = exists ? realpath(path, output->target) != NULL
+                        : fitted(snprintf(output->target, sizeof output->target, "%s", path));
+    if (!named || !open_unfinished(output))
         return false;
     if (exists)
         fchmod(output->fd, status.st_mode & 0777); /* some file systems have no modes */
@@ -104,14 +114,13 @@ bool output_commit(struct output *output)
 {
     if (output->borrowed)
         return true;
-    if (output->target && !output->temporary && !take_temporary_name(output))
+    if (*output->target && !*output->temporary && !take_temporary_name(output))
         return false;
     int fd = output->fd;
     output->fd = -1;
-    if (close(fd) || (output->target && rename(output->temporary, output->target)))
+    if (close(fd) || (*output->target && rename(output->temporary, output->target)))
         return false;
-    free(output->temporary);
-    output->temporary = NULL;
+    *output->temporary = '\0';
     return true;
 }
 
@@ -119,8 +128,6 @@ void output_close(struct output *output)
 {
     if (output->fd >= 0 && !output->borrowed)
         close(output->fd);
-    if (output->temporary)
+    if (*output->temporary)
         unlink(output->temporary);
-    free(output->temporary);
-    free(output->target);
 }

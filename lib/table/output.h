@@ -2,15 +2,16 @@
 #ifndef TABLE_OUTPUT_H
 #define TABLE_OUTPUT_H
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
 /* An open destination. */
 struct output {
-    int fd;          /* where the bytes are written */
-    bool borrowed;   /* standard output, or a file that the caller will close */
-    char *target;    /* the path that a regular file will take, else NULL */
-    char *temporary; /* its path until then; NULL while it has none */
+    int fd;                   /* where the bytes are written */
+    bool borrowed;            /* standard output, or a file that the caller will close */
+    char target[PATH_MAX];    /* the path that a regular file will take, else empty */
+    char temporary[PATH_MAX]; /* its path until then; empty while it has none */
 };
 
 /* Opens the path for writing; NULL is standard output. False with errno set. */

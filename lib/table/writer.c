@@ -130,7 +130,7 @@ static void flush(struct writer *writer)
 void writer_sync(struct writer *writer)
 {
     flush(writer);
-    if (!writer->error && writer->output.target && fsync(writer->output.fd))
+    if (!writer->error && *writer->output.target && fsync(writer->output.fd))
         writer->error = errno;
 }
 

@@ -137,7 +137,7 @@ static bool read_samples(struct jobs *samples, const struct catalog *catalog, st
     }
     bool read = writer_close(writer) &&
                 jobs_read(samples, (struct table_source){"generated jobs", text, bytes}, 0, diag);
-    free(text);
+    mem_free(text);
     return read;
 }
 

@@ -126,7 +126,7 @@ static bool prepare(struct generator *generator, struct diag *diag)
 
 struct generator *generator_create(const struct trace_options *options, struct diag *diag)
 {
-    struct generator *generator = calloc(1, sizeof *generator);
+    struct generator *generator = mem_calloc(1, sizeof *generator);
     if (!generator) {
         diag_record(diag, FAILURE_INPUT, "out of memory");
         return NULL;
@@ -142,7 +142,7 @@ void generator_free(struct generator *generator)
 {
     if (generator)
         arena_free(&generator->arena);
-    free(generator);
+    mem_free(generator);
 }
 
 double generator_saturation(const struct generator *generator)
@@ -358,6 +358,6 @@ bool generator_jobs(const struct generator *generator, struct trace_request requ
     }
     bool read = writer_close(writer) &&
                 jobs_read(jobs, (struct table_source){"generated jobs", text, bytes}, 0, diag);
-    free(text);
+    mem_free(text);
     return read;
 }

@@ -98,7 +98,7 @@ bool saturation_rate(const struct workload *workload, const double *shares, doub
     bool gathered = gather_routes(&routes, workload, shares);
     double seconds =
         gathered && routes.count ? seconds_per_arrival(&routes, workload->cluster->type_count) : 0;
-    free(routes.items);
+    mem_free(routes.items);
     intern_table_free(&routes.index);
     if (!gathered)
         return fail_memory(diag);
