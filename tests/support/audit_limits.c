@@ -117,8 +117,8 @@ static bool passes_row(const struct auditor *a, const struct audit_instant *inst
         const struct audit_run *other = instant->runs[i];
         double part = counted_part(limit, other);
         if (chooses(a, limit, other->job) && share_account(a, limit, run->job, other->job))
-            /* A resized job's CPUs and memory are rounded down. */
-            sum += floor(amount_held(a, other, kind) * (kind == LIMITED_GPUS ? part : ceil(part)) +
+            /* A job on several types counts in part. CPUs and memory are rounded down. */
+            sum += floor(amount_held(a, other, kind) * (kind == LIMITED_JOBS ? ceil(part) : part) +
                          1e-6);
     }
     return sum > (double)limit->most[kind];
