@@ -5,7 +5,8 @@ VERSION := 0.1.0
 BUILD ?= build/release
 BIN ?= bin
 
-CFLAGS ?= -O2 -g
+DEBUG_INFO ?= -g
+CFLAGS ?= -O2 $(DEBUG_INFO)
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wformat=2 -Wvla -Wundef -Wwrite-strings
 # No fused multiply-add: the same input must give the same bytes on every processor.
