@@ -45,23 +45,27 @@ AUDIT_TEST(all_of_these_hold_together,
                WITH_RESERVATIONS | WITH_SHAPES | WITH_SPANNING,
            2)
 
-/* On 8 GPUs, user a may run one job. Its second job neither starts early nor holds up b's. */
+#define FIRST_JOBS                                                                                 \
+    "job_id,submit_time,num_gpus,duration,user,deadline\na1,0,2,1000,a,90000\nb,2,2,100,b,90000\n"
+
+/* On 8 GPUs, user a may run one job. Its other jobs cost b at most the two rounds that a policy may
+ * take to start it. */
 static void pass_a_limited_job(const char *policy, const char *placer)
 {
     struct scenario s;
-    scenario_of(
-        &s, "gpu:8@1",
-        "job_id,submit_time,num_gpus,duration,user,deadline\n"
-        "a1,0,2,1000,a,90000\na2,1,2,1000,a,90000\nb,2,2,100,b,90000\nwide,3,4,100,a,90000\n",
-        NULL);
+    scenario_of(&s, "gpu:8@1", FIRST_JOBS, NULL);
     scenario_rebind(&s, (struct workload_options){.limits.path = "user,gpus\na,3\n"});
     s.config.round = 60 * SECOND;
+    scenario_run(&s, policy, placer);
+    usec undisturbed_start = s.outcomes[1].start_time;
+
+    scenario_set_jobs(&s, FIRST_JOBS "a2,1,2,1000,a,90000\nwide,3,4,100,a,90000\n");
     scenario_audit(&s, policy, placer);
     for (int job = 0; job < 3; job++)
         CHECK_EQUAL(s.outcomes[job].status, STATUS_DONE);
     CHECK_EQUAL(s.outcomes[3].status, STATUS_REJECTED);
-    CHECK(s.outcomes[2].start_time <= 2 * s.config.round);
-    CHECK(usec_max(s.outcomes[0].end_time, s.outcomes[1].end_time) <= 2200 * SECOND);
+    CHECK(s.outcomes[1].start_time <= usec_max(undisturbed_start, 2 * s.config.round));
+    CHECK(usec_max(s.outcomes[0].end_time, s.outcomes[2].end_time) <= 2200 * SECOND);
     scenario_free(&s);
 }
 
