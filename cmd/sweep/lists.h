@@ -7,7 +7,7 @@
 const char **list_texts(struct cli *cli, const char *flag, size_t *count);
 /* Positive numbers, and ranges FIRST..LAST[:STEP]. */
 double *list_levels(struct cli *cli, const char *flag, size_t *count);
-/* Likewise whole numbers from 0. */
+/* Reads a list or range of whole numbers from 0. */
 int64_t *list_seeds(struct cli *cli, const char *flag, size_t *count);
 void refuse_repeats(struct cli *cli, const char *flag, const char *const *texts, size_t count);
 

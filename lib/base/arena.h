@@ -10,7 +10,8 @@
 struct arena {
     struct arena_block *blocks;
     char *next;
-    size_t room, carved; /* the second counts the blocks that are carved up */
+    size_t room;   /* bytes left at `next` */
+    size_t carved; /* bytes of all the blocks that serve small allocations */
     bool failed;
 };
 

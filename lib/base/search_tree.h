@@ -19,7 +19,7 @@ void tree_remove(struct tree_node **tree, const struct tree_node *node);
 
 /* The first item after `last` (NULL: of all), which need not be in this tree; or NULL. */
 struct tree_node *tree_next(struct tree_node *tree, const struct tree_node *last);
-/* The same among the items with a size of at most `limit`. */
+/* The first item after `last` whose size is at most `limit`; or NULL. */
 struct tree_node *tree_next_within(struct tree_node *tree, const struct tree_node *last,
                                    double limit);
 

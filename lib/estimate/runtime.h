@@ -29,7 +29,7 @@ void runtime_free(struct runtime *runtime);
 /* A job's noise depends on the seed and its submit order alone, so every policy meets the same
  * errors. */
 double runtime_estimate(const struct runtime *runtime, const struct job_spec *spec);
-/* The same less the work that is done, for a job that arrives again with `work_left`. */
+/* The estimate less the work that is done, for a job that arrives again with `work_left`. */
 double runtime_left(const struct runtime *runtime, const struct job_spec *spec, double work_left);
 /* The job has finished. False when out of memory. */
 MUST_USE bool runtime_learn(struct runtime *runtime, const struct job_spec *spec);

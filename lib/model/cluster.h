@@ -1,4 +1,5 @@
-/* A cluster: nodes, each with a GPU group of GPUs per type. Plain data, constant once loaded. */
+/* A cluster: nodes, each with a group of GPUs for each type that it has. Plain data, constant once
+ * loaded. */
 #ifndef MODEL_CLUSTER_H
 #define MODEL_CLUSTER_H
 
@@ -23,9 +24,9 @@ struct gpu_type {
     struct type_key key;
     int32_t gpus;
     double speed;          /* of its fastest GPU group */
-    double least_speed;    /* and of its slowest */
+    double least_speed;    /* of its slowest GPU group */
     double price_per_hour; /* the mean over its GPUs; NaN if any has none */
-    double watts;          /* likewise */
+    double watts;          /* the mean over its busy GPUs; NaN if any has none */
 };
 
 /* The GPUs of one type in one node. Never empty. */
@@ -33,7 +34,7 @@ struct gpu_group {
     uint32_t node;
     int32_t type, gpus;
     uint32_t first_gpu;   /* GPUs are numbered across the cluster, GPU group after GPU group */
-    uint32_t first_index; /* and within their node */
+    uint32_t first_index; /* its first GPU's number within the node */
     double speed;
     double price_per_hour, watts, idle_watts; /* per GPU; NaN if not given */
     bool mig;                                 /* its GPUs may be cut into MIG slices */
@@ -51,7 +52,7 @@ struct node {
 struct cluster {
     struct gpu_type types[MAX_TYPES]; /* in order of first appearance */
     int type_count;
-    struct node *nodes; /* likewise */
+    struct node *nodes; /* in order of first appearance */
     size_t node_count;
     struct gpu_group *gpu_groups; /* node after node */
     size_t gpu_group_count;

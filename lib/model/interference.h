@@ -1,7 +1,7 @@
 /* Who runs on which node, and the model of how they slow each other down there.
  *
- * A worker presses on its node's CPUs and PCIe, and on its network if the job is on several nodes;
- * a parameter server on CPUs and network. On each of its nodes a job is slowed by
+ * A worker loads its node's CPUs and PCIe, and its network if the job is on several nodes;
+ * a parameter server loads CPUs and network. On each of its nodes a job is slowed by
  *
  *     1 + sum over resources of (own intensity) x (the others' intensity) / (node's GPUs - 1)
  *

@@ -17,8 +17,8 @@ struct job_request {
     double required_rate;         /* steps per second that an inference service needs, or 0 */
     int32_t gpus;                 /* GPUs touched: 1 for a fraction, 0 for a CPU job */
     int32_t share;                /* of each of them */
-    int32_t batch_size;           /* 0 if not given, as are the next two */
-    int32_t min_gpus, max_gpus;
+    int32_t batch_size;           /* 0 if not given */
+    int32_t min_gpus, max_gpus;   /* of an elastic job; 0 if not given */
     int32_t nodes, gpus_per_node; /* its shape, as given; 0 if not given */
     uint32_t model;               /* in jobs.models; names are NO_NAME if not given */
     uint32_t gpu_types;           /* in jobs.type_names: the whole cell, `a100|h100` */
@@ -49,8 +49,9 @@ struct jobs {
     /* Job j comes after the jobs after[after_start[j]] to after[after_start[j + 1] - 1]. There is
      * no cycle. Both are NULL when no job has a dependency. */
     uint32_t *after_start, *after;
-    const char **columns;          /* all of the input's, in its order */
-    int column_count, other_count; /* the second counts those that pass through */
+    const char **columns; /* all of the input's, in its order */
+    int column_count;
+    int other_count; /* the columns that pass through */
     struct arena arena;
 };
 

@@ -12,7 +12,7 @@ struct model_facts {
      * `geometric` e^(-loss_rate p). NaN if not given. */
     double loss_rate;
     bool geometric;
-    /* How hard one worker presses on its node's CPUs, PCIe and network, from 0; NaN if not given.
+    /* How heavily one worker loads its node's CPUs, PCIe and network, from 0; NaN if not given.
      */
     double intensity[3];
 };
@@ -26,7 +26,7 @@ struct models {
 
 MUST_USE bool models_read(struct models *models, struct table_source source, struct diag *diag);
 void models_free(struct models *models);
-/* The loss curves and pressures that are built in. */
+/* The loss curves and intensities that are built in. */
 MUST_USE bool models_built_in(struct models *models, struct diag *diag);
 /* A curve or intensity that `models` lacks is the built-in one, else that of the built-in resnet50.
  * Other facts stay unknown. */

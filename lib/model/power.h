@@ -12,7 +12,7 @@ struct power {
     bool capped;
     int64_t budget;                /* what the cap leaves for jobs */
     int64_t least_draw[MAX_TYPES]; /* by type: of one busy GPU of its most frugal GPU group */
-    int64_t most_draw[MAX_TYPES];  /* by type: of one busy GPU of its hungriest GPU group */
+    int64_t most_draw[MAX_TYPES];  /* by type: of one busy GPU of the GPU group that draws most */
     type_set mig_types;            /* types with a GPU group that rounds fractions to MIG slices */
     type_set plain_types;          /* types with a GPU group that does not */
 };

@@ -8,7 +8,7 @@
 struct throughputs {
     const char *source;         /* the table's name, for messages */
     struct intern_table models; /* as written, in order of first appearance */
-    struct intern_table types;  /* by gpu_type_key, likewise */
+    struct intern_table types;  /* by gpu_type_key, in order of first appearance */
     bool has_pairs;
     struct throughput_row *rows;
     size_t row_count;
@@ -38,7 +38,7 @@ MUST_USE bool throughputs_corrected(struct throughputs *table, const struct thro
 void throughputs_free(struct throughputs *table);
 
 /* NO_NAME if the table has none such. Failing an exact match, a model is found in any case, and a
- * type by its kin: the rows of a100 serve A100-SXM4-80GB. */
+ * type by gpu_types_akin: the rows of a100 serve A100-SXM4-80GB. */
 uint32_t throughputs_model(const struct throughputs *table, const char *name);
 uint32_t throughputs_type(const struct throughputs *table, const char *name);
 

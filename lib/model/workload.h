@@ -51,7 +51,7 @@ struct scaling {
     const double *left_after; /* by phase: the part of its work; NULL for a single phase */
 };
 
-/* Jobs of one request. */
+/* A request as bound to the cluster: where its jobs fit, and how fast they run there. */
 struct job_profile {
     uint32_t id; /* that of the request */
     enum reject_reason reject_reason;

@@ -93,7 +93,7 @@ MUST_USE bool sort_by_submit(const struct jobs *jobs, size_t first, uint32_t *or
 /* How many of the first `count` jobs in by_submit come before this one. */
 size_t submit_position(const struct workload *workload, size_t count, const struct job_spec *spec);
 
-/* workload_sizes.c. `gains` may be NULL in the second. */
+/* workload_sizes.c. bind_sizes takes NULL for a model without gains. */
 void profile_apply_gains(struct job_profile *profile, const struct job_request *request,
                          const struct gains *gains);
 MUST_USE bool bind_sizes(struct binder *binder, struct job_profile *base,

@@ -12,8 +12,8 @@
 
 struct job {
     const struct job_spec *spec;
-    const struct job_profile
-        *profile;                     /* with speeds as the policy may see them; see sched_resize */
+    /* Of its present size, with speeds as the policy may see them. */
+    const struct job_profile *profile;
     uint32_t index;                   /* in input order */
     uint32_t submit_order;            /* by submit time and then input order: the last tie-break */
     const struct quota_class *quotas; /* the limits that bind it; NULL if none does */

@@ -1,8 +1,8 @@
 /* The policy interface: events in, staged actions (policy/actions.h) out.
  *
- * At each instant a policy is notified of completions, then arrivals, then timers, and is then
- * asked to decide, once; or later, if its scheduler is still busy. All of its state lives in `self`
- * and in its bytes of each job. */
+ * At each instant a policy is notified of completions, then evictions, arrivals and cancellations,
+ * then timers, and is then asked to decide, once; or later, if its scheduler is still busy. All of
+ * its state lives in `self` and in its bytes of each job. */
 #ifndef POLICY_POLICY_H
 #define POLICY_POLICY_H
 
@@ -63,7 +63,7 @@ struct policy_setup {
     /* With speeds as the policy may see them. It may gain jobs during the run, and a policy looks
      * only at those that have arrived. */
     const struct workload *workload;
-    const struct workload *trace; /* the same, to be read whole; NULL unless policy_needs_trace */
+    const struct workload *trace; /* `workload` with all jobs; NULL unless policy_needs_trace */
     /* Its entities are those of the option `entities`, else of --entities. create may add quotas.
      */
     struct quota_tree *quotas;

@@ -100,7 +100,7 @@ struct gpu_alloc *alloc_new(struct sched *sched, const struct job *job, int type
 void alloc_drop(struct sched *sched, struct gpu_alloc *alloc);
 /* Asks the placer for GPUs for the job, taking nothing. */
 bool alloc_place(struct sched *sched, struct gpu_alloc *alloc, const struct job *job);
-/* The same and its booking, when counts suffice. */
+/* Chooses and books the GPUs of an allocation that was staged while counts sufficed. */
 bool alloc_settle(struct sched *sched, struct gpu_alloc *alloc);
 void alloc_book(struct sched *sched, struct gpu_alloc *alloc, int sign);
 

@@ -4,8 +4,9 @@
 
 #include "sim/execution.h"
 
-/* The job has just started, or is stopping. The first is false when out of memory. */
+/* Called when the job has just started; false when out of memory. */
 MUST_USE bool contention_enter(struct execution *execution, struct job *job);
+/* Called when the job is stopping. */
 void contention_leave(struct execution *execution, struct job *job);
 
 #endif

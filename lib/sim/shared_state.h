@@ -1,5 +1,5 @@
 /* What is truly taken in a cluster that several schedulers share, and how far each has heard of it.
- * A hold is a job's GPUs, CPUs and memory, or a node that is down. */
+ * A shared_alloc is a job's GPUs, CPUs and memory, or a node that is down. */
 #ifndef SIM_SHARED_STATE_H
 #define SIM_SHARED_STATE_H
 
