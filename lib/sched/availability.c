@@ -245,19 +245,23 @@ static void hide(const struct restriction *restriction, int sign)
 /* The placer's own choice stands if it is allowed. Otherwise it chooses again among the rest. */
 bool alloc_place_restricted(struct sched *sched, struct gpu_alloc *alloc, const struct job *job)
 {
-    if (!alloc_place(sched, alloc, job))
+    /* A job that may span types can be refused because one type has room on forbidden nodes. */
+    bool placed = alloc_place(sched, alloc, job),
+         spans = profile_span_with(job->profile, alloc->type);
+    if (!placed && !spans)
         return false;
     struct restriction restriction = restriction_of(sched, job, alloc->type);
-    if (is_within(&restriction, &alloc->placement))
+    if (placed && is_within(&restriction, &alloc->placement))
         return true;
-    sched->refused_by_reservation = restriction.end != TIME_NONE;
+    sched->refused_by_reservation = placed && restriction.end != TIME_NONE;
     int64_t left = withhold_pool(&restriction, alloc->type);
-    for (type_set rest = profile_span_with(job->profile, alloc->type); rest; rest &= rest - 1)
+    for (type_set rest = spans ? job->profile->demand.span_types & ~type_bit(alloc->type) : 0; rest;
+         rest &= rest - 1)
         left += withhold_pool(&restriction, lowest_bit(rest));
     if (left < demand_units(&job->profile->demand))
         return false;
     hide(&restriction, 1);
-    bool placed = alloc_place(sched, alloc, job);
+    placed = alloc_place(sched, alloc, job);
     hide(&restriction, -1);
     return placed && is_within(&restriction, &alloc->placement);
 }

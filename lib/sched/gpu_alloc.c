@@ -127,8 +127,9 @@ static void hide_hungry_nodes(struct sched *sched, const struct job *job, int ty
     struct capacity *capacity = &sched->capacity;
     const struct demand *demand = &job->profile->demand;
     int64_t left = sched->seen->power.budget - sched->power;
-    for (type_set rest = type_bit(type) | profile_span_with(job->profile, type); rest;
-         rest &= rest - 1) {
+    for (type_set rest =
+             type_bit(type) | (profile_span_with(job->profile, type) ? demand->span_types : 0);
+         rest; rest &= rest - 1) {
         const struct pool *pool = capacity_pool(capacity, demand->partition, lowest_bit(rest));
         for (const struct pool_node *at = pool->pool_nodes;
              at < pool->pool_nodes + pool->node_count; at++) {
@@ -144,14 +145,16 @@ static void hide_hungry_nodes(struct sched *sched, const struct job *job, int ty
 static bool place_within_power(struct sched *sched, struct gpu_alloc *alloc, const struct job *job,
                                const struct place_request *request)
 {
-    if (!ask_placer(sched, alloc, job, request))
+    bool placed = ask_placer(sched, alloc, job, request);
+    if (!sched->seen->power.capped || (placed && alloc_within_power(sched, alloc)))
+        return placed;
+    /* A job that may span types can be refused because one type has room on hungry nodes. */
+    if (!placed && !profile_span_with(job->profile, alloc->type))
         return false;
-    if (alloc_within_power(sched, alloc))
-        return true;
-    sched->refused_by_power = true;
+    sched->refused_by_power = placed;
     placement_clear(&alloc->placement);
     hide_hungry_nodes(sched, job, alloc->type, 1);
-    bool placed = ask_placer(sched, alloc, job, request);
+    placed = ask_placer(sched, alloc, job, request);
     hide_hungry_nodes(sched, job, alloc->type, -1);
     return placed;
 }
