@@ -4,16 +4,6 @@
 
 #include <string.h>
 
-static struct pending_node *node_of(const struct heap_node *in_frontier)
-{
-    return container_of(in_frontier, struct pending_node, in_frontier);
-}
-
-static bool best_first(const struct heap_node *a, const struct heap_node *b, const void *queue)
-{
-    return pending_before(queue, node_of(a)->first, node_of(b)->first);
-}
-
 static bool at_least(const double *size, const double *other)
 {
     return size[RESOURCE_GPUS] >= other[RESOURCE_GPUS] &&
@@ -30,7 +20,7 @@ static uint64_t *blocked_in(const struct pending_queue *queue, struct subqueue *
 }
 
 /* Whether the pass has ruled out or passed over all the jobs of a node. */
-static bool is_skipped(const struct pending_queue *queue, const struct pending_node *node)
+static inline bool is_skipped(const struct pending_queue *queue, const struct pending_node *node)
 {
     struct subqueue *subqueue = node->subqueue;
     const struct fit_class *fit_class = node->fit_class;
@@ -48,34 +38,53 @@ static bool is_skipped(const struct pending_queue *queue, const struct pending_n
     return false;
 }
 
-static bool is_open(const struct pending_queue *queue, const struct pending_node *node)
+static bool passes_filter(const struct pending_queue *queue, const struct pending_node *node)
 {
-    return !is_skipped(queue, node) &&
-           (!queue->filter || queue->filter(queue->filter_context, node->first,
-                                            node->subqueue->types, node->least[PENDING_WORK]));
+    return !queue->filter || queue->filter(queue->filter_context, node->first,
+                                           node->subqueue->types, node->least[PENDING_WORK]);
 }
 
 static void push(struct pending_queue *queue, struct pending_node *node)
 {
-    heap_insert(&queue->frontier, &node->in_frontier, best_first, queue);
+    if (!arena_reserve(queue->arena, queue->frontier, queue->frontier_capacity,
+                       queue->frontier_count + 1)) {
+        queue->failed = true;
+        return;
+    }
+    struct frontier_item *heap = queue->frontier,
+                         item = {pending_rank_of(queue, node->first), node};
+    size_t at = queue->frontier_count++;
+    for (; at && pending_rank_before(queue, &item.rank, &heap[(at - 1) / 2].rank);
+         at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = item;
 }
 
 static void pop(struct pending_queue *queue)
 {
-    heap_remove(&queue->frontier, queue->frontier, best_first, queue);
+    struct frontier_item *heap = queue->frontier;
+    size_t count = --queue->frontier_count, at = 0;
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count &&
+                 pending_rank_before(queue, &heap[child + 1].rank, &heap[child].rank);
+        if (!pending_rank_before(queue, &heap[child].rank, &heap[count].rank))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = heap[count];
 }
 
 static void refresh_frontier(struct pending_queue *queue)
 {
     if (queue->frontier_stale) {
-        queue->frontier = NULL;
+        queue->frontier_count = 0;
         list_for_each (link, &queue->subqueues) {
             struct pending_node *root = &container_of(link, struct subqueue, link)->all.node;
-            if (is_open(queue, root))
+            if (passes_filter(queue, root) && !is_skipped(queue, root))
                 push(queue, root);
         }
     } else if (queue->top_changed) {
-        struct pending_node *root = node_of(queue->frontier);
+        struct pending_node *root = queue->frontier->node;
         pop(queue);
         if (root->first)
             push(queue, root);
@@ -86,14 +95,14 @@ static void refresh_frontier(struct pending_queue *queue)
 /* Replaces the frontier's first subtree, whose first job is skipped, by its other parts. */
 static void split_top(struct pending_queue *queue)
 {
-    const struct pending_node *top = node_of(queue->frontier);
+    const struct pending_node *top = queue->frontier->node;
     pop(queue);
     for (const struct pending_node *node = top; node->role != PENDING_LEAF;) {
         int side = node->children[0]->first != top->first;
-        if (node->role == PENDING_BRANCH && is_open(queue, node->children[!side]))
+        if (node->role == PENDING_BRANCH && !is_skipped(queue, node->children[!side]))
             push(queue, node->children[!side]);
         node = node->children[side];
-        if (!is_open(queue, node))
+        if (is_skipped(queue, node))
             break;
     }
 }
@@ -118,13 +127,14 @@ struct pending_entry *pending_next(struct pending_queue *queue)
 {
     /* The roots that a new frontier is built from have just been found open. */
     bool checked = queue->frontier_stale;
-    for (refresh_frontier(queue); queue->frontier && !queue->failed; checked = false) {
-        const struct pending_node *top = node_of(queue->frontier), *leaf = top->first->leaf;
+    for (refresh_frontier(queue); queue->frontier_count && !queue->failed; checked = false) {
+        const struct pending_node *top = queue->frontier->node, *leaf = top->first->leaf;
         struct pending_entry *first = top->first;
-        bool alike = top->fit_class && top->least[PENDING_WORK] == leaf->least[PENDING_WORK];
-        if (!checked && !is_open(queue, top))
+        bool least_work = top->least[PENDING_WORK] == leaf->least[PENDING_WORK];
+        if (!checked && (is_skipped(queue, top) || !passes_filter(queue, top)))
             pop(queue);
-        else if (!alike && !is_open(queue, leaf))
+        else if ((!(top->fit_class && least_work) && is_skipped(queue, leaf)) ||
+                 (!least_work && !passes_filter(queue, leaf)))
             split_top(queue);
         else if (leaf->fit_class->limit_group && pending_skip_over_limit(queue, first))
             refresh_frontier(queue);
@@ -189,19 +199,6 @@ void pending_pass_over(struct pending_queue *queue, const struct pending_entry *
     entry->leaf->fit_class->passed_in = queue->sweep;
     if (queue->rules.block)
         *blocked_in(queue, entry->leaf->subqueue) = queue->sweep;
-}
-
-bool pending_has_room(void *sched, const struct pending_entry *first, type_set types,
-                      double least_work)
-{
-    (void)least_work;
-    const struct demand *demand = &first->job->profile->demand;
-    /* A MIG slice may be a little smaller than the fraction that it serves. */
-    int64_t least = demand->share < WHOLE_GPU ? 1 : demand_share(demand);
-    for (; types; types &= types - 1)
-        if (sched_free_share_for(sched, first->job, lowest_bit(types)) >= least)
-            return true;
-    return !demand->gpus;
 }
 
 static void run_pass(struct pending_queue *queue,

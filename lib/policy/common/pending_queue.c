@@ -128,8 +128,8 @@ static uint32_t speed_class(struct pending_queue *queue, const struct job_profil
     return intern(&queue->speed_ids, &key, sizeof key - sizeof key.speeds + 2 * bytes);
 }
 
-static struct fit_class *class_for(struct pending_queue *queue, const struct job *job, double drift,
-                                   const struct pending_path *path)
+static struct fit_class *look_up_class(struct pending_queue *queue, const struct job *job,
+                                       double drift, const struct pending_path *path)
 {
     const struct demand *demand = &job->profile->demand;
     struct class_key key = {.drift = drift, .demand = demand->partition, .variant = path->variant};
@@ -144,12 +144,24 @@ static struct fit_class *class_for(struct pending_queue *queue, const struct job
         return NULL;
     if (job->quotas && (key.limit_group = pending_limit_group(queue, job, key.types)) == NO_NAME)
         return NULL;
-    if (key.types || drift != 0 || key.placer_class || key.variant || key.speeds || key.limit_group)
-        return intern_class(queue, demand, key);
-    if (!arena_reserve(queue->arena, queue->plain_classes, queue->plain_capacity, demand->id + 1))
+    struct fit_class *fit_class = intern_class(queue, demand, key);
+    if (fit_class && queue->rules.block)
+        fit_class->subqueue->confined_until = sched_confinement(queue->sched, job).until;
+    return fit_class;
+}
+
+/* The class of most jobs follows from their profile alone. */
+static struct fit_class *class_for(struct pending_queue *queue, const struct job *job, double drift,
+                                   const struct pending_path *path)
+{
+    const struct job_profile *profile = job->profile;
+    if (path->types || path->variant || drift != 0 || job->quotas || profile->size != OWN_SIZE ||
+        sched_placer_class(queue->sched, job))
+        return look_up_class(queue, job, drift, path);
+    if (!arena_reserve(queue->arena, queue->plain_classes, queue->plain_capacity, profile->id + 1))
         return NULL;
-    struct fit_class **plain = &queue->plain_classes[demand->id];
-    return *plain ? *plain : (*plain = intern_class(queue, demand, key));
+    struct fit_class **plain = &queue->plain_classes[profile->id];
+    return *plain ? *plain : (*plain = look_up_class(queue, job, drift, path));
 }
 
 static struct tenant_queue *tenant_queue_for(struct pending_queue *queue,
@@ -184,8 +196,6 @@ void pending_add(struct pending_queue *queue, struct pending_entry *entry, struc
     entry->tenant = path.depth ? path.tenants[path.depth - 1] : NO_NAME;
     struct fit_class *fit_class = class_for(queue, job, key.drift, &path);
     struct tenant_queue *owner = fit_class ? &fit_class->subqueue->all : NULL;
-    if (fit_class && queue->rules.block)
-        fit_class->subqueue->confined_until = sched_confinement(queue->sched, job).until;
     for (size_t level = 0; owner && level < path.depth; level++)
         owner = tenant_queue_for(queue, owner, path.tenants[level], 0);
     if (owner && fit_class->limit_group)

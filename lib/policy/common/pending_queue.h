@@ -97,7 +97,7 @@ struct pending_queue {
     struct intern_table record_ids;    /* of subqueues, tenant queues and fit classes */
     struct intern_table speed_ids;     /* of the distinct speeds of profiles */
     void **records;                    /* by their ids */
-    struct fit_class **plain_classes;  /* a short cut by demand, for jobs without a path */
+    struct fit_class **plain_classes;  /* a short cut by profile, for jobs without a path */
     struct pending_node *unused_nodes; /* linked by `parent` */
     struct aside_entry *aside;         /* the jobs that are set aside */
     struct intern_table limit_ids;     /* of the groups of jobs that their limits treat alike */
@@ -108,12 +108,13 @@ struct pending_queue {
 
     pending_filter *filter;
     void *filter_context;
-    uint64_t pass;              /* counts passes and restarts */
-    uint64_t sweep;             /* counts those and rewinds */
-    uint64_t *blocked_in;       /* by partition + 1: the last sweep in which it was blocked */
-    struct heap_node *frontier; /* subtrees that hold all the jobs that are still to be offered */
-    bool top_changed;           /* the frontier's first subtree has gained or lost jobs */
-    bool frontier_stale;        /* the frontier must be built again */
+    uint64_t pass;                  /* counts passes and restarts */
+    uint64_t sweep;                 /* counts those and rewinds */
+    uint64_t *blocked_in;           /* by partition + 1: the last sweep in which it was blocked */
+    struct frontier_item *frontier; /* a binary heap of the subtrees with jobs still to offer */
+    size_t frontier_count, frontier_capacity;
+    bool top_changed;    /* the frontier's first subtree has gained or lost jobs */
+    bool frontier_stale; /* the frontier must be built again */
 };
 
 /* The queue must not move afterwards. pending_free also accepts a zeroed queue. */
@@ -164,8 +165,21 @@ static inline void pending_rewind(struct pending_queue *queue)
 void pending_restart(struct pending_queue *queue);
 
 /* A filter whose context is the scheduler: whether enough GPUs are free, counting them only. */
-bool pending_has_room(void *sched, const struct pending_entry *first, type_set types,
-                      double least_work);
+static inline bool pending_has_room(void *sched, const struct pending_entry *first, type_set types,
+                                    double least_work)
+{
+    (void)least_work;
+    const struct job_profile *profile = first->job->profile;
+    const struct demand *demand = &profile->demand;
+    /* A MIG slice may be a little smaller than the fraction that it serves. */
+    int64_t least = demand->share < WHOLE_GPU ? 1 : demand_share(demand);
+    for (; types; types &= types - 1)
+        if ((profile->span_with
+                 ? sched_free_share_for(sched, first->job, lowest_bit(types))
+                 : sched_free_share(sched, demand->partition, lowest_bit(types))) >= least)
+            return true;
+    return !demand->gpus;
+}
 
 enum pending_result {
     PENDING_TAKEN,   /* pending_offer removes the job, unless the callback has */

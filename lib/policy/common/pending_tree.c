@@ -105,10 +105,21 @@ static struct pending_node *detach(struct pending_queue *queue, struct pending_n
     return changed;
 }
 
+/* The first job of a branch. The jobs of one tenant are compared without its offsets. */
+static inline struct pending_entry *first_below(const struct pending_queue *queue,
+                                                const struct pending_node *branch)
+{
+    struct pending_entry *a = branch->children[0]->first, *b = branch->children[1]->first;
+    if (a->tenant == b->tenant)
+        return pending_key_before(b, a, queue->now) ? b : a;
+    struct pending_rank left = pending_rank_of(queue, a), right = pending_rank_of(queue, b);
+    return pending_rank_before(queue, &right, &left) ? b : a;
+}
+
 static void sum_up_branch(const struct pending_queue *queue, struct pending_node *branch)
 {
     const struct pending_node *a = branch->children[0], *b = branch->children[1];
-    branch->first = pending_before(queue, b->first, a->first) ? b->first : a->first;
+    branch->first = first_below(queue, branch);
     branch->fit_class = a->fit_class == b->fit_class ? a->fit_class : NULL;
     for (int s = 0; s < PENDING_SIZES; s++)
         branch->least[s] = a->least[s] < b->least[s] ? a->least[s] : b->least[s];
@@ -158,7 +169,7 @@ static void settle_subqueue(struct pending_queue *queue, struct subqueue *subque
     else if (!all->node.first && all->listed)
         list_remove(&subqueue->link);
     all->listed = all->node.first;
-    if (queue->frontier == &all->node.in_frontier)
+    if (queue->frontier_count && queue->frontier->node == &all->node)
         queue->top_changed = true;
     else
         queue->frontier_stale = true;
@@ -253,8 +264,7 @@ void pending_tree_reorder(struct pending_queue *queue, struct pending_node *node
     } else if (node->role == PENDING_BRANCH && node->bit < ID_BITS) {
         pending_tree_reorder(queue, node->children[0]);
         pending_tree_reorder(queue, node->children[1]);
-        struct pending_entry *a = node->children[0]->first, *b = node->children[1]->first;
-        node->first = pending_before(queue, b, a) ? b : a;
+        node->first = first_below(queue, node);
     }
 }
 

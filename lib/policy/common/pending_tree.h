@@ -17,7 +17,6 @@ struct pending_node {
     struct pending_entry *first; /* in a leaf, the root of its heap */
     struct fit_class *fit_class; /* of all its jobs; NULL if they have several */
     struct subqueue *subqueue;   /* that it is part of */
-    struct heap_node in_frontier;
     double least[PENDING_SIZES];
     struct pending_node *parent;      /* NULL for a tenant queue that is out of the tree */
     struct pending_node *children[2]; /* a tenant queue has only the first, and a leaf none */
@@ -62,27 +61,44 @@ struct fit_class {
     uint32_t limit_group; /* from pending_limit_group; 0 for jobs under no limit */
 };
 
-/* Compares two entries as the queue orders them. */
-static inline bool pending_before(const struct pending_queue *queue, const struct pending_entry *a,
-                                  const struct pending_entry *b)
+/* An entry's key as of now, with its tenant's offsets. */
+struct pending_rank {
+    double tier, value;
+    int64_t order;
+    uint32_t submit_order, tenant;
+};
+
+/* A subtree that a pass has yet to look at, with the rank of its first job. */
+struct frontier_item {
+    struct pending_rank rank;
+    struct pending_node *node;
+};
+
+static inline struct pending_rank pending_rank_of(const struct pending_queue *queue,
+                                                  const struct pending_entry *entry)
 {
-    if (a->tenant == b->tenant)
-        return pending_key_before(a, b, queue->now);
-    int order = queue->rules.compare_tenants
-                    ? queue->rules.compare_tenants(queue->rules.context, a->tenant, b->tenant)
-                    : 0;
-    if (order)
-        return order < 0;
-    struct pending_entry left = *a, right = *b;
-    if (a->tenant != NO_NAME) {
-        left.key.tier += queue->tenants[a->tenant].tier;
-        left.key.value += queue->tenants[a->tenant].value;
+    struct pending_rank rank = {entry->key.tier, pending_value_at(entry, queue->now),
+                                entry->key.order, entry->submit_order, entry->tenant};
+    if (rank.tenant != NO_NAME) {
+        rank.tier += queue->tenants[rank.tenant].tier;
+        rank.value += queue->tenants[rank.tenant].value;
     }
-    if (b->tenant != NO_NAME) {
-        right.key.tier += queue->tenants[b->tenant].tier;
-        right.key.value += queue->tenants[b->tenant].value;
+    return rank;
+}
+
+static inline bool pending_rank_before(const struct pending_queue *queue,
+                                       const struct pending_rank *a, const struct pending_rank *b)
+{
+    if (queue->rules.compare_tenants && a->tenant != b->tenant) {
+        int order = queue->rules.compare_tenants(queue->rules.context, a->tenant, b->tenant);
+        if (order)
+            return order < 0;
     }
-    return pending_key_before(&left, &right, queue->now);
+    if (a->tier != b->tier)
+        return a->tier < b->tier;
+    if (a->value != b->value)
+        return a->value < b->value;
+    return a->order != b->order ? a->order < b->order : a->submit_order < b->submit_order;
 }
 
 /* Puts an entry in the leaf for its size, inside `owner`. Returns false if memory runs out. */

@@ -31,8 +31,10 @@ void queue_policy_destroy(void *self)
 void queue_remove(struct queue *queue, struct job *job)
 {
     struct victim_entry *victim = &queue_entry_of(job)->victim;
-    pending_remove(&queue->pending, &victim->pending);
-    victims_remove(&queue->victims, victim);
+    if (victim->pending.leaf)
+        pending_remove(&queue->pending, &victim->pending);
+    if (victim->group)
+        victims_remove(&queue->victims, victim);
 }
 
 void queue_forget(struct queue *queue, struct job *job)

@@ -19,19 +19,13 @@ bool victims_init(struct victims *victims, const struct policy_setup *setup)
     if (!(victims->pools = arena_array(setup->arena, struct victim_pool, count)))
         return fail_memory(setup->diag);
     for (size_t p = 0; p < count; p++)
-        list_init(&victims->pools[p].groups);
+        list_init(&victims->pools[p].drifting);
     return true;
 }
 
 void victims_free(struct victims *victims)
 {
     intern_table_free(&victims->group_ids);
-}
-
-static struct victim_pool *pool_of(const struct victims *victims, const struct job *job, int type)
-{
-    size_t partition = (uint32_t)(job->profile->demand.partition + 1);
-    return &victims->pools[partition * victims->pools_per_partition + (size_t)(type + 1)];
 }
 
 static struct victim_group *drifting_group(struct victims *victims, const struct victim_pool *pool,
@@ -53,13 +47,13 @@ static struct victim_group *drifting_group(struct victims *victims, const struct
 bool victims_add(struct victims *victims, struct victim_entry *entry)
 {
     const struct job *job = entry->pending.job;
-    struct victim_pool *pool = pool_of(victims, job, job->type);
+    struct victim_pool *pool = victims_pool(victims, job, job->type);
     double drift = entry->pending.key.drift;
     struct victim_group *group = drift == 0 ? &pool->steady : drifting_group(victims, pool, drift);
     if (!group)
         return false;
-    if (!group->jobs)
-        list_append(&pool->groups, &group->link);
+    if (!group->jobs && drift != 0)
+        list_append(&pool->drifting, &group->link);
     usec now = sched_now(victims->sched);
     heap_insert(&group->jobs, &entry->in_group, worst_first, &now);
     entry->group = group;
@@ -73,21 +67,19 @@ void victims_remove(struct victims *victims, struct victim_entry *entry)
         return;
     usec now = sched_now(victims->sched);
     heap_remove(&group->jobs, &entry->in_group, worst_first, &now);
-    if (!group->jobs)
+    if (!group->jobs && entry->pending.key.drift != 0)
         list_remove(&group->link);
     entry->group = NULL;
 }
 
-struct victim_entry *victims_worst_behind(const struct victims *victims,
-                                          const struct pending_entry *claimant, int type)
+struct victim_entry *victims_worst(const struct victims *victims, const struct victim_pool *pool)
 {
     usec now = sched_now(victims->sched);
-    struct heap_node *worst = NULL;
-    list_for_each (link, &pool_of(victims, claimant->job, type)->groups) {
+    struct heap_node *worst = pool->steady.jobs;
+    list_for_each (link, &pool->drifting) {
         struct heap_node *head = container_of(link, struct victim_group, link)->jobs;
         if (!worst || worst_first(head, worst, &now))
             worst = head;
     }
-    return worst && pending_key_before(claimant, &entry_of(worst)->pending, now) ? entry_of(worst)
-                                                                                 : NULL;
+    return worst ? entry_of(worst) : NULL;
 }

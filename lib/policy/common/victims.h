@@ -14,12 +14,12 @@ struct victim_entry {
 /* Running jobs of one pool whose keys drift alike, so that their order never changes. */
 struct victim_group {
     struct heap_node *jobs;
-    struct link link; /* in its pool's `groups`, while it has jobs */
+    struct link link; /* in its pool's `drifting`, while it has jobs */
 };
 
 /* The running jobs of one partition on one type. */
 struct victim_pool {
-    struct link groups;         /* those that have jobs */
+    struct link drifting;       /* the groups with drift that have jobs */
     struct victim_group steady; /* the group without drift */
 };
 
@@ -41,9 +41,31 @@ void victims_free(struct victims *victims);
 MUST_USE bool victims_add(struct victims *victims, struct victim_entry *entry);
 /* Removes a job. An entry that is not among the victims is left as it is. */
 void victims_remove(struct victims *victims, struct victim_entry *entry);
+
+/* The pool of a job's partition on a type. */
+static inline struct victim_pool *victims_pool(const struct victims *victims, const struct job *job,
+                                               int type)
+{
+    size_t partition = (uint32_t)(job->profile->demand.partition + 1);
+    return &victims->pools[partition * victims->pools_per_partition + (size_t)(type + 1)];
+}
+
+/* The job of the pool that goes last, or NULL. */
+struct victim_entry *victims_worst(const struct victims *victims, const struct victim_pool *pool);
+
 /* The running job on `type` that goes last in the partition of `claimant`, if it goes after
  * `claimant`; else NULL. */
-struct victim_entry *victims_worst_behind(const struct victims *victims,
-                                          const struct pending_entry *claimant, int type);
+static inline struct victim_entry *
+victims_worst_behind(const struct victims *victims, const struct pending_entry *claimant, int type)
+{
+    const struct victim_pool *pool = victims_pool(victims, claimant->job, type);
+    struct victim_entry *worst = NULL;
+    if (!list_empty(&pool->drifting))
+        worst = victims_worst(victims, pool);
+    else if (pool->steady.jobs)
+        worst = container_of(pool->steady.jobs, struct victim_entry, in_group);
+    return worst && pending_key_before(claimant, &worst->pending, sched_now(victims->sched)) ? worst
+                                                                                             : NULL;
+}
 
 #endif
