@@ -22,19 +22,21 @@ static bool is_digit(char c)
 
 static inline const char *scan_digits(const char *text, struct decimal *decimal, bool fraction)
 {
+    const char *start = text;
+    uint64_t digits = decimal->digits;
+    for (unsigned digit; (digit = (unsigned)*text - '0') <= 9 && digits < 1000000000000000000;
+         text++)
+        digits = digits * 10 + digit;
+    decimal->digits = digits;
+    decimal->exponent -= fraction ? (int)(text - start) : 0;
     for (; is_digit(*text); text++) {
-        if (decimal->digits < 1000000000000000000) {
-            decimal->digits = decimal->digits * 10 + (uint64_t)(*text - '0');
-            decimal->exponent -= fraction;
-        } else {
-            decimal->inexact |= *text != '0';
-            decimal->exponent += !fraction;
-        }
+        decimal->inexact |= *text != '0';
+        decimal->exponent += !fraction;
     }
     return text;
 }
 
-static const char *scan_exponent(const char *text, struct decimal *decimal)
+static inline const char *scan_exponent(const char *text, struct decimal *decimal)
 {
     if (*text != 'e' && *text != 'E')
         return text;
@@ -50,7 +52,8 @@ static const char *scan_exponent(const char *text, struct decimal *decimal)
 }
 
 /* Where the number ends, or NULL if there is none. */
-static inline const char *scan_decimal(const char *text, struct decimal *decimal)
+static inline __attribute__((always_inline)) const char *scan_decimal(const char *text,
+                                                                      struct decimal *decimal)
 {
     *decimal = (struct decimal){.negative = *text == '-'};
     text += *text == '-' || *text == '+';
@@ -59,7 +62,7 @@ static inline const char *scan_decimal(const char *text, struct decimal *decimal
     text = scan_digits(text, decimal, false);
     if (*text == '.')
         text = scan_digits(text + 1, decimal, true);
-    return scan_exponent(text, decimal);
+    return *text ? scan_exponent(text, decimal) : text;
 }
 
 /* The magnitude times 10^shift, to the nearest whole number; false on overflow. */

@@ -53,11 +53,13 @@ static bool is_plain(const struct table *table, const char *text)
 }
 
 /* The cell, if it may be handed to the parsers as it is, as nearly all may; else "". */
-static const char *unmarked_text(struct table *table, int column)
+static inline const char *unmarked_text(struct table *table, int column)
 {
-    const char *text = table->cells[column].text;
+    const char *text = table_text(table, column);
+    if (!point_is_decimal(table) || *text < '0' || *text > '9')
+        return "";
     table->columns[column].numeric = true;
-    return point_is_decimal(table) && *text >= '0' && *text <= '9' ? text : "";
+    return text;
 }
 
 /* NULL on an error. */
@@ -81,6 +83,8 @@ bool table_try_number(struct table *table, int column, double *number)
 
 bool table_number(struct table *table, int column, unsigned rule, double *number)
 {
+    if (parse_number(unmarked_text(table, column), number) && obeys(rule, *number))
+        return true;
     if (table_is_missing(table, column))
         return accept_empty(table, column, rule, "number");
     return (table_try_number(table, column, number) && obeys(rule, *number)) ||
@@ -194,9 +198,8 @@ static bool read_written_time(struct table *table, int column, unsigned rule, us
 
 bool table_time(struct table *table, int column, unsigned rule, usec *time)
 {
-    if (table_is_missing(table, column))
-        return accept_empty(table, column, rule, "time");
     if (parse_plain_seconds(unmarked_text(table, column), time) && obeys(rule, (double)*time))
-        return check_clock(table, column, *time, false);
-    return read_written_time(table, column, rule, time);
+        return table->first_offset.line || check_clock(table, column, *time, false);
+    return table_is_missing(table, column) ? accept_empty(table, column, rule, "time")
+                                           : read_written_time(table, column, rule, time);
 }

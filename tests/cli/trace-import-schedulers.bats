@@ -21,6 +21,8 @@ reports() {
     gives "$SAMPLES/slurm-nodes-json/sinfo.json" node,num_gpus "g1,3 g2,3"
     echo 'Name=gpu File=/dev/nvidia0' >gres.conf
     refuses 1 "gres.conf:1: the line has no NodeName" trace-import gres.conf
+    echo 'NodeName=g1 g2 Name=gpu Count=1' >gres.conf
+    refuses 1 "gres.conf:1: expected KEY=VALUE" trace-import gres.conf
 }
 
 @test "sinfo: a GRES that may have been cut is refused at any width" {
@@ -81,6 +83,7 @@ reports() {
 @test "sshare: the children of an account that defers to its parent move up" {
     printf '%s\n' 'Account|RawShares' 'root|' ' arts|2' '  all|parent' '   film|5' '  dance|1' >tree.txt
     gives tree.txt entity,weight "arts,2 arts/film,5 arts/dance,1"
+    tr '|' ';' <tree.txt | trace-import | cmp - table.csv
 }
 
 @test "PBS: attempts, suspension, requests, and jobs that still run" {

@@ -10,7 +10,8 @@
 
 static bool detect(const struct sample *sample)
 {
-    return json_sample_find(sample, "\"bjobs\"") && strstr(sample->text, "\"RECORDS\"");
+    return json_sample_find(sample, "\"RECORDS\"") &&
+           (strstr(sample->text, "\"bjobs\"") || strstr(sample->text, "\"JOBID\""));
 }
 
 /* `Dec 20 16:25`, perhaps with seconds and a year, and with L, E or X after it. A date without a

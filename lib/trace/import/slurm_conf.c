@@ -113,12 +113,17 @@ static bool next_line(struct import *import, struct conf_line *line)
                                MAX_SETTINGS);
         char *key = at, *key_end = at + strcspn(at, "= \t"),
              *value = key_end + strspn(key_end, " \t");
+        if (*value != '=' && (key_end - key != 7 || strncasecmp(key, "Include", 7) != 0))
+            return import_fail(import, "expected KEY=VALUE, got \"%s\"", escaped(key).text);
         value += *value == '=' ? 1 + strspn(value + 1, " \t") * (value > key_end) : 0;
         bool quoted = *value == '"';
         char *stop = value + quoted + strcspn(value + quoted, quoted ? "\"" : " \t");
         at = stop + (*stop != '\0');
         *key_end = *stop = '\0';
         line->settings[line->count++] = (struct setting){key, value + quoted};
+        if (!strcasecmp(key, "NodeName") && (!value[quoted] || strpbrk(value + quoted, "= ")))
+            return import_fail(import, "NodeName: expected hosts such as gpu[01-04,07], got \"%s\"",
+                               escaped(value + quoted).text);
     }
     return true;
 }

@@ -10,6 +10,7 @@ static const char *const columns[] = {"Account", "RawShares", NULL};
 
 struct tree {
     size_t at[FIELDS], width;
+    char separator[2];
     char path[MAX_PATH_BYTES];
     struct level {
         size_t indent, path_length;
@@ -84,12 +85,12 @@ static bool read_account(struct import *import, struct tree *tree, const char *c
 static bool read_row(struct import *import, struct tree *tree, char *line)
 {
     char *fields[MAX_FIELDS];
-    size_t count = split_line(line, "|", fields, MAX_FIELDS);
+    size_t count = split_line(line, tree->separator, fields, MAX_FIELDS);
     if (count != tree->width)
         return import_fail(import, "expected %zu fields, got %zu", tree->width, count);
     if (tree->at[USER] < count && *fields[tree->at[USER]])
         return import_skip(import, "are a user's share within an account");
-    if (!strcmp(fields[tree->at[ACCOUNT]], "root"))
+    if (!strcmp(trim_spaces(fields[tree->at[ACCOUNT]]), "root") && !tree->depth)
         return import_skip(import, "are the root");
     return read_account(import, tree, fields[tree->at[ACCOUNT]], fields[tree->at[SHARES]]);
 }
@@ -97,9 +98,10 @@ static bool read_row(struct import *import, struct tree *tree, char *line)
 static bool read_header(struct import *import, struct tree *tree)
 {
     char *line, *fields[MAX_FIELDS];
-    while ((line = import_line(import)) && table_header_separator(line, columns) != '|')
+    while ((line = import_line(import)) &&
+           !(*tree->separator = table_header_separator(line, columns)))
         continue;
-    tree->width = line ? split_line(line, "|", fields, MAX_FIELDS) : 0;
+    tree->width = line ? split_line(line, tree->separator, fields, MAX_FIELDS) : 0;
     for (int field = 0; field < FIELDS && tree->width <= MAX_FIELDS; field++)
         while (tree->at[field] < tree->width &&
                strcasecmp(fields[tree->at[field]], names[field]) != 0)

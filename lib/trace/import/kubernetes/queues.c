@@ -232,6 +232,19 @@ static void write_row(const struct queue_rows *rows, const struct queue_row *row
     write_end_row(writer);
 }
 
+static void warn_of_unlisted_flavor(struct import *import, const struct queue_rows *rows)
+{
+    for (const struct queue_row *row = rows->items; row && row < rows->items + rows->count; row++)
+        if (!isnan(row->amounts[GPUS][NOMINAL]) && !*row->resource_type &&
+            intern_find(&rows->flavors, row->flavor, strlen(row->flavor)) == NO_NAME) {
+            diag_warn(import->diag,
+                      "the flavor \"%s\" is not in the input, so it stands for any GPU type; list "
+                      "resourceflavors too",
+                      escaped(row->flavor).text);
+            return;
+        }
+}
+
 static bool read_queues(struct import *import)
 {
     struct queue_rows rows = {0};
@@ -239,6 +252,8 @@ static bool read_queues(struct import *import)
     write_raw(import->rows, HEADER, strlen(HEADER));
     for (size_t i = 0; read && i < rows.count; i++)
         write_row(&rows, &rows.items[i], import->rows);
+    if (read)
+        warn_of_unlisted_flavor(import, &rows);
     free(rows.items);
     free(rows.flavor_types);
     intern_table_free(&rows.flavors);
