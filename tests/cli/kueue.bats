@@ -173,3 +173,19 @@ gets() {
     queues gpus a,1 a,2
     refuses 1 "queues.csv:3: rows of" run_jobs j:a:0:1
 }
+
+@test "under load every job ends, and no queue passes its quota and borrowing limit" {
+    queues kind,parent,gpus,borrow_gpus,preempt_within,reclaim,borrow_preempt,strategy t0,,near,4,2,LowerOrNewerEqualPriority,Any,LowerPriority, \
+        t1,,near,4,3,LowerPriority,LowerPriority,,StrictFIFO t2,,top,4,4,,Any,, near,cohort,top,,,,,,
+    trace-gen --jobs 300 --load 1.2 --cluster 12 --gpus 1,2,4 --durations exp:100 |
+        awk 'NR == 1 { print $0 ",entity,priority"; next } { print $0 ",t" NR % 3 "," NR % 7 % 3 }' >jobs.csv
+    for fair in no yes; do
+        simulate --cluster 64 --policy "kueue:queues=queues.csv:fair=$fair" --timeline timeline.csv jobs.csv >results.csv
+        same "$(grep -c ,done, results.csv)" 300
+        same "$(awk -F, 'FNR == 1 { for (i = 1; i <= NF; i++) at[$i] = i; next }
+                FILENAME == "jobs.csv" { queue[$1] = $at["entity"]; next }
+                { print $3, 1, queue[$2]; print $4, -1, queue[$2] }' jobs.csv timeline.csv | sort -k1,1g -k2,2n |
+            awk '{ held[$3] += $2; all += $2; if (held[$3] > most[$3]) most[$3] = held[$3]; if (all > peak) peak = all }
+                END { print most["t0"], most["t1"], most["t2"], peak }')" "6 7 8 12"
+    done
+}
