@@ -171,7 +171,7 @@ static bool read_speed(gs_scheduler *view, uint32_t id, int32_t type, bool sprea
     if (type == GS_ANY_TYPE && profile->type_count)
         type = profile->fastest_first[0];
     *speed = type == GS_ANY_TYPE ? 1
-             : profile->demand.types & type_bit(type)
+             : (profile->demand.types | profile->demand.span_types) & type_bit(type)
                  ? profile_speed(profile, type, spread, UNTUNED)
                  : 0;
     return true;
@@ -391,11 +391,16 @@ static bool list_rooms(gs_scheduler *view, uint32_t id, int32_t type, struct lis
     if (view->sim && sim_config_of(view->sim)->options.schedulers > 1)
         return fail_usage(&view->handle.diag, "gs_rooms needs a simulation with one scheduler");
     struct place_request request = {.capacity = capacity, .spec = known.spec, .profile = profile};
-    for (int i = 0; i < (profile->demand.gpus ? profile->type_count : 1); i++) {
-        int own = profile->demand.gpus ? profile->fastest_first[i] : NO_TYPE;
-        request.pool = capacity_pool(capacity, profile->demand.partition, own);
-        if (type == GS_ANY_TYPE || type == own)
-            add_rooms(&request, &listing);
+    const struct demand *demand = &profile->demand;
+    type_set types = demand->types | demand->span_types;
+    types &= type == GS_ANY_TYPE ? types : type_bit(type);
+    if (!demand->gpus) {
+        request.pool = capacity_pool(capacity, demand->partition, NO_TYPE);
+        add_rooms(&request, &listing);
+    }
+    for (; types; types &= types - 1) {
+        request.pool = capacity_pool(capacity, demand->partition, lowest_bit(types));
+        add_rooms(&request, &listing);
     }
     return true;
 }
