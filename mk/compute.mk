@@ -7,7 +7,8 @@ LIBS += $(OPENMP)
 LINT_INCLUDES += -Wno-unknown-pragmas
 
 NVCC ?= nvcc
-HAVE_CUDA := $(shell echo | $(NVCC) -E -x cu -include cublas_v2.h -o /dev/null /dev/stdin 2>/dev/null && echo yes)
+NVCC_IS_RECENT = $(NVCC) --version 2>/dev/null | sed -n 's/.*release \([0-9.]*\).*/11.8\n\1/p' | sort -CV
+HAVE_CUDA := $(shell $(NVCC_IS_RECENT) && echo | $(NVCC) -E -x cu -include cublas_v2.h -o /dev/null /dev/stdin 2>/dev/null && echo yes)
 # Machine code for every major architecture, and PTX for later ones.
 CUDA_ARCH ?= all-major
 KERNELS := $(wildcard kernels/*) lib/compute/device.h
@@ -20,7 +21,7 @@ endif
 
 $(BUILD)/no-cuda.stamp:
 	@mkdir -p $(@D) && touch $@
-	@echo 'Leaving out the CUDA plug-in: it needs nvcc and cuBLAS.'
+	@echo 'Leaving out the CUDA plug-in: it needs nvcc 11.8 or later, and cuBLAS.'
 
 $(BIN)/cuda.so: $(KERNELS)
 	@mkdir -p $(@D)

@@ -54,8 +54,6 @@ static int plan_files(posix_spawn_file_actions_t *files, const struct child_spec
         error = posix_spawn_file_actions_adddup2(files, spec->output, 1);
     if (!error && errors)
         error = posix_spawn_file_actions_adddup2(files, errors, 2);
-    if (!error && spec->directory)
-        error = posix_spawn_file_actions_addchdir_np(files, spec->directory);
     return error;
 }
 
@@ -73,6 +71,14 @@ static void plan_signals(posix_spawnattr_t *attributes)
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 }
 
+/* Goes to the directory, and sets *back to the one that it left. Returns 0 or an errno. We go there
+ * ourselves, since posix_spawn cannot before glibc 2.29. */
+static int enter_directory(const char *directory, int *back)
+{
+    *back = open(".", O_PATH | O_CLOEXEC);
+    return chdir(directory) ? errno : 0;
+}
+
 pid_t child_start(const struct child_spec *spec, struct diag *diag)
 {
     const char *const shell[] = {"/bin/sh", "-c", "--", spec->command, NULL};
@@ -85,8 +91,15 @@ pid_t child_start(const struct child_spec *spec, struct diag *diag)
     pid_t child = -1;
     char **variables = changed_environment(spec->variables);
     int error = variables ? plan_files(&files, spec) : ENOMEM;
+    int back = -1;
+    if (!error && spec->directory)
+        error = enter_directory(spec->directory, &back);
     if (!error)
         error = posix_spawnp(&child, argv[0], &files, &attributes, (char *const *)argv, variables);
+    if (back >= 0) {
+        (void)!fchdir(back);
+        close(back);
+    }
     free(variables);
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);

@@ -11,7 +11,7 @@ struct child_spec {
     const char *const *argv; /* run as it is, found on PATH */
     /* Changes to our environment, then NULL: "NAME=value" sets, "NAME" removes. May be NULL. */
     const char *const *variables;
-    const char *directory; /* NULL: ours */
+    const char *directory; /* NULL: ours. Only a process with one thread may give another. */
     /* Descriptors. 0 means /dev/null as input, ours as output, and the output as errors. */
     int input, output, errors;
 };
