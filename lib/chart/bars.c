@@ -1,15 +1,65 @@
 /* The kinds jct and bars: a group of bars for each row of a table of metrics. */
 #include "chart/data.h"
 
+#include "report/confidence_interval.h"
+
 #include <math.h>
+#include <string.h>
 
 enum { MAX_LANES = 64, MOST_IN_GROUP = 4 };
 
-static void write_values(struct figure *figure)
+static void write_values(struct figure *figure, bool is_text)
 {
     double longest = figure_longest_bar(figure);
-    for (struct chart_bar *bar = figure->bars; bar < figure->bars + figure->bar_count; bar++)
+    for (struct chart_bar *bar = figure->bars; bar < figure->bars + figure->bar_count; bar++) {
         bar->text = figure_amount(figure, bar->to, figure->x.is_time, longest);
+        if (bar->error > 0 && is_text)
+            bar->text = figure_text(figure, "%s +-%s", bar->text,
+                                    figure_amount(figure, bar->error, figure->x.is_time, longest));
+    }
+}
+
+/* One metric of a table, by row. */
+struct bar_values {
+    const double *means;
+    const double *errors; /* from its column NAME_ci95, or NULL */
+};
+
+static bool read_values(struct figure *figure, struct chart_data *data, const char *metric,
+                        struct bar_values *values)
+{
+    const char *interval = figure_text(figure, "%s_ci95", metric);
+    bool has_intervals = text_table_column(&data->text_table, interval) != NO_COLUMN;
+    *values = (struct bar_values){data_numbers(data, metric),
+                                  has_intervals ? data_numbers(data, interval) : NULL};
+    return values->means && (values->errors || !has_intervals);
+}
+
+/* The rows that make one bar: `first`, and in a sweep the later ones that differ only in the seed.
+ */
+struct bar_rows {
+    const char **names; /* by row; NULL once a row is in a bar */
+    size_t first, end;
+};
+
+static bool is_in_bar(struct bar_rows rows, size_t row)
+{
+    return rows.names[row] && !strcmp(rows.names[row], rows.names[rows.first]);
+}
+
+static void add_bar(struct figure *figure, struct bar_rows rows, struct bar_values values,
+                    int style)
+{
+    struct samples samples = {0};
+    for (size_t row = rows.first; row < rows.end; row++)
+        if (is_in_bar(rows, row))
+            samples_add(&samples, values.means[row]);
+    double error =
+        values.errors && samples.count == 1 ? values.errors[rows.first] : samples_ci95(&samples);
+    if (samples.count)
+        figure_add_bar(figure,
+                       (struct chart_bar){figure->lanes + style, 0, samples_mean(&samples),
+                                          .style = style, .error = isnan(error) ? 0 : error});
 }
 
 static bool add_groups(struct figure *figure, const struct chart_request *request,
@@ -17,26 +67,27 @@ static bool add_groups(struct figure *figure, const struct chart_request *reques
 {
     /* In a sweep, these follow from the cluster and the load. */
     bool has_loads = *data_text(data, 0, "load");
-    const char *const ignored[] = {"cluster_gpus", has_loads ? "rate" : NULL, NULL};
+    const char *const ignored[] = {"seed", "cluster_gpus", has_loads ? "rate" : NULL, NULL};
     const char **names = data_row_names(data, ignored, figure);
-    const double *values[MOST_IN_GROUP];
+    struct bar_values values[MOST_IN_GROUP];
     for (int i = 0; i < count; i++)
-        if (!names || !(values[i] = data_numbers(data, metrics[i])))
+        if (!names || !read_values(figure, data, metrics[i], &values[i]))
             return false;
     int gap = count > 1;
+    bool has_seeds = text_table_column(&data->text_table, "seed") != NO_COLUMN;
     for (size_t row = 0; row < data->text_table.rows && figure->lanes <= MAX_LANES; row++) {
-        if (!request_shows(request, data_text(data, row, "policy")))
+        if (!names[row] || !request_shows(request, data_text(data, row, "policy")))
             continue;
         figure_name_lane(figure, figure->lanes + (count > 1), names[row]);
-        for (int i = 0; i < count; i++) {
-            double value = values[i][row];
-            if (!isnan(value))
-                figure_add_bar(figure, (struct chart_bar){figure->lanes + i, 0, value, .style = i});
-        }
+        struct bar_rows rows = {names, row, has_seeds ? data->text_table.rows : row + 1};
+        for (int i = 0; i < count; i++)
+            add_bar(figure, rows, values[i], i);
+        for (size_t later = row + 1; later < rows.end; later++)
+            names[later] = is_in_bar(rows, later) ? NULL : names[later];
         figure->lanes += count + gap;
     }
     figure->lanes -= gap;
-    write_values(figure);
+    write_values(figure, request->canvas.format == PICTURE_TEXT);
     if (figure->lanes > MAX_LANES)
         return fail(data->diag, "%s: more than %d bars could not be read; chart fewer rows",
                     request->source.path, MAX_LANES);

@@ -232,11 +232,12 @@ static bool build_sweep(struct figure *figure, const struct chart_request *reque
     bool has_errors = false;
     for (size_t i = 0; i < figure->vertex_count; i++)
         has_errors |= figure->vertices[i].error > 0;
-    figure->title = figure_text(figure, "%s against %s%s", column_subject(figure, metric, true),
-                                column_subject(figure, x, false),
-                                has_errors && request->canvas.format != PICTURE_TEXT
-                                    ? ": mean over seeds, with its 95% interval"
-                                    : "");
+    figure->title =
+        figure_text(figure, "%s against %s%s", column_subject(figure, metric, true),
+                    column_subject(figure, x, false),
+                    has_errors && request->canvas.format != PICTURE_TEXT && !request->canvas.width
+                        ? ": mean over seeds, with its 95% interval"
+                        : "");
     return figure->vertex_count || nothing_to_draw(request, metric, data->diag);
 }
 

@@ -91,13 +91,16 @@ static void tidy_text(struct table_source *picture)
     picture->text_bytes = (size_t)(out - start);
 }
 
-static bool write_script(const struct figure *figure, struct canvas canvas, FILE *file)
+static bool write_script(const struct figure *figure, struct canvas canvas, FILE *file,
+                         struct diag *diag)
 {
     struct script script = {.out = file, .figure = figure, .canvas = canvas};
     if (figure->lanes > 0)
         script_lanes(&script);
     else
         script_curves(&script);
+    if (script.fault)
+        return fail_usage(diag, "%s", script.fault);
     return !fflush(file) && lseek(fileno(file), 0, SEEK_SET) == 0;
 }
 
@@ -110,7 +113,7 @@ bool figure_draw(struct figure *figure, struct canvas canvas, struct table_sourc
         streams[i] = fdopen(memfd_create("chart", MFD_CLOEXEC), "w+");
         ready = ready && streams[i];
     }
-    bool drawn = ready && write_script(figure, canvas, streams[STDIN_FILENO])
+    bool drawn = ready && write_script(figure, canvas, streams[STDIN_FILENO], diag)
                      ? run_gnuplot(streams, picture, &figure->arena, diag)
                      : fail(diag, "cannot prepare the chart: %s", strerror(errno));
     for (int i = 0; i < STREAM_COUNT; i++)

@@ -33,7 +33,7 @@ double figure_longest_bar(const struct figure *figure)
 {
     double longest = 0;
     for (size_t i = 0; i < figure->bar_count; i++)
-        longest = fmax(longest, figure->bars[i].to);
+        longest = fmax(longest, figure->bars[i].to + figure->bars[i].error);
     return longest;
 }
 

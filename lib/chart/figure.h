@@ -26,6 +26,7 @@ struct chart_bar {
     int style;           /* an index into the palette and the legend */
     const char *text;    /* its label, or NULL */
     double above, below; /* the fractions of the lane's height left free above and below it */
+    double error;        /* half the width of an interval around `to`; 0 for none */
 };
 
 /* A label on the y axis of a bar chart. */
@@ -65,7 +66,7 @@ struct figure {
 void figure_add_bar(struct figure *figure, struct chart_bar bar);
 void figure_name_lane(struct figure *figure, double lane, const char *text);
 void figure_add_vertex(struct figure *figure, struct vertex vertex);
-/* Returns the largest x at which a bar ends. */
+/* Returns the largest x at which a bar or its interval ends. */
 double figure_longest_bar(const struct figure *figure);
 /* Formats a text that lives as long as the figure. */
 const char *figure_text(struct figure *figure, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-enum { LEFT_CELLS = 11, RIGHT_CELLS = 5, TOP_ROWS = 2, AXIS_ROWS = 3 };
+enum { LEFT_CELLS = 11, RIGHT_CELLS = 5, AXIS_ROWS = 3, PANEL_GAP = 4 };
+enum { LOWEST_PANEL = 4, MOST_TRAIL_STEPS = 20000 };
 
 /* Shares of the x axis: between two curves' intervals, and for those of all curves. */
 #define INTERVAL_STEP 0.004
@@ -14,6 +15,8 @@ enum layer { INTERVALS, LINES, TRAILS, TRAILS_AGAIN };
 
 struct scale {
     double low, high, unit;
+    double largest;    /* the value that chooses the unit */
+    const char *label; /* the user's, or NULL */
     bool is_log;
     char title[256];
 };
@@ -28,7 +31,7 @@ static void widen(struct scale *scale, double value)
 
 /* Of x for a panel below 0, else of that panel's y, which starts from 0 unless it is logarithmic.
  */
-static struct scale scale_of(const struct figure *figure, int panel)
+static struct scale data_scale(const struct figure *figure, int panel)
 {
     const struct axis *axis = panel < 0 ? &figure->x : &figure->y[panel];
     struct scale scale = {INFINITY, -INFINITY, .is_log = axis->is_log};
@@ -43,7 +46,7 @@ static struct scale scale_of(const struct figure *figure, int panel)
         widen(&scale, 0);
     if (scale.low > scale.high)
         scale.low = scale.high = 1;
-    scale.unit = axis_title(axis, scale.high, scale.title);
+    scale.largest = scale.high;
     if (scale.is_log) {
         scale.low /= 1.25;
         scale.high *= 1.25;
@@ -55,6 +58,34 @@ static struct scale scale_of(const struct figure *figure, int panel)
     scale.high += margin;
     scale.low -= scale.low == 0 && !(panel < 0 && figure->marked) ? 0 : margin;
     return scale;
+}
+
+/* The scale of the data, with what the user has chosen. */
+static struct scale scale_of(struct script *script, int panel)
+{
+    const struct figure *figure = script->figure;
+    const struct axis_choice *choice = panel < 0 ? &script->canvas.x : &script->canvas.y;
+    struct scale scale = data_scale(figure, panel);
+    scale.label = choice->label;
+    scale.low = choice->has_low && (choice->low > 0 || !scale.is_log) ? choice->low : scale.low;
+    if (choice->has_high)
+        scale.largest = scale.high = choice->high;
+    if (scale.high <= scale.low) {
+        script->fault = "the range leaves out all of the data; give both of its ends";
+        scale = data_scale(figure, panel);
+    }
+    if (panel >= 0 && figure->panel_count > 1 &&
+        (choice->label || choice->has_low || choice->has_high))
+        script->fault = "there are several y axes; choose one with --metric";
+    scale.unit = axis_title(panel < 0 ? &figure->x : &figure->y[panel], scale.label, scale.largest,
+                            scale.title);
+    return scale;
+}
+
+/* A logarithmic axis has no 0, so that is drawn at its end. */
+static double on_axis(const struct scale *scale, double value)
+{
+    return scale->is_log && value <= 0 ? scale->low : value;
 }
 
 static void write_time_tics(const struct script *script, char name)
@@ -73,8 +104,10 @@ static void write_axis(const struct script *script, char name, const struct axis
     bool is_narrow = scale->high < 100 * scale->low;
     if (axis->is_log && axis->is_time && is_narrow) {
         char title[256];
-        scale->unit = axis_title(&(struct axis){axis->title, true, false}, scale->high, title);
-        snprintf(scale->title, sizeof scale->title, "%.230s, log scale", title);
+        scale->unit =
+            axis_title(&(struct axis){axis->title, true, false}, scale->label, scale->high, title);
+        snprintf(scale->title, sizeof scale->title, "%.230s%s", title,
+                 scale->label ? "" : ", log scale");
     }
     fprintf(script->out, "%sset logscale %c\nset %crange [%.9g:%.9g]\nset %ctics autofreq\n",
             axis->is_log ? "" : "un", name, name, scale->low / scale->unit,
@@ -133,13 +166,13 @@ static void write_trail(const struct script *script, const struct vertex *first,
     for (const struct vertex *at = first; at < end; at++) {
         const struct vertex *next = at + (at + 1 < end);
         double length = reach(x, at->x, next->x) + reach(y, at->y, next->y);
-        int steps = 1 + (int)(2 * script->columns * length);
+        int steps = 1 + (int)fmin(2 * script->columns * length, MOST_TRAIL_STEPS);
         for (int step = 0; step < steps; step++) {
             double share = (double)step / steps;
-            double across = fmax(between(x, at->x, next->x, share), x->low);
+            double across = on_axis(x, between(x, at->x, next->x, share));
             if (!again || is_own_column(script, x, across, at->style))
                 fprintf(script->out, "%.7g %.7g\n", across / x->unit,
-                        fmax(between(y, at->y, next->y, share), y->low) / y->unit);
+                        on_axis(y, between(y, at->y, next->y, share)) / y->unit);
         }
     }
     /* A point off the plot, since gnuplot will not have a set without any. */
@@ -167,8 +200,8 @@ static void write_line(const struct script *script, const struct vertex *first,
                        const struct vertex *end, const struct scale *x, const struct scale *y)
 {
     for (const struct vertex *at = first; at < end; at++)
-        fprintf(script->out, "%.7g %.7g\n", fmax(at->x, x->low) / x->unit,
-                fmax(at->y, y->low) / y->unit);
+        fprintf(script->out, "%.7g %.7g\n", on_axis(x, at->x) / x->unit,
+                on_axis(y, at->y) / y->unit);
     fputs("e\n", script->out);
 }
 
@@ -231,15 +264,23 @@ void script_curves(struct script *script)
 {
     const struct figure *figure = script->figure;
     FILE *out = script->out;
-    int height = figure->panel_count > 1 ? 10 : is_text(script) ? 18 : 22, pitch = height + 4;
-    script_begin(script, TOP_ROWS + figure->panel_count * pitch + AXIS_ROWS - 1);
-    struct scale x = scale_of(figure, -1);
+    int panels = figure->panel_count, top = script_top_rows(script), taken = top + AXIS_ROWS - 1;
+    int usual = (panels > 1 ? 10 : is_text(script) ? 18 : 22) + PANEL_GAP;
+    int rows = script_rows_left(script, taken, panels * usual, panels * (LOWEST_PANEL + PANEL_GAP));
+    int pitch = rows / panels, height = pitch - PANEL_GAP;
+    script_begin(script, taken + rows);
+    struct scale x = scale_of(script, -1);
     write_axis(script, 'x', &figure->x, &x);
+    if (!x.is_log)
+        script_space_tics(script, 'x', (x.high - x.low) / x.unit,
+                          (script->columns - LEFT_CELLS - RIGHT_CELLS) / TIC_CELLS);
     fputs("set multiplot\n", out);
     for (int panel = 0; panel < figure->panel_count; panel++) {
-        struct scale y = scale_of(figure, panel);
+        struct scale y = scale_of(script, panel);
         write_axis(script, 'y', &figure->y[panel], &y);
-        script_frame(script, LEFT_CELLS, RIGHT_CELLS, TOP_ROWS + 2 + panel * pitch, height);
+        if (!y.is_log)
+            script_space_tics(script, 'y', (y.high - y.low) / y.unit, height * 2 / 3);
+        script_frame(script, LEFT_CELLS, RIGHT_CELLS, top + 2 + panel * pitch, height);
         fputs("set label 1 ", out);
         script_string(script, y.title, script->columns - LEFT_CELLS);
         fputs(" at graph 0,1 left offset -4,1\n", out);

@@ -1,10 +1,13 @@
 #include "chart/gnuplot_script.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { CELL_WIDTH = 8, CELL_HEIGHT = 18, PICTURE_COLUMNS = 115, LEGEND_NAME = 100 };
+enum { FONT_PIXELS = 13 }; /* the size of the font that suits such a cell */
+enum { FEWEST_PICTURE_COLUMNS = 36, DEFAULT_FONT_SIZE = 9, PNG_DPI = 300 };
 
-/* Okabe and Ito's colours, less their yellow; dashes and symbols tell the later rounds apart. */
+/* Okabe and Ito's colours, less their yellow; curves also differ in dashes and symbols. */
 static const unsigned distinct[] = {0x0072b2, 0xe69f00, 0x009e73, 0xd55e00,
                                     0xcc79a7, 0x56b4e9, 0x333333};
 /* Paul Tol's light scheme. */
@@ -112,37 +115,93 @@ static struct legend lay_out_legend(const struct script *script)
     return legend;
 }
 
+/* Points for each pixel of a cell; 0 if neither the size nor the font's was given. */
+static double points_per_pixel(const struct canvas *canvas)
+{
+    if (!canvas->width && !canvas->font_size)
+        return 0;
+    return (canvas->font_size ? canvas->font_size : DEFAULT_FONT_SIZE) / (double)FONT_PIXELS;
+}
+
+static void set_columns(struct script *script)
+{
+    const struct canvas *canvas = &script->canvas;
+    script->columns = is_text(script) ? canvas->columns
+                      : canvas->width ? (int)(canvas->width / points_per_pixel(canvas) / CELL_WIDTH)
+                                      : PICTURE_COLUMNS;
+    if (script->columns >= FEWEST_PICTURE_COLUMNS)
+        return;
+    script->fault = "--size is too narrow for the font; make it wider, or --font-size smaller";
+    script->columns = FEWEST_PICTURE_COLUMNS;
+}
+
+static int legend_rows(const struct script *script)
+{
+    return lay_out_legend(script).rows + !is_text(script);
+}
+
+int script_rows_left(struct script *script, int taken, int usual, int least)
+{
+    const struct canvas *canvas = &script->canvas;
+    set_columns(script);
+    if (!canvas->height)
+        return usual;
+    int rows = (int)lrint(canvas->height / points_per_pixel(canvas) / CELL_HEIGHT);
+    int left = rows - legend_rows(script) - taken;
+    if (left < least && !script->fault)
+        script->fault = "--size is too low for the font; make it higher, or --font-size smaller";
+    return left < least ? least : left;
+}
+
+int script_top_rows(const struct script *script)
+{
+    return *script->figure->title || is_text(script) ? 2 : 0;
+}
+
+/* `zoom` is the format's own units for each pixel of a cell: pixels, or for PDF inches. */
+static void open_picture(const struct script *script)
+{
+    static const double usual_zooms[] = {
+        [PICTURE_SVG] = 1, [PICTURE_PNG] = 1.5, [PICTURE_PDF] = 1 / 120.};
+    static const double per_point[] = {
+        [PICTURE_SVG] = 96 / 72., [PICTURE_PNG] = PNG_DPI / 72., [PICTURE_PDF] = 1 / 72.};
+    const struct canvas *canvas = &script->canvas;
+    double unit = per_point[canvas->format], chosen = points_per_pixel(canvas) * unit;
+    double zoom = chosen ? chosen : usual_zooms[canvas->format];
+    double width = canvas->width ? canvas->width * unit : script->columns * CELL_WIDTH * zoom;
+    double height = canvas->height ? canvas->height * unit : script->rows * CELL_HEIGHT * zoom;
+    const char *font = canvas->font                    ? canvas->font
+                       : canvas->format == PICTURE_SVG ? "sans-serif"
+                                                       : "sans";
+    double cairo_size = chosen ? FONT_PIXELS * 0.75 : 9.5; /* cairo's fonts count 96 to the inch */
+    if (canvas->format == PICTURE_SVG)
+        fprintf(script->out,
+                "set terminal svg size %.0f,%.0f noenhanced font '%s,%g' linewidth %g "
+                "background '#ffffff'\n",
+                width, height, font, FONT_PIXELS * zoom, zoom);
+    else if (canvas->format == PICTURE_PNG)
+        fprintf(script->out,
+                "set terminal pngcairo size %.0f,%.0f noenhanced font '%s,%g' fontscale %g "
+                "linewidth %g pointscale %g\n",
+                width, height, font, cairo_size, zoom, zoom, zoom);
+    else /* It rounds the size down to whole points. */
+        fprintf(script->out,
+                "set terminal pdfcairo size %gin,%gin noenhanced font '%s,%g' fontscale %g "
+                "linewidth %g pointscale %g\n",
+                width + 1e-4, height + 1e-4, font, cairo_size, 72 * zoom, 144 * zoom, 84 * zoom);
+}
+
 void script_begin(struct script *script, int rows)
 {
     FILE *out = script->out;
-    script->columns = is_text(script) ? script->canvas.columns : PICTURE_COLUMNS;
-    script->rows = rows + lay_out_legend(script).rows + !is_text(script);
-    int width = script->columns * CELL_WIDTH, height = script->rows * CELL_HEIGHT;
-    fputs("set encoding utf8\n", out);
-    switch (script->canvas.format) {
-    case PICTURE_TEXT:
+    set_columns(script);
+    script->rows = rows + legend_rows(script);
+    fputs("set encoding utf8\nset clip two\n", out);
+    if (is_text(script))
         fprintf(out, "set terminal dumb size %d,%d noenhanced\nset tics scale 0\n", script->columns,
                 script->rows);
-        break;
-    case PICTURE_SVG:
-        fprintf(out,
-                "set terminal svg size %d,%d noenhanced font 'sans-serif,13' "
-                "background '#ffffff'\n",
-                width, height);
-        break;
-    case PICTURE_PNG:
-        fprintf(out,
-                "set terminal pngcairo size %d,%d noenhanced font 'sans,9.5' fontscale 1.5 "
-                "linewidth 1.5 pointscale 1.5\n",
-                width * 3 / 2, height * 3 / 2);
-        break;
-    case PICTURE_PDF:
-        fprintf(out,
-                "set terminal pdfcairo size %gin,%gin noenhanced font 'sans,9.5' "
-                "fontscale 0.6 linewidth 1.2 pointscale 0.7\n",
-                width / 120., height / 120.);
-        break;
-    }
+    else
+        open_picture(script);
     fputs("unset key\nset border 3\nset tics nomirror\nset format '%.10g'\n", out);
     if (script->canvas.format == PICTURE_SVG)
         fputs("set xtics offset 0,0.3\nset xlabel offset 0,0.7\n", out);
@@ -162,6 +221,14 @@ static double up(const struct script *script, double row)
 {
     return (script->rows - 0.5 - row - (is_text(script) ? 0.25 : 0)) /
            (script->rows - is_text(script));
+}
+
+void script_space_tics(const struct script *script, char axis, double span, int most)
+{
+    double least = span / fmin(fmax(most, 2), 10), decade = pow(10, floor(log10(least)));
+    double step = least <= decade ? 1 : least <= 2 * decade ? 2 : least <= 5 * decade ? 5 : 10;
+    if (script->canvas.width)
+        fprintf(script->out, "set %ctics %.9g\n", axis, step * decade);
 }
 
 void script_frame(const struct script *script, int left, int right, int top, int height)
@@ -197,8 +264,8 @@ static char style_character(const struct figure *figure, int style)
 
 static const char *style_dashes(int style)
 {
-    static const char *const dashes[] = {"solid", "(8,5)", "(2,4)", "(10,4,2,4)"};
-    return dashes[(size_t)style / COUNT_OF(distinct)];
+    static const char *const dashes[] = {"solid", "(8,5)", "(2,4)", "(10,4,2,4)", "(16,5)"};
+    return dashes[(size_t)style % COUNT_OF(dashes)];
 }
 
 static int style_symbol(int style)
@@ -269,13 +336,15 @@ void script_captions(const struct script *script)
     }
 }
 
-double axis_title(const struct axis *axis, double largest, char title[static 256])
+double axis_title(const struct axis *axis, const char *label, double largest,
+                  char title[static 256])
 {
     struct time_unit unit = time_unit_for(largest);
     bool scaled = axis->is_time && !axis->is_log;
-    if (scaled)
-        snprintf(title, 256, "%.200s (%s)", axis->title, unit.name);
+    if (scaled && (!label || *label))
+        snprintf(title, 256, "%.200s (%s)", label ? label : axis->title, unit.name);
     else
-        snprintf(title, 256, "%.200s%s", axis->title, axis->is_log ? " (log scale)" : "");
+        snprintf(title, 256, "%.200s%s", label ? label : axis->title,
+                 axis->is_log && !label ? " (log scale)" : "");
     return scaled ? unit.seconds : 1;
 }
