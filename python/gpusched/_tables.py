@@ -1,0 +1,108 @@
+"""Frames to and from the CSV of gpusched-tables(5), and options to text."""
+
+import io
+import os
+from collections.abc import Callable, Collection, Iterable
+from datetime import timedelta
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+Path: TypeAlias = str | os.PathLike[str]
+Table: TypeAlias = pd.DataFrame | Path
+
+# These hold names, so "007" must not become 7.
+_NAMES = ("policy", "placer", "cluster", "job_id", "user", "entity", "class", "partition", "after")
+# A cell that a spreadsheet would take for a formula is written after an apostrophe.
+_FORMULA = r"[' ]*[-+=@\t\r\n]"
+# Before 3.1, pandas may miss the last digit of a number unless it is asked not to.
+_OLD_PANDAS = tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1)
+_EXACT: dict[str, Any] = {"float_precision": "round_trip"} if _OLD_PANDAS else {}
+
+
+def text_columns(frame: pd.DataFrame) -> list[str]:
+    return [name for name in frame if pd.api.types.is_string_dtype(frame[name].dtype)]  # type: ignore[misc]
+
+
+def _edit_texts(frame: pd.DataFrame, edit: Callable[[pd.Series], pd.Series]) -> pd.DataFrame:
+    return frame.assign(**{name: edit(frame[name]) for name in text_columns(frame)})
+
+
+def _plain(column: pd.Series) -> pd.Series:
+    if pd.api.types.is_timedelta64_dtype(column.dtype):
+        return pd.Series(column.dt.total_seconds(), dtype=float)
+    if pd.api.types.is_bool_dtype(column.dtype):
+        return column.map({True: "yes", False: "no"})
+    return column
+
+
+def to_csv(frame: pd.DataFrame) -> bytes:
+    """The frame as a table. An index counts as a column only if it has a name."""
+    if any(name is not None and name not in frame for name in frame.index.names):
+        frame = frame.reset_index()
+    frame = frame.rename(columns=str)
+    if frame.columns.is_unique:  # else the reader names the column that is repeated
+        frame = frame.assign(**{str(name): _plain(frame[name]) for name in frame})
+    text = frame.to_csv(index=False)
+    if "'" in text and frame.columns.is_unique:
+        frame = _edit_texts(
+            frame, lambda cells: cells.replace(f"^(?='{_FORMULA})", "'", regex=True)
+        )
+        text = frame.to_csv(index=False)
+    return text.encode()
+
+
+def _numbers_if_same(names: pd.Series) -> pd.Series:
+    """Names that are all plain whole numbers, such as generated job ids, as numbers."""
+    try:
+        numbers = names.astype(np.int64)
+    except (ValueError, TypeError, OverflowError):
+        return names
+    return numbers if list(map(str, numbers.tolist())) == names.tolist() else names
+
+
+def from_csv(text: bytes, texts: Collection[str] = ()) -> pd.DataFrame:
+    """A table as a frame, in which empty cells are missing. The columns `texts` stay text."""
+    frame: pd.DataFrame = pd.read_csv(
+        io.BytesIO(text),
+        dtype=dict.fromkeys((*_NAMES, *texts), str),
+        keep_default_na=False,
+        na_values=[""],
+        low_memory=False,
+        **_EXACT,
+    )
+    if b"'" in text:
+        frame = _edit_texts(frame, lambda cells: cells.replace(f"^'(?={_FORMULA})", "", regex=True))
+    for name in _NAMES:
+        if name in frame and name not in texts:
+            frame[name] = _numbers_if_same(frame[name])
+    return frame
+
+
+def option_name(keyword: str) -> str:
+    return keyword.replace("_", "-")
+
+
+def option_text(value: object) -> str:
+    """An option's value as one would type it. A list has commas, and a dict is KEY=VALUE,..."""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, str | os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, timedelta):
+        return str(value.total_seconds())
+    if isinstance(value, dict):
+        return ",".join(f"{key}={option_text(item)}" for key, item in value.items())
+    if isinstance(value, Iterable):
+        return ",".join(map(option_text, value))
+    return str(value)
+
+
+def option_values(name: str, value: object) -> list[object]:
+    """The values of an option, which has several only if its flag may be repeated."""
+    if name == "set" and isinstance(value, dict):
+        return [{key: item} for key, item in value.items()]
+    if name in ("set", "cluster") and isinstance(value, list | tuple):
+        return list(value)
+    return [] if value is None else [value]
