@@ -13,6 +13,7 @@ bool elastic_create(struct elastic *elastic, const struct policy_setup *setup,
     const struct workload *workload = setup->workload;
     elastic->setup = *setup;
     elastic->rules = rules;
+    run_times_init(&elastic->run_times, setup);
     elastic->clock = clock_start(setup);
     elastic->window = WINDOW + 2 * (size_t)workload->cluster->gpus;
     elastic->knapsack.type_count = workload->cluster->type_count;
@@ -28,6 +29,7 @@ bool elastic_create(struct elastic *elastic, const struct policy_setup *setup,
 void elastic_destroy(void *self)
 {
     struct elastic *elastic = self;
+    run_times_free(&elastic->run_times);
     pending_free(&elastic->overflow);
     pending_free(&elastic->cpu_jobs);
     knapsack_free(&elastic->knapsack);
@@ -86,6 +88,8 @@ static void forget(struct elastic *elastic, struct job *job)
 
 bool elastic_notify(void *self, struct event event)
 {
+    if (!run_times_notify(&((struct elastic *)self)->run_times, event))
+        return false;
     if (event.type == EVENT_ARRIVAL)
         arrive(self, event.job);
     else if (event_is_stop(event) || event.type == EVENT_CANCELLATION)

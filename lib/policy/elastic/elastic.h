@@ -9,6 +9,7 @@
 #include "base/heap.h"
 #include "policy/common/pending_queue.h"
 #include "policy/common/round_clock.h"
+#include "policy/common/run_times.h"
 #include "solve/knapsack.h"
 
 struct elastic;
@@ -51,6 +52,7 @@ struct elastic_job {
 struct elastic {
     struct policy_setup setup;         /* a copy of what create was given */
     const struct elastic_rules *rules; /* borrowed */
+    struct run_times run_times;        /* as the policy takes them to be */
     struct round_clock clock;          /* when rounds begin */
     struct link members;               /* the jobs that take part in rounds, in order of joining */
     size_t member_count;               /* the length of that list */

@@ -2,13 +2,13 @@
  * time (Peng et al., EuroSys 2018).
  *
  * Departures: this is the form with GPUs alone that Pollux compares itself with. Speeds come from
- * the table and remaining work is exact, where Optimus fits both online. */
+ * the table and remaining work from `estimate`, where Optimus fits both online. */
 #include "policy/elastic/elastic.h"
 
 static double time_saved(const struct elastic *elastic, const struct elastic_item *item,
                          int32_t from, int32_t to)
 {
-    return job_work_left(item->job, sched_now(elastic->setup.sched)) *
+    return estimated_left(&elastic->run_times, item->job, sched_now(elastic->setup.sched)) *
            (1 / elastic->sizes[from].speed - 1 / elastic->sizes[to].speed);
 }
 
@@ -27,6 +27,7 @@ static bool create(void *self, const struct policy_setup *setup)
 const struct policy optimus_policy = {
     .name = "optimus",
     .summary = "each further GPU to the job whose remaining time it cuts most",
+    .options = runtime_exact_options,
     .needs = NEEDS_SPEEDS | NEEDS_RUN_TIME,
     .state_bytes = sizeof(struct elastic),
     .create = create,

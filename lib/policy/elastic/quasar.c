@@ -19,7 +19,7 @@ static bool meets_target(const struct elastic *elastic, const struct elastic_ite
     else if (job->first_start != TIME_NONE)
         from += restart_time(job->profile, elastic->setup.overhead);
     return elastic->sizes[option].speed * ((double)(job->spec->deadline - from) + 1) >=
-           job_work_left(job, now);
+           estimated_left(&elastic->run_times, job, now);
 }
 
 static bool is_leaner(const struct elastic *elastic, const struct elastic_item *item, int32_t a,
@@ -70,6 +70,7 @@ static bool create(void *self, const struct policy_setup *setup)
 const struct policy quasar_policy = {
     .name = "quasar",
     .summary = "the fewest GPUs that meet each job's deadline, or the rate that it asked for",
+    .options = runtime_exact_options,
     .needs = NEEDS_SPEEDS | NEEDS_RUN_TIME,
     .state_bytes = sizeof(struct elastic),
     .create = create,

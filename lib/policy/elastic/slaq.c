@@ -8,9 +8,9 @@
 static double loss_after_round(const struct elastic *elastic, const struct job *job, int32_t option)
 {
     const struct model_facts *facts = &job->profile->facts;
-    double left = job_work_left(job, sched_now(elastic->setup.sched)) -
+    double left = estimated_left(&elastic->run_times, job, sched_now(elastic->setup.sched)) -
                   elastic->sizes[option].speed * (double)elastic->clock.length;
-    double done = left > 0 ? 1 - left / workload_work(elastic->setup.workload, job->spec) : 1;
+    double done = left > 0 ? fmax(0, 1 - left / estimated_work(&elastic->run_times, job->spec)) : 1;
     return facts->geometric ? exp(-facts->loss_rate * done) : 1 / (1 + facts->loss_rate * done);
 }
 
@@ -35,6 +35,7 @@ static bool create(void *self, const struct policy_setup *setup)
 const struct policy slaq_policy = {
     .name = "slaq",
     .summary = "each further GPU to the job whose loss it lowers most",
+    .options = runtime_exact_options,
     .needs = NEEDS_SPEEDS | NEEDS_RUN_TIME,
     .state_bytes = sizeof(struct elastic),
     .create = create,

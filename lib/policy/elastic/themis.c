@@ -25,7 +25,8 @@ struct themis {
 static double finish_time(const struct elastic *elastic, const struct job *job, double speed)
 {
     usec now = sched_now(elastic->setup.sched);
-    return (double)(now - job->spec->submit_time) + job_work_left(job, now) / speed + 1;
+    return (double)(now - job->spec->submit_time) +
+           estimated_left(&elastic->run_times, job, now) / speed + 1;
 }
 
 /* If it ran from now on as it asked. */
@@ -35,7 +36,7 @@ static double rho_of(const struct elastic *elastic, const struct job *job)
     double crowding = (double)elastic->member_count * workload_profile(workload, job->spec)->gpus /
                       workload->cluster->gpus;
     return finish_time(elastic, job, 1) /
-           (workload_work(workload, job->spec) * fmax(1, crowding) + 1);
+           (estimated_work(&elastic->run_times, job->spec) * fmax(1, crowding) + 1);
 }
 
 static void bid(struct elastic *elastic, const struct elastic_item *item)
@@ -160,6 +161,7 @@ static void destroy(void *state)
 static const struct option_spec options[] = {
     {"fairness", OPTION_NUMBER, "0.8",
      .help = "the part of the jobs, the best off, that may not bid"},
+    RUN_TIME_OPTIONS,
     {0},
 };
 

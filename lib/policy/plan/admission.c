@@ -9,6 +9,7 @@ enum tier { IN_TERM, BEST_EFFORT, GETTING_AHEAD, TOO_LATE };
 const struct option_spec admission_options[] = {
     {"refused", OPTION_CHOICE, "reject", "what becomes of a job that is not accepted",
      .words = "reject|wait"},
+    RUN_TIME_OPTIONS,
     {0},
 };
 
@@ -37,6 +38,7 @@ bool admission_create(struct admission *admission, const struct policy_setup *se
 {
     admission->setup = *setup;
     admission->admit = admit;
+    run_times_init(&admission->run_times, setup);
     admission->refused_wait = spec_value(setup->spec, "refused")->word == 1;
     list_init(&admission->arrivals);
     list_init(&admission->accepted);
@@ -61,6 +63,7 @@ void admission_destroy(void *self)
     for (int list = 0; admission->admit && list < 2; list++)
         list_for_each (link, list ? &admission->accepted : &admission->arrivals)
             free_terms(admission_job_at(link));
+    run_times_free(&admission->run_times);
     availability_free(&admission->profile);
     queue_free(&admission->queue);
 }
@@ -91,7 +94,7 @@ static struct queue_key spare_key(const struct admission *admission, const struc
                                   bool has_terms, usec *changes_at)
 {
     usec now = sched_now(admission->setup.sched);
-    double left = job_work_left(job, now);
+    double left = estimated_left(&admission->run_times, job, now);
     if (!admission->least_service_first)
         return has_terms ? (struct queue_key){.tier = GETTING_AHEAD}
                          : (struct queue_key){BEST_EFFORT, .value = left};
@@ -175,7 +178,8 @@ static bool arrive(struct admission *admission, struct job *job)
         return false;
     state->has_value = !isnan(state->value);
     if (!state->has_value)
-        state->value = workload_work(workload, job->spec) * job->profile->gpus / (double)HOUR;
+        state->value =
+            estimated_work(&admission->run_times, job->spec) * job->profile->gpus / (double)HOUR;
     list_append(&admission->arrivals, &state->link);
     state->listed = true;
     return true;
@@ -185,6 +189,8 @@ bool admission_notify(void *self, struct event event)
 {
     struct admission *admission = self;
     struct admission_job *job = job_state(event.job);
+    if (!run_times_notify(&admission->run_times, event))
+        return false;
     if (event.type == EVENT_ARRIVAL)
         return arrive(admission, event.job);
     if (event.type == EVENT_TIMER) {
@@ -248,6 +254,6 @@ void admission_finish(void *self)
     if (admission->late)
         diag_warn(
             admission->setup.diag,
-            "%s: accepted jobs that ended late, through placement, failures or wrong speeds: %zu",
-            name, admission->late);
+            "%s: accepted jobs that ended late, through placement, failures or wrong speeds%s: %zu",
+            name, admission->run_times.estimated ? " and run times" : "", admission->late);
 }

@@ -7,6 +7,7 @@
 #define POLICY_PLAN_ADMISSION_H
 
 #include "policy/common/queue.h"
+#include "policy/common/run_times.h"
 #include "resource/availability_profile.h"
 
 /* A stretch of time for which a job has GPUs booked. */
@@ -38,6 +39,7 @@ struct admission_job {
 struct admission {
     struct queue queue;
     struct policy_setup setup;
+    struct run_times run_times;  /* as the policy takes them to be */
     struct availability profile; /* counts the GPUs that no term or advance reservation takes */
     struct link arrivals;        /* jobs that are neither accepted nor turned down yet */
     struct link accepted;
@@ -50,7 +52,7 @@ struct admission {
     bool (*admit)(struct admission *admission);
 };
 
-/* `refused`. */
+/* `refused`, `estimate` and `noise`. */
 extern const struct option_spec admission_options[];
 
 MUST_USE bool admission_create(struct admission *admission, const struct policy_setup *setup,

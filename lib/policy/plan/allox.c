@@ -6,6 +6,7 @@
  * here one takes a place on one GPU, and waits until enough of the type are free. */
 #include "policy/actions.h"
 #include "policy/common/pending_queue.h"
+#include "policy/common/run_times.h"
 #include "solve/assignment.h"
 #include "solve/program.h"
 
@@ -33,6 +34,7 @@ struct place {
 
 struct allox {
     struct policy_setup setup;
+    struct run_times run_times;
     struct pending_queue waiting, cpu_jobs;
     struct busy_gpus busy[MAX_TYPES];
     size_t window;
@@ -62,7 +64,9 @@ static void costs(void *context, int32_t row, double *cost)
     for (int k = 0; k < self->setup.workload->cluster->type_count; k++) {
         bool usable = job->profile->demand.types >> k & 1 &&
                       !(job->quotas && sched_refusing_account(self->setup.sched, job, k));
-        run[k] = usable ? job->work_left / job->profile->packed[k] : INFINITY;
+        run[k] = usable
+                     ? estimated_left(&self->run_times, job, -TIME_NEVER) / job->profile->packed[k]
+                     : INFINITY;
         least_wait[k] =
             job->profile->demand.gpus > 1 ? wait_for(self, k, job->profile->demand.gpus - 1) : 0;
     }
@@ -121,7 +125,8 @@ static bool note_start(struct allox *self, struct job *job, int type)
     size_t gpus = (size_t)job->profile->demand.gpus;
     pending_remove(&self->waiting, &state->entry);
     state->end =
-        sched_now(self->setup.sched) + usec_round(job->work_left / job->profile->packed[type]);
+        sched_now(self->setup.sched) +
+        usec_round(estimated_left(&self->run_times, job, -TIME_NEVER) / job->profile->packed[type]);
     if (!array_reserve(busy->ends, busy->capacity, busy->count + gpus))
         return false;
     size_t at = first_not_after(busy, state->end);
@@ -218,6 +223,8 @@ static bool notify(void *state, struct event event)
     struct allox_job *own = job_state(event.job);
     bool has_gpus = event.job->profile->demand.gpus;
     struct pending_queue *queue = has_gpus ? &self->waiting : &self->cpu_jobs;
+    if (!run_times_notify(&self->run_times, event))
+        return false;
     if (event.type == EVENT_ARRIVAL)
         pending_add(queue, &own->entry, event.job,
                     (struct sort_key){.order = has_gpus ? self->arrivals++ : 0},
@@ -233,6 +240,7 @@ static bool create(void *state, const struct policy_setup *setup)
 {
     struct allox *self = state;
     self->setup = *setup;
+    run_times_init(&self->run_times, setup);
     self->assignment = (struct assignment){.costs = costs, .context = self};
     double window = spec_value(setup->spec, "window")->number;
     if (window < 1 || window > 4096)
@@ -247,6 +255,7 @@ static bool create(void *state, const struct policy_setup *setup)
 static void destroy(void *state)
 {
     struct allox *self = state;
+    run_times_free(&self->run_times);
     pending_free(&self->waiting);
     pending_free(&self->cpu_jobs);
     assignment_free(&self->assignment);
@@ -257,6 +266,7 @@ static void destroy(void *state)
 
 static const struct option_spec options[] = {
     {"window", OPTION_COUNT, "128", .help = "how many of the oldest waiting jobs are matched"},
+    RUN_TIME_OPTIONS,
     {0},
 };
 

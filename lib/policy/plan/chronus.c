@@ -50,13 +50,13 @@ static usec boundary(const struct chronus *self, usec time)
 static usec time_needed(const struct chronus *self, const struct job *job, int type)
 {
     double speed = profile_worst_speed(self->admission.queue.cluster, job->profile, type);
-    double work = job_work_left(job, now_of(self));
+    double work = estimated_left(&self->admission.run_times, job, now_of(self));
     usec bare = usec_max(1, usec_round(ceil(work / speed)));
     if (!self->books_late)
         return bare;
     double restarts = (double)restart_time(job->profile, self->admission.setup.overhead);
     double padding = (1 + self->margin) * (1 + restarts / (double)self->lease) - 1;
-    work += padding * workload_work(self->admission.setup.workload, job->spec);
+    work += padding * estimated_work(&self->admission.run_times, job->spec);
     usec time = usec_min(usec_max(bare, usec_round(work / speed)), MAX_SPAN);
     return (time + self->lease - 1) / self->lease * self->lease;
 }
@@ -354,8 +354,10 @@ static bool admit(struct admission *admission)
             admission_skip(admission, admission_job_at(at), false);
         else if (array_reserve(self->arrivals, self->arrival_capacity, self->arrival_count + 1))
             self->arrivals[self->arrival_count++] = (struct contender){
-                admission_job_at(at), .key = -admission_job_at(at)->value /
-                                             (job->profile->gpus * fmax(1, job->work_left))};
+                admission_job_at(at),
+                .key = -admission_job_at(at)->value /
+                       (job->profile->gpus *
+                        fmax(1, estimated_left(&self->admission.run_times, job, -TIME_NEVER)))};
         else
             return fail_memory(admission->setup.diag);
     }

@@ -15,7 +15,7 @@ bool task_is_allowed(const struct plan *plan, uint32_t job, int type)
 static usec length_at(const struct plan *plan, uint32_t job, int type, const double *speeds)
 {
     double speed = type == NO_TYPE || task_profile(plan, job)->required_rate > 0 ? 1 : speeds[type];
-    double work = workload_work(plan->trace, &plan->jobs->specs[job]);
+    double work = estimated_work(&plan->run_times, &plan->jobs->specs[job]);
     return usec_min(usec_max(1, usec_round(work / speed)), MAX_SPAN);
 }
 
@@ -205,7 +205,7 @@ void plan_rule(const struct plan *plan, int rule, struct gene *genes, struct gen
     for (size_t t = 0; t < plan->task_count; t++) {
         uint32_t job = plan->tasks[t];
         const struct job_spec *spec = &plan->jobs->specs[job];
-        double work = workload_work(plan->trace, spec), submit = (double)spec->submit_time;
+        double work = estimated_work(&plan->run_times, spec), submit = (double)spec->submit_time;
         const double keys[PLAN_RULES] = {
             submit, submit + work, work * task_profile(plan, job)->gpus, -work,
             spec->deadline == TIME_NONE ? INFINITY : (double)spec->deadline};

@@ -211,6 +211,7 @@ static void destroy(void *state)
 const struct policy heft_policy = {
     .name = "heft",
     .summary = "job graphs by longest remaining path, each job where it finishes earliest",
+    .options = runtime_exact_options,
     .state_bytes = sizeof(struct heft),
     .create = create,
     .destroy = destroy,

@@ -55,7 +55,8 @@ static void list_paces(const struct oasis *self, struct quote *quote)
     const struct scaling *scaling = job->profile->scaling;
     const struct job_profile *sizes = scaling ? scaling->sizes : job->profile;
     usec restart = restart_time(job->profile, self->admission.setup.overhead);
-    double work = fmax(1, job->work_left), chunk = 0, last = 0;
+    double work = fmax(1, estimated_left(&self->admission.run_times, job, -TIME_NEVER)), chunk = 0,
+           last = 0;
     quote->pace_count = 0;
     for (int i = 0; i < (scaling ? scaling->size_count : 1) && quote->pace_count < MOST_SIZES;
          i++) {
@@ -79,9 +80,12 @@ static void list_paces(const struct oasis *self, struct quote *quote)
 static void cut_future(const struct oasis *self, struct quote *quote)
 {
     const struct job *job = quote->job;
-    usec window = job->spec->deadline == TIME_NONE
-                      ? usec_min(usec_round(SLOWDOWN_LIMIT * job->work_left), MAX_SPAN)
-                      : job->spec->deadline - sched_now(self->admission.setup.sched);
+    usec window =
+        job->spec->deadline == TIME_NONE
+            ? usec_min(usec_round(SLOWDOWN_LIMIT *
+                                  estimated_left(&self->admission.run_times, job, -TIME_NEVER)),
+                       MAX_SPAN)
+            : job->spec->deadline - sched_now(self->admission.setup.sched);
     usec least = 8 * restart_time(job->profile, self->admission.setup.overhead) + 1;
     quote->slots = (int)usec_max(1, usec_min(SLOTS, window / least));
     quote->slot = usec_max(window, 0) / quote->slots;
@@ -90,11 +94,13 @@ static void cut_future(const struct oasis *self, struct quote *quote)
         list_paces(self, quote);
 }
 
-static double utility(const struct job *job, double value, usec time)
+static double utility(const struct oasis *self, const struct job *job, double value, usec time)
 {
     if (job->spec->deadline != TIME_NONE)
         return value;
-    return value / (1 + exp((double)time / fmax(1, job->work_left) - SLOWDOWN_LIMIT / 2.0));
+    return value / (1 + exp((double)time / fmax(1, estimated_left(&self->admission.run_times, job,
+                                                                  -TIME_NEVER)) -
+                            SLOWDOWN_LIMIT / 2.0));
 }
 
 /* Updates `costs`, the least by chunks done, for one more slot. */
@@ -129,7 +135,7 @@ static void price_job(const struct oasis *self, struct quote *quote)
     for (int done = 1; done <= MOST_CHUNKS; done++)
         costs[done] = INFINITY;
     for (int slot = 0; quote->pace_count && slot < quote->slots; slot++) {
-        double worth = utility(quote->job, quote->value, (slot + 1) * quote->slot);
+        double worth = utility(self, quote->job, quote->value, (slot + 1) * quote->slot);
         if (worth <= quote->payoff)
             return;
         add_slot(self, quote, slot, costs);
@@ -162,7 +168,7 @@ static void widen_prices(struct oasis *self)
 {
     list_for_each (link, &self->admission.arrivals) {
         const struct job *job = job_of_state(admission_job_at(link));
-        double work = workload_work(self->admission.setup.workload, job->spec);
+        double work = estimated_work(&self->admission.run_times, job->spec);
         double pays = admission_job_at(link)->value / (work * job->profile->gpus);
         if (!isfinite(pays) || pays <= 0)
             continue;

@@ -7,6 +7,7 @@
 const struct option_spec plan_objective_options[] = {
     {"objective", OPTION_CHOICE, "jct", "the least average JCT, makespan, or number of late jobs",
      .words = "jct|makespan|deadlines"},
+    RUN_TIME_OPTIONS,
     {0},
 };
 
@@ -146,6 +147,10 @@ bool plan_create(struct plan *plan, const struct policy_setup *setup, size_t mos
         plan->objective = (enum plan_objective)spec_value(setup->spec, "objective")->word;
     if (plan->objective == FEWEST_LATE && !jobs_have_column(jobs, "deadline"))
         return fail(setup->diag, "%s: objective=deadlines needs a deadline column", jobs->source);
+    run_times_init(&plan->run_times, setup);
+    for (size_t job = 0; job < jobs->count; job++)
+        if (!run_times_add(&plan->run_times, &jobs->specs[job]))
+            return false;
     if (!read_limits(plan))
         return false;
     list_tasks(plan, marks, cursors);
@@ -156,6 +161,7 @@ bool plan_create(struct plan *plan, const struct policy_setup *setup, size_t mos
 void plan_destroy(void *self)
 {
     struct plan *plan = self;
+    run_times_free(&plan->run_times);
     availability_free(&plan->profile);
     pending_free(&plan->due);
 }
@@ -244,7 +250,9 @@ void plan_report(void *self)
                   : plan->objective == LEAST_JCT ? 1e6 * (double)plan->task_count
                                                  : 1e6;
     char proof[192] = "which is optimal";
-    if (plan->kept < plan->task_count)
+    if (plan->run_times.estimated)
+        snprintf(proof, sizeof proof, "by estimated run times; nothing is proven of this run");
+    else if (plan->kept < plan->task_count)
         snprintf(proof, sizeof proof,
                  "but %zu of %zu jobs did not run as planned, through placement, limits, "
                  "contention, delays or failures; nothing is proven of this run",

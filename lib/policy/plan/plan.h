@@ -10,6 +10,7 @@
 #define POLICY_PLAN_PLAN_H
 
 #include "policy/common/pending_queue.h"
+#include "policy/common/run_times.h"
 #include "resource/availability_profile.h"
 
 enum plan_objective { LEAST_JCT, LEAST_MAKESPAN, FEWEST_LATE };
@@ -33,7 +34,8 @@ struct plan {
     const struct workload *trace;
     const struct jobs *jobs; /* the trace's */
     enum plan_objective objective;
-    uint32_t *tasks; /* the jobs that can run, each after those that it follows */
+    struct run_times run_times; /* as the policy takes them to be */
+    uint32_t *tasks;            /* the jobs that can run, each after those that it follows */
     size_t task_count;
     usec origin;                       /* the first submit time */
     usec horizon;                      /* no schedule without needless idling is longer */
@@ -52,6 +54,7 @@ struct plan {
     size_t kept;              /* jobs that have ended when the plan said */
 };
 
+/* `objective`, `estimate` and `noise`. */
 extern const struct option_spec plan_objective_options[];
 
 /* Refuses more than `most_jobs`. With `has_objective` it reads that option. */

@@ -27,7 +27,7 @@ static double isolated_life(const struct share *share, struct job *job)
     double left = share_seconds_left(share, job), rate = isolated_rate(share, job->profile);
     if (history->isolated_rate == 0) {
         history->isolated_rate = rate;
-        history->left = fmax(left, workload_work(share->setup.workload, job->spec) / SECOND);
+        history->left = fmax(left, estimated_work(&share->run_times, job->spec) / SECOND);
     }
     history->isolated_time += (history->left - left) / history->isolated_rate;
     history->isolated_rate = rate;
@@ -60,7 +60,7 @@ static bool create(void *self, const struct policy_setup *setup)
 const struct policy finish_time_fair_policy = {
     .name = "finish-time-fair",
     .summary = "even out each job's finish time against that on its own slice of the cluster",
-    .options = share_options,
+    .options = share_run_time_options,
     .needs = NEEDS_SPEEDS | NEEDS_RUN_TIME,
     .slow_in_overload = true,
     .state_bytes = sizeof(struct share),

@@ -11,9 +11,9 @@ static bool solve_makespan(struct share *share)
     return share_solve(share);
 }
 
-static usec longest_first(const struct job *job)
+static usec longest_first(const struct share *share, const struct job *job)
 {
-    return -usec_round(job->work_left);
+    return -usec_round(estimated_left(&share->run_times, job, -TIME_NEVER));
 }
 
 static bool create(void *self, const struct policy_setup *setup)
@@ -26,7 +26,7 @@ static bool create(void *self, const struct policy_setup *setup)
 const struct policy makespan_policy = {
     .name = "makespan",
     .summary = "end the last of the jobs present as soon as possible",
-    .options = share_options,
+    .options = share_run_time_options,
     .needs = NEEDS_SPEEDS | NEEDS_RUN_TIME,
     .create = create,
     PLAIN_SHARE_POLICY,

@@ -328,13 +328,13 @@ static const struct option_spec options[] = {
      .words = "price|energy"},
     {"objective", OPTION_CHOICE, "cheapest", "sum: the most steps per second over price",
      .words = "cheapest|sum"},
-    {.type = OPTION_GROUP, .group = share_options},
+    {.type = OPTION_GROUP, .group = share_run_time_options},
     {0},
 };
 
 const struct policy min_cost_policy = {
     .name = "min-cost",
-    .summary = "each job where its steps cost least; slo=yes reads true run times",
+    .summary = "each job where its steps cost least; slo=yes reads run times",
     .options = options,
     .needs = NEEDS_SPEEDS | NEEDS_PRICES | NEEDS_RUN_TIME,
     .slow_in_overload = true,

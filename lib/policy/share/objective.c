@@ -94,7 +94,7 @@ double share_level(const struct share *share, size_t class)
 
 double share_seconds_left(const struct share *share, const struct job *job)
 {
-    return fmax(1, job_work_left(job, sched_now(share->setup.sched))) / SECOND;
+    return fmax(1, estimated_left(&share->run_times, job, sched_now(share->setup.sched))) / SECOND;
 }
 
 uint32_t share_each_alone(struct share *share, const struct job *job)

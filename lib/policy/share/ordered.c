@@ -5,14 +5,14 @@
  * a large one; its shortest-job-first looks at the shortest job alone. */
 #include "policy/share/share.h"
 
-static usec time_left(const struct job *job, usec now)
+static usec time_left(const struct share *share, const struct job *job, usec now)
 {
-    return usec_round(fmin(job_work_left(job, now), (double)MAX_SPAN * 10));
+    return usec_round(fmin(estimated_left(&share->run_times, job, now), (double)MAX_SPAN * 10));
 }
 
-static usec shortest_first(const struct job *job)
+static usec shortest_first(const struct share *share, const struct job *job)
 {
-    return time_left(job, -TIME_NEVER);
+    return time_left(share, job, -TIME_NEVER);
 }
 
 static bool solve_ordered(struct share *share)
@@ -23,7 +23,7 @@ static bool solve_ordered(struct share *share)
     if (!class_keys || !share_use_worth(share))
         return false;
     for (size_t c = 0; share->objective->order && c < count; c++)
-        class_keys[c].key = (double)time_left(share_group(share, c)->job, now);
+        class_keys[c].key = (double)time_left(share, share_group(share, c)->job, now);
     class_keys_sort(class_keys, count);
     for (size_t place = 0; place < count; place++) {
         size_t c = class_keys[place].class;
@@ -59,7 +59,7 @@ const struct policy share_fifo_policy = {
 const struct policy share_sjf_policy = {
     .name = "share-sjf",
     .summary = "shorter jobs count for more in the total throughput",
-    .options = share_options,
+    .options = share_run_time_options,
     .needs = NEEDS_SPEEDS | NEEDS_RUN_TIME,
     .slow_in_overload = true,
     .create = create_sjf,

@@ -22,6 +22,12 @@ const struct option_spec share_options[] = {
     {0},
 };
 
+const struct option_spec share_run_time_options[] = {
+    RUN_TIME_OPTIONS,
+    {.type = OPTION_GROUP, .group = share_options},
+    {0},
+};
+
 static double rounds_of_credit(const struct share *share, double rounds)
 {
     return (rounds + share->rounds.slack) * (double)share->rounds.clock.length;
@@ -34,6 +40,7 @@ bool share_create(struct share *share, const struct policy_setup *setup,
     bool pairs = spec_flag(setup->spec, "pairs") && setup->workload->throughputs->has_pairs;
     share->setup = *setup;
     share->objective = objective;
+    run_times_init(&share->run_times, setup);
     share->window = WINDOW + 4 * (size_t)cluster->gpus;
     share->resolve = spec_value(setup->spec, "resolve")->time;
     share->next_solve = -TIME_NEVER;
@@ -68,6 +75,7 @@ void share_finish(void *self)
 void share_destroy(void *self)
 {
     struct share *share = self;
+    run_times_free(&share->run_times);
     credit_table_free(&share->credits);
     rounds_free(&share->rounds);
     class_speeds_free(&share->class_speeds);
@@ -101,7 +109,7 @@ static bool arrive(struct share *share, struct job *job)
         return false;
     if (!timers_reserve(&share->admissions, share->admissions.count + 1))
         return fail_memory(share->setup.diag);
-    usec key = share->objective->order ? share->objective->order(job) : 0;
+    usec key = share->objective->order ? share->objective->order(share, job) : 0;
     member->heap_entry.order = job->submit_order;
     timers_set(&share->admissions, &member->heap_entry, key);
     share->gpu_jobs++;
@@ -143,6 +151,8 @@ static void cancel(struct share *share, struct job *job)
 bool share_notify(void *self, struct event event)
 {
     struct share *share = self;
+    if (!run_times_notify(&share->run_times, event))
+        return false;
     if (event_is_stop(event))
         depart(share, event.job);
     if (event.type == EVENT_CANCELLATION)

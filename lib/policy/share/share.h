@@ -8,6 +8,7 @@
 #define POLICY_SHARE_SHARE_H
 
 #include "policy/actions.h"
+#include "policy/common/run_times.h"
 #include "policy/share/class_speeds.h"
 #include "policy/share/credit_table.h"
 #include "policy/share/rounds.h"
@@ -27,7 +28,7 @@ struct objective {
     /* Only jobs with equal keys may form one class. A job whose key is SOLO is a class alone. */
     uint32_t (*group_key)(struct share *share, const struct job *job);
     /* When too many jobs are present for one program, those with the lowest keys go in first. */
-    usec (*order)(const struct job *job);
+    usec (*order)(const struct share *share, const struct job *job);
     /* The level of each job of a class, where it is not share_program_level. */
     double (*level)(const struct share *share, size_t class);
     /* The types on which a job may run for more than its fraction. By default it may on all. */
@@ -50,6 +51,7 @@ struct class_key {
 struct share {
     struct policy_setup setup;         /* a copy of what create was given */
     const struct objective *objective; /* borrowed */
+    struct run_times run_times;        /* as the policy takes them to be */
     struct credit_table credits;       /* the jobs that are in the program */
     struct rounds rounds;              /* who runs now */
     struct class_speeds class_speeds;  /* the speeds that go into the program */
@@ -75,6 +77,8 @@ struct share {
 
 /* The options that every share policy takes: pairs, rounds, resolve and slack. */
 extern const struct option_spec share_options[];
+/* Those, and `estimate` and `noise`, for a policy that reads run times. */
+extern const struct option_spec share_run_time_options[];
 
 /* Starts the zeroed state. Call share_destroy whether or not it succeeds. */
 MUST_USE bool share_create(struct share *share, const struct policy_setup *setup,
