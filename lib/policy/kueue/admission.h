@@ -51,7 +51,7 @@ enum fit_mode {
 };
 
 /* The flavors that a job would get. */
-struct assignment {
+struct flavor_assignment {
     enum fit_mode mode;        /* the worst of its resource groups */
     int borrowing;             /* the greatest cohort_borrow_height of its resources */
     struct flavor_usage usage; /* the quota that it would hold */
@@ -60,7 +60,7 @@ struct assignment {
 /* Whether the job's ClusterQueue could admit it if nothing else were admitted. */
 bool could_ever_admit(const struct kueue_cluster *cluster, const struct kueue_job *job);
 /* Chooses a flavor in each resource group, by the ClusterQueue's flavor fungibility. */
-struct assignment assign_flavors(struct kueue_cluster *cluster, const struct kueue_job *job);
+struct flavor_assignment assign_flavors(struct kueue_cluster *cluster, const struct kueue_job *job);
 
 /* Sets cluster->targets to a minimal set of jobs whose preemption makes the usage fit. False if the
  * rules allow none. Usage is left as it was. If memory runs out, the arena is marked as failed. */

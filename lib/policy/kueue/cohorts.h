@@ -93,7 +93,7 @@ void cohort_sum_quotas(struct cohort *node, size_t quota_count);
 /* The position in `quotas` of what the usage takes of a resource. */
 static inline size_t quota_index(const struct flavor_usage *usage, int resource)
 {
-    return usage->flavors[resource] * RESOURCE_COUNT + (size_t)resource;
+    return (size_t)usage->flavors[resource] * RESOURCE_COUNT + (size_t)resource;
 }
 
 /* Adds (sign 1) or removes (-1) a usage. */

@@ -54,7 +54,7 @@ bool could_ever_admit(const struct kueue_cluster *cluster, const struct kueue_jo
 
 /* Sets the height of the borrowing. Returns whether the job may preempt for all that it lacks. */
 static bool measure_borrowing(const struct kueue_cluster *cluster, const struct cohort *queue,
-                              struct assignment *assignment)
+                              struct flavor_assignment *assignment)
 {
     const struct flavor_usage *usage = &assignment->usage;
     unsigned lacking = cohort_lacks(queue, usage);
@@ -80,10 +80,11 @@ static void charge_targets(const struct kueue_cluster *cluster, int sign)
         cohort_charge(cluster->targets[i]->queue, &cluster->targets[i]->usage, sign);
 }
 
-static struct assignment try_flavor(struct kueue_cluster *cluster, const struct kueue_job *job,
-                                    struct offered_flavor offered)
+static struct flavor_assignment try_flavor(struct kueue_cluster *cluster,
+                                           const struct kueue_job *job,
+                                           struct offered_flavor offered)
 {
-    struct assignment assignment = {.mode = NO_FIT};
+    struct flavor_assignment assignment = {.mode = NO_FIT};
     if (!usage_in(cluster, job, offered, &assignment.usage))
         return assignment;
     bool may_preempt = measure_borrowing(cluster, job->queue, &assignment);
@@ -104,15 +105,15 @@ static struct assignment try_flavor(struct kueue_cluster *cluster, const struct 
 }
 
 static bool is_good_enough(const struct queue_settings *settings,
-                           const struct assignment *assignment)
+                           const struct flavor_assignment *assignment)
 {
     return assignment->mode > NO_CANDIDATES &&
            (assignment->mode == FITS || !settings->next_before_preempting) &&
            (!assignment->borrowing || !settings->next_before_borrowing);
 }
 
-static bool is_better(const struct queue_settings *settings, const struct assignment *a,
-                      const struct assignment *b)
+static bool is_better(const struct queue_settings *settings, const struct flavor_assignment *a,
+                      const struct flavor_assignment *b)
 {
     bool both_possible = a->mode > NO_CANDIDATES && b->mode > NO_CANDIDATES;
     bool by_borrowing = a->mode == b->mode || (settings->prefers_preemption && both_possible);
@@ -120,15 +121,15 @@ static bool is_better(const struct queue_settings *settings, const struct assign
                                                         : a->mode > b->mode;
 }
 
-static struct assignment assign_group(struct kueue_cluster *cluster, const struct kueue_job *job,
-                                      unsigned group)
+static struct flavor_assignment assign_group(struct kueue_cluster *cluster,
+                                             const struct kueue_job *job, unsigned group)
 {
     const struct cohort *queue = job->queue;
-    struct assignment best = {.mode = NO_FIT};
+    struct flavor_assignment best = {.mode = NO_FIT};
     for (size_t i = 0; i < queue->flavor_count; i++) {
         if (queue->flavors[i].resources != group)
             continue;
-        struct assignment tried = try_flavor(cluster, job, queue->flavors[i]);
+        struct flavor_assignment tried = try_flavor(cluster, job, queue->flavors[i]);
         if (is_good_enough(&queue->settings, &tried))
             return tried;
         if (is_better(&queue->settings, &tried, &best))
@@ -137,16 +138,16 @@ static struct assignment assign_group(struct kueue_cluster *cluster, const struc
     return best;
 }
 
-struct assignment assign_flavors(struct kueue_cluster *cluster, const struct kueue_job *job)
+struct flavor_assignment assign_flavors(struct kueue_cluster *cluster, const struct kueue_job *job)
 {
-    struct assignment whole = {.mode = FITS};
+    struct flavor_assignment whole = {.mode = FITS};
     for (unsigned left = requested(job); left && whole.mode != NO_FIT;) {
         int first = __builtin_ctz(left);
         unsigned group = group_of(job->queue, first);
         left &= ~(group | 1U << first);
         if (!group)
             continue;
-        struct assignment part = assign_group(cluster, job, group);
+        struct flavor_assignment part = assign_group(cluster, job, group);
         whole.mode = part.mode < whole.mode ? part.mode : whole.mode;
         whole.borrowing = part.borrowing > whole.borrowing ? part.borrowing : whole.borrowing;
         for (int resource = 0; resource < RESOURCE_COUNT; resource++) {

@@ -15,7 +15,7 @@ struct queue_head {
     struct pending_queue waiting;
     struct cohort *queue;
     struct kueue_job *job; /* NULL once the cycle has dealt with it */
-    struct assignment assignment;
+    struct flavor_assignment assignment;
     struct flavor_usage held_back; /* from later jobs of the cycle */
 };
 
@@ -151,13 +151,16 @@ static bool arrive(struct kueue *self, struct job *job)
 
 static void forget(struct kueue *self, struct kueue_job *job)
 {
-    if (job->hopeless || job->admission)
+    if (job->hopeless) {
         list_remove(&job->link);
-    if (job->admission)
+    } else if (job->admission) {
+        list_remove(&job->link);
         cohort_charge(job->queue, &job->usage, -1);
-    if (!job->hopeless)
-        pending_remove(job->admission ? &self->unplaced : &job->queue->head->waiting, &job->entry);
-    job->admission = 0;
+        pending_remove(&self->unplaced, &job->entry);
+        job->admission = 0;
+    } else {
+        pending_remove(&job->queue->head->waiting, &job->entry);
+    }
 }
 
 static bool notify(void *self, struct event event)
@@ -178,7 +181,7 @@ static void reject_hopeless(struct kueue *self)
                           ? "no flavor's quota, or no rack, could ever hold it"
                           : "its entity names no queue, and there is no queue \"default\"");
         self->warned = true;
-        forget(self, state);
+        list_remove(&state->link);
         sched_reject(self->setup.sched, job_of_state(state));
     }
 }
@@ -265,7 +268,7 @@ static void hold_back(struct queue_head *head)
 static bool process(struct kueue *self, struct queue_head *head)
 {
     struct kueue_job *job = head->job;
-    const struct assignment *assignment = &head->assignment;
+    const struct flavor_assignment *assignment = &head->assignment;
     head->job = NULL;
     if (assignment->mode > NO_CANDIDATES) {
         bool lacks = cohort_lacks(head->queue, &assignment->usage);

@@ -100,7 +100,7 @@ static bool read_job(struct import *import, const char *section, const struct js
     struct imported_job job = new_job();
     const char *index = json_text(record, "JOBINDEX");
     char id[128];
-    snprintf(id, sizeof id, *index && strcmp(index, "0") ? "%.60s[%.60s]" : "%.60s",
+    snprintf(id, sizeof id, *index && strcmp(index, "0") != 0 ? "%.60s[%.60s]" : "%.60s",
              json_text(record, "JOBID"), index);
     job.id = id;
     job.may_repeat = true;

@@ -231,7 +231,7 @@ static struct open_job *find_open(struct import *import, struct open_jobs *open,
         (void)import_fail(import, "more than the limit of 20,000,000 jobs, or out of memory");
         return NULL;
     }
-    if (number == known)
+    if (add && number == known)
         open->items[number] = (struct open_job){0};
     return number == NO_NAME ? NULL : &open->items[number];
 }

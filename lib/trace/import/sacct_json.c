@@ -104,8 +104,9 @@ static const char *read_state(const struct json *job)
     const struct json *first = json_first(job, "state current");
     for (const struct json *flag = first; flag; flag = flag->next)
         if (!strcmp(flag->text, "REQUEUED") || !strcmp(flag->text, "RESIZING"))
-            return strcmp(first->text, "PENDING") && strcmp(first->text, "RUNNING") ? first->text
-                                                                                    : flag->text;
+            return strcmp(first->text, "PENDING") != 0 && strcmp(first->text, "RUNNING") != 0
+                       ? first->text
+                       : flag->text;
     return first ? first->text : json_text(job, "state current");
 }
 

@@ -24,12 +24,11 @@ bool resources_add(struct import *import, struct resources *resources, const cha
         return true;
     key += 5;
     resources->has_shares |= !strncmp(key, "shard", 5) || !strncmp(key, "mps", 3);
-    if (strncmp(key, "gpu", 3) != 0 || (key[3] && key[3] != ':'))
-        return true;
-    resources->has_gpu_key = true;
-    if (!key[3])
+    bool is_total = !strcmp(key, "gpu"), is_typed = starts_with(key, "gpu:");
+    resources->has_gpu_key |= is_total || is_typed;
+    if (is_total)
         resources->gpus = count;
-    return !key[3] || gpu_counts_add(import, &resources->typed, key + 4, strlen(key + 4), count);
+    return !is_typed || gpu_counts_add(import, &resources->typed, key + 4, strlen(key + 4), count);
 }
 
 /* A number, perhaps with K, M, G, T or P for a power of 1024. `plain` is the power without one. */

@@ -309,10 +309,11 @@ static bool read_devices(struct import *import, const struct conf_line *line)
     const char *type = value_of(line, "Type", ""), *count = value_of(line, "Count", NULL);
     bool is_gpu = !strcasecmp(value_of(line, "Name", ""), "gpu");
     if (!is_gpu || (!files && !count && !value_of(line, "MultipleFiles", NULL)))
-        return import_skip(import, strcasecmp(value_of(line, "AutoDetect", "off"), "off") || is_gpu
-                                       ? "leave GPUs to AutoDetect, so these are not counted; "
-                                         "scontrol show node lists them"
-                                       : "define no GPU");
+        return import_skip(import,
+                           strcasecmp(value_of(line, "AutoDetect", "off"), "off") != 0 || is_gpu
+                               ? "leave GPUs to AutoDetect, so these are not counted; "
+                                 "scontrol show node lists them"
+                               : "define no GPU");
     if (!names)
         return import_fail(import, "the line has no NodeName, so it holds for whichever nodes have "
                                    "this file; list the nodes with: scontrol show node");
