@@ -124,6 +124,7 @@ struct limit_check {
 /* A number above 0 that is equal for jobs that their limits treat alike, or NO_NAME if memory runs
  * out. The job is under some limit, and `types` are those of its path. */
 uint32_t pending_limit_group(struct pending_queue *queue, const struct job *job, type_set types);
+/* Asks the scheduler about a waiting job that is under some limit. */
 struct limit_check pending_check_limits(const struct pending_queue *queue,
                                         const struct pending_entry *entry);
 /* If the job is over a limit, makes the pass skip it and its like, and returns true. */

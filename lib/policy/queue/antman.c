@@ -1,7 +1,7 @@
 /* antman: guaranteed jobs start in order, within their quotas, as if no other job existed, and keep
- * their solo speed. Opportunistic jobs count against no quota. They take idle GPUs, or else run
- * behind the guaranteed job that leaves them most, if that is at least `spare` of their speed. A
- * guaranteed job that needs their GPUs moves in ahead of them if it can, and else preempts them.
+ * their solo speed. Opportunistic jobs count against no nominal quota. They take idle GPUs, or else
+ * run behind the guaranteed job that leaves them most, if that is at least `spare` of their speed.
+ * A guaranteed job that needs their GPUs moves in ahead of them if it can, and else preempts them.
  *
  * After Xiao et al., "AntMan: Dynamic Scaling on GPU Clusters for Deep Learning", OSDI 2020, and
  * its scheduler plug-in, which puts an opportunistic job on the least busy GPU below 80%

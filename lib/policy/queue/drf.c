@@ -5,7 +5,7 @@
  * Ghodsi et al., "Dominant Resource Fairness: Fair Allocation of Multiple Resource Types", NSDI
  * 2011. Its algorithm stops at the first job that does not fit, which is skip=no here. */
 #include "policy/common/pending_queue.h"
-#include "policy/queue/dominant.h"
+#include "policy/queue/dominant_share.h"
 
 struct drf {
     struct dominant dominant;

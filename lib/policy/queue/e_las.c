@@ -6,7 +6,7 @@
  * The two signals are the paper's. The way that they are combined is ours, since only its abstract
  * could be checked, and its placement algorithm is left to the placers. */
 #include "model/job_columns.h"
-#include "policy/queue/feedback.h"
+#include "policy/queue/feedback_queues.h"
 
 #include <float.h>
 

@@ -1,4 +1,4 @@
-/* edf: earliest deadline first. At each event all jobs are walked by deadline, those without one
+/* edf: earliest deadline first. At each event all jobs take GPUs by deadline, those without one
  * last. admit=yes rejects on arrival a job that would put its own deadline, or one already
  * accepted, at risk.
  *
@@ -14,7 +14,8 @@
 struct promise {
     struct job *job;
     usec deadline;
-    double gpus, speed, error; /* the last is the estimate less the truth, in work */
+    double gpus, speed;
+    double error; /* the estimate less the truth, in work */
 };
 
 /* The jobs accepted for one type in one partition, by deadline. */
@@ -131,6 +132,16 @@ static bool all_safe(const struct ledger *ledger, size_t first, usec now)
     return true;
 }
 
+/* Whether the job could run on the type alone, without spanning and within its limits. */
+static bool can_keep_to(const struct edf *edf, const struct job *job, int type)
+{
+    const struct job_profile *profile = job->profile;
+    return profile->gpus <= ledger_of(edf, profile->demand.partition, type)->gpus &&
+           !(job->quotas &&
+             quota_refusal(job->quotas, quota_usage_of(edf->runtime.workload, profile, type),
+                           job->spec->estimate, true));
+}
+
 /* Enters the job in the ledger of the fastest type on which all is safe, and sets that type. */
 static bool try_promise(struct edf *edf, struct job *job, type_set *types)
 {
@@ -139,6 +150,8 @@ static bool try_promise(struct edf *edf, struct job *job, type_set *types)
     for (int i = 0; !*types && i < profile->type_count; i++) {
         int type = profile->fastest_first[i];
         struct ledger *ledger = ledger_of(edf, profile->demand.partition, type);
+        if (!can_keep_to(edf, job, type))
+            continue;
         if (!array_reserve(ledger->promises, ledger->capacity, ledger->count + 1))
             return fail_memory(edf->queue.diag);
         size_t at = place_of(ledger, job);
@@ -219,10 +232,11 @@ static void finish(void *self)
         diag_warn(edf->queue.diag,
                   "edf: jobs rejected as their deadlines could not be promised: %zu", edf->refused);
     if (edf->late)
-        diag_warn(edf->queue.diag,
-                  "edf: accepted jobs that ended late, through restarts, placement or wrong "
-                  "estimates: %zu",
-                  edf->late);
+        diag_warn(
+            edf->queue.diag,
+            "edf: accepted jobs that ended late, through restarts, placement, limits or wrong "
+            "estimates: %zu",
+            edf->late);
 }
 
 static const struct option_spec options[] = {

@@ -4,7 +4,7 @@
  * all distances. The distribution of service is that of history=FILE, else that of the jobs
  * finished so far, taken anew each time that they have grown by the share `relearn`. */
 #include "estimate/service.h"
-#include "policy/queue/feedback.h"
+#include "policy/queue/feedback_queues.h"
 
 struct gittins {
     struct feedback feedback;

@@ -11,17 +11,20 @@ enum { ORDER_WINDOW = 8, ORDER_ITEMS = 1 + ORDER_WINDOW + 16 };
 /* Item 0 stands for waiting, the next for jobs that could start, the shortest first, and the rest
  * for jobs that come after those. The first action of an item chooses it. */
 struct order_view {
-    usec time;
+    usec time; /* of the decision */
     int item_count, edge_count;
-    float items[ORDER_ITEMS][WAITING_FEATURES], context[QUEUE_FEATURES];
-    struct edge edges[ORDER_ITEMS];
-    bool allowed[ORDER_ITEMS * ACTIONS];
+    float items[ORDER_ITEMS][WAITING_FEATURES]; /* the features of each item */
+    float context[QUEUE_FEATURES];              /* the features of the queue and the cluster */
+    struct edge edges[ORDER_ITEMS];             /* from a job to one that it comes after */
+    bool allowed[ORDER_ITEMS * ACTIONS];        /* by action: whether it may be chosen */
 };
 
 struct order_agent {
-    int (*choose)(struct order_agent *agent, const struct order_view *view); /* an action */
+    /* Returns one of the view's allowed actions. */
+    int (*choose)(struct order_agent *agent, const struct order_view *view);
 };
 
+/* Runs the network on a view. */
 struct net_output order_forward(const struct network *network, struct tape *tape,
                                 const struct order_view *view);
 

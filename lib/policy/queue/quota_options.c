@@ -4,7 +4,7 @@
 
 const struct option_spec quota_options[] = {
     {"user_quota", OPTION_LIST, .help = "GPUs that a user may hold: N for each, and/or NAME/N/..."},
-    {"entity_quota", OPTION_LIST, .help = "the same for the entities that jobs name"},
+    {"entity_quota", OPTION_LIST, .help = "GPUs that an entity may hold, in the same form"},
     {0},
 };
 

@@ -9,19 +9,19 @@
  * up to the `window` shortest that fit. */
 #include "estimate/runtime.h"
 #include "policy/common/pending_queue.h"
-#include "policy/queue/dominant.h"
+#include "policy/queue/dominant_share.h"
 
 #include <stdlib.h>
 
 enum side { FAVOURED, OTHERS };
 
 /* A tenant. While it has waiting jobs it is on one side. */
-struct claimant {
+struct tetris_tenant {
     double share;
     uint64_t turn; /* breaks ties: when it began to wait, or was last served */
     size_t waiting;
     enum side side;
-    uint32_t tenant;
+    uint32_t id;
     struct heap_node node;
 };
 
@@ -37,8 +37,8 @@ struct tetris {
     struct runtime runtime;
     struct diag *diag;
     double fairness, shortness;
-    struct claimant **claimants; /* by tenant */
-    size_t claimant_capacity, window;
+    struct tetris_tenant **tenants; /* by tenant */
+    size_t tenant_capacity, window;
     struct heap_node *sides[2]; /* each with its tenant nearest to the other side first */
     size_t side_counts[2];
     uint64_t turn;
@@ -73,12 +73,12 @@ static void destroy(void *state)
     mem_free(self->candidates);
 }
 
-static struct claimant *claimant_at(const struct heap_node *node)
+static struct tetris_tenant *tenant_at(const struct heap_node *node)
 {
-    return container_of(node, struct claimant, node);
+    return container_of(node, struct tetris_tenant, node);
 }
 
-static bool has_more_claim(const struct claimant *a, const struct claimant *b)
+static bool has_lower_share(const struct tetris_tenant *a, const struct tetris_tenant *b)
 {
     return a->share != b->share ? a->share < b->share : a->turn < b->turn;
 }
@@ -86,29 +86,29 @@ static bool has_more_claim(const struct claimant *a, const struct claimant *b)
 static bool border_first(const struct heap_node *a, const struct heap_node *b, const void *unused)
 {
     (void)unused;
-    return has_more_claim(claimant_at(a), claimant_at(b)) == (claimant_at(a)->side == OTHERS);
+    return has_lower_share(tenant_at(a), tenant_at(b)) == (tenant_at(a)->side == OTHERS);
 }
 
-static void leave_side(struct tetris *self, struct claimant *claimant)
+static void leave_side(struct tetris *self, struct tetris_tenant *tenant)
 {
-    heap_remove(&self->sides[claimant->side], &claimant->node, border_first, NULL);
-    self->side_counts[claimant->side]--;
+    heap_remove(&self->sides[tenant->side], &tenant->node, border_first, NULL);
+    self->side_counts[tenant->side]--;
 }
 
-static void join_side(struct tetris *self, struct claimant *claimant)
+static void join_side(struct tetris *self, struct tetris_tenant *tenant)
 {
-    heap_insert(&self->sides[claimant->side], &claimant->node, border_first, NULL);
-    self->side_counts[claimant->side]++;
+    heap_insert(&self->sides[tenant->side], &tenant->node, border_first, NULL);
+    self->side_counts[tenant->side]++;
 }
 
 static void cross_over(struct tetris *self, enum side from)
 {
-    struct claimant *claimant = claimant_at(self->sides[from]);
-    leave_side(self, claimant);
-    claimant->side = from == FAVOURED ? OTHERS : FAVOURED;
-    join_side(self, claimant);
-    self->waiting.tenants[claimant->tenant].tier = claimant->side;
-    pending_update(&self->waiting, claimant->tenant);
+    struct tetris_tenant *tenant = tenant_at(self->sides[from]);
+    leave_side(self, tenant);
+    tenant->side = from == FAVOURED ? OTHERS : FAVOURED;
+    join_side(self, tenant);
+    self->waiting.tenants[tenant->id].tier = tenant->side;
+    pending_update(&self->waiting, tenant->id);
 }
 
 static void balance_sides(struct tetris *self)
@@ -120,31 +120,31 @@ static void balance_sides(struct tetris *self)
         if (self->side_counts[FAVOURED] > wanted)
             cross_over(self, FAVOURED);
         else if (next && (self->side_counts[FAVOURED] < wanted ||
-                          has_more_claim(claimant_at(next), claimant_at(last))))
+                          has_lower_share(tenant_at(next), tenant_at(last))))
             cross_over(self, OTHERS);
         else
             return;
     }
 }
 
-static struct claimant *claimant_of(const struct tetris *self, struct job *job)
+static struct tetris_tenant *tenant_of(const struct tetris *self, struct job *job)
 {
-    return self->claimants[((const struct pending_entry *)job_state(job))->tenant];
+    return self->tenants[((const struct pending_entry *)job_state(job))->tenant];
 }
 
 /* The job starts (sign 1) or ends (-1). */
 static void book(struct tetris *self, struct job *job, int sign)
 {
-    struct claimant *claimant = claimant_of(self, job);
-    if (claimant->waiting)
-        leave_side(self, claimant);
-    claimant->share = dominant_book(&self->dominant, claimant->tenant, job, sign);
+    struct tetris_tenant *tenant = tenant_of(self, job);
+    if (tenant->waiting)
+        leave_side(self, tenant);
+    tenant->share = dominant_book(&self->dominant, tenant->id, job, sign);
     if (sign > 0) {
-        claimant->waiting--;
-        claimant->turn = ++self->turn;
+        tenant->waiting--;
+        tenant->turn = ++self->turn;
     }
-    if (claimant->waiting)
-        join_side(self, claimant);
+    if (tenant->waiting)
+        join_side(self, tenant);
 }
 
 /* Of the job's demand and `other`, both relative to the largest node. */
@@ -161,46 +161,46 @@ static double dot_product(const struct tetris *self, const struct job *job, stru
 }
 
 /* The tenant of a job that arrives; NULL on failure. */
-static struct claimant *admit(struct tetris *self, const struct job *job)
+static struct tetris_tenant *admit(struct tetris *self, const struct job *job)
 {
     struct arena *arena = self->dominant.tenants.setup.arena;
-    uint32_t tenant;
-    if (!dominant_admit(&self->dominant, &self->waiting, job, &tenant))
+    uint32_t id;
+    if (!dominant_admit(&self->dominant, &self->waiting, job, &id))
         return NULL;
-    if (!arena_reserve(arena, self->claimants, self->claimant_capacity, tenant + 1) ||
-        (!self->claimants[tenant] &&
-         !(self->claimants[tenant] = arena_array(arena, struct claimant, 1)))) {
+    if (!arena_reserve(arena, self->tenants, self->tenant_capacity, id + 1) ||
+        (!self->tenants[id] &&
+         !(self->tenants[id] = arena_array(arena, struct tetris_tenant, 1)))) {
         (void)fail_memory(self->diag);
         return NULL;
     }
-    self->claimants[tenant]->tenant = tenant;
-    return self->claimants[tenant];
+    self->tenants[id]->id = id;
+    return self->tenants[id];
 }
 
 static bool arrive(struct tetris *self, struct job *job)
 {
-    struct claimant *claimant = admit(self, job);
-    if (!claimant)
+    struct tetris_tenant *tenant = admit(self, job);
+    if (!tenant)
         return false;
     double work = 0;
     if (self->shortness > 0)
         work = runtime_left(&self->runtime, job->spec, job->work_left) *
                dot_product(self, job, self->dominant.largest);
     pending_add(&self->waiting, job_state(job), job, (struct sort_key){.value = work},
-                (struct pending_path){&claimant->tenant, .depth = 1});
-    if (!claimant->waiting++) {
-        claimant->turn = ++self->turn;
-        join_side(self, claimant);
+                (struct pending_path){&tenant->id, .depth = 1});
+    if (!tenant->waiting++) {
+        tenant->turn = ++self->turn;
+        join_side(self, tenant);
     }
     return true;
 }
 
 static void cancel(struct tetris *self, struct job *job)
 {
-    struct claimant *claimant = claimant_of(self, job);
+    struct tetris_tenant *tenant = tenant_of(self, job);
     pending_remove(&self->waiting, job_state(job));
-    if (!--claimant->waiting)
-        leave_side(self, claimant);
+    if (!--tenant->waiting)
+        leave_side(self, tenant);
 }
 
 static bool notify(void *state, struct event event)
@@ -247,8 +247,8 @@ static size_t find_candidates(struct tetris *self)
     size_t count = 0;
     pending_rewind(waiting);
     for (struct pending_entry *entry; count < self->window && (entry = pending_next(waiting));) {
-        if (count && self->claimants[entry->tenant]->side !=
-                         self->claimants[self->candidates->entry->tenant]->side)
+        if (count && self->tenants[entry->tenant]->side !=
+                         self->tenants[self->candidates->entry->tenant]->side)
             break;
         if (!array_reserve(self->candidates, self->candidate_capacity, count + 1)) {
             waiting->failed = true;

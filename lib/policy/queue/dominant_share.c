@@ -1,4 +1,4 @@
-#include "policy/queue/dominant.h"
+#include "policy/queue/dominant_share.h"
 
 const struct option_spec dominant_options[] = {
     {"by", OPTION_CHOICE, "user", "the column that names a job's tenant", .words = "user|entity"},

@@ -1,4 +1,4 @@
-#include "policy/queue/feedback.h"
+#include "policy/queue/feedback_queues.h"
 
 #include "base/parse.h"
 

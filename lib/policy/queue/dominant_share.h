@@ -1,6 +1,6 @@
 /* What each tenant holds of the cluster's GPUs, CPUs and memory, and its dominant share. */
-#ifndef POLICY_QUEUE_DOMINANT_H
-#define POLICY_QUEUE_DOMINANT_H
+#ifndef POLICY_QUEUE_DOMINANT_SHARE_H
+#define POLICY_QUEUE_DOMINANT_SHARE_H
 
 #include "policy/common/pending_queue.h"
 #include "policy/common/tenants.h"
@@ -22,8 +22,8 @@ MUST_USE bool dominant_create(struct dominant *dominant, const struct policy_set
 MUST_USE bool dominant_admit(struct dominant *dominant, struct pending_queue *waiting,
                              const struct job *job, uint32_t *tenant);
 
-/* The job starts (sign 1) or ends (-1). Returns its tenant's new dominant share, over its weight.
- */
+/* Counts a job that starts (sign 1) or ends (-1) against its tenant. Returns the tenant's new
+ * dominant share, divided by its weight. */
 double dominant_book(struct dominant *dominant, uint32_t tenant, const struct job *job, int sign);
 
 /* What a demand asks for, in all. */

@@ -1,4 +1,4 @@
-/* srtf and srsf: at each event, walk all jobs by their remaining time, or by that times their GPUs
+/* srtf and srsf: at each event, take all jobs by their remaining time, or by that times their GPUs
  * (remaining service), and give GPUs to each that still fits. These are the two orders with which
  * Tiresias (Gu et al., NSDI 2019) compares itself.
  *
