@@ -144,7 +144,7 @@ static double reach(const struct scale *scale, double from, double to)
 
 static int curve_count(const struct figure *figure)
 {
-    int count = 0;
+    int count = 1; /* a figure without a curve is never drawn */
     while (count < MAX_CURVES && figure->legend[count])
         count++;
     return count;
