@@ -14,6 +14,7 @@
 #define BLOCK_BYTES ((size_t)1 << 16)
 #endif
 
+#define FIRST_BLOCK_BYTES ((size_t)1 << 12)
 #define HUGE_PAGE ((size_t)1 << 21)
 #define LARGEST_BLOCK (16 * HUGE_PAGE)
 
@@ -58,6 +59,10 @@ static char *carve(struct arena *arena, size_t bytes, size_t alignment)
         size_t size = arena->carved < HUGE_PAGE / 2   ? BLOCK_BYTES
                       : arena->carved < LARGEST_BLOCK ? 4 * HUGE_PAGE
                                                       : LARGEST_BLOCK;
+        /* Many arenas hold only a few names, and zeroing a whole block would be most of their cost.
+         */
+        if (!arena->carved && bytes <= FIRST_BLOCK_BYTES)
+            size = FIRST_BLOCK_BYTES;
         char *block = new_block(arena, size);
         if (!block)
             return NULL;

@@ -223,8 +223,8 @@ static void warn_of_slips(struct table *table)
         bool settled = table_column(table, *known) != NO_COLUMN;
         for (int i = 0; i < table->column_count && !settled; i++) {
             const char *name = table->columns[i].name;
-            settled = resembles(name, *known) && !is_listed(name, schema->optional) &&
-                      !is_listed(name, schema->required);
+            settled = !is_listed(name, schema->required) && !is_listed(name, schema->optional) &&
+                      resembles(name, *known);
             if (settled)
                 diag_warn(table->stream->diag,
                           "%s:%zu: column \"%s\" has no effect; did you mean \"%s\"?",

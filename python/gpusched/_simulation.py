@@ -165,6 +165,8 @@ def simulate(
     Tables are frames or paths, and the timeline is written to the path `timeline`. Built-in
     policies run on `threads` threads, without the GIL.
     """
+    if not isinstance(jobs, pd.DataFrame | str | os.PathLike):
+        raise UsageError(f"the jobs must be a DataFrame or a path, not {type(jobs).__name__}")
     policies = _policy_list(policy)
     shared = make_config({"jobs": jobs, "cluster": cluster, "snapshots": False, **options})
     shared.check()
