@@ -2,13 +2,14 @@
 
 #include "base/parse.h"
 #include "model/gpu_names.h"
-#include "trace/import/import.h"
+#include "trace/import/slurm_site/slurm_site.h"
 
 #include <stdio.h>
 #include <string.h>
 
 static const struct flag flags[] = {
     {"format", "NAME", .help = "the input's format (default: detect it)"},
+    {"output", "SITE", .help = "turn the folder that slurm-dump wrote into a site, in this folder"},
     {"list-formats", .help = "list the formats as a table"},
     {"columns", "A,B,...", .help = "the columns of sacct output without a header"},
     {"map", "OURS=THEIRS[*N],...", .help = "read any CSV: which of its columns are ours"},
@@ -117,11 +118,27 @@ static void print_account(const struct import_account *account)
     print_tally("found", &account->noted);
 }
 
+static void import_site(struct cli *cli, const struct import_options *options)
+{
+    for (const struct flag *flag = flags; flag->name; flag++)
+        if (cli_given(cli, flag->name) && strcmp(flag->name, "output") != 0 &&
+            strcmp(flag->name, "gpu-type") != 0 && strcmp(flag->name, "cluster") != 0)
+            cli_usage_error(cli, "--%s is for importing one file, not with --output", flag->name);
+    if (!cli->operand_count)
+        cli_usage_error(cli, "--output needs the folder of a dump as the argument");
+    cli_check(cli,
+              import_slurm_site(cli->operands[0], cli_text(cli, "output"), options, &cli->diag));
+}
+
 int main(int argc, char **argv)
 {
     struct cli cli;
     cli_start(&cli, &command, argc, argv);
     struct import_options options = read_options(&cli);
+    if (cli_given(&cli, "output")) {
+        import_site(&cli, &options);
+        return cli_end(&cli);
+    }
     struct writer *writer = writer_open(NULL, &cli.diag);
     cli_check(&cli, writer);
     if (cli_given(&cli, "list-formats")) {

@@ -66,6 +66,8 @@ double import_processors_as_gpus(const struct import *import, double processors)
 /* Opens a file as text, unpacking gzip. Close the stream whether or not this succeeds. */
 MUST_USE bool import_open(struct stream *stream, struct table_source source, struct diag *diag);
 
+/* Fills import->sample from the start of the stream. Empty or binary input is an error. */
+MUST_USE bool import_take_sample(struct import *import);
 /* The next line that is not blank; NULL at the end and on an error. */
 char *import_line(struct import *import);
 /* Cuts the line at each `separator`, or for NULL at runs of blanks. Stores up to `most` pieces, and

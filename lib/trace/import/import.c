@@ -26,7 +26,7 @@ const struct format *import_format_named(const char *name, struct diag *diag)
     return NULL;
 }
 
-static bool take_sample(struct import *import)
+bool import_take_sample(struct import *import)
 {
     enum { SAMPLE_BYTES = 1 << 16 };
     struct sample *sample = &import->sample;
@@ -139,7 +139,7 @@ static bool detect_format(struct import *import)
 
 static bool read_input(struct import *import)
 {
-    if (!take_sample(import) || (!import->format && !detect_format(import)))
+    if (!import_take_sample(import) || (!import->format && !detect_format(import)))
         return false;
     if (import->options->with && !import->format->takes_with)
         return fail_usage(import->diag, "--with: the format %s has no second input",

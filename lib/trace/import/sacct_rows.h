@@ -4,7 +4,7 @@
 
 #include "trace/import/slurm.h"
 
-/* The fields that are read. JOB_NAME comes last, as the only one of free text. */
+/* The fields that are read. Those of free text come last, from JOB_NAME on. */
 enum sacct_field {
     JOB_ID,
     JOB_ID_RAW,
@@ -29,7 +29,11 @@ enum sacct_field {
     NODES,
     PRIORITY,
     CLUSTER,
+    NODE_LIST,
+    RESERVATION,
     JOB_NAME,
+    CONSTRAINTS,
+    SUBMIT_LINE,
     SACCT_FIELDS,
 };
 /* Their names in a header, in that order, then NULL. */

@@ -1,0 +1,157 @@
+/* Slurm's limits on a QOS or an association, as rows of the limits table. */
+#include "model/site_fields.h"
+
+#include "base/parse.h"
+
+#include <string.h>
+#include <strings.h>
+
+enum limit_kind { LIMITS_TRES, LIMITS_JOBS, LIMITS_WALL };
+enum limit_scope { TOGETHER, EACH_USER, EACH_ACCOUNT };
+
+static const struct limit_key {
+    const char *keys;
+    enum limit_kind kind;
+    enum limit_scope scope;
+    bool of_qos, of_association;
+} limit_keys[] = {
+    {"GrpTRES", LIMITS_TRES, TOGETHER, true, true},
+    {"GrpJobs", LIMITS_JOBS, TOGETHER, true, true},
+    {"MaxWall|MaxWallDurationPerJob", LIMITS_WALL, TOGETHER, true, true},
+    {"MaxTRESPerUser|MaxTRESPU", LIMITS_TRES, EACH_USER, true, true},
+    {"MaxJobs|MaxJobsPerUser|MaxJobsPU", LIMITS_JOBS, EACH_USER, true, true},
+    {"MaxTRESPerAccount|MaxTRESPA", LIMITS_TRES, EACH_ACCOUNT, true, false},
+    {"MaxJobsPerAccount|MaxJobsPA", LIMITS_JOBS, EACH_ACCOUNT, true, false},
+};
+
+static const char *const selectors[] = {"user", "entity", "class", "partition", "gpu_type"};
+
+static const struct limit_key *limit_named(const char *key)
+{
+    for (size_t i = 0; i < COUNT_OF(limit_keys); i++)
+        if (word_position(limit_keys[i].keys, key, strlen(key)) >= 0)
+            return &limit_keys[i];
+    return NULL;
+}
+
+bool site_is_limit(const char *key, bool of_qos)
+{
+    const struct limit_key *limit = limit_named(key);
+    return limit && (of_qos ? limit->of_qos : limit->of_association);
+}
+
+/* The owner's row for a GPU type, which is added if there is none. */
+static size_t owner_row(struct site_table *table, const struct limit_owner *owner, const char *type)
+{
+    const char *cells[] = {owner->user, owner->entity, owner->qos, owner->partition, type};
+    for (size_t row = owner->first_row; row < table->count; row++) {
+        size_t same = 0;
+        while (same < COUNT_OF(cells) &&
+               !strcmp(site_cell(table, row, selectors[same]), cells[same]))
+            same++;
+        if (same == COUNT_OF(cells))
+            return row;
+    }
+    size_t row = site_table_add_row(table);
+    for (size_t i = 0; i < COUNT_OF(cells); i++)
+        site_put(table, row, selectors[i], cells[i]);
+    return row;
+}
+
+static bool parse_limit(const char *text, bool is_memory, double *limit)
+{
+    *limit = NAN;
+    if (!strcmp(text, "-1"))
+        return true;
+    if (!parse_slurm_count(text, 2 * is_memory, limit))
+        return false;
+    *limit /= is_memory ? 1024 : 1;
+    return true;
+}
+
+static enum field_result store_tres(struct site_table *table, const struct limit_owner *owner,
+                                    const char *text)
+{
+    static const char *const columns[] = {"cpus", "memory_gb", "gpus"};
+    enum field_result result = FIELD_OK;
+    char *rest = arena_text(table->arena, text, strlen(text));
+    for (char *value; (value = strsep(&rest, ","));) {
+        const char *name = strsep(&value, "=");
+        size_t length = strcspn(name, ":");
+        int resource = word_position("cpu|mem|gres/gpu", name, length);
+        double limit;
+        if (!value || !parse_limit(value, resource == 1, &limit))
+            return FIELD_INVALID;
+        if (resource < 0)
+            result = FIELD_PARTLY;
+        else
+            site_put_number(table, owner_row(table, owner, name + length + (name[length] == ':')),
+                            columns[resource], limit);
+    }
+    return result;
+}
+
+enum field_result site_store_limit(struct site *site, struct limit_owner owner, const char *key,
+                                   const char *text)
+{
+    struct site_table *table = &site->tables[SITE_LIMITS];
+    const struct limit_key *limit = limit_named(key);
+    if (limit->scope == EACH_USER && !*owner.user)
+        owner.user = "*";
+    if (limit->scope == EACH_ACCOUNT)
+        owner.entity = "*";
+    site_table_column(table, "gpus"); /* the table needs some column of limits */
+    double count;
+    usec time;
+    if (limit->kind == LIMITS_JOBS && parse_limit(text, false, &count))
+        site_put_number(table, owner_row(table, &owner, ""), "running_jobs", count);
+    else if (limit->kind == LIMITS_WALL && parse_slurm_time(text, &time))
+        site_put_time(table, owner_row(table, &owner, ""), "wall_time", time);
+    else if (limit->kind == LIMITS_TRES)
+        return store_tres(table, &owner, text);
+    else
+        return FIELD_INVALID;
+    return FIELD_OK;
+}
+
+static void copy_qos_limits(struct site_table *table, const struct site_partition *partition)
+{
+    for (size_t row = 0, count = table->count; *partition->qos && row < count; row++) {
+        if (strcmp(site_cell(table, row, "class"), partition->qos) != 0)
+            continue;
+        size_t copy = site_table_add_row(table);
+        for (size_t column = 0; column < table->column_count; column++)
+            site_put(table, copy, table->columns[column],
+                     site_cell(table, row, table->columns[column]));
+        site_put(table, copy, "class", "");
+        site_put(table, copy, "partition", partition->name);
+    }
+}
+
+/* A QOS with the flag PartitionTimeLimit is exempt from the partition's time limit, so the limit
+ * is then given to each other QOS. */
+static void add_time_limit(struct site *site, const struct site_partition *partition)
+{
+    const struct site_rules *rules = &site->rules;
+    struct site_table *table = &site->tables[SITE_LIMITS];
+    bool any_exempt = false;
+    for (size_t q = 0; q < rules->qos_count; q++)
+        any_exempt |= (rules->qos[q].flags & QOS_PARTITION_TIME_LIMIT) != 0;
+    for (size_t q = 0; q < (any_exempt ? rules->qos_count : 1); q++) {
+        if (any_exempt && rules->qos[q].flags & QOS_PARTITION_TIME_LIMIT)
+            continue;
+        size_t row = site_table_add_row(table);
+        site_put(table, row, "class", any_exempt ? rules->qos[q].name : "");
+        site_put(table, row, "partition", partition->name);
+        site_put_time(table, row, "wall_time", partition->max_time);
+    }
+}
+
+void site_add_partition_limits(struct site *site)
+{
+    for (size_t p = 0; p < site->rules.partition_count; p++)
+        copy_qos_limits(&site->tables[SITE_LIMITS], &site->rules.partitions[p]);
+    for (size_t p = 0; p < site->rules.partition_count; p++)
+        if (site->rules.partitions[p].max_time != TIME_NEVER)
+            add_time_limit(site, &site->rules.partitions[p]);
+}

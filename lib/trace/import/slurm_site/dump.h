@@ -1,0 +1,166 @@
+/* What the readers of a dump's files share. Private to this folder. */
+#ifndef IMPORT_SLURM_SITE_DUMP_H
+#define IMPORT_SLURM_SITE_DUMP_H
+
+#include "model/site_fields.h"
+#include "trace/import/slurm.h"
+
+enum { MAX_RECORD_FIELDS = 256, MAX_DUMP_NOTES = 16 };
+
+/* Named values: a block of KEY=VALUE words, or a row of a table. */
+struct dump_record {
+    const char *keys[MAX_RECORD_FIELDS], *values[MAX_RECORD_FIELDS];
+    size_t count;
+};
+
+/* A stay in the queue, and the run that followed it. */
+struct dump_attempt {
+    usec submit, eligible;
+    usec start, end; /* TIME_NONE where it has not come */
+    const char *state, *nodes;
+    struct dump_attempt *previous;
+};
+
+/* What a submit line or the live queue says of a job, beyond the accounting log. A text that is
+ * not known is NULL, and a number 0. */
+struct submit_options {
+    const char *partitions, *dependency, *gpu_type, *node_list, *excluded_nodes;
+    double cpus_per_gpu, memory_per_gpu, nice, array_limit;
+    bool counts_job_gpus; /* --gpus or --gpus-per-task, which may be split freely */
+    bool counts_nodes;    /* --nodes */
+    bool memory_per_cpu, exclusive, requeue, no_requeue;
+};
+
+/* The totals of a list of trackable resources. What it does not list is NaN. */
+struct dump_request {
+    double gpus, cpus, memory_gb, nodes, shards;
+    const char *gpu_type; /* the commonest, or NULL */
+};
+
+struct dump_job {
+    const char *id, *user, *account, *qos, *partition, *reservation, *constraint;
+    struct dump_attempt *last;
+    struct dump_request requested, allocated;
+    struct submit_options options;
+    usec time_limit;
+    double priority;
+    uint32_t next_task;  /* of the same array or heterogeneous job, or NO_NAME */
+    bool held;           /* in the live queue, until someone acts */
+    bool stops_at_limit; /* its time limit is also a wall_time limit, which no job outlasts */
+};
+
+struct dump;
+typedef bool record_reader(struct dump *dump, const struct dump_record *record);
+
+struct dump {
+    const char *folder;
+    struct diag *diag;
+    struct site site;
+    struct import import;           /* of the file that is being read */
+    const char *first_key;          /* of its blocks */
+    record_reader *read_record;     /* receives its blocks or rows */
+    struct dump_record defaults[2]; /* of slurm.conf, for nodes and for partitions */
+    struct dump_record node_sets;   /* of slurm.conf: names and host lists */
+    struct arena arena;
+    struct intern_table texts;      /* one copy of each text that is kept */
+    struct intern_table unmodelled; /* the settings that have been reported */
+    struct dump_note {
+        const char *text;
+        size_t jobs;
+    } notes[MAX_DUMP_NOTES];
+
+    const char *cluster; /* its name, or NULL */
+    usec time;           /* of the live queue, or TIME_NONE */
+    bool enforces_limits, counts_memory;
+
+    struct intern_table node_names;
+    struct dump_node {
+        size_t first_row, row_count; /* in the cluster table */
+        double shards_per_gpu;
+        bool out_of_service; /* at the dump's time */
+    } * nodes;
+    size_t node_capacity;
+
+    struct intern_table account_names;
+    struct dump_account {
+        uint32_t parent; /* NO_NAME below the root */
+        const char *path;
+    } * accounts;
+    size_t account_capacity;
+    const char *ancestors[64]; /* by depth, while sshare is read */
+    bool knows_parents;
+    size_t unenforced_limits;
+    struct intern_table association_ids; /* as sacctmgr numbers them */
+    size_t *association_rows, association_capacity;
+    struct intern_table entity_rows; /* paths, in the order of the entities table */
+
+    struct dump_job *jobs;
+    size_t job_count, job_capacity;
+    struct intern_table job_keys; /* ids, raw ids, and the ids of whole arrays */
+    struct dump_key {
+        uint32_t job;        /* the latest with this id or raw id, or NO_NAME */
+        uint32_t first_task; /* of the array or heterogeneous job, or NO_NAME */
+    } * keys;
+    size_t key_capacity;
+    usec first_submit, last_event;
+    size_t current_windows; /* the rows of the reservations table that come from scontrol */
+};
+
+/* dump_files.c */
+bool dump_has(struct dump *dump, const char *name);
+/* Calls `read` with dump->import open on the file NAME or NAME.gz, unless it is missing or empty.
+ */
+MUST_USE bool dump_read(struct dump *dump, const char *name, bool (*read)(struct dump *dump));
+/* Reads blocks of KEY=VALUE words that begin with `first_key`. With NULL each line is a block, as
+ * in slurm.conf. */
+MUST_USE bool dump_read_blocks(struct dump *dump, const char *name, const char *first_key,
+                               record_reader *read);
+/* Reads the rows of sacctmgr -P or sshare -P, but for those of other clusters. */
+MUST_USE bool dump_read_rows(struct dump *dump, const char *name, record_reader *read);
+/* The value of the first of the keys, which are split by `|`; "" if it is missing or not set. */
+const char *record_value(const struct dump_record *record, const char *keys);
+/* A copy that lasts as long as the dump; "" when out of memory, which fails the import later. */
+const char *dump_keep(struct dump *dump, const char *text, size_t length);
+const char *dump_format(struct dump *dump, const char *format, ...) PRINTF_LIKE(2, 3);
+/* The names of a host list with `separator` between them; NULL after an error. With `known_only`,
+ * nodes that the cluster lacks are left out. */
+const char *dump_hosts(struct dump *dump, const char *list, char separator, bool known_only);
+/* A list with `|` in place of its commas. */
+const char *dump_list(struct dump *dump, const char *list);
+/* Warns, once for each `what`, that a setting is not modelled. */
+void dump_unmodelled(struct dump *dump, const char *what, const char *owner, const char *value);
+/* Counts a job under a constant text that completes "N jobs ...". */
+void dump_note(struct dump *dump, const char *text);
+/* Stores every value of the record that is one of the fields. */
+MUST_USE bool dump_store_fields(struct dump *dump, enum site_file file, size_t row,
+                                const struct site_field *fields, const struct dump_record *record);
+
+/* The readers, in the order in which they must run. */
+MUST_USE bool dump_read_settings(struct dump *dump);
+MUST_USE bool dump_read_nodes(struct dump *dump);
+MUST_USE bool dump_read_accounts(struct dump *dump);
+MUST_USE bool dump_read_jobs(struct dump *dump);
+MUST_USE bool dump_read_calendar(struct dump *dump);
+
+/* accounts.c: the path of an account in the entity tree; "" for the root. */
+const char *account_path(struct dump *dump, const char *account);
+/* submit_options.c: reads the options of one component of a submit line. */
+void read_submit_line(struct dump *dump, const char *line, int component,
+                      struct submit_options *options);
+/* The type in a request such as gres/gpu:a100:2, or NULL. */
+const char *requested_gpu_type(struct dump *dump, const char *request);
+
+/* history.c: corrects the tables for what the log shows. Call it after site_read_rules. */
+void dump_reconcile(struct dump *dump);
+/* job_rows.c */
+void dump_write_jobs(struct dump *dump, struct writer *writer);
+
+static inline const struct dump_attempt *first_attempt(const struct dump_job *job)
+{
+    const struct dump_attempt *attempt = job->last;
+    while (attempt->previous)
+        attempt = attempt->previous;
+    return attempt;
+}
+
+#endif

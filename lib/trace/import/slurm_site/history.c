@@ -1,0 +1,117 @@
+/* The settings are those of the dump's time, while the log goes back months. This file reconciles
+ * the two: it drops time limits that logged jobs exceed, and works usage back to the log's start.
+ */
+#include "trace/import/slurm_site/dump.h"
+
+#include "model/billing.h"
+
+/* Below this share of a user's usage, what the log leaves unexplained is taken for rounding. */
+#define LEAST_EARLIER_SHARE 0.1
+
+static bool selects(const char *cell, const char *name)
+{
+    return !*cell || !strcmp(cell, "*") || !strcmp(cell, name);
+}
+
+/* Whether the wall time limit for these owners holds for every job that ran. */
+static bool limit_held(struct dump *dump, usec limit, struct limit_owner owner)
+{
+    size_t above = 0;
+    for (struct dump_job *job = dump->jobs; job < dump->jobs + dump->job_count; job++) {
+        if (job->time_limit < limit || !selects(owner.user, job->user) ||
+            !selects(owner.qos, job->qos) || !selects(owner.partition, job->partition) ||
+            !starts_with(account_path(dump, job->account),
+                         *owner.entity == '*' ? "" : owner.entity))
+            continue;
+        above += job->time_limit > limit && first_attempt(job)->start != TIME_NONE;
+        job->stops_at_limit |= job->time_limit == limit;
+    }
+    if (above)
+        diag_warn(dump->diag,
+                  "%zu jobs ran with a time limit above the %.0f s of %s, so that "
+                  "limit is left out",
+                  above, to_seconds(limit),
+                  escaped(*owner.partition ? owner.partition
+                          : *owner.qos     ? owner.qos
+                                           : owner.user)
+                      .text);
+    return !above;
+}
+
+static void drop_broken_limits(struct dump *dump)
+{
+    struct site_table *partitions = &dump->site.tables[SITE_PARTITIONS];
+    struct site_table *limits = &dump->site.tables[SITE_LIMITS];
+    usec limit;
+    for (size_t row = 0; row < partitions->count; row++)
+        if (parse_seconds(site_cell(partitions, row, "max_time"), &limit) &&
+            !limit_held(
+                dump, limit,
+                (struct limit_owner){"", "", "", site_cell(partitions, row, "partition"), 0})) {
+            if (!*site_cell(partitions, row, "default_time"))
+                site_put_time(partitions, row, "default_time", limit);
+            site_put(partitions, row, "max_time", "");
+        }
+    for (size_t row = 0; row < limits->count; row++)
+        if (parse_seconds(site_cell(limits, row, "wall_time"), &limit) &&
+            !limit_held(dump, limit,
+                        (struct limit_owner){site_cell(limits, row, "user"),
+                                             site_cell(limits, row, "entity"),
+                                             site_cell(limits, row, "class"),
+                                             site_cell(limits, row, "partition"), 0}))
+            site_put(limits, row, "wall_time", "");
+}
+
+static double billing_rate(struct dump *dump, const struct dump_job *job)
+{
+    const struct site_rules *rules = &dump->site.rules;
+    const struct dump_request *given = &job->allocated;
+    size_t partition =
+        site_table_find(&dump->site.tables[SITE_PARTITIONS], "partition", job->partition);
+    size_t qos = site_table_find(&dump->site.tables[SITE_QOS], "qos", job->qos);
+    struct tres_amounts amounts = {fmax(0, given->cpus), fmax(0, given->memory_gb) * 1024,
+                                   fmax(1, given->nodes), given->gpus, given->gpu_type};
+    return tres_billing(partition == NO_ROW ? &(struct tres_weights){0}
+                                            : &rules->partitions[partition].billing,
+                        rules->settings.priority_flags, amounts) *
+           (qos == NO_ROW ? 1 : rules->qos[qos].usage_factor);
+}
+
+/* sshare's usage, less what the logged jobs account for, is what is left of earlier usage. After a
+ * few half-lives that is too little to tell, and no longer matters. */
+static void derive_first_usage(struct dump *dump)
+{
+    const struct site_rules *rules = &dump->site.rules;
+    double life = rules->settings.half_life ? to_seconds(rules->settings.half_life) / M_LN2 : 1e15;
+    double left = exp(-to_seconds(dump->last_event - dump->first_submit) / life);
+    double *logged = arena_array(&dump->arena, double, rules->association_count);
+    if (!logged || left < LEAST_EARLIER_SHARE)
+        return;
+    for (const struct dump_job *job = dump->jobs; job < dump->jobs + dump->job_count; job++) {
+        const char *account = account_path(dump, job->account);
+        const char *path = dump_format(dump, "%s%s%s", account, *account ? "/" : "", job->user);
+        uint32_t row = intern_find(&dump->entity_rows, path, strlen(path));
+        for (const struct dump_attempt *run = job->last; row != NO_NAME && run;
+             run = run->previous) {
+            usec end = run->end == TIME_NONE ? dump->last_event : run->end;
+            if (run->start != TIME_NONE)
+                logged[row] += billing_rate(dump, job) * life *
+                               -expm1(-to_seconds(end - run->start) / life) *
+                               exp(-to_seconds(dump->last_event - end) / life);
+        }
+    }
+    for (size_t row = 0; row < rules->association_count; row++) {
+        double usage = rules->associations[row].live_usage;
+        if (usage - logged[row] > LEAST_EARLIER_SHARE * usage)
+            site_put_number(&dump->site.tables[SITE_ENTITIES], row, "usage",
+                            round((usage - logged[row]) / left));
+    }
+}
+
+void dump_reconcile(struct dump *dump)
+{
+    if (!dump->job_count)
+        return;
+    drop_broken_limits(dump);
+    derive_first_usage(dump);
+}

@@ -1,0 +1,361 @@
+/* The jobs of the accounting log and of the live queue. A job's attempts are joined, and a record
+ * that comes twice, from two queries or from both sources, is kept once. */
+#include "trace/import/slurm_site/dump.h"
+
+#include "trace/import/sacct_rows.h"
+
+/* One record of either source. `job.last` is not set. */
+struct job_entry {
+    struct dump_job job;
+    struct dump_attempt attempt;
+    const char *raw_id;
+    bool live; /* it comes from scontrol */
+};
+
+static const char *keep(struct dump *dump, const char *text)
+{
+    return !text || slurm_unset(text) ? "" : dump_keep(dump, text, strlen(text));
+}
+
+static bool read_request(struct dump *dump, const char *name, const char *text,
+                         struct dump_request *request)
+{
+    struct resources resources;
+    resources_clear(&resources);
+    if (!parse_tres(&dump->import, name, text, &resources))
+        return false;
+    const char *share =
+        strstr(text, "gres/shard") ? strstr(text, "gres/shard") : strstr(text, "gres/mps");
+    const char *count = share ? strchr(share, '=') : NULL;
+    double typed = 0, most = 0;
+    *request =
+        (struct dump_request){resources.gpus, resources.cpus, resources.memory_gb, resources.nodes,
+                              .shards = count ? (double)strtol(count + 1, NULL, 10) : 0};
+    for (size_t i = 0; i < resources.typed.count; i++) {
+        typed += resources.typed.items[i].gpus;
+        if (resources.typed.items[i].gpus > most)
+            request->gpu_type = keep(dump, resources.typed.items[i].type);
+        most = fmax(most, resources.typed.items[i].gpus);
+    }
+    if (isnan(request->gpus))
+        request->gpus = typed;
+    return true;
+}
+
+static struct dump_key *key_of(struct dump *dump, const char *id, size_t length)
+{
+    size_t known = dump->job_keys.count;
+    uint32_t key = intern(&dump->job_keys, id, length);
+    if (key == NO_NAME || !arena_reserve(&dump->arena, dump->keys, dump->key_capacity, known + 1))
+        return NULL;
+    if (key == known)
+        dump->keys[key] = (struct dump_key){NO_NAME, NO_NAME};
+    return &dump->keys[key];
+}
+
+static bool was_requeued(const struct dump_attempt *attempt)
+{
+    static const char states[] = "PREEMPTED|REQUEUED|NODE_FAIL|RESIZING|BOOT_FAIL";
+    return word_position(states, attempt->state, strlen(attempt->state)) >= 0;
+}
+
+/* The job's attempt that the entry shows again, or NULL. */
+static struct dump_attempt *same_attempt(const struct dump_job *job, const struct job_entry *entry)
+{
+    for (struct dump_attempt *attempt = job->last; attempt; attempt = attempt->previous)
+        if (attempt->start != TIME_NONE && entry->attempt.start != TIME_NONE
+                ? attempt->start == entry->attempt.start
+                : attempt->submit == entry->attempt.submit && !was_requeued(attempt))
+            return attempt;
+    return job->last->end == TIME_NONE || (entry->live && !was_requeued(job->last)) ? job->last
+                                                                                    : NULL;
+}
+
+/* The live queue adds to what the submit line gave. It forgets dependencies that are met. */
+static void merge_options(struct submit_options *options, struct submit_options live)
+{
+    live.partitions = options->partitions ? options->partitions : live.partitions;
+    live.dependency = options->dependency ? options->dependency : live.dependency;
+    live.counts_nodes |= options->counts_nodes;
+    *options = live;
+}
+
+static bool update_job(struct dump *dump, struct dump_job *job, const struct job_entry *entry,
+                       struct dump_attempt *attempt)
+{
+    if (!attempt) {
+        if (!(attempt = arena_array(&dump->arena, struct dump_attempt, 1)))
+            return fail_memory(dump->diag);
+        *attempt = entry->attempt;
+        attempt->previous = job->last;
+        job->last = attempt;
+    } else if (attempt->end == TIME_NONE &&
+               (attempt->start == TIME_NONE || entry->attempt.start != TIME_NONE)) {
+        struct dump_attempt *previous = attempt->previous;
+        *attempt = entry->attempt;
+        attempt->previous = previous;
+    }
+    if (entry->attempt.start != TIME_NONE && !isnan(entry->job.allocated.cpus) &&
+        (!entry->live || isnan(job->allocated.cpus))) {
+        job->allocated = entry->job.allocated;
+        job->partition = entry->job.partition;
+    }
+    if (entry->live)
+        merge_options(&job->options, entry->job.options);
+    if (!*job->constraint)
+        job->constraint = entry->job.constraint;
+    if (!*job->reservation)
+        job->reservation = entry->job.reservation;
+    job->held = entry->job.held;
+    return true;
+}
+
+static bool add_job(struct dump *dump, const char *id, const struct job_entry *entry)
+{
+    struct dump_key *key = key_of(dump, id, strlen(id));
+    if (!key)
+        return fail_memory(dump->diag);
+    struct dump_job *known = key->job == NO_NAME ? NULL : &dump->jobs[key->job];
+    struct dump_attempt *attempt = known ? same_attempt(known, entry) : NULL;
+    if (known && (attempt || (was_requeued(known->last) && known->user == entry->job.user)))
+        return update_job(dump, known, entry, attempt);
+    if (dump->job_count == MAX_JOBS)
+        return import_fail(&dump->import, "more than the limit of 20,000,000 jobs");
+    if (!array_reserve(dump->jobs, dump->job_capacity, dump->job_count + 1))
+        return fail_memory(dump->diag);
+    uint32_t index = key->job = (uint32_t)dump->job_count++;
+    struct dump_job *job = &dump->jobs[index];
+    *job = entry->job;
+    job->id = known ? dump_format(dump, "%s#%u", id, index + 1)
+                    : interned_text(&dump->job_keys, (uint32_t)(key - dump->keys));
+    if (known)
+        dump_note(dump, "have the id of an earlier job that had ended, and get #ROW after it");
+    size_t stem = strcspn(id, "_+");
+    if (id[stem] && (key = key_of(dump, id, stem))) {
+        job->next_task = key->first_task;
+        key->first_task = index;
+    }
+    if (id[stem] && *entry->raw_id && (key = key_of(dump, entry->raw_id, strlen(entry->raw_id))))
+        key->job = index;
+    return update_job(dump, job, entry, NULL);
+}
+
+/* An id such as 51_[2-8:2,11%2] stands for the tasks that have not started. */
+static bool add_tasks(struct dump *dump, const char *id, struct job_entry *entry)
+{
+    const char *bracket = strchr(id, '[');
+    dump->first_submit = usec_min(dump->first_submit, entry->attempt.submit);
+    dump->last_event = usec_max(usec_max(dump->last_event, entry->attempt.submit),
+                                usec_max(entry->attempt.start, entry->attempt.end));
+    if (!bracket)
+        return add_job(dump, id, entry);
+    if (strchr(bracket, '%'))
+        entry->job.options.array_limit = (double)strtol(strchr(bracket, '%') + 1, NULL, 10);
+    entry->raw_id = "";
+    for (char *at = strchr(id, '['); strchr("[,", *at) && at[0] && at[1] >= '0' && at[1] <= '9';) {
+        long first = strtol(at + 1, &at, 10), last = *at == '-' ? strtol(at + 1, &at, 10) : first;
+        long step = *at == ':' ? strtol(at + 1, &at, 10) : 1;
+        if (last > 4000000 || step < 1 || step > 4000000)
+            return import_fail(&dump->import, "expected array tasks below 4,000,001, got \"%s\"",
+                               escaped(id).text);
+        for (long task = first; task <= last; task += step) {
+            char name[64];
+            snprintf(name, sizeof name, "%.*s%ld", (int)(bracket - id), id, task);
+            if (!add_job(dump, name, entry))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* The texts of the fields that both sources have. */
+struct common_fields {
+    const char *state, *submit, *eligible, *start, *end, *limit, *nodes, *requested, *allocated;
+};
+
+static bool read_common(struct dump *dump, struct common_fields fields, struct job_entry *entry)
+{
+    struct import *import = &dump->import;
+    struct dump_attempt *attempt = &entry->attempt;
+    struct dump_job *job = &entry->job;
+    *attempt =
+        (struct dump_attempt){TIME_NONE,
+                              TIME_NONE,
+                              TIME_NONE,
+                              TIME_NONE,
+                              dump_keep(dump, fields.state, strcspn(fields.state, " ")),
+                              .nodes = dump_hosts(dump, keep(dump, fields.nodes), '|', false)};
+    if (!attempt->nodes || !import_time(import, "Submit", fields.submit, &attempt->submit) ||
+        !import_time(import, "Eligible", fields.eligible, &attempt->eligible) ||
+        !import_time(import, "Start", fields.start, &attempt->start) ||
+        !import_time(import, "End", fields.end, &attempt->end) ||
+        !read_request(dump, "ReqTRES", fields.requested, &job->requested) ||
+        !read_request(dump, "AllocTRES", fields.allocated, &job->allocated))
+        return false;
+    if (attempt->submit == TIME_NONE)
+        return import_fail(import, "the job has no submit time");
+    if (!parse_slurm_time(fields.limit, &job->time_limit) || job->time_limit == TIME_NEVER ||
+        !job->time_limit)
+        job->time_limit = TIME_NONE; /* such as Partition_Limit */
+    /* The times of a job that waits or runs are only expected. One that was cancelled in the queue
+     * may show its end as its start. */
+    if (!strcmp(attempt->state, "PENDING") ||
+        (attempt->start == attempt->end &&
+         (!*fields.allocated || (entry->live && !*attempt->nodes))))
+        attempt->start = TIME_NONE;
+    if (word_position("PENDING|RUNNING|SUSPENDED|CONFIGURING", attempt->state,
+                      strlen(attempt->state)) >= 0)
+        attempt->end = TIME_NONE;
+    job->next_task = NO_NAME;
+    return attempt->end == TIME_NONE || attempt->end >= attempt->start ||
+           import_fail(import, "the job ended before it started");
+}
+
+static const char *field(const struct sacct_row *row, enum sacct_field which)
+{
+    return row->fields[which] ? row->fields[which] : "";
+}
+
+/* sacct does not quote, so a `|` in the submit line may have put its start into the constraints. */
+static const char *split_constraints(struct dump *dump, const struct sacct_row *row,
+                                     const char **constraint)
+{
+    const char *text = field(row, CONSTRAINTS), *space = strchr(text, ' ');
+    const char *bar = space ? memrchr(text, '|', (size_t)(space - text)) : NULL;
+    *constraint = dump_keep(dump, text, bar ? (size_t)(bar - text) : strlen(text));
+    return bar ? bar + 1 : field(row, SUBMIT_LINE);
+}
+
+static bool read_logged(struct import *import, const struct sacct_row *row, void *context)
+{
+    struct dump *dump = context;
+    const char *id = field(row, row->fields[JOB_ID] ? JOB_ID : JOB_ID_RAW), *plus = strchr(id, '+');
+    if (strchr(id, '.') && !strchr(id, '[')) /* a step */
+        return true;
+    if (!row->fields[START] || !row->fields[END] || !row->fields[ALLOC_TRES])
+        return import_fail(import,
+                           "the log needs Start, End and AllocTRES; export it with slurm-dump");
+    struct job_entry entry = {.job = {.user = keep(dump, field(row, USER)),
+                                      .account = keep(dump, field(row, ACCOUNT)),
+                                      .qos = keep(dump, field(row, QOS)),
+                                      .partition = keep(dump, field(row, PARTITION)),
+                                      .reservation = keep(dump, field(row, RESERVATION)),
+                                      .priority = NAN},
+                              .raw_id = field(row, JOB_ID_RAW)};
+    read_submit_line(dump, split_constraints(dump, row, &entry.job.constraint),
+                     plus ? (int)strtol(plus + 1, NULL, 10) : 0, &entry.job.options);
+    struct common_fields fields = {
+        field(row, STATE),
+        field(row, SUBMIT),
+        field(row, ELIGIBLE),
+        field(row, START),
+        field(row, END),
+        field(row, row->fields[TIME_LIMIT_RAW] ? TIME_LIMIT_RAW : TIME_LIMIT),
+        field(row, NODE_LIST),
+        field(row, REQ_TRES),
+        field(row, ALLOC_TRES)};
+    return import_number(import, "Priority", field(row, PRIORITY), &entry.job.priority) &&
+           read_common(dump, fields, &entry) && add_tasks(dump, id, &entry);
+}
+
+static bool read_log(struct dump *dump)
+{
+    return import_take_sample(&dump->import) && sacct_read_rows(&dump->import, read_logged, dump);
+}
+
+/* The number that ends gres:gpu:2, gres/gpu:2 or gres/gpu=2. */
+static double last_number(const char *text)
+{
+    const char *digits = text + strlen(text);
+    while (digits > text && digits[-1] >= '0' && digits[-1] <= '9')
+        digits--;
+    return (double)strtol(digits, NULL, 10);
+}
+
+static const char *given(struct dump *dump, const struct dump_record *record, const char *key)
+{
+    return *record_value(record, key) ? keep(dump, record_value(record, key)) : NULL;
+}
+
+static struct submit_options live_options(struct dump *dump, const struct dump_record *record)
+{
+    const char *per_job = record_value(record, "TresPerJob"),
+               *per_node = record_value(record, "TresPerNode");
+    const char *nodes = record_value(record, "NumNodes"), *dash = strchr(nodes, '-');
+    per_job = strstr(per_job, "gpu") ? per_job : record_value(record, "TresPerTask");
+    return (struct submit_options){
+        .partitions = given(dump, record, "Partition"),
+        .dependency = given(dump, record, "Dependency"),
+        .gpu_type = requested_gpu_type(dump, strstr(per_node, "gpu") ? per_node : per_job),
+        .node_list = given(dump, record, "ReqNodeList"),
+        .excluded_nodes = given(dump, record, "ExcNodeList"),
+        .cpus_per_gpu = last_number(record_value(record, "CpusPerTres")),
+        .memory_per_gpu = last_number(record_value(record, "MemPerTres")),
+        .nice = (double)strtol(record_value(record, "Nice"), NULL, 10),
+        .array_limit = last_number(record_value(record, "ArrayTaskThrottle")),
+        .counts_job_gpus = strstr(per_job, "gpu") && !strstr(per_node, "gpu"),
+        .counts_nodes = dash && strtol(nodes, NULL, 10) == strtol(dash + 1, NULL, 10),
+        .memory_per_cpu = *record_value(record, "MinMemoryCPU"),
+        .exclusive = !strcmp(record_value(record, "OverSubscribe"), "NO"),
+        .no_requeue = !strcmp(record_value(record, "Requeue"), "0"),
+    };
+}
+
+static bool read_live(struct dump *dump, const struct dump_record *record)
+{
+    const char *id = record->values[0], *tasks = record_value(record, "ArrayTaskId");
+    const char *user = record_value(record, "UserId");
+    if (*tasks)
+        id = dump_format(dump, strpbrk(tasks, "-,%") ? "%s_[%s]" : "%s_%s",
+                         record_value(record, "ArrayJobId"), tasks);
+    else if (*record_value(record, "HetJobId"))
+        id = dump_format(dump, "%s+%s", record_value(record, "HetJobId"),
+                         record_value(record, "HetJobOffset"));
+    struct job_entry entry = {
+        .job = {.user = dump_keep(dump, user, strcspn(user, "(")),
+                .account = keep(dump, record_value(record, "Account")),
+                .qos = keep(dump, record_value(record, "QOS")),
+                .partition = keep(dump, record_value(record, "Partition")),
+                .reservation = keep(dump, record_value(record, "Reservation")),
+                .constraint = keep(dump, record_value(record, "Features")),
+                .options = live_options(dump, record),
+                .priority = NAN,
+                .held = starts_with(record_value(record, "Reason"), "JobHeld") ||
+                        !strcmp(record_value(record, "Reason"), "DependencyNeverSatisfied")},
+        .raw_id = record->values[0],
+        .live = true};
+    struct common_fields fields = {
+        record_value(record, "JobState"),      record_value(record, "SubmitTime"),
+        record_value(record, "EligibleTime"),  record_value(record, "StartTime"),
+        record_value(record, "EndTime"),       record_value(record, "TimeLimit"),
+        record_value(record, "NodeList"),      record_value(record, "ReqTRES|TRES"),
+        record_value(record, "AllocTRES|TRES")}; /* one field, TRES, before Slurm 23.02 */
+    if (!read_common(dump, fields, &entry))
+        return false;
+    if (entry.attempt.start == TIME_NONE)
+        entry.job.allocated = (struct dump_request){0, NAN, NAN, NAN, .shards = 0};
+    else if (!*record_value(record, "ReqTRES"))
+        entry.job.requested.gpu_type = NULL;
+    return add_tasks(dump, id, &entry);
+}
+
+bool dump_read_jobs(struct dump *dump)
+{
+    dump->first_submit = TIME_NEVER;
+    if (!dump_read(dump, "sacct.txt", read_log) ||
+        !dump_read_blocks(dump, "scontrol-job.txt", "JobId=", read_live))
+        return false;
+    bool any_live = false;
+    for (size_t j = 0; j < dump->job_count; j++)
+        any_live |= dump->jobs[j].last->end == TIME_NONE;
+    if (dump->time == TIME_NONE && any_live) {
+        dump->time = dump->last_event;
+        diag_warn(dump->diag, "there is no file time, so the dump is assumed to be as old as the "
+                              "last event of its log");
+    }
+    if (!dump->job_count)
+        diag_warn(dump->diag,
+                  "there is no job in sacct.txt or scontrol-job.txt, so the site has no jobs.csv");
+    dump->last_event = usec_max(dump->last_event, dump->time);
+    return true;
+}

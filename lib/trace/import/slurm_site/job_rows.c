@@ -1,0 +1,330 @@
+/* A site's jobs table: what each job asked for, and under recorded_ names what became of it. */
+#include "trace/import/slurm_site/dump.h"
+
+#include "base/format.h"
+#include "base/order.h"
+#include "model/fields.h"
+
+#define HEADER                                                                                     \
+    "job_id,submit_time,duration,estimate,num_gpus,nodes,gpus_per_node,gpu_types,span_types,"      \
+    "ran_on,cpus,memory_gb,user,entity,class,partition,reservation,after,cancel_time,nice,"        \
+    "requeue,exclusive,constraint,node_list,excluded_nodes,array,array_limit,het_job,live_state,"  \
+    "running_since,running_on,recorded_submit,recorded_start,recorded_end,recorded_wait,"          \
+    "recorded_nodes,recorded_runs,recorded_state,recorded_priority"
+
+/* Slurm stamps a job as eligible a moment after its submission even if nothing holds it. */
+#define ELIGIBLE_LAG (2 * SECOND)
+
+struct row_writer {
+    struct dump *dump;
+    struct writer *out;
+    double used_share; /* of its time limit that the median job ran */
+    char *text;        /* the list that is being built */
+    size_t bytes, capacity;
+};
+
+static void append(struct row_writer *rows, const char *separator, const char *item, size_t length)
+{
+    if (!arena_reserve(&rows->dump->arena, rows->text, rows->capacity, rows->bytes + length + 2))
+        return;
+    char *end = stpcpy(rows->text + rows->bytes, rows->bytes ? separator : "");
+    rows->bytes = (size_t)((char *)mempcpy(end, item, length) - rows->text);
+    rows->text[rows->bytes] = '\0';
+}
+
+static void write_list(struct row_writer *rows)
+{
+    write_text(rows->out, rows->bytes ? rows->text : "");
+    rows->bytes = 0;
+}
+
+static usec first_start(const struct dump_job *job)
+{
+    return first_attempt(job)->start;
+}
+
+static usec run_time(const struct dump *dump, const struct dump_attempt *attempt)
+{
+    usec end = attempt->end == TIME_NONE ? dump->time : attempt->end;
+    return attempt->start == TIME_NONE ? 0 : usec_max(0, end - attempt->start);
+}
+
+/* Adds the job to the list `after`, if the log agrees that it came first. */
+static bool follow(struct row_writer *rows, const struct dump_job *job,
+                   const struct dump_job *before)
+{
+    usec end = before->last->end;
+    bool ran = end == TIME_NONE ? !before->held : first_start(before) != TIME_NONE;
+    if (before == job || !ran || first_attempt(before)->submit > first_attempt(job)->submit ||
+        (first_attempt(before)->submit == first_attempt(job)->submit &&
+         strverscmp(before->id, job->id) > 0) ||
+        (first_start(job) != TIME_NONE && (end == TIME_NONE || end > first_start(job))))
+        return false;
+    append(rows, "|", before->id, strlen(before->id));
+    return true;
+}
+
+static bool follow_id(struct row_writer *rows, const struct dump_job *job, const char *id,
+                      size_t length, bool same_task)
+{
+    struct dump *dump = rows->dump;
+    char task[64];
+    if (same_task && strchr(job->id, '_')) {
+        snprintf(task, sizeof task, "%.*s%s", (int)strcspn(id, "_:,("), id, strchr(job->id, '_'));
+        length = strlen(id = task);
+    }
+    if (length > 2 && id[length - 1] == '*')
+        length -= 2;
+    uint32_t key = intern_find(&dump->job_keys, id, length);
+    if (key == NO_NAME)
+        return false;
+    uint32_t before = dump->keys[key].first_task;
+    if (before == NO_NAME)
+        return follow(rows, job, &dump->jobs[dump->keys[key].job]);
+    bool all = true;
+    for (; before != NO_NAME; before = dump->jobs[before].next_task)
+        all &= follow(rows, job, &dump->jobs[before]);
+    return all;
+}
+
+/* Lists the jobs that must end first. False if the job waited for something else too. */
+static bool list_dependencies(struct row_writer *rows, const struct dump_job *job)
+{
+    const char *at = job->options.dependency;
+    if (!at || strchr(at, '?'))
+        return false;
+    bool all = true;
+    for (; *at; at += *at == ',') {
+        size_t length = strcspn(at, ":,");
+        int kind = word_position("aftercorr|afterok|afterany|afternotok", at, length);
+        all &= kind >= 0;
+        for (at += length; *at == ':'; at += 1 + strcspn(at + 1, ":,"))
+            all &= kind >= 0 && follow_id(rows, job, at + 1, strcspn(at + 1, ":,("), kind == 0);
+    }
+    return all;
+}
+
+/* A job that was held for a reason that the table cannot give arrives when it was released. */
+static usec arrival(const struct dump_job *job, bool explained)
+{
+    const struct dump_attempt *first = first_attempt(job);
+    if (job->last->end == TIME_NONE && job->last->previous && job->last->start == TIME_NONE)
+        return first->submit;
+    if (explained || job->options.array_limit > 0 ||
+        first->eligible <= first->submit + ELIGIBLE_LAG)
+        return first->submit;
+    return first->start == TIME_NONE ? first->eligible : usec_min(first->eligible, first->start);
+}
+
+/* A job that never ended by itself ran at least as long as its longest attempt. If it was cancelled
+ * in the queue or is still there, it is taken to use the usual share of its limit. */
+static usec duration(const struct row_writer *rows, const struct dump_job *job)
+{
+    const struct dump_attempt *last = job->last;
+    usec time = run_time(rows->dump, last);
+    if (last->start != TIME_NONE && last->end != TIME_NONE && strcmp(last->state, "PREEMPTED") != 0)
+        return job->stops_at_limit ? usec_min(time, job->time_limit) : time;
+    for (const struct dump_attempt *attempt = last; attempt; attempt = attempt->previous)
+        time = usec_max(time, run_time(rows->dump, attempt));
+    if (last->start != TIME_NONE && last->end != TIME_NONE)
+        return time;
+    double limit = job->time_limit == TIME_NONE ? 3600 : to_seconds(job->time_limit);
+    return usec_max(time, from_seconds(ceil(limit * rows->used_share)));
+}
+
+static double shards_per_gpu(const struct dump *dump, const struct dump_job *job)
+{
+    uint32_t node =
+        intern_find(&dump->node_names, job->last->nodes, strcspn(job->last->nodes, "|"));
+    if (node != NO_NAME && dump->nodes[node].shards_per_gpu > 0)
+        return dump->nodes[node].shards_per_gpu;
+    for (node = 0; node < dump->node_names.count; node++)
+        if (dump->nodes[node].shards_per_gpu > 0)
+            return dump->nodes[node].shards_per_gpu;
+    return 1;
+}
+
+/* What the job was given, else what it would have been: ReqTRES ignores --cpus-per-gpu. */
+static struct dump_request job_needs(const struct dump *dump, const struct dump_job *job)
+{
+    struct dump_request needs = isnan(job->allocated.cpus) ? job->requested : job->allocated;
+    const struct submit_options *options = &job->options;
+    if (isnan(job->allocated.cpus) && options->cpus_per_gpu * needs.gpus > needs.cpus) {
+        needs.memory_gb *=
+            options->memory_per_cpu ? options->cpus_per_gpu * needs.gpus / needs.cpus : 1;
+        needs.cpus = options->cpus_per_gpu * needs.gpus;
+    }
+    if (isnan(job->allocated.cpus) && options->memory_per_gpu > 0)
+        needs.memory_gb = options->memory_per_gpu * needs.gpus / MB_PER_GB;
+    if (needs.shards > 0 && needs.gpus == 0) {
+        needs.gpus = needs.shards / shards_per_gpu(dump, job);
+        needs.gpus = needs.gpus > 1 ? ceil(needs.gpus) : needs.gpus;
+    }
+    if (isnan(needs.nodes))
+        needs.nodes = 1;
+    return needs;
+}
+
+static void write_request(struct row_writer *rows, const struct dump_job *job)
+{
+    struct dump_request needs = job_needs(rows->dump, job);
+    const char *type = job->requested.gpu_type ? job->requested.gpu_type : job->options.gpu_type;
+    bool splits = needs.gpus > 0 && ((job->options.counts_job_gpus && !job->options.counts_nodes) ||
+                                     job->requested.nodes < needs.nodes || needs.gpus < 1 ||
+                                     fmod(needs.gpus, needs.nodes) != 0);
+    write_decimal(rows->out, needs.gpus, 6);
+    write_exact(rows->out, splits ? NAN : needs.nodes);
+    write_exact(rows->out, splits || needs.gpus == 0 ? NAN : needs.gpus / needs.nodes);
+    write_text(rows->out, type ? type : "");
+    write_text(rows->out, !type && needs.gpus > 1 && (splits || needs.nodes > 1) ? "yes" : "");
+    write_text(rows->out, job->allocated.gpu_type ? job->allocated.gpu_type : "");
+    write_exact(rows->out, needs.cpus);
+    write_decimal(rows->out, needs.memory_gb, 10);
+}
+
+static void write_hosts(struct row_writer *rows, const char *list)
+{
+    struct diag quiet = {0};
+    struct stream stream = {.name = "", .diag = &quiet};
+    rows->dump->import.stream =
+        &stream; /* a list that Slurm accepted and we cannot read is dropped */
+    const char *hosts = list ? dump_hosts(rows->dump, list, '|', true) : NULL;
+    rows->dump->import.stream = NULL;
+    write_text(rows->out, hosts ? hosts : "");
+}
+
+static void write_options(struct row_writer *rows, const struct dump_job *job)
+{
+    const struct submit_options *options = &job->options;
+    size_t stem = strcspn(job->id, "_+");
+    write_exact(rows->out, options->nice != 0 ? options->nice : NAN);
+    write_text(rows->out, options->no_requeue ? "no" : options->requeue ? "yes" : "");
+    write_text(rows->out, options->exclusive ? "yes" : "");
+    write_text(rows->out, job->constraint);
+    write_hosts(rows, options->node_list);
+    write_hosts(rows, options->excluded_nodes);
+    append(rows, "", job->id, job->id[stem] == '_' ? stem : 0);
+    write_list(rows);
+    write_exact(rows->out, options->array_limit > 0 ? options->array_limit : NAN);
+    append(rows, "", job->id, job->id[stem] == '+' ? stem : 0);
+    write_list(rows);
+}
+
+/* START-END@NODE+NODE for each run, the first first. */
+static void list_runs(struct row_writer *rows, const struct dump_attempt *attempt)
+{
+    if (attempt->previous)
+        list_runs(rows, attempt->previous);
+    if (attempt->start == TIME_NONE)
+        return;
+    char times[2 * FORMAT_BYTES + 3], *end = format_time(times, attempt->start);
+    end = stpcpy(format_time(stpcpy(end, "-"), attempt->end), "@");
+    append(rows, "|", times, (size_t)(end - times));
+    const char *nodes = attempt->nodes, *node, *separator = "";
+    for (size_t length; next_item(&nodes, &node, &length); separator = "+")
+        append(rows, separator, node, length);
+}
+
+static void write_outcome(struct row_writer *rows, const struct dump_job *job, usec submit)
+{
+    const struct dump_attempt *last = job->last;
+    bool live = last->end == TIME_NONE, running = live && last->start != TIME_NONE;
+    usec wait = live || last->start == TIME_NONE ? TIME_NONE : last->end - submit;
+    for (const struct dump_attempt *at = last; wait != TIME_NONE && at; at = at->previous)
+        wait -= run_time(rows->dump, at);
+    write_text(rows->out, running ? "running" : live ? "pending" : "");
+    write_time(rows->out, running ? last->start : TIME_NONE);
+    write_text(rows->out, running ? last->nodes : "");
+    write_time(rows->out, first_attempt(job)->submit);
+    write_time(rows->out, first_start(job));
+    write_time(rows->out, last->end);
+    write_time(rows->out, wait == TIME_NONE ? wait : usec_max(0, wait));
+    write_text(rows->out, last->nodes);
+    if (last->previous)
+        list_runs(rows, last);
+    write_list(rows);
+    write_text(rows->out, last->state);
+    write_exact(rows->out, job->priority);
+}
+
+/* The submit line's list counts only if it has the partition that the job ran in, since a site may
+ * reroute jobs. */
+static const char *partitions_of(struct dump *dump, const struct dump_job *job)
+{
+    const char *asked = dump_list(dump, job->options.partitions ? job->options.partitions : "");
+    return word_position(asked, job->partition, strlen(job->partition)) >= 0
+               ? asked
+               : dump_list(dump, job->partition);
+}
+
+static void write_job(struct row_writer *rows, const struct dump_job *job)
+{
+    struct dump *dump = rows->dump;
+    usec submit = arrival(job, list_dependencies(rows, job));
+    bool withdrawn = job->last->start == TIME_NONE && job->last->end != TIME_NONE;
+    if (withdrawn && first_start(job) == TIME_NONE && job->last->eligible == TIME_NONE &&
+        !rows->bytes)
+        submit = job->last->end; /* it was held to the end */
+    if (submit != first_attempt(job)->submit)
+        dump_note(dump, "were held, and arrive when they were released");
+    if (withdrawn)
+        dump_note(dump, "were cancelled in the queue");
+    if (job->last->previous)
+        dump_note(dump, "were requeued; their attempts are joined");
+    if (job->last->end == TIME_NONE)
+        dump_note(dump, "had not ended; their duration is a guess from their time limit");
+    write_text(rows->out, job->id);
+    write_time(rows->out, withdrawn ? usec_min(submit, job->last->end) : submit);
+    write_time(rows->out, duration(rows, job));
+    write_time(rows->out, job->time_limit);
+    write_request(rows, job);
+    write_text(rows->out, job->user);
+    write_text(rows->out, account_path(dump, job->account));
+    write_text(rows->out, job->qos);
+    write_text(rows->out, partitions_of(dump, job));
+    write_text(rows->out, job->reservation);
+    write_list(rows);
+    write_time(rows->out, withdrawn ? job->last->end : TIME_NONE);
+    write_options(rows, job);
+    write_outcome(rows, job, submit);
+    write_end_row(rows->out);
+}
+
+static double median_used_share(struct dump *dump)
+{
+    double *shares = arena_array(&dump->arena, double, dump->job_count);
+    size_t count = 0;
+    for (const struct dump_job *job = dump->jobs; shares && job < dump->jobs + dump->job_count;
+         job++)
+        if (job->time_limit != TIME_NONE && job->last->start != TIME_NONE &&
+            job->last->end != TIME_NONE)
+            shares[count++] = (double)run_time(dump, job->last) / (double)job->time_limit;
+    if (count)
+        qsort(shares, count, sizeof *shares, compare_numbers);
+    return count ? fmin(1, shares[count / 2]) : 1;
+}
+
+static int by_id(const void *left, const void *right)
+{
+    return strverscmp((*(const struct dump_job *const *)left)->id,
+                      (*(const struct dump_job *const *)right)->id);
+}
+
+void dump_write_jobs(struct dump *dump, struct writer *writer)
+{
+    struct row_writer rows = {dump, writer, .used_share = median_used_share(dump)};
+    const struct dump_job **order =
+        arena_array(&dump->arena, const struct dump_job *, dump->job_count);
+    if (!order)
+        return;
+    for (size_t j = 0; j < dump->job_count; j++)
+        order[j] = &dump->jobs[j];
+    qsort(order, dump->job_count, sizeof *order, by_id);
+    write_cells(writer, HEADER, strlen(HEADER));
+    write_end_row(writer);
+    for (size_t j = 0; j < dump->job_count; j++)
+        if (order[j]->held && order[j]->last->end == TIME_NONE)
+            dump_note(dump, "are held or can never start, and are left out");
+        else
+            write_job(&rows, order[j]);
+}

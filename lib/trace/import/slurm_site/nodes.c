@@ -1,0 +1,252 @@
+/* Nodes and partitions, from scontrol or from slurm.conf and gres.conf. */
+#include "trace/import/slurm_site/dump.h"
+
+#include "model/fields.h"
+
+enum { NODE_DEFAULTS, PARTITION_DEFAULTS };
+
+static bool read_number(struct dump *dump, const struct dump_record *record, const char *keys,
+                        double *number)
+{
+    return import_number(&dump->import, keys, record_value(record, keys), number);
+}
+
+static bool count_cpus(struct dump *dump, const struct dump_record *record, double *cpus)
+{
+    double boards = 1, per_board = 1, sockets = NAN, cores = 1, threads = 1;
+    if (!read_number(dump, record, "Boards", &boards) ||
+        !read_number(dump, record, "SocketsPerBoard", &per_board) ||
+        !read_number(dump, record, "Sockets", &sockets) ||
+        !read_number(dump, record, "CoresPerSocket", &cores) ||
+        !read_number(dump, record, "ThreadsPerCore", &threads))
+        return false;
+    *cpus = (isnan(sockets) ? boards * per_board : sockets) * cores * threads;
+    return read_number(dump, record, "CPUs|Procs|CPUTot", cpus) &&
+           read_number(dump, record, "CPUEfctv", cpus);
+}
+
+/* The count of shards, or of MPS shares, in a list such as gpu:4,shard:a100:32(S:0). */
+static double count_shards(const char *gres)
+{
+    const char *item = strstr(gres, "shard:") ? strstr(gres, "shard:") : strstr(gres, "mps:");
+    const char *last = item ? memrchr(item, ':', strcspn(item, ",(")) : NULL;
+    return last ? (double)strtol(last + 1, NULL, 10) : 0;
+}
+
+static void add_cluster_row(struct dump *dump, const char *name, const struct gpu_count *gpus,
+                            double cpus, double memory_mb)
+{
+    struct site_table *table = &dump->site.tables[SITE_CLUSTER];
+    const char *fallback = dump->import.options->gpu_type ? dump->import.options->gpu_type : "gpu";
+    size_t row = site_table_add_row(table);
+    site_put(table, row, "node", name);
+    site_put(table, row, "gpu_type", !gpus ? "" : *gpus->type ? gpus->type : fallback);
+    site_put_number(table, row, "num_gpus", gpus ? gpus->gpus : 0);
+    site_put_number(table, row, "cpus", cpus);
+    /* A node without RealMemory has 1 MB, which means that nobody counts it. */
+    site_put_number(table, row, "memory_gb",
+                    dump->counts_memory && memory_mb > 1 ? memory_mb / MB_PER_GB : NAN);
+    site_table_column(table, "partition");
+}
+
+static bool add_node(struct import *import, const char *name, void *context)
+{
+    struct dump *dump = container_of(import, struct dump, import);
+    const struct dump_record *record = context;
+    const char *gres = record_value(record, "Gres"), *state = record_value(record, "State");
+    struct gpu_counts gpus = {0};
+    double cpus, memory = NAN, set_aside = 0, total = 0;
+    size_t known = dump->node_names.count, first_row = dump->site.tables[SITE_CLUSTER].count;
+    if (strcasestr(state, "FUTURE"))
+        return true;
+    if (!parse_gres(import, "Gres", gres, &gpus) || !count_cpus(dump, record, &cpus) ||
+        !read_number(dump, record, "RealMemory", &memory) ||
+        !read_number(dump, record, "MemSpecLimit", &set_aside))
+        return false;
+    if (known == MAX_IMPORTED_NODES)
+        return import_fail(import, "more than the limit of 1,000,000 nodes");
+    if (intern(&dump->node_names, name, strlen(name)) < known)
+        return import_fail(import, "duplicate node \"%s\"", escaped(name).text);
+    if (dump->node_names.count == known ||
+        !arena_reserve(&dump->arena, dump->nodes, dump->node_capacity, known + 1))
+        return fail_memory(dump->diag);
+    for (size_t i = 0; !i || i < gpus.count; i++) {
+        add_cluster_row(dump, name, gpus.count ? &gpus.items[i] : NULL, cpus, memory - set_aside);
+        total += gpus.count ? gpus.items[i].gpus : 0;
+        if (!dump_store_fields(dump, SITE_CLUSTER, first_row + i, node_fields, record))
+            return false;
+    }
+    dump->nodes[known] = (struct dump_node){
+        first_row, gpus.count ? gpus.count : 1, total > 0 ? count_shards(gres) / total : 0,
+        strcasestr(state, "DRAIN") || strcasestr(state, "FAIL") || !strncasecmp(state, "DOWN", 4)};
+    return true;
+}
+
+static bool read_node(struct dump *dump, const struct dump_record *record)
+{
+    struct dump_record own = *record;
+    for (size_t i = 0; i < record->count; i++) /* free text follows */
+        if (word_position("Reason|Comment|Extra", own.keys[i], strlen(own.keys[i])) >= 0 &&
+            dump->first_key && i < own.count)
+            own.count = i;
+    return hostlist_visit(&dump->import, record->values[0], add_node, &own);
+}
+
+static void join_partition(struct dump *dump, const struct dump_node *node, const char *partition)
+{
+    struct site_table *table = &dump->site.tables[SITE_CLUSTER];
+    const char *old = site_cell(table, node->first_row, "partition");
+    if (word_position(old, partition, strlen(partition)) >= 0)
+        return;
+    const char *list = dump_format(dump, "%s%s%s", old, *old ? "|" : "", partition);
+    for (size_t i = 0; i < node->row_count; i++)
+        site_put(table, node->first_row + i, "partition", list);
+}
+
+static const struct dump_node *node_named(const struct dump *dump, const char *name, size_t length)
+{
+    uint32_t id = intern_find(&dump->node_names, name, length);
+    return id == NO_NAME ? NULL : &dump->nodes[id];
+}
+
+/* A name in the list is a node's, or in slurm.conf that of a NodeSet. */
+static bool add_members(struct dump *dump, const char *list, const char *partition, bool with_sets)
+{
+    if (!strcasecmp(list, "ALL")) {
+        for (size_t id = 0; id < dump->node_names.count; id++)
+            join_partition(dump, &dump->nodes[id], partition);
+        return true;
+    }
+    const char *hosts = dump_hosts(dump, list, '|', false), *name;
+    for (size_t length; hosts && next_item(&hosts, &name, &length);) {
+        const struct dump_node *node = node_named(dump, name, length);
+        const char *set = record_value(&dump->node_sets, dump_keep(dump, name, length));
+        if (node)
+            join_partition(dump, node, partition);
+        else if (with_sets && !add_members(dump, set, partition, false))
+            return false;
+    }
+    return hosts;
+}
+
+static bool read_partition(struct dump *dump, const struct dump_record *record)
+{
+    static const char *const unmodelled[][2] = {
+        {"OverSubscribe", "|NO|EXCLUSIVE"}, {"MaxNodes", "|UNLIMITED|INFINITE"},
+        {"MaxCPUsPerNode", "|UNLIMITED"},   {"MaxCPUsPerSocket", "|UNLIMITED"},
+        {"ExclusiveTopo", "|NO"},           {"ExclusiveUser", "|NO"},
+        {"SelectTypeParameters", ""},
+    };
+    struct site_table *table = &dump->site.tables[SITE_PARTITIONS];
+    const char *name = record->values[0];
+    size_t row = site_table_add_row(table);
+    site_put(table, row, "partition", name);
+    /* The first value of a key counts, so that defaults can follow. Storing keeps the last. */
+    for (size_t i = record->count; i--;) {
+        struct dump_record one = {{record->keys[i]}, {record->values[i]}, 1};
+        if (!strcasecmp(one.keys[0], "Exclusive"))
+            one.values[0] = strcasecmp(one.values[0], "NODE") ? "no" : "yes";
+        if (!dump_store_fields(dump, SITE_PARTITIONS, row, partition_fields, &one))
+            return false;
+    }
+    if (!strcasecmp(record_value(record, "OverSubscribe|Shared"), "EXCLUSIVE"))
+        site_put(table, row, "exclusive", "yes");
+    /* scontrol shows the cluster's mode for a partition without its own. */
+    const struct site_table *settings = &dump->site.tables[SITE_SETTINGS];
+    const char *mode =
+        site_cell(settings, site_table_find(settings, "name", "PreemptMode"), "value");
+    if (!strcasecmp(site_cell(table, row, "preempt_mode"), mode))
+        site_put(table, row, "preempt_mode", "");
+    for (size_t i = 0; i < COUNT_OF(unmodelled); i++) {
+        const char *value = record_value(record, unmodelled[i][0]);
+        if (word_position(unmodelled[i][1], value, strlen(value)) < 0)
+            dump_unmodelled(dump, unmodelled[i][0], name, value);
+    }
+    return add_members(dump, record_value(record, "Nodes"), name, true);
+}
+
+static void append_fields(struct dump *dump, struct dump_record *to, const struct dump_record *from)
+{
+    for (size_t i = 0; i < from->count && to->count < MAX_RECORD_FIELDS; i++) {
+        if (*record_value(to, from->keys[i]))
+            continue;
+        to->keys[to->count] = dump_keep(dump, from->keys[i], strlen(from->keys[i]));
+        to->values[to->count++] = dump_keep(dump, from->values[i], strlen(from->values[i]));
+    }
+}
+
+/* A line of slurm.conf, completed from the lines named DEFAULT before it. */
+static bool read_conf_entry(struct dump *dump, const struct dump_record *record, int kind)
+{
+    struct dump_record whole = {0};
+    append_fields(dump, &whole, record);
+    append_fields(dump, &whole, &dump->defaults[kind]);
+    if (strcasecmp(record->values[0], "DEFAULT") != 0)
+        return (kind == NODE_DEFAULTS ? read_node : read_partition)(dump, &whole);
+    dump->defaults[kind] = whole;
+    return true;
+}
+
+static bool read_conf_node(struct dump *dump, const struct dump_record *record)
+{
+    return strcasecmp(record->keys[0], "NodeName") != 0 ||
+           read_conf_entry(dump, record, NODE_DEFAULTS);
+}
+
+static bool read_conf_partition(struct dump *dump, const struct dump_record *record)
+{
+    struct dump_record set = {{record->values[0]}, {record_value(record, "Nodes")}, 1};
+    if (!strcasecmp(record->keys[0], "NodeSet"))
+        append_fields(dump, &dump->node_sets, &set);
+    if (!strcasecmp(record->keys[0], "NodeSet") && *record_value(record, "Feature"))
+        dump_unmodelled(dump, "NodeSet by Feature", set.keys[0], record_value(record, "Feature"));
+    return strcasecmp(record->keys[0], "PartitionName") != 0 ||
+           read_conf_entry(dump, record, PARTITION_DEFAULTS);
+}
+
+/* gres.conf names the type of the GPUs that slurm.conf only counts. */
+static bool read_gres_line(struct dump *dump, const struct dump_record *record)
+{
+    struct site_table *table = &dump->site.tables[SITE_CLUSTER];
+    const char *type = record_value(record, "Type");
+    const char *hosts = dump_hosts(dump, record_value(record, "NodeName"), '|', false), *name;
+    if (!hosts || !*type || strcasecmp(record_value(record, "Name"), "gpu") != 0)
+        return hosts;
+    for (size_t row = 0; !*hosts && row < table->count; row++)
+        if (!strcmp(site_cell(table, row, "gpu_type"), "gpu"))
+            site_put(table, row, "gpu_type", type);
+    for (size_t length; next_item(&hosts, &name, &length);) {
+        const struct dump_node *node = node_named(dump, name, length);
+        if (node && !strcmp(site_cell(table, node->first_row, "gpu_type"), "gpu"))
+            site_put(table, node->first_row, "gpu_type", type);
+    }
+    return true;
+}
+
+/* Without a list of partitions, each node's own Partitions field serves. */
+static bool read_node_partitions(struct dump *dump, const struct dump_record *record)
+{
+    const struct dump_node *node = node_named(dump, record->values[0], strlen(record->values[0]));
+    if (node)
+        join_partition(dump, node, dump_list(dump, record_value(record, "Partitions")));
+    return true;
+}
+
+bool dump_read_nodes(struct dump *dump)
+{
+    if (!(dump_has(dump, "scontrol-node.txt")
+              ? dump_read_blocks(dump, "scontrol-node.txt", "NodeName=", read_node)
+              : dump_read_blocks(dump, "slurm.conf", NULL, read_conf_node)) ||
+        !dump_read_blocks(dump, "gres.conf", NULL, read_gres_line))
+        return false;
+    if (!dump->node_names.count)
+        return fail(dump->diag, "%s lists no node: it needs scontrol-node.txt or slurm.conf",
+                    dump->folder);
+    if (dump_has(dump, "scontrol-partition.txt"))
+        return dump_read_blocks(dump, "scontrol-partition.txt", "PartitionName=", read_partition);
+    if (dump_has(dump, "slurm.conf"))
+        return dump_read_blocks(dump, "slurm.conf", NULL, read_conf_partition);
+    diag_warn(dump->diag, "there is no scontrol-partition.txt, so all partitions are assumed to be "
+                          "of one tier and priority, without limits");
+    return dump_read_blocks(dump, "scontrol-node.txt", "NodeName=", read_node_partitions);
+}
