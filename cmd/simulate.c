@@ -22,7 +22,7 @@ static const struct flag flags[] = {
 
 static const struct command command = {
     .name = "simulate",
-    .usage = "--cluster C [OPTION]... [JOBS]",
+    .usage = "--cluster C|--site SITE [OPTION]... [JOBS]",
     .summary = "Run a table of jobs on a simulated cluster, and write what became of each.",
     .example = "trace-gen --jobs 1000 --rate 5 |\n"
                "    simulate --cluster v100:36,k80:36 --policy fifo,las,max-min | metrics",
@@ -64,7 +64,8 @@ static void simulate(struct cli *cli)
     const char *timeline = cli_text(cli, "timeline");
     if (timeline && !strcmp(timeline, "-"))
         cli_usage_error(cli, "--timeline needs a file: the results go to standard output");
-    cli_required(cli, "cluster");
+    if (!cli_given(cli, "site"))
+        cli_required(cli, "cluster");
     cli_check_status(cli, config, gs_config_set(config, "jobs", cli_input(cli, 0)));
     cli_check_status(cli, config,
                      gs_config_set(config, "policy", policy_for_loading(chosen, count)));

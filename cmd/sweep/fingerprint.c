@@ -5,6 +5,8 @@
 
 #include "table/slurp.h"
 
+#include "model/site.h"
+
 #include <string.h>
 #include <sys/stat.h>
 
@@ -42,6 +44,21 @@ static uint64_t spec_key(const struct spec *spec)
     return key;
 }
 
+static uint64_t mix_site(uint64_t key, const struct cli *cli)
+{
+    size_t count;
+    const char *const *assignments = cli_texts(cli, "set", &count);
+    for (size_t i = 0; i < count; i++)
+        key = mix_text(key, assignments[i]);
+    struct site site = {0};
+    struct diag ignored = {0};
+    if (cli_given(cli, "site") && site_init(&site, cli_text(cli, "site"), &ignored))
+        for (int file = 0; file < SITE_FILES; file++)
+            key = mix_file(key, site.tables[file].path);
+    site_free(&site);
+    return key;
+}
+
 static uint64_t common_key(const struct setup *setup, const struct cli *cli)
 {
     const struct flag *const groups[] = {trace_flags, workload_flags, engine_flags, world_flags,
@@ -55,6 +72,7 @@ static uint64_t common_key(const struct setup *setup, const struct cli *cli)
             if (flag->table && strcmp(flag->name, "throughputs") != 0)
                 key = mix_file(key, value);
         }
+    key = mix_site(key, cli);
     key = mix_bytes(key, setup->jobs_source.text, setup->jobs_source.text_bytes);
     key = mix_bytes(key, setup->throughputs_source.text, setup->throughputs_source.text_bytes);
     return mix_text(key, setup->sweep.levels_are_loads ? "load" : "rate");

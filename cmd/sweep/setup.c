@@ -79,6 +79,23 @@ static bool names_file(const char *cluster)
            (cluster[strspn(cluster, "0123456789")] && !access(cluster, F_OK));
 }
 
+/* The site's own cluster, as --set leaves it. */
+static void load_site_cluster(struct sweep *sweep, struct cli *cli)
+{
+    struct sweep_cluster *own = sweep->clusters = arena_array(&cli->arena, struct sweep_cluster, 1);
+    struct site site;
+    struct table_source source;
+    cli_check(cli, own && inputs_load_site(&site, &cli->flags));
+    site.tables[SITE_CLUSTER].changed = true; /* so that the source has its text */
+    cli_check(cli, site_source(&site, SITE_CLUSTER, &source, &cli->diag));
+    own->source = (struct table_source){arena_text(&cli->arena, source.path, strlen(source.path)),
+                                        arena_text(&cli->arena, source.text, source.text_bytes),
+                                        source.text_bytes};
+    site_free(&site);
+    cli_check(cli, !cli->arena.failed && cluster_read(&own->cluster, own->source, &cli->diag));
+    sweep->cluster_count = 1;
+}
+
 static void load_clusters(struct sweep *sweep, struct cli *cli, const struct ranks *ranks)
 {
     static const char *const one_pool[] = {"64"};
@@ -156,7 +173,10 @@ void setup_load(struct setup *setup, struct cli *cli, const struct ranks *ranks)
     choose_measures(sweep, cli);
     choose_policies_and_placers(sweep, cli);
     choose_levels_and_seeds(sweep, cli);
-    load_clusters(sweep, cli, ranks);
+    if (cli_given(cli, "site") && !cli_given(cli, "cluster"))
+        load_site_cluster(sweep, cli);
+    else
+        load_clusters(sweep, cli, ranks);
     if ((double)(sweep->level_count * sweep->seed_count) * (double)sweep->cluster_count *
             (double)(sweep->policy_count * sweep->placer_count) >
         MAX_POINTS)

@@ -1,7 +1,45 @@
 #include "api/inputs.h"
 
-static bool load_cluster(struct cluster *cluster, const struct flags *flags)
+bool inputs_load_site(struct site *site, const struct flags *flags)
 {
+    size_t count;
+    const char *const *assignments = flags_texts(flags, "set", &count);
+    if (!site_load(site, flags_text(flags, "site"), flags->diag))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!site_set(site, assignments[i], flags->diag))
+            return false;
+    return site_finish(site, flags->diag);
+}
+
+/* The site gives each side table that no flag names. */
+static bool use_site(struct site *site, const struct flags *flags, struct workload_options *options)
+{
+    if (!flags_given(flags, "site"))
+        return !flags_given(flags, "set") || fail_usage(flags->diag, "--set needs --site");
+    if (!inputs_load_site(site, flags))
+        return false;
+    struct table_source *sources[SITE_FILES] = {[SITE_ENTITIES] = &options->entities,
+                                                [SITE_LIMITS] = &options->limits,
+                                                [SITE_RESERVATIONS] = &options->reservations,
+                                                [SITE_OUTAGES] = &options->outages};
+    for (int file = 0; file < SITE_FILES; file++) {
+        /* Another cluster has other nodes. */
+        bool applies = file < SITE_RESERVATIONS || !flags_given(flags, "cluster");
+        if (sources[file] && !sources[file]->path && site->tables[file].count && applies &&
+            !site_source(site, (enum site_file)file, sources[file], flags->diag))
+            return false;
+    }
+    options->site = &site->rules;
+    return true;
+}
+
+static bool load_cluster(struct cluster *cluster, struct site *site, const struct flags *flags)
+{
+    struct table_source own;
+    if (flags_given(flags, "site") && !flags_given(flags, "cluster"))
+        return site_source(site, SITE_CLUSTER, &own, flags->diag) &&
+               cluster_read(cluster, own, flags->diag);
     const char *typed = flags_required(flags, "cluster");
     struct table_source table = flags_table(flags, "cluster");
     return !flags->diag->failure && (table.text ? cluster_read(cluster, table, flags->diag)
@@ -19,7 +57,8 @@ bool inputs_load(struct inputs *inputs, const struct flags *flags, struct input_
 {
     *inputs = (struct inputs){.jobs.source = "jobs"};
     struct workload_options options = read_workload_options(flags);
-    if (flags->diag->failure || (!parts.cluster && !load_cluster(&inputs->cluster, flags)) ||
+    if (flags->diag->failure || !use_site(&inputs->site, flags, &options) ||
+        (!parts.cluster && !load_cluster(&inputs->cluster, &inputs->site, flags)) ||
         (!parts.throughputs && !load_throughputs(&inputs->throughputs, flags)) ||
         (parts.jobs_table.path &&
          !jobs_read(&inputs->jobs, parts.jobs_table, parts.jobs_flags, flags->diag)))
@@ -36,4 +75,5 @@ void inputs_free(struct inputs *inputs)
     jobs_free(&inputs->jobs);
     throughputs_free(&inputs->throughputs);
     cluster_free(&inputs->cluster);
+    site_free(&inputs->site);
 }

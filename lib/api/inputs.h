@@ -3,9 +3,11 @@
 #define API_INPUTS_H
 
 #include "api/options.h"
+#include "model/site.h"
 
 /* Its parts point to each other, so it must not move once loaded. */
 struct inputs {
+    struct site site; /* zeroed without --site */
     struct cluster cluster;
     struct throughputs throughputs;
     struct jobs jobs;
@@ -25,6 +27,8 @@ struct input_parts {
  * Free the result whether or not this succeeds. */
 MUST_USE bool inputs_load(struct inputs *inputs, const struct flags *flags,
                           struct input_parts parts);
+/* Loads --site and applies each --set. Free the site whether or not this succeeds. */
+MUST_USE bool inputs_load_site(struct site *site, const struct flags *flags);
 void inputs_free(struct inputs *inputs);
 
 #endif

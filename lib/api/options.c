@@ -23,6 +23,10 @@ const struct flag engine_flags[] = {
 };
 
 const struct flag world_flags[] = {
+    {"site", "SITE", .help = "a real cluster and its rules, in place of --cluster and side tables"},
+    {"set", "NAME=VALUE",
+     .help = "change a setting of the site: qos.normal.MaxTRESPerUser=gres/gpu=16",
+     .repeatable = true},
     {"believed", "F", .help = "the throughputs that policies see, while jobs run at the true ones",
      .table = true},
     {"mtbf", "T", .help = "let each node fail at random, this long apart on average"},
@@ -34,7 +38,8 @@ const struct flag world_flags[] = {
      .table = true},
     {"entities", "F", .help = "the tree of teams, with weights, quotas, borrowing and lending",
      .table = true},
-    {"preempted", "resume|restart", "whether a preempted job keeps its work", .fallback = "resume"},
+    {"preempted", "resume|restart", "whether a preempted job keeps its work; slurm: restart",
+     .fallback = "resume"},
     {"power-cap", "WATTS", .help = "the most that all GPUs together may draw"},
     {"contention", "auto|yes|no", "jobs on a node slow each other; auto: if jobs have num_ps",
      .fallback = "auto"},

@@ -1,5 +1,7 @@
 #include "model/workload_parts.h"
 
+#include "model/fields.h"
+
 #include "base/suggest.h"
 #include "model/job_columns.h"
 
@@ -40,6 +42,12 @@ static bool find_partition(struct binder *binder, const struct job_request *requ
     }
     const char *name = interned_text(&binder->workload->jobs->partitions, request->partition);
     *partition = intern_find(known, name, strlen(name));
+    /* A job in several partitions is bound to none of them, but for a policy that reads the list.
+     */
+    const char *item;
+    for (size_t length; *partition == NO_NAME && next_item(&name, &item, &length);)
+        if (intern_find(known, item, length) != NO_NAME)
+            return true;
     return *partition != NO_NAME;
 }
 
@@ -357,7 +365,11 @@ bool workload_bind(struct workload *workload, const struct jobs *jobs,
                    const struct cluster *cluster, const struct throughputs *throughputs,
                    const struct workload_options *options, struct diag *diag)
 {
-    *workload = (struct workload){.jobs = jobs, .cluster = cluster, .throughputs = throughputs};
+    *workload = (struct workload){.jobs = jobs,
+                                  .cluster = cluster,
+                                  .throughputs = throughputs,
+                                  .site = options->site,
+                                  .ignores_partitions = options->ignore_partitions};
     for (int type = 0; type < cluster->type_count; type++)
         workload->table_types[type] = throughputs_type(throughputs, cluster->types[type].name);
     struct binder *binder = workload->binder = arena_array(&workload->arena, struct binder, 1);

@@ -82,6 +82,8 @@ struct job_profile {
 
 #define OWN_SIZE (-1)
 
+struct site_rules;
+
 struct workload_options {
     const char *speeds;       /* "h100=3,v100=1", or NULL */
     const char *assume_model; /* for jobs without one, or NULL */
@@ -92,6 +94,7 @@ struct workload_options {
     bool ignore_gpu_types, ignore_partitions, ignore_shapes;
     bool run_unrated; /* a job with steps of a model that has no rate runs, for an unknown time */
     bool span_types;  /* every job may span GPU types */
+    const struct site_rules *site; /* the rules of --site, or NULL */
 };
 
 struct workload {
@@ -108,6 +111,8 @@ struct workload {
     struct reservations reservations;
     struct entities entities; /* empty if no table was given */
     struct limits limits;
+    const struct site_rules *site; /* borrowed; NULL without --site */
+    bool ignores_partitions;
     struct power power;
     const struct workload *estimated; /* with the speeds that policies see, or NULL for these */
     struct throughputs estimated_table;

@@ -66,6 +66,10 @@ void sched_tune(struct sched *sched, struct job *job);
 void sched_release(struct sched *sched, struct job *job);
 /* Ends a waiting job as rejected. The policy must forget it; no event follows. */
 void sched_reject(struct sched *sched, struct job *job);
+/* Ends a waiting or running job as cancelled. The policy must forget it; no event follows. */
+void sched_terminate(struct sched *sched, struct job *job);
+/* Has the job's next runs stopped after this long, with the status timeout. 0 is no limit. */
+void sched_limit_run(struct job *job, usec limit);
 
 /* A job's one timer, or with NULL the policy's own. A new time replaces the old, and TIME_NEVER
  * cancels. It must be later than now. Allowed in every hook. */

@@ -37,6 +37,8 @@ struct job {
     struct gpu_alloc *alloc, *staged;
     struct job *next_touched;
     bool touched, rejected;
+    bool cancelled; /* it is rejected by sched_terminate */
+    usec run_limit; /* see sched_limit_run */
     struct link running_link;
     struct timer wake;
 

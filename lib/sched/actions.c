@@ -262,6 +262,17 @@ void sched_reject(struct sched *sched, struct job *job)
     touch(sched, job);
 }
 
+void sched_terminate(struct sched *sched, struct job *job)
+{
+    sched_release(sched, job);
+    job->rejected = job->cancelled = true;
+}
+
+void sched_limit_run(struct job *job, usec limit)
+{
+    job->run_limit = limit;
+}
+
 void sched_wake_at(struct sched *sched, struct job *job, usec time)
 {
     if (require(sched, time > sched->now, "set a timer that is not in the future"))

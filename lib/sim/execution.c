@@ -80,6 +80,8 @@ void execution_started(struct execution *execution, struct job *job, bool stayed
         running->working_from = job->progress_from;
         running->saved_work_left = job->work_left;
         running->stop_at = job->quotas ? wall_time_ends(execution, job, since) : TIME_NEVER;
+        if (job->run_limit)
+            running->stop_at = usec_min(running->stop_at, since + job->run_limit);
     }
     running->slowdown = 1;
     set_speed(execution, job);

@@ -30,6 +30,11 @@ struct sim {
     bool deciding; /* the decision at execution.now is still to be made */
     struct withdrawal *withdrawals;
     size_t withdrawal_count, withdrawal_capacity;
+    struct timers cancellations; /* at the cancel_time of jobs that have arrived */
+    int cancel_column;           /* in the jobs table, or NO_COLUMN */
+    int columns_seen;            /* how many the table had when that was looked up */
+    char *cell;                  /* scratch for one of its cells */
+    size_t cell_capacity;
 
     size_t outcome_capacity, record_capacity;
     uint32_t arrived; /* the next job to arrive has this submit order */
@@ -59,5 +64,11 @@ void job_rejected(void *sim, struct job *job);
 bool job_failed(void *sim, struct job *job, double work_left);
 /* Completes the outcomes of the jobs that have not ended, and warns of them. */
 void close_outcomes(struct sim *sim);
+
+/* cancel_times.c */
+/* Sets a timer for a job that arrives, if it has a cancel_time. */
+MUST_USE bool note_cancel_time(struct sim *sim, uint32_t job, uint32_t submit_order);
+/* Queues a withdrawal for each of those timers that is due. */
+MUST_USE bool request_due_cancellations(struct sim *sim);
 
 #endif

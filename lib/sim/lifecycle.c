@@ -63,7 +63,10 @@ static void end_job(struct sim *sim, uint32_t job, enum job_status status)
 
 void job_rejected(void *sim, struct job *job)
 {
-    end_job(sim, job->index, STATUS_REJECTED);
+    struct execution *execution = &((struct sim *)sim)->execution;
+    if (job->cancelled)
+        execution->outcomes[job->index].end_time = execution->now;
+    end_job(sim, job->index, job->cancelled ? STATUS_CANCELLED : STATUS_REJECTED);
 }
 
 static bool withdraw(struct sim *sim, struct withdrawal withdrawal)
@@ -161,6 +164,8 @@ bool deliver_arrivals(struct sim *sim)
         if (sim->execution.outcomes[job].stage == JOB_ENDED)
             continue;
         open_outcome(sim, job);
+        if (!note_cancel_time(sim, job, submit_order))
+            return false;
         bool held = false;
         if (sim->open.jobs.after &&
             !dependencies_arrive(dependencies, &sim->open.jobs, sim->execution.outcomes, job,

@@ -33,6 +33,7 @@ struct sim *sim_new(const struct sim_config *config, struct diag *diag)
     sim->config = *config;
     sim->config.sched.workload = workload;
     sim->diag = diag;
+    sim->columns_seen = -1;
     sim->dependencies.arena = &sim->arena;
     sim->execution = (struct execution){
         .config = &sim->config,
@@ -58,6 +59,7 @@ void sim_free(struct sim *sim)
         return;
     scheduler_set_free(&sim->schedulers);
     timers_free(&sim->execution.ends);
+    timers_free(&sim->cancellations);
     mem_free(sim->execution.outcomes);
     mem_free(sim->execution.records);
     arena_free(&sim->arena);
@@ -82,7 +84,7 @@ static usec next_event(const struct sim *sim)
 {
     if (has_requests(sim))
         return sim->clock;
-    usec next = next_arrival(sim);
+    usec next = usec_min(next_arrival(sim), timers_next(&sim->cancellations));
     if (!sim->started || is_stalled(sim))
         return next;
     next = usec_min(next, usec_min(timers_next(&sim->execution.ends), sim->failures.next));
@@ -114,7 +116,7 @@ static bool deliver_events(struct sim *sim, usec now)
     return complete_jobs(sim) &&
            ((sim->failures.next > now && !sim->failures.request_count) || change_nodes(sim)) &&
            (!sim->schedulers.contended || scheduler_set_launch(&sim->schedulers)) &&
-           deliver_arrivals(sim) &&
+           deliver_arrivals(sim) && (!sim->cancellations.count || request_due_cancellations(sim)) &&
            (!sim->withdrawal_count || (withdraw_jobs(sim) && deliver_arrivals(sim)));
 }
 

@@ -1,0 +1,197 @@
+/* The policy's own books of what is free on each node. Unlike the scheduler's, they can cheaply be
+ * wound forward and back, to see what would fit once some jobs are gone. */
+#include "policy/slurm/slurm.h"
+
+#include <string.h>
+
+static void refresh_up(struct slurm *slurm)
+{
+    for (uint32_t n = 0; n < slurm->cluster->node_count; n++)
+        node_set_put(slurm->up, n,
+                     slurm->capacity->nodes[n].cpu_milli >= 0 && !slurm->capacity->nodes[n].drains);
+    slurm->up_is_stale = false;
+}
+
+bool slurm_usable_nodes(struct slurm *slurm, const struct queue_entry *entry, usec start,
+                        node_word *nodes)
+{
+    const struct reservations *reservations = &slurm->workload->reservations;
+    const struct slurm_job *job = entry->job;
+    if (slurm->up_is_stale)
+        refresh_up(slurm);
+    for (size_t word = 0; word < slurm->words; word++)
+        nodes[word] = entry->partition->nodes[word] & slurm->up[word] &
+                      (job->allowed ? job->allowed[word] : UINT64_MAX);
+    if (!reservations->count || reservations_next_edge(reservations, start) == TIME_NEVER)
+        return false;
+    bool reserved = false;
+    for (size_t word = 0; word < slurm->words; word++)
+        for (node_word rest = nodes[word]; rest; rest &= rest - 1)
+            if (!reservations_allow(reservations, &job->rights, node_of_word(word, rest), start,
+                                    start + entry->limit)) {
+                node_set_put(nodes, node_of_word(word, rest), false);
+                reserved = true;
+            }
+    return reserved;
+}
+
+void slurm_suppose_gone(struct slurm *slurm, const struct slurm_job *job, int sign)
+{
+    const struct job_part *end = job->selection.parts + job->selection.count;
+    for (const struct job_part *part = job->selection.parts; part < end; part++) {
+        struct slurm_node *node = &slurm->nodes[part->node];
+        node->cpu_milli += sign * part->cpu_milli;
+        node->memory_mb += sign * part->memory_mb;
+        node->jobs -= sign;
+        node->exclusive_jobs -= sign * job->holds_whole_nodes;
+        if (part->gpu_group == NO_GROUP)
+            continue;
+        slurm->free_share[part->gpu_group] += sign * part->gpu_share;
+        bool any_free = false;
+        for (uint32_t i = 0; i < node->group_count; i++)
+            any_free |= slurm->free_share[node->first_group + i] > 0;
+        node_set_put(slurm->with_free_gpus, part->node, any_free);
+    }
+}
+
+/* The first position whose job is not expected to end before this one. */
+static size_t running_position(const struct slurm *slurm, const struct slurm_job *job)
+{
+    size_t low = 0;
+    for (size_t high = slurm->running_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        const struct slurm_job *other = slurm->running[middle];
+        if (other->expected_end != job->expected_end
+                ? other->expected_end < job->expected_end
+                : other->job->submit_order < job->job->submit_order)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void list_running(struct slurm *slurm, struct slurm_job *job)
+{
+    struct slurm_job **at = &slurm->running[running_position(slurm, job)];
+    memmove(at + 1, at, (size_t)(slurm->running + slurm->running_count++ - at) * sizeof *at);
+    *at = job;
+}
+
+static void unlist_running(struct slurm *slurm, struct slurm_job *job)
+{
+    struct slurm_job **at = &slurm->running[running_position(slurm, job)];
+    memmove(at, at + 1, (size_t)(slurm->running + --slurm->running_count - at) * sizeof *at);
+}
+
+void slurm_set_expected_end(struct slurm *slurm, struct slurm_job *job, usec end)
+{
+    unlist_running(slurm, job);
+    job->expected_end = end;
+    list_running(slurm, job);
+}
+
+static int32_t on_chosen_group(void *context, uint32_t node, uint32_t gpu_group)
+{
+    (void)node;
+    return gpu_group == ((const struct job_part *)context)->gpu_group;
+}
+
+/* False if the scheduler has fewer idle GPUs there than our books show. */
+static bool add_idle_gpus(const struct slurm *slurm, const struct job_part *part,
+                          struct placement *placement)
+{
+    uint32_t gpu = slurm->cluster->gpu_groups[part->gpu_group].first_gpu;
+    if (slurm->capacity->gpu_groups[part->gpu_group].idle < part->units)
+        return false;
+    for (int32_t i = 0; i < part->units; i++, gpu++)
+        placement->gpus[placement->count++] = gpu = capacity_next_idle(slurm->capacity, gpu);
+    return true;
+}
+
+/* A job on GPUs of several types counts as running on the slowest. */
+static bool stage(struct slurm *slurm, struct job *job)
+{
+    const struct selection *chosen = &slurm->chosen;
+    const struct demand *demand = &job->profile->demand;
+    if (!arena_reserve(slurm->arena, slurm->gpus, slurm->gpu_capacity,
+                       (size_t)demand->gpus + chosen->count))
+        return false;
+    struct placement placement = {slurm->gpus, .node = chosen->parts->node,
+                                  .node_count = (int32_t)chosen->count, .share = demand->share};
+    int type = NO_TYPE;
+    for (size_t i = 0; i < chosen->count; i++) {
+        struct job_part *part = &chosen->parts[i];
+        if (!demand->gpus) {
+            placement.gpus[i] = part->node;
+            continue;
+        }
+        int own = slurm->cluster->gpu_groups[part->gpu_group].type;
+        if (demand->share < WHOLE_GPU)
+            return sched_assign_where(slurm->sched, job, own, on_chosen_group, part);
+        if (type == NO_TYPE || job->profile->packed[own] < job->profile->packed[type] ||
+            !(demand->types & type_bit(type)))
+            type = own;
+        if (!add_idle_gpus(slurm, part, &placement))
+            return false;
+    }
+    return sched_assign_at(slurm->sched, job, type, &placement);
+}
+
+/* Slurm looks for jobs that are past their time limit this often. */
+#define TIME_LIMIT_PERIOD (30 * SECOND)
+
+/* 0 for none. Without a site, an estimate is only an estimate, as under the other policies. */
+static usec run_limit(const struct slurm *slurm, const struct queue_entry *entry)
+{
+    usec extra = entry->partition->rules->over_time_limit;
+    extra = extra == TIME_NONE ? slurm->settings->over_time_limit : extra;
+    return !slurm->workload->site || entry->limit >= NO_TIME_LIMIT || extra == TIME_NEVER
+               ? 0
+               : entry->limit + extra + TIME_LIMIT_PERIOD;
+}
+
+bool slurm_start(struct slurm *slurm, const struct queue_entry *entry)
+{
+    struct slurm_job *job = entry->job;
+    size_t bytes = slurm->chosen.count * sizeof(struct job_part);
+    struct job_part *parts = mem_alloc(bytes);
+    slurm->arena->failed |= !parts;
+    if (!parts ||
+        !arena_reserve(slurm->arena, slurm->running, slurm->running_capacity,
+                       slurm->running_count + 1) ||
+        !stage(slurm, job->job)) {
+        mem_free(parts);
+        return false;
+    }
+    job->selection =
+        (struct selection){memcpy(parts, slurm->chosen.parts, bytes), slurm->chosen.count};
+    job->state = SLURM_RUNNING;
+    job->partition = entry->partition;
+    job->priority = entry->priority;
+    job->limit = entry->limit;
+    job->started = slurm->now;
+    job->expected_end = slurm->now + entry->limit;
+    job->holds_whole_nodes = slurm_wants_whole_nodes(slurm, entry);
+    if (job->array)
+        job->array->running++;
+    slurm->queue_has_started_jobs = true;
+    sched_limit_run(job->job, run_limit(slurm, entry));
+    list_running(slurm, job);
+    slurm_suppose_gone(slurm, job, -1);
+    slurm_bill(slurm, job, 1);
+    return true;
+}
+
+void slurm_vacate(struct slurm *slurm, struct slurm_job *job)
+{
+    slurm_bill(slurm, job, -1);
+    slurm_suppose_gone(slurm, job, 1);
+    unlist_running(slurm, job);
+    if (job->array)
+        job->array->running--;
+    mem_free(job->selection.parts);
+    job->selection = (struct selection){0};
+    job->state = SLURM_HELD;
+    job->in_grace = false;
+}

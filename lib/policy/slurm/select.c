@@ -1,0 +1,300 @@
+/* The choice of nodes, as select/cons_tres makes it without a topology. The nodes that have room
+ * form runs of neighbours. Of the runs of least weight, a job takes the one with the fewest free
+ * CPUs that holds all of it, else the largest, and goes on with the rest. Within a run it takes the
+ * one node with the fewest free CPUs that is enough, else nodes in order. With LLN it takes the
+ * least loaded nodes instead. */
+#include "policy/slurm/slurm.h"
+
+#include "base/order.h"
+#include "model/fields.h"
+
+struct node_offer {
+    uint32_t node, gpu_group;
+    int32_t amount; /* in the unit of slurm_need; 0 once it is taken */
+    int32_t taken;
+    int64_t cpus; /* free, and usable by the job */
+};
+
+/* Neighbouring offers. */
+struct node_run {
+    struct node_offer *first, *end;
+    int64_t amount, cpus, weight;
+};
+
+bool slurm_prepare_selection(struct slurm *slurm)
+{
+    slurm->offers = arena_array(slurm->arena, struct node_offer, slurm->cluster->node_count);
+    slurm->chosen.parts = arena_array(slurm->arena, struct job_part, slurm->cluster->node_count);
+    return !slurm->arena->failed;
+}
+
+static bool splits_freely(const struct demand *demand)
+{
+    return !demand->nodes && demand->gpus > 1;
+}
+
+int32_t slurm_need(const struct slurm_job *job)
+{
+    return splits_freely(job->demand) ? job->demand->gpus
+           : job->demand->nodes       ? job->demand->nodes
+                                      : 1;
+}
+
+static int64_t part_of(const struct demand *demand, int64_t amount, int32_t gpus)
+{
+    return demand->gpus ? demand_part(demand, amount, gpus)
+                        : amount / (demand->nodes ? demand->nodes : 1);
+}
+
+/* What a node with these free CPUs, memory and GPUs offers. A job has one GPU type on each node. */
+static inline int32_t offer_of(const struct demand *demand, int64_t cpu_milli, int64_t memory_mb,
+                               int64_t free_share)
+{
+    if (splits_freely(demand)) {
+        int64_t idle = free_share / WHOLE_GPU,
+                served = idle ? demand_served(demand, cpu_milli, memory_mb) : 0;
+        return (int32_t)(idle < served ? idle : served);
+    }
+    int32_t gpus = demand->nodes ? demand->gpus_per_node : demand->gpus;
+    return free_share >= (int64_t)gpus * demand->share &&
+           cpu_milli >= part_of(demand, demand->cpu_milli, gpus) &&
+           memory_mb >= part_of(demand, demand->memory_mb, gpus);
+}
+
+static inline int32_t best_offer(const struct slurm *slurm, const struct queue_entry *entry,
+                                 type_set types, uint32_t n, uint32_t *gpu_group)
+{
+    const struct slurm_node *node = &slurm->nodes[n];
+    const struct demand *demand = entry->job->demand;
+    *gpu_group = NO_GROUP;
+    if (node->exclusive_jobs || (node->jobs && slurm_wants_whole_nodes(slurm, entry)))
+        return 0;
+    if (!demand->gpus)
+        return offer_of(demand, node->cpu_milli, node->memory_mb, 0);
+    int32_t best = 0;
+    for (uint32_t group = node->first_group; group < node->first_group + node->group_count;
+         group++) {
+        int32_t offer =
+            types & type_bit(slurm->cluster->gpu_groups[group].type)
+                ? offer_of(demand, node->cpu_milli, node->memory_mb, slurm->free_share[group])
+                : 0;
+        if (offer > best) {
+            best = offer;
+            *gpu_group = group;
+        }
+    }
+    return best;
+}
+
+/* The types that a job may have together. Slurm itself lets every job without a type span them, but
+ * the scheduler does only if the jobs table says so. */
+static type_set next_types(const struct slurm_job *job, type_set *rest)
+{
+    type_set types = job->demand->span_types || slurm_need(job) == 1 ? *rest : *rest & -*rest;
+    *rest &= ~types;
+    return types;
+}
+
+static type_set all_types(const struct slurm_job *job)
+{
+    return job->demand->types | job->demand->span_types;
+}
+
+int32_t slurm_offer(const struct slurm *slurm, const struct queue_entry *entry, uint32_t node)
+{
+    uint32_t gpu_group;
+    return best_offer(slurm, entry, all_types(entry->job), node, &gpu_group);
+}
+
+static node_word candidates(const struct slurm *slurm, const struct queue_entry *entry,
+                            const node_word *nodes, size_t word)
+{
+    return nodes[word] & (entry->job->demand->gpus ? slurm->with_free_gpus[word] : UINT64_MAX);
+}
+
+int32_t slurm_total_offer(const struct slurm *slurm, const struct queue_entry *entry,
+                          const node_word *nodes)
+{
+    int32_t total = 0, need = slurm_need(entry->job);
+    for (size_t word = 0; word < slurm->words && total < need; word++)
+        for (node_word rest = candidates(slurm, entry, nodes, word); rest && total < need;
+             rest &= rest - 1)
+            total += slurm_offer(slurm, entry, node_of_word(word, rest));
+    return total;
+}
+
+bool slurm_fits_empty(const struct slurm *slurm, const struct queue_entry *entry,
+                      const node_word *nodes)
+{
+    const struct demand *demand = entry->job->demand;
+    int32_t missing = slurm_need(entry->job);
+    for (size_t word = 0; word < slurm->words && missing > 0; word++)
+        for (node_word rest = nodes[word]; rest && missing > 0; rest &= rest - 1) {
+            const struct node *node = &slurm->cluster->nodes[node_of_word(word, rest)];
+            const struct gpu_group *groups = &slurm->cluster->gpu_groups[node->first_group];
+            int32_t best = demand->gpus ? 0 : offer_of(demand, node->cpu_milli, node->memory_mb, 0);
+            for (uint32_t i = 0; i < node->gpu_group_count; i++) {
+                int32_t offer = offer_of(demand, node->cpu_milli, node->memory_mb,
+                                         (int64_t)groups[i].gpus * WHOLE_GPU);
+                best =
+                    all_types(entry->job) & type_bit(groups[i].type) && offer > best ? offer : best;
+            }
+            missing -= best;
+        }
+    return missing <= 0;
+}
+
+/* A job on several nodes has its tasks fixed on each, so it sees no more CPUs there than it needs.
+ * Where the cluster has no CPU counts, free GPUs stand for them. */
+static int64_t usable_cpus(const struct slurm *slurm, const struct demand *demand,
+                           const struct node_offer *offer)
+{
+    int64_t free = slurm->nodes[offer->node].cpu_milli;
+    if (demand->nodes > 1)
+        return 1;
+    if (free > UNLIMITED / 2)
+        return offer->gpu_group == NO_GROUP ? 1 : slurm->free_share[offer->gpu_group];
+    return free;
+}
+
+/* Lists the nodes' offers, and returns their end; NULL if they are not enough together. */
+static struct node_offer *collect(struct slurm *slurm, const struct queue_entry *entry,
+                                  const node_word *nodes, type_set types)
+{
+    struct node_offer *end = slurm->offers;
+    int64_t total = 0;
+    for (size_t word = 0; word < slurm->words; word++)
+        for (node_word rest = candidates(slurm, entry, nodes, word); rest; rest &= rest - 1) {
+            *end = (struct node_offer){.node = node_of_word(word, rest)};
+            end->amount = best_offer(slurm, entry, types, end->node, &end->gpu_group);
+            if (!end->amount)
+                continue;
+            end->cpus = usable_cpus(slurm, entry->job->demand, end);
+            total += end++->amount;
+        }
+    return total >= slurm_need(entry->job) ? end : NULL;
+}
+
+static void take(struct node_offer *offer, int32_t *need, int32_t most)
+{
+    int32_t amount = offer->amount < most ? offer->amount : most;
+    offer->taken += amount;
+    offer->amount = 0;
+    *need -= amount;
+}
+
+static bool is_better_run(const struct node_run *run, const struct node_run *best, int32_t need)
+{
+    bool enough = run->amount >= need, best_enough = best->amount >= need;
+    if (!best->first || run->weight != best->weight)
+        return !best->first || run->weight < best->weight;
+    return enough != best_enough ? enough
+           : enough              ? run->cpus < best->cpus
+                                 : run->cpus > best->cpus;
+}
+
+static struct node_run best_run(const struct slurm *slurm, struct node_offer *end, int32_t need)
+{
+    struct node_run best = {0};
+    for (struct node_offer *at = slurm->offers; at < end;) {
+        struct node_run run = {at, .weight = slurm->nodes[at->node].weight};
+        for (; at < end && at->amount && slurm->nodes[at->node].weight == run.weight &&
+               at->node - run.first->node == (uint32_t)(at - run.first);
+             at++) {
+            run.amount += at->amount;
+            run.cpus += at->cpus;
+        }
+        run.end = at;
+        if (at == run.first)
+            at++;
+        else if (is_better_run(&run, &best, need))
+            best = run;
+    }
+    return best;
+}
+
+static void take_best_fit(const struct slurm *slurm, struct node_offer *end, int32_t need)
+{
+    while (need > 0) {
+        struct node_run run = best_run(slurm, end, need);
+        struct node_offer *single = NULL;
+        for (struct node_offer *at = run.first; at < run.end; at++)
+            if (at->amount >= need && (!single || at->cpus < single->cpus))
+                single = at;
+        if (single)
+            take(single, &need, need);
+        for (struct node_offer *at = run.first; need > 0 && at < run.end; at++)
+            take(at, &need, need);
+    }
+}
+
+static void take_least_loaded(const struct slurm *slurm, struct node_offer *end, int32_t need)
+{
+    while (need > 0) {
+        struct node_offer *best = NULL;
+        double best_free = 0;
+        for (struct node_offer *at = slurm->offers; at < end; at++) {
+            const struct slurm_node *node = &slurm->nodes[at->node];
+            double free = (double)node->cpu_milli /
+                          fmax(1, (double)slurm->cluster->nodes[at->node].cpu_milli);
+            int order = !best ? -1 : COMPARE(node->weight, slurm->nodes[best->node].weight);
+            if (at->amount && (order < 0 || (!order && free > best_free))) {
+                best = at;
+                best_free = free;
+            }
+        }
+        if (!best)
+            return;
+        take(best, &need, need);
+    }
+}
+
+static void choose_taken(struct slurm *slurm, const struct demand *demand,
+                         const struct node_offer *end)
+{
+    struct selection *chosen = &slurm->chosen;
+    chosen->count = 0;
+    for (const struct node_offer *at = slurm->offers; at < end; at++) {
+        if (!at->taken)
+            continue;
+        int32_t gpus = splits_freely(demand) ? at->taken
+                       : demand->nodes && demand->gpus
+                           ? demand_node_gpus(demand, (int32_t)chosen->count)
+                           : demand->gpus;
+        chosen->parts[chosen->count++] = (struct job_part){at->node,
+                                                           at->gpu_group,
+                                                           gpus,
+                                                           part_of(demand, demand->cpu_milli, gpus),
+                                                           part_of(demand, demand->memory_mb, gpus),
+                                                           (int64_t)gpus * demand->share};
+    }
+}
+
+bool slurm_select(struct slurm *slurm, const struct queue_entry *entry, const node_word *nodes)
+{
+    type_set rest = all_types(entry->job);
+    struct node_offer *end;
+    do
+        end = collect(slurm, entry, nodes, next_types(entry->job, &rest));
+    while (!end && rest);
+    if (!end)
+        return false;
+    if (entry->partition->rules->least_loaded || slurm->settings->select_flags & SELECT_LLN)
+        take_least_loaded(slurm, end, slurm_need(entry->job));
+    else
+        take_best_fit(slurm, end, slurm_need(entry->job));
+    choose_taken(slurm, entry->job->demand, end);
+    return true;
+}
+
+bool slurm_select_all(struct slurm *slurm, const struct queue_entry *entry, const node_word *nodes)
+{
+    struct node_offer *end = collect(slurm, entry, nodes, all_types(entry->job));
+    int32_t need = slurm_need(entry->job);
+    if (!end || end - slurm->offers > need)
+        return false;
+    for (struct node_offer *at = slurm->offers; at < end; at++)
+        take(at, &need, need - (int32_t)(end - at - 1));
+    choose_taken(slurm, entry->job->demand, end);
+    return true;
+}

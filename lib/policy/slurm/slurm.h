@@ -1,0 +1,325 @@
+/* The state of the policy slurm, and what its rules ask of each other. Private to this folder. */
+#ifndef POLICY_SLURM_SLURM_H
+#define POLICY_SLURM_SLURM_H
+
+#include "model/site_rules.h"
+#include "policy/actions.h"
+#include "policy/common/fair_factors.h"
+#include "policy/policy.h"
+#include "policy/slurm/node_set.h"
+#include "resource/capacity.h"
+
+/* Slurm plans with a year for a job that has no time limit. */
+#define NO_TIME_LIMIT (365 * DAY)
+
+/* A count that starts again at 0 in each pass, without being cleared. */
+struct pass_counter {
+    uint64_t pass;
+    int64_t count;
+};
+
+struct slurm_partition {
+    const struct site_partition *rules;
+    node_word *nodes;
+    double cpus, memory_mb, node_count, gpus, gpus_by_type[MAX_TYPES]; /* its totals */
+    struct pass_counter tested, booked, blocked;
+};
+
+struct slurm_qos {
+    const struct site_qos *rules;
+    bool *preempts; /* by position in slurm.qos */
+    bool preempts_any;
+};
+
+/* A user within an account. */
+struct slurm_association {
+    uint32_t fair_node;
+    double priority;
+};
+
+/* The tasks of one job array. */
+struct slurm_array {
+    int64_t running, most; /* `most` is 0 without a throttle */
+    struct pass_counter tested, booked;
+};
+
+/* What is free on a node. */
+struct slurm_node {
+    int64_t cpu_milli, memory_mb;
+    int64_t weight;
+    const char *features;
+    uint32_t first_group, group_count;
+    int32_t jobs, exclusive_jobs;
+};
+
+/* A job's part on one node. */
+struct job_part {
+    uint32_t node, gpu_group;
+    int32_t units; /* GPUs */
+    int64_t cpu_milli, memory_mb, gpu_share;
+};
+
+/* The nodes chosen for a job, in the cluster's order. */
+struct selection {
+    struct job_part *parts;
+    size_t count;
+};
+
+enum slurm_job_state {
+    SLURM_HELD, /* until its timer: after a requeue, or until its running_since */
+    SLURM_PENDING,
+    SLURM_RUNNING,
+};
+
+/* The policy's bytes of a job. */
+struct slurm_job {
+    struct job *job;
+    const struct demand *demand;
+    enum slurm_job_state state;
+    const struct slurm_qos *qos;
+    struct slurm_association association;
+    struct slurm_array *array;        /* or NULL */
+    struct slurm_job *next_component; /* of a heterogeneous job, in a ring; else NULL */
+    const node_word *allowed;         /* by its constraint and node lists; NULL for all nodes */
+    struct reservation_rights rights;
+    double nice;
+    usec submitted, eligible; /* both start anew at a requeue */
+    bool exclusive, may_requeue, pinned;
+    uint64_t booked_in; /* the pass in which it last got a booking */
+
+    /* While it runs. */
+    struct slurm_partition *partition;
+    struct selection selection; /* owned */
+    usec started, limit, expected_end;
+    int64_t billing, priority;
+    bool holds_whole_nodes;
+    bool in_grace; /* it has been preempted, and stops at its timer */
+};
+
+/* A waiting job in one of its partitions. */
+struct queue_entry {
+    struct slurm_job *job;
+    struct slurm_partition *partition;
+    usec limit;            /* the job's time limit there */
+    double fixed_priority; /* the factors that do not change while it waits */
+    int64_t priority;
+    bool tested; /* the current backfill pass reaches it */
+};
+
+/* The columns of the jobs table that only this policy reads. */
+enum slurm_column {
+    COLUMN_NICE,
+    COLUMN_REQUEUE,
+    COLUMN_EXCLUSIVE,
+    COLUMN_CONSTRAINT,
+    COLUMN_NODE_LIST,
+    COLUMN_EXCLUDED_NODES,
+    COLUMN_ARRAY,
+    COLUMN_ARRAY_LIMIT,
+    COLUMN_HET_JOB,
+    COLUMN_RUNNING_SINCE,
+    COLUMN_RUNNING_ON,
+    SLURM_COLUMNS,
+};
+
+/* The nodes that backfill has not booked, from `start` until the next slice's. */
+struct plan_slice {
+    usec start;
+    size_t first_word; /* in slurm.plan_words */
+};
+
+struct slurm {
+    struct sched *sched;
+    const struct workload *workload;
+    const struct cluster *cluster;
+    const struct capacity *capacity;
+    const struct site_rules *rules;
+    const struct site_settings *settings;
+    struct arena *arena;
+    struct diag *diag;
+    usec now;
+
+    /* site_tables.c. The last partition and the last QOS stand for those without a row. */
+    struct slurm_partition *partitions, *default_partition;
+    struct slurm_qos *qos;
+    struct intern_table node_names, qos_names;
+    double top_partition, top_qos, top_association; /* the highest priority of each kind */
+
+    /* nodes.c */
+    size_t words; /* in a set of nodes */
+    struct slurm_node *nodes;
+    int64_t *free_share;       /* by GPU group, in millionths of a GPU */
+    node_word *with_free_gpus; /* the nodes where some share of a GPU is free */
+    node_word *up;             /* the nodes that are neither down nor draining */
+    bool up_is_stale;
+    struct slurm_job **running; /* by expected end */
+    size_t running_count, running_capacity;
+    uint32_t *gpus; /* scratch for a placement */
+    size_t gpu_capacity;
+
+    /* select.c: scratch. */
+    struct node_offer *offers;
+    struct selection chosen;
+
+    /* requests.c */
+    int columns[SLURM_COLUMNS], columns_seen;
+    char *cell;
+    size_t cell_capacity;
+    struct intern_table restrictions, arrays, het_jobs;
+    const node_word **restricted_nodes;
+    struct slurm_array **array_states;
+    struct slurm_job **het_members; /* a waiting component of each */
+    size_t restriction_capacity, array_capacity, het_capacity;
+    size_t unfit_jobs;
+
+    /* fair_share.c */
+    struct fair_factors fair;
+    struct intern_table association_paths, user_entities;
+    struct association_state *association_states;
+    struct slurm_association *by_user_entity;
+    size_t association_capacity, user_entity_capacity;
+    usec epoch; /* at which usage is known, and priority's periods begin; TIME_NONE at first */
+
+    /* priority.c */
+    struct queue_entry *queue; /* the best first */
+    size_t queue_count, queue_capacity;
+    usec priority_tick; /* for which the priorities hold */
+    bool queue_has_started_jobs;
+
+    /* preempt.c */
+    struct victim *victims;
+    size_t victim_capacity;
+
+    /* backfill.c and plan.c */
+    uint64_t pass;
+    struct plan_slice *slices;
+    node_word *plan_words;
+    size_t slice_count, slice_capacity, plan_capacity;
+    struct intern_table counted_keys;
+    struct pass_counter *counters;
+    size_t counter_capacity;
+    node_word *usable, *open, *spare; /* scratch sets */
+
+    /* policy.c. A pass that is not due is at TIME_NEVER. */
+    usec decides_from; /* before this, only jobs with a running_since start */
+    usec next_quick, next_full, next_backfill, last_main, last_backfill;
+    bool backfill_idle; /* its last pass found no job waiting */
+    struct slurm_job **due;
+    size_t due_count, due_capacity;
+};
+
+static inline int64_t *pass_count(const struct slurm *slurm, struct pass_counter *counter)
+{
+    if (counter->pass != slurm->pass)
+        *counter = (struct pass_counter){slurm->pass, 0};
+    return &counter->count;
+}
+
+static inline bool slurm_wants_whole_nodes(const struct slurm *slurm,
+                                           const struct queue_entry *entry)
+{
+    return entry->job->exclusive || entry->partition->rules->exclusive ||
+           slurm->settings->select_type == SELECT_LINEAR;
+}
+
+/* site_tables.c */
+MUST_USE bool slurm_load_tables(struct slurm *slurm, const struct site_rules *rules);
+/* NULL if the cluster has partitions, but none of that name. */
+struct slurm_partition *slurm_partition_named(struct slurm *slurm, const char *name, size_t length);
+const struct slurm_qos *slurm_qos_named(const struct slurm *slurm, const char *name);
+
+/* requests.c */
+/* Fills in a job that has arrived. */
+MUST_USE bool slurm_read_request(struct slurm *slurm, struct slurm_job *job);
+/* The job's cell, valid until the next call; "" without such a column. */
+const char *slurm_cell(struct slurm *slurm, const struct slurm_job *job, enum slurm_column column);
+/* Calls `add` with an entry for each partition in which the job could ever run. */
+void slurm_each_partition(struct slurm *slurm, struct slurm_job *job,
+                          void (*add)(struct slurm *slurm, struct queue_entry entry));
+/* Takes the job out of its heterogeneous job, if it is in one. */
+void slurm_leave_components(struct slurm *slurm, struct slurm_job *job);
+
+/* constraint.c: whether a node with these features, split by `|`, meets a --constraint. */
+bool constraint_met(const char *constraint, const char *features);
+
+/* fair_share.c */
+MUST_USE bool slurm_plant_fair_tree(struct slurm *slurm);
+MUST_USE bool slurm_find_association(struct slurm *slurm, struct slurm_job *job);
+/* Starts (sign 1) or stops (-1) charging a running job's user. */
+void slurm_bill(struct slurm *slurm, struct slurm_job *job, int sign);
+double slurm_fair_share(struct slurm *slurm, const struct slurm_job *job);
+/* The last time at which Slurm recomputed priorities. */
+usec slurm_tick(const struct slurm *slurm);
+
+/* priority.c */
+void slurm_enqueue(struct slurm *slurm, struct queue_entry entry);
+/* Drops the entries of jobs that no longer wait, and recomputes the order if a period has ended. */
+void slurm_update_queue(struct slurm *slurm);
+void slurm_compact_queue(struct slurm *slurm);
+/* Whether the entry may have nodes kept for it, by blocking its partition or by a booking. */
+bool slurm_may_reserve(const struct slurm *slurm, const struct queue_entry *entry);
+/* Whether a pass should look at the job at all. */
+bool slurm_is_runnable(const struct slurm *slurm, const struct slurm_job *job);
+
+/* nodes.c */
+/* Sets `nodes` to those of the entry's partition that are up and that it may use, if it starts at
+ * `start`. True if an advance reservation took any away. */
+bool slurm_usable_nodes(struct slurm *slurm, const struct queue_entry *entry, usec start,
+                        node_word *nodes);
+/* Gives a running job's resources back (sign 1) or takes them again (-1), in our books only. */
+void slurm_suppose_gone(struct slurm *slurm, const struct slurm_job *job, int sign);
+/* Starts the job on slurm->chosen. False if the scheduler refuses. */
+bool slurm_start(struct slurm *slurm, const struct queue_entry *entry);
+/* Takes a job that has stopped, or is about to, out of the books. */
+void slurm_vacate(struct slurm *slurm, struct slurm_job *job);
+void slurm_set_expected_end(struct slurm *slurm, struct slurm_job *job, usec end);
+
+/* select.c */
+MUST_USE bool slurm_prepare_selection(struct slurm *slurm);
+/* What a job needs, and what a node offers it, is counted in GPUs if it may split them freely, and
+ * else in nodes. */
+int32_t slurm_need(const struct slurm_job *job);
+int32_t slurm_offer(const struct slurm *slurm, const struct queue_entry *entry, uint32_t node);
+/* The sum of the offers, counted no further than the job's need. */
+int32_t slurm_total_offer(const struct slurm *slurm, const struct queue_entry *entry,
+                          const node_word *nodes);
+/* Sets slurm->chosen to Slurm's choice among the nodes. False if the job does not fit. */
+bool slurm_select(struct slurm *slurm, const struct queue_entry *entry, const node_word *nodes);
+/* Sets slurm->chosen to all of the nodes, if the job fits so. */
+bool slurm_select_all(struct slurm *slurm, const struct queue_entry *entry, const node_word *nodes);
+/* Whether the job would fit on the nodes if they were empty. */
+bool slurm_fits_empty(const struct slurm *slurm, const struct queue_entry *entry,
+                      const node_word *nodes);
+
+/* preempt.c */
+bool slurm_may_preempt_any(const struct slurm *slurm, const struct queue_entry *entry);
+/* Supposes all that the entry may preempt gone (sign 1), or back (-1). */
+void slurm_suppose_preempted(struct slurm *slurm, const struct queue_entry *entry, int sign);
+bool slurm_can_preempt(const struct slurm *slurm, const struct queue_entry *entry,
+                       const struct slurm_job *victim);
+/* Stops a running job that was preempted, to requeue or cancel it. */
+void slurm_stop_victim(struct slurm *slurm, struct slurm_job *victim);
+/* Starts the job on some of the nodes, preempting others if it must and may. False if it cannot
+ * start now, which includes waiting out its victims' grace time. */
+bool slurm_run_now(struct slurm *slurm, const struct queue_entry *entry, const node_word *nodes);
+
+/* will_run.c: the earliest time at which the job fits on the nodes if running jobs end at their
+ * limits, with its nodes then in slurm->chosen. TIME_NEVER if there is none up to `latest`. */
+usec slurm_will_run(struct slurm *slurm, const struct queue_entry *entry, const node_word *nodes,
+                    usec latest);
+
+/* plan.c */
+MUST_USE bool slurm_plan_clear(struct slurm *slurm);
+/* Books the nodes of slurm->chosen. */
+void slurm_plan_book(struct slurm *slurm, usec start, usec end);
+/* Whether any node of slurm->chosen is booked in that time. */
+bool slurm_plan_overlaps(const struct slurm *slurm, usec start, usec end);
+/* Removes from `nodes` those that are booked from `start` to `end`. Returns the first time after
+ * `start` at which a booking of one of them ends, or TIME_NEVER. */
+usec slurm_plan_filter(const struct slurm *slurm, usec start, usec end, node_word *nodes);
+
+/* main_loop.c and backfill.c */
+void slurm_main_pass(struct slurm *slurm, bool full);
+void slurm_backfill_pass(struct slurm *slurm);
+
+#endif
