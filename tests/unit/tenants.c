@@ -179,3 +179,18 @@ TEST(a_job_over_its_limit_blocks_nobody)
     }
     scenario_free(&s);
 }
+
+/* One GPU is idle until 100. The short job fits that gap, but three gangs stand ahead of it. */
+TEST(fair_share_backfills_only_as_far_as_it_scans)
+{
+    struct scenario s;
+    scenario_of(&s, "2",
+                JOBS ",user\nfirst,0,1,100,ann\ng1,1,2,10,ann\ng2,1,2,10,bob\ng3,1,2,10,cat\n"
+                     "short,1,1,5,bob\n",
+                NULL);
+    scenario_audit(&s, "fair-share:share=0:age=0:backfill=yes:scan=4", "pack");
+    CHECK_STARTS(&s, "0 100 110 120 1");
+    scenario_audit(&s, "fair-share:share=0:age=0:backfill=yes:scan=3", "pack");
+    CHECK_STARTS(&s, "0 100 110 120 130");
+    scenario_free(&s);
+}

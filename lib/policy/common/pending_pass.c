@@ -80,8 +80,11 @@ static void refresh_frontier(struct pending_queue *queue)
         queue->frontier_count = 0;
         list_for_each (link, &queue->subqueues) {
             struct pending_node *root = &container_of(link, struct subqueue, link)->all.node;
-            if (passes_filter(queue, root) && !is_skipped(queue, root))
-                push(queue, root);
+            if (!passes_filter(queue, root) || is_skipped(queue, root))
+                continue;
+            if (root->subqueue->out_of_order)
+                pending_tree_reorder(queue, root->subqueue);
+            push(queue, root);
         }
     } else if (queue->top_changed) {
         struct pending_node *root = queue->frontier->node;
@@ -123,8 +126,23 @@ void pending_begin_pass(struct pending_queue *queue, pending_filter *filter, voi
     pending_restart(queue);
 }
 
+/* The queue's only subqueue, if all its jobs are alike and under no limit. It needs no frontier. */
+static const struct pending_node *only_root(const struct pending_queue *queue)
+{
+    const struct link *first = queue->subqueues.next;
+    if (first == &queue->subqueues || first->next != &queue->subqueues)
+        return NULL;
+    const struct pending_node *root = &container_of(first, struct subqueue, link)->all.node;
+    return root->children[0]->role == PENDING_LEAF ? root : NULL;
+}
+
 struct pending_entry *pending_next(struct pending_queue *queue)
 {
+    const struct pending_node *root = only_root(queue);
+    if (root)
+        return !queue->failed && !is_skipped(queue, root) && passes_filter(queue, root)
+                   ? root->first
+                   : NULL;
     /* The roots that a new frontier is built from have just been found open. */
     bool checked = queue->frontier_stale;
     for (refresh_frontier(queue); queue->frontier_count && !queue->failed; checked = false) {

@@ -248,8 +248,7 @@ void pending_update(struct pending_queue *queue, uint32_t tenant)
 
 void pending_update_all(struct pending_queue *queue)
 {
-    queue->now = sched_now(queue->sched);
     list_for_each (link, &queue->subqueues)
-        pending_tree_reorder(queue, &container_of(link, struct subqueue, link)->all.node);
+        container_of(link, struct subqueue, link)->out_of_order = true;
     queue->frontier_stale = true;
 }

@@ -136,8 +136,18 @@ void pending_restore(struct pending_queue *queue);
 MUST_USE bool pending_reserve_tenants(struct pending_queue *queue, size_t count);
 /* Reorders the jobs of a tenant that has changed. */
 void pending_update(struct pending_queue *queue, uint32_t tenant);
-/* Reorders all jobs after any changes of offsets. It is faster than updating each tenant. */
+/* Reorders all jobs after any changes of offsets. It is faster than updating each tenant, as a
+ * subqueue is reordered only once a pass's filter lets it through. That filter must therefore not
+ * depend on which job is first. */
 void pending_update_all(struct pending_queue *queue);
+
+/* Whether one job of the queue goes before another. */
+bool pending_precedes(const struct pending_queue *queue, const struct pending_entry *a,
+                      const struct pending_entry *b);
+/* How many jobs of its subqueue go before a job, counting no further than `most`. In a queue that
+ * blocks, a subqueue is a whole partition. Call it after pending_next. */
+size_t pending_count_ahead(const struct pending_queue *queue, const struct pending_entry *entry,
+                           size_t most);
 
 /* Begins a schedule pass, which lasts until the next begins. A NULL filter lets all jobs through,
  * as does a queue that blocks. Jobs may be added and removed during a pass. */

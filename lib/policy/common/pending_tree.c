@@ -105,15 +105,21 @@ static struct pending_node *detach(struct pending_queue *queue, struct pending_n
     return changed;
 }
 
-/* The first job of a branch. The jobs of one tenant are compared without its offsets. */
+/* The jobs of one tenant are compared without its offsets, as they are in a leaf. */
+static inline bool precedes(const struct pending_queue *queue, const struct pending_entry *a,
+                            const struct pending_entry *b)
+{
+    if (a->tenant == b->tenant)
+        return pending_key_before(a, b, queue->now);
+    struct pending_rank left = pending_rank_of(queue, a), right = pending_rank_of(queue, b);
+    return pending_rank_before(queue, &left, &right);
+}
+
 static inline struct pending_entry *first_below(const struct pending_queue *queue,
                                                 const struct pending_node *branch)
 {
     struct pending_entry *a = branch->children[0]->first, *b = branch->children[1]->first;
-    if (a->tenant == b->tenant)
-        return pending_key_before(b, a, queue->now) ? b : a;
-    struct pending_rank left = pending_rank_of(queue, a), right = pending_rank_of(queue, b);
-    return pending_rank_before(queue, &right, &left) ? b : a;
+    return precedes(queue, b, a) ? b : a;
 }
 
 static void sum_up_branch(const struct pending_queue *queue, struct pending_node *branch)
@@ -256,16 +262,26 @@ void pending_tree_remove(struct pending_queue *queue, struct pending_entry *entr
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): it goes at most ID_BITS deep for each level of tenants. */
-void pending_tree_reorder(struct pending_queue *queue, struct pending_node *node)
+static struct pending_rank reorder(const struct pending_queue *queue, struct pending_node *node)
 {
     if (node->role == PENDING_TENANT_QUEUE) {
-        pending_tree_reorder(queue, node->children[0]);
+        struct pending_rank rank = reorder(queue, node->children[0]);
         node->first = node->children[0]->first;
-    } else if (node->role == PENDING_BRANCH && node->bit < ID_BITS) {
-        pending_tree_reorder(queue, node->children[0]);
-        pending_tree_reorder(queue, node->children[1]);
-        node->first = first_below(queue, node);
+        return rank;
     }
+    if (node->role == PENDING_LEAF || node->bit >= ID_BITS)
+        return pending_rank_of(queue, node->first);
+    struct pending_rank ranks[] = {reorder(queue, node->children[0]),
+                                   reorder(queue, node->children[1])};
+    int side = pending_rank_before(queue, &ranks[1], &ranks[0]);
+    node->first = node->children[side]->first;
+    return ranks[side];
+}
+
+void pending_tree_reorder(const struct pending_queue *queue, struct subqueue *subqueue)
+{
+    reorder(queue, &subqueue->all.node);
+    subqueue->out_of_order = false;
 }
 
 struct tenant_queue *pending_tree_owner(const struct pending_node *node)
@@ -273,4 +289,55 @@ struct tenant_queue *pending_tree_owner(const struct pending_node *node)
     while (node->role != PENDING_TENANT_QUEUE)
         node = node->parent;
     return container_of(node, struct tenant_queue, node);
+}
+
+bool pending_precedes(const struct pending_queue *queue, const struct pending_entry *a,
+                      const struct pending_entry *b)
+{
+    return precedes(queue, a, b);
+}
+
+struct count {
+    const struct pending_queue *queue;
+    const struct pending_entry *entry;
+    size_t left; /* the count stops at 0 */
+};
+
+/* NOLINTBEGIN(misc-no-recursion): each call goes down a level of the tree or counts a job. */
+
+/* The heap's root is known to go before the entry. */
+static void count_in_heap(struct count *count, const struct heap_node *heap)
+{
+    count->left--;
+    for (const struct heap_node *child = heap->child; child && count->left; child = child->next)
+        if (precedes(count->queue, container_of(child, struct pending_entry, in_leaf),
+                     count->entry))
+            count_in_heap(count, child);
+}
+
+/* The node's first job is known to go before the entry. */
+static void count_in_tree(struct count *count, const struct pending_node *node)
+{
+    if (node->role == PENDING_LEAF) {
+        count_in_heap(count, &node->first->in_leaf);
+        return;
+    }
+    for (int side = 0; side < 2 && node->children[side]; side++) {
+        const struct pending_node *child = node->children[side];
+        if (count->left &&
+            (child->first == node->first || precedes(count->queue, child->first, count->entry)))
+            count_in_tree(count, child);
+    }
+}
+
+/* NOLINTEND(misc-no-recursion) */
+
+size_t pending_count_ahead(const struct pending_queue *queue, const struct pending_entry *entry,
+                           size_t most)
+{
+    const struct pending_node *root = &entry->leaf->subqueue->all.node;
+    struct count count = {queue, entry, most};
+    if (most && root->first && precedes(queue, root->first, entry))
+        count_in_tree(&count, root);
+    return most - count.left;
 }

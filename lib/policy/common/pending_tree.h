@@ -40,6 +40,7 @@ struct subqueue {
     struct link link; /* in pending_queue.subqueues */
     type_set types;   /* that its jobs are offered for */
     uint32_t partition;
+    bool out_of_order; /* offsets have changed since its nodes found their first jobs */
     /* In a queue that blocks, jobs that must start within an advance reservation block only each
      * other until this time. */
     usec confined_until;
@@ -110,7 +111,7 @@ void pending_tree_remove(struct pending_queue *queue, struct pending_entry *entr
 /* Carries a change in a tenant queue up to its subqueue. */
 void pending_tree_settle(struct pending_queue *queue, struct tenant_queue *changed);
 /* Finds the first job of each node again, down to the innermost tenant queues. */
-void pending_tree_reorder(struct pending_queue *queue, struct pending_node *node);
+void pending_tree_reorder(const struct pending_queue *queue, struct subqueue *subqueue);
 /* The innermost tenant queue that holds a node. */
 struct tenant_queue *pending_tree_owner(const struct pending_node *node);
 

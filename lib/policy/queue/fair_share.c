@@ -5,64 +5,10 @@
  *
  * From Slurm's priority/multifactor plug-in. Usage and size count GPUs, where Slurm counts CPUs and
  * nodes, and priorities are not rounded to whole numbers. */
-#include "policy/common/backfill_pass.h"
-#include "policy/common/fair_factors.h"
-#include "policy/common/pending_queue.h"
-#include "policy/common/tenants.h"
+#include "policy/queue/fair_share.h"
 
 /* Waiting jobs get new keys when the range of the priority column has grown by this factor. */
 #define RANGE_GROWTH 1.01
-
-/* Within one phase all of a tenant's jobs gain alike, so each phase is a tenant of the pending
- * queue, with one offset. */
-enum phase { NEW, AGEING, AGED, PHASES };
-
-struct fair_job {
-    struct pending_entry entry, by_work;
-    struct backfill_job backfill;
-    struct link in_phase;
-    uint32_t tenant;
-    double class_priority;
-    enum phase phase;
-    usec eligible; /* since the origin */
-};
-
-struct weights {
-    double age, share, size, class, priority;
-};
-
-struct range {
-    double lowest, highest;
-};
-
-/* Of one partition, in one decision. */
-struct scan {
-    uint64_t decision;
-    size_t jobs;
-};
-
-struct fair_share {
-    struct policy_setup setup;
-    struct tenants tenants;
-    struct fair_factors factors;
-    struct weights weights;
-    struct class_priorities classes;
-    uint32_t *account_nodes,
-        *user_nodes; /* in `factors`: by entity (0 until added), and by tenant */
-    size_t account_capacity, user_capacity;
-    struct range seen, keyed; /* of the priority column: so far, and in the jobs' keys */
-    double cpu_cost;
-    bool favour_small, skip;
-    usec origin, period, max_age;
-    struct pending_queue waiting;
-    struct pending_queue shapes; /* the same jobs, to tell whether any has room */
-    struct link phases[PHASES];  /* the same jobs, by age */
-
-    size_t depth, scan_limit; /* 0 reservations: no backfill */
-    struct backfill_pass pass;
-    struct scan *scans;
-    uint64_t decision;
-};
 
 static usec now_of(const struct fair_share *self)
 {
@@ -79,7 +25,7 @@ static usec tick_of(const struct fair_share *self)
 static double fixed_priority(const struct fair_share *self, struct job *job)
 {
     const struct fair_job *state = job_state(job);
-    const struct weights *weights = &self->weights;
+    const struct factor_weights *weights = &self->weights;
     double size = job->profile->gpus / fmax(1, self->setup.workload->cluster->gpus);
     double range = self->keyed.highest - self->keyed.lowest;
     return weights->size * (self->favour_small ? 1 - size : size) +
@@ -101,9 +47,19 @@ static void enqueue(struct fair_share *self, struct job *job)
     pending_add(&self->waiting, &state->entry, job,
                 (struct sort_key){.value = lost - fixed_priority(self, job)},
                 (struct pending_path){&tenant, .depth = 1});
+    if (self->depth)
+        pending_add(&self->by_size, &state->by_size, job, state->entry.key,
+                    (struct pending_path){&tenant, 1, .work = state->backfill.work});
 }
 
-static void enter_phase(struct fair_share *self, struct job *job, enum phase phase)
+static void dequeue(struct fair_share *self, struct fair_job *state)
+{
+    pending_remove(&self->waiting, &state->entry);
+    if (self->depth)
+        pending_remove(&self->by_size, &state->by_size);
+}
+
+static void enter_phase(struct fair_share *self, struct job *job, enum age_phase phase)
 {
     struct fair_job *state = job_state(job);
     state->phase = phase;
@@ -114,11 +70,11 @@ static void enter_phase(struct fair_share *self, struct job *job, enum phase pha
 static void leave_phase(struct fair_share *self, struct fair_job *state)
 {
     list_remove(&state->in_phase);
-    pending_remove(&self->waiting, &state->entry);
+    dequeue(self, state);
 }
 
 /* Moves on the jobs that were eligible by then. */
-static void end_phase(struct fair_share *self, enum phase phase, usec time)
+static void end_phase(struct fair_share *self, enum age_phase phase, usec time)
 {
     while (!list_empty(&self->phases[phase])) {
         struct fair_job *state = container_of(self->phases[phase].next, struct fair_job, in_phase);
@@ -143,6 +99,9 @@ static void compute_priorities(struct fair_share *self, usec tick)
             tenant++->value =
                 -self->weights.share * self->factors.of_node[self->user_nodes[t]] - ages[phase];
     pending_update_all(&self->waiting);
+    for (size_t t = 0; self->depth && t < self->waiting.tenant_count; t++)
+        self->by_size.tenants[t].value = self->waiting.tenants[t].value;
+    pending_update_all(&self->by_size);
 }
 
 static void bill(struct fair_share *self, struct job *job, int sign)
@@ -187,7 +146,8 @@ static bool add_association(struct fair_share *self, uint32_t id)
     return user.parent != NO_NAME &&
            arena_reserve(self->setup.arena, self->user_nodes, self->user_capacity, id + 1) &&
            (self->user_nodes[id] = fair_factors_add(&self->factors, user)) != NO_NAME &&
-           pending_reserve_tenants(&self->waiting, self->tenants.count * PHASES);
+           pending_reserve_tenants(&self->waiting, self->tenants.count * PHASES) &&
+           pending_reserve_tenants(&self->by_size, self->tenants.count * PHASES);
 }
 
 static bool arrive(struct fair_share *self, struct job *job)
@@ -203,18 +163,19 @@ static bool arrive(struct fair_share *self, struct job *job)
     self->seen.lowest = fmin(self->seen.lowest, job->spec->priority);
     self->seen.highest = fmax(self->seen.highest, job->spec->priority);
     state->eligible = now_of(self);
-    enter_phase(self, job, NEW);
     if (self->depth)
         backfill_arrived(&self->pass, &state->backfill, job);
-    pending_add(&self->shapes, &state->by_work, job,
-                (struct sort_key){.value = state->backfill.work}, (struct pending_path){0});
+    else
+        pending_add(&self->by_size, &state->by_size, job, (struct sort_key){0},
+                    (struct pending_path){0});
+    enter_phase(self, job, NEW);
     return true;
 }
 
 static void stop_waiting(struct fair_share *self, struct fair_job *state)
 {
     leave_phase(self, state);
-    pending_remove(&self->shapes, &state->by_work);
+    pending_remove(&self->by_size, &state->by_size);
 }
 
 static bool notify(void *state, struct event event)
@@ -232,7 +193,7 @@ static bool notify(void *state, struct event event)
                               event.type == EVENT_EVICTION);
 }
 
-static void note_start(struct fair_share *self, struct job *job)
+void fair_share_started(struct fair_share *self, struct job *job)
 {
     stop_waiting(self, job_state(job));
     bill(self, job, 1);
@@ -243,65 +204,15 @@ static void start_in_order(struct fair_share *self)
     pending_begin_pass(&self->waiting, pending_has_room, self->setup.sched);
     for (struct pending_entry *entry; (entry = pending_next(&self->waiting));)
         if (sched_assign_fastest(self->setup.sched, entry->job))
-            note_start(self, entry->job);
+            fair_share_started(self, entry->job);
         else
             pending_rule_out(&self->waiting, entry);
 }
 
-/* Whether the reservations so far leave room for any job of the partition, wherever it stands. In
- * `shapes` the least work comes first, so a job that is too long rules out all larger ones. */
-static bool gap_left(struct fair_share *self, uint32_t partition)
-{
-    pending_begin_pass(&self->shapes, pending_has_room, self->setup.sched);
-    for (struct pending_entry *entry; (entry = pending_next(&self->shapes));) {
-        if (entry->job->profile->demand.partition == partition &&
-            entry->key.value <= backfill_most_work(&self->pass, entry->job))
-            return true;
-        pending_rule_out(&self->shapes, entry);
-    }
-    return false;
-}
-
-/* A job that cannot start is set aside for the rest of the pass, to get at those behind it.
- * Returns false once its partition has been scanned far enough. */
-static bool backfill(struct fair_share *self, struct job *job)
-{
-    struct fair_job *state = job_state(job);
-    uint32_t partition = job->profile->demand.partition;
-    struct scan *scan = &self->scans[(uint32_t)(partition + 1)];
-    if (scan->decision != self->decision)
-        *scan = (struct scan){.decision = self->decision};
-    if (scan->jobs >= self->scan_limit)
-        return false;
-    bool started = backfill_start(&self->pass, &state->backfill) == BACKFILL_STARTED;
-    bool reserves = !started && backfill_reservations(&self->pass, job) < self->depth;
-    if (reserves)
-        backfill_reserve(&self->pass, &state->backfill);
-    if (started) {
-        note_start(self, job);
-    } else {
-        pending_set_aside(&self->waiting, &state->entry);
-        scan->jobs++;
-    }
-    if (scan->jobs && (started || reserves) && !gap_left(self, partition))
-        scan->jobs = self->scan_limit;
-    return true;
-}
-
-static void start_with_backfill(struct fair_share *self)
-{
-    self->decision++;
-    pending_begin_pass(&self->waiting, NULL, NULL);
-    for (struct pending_entry *entry; (entry = pending_next(&self->waiting));)
-        if (!backfill(self, entry->job))
-            pending_rule_out(&self->waiting, entry);
-    pending_restore(&self->waiting);
-}
-
 static bool any_could_fit(struct fair_share *self)
 {
-    pending_begin_pass(&self->shapes, pending_has_room, self->setup.sched);
-    return pending_next(&self->shapes);
+    pending_begin_pass(&self->by_size, pending_has_room, self->setup.sched);
+    return pending_next(&self->by_size);
 }
 
 /* Scales the priority column to its range so far. */
@@ -315,7 +226,7 @@ static void rescale_priorities(struct fair_share *self)
     for (int phase = 0; phase < PHASES; phase++)
         list_for_each (link, &self->phases[phase]) {
             struct fair_job *state = container_of(link, struct fair_job, in_phase);
-            pending_remove(&self->waiting, &state->entry);
+            dequeue(self, state);
             enqueue(self, job_of_state(state));
         }
 }
@@ -331,14 +242,14 @@ static bool decide(void *state)
         if (tick != self->factors.computed_for || self->factors.grown)
             compute_priorities(self, tick);
         if (self->depth)
-            start_with_backfill(self);
+            fair_share_backfill(self);
         else
             start_in_order(self);
         if (self->period && !self->skip && any_could_fit(self))
             wake = self->origin + tick + self->period;
     }
     sched_wake_at(self->setup.sched, NULL, wake);
-    return pending_check(&self->waiting) && pending_check(&self->shapes);
+    return pending_check(&self->waiting) && pending_check(&self->by_size);
 }
 
 static bool applied(void *state)
@@ -357,7 +268,7 @@ static bool read_number(const struct policy_setup *setup, const char *key, doubl
 
 static bool read_priority_options(struct fair_share *self, const struct policy_setup *setup)
 {
-    struct weights *weights = &self->weights;
+    struct factor_weights *weights = &self->weights;
     self->favour_small = spec_value(setup->spec, "favor")->word == 1;
     self->period = spec_value(setup->spec, "period")->time;
     self->max_age = spec_value(setup->spec, "max_age")->time;
@@ -374,31 +285,6 @@ static bool read_priority_options(struct fair_share *self, const struct policy_s
            class_priorities_read(&self->classes, setup);
 }
 
-static bool start_backfill(struct fair_share *self, const struct policy_setup *setup)
-{
-    static const char *const needs_backfill[] = {"depth", "scan", "estimate", "noise"};
-    const struct spec *spec = setup->spec;
-    self->skip = spec_flag(spec, "skip");
-    if (!spec_flag(spec, "backfill")) {
-        for (size_t i = 0; i < COUNT_OF(needs_backfill); i++)
-            if (spec_value(spec, needs_backfill[i])->given)
-                return fail_usage(setup->diag, "fair-share: %s needs backfill=yes",
-                                  needs_backfill[i]);
-        return true;
-    }
-    const struct option_value *depth = spec_value(spec, "depth");
-    self->scan_limit = (size_t)spec_value(spec, "scan")->number;
-    self->depth = depth->word >= 0 ? SIZE_MAX : (size_t)depth->number;
-    if (self->skip)
-        return fail_usage(setup->diag, "fair-share: choose either skip=yes or backfill=yes");
-    if (!self->depth || !self->scan_limit)
-        return fail_usage(setup->diag, "fair-share: %s: expected at least 1",
-                          self->depth ? "scan" : "depth");
-    self->scans =
-        arena_array(setup->arena, struct scan, setup->workload->cluster->partitions.count + 1);
-    return self->scans ? backfill_init(&self->pass, setup) : fail_memory(setup->diag);
-}
-
 static bool create(void *state, const struct policy_setup *setup)
 {
     struct fair_share *self = state;
@@ -413,12 +299,12 @@ static bool create(void *state, const struct policy_setup *setup)
         return fail_usage(setup->diag, "fair-share: dampening: expected a number above 0");
     if (!rules.classic && spec_value(setup->spec, "dampening")->given)
         return fail_usage(setup->diag, "fair-share: dampening needs algorithm=classic");
-    return read_priority_options(self, setup) && start_backfill(self, setup) &&
+    return read_priority_options(self, setup) && fair_share_read_backfill(self, setup) &&
            tenants_create(&self->tenants, setup, BY_ASSOCIATION) &&
            ((fair_factors_init(&self->factors, rules, setup->arena) && add_table(self)) ||
             fail_memory(setup->diag)) &&
            pending_init(&self->waiting, setup, (struct pending_rules){.block = !self->skip}) &&
-           pending_init(&self->shapes, setup, (struct pending_rules){.by_speed = self->depth});
+           pending_init(&self->by_size, setup, (struct pending_rules){.by_speed = self->depth});
 }
 
 static void finish(void *state)
@@ -433,7 +319,7 @@ static void destroy(void *state)
     struct fair_share *self = state;
     tenants_free(&self->tenants);
     pending_free(&self->waiting);
-    pending_free(&self->shapes);
+    pending_free(&self->by_size);
     backfill_free(&self->pass);
 }
 
