@@ -4,7 +4,7 @@
 
 struct sacct {
     bool columns_checked, saw_gpus;
-    struct slurm_job record;
+    struct sacct_record record;
     char state[32];
 };
 
@@ -81,7 +81,8 @@ static bool read_limit(struct import *import, const struct sacct_row *row, usec 
     return true;
 }
 
-static bool read_times(struct import *import, const struct sacct_row *row, struct slurm_job *record)
+static bool read_times(struct import *import, const struct sacct_row *row,
+                       struct sacct_record *record)
 {
     struct imported_job *job = &record->job;
     enum sacct_field elapsed = row->fields[ELAPSED_RAW] ? ELAPSED_RAW : ELAPSED;
@@ -104,7 +105,7 @@ static bool read_times(struct import *import, const struct sacct_row *row, struc
 /* The old GRES column serves where the TRES column has no GPUs. */
 static bool read_resources(struct import *import, const struct sacct_row *row,
                            enum sacct_field tres, enum sacct_field gres,
-                           struct resources *resources)
+                           struct tres_list *resources)
 {
     if (is_cut(row, tres) || is_cut(row, gres))
         return import_fail(import, "%s is cut short, which loses the GPU counts; export with: %s",
@@ -121,7 +122,7 @@ static bool read_resources(struct import *import, const struct sacct_row *row,
 
 /* For a log that does not say which GPUs were allocated. ReqGRES is per node. */
 static bool allocate_request(struct import *import, const struct sacct_row *row,
-                             struct slurm_job *record)
+                             struct sacct_record *record)
 {
     struct gpu_counts *typed = &record->allocated.typed;
     record->allocated = record->requested;
@@ -137,7 +138,8 @@ static bool allocate_request(struct import *import, const struct sacct_row *row,
                        SACCT_LINE);
 }
 
-static bool read_gpus(struct import *import, const struct sacct_row *row, struct slurm_job *record)
+static bool read_gpus(struct import *import, const struct sacct_row *row,
+                      struct sacct_record *record)
 {
     if (!row->fields[ALLOC_TRES] && !row->fields[ALLOC_GRES])
         return read_resources(import, row, REQ_TRES, REQ_GRES, &record->requested) &&
@@ -169,7 +171,7 @@ static bool read_node_count(struct import *import, const struct sacct_row *row, 
     if (!*text || strchr(text, '-'))
         return true;
     char item[64];
-    struct resources counted;
+    struct tres_list counted;
     resources_clear(&counted);
     snprintf(item, sizeof item, "node=%s", text);
     bool read = parse_tres(import, "NNodes", item, &counted);
@@ -188,7 +190,7 @@ static bool read_row(struct import *import, const struct sacct_row *row, void *c
                       strstr(text_of(row, REQ_TRES), "gres/gpu");
     if (is_step(row, id))
         return import_skip(import, "are steps of a job");
-    struct slurm_job *record = &sacct->record;
+    struct sacct_record *record = &sacct->record;
     struct imported_job *job = &record->job;
     slurm_job_clear(record);
     if (!read_times(import, row, record) || !read_gpus(import, row, record) ||

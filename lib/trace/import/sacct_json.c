@@ -43,7 +43,7 @@ static bool read_time(struct import *import, const struct json *job, const char 
 }
 
 static bool read_tres(struct import *import, const struct json *job, const char *path,
-                      struct resources *resources)
+                      struct tres_list *resources)
 {
     for (const struct json *item = json_first(job, path); item; item = item->next) {
         char key[256];
@@ -59,7 +59,7 @@ static bool read_tres(struct import *import, const struct json *job, const char 
     return true;
 }
 
-static bool read_times(struct import *import, const struct json *job, struct slurm_job *record)
+static bool read_times(struct import *import, const struct json *job, struct sacct_record *record)
 {
     record->job.duration = 0;
     if (!read_time(import, job, "time submission", 1, &record->job.submit_time) ||
@@ -115,7 +115,7 @@ static bool read_job(struct import *import, const char *section, const struct js
 {
     (void)section;
     char id[64];
-    struct slurm_job record;
+    struct sacct_record record;
     slurm_job_clear(&record);
     if (!json_at(job, "time submission") || !json_at(job, "tres"))
         return import_fail(import, "not a job of sacct --json: it lacks time.submission or tres");

@@ -4,14 +4,14 @@
 
 enum { MAX_ITEM_BYTES = 256 };
 
-void resources_clear(struct resources *resources)
+void resources_clear(struct tres_list *resources)
 {
     resources->cpus = resources->memory_gb = resources->gpus = resources->nodes = NAN;
     resources->typed.count = 0;
     resources->has_gpu_key = resources->has_shares = false;
 }
 
-bool resources_add(struct import *import, struct resources *resources, const char *key,
+bool resources_add(struct import *import, struct tres_list *resources, const char *key,
                    double count)
 {
     if (!strcmp(key, "cpu"))
@@ -75,7 +75,7 @@ static bool is_read(const char *item)
 }
 
 bool parse_tres(struct import *import, const char *name, const char *text,
-                struct resources *resources)
+                struct tres_list *resources)
 {
     for (char item[MAX_ITEM_BYTES]; *text;) {
         char *equals = take_item(&text, item) ? strchr(item, '=') : NULL;
@@ -130,7 +130,7 @@ bool parse_gres(struct import *import, const char *name, const char *text,
     return true;
 }
 
-void slurm_job_clear(struct slurm_job *record)
+void slurm_job_clear(struct sacct_record *record)
 {
     record->job = new_job();
     record->job.may_repeat = true;
@@ -142,7 +142,7 @@ void slurm_job_clear(struct slurm_job *record)
 }
 
 /* The plain key repeats the typed ones, so they count only without it. */
-static double total_gpus(const struct resources *resources)
+static double total_gpus(const struct tres_list *resources)
 {
     double typed = 0;
     for (size_t i = 0; i < resources->typed.count; i++)
@@ -164,14 +164,14 @@ static bool state_is(const struct imported_job *job, const char *start)
     return job->state && !strncasecmp(job->state, start, strlen(start));
 }
 
-static bool is_running(const struct slurm_job *record)
+static bool is_running(const struct sacct_record *record)
 {
     return state_is(&record->job, "RUNNING") || state_is(&record->job, "SUSPENDED") ||
            (record->has_end && record->end_time == TIME_NONE);
 }
 
 /* NULL, or why the job is of no use. Elapsed is the time that it had run when the log was made. */
-static const char *settle_running(struct slurm_job *record, usec until)
+static const char *settle_running(struct sacct_record *record, usec until)
 {
     struct imported_job *job = &record->job;
     if (job->start_time == TIME_NONE || until <= job->start_time)
@@ -186,7 +186,7 @@ static const char *settle_running(struct slurm_job *record, usec until)
 }
 
 /* NULL, or why the job is of no use. */
-static const char *settle_times(const struct import *import, struct slurm_job *record)
+static const char *settle_times(const struct import *import, struct sacct_record *record)
 {
     struct imported_job *job = &record->job;
     if (state_is(job, "PENDING") || (record->has_start && job->start_time == TIME_NONE))
@@ -205,7 +205,7 @@ static const char *settle_times(const struct import *import, struct slurm_job *r
     return NULL;
 }
 
-static void settle_types(const struct import *import, struct slurm_job *record)
+static void settle_types(const struct import *import, struct sacct_record *record)
 {
     struct imported_job *job = &record->job;
     job->gpu_types = commonest_type(&record->requested.typed);
@@ -218,10 +218,10 @@ static void settle_types(const struct import *import, struct slurm_job *record)
         job_remark(job, "name no GPU type, so their speed on another is unknown; see --gpu-type");
 }
 
-bool import_slurm_job(struct import *import, struct slurm_job *record)
+bool import_slurm_job(struct import *import, struct sacct_record *record)
 {
     struct imported_job *job = &record->job;
-    const struct resources *allocated = &record->allocated;
+    const struct tres_list *allocated = &record->allocated;
     const char *reason = settle_times(import, record);
     if (reason)
         return import_skip(import, reason);

@@ -14,7 +14,7 @@
 #define SINFO_LINE "sinfo -a -N -o '%N %P %G %c %m'"
 
 /* A list of trackable resources (TRES). An amount that is not listed is NaN. */
-struct resources {
+struct tres_list {
     double cpus, memory_gb;  /* over all nodes */
     double gpus;             /* gres/gpu, the total over all types */
     double nodes;            /* the number of nodes */
@@ -24,13 +24,13 @@ struct resources {
 };
 
 /* Empties the list. */
-void resources_clear(struct resources *resources);
+void resources_clear(struct tres_list *resources);
 /* Adds one trackable resource, such as "gres/gpu:a100". Memory is in megabytes. */
-MUST_USE bool resources_add(struct import *import, struct resources *resources, const char *key,
+MUST_USE bool resources_add(struct import *import, struct tres_list *resources, const char *key,
                             double count);
 /* Adds `cpu=8,gres/gpu=2,mem=32G`, from the field `name`. */
 MUST_USE bool parse_tres(struct import *import, const char *name, const char *text,
-                         struct resources *resources);
+                         struct tres_list *resources);
 /* Adds the GPUs of `gpu:a100:4(S:0-1),tmpfs:800G`, from the field `name`. */
 MUST_USE bool parse_gres(struct import *import, const char *name, const char *text,
                          struct gpu_counts *counts);
@@ -45,20 +45,20 @@ MUST_USE bool hostlist_visit(struct import *import, const char *list, host_visit
 MUST_USE bool import_hosts(struct import *import, const char *list, struct imported_node *node);
 
 /* One accounting record. */
-struct slurm_job {
+struct sacct_record {
     struct imported_job job; /* its duration is the elapsed time, where the log has that */
     usec eligible;           /* when holds and dependencies let it start, or TIME_NONE */
     usec end_time;           /* TIME_NONE if it has none */
     usec suspended;          /* for how long it was suspended */
     bool has_submit, has_start, has_end; /* whether the log has such a field */
-    struct resources allocated;          /* AllocTRES */
-    struct resources requested;          /* ReqTRES */
+    struct tres_list allocated;          /* AllocTRES */
+    struct tres_list requested;          /* ReqTRES */
 };
 
 /* Resets the record for the next row. */
-void slurm_job_clear(struct slurm_job *record);
+void slurm_job_clear(struct sacct_record *record);
 /* Keeps the record as a job, or counts why not. */
-MUST_USE bool import_slurm_job(struct import *import, struct slurm_job *record);
+MUST_USE bool import_slurm_job(struct import *import, struct sacct_record *record);
 /* Call at the end: refuses a log in which no job showed a GPU or a share of one. */
 MUST_USE bool slurm_check_gpus_seen(struct import *import, bool seen);
 

@@ -20,7 +20,7 @@ static const char *keep(struct dump *dump, const char *text)
 static bool read_request(struct dump *dump, const char *name, const char *text,
                          struct dump_request *request)
 {
-    struct resources resources;
+    struct tres_list resources;
     resources_clear(&resources);
     if (!parse_tres(&dump->import, name, text, &resources))
         return false;
