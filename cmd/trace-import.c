@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "model/gpu_names.h"
+#include "trace/import/kubernetes/dump.h"
 #include "trace/import/slurm_site/slurm_site.h"
 
 #include <stdio.h>
@@ -9,7 +10,8 @@
 
 static const struct flag flags[] = {
     {"format", "NAME", .help = "the input's format (default: detect it)"},
-    {"output", "SITE", .help = "turn the folder that slurm-dump wrote into a site, in this folder"},
+    {"output", "SITE",
+     .help = "turn a folder from slurm-dump or kubectl into a site, in this folder"},
     {"list-formats", .help = "list the formats as a table"},
     {"columns", "A,B,...", .help = "the columns of sacct output without a header"},
     {"map", "OURS=THEIRS[*N],...", .help = "read any CSV: which of its columns are ours"},
@@ -120,6 +122,16 @@ static void print_account(const struct import_account *account)
 
 static void import_site(struct cli *cli, const struct import_options *options)
 {
+    if (cli->operand_count && is_kubernetes_dump(cli->operands[0])) {
+        static const char *const for_one_file[] = {"format", "columns", "map", "with", "outages"};
+        for (size_t i = 0; i < COUNT_OF(for_one_file); i++)
+            if (cli_given(cli, for_one_file[i]))
+                cli_usage_error(cli, "--%s is for importing one file, not with --output",
+                                for_one_file[i]);
+        cli_check(cli, import_kubernetes_site(cli->operands[0], cli_text(cli, "output"), options,
+                                              &cli->diag));
+        return;
+    }
     for (const struct flag *flag = flags; flag->name; flag++)
         if (cli_given(cli, flag->name) && strcmp(flag->name, "output") != 0 &&
             strcmp(flag->name, "gpu-type") != 0 && strcmp(flag->name, "cluster") != 0)

@@ -29,6 +29,7 @@ static const struct site_file_kind {
                      .other_columns = {"gpu_type", "running_jobs", "wall_time", "memory_gb"}},
     [SITE_RESERVATIONS] = {"reservations", {"reservation", "start_time", "end_time", "nodes"}},
     [SITE_OUTAGES] = {"outages", {"node", "start_time", "end_time"}},
+    [SITE_QUEUES] = {"queues", {"name"}},
 };
 
 bool site_init(struct site *site, const char *folder, struct diag *diag)
@@ -223,5 +224,8 @@ bool site_finish(struct site *site, struct diag *diag)
     if (!site_read_rules(site, diag))
         return false;
     site_add_partition_limits(site);
+    if (site->tables[SITE_QUEUES].count &&
+        !site_source(site, SITE_QUEUES, &site->rules.queues, diag))
+        return false;
     return !site->arena.failed || fail_memory(diag);
 }

@@ -21,6 +21,7 @@ enum site_file {
     SITE_LIMITS,
     SITE_RESERVATIONS,
     SITE_OUTAGES,
+    SITE_QUEUES,
     SITE_FILES,
 };
 

@@ -4,6 +4,7 @@
 #define MODEL_SITE_RULES_H
 
 #include "base/usec.h"
+#include "table/stream.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -126,6 +127,7 @@ struct site_rules {
     struct site_association *associations;
     struct site_node *nodes;
     size_t partition_count, qos_count, association_count, node_count;
+    struct table_source queues; /* Kueue's queues table; its path is NULL if the site has none */
 };
 
 #endif

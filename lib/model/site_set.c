@@ -1,5 +1,6 @@
 /* --set: changes a site's tables by an assignment in Slurm's spelling. */
 #include "model/site_fields.h"
+#include "model/site_queues.h"
 
 #include "base/hostlist.h"
 #include "base/intern_table.h"
@@ -317,5 +318,7 @@ bool site_set(struct site *site, const char *assignment, struct diag *diag)
     char *path = strsep(&value, "=");
     if (!(change.value = value))
         return refuse(&change, "%s", "expected NAME=VALUE");
+    if (is_queue_setting(path))
+        return site_set_queue(&site->tables[SITE_QUEUES], path, value, diag);
     return apply(&change, path) && (!site->arena.failed || fail_memory(diag));
 }

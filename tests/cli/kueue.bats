@@ -165,6 +165,23 @@ gets() {
     same "$(simulate --cluster a100:8,h100:6 --policy kueue:queues=queues.csv jobs.csv | cells end_time,preemptions)" "160,1 61,1 12,0"
 }
 
+@test "a folder of objects gives a site, whose quotas --set changes" {
+    mkdir dump
+    cp "$ROOT/tests/samples/kueue/queues.json" dump
+    refuses 1 "no nodes" trace-import --output site dump
+    sed 's/research/speech/; s/"nvidia.com\/gpu": "8"/"nvidia.com\/gpu": "1"/' "$ROOT/tests/samples/kubectl-pods/workloads.json" | gzip >dump/work.json.gz
+    echo '{"items": [{"kind": "Node", "metadata": {"name": "n", "labels": {"nvidia.com/gpu.product": "H100"}},
+        "status": {"allocatable": {"nvidia.com/gpu": "8"}}}]}' >dump/nodes.json
+    trace-import --output site dump
+    status_with() {
+        simulate --site site --policy kueue "$@" site/jobs.csv | grep ml/fit | grep -oE 'done|rejected'
+    }
+    same "$(status_with)" "done"
+    same "$(status_with --set clusterQueue.speech.fast.borrowingLimit=2)" rejected
+    same "$(status_with --set cohort.lab.nominalQuota=0 --set clusterQueue.vision.lendingLimit=2)" rejected
+    refuses 2 "no such queue" simulate --site site --set clusterQueue.nobody.weight=2 site/jobs.csv
+}
+
 @test "a bad queues table is refused by line and cause" {
     queues kind,parent a,cohort,b b,cohort,a
     refuses 1 "queues.csv:3: parent: the cohorts form a cycle" run_jobs j:a:0:1

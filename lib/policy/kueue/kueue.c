@@ -2,6 +2,7 @@
  * waiting job of every ClusterQueue is given flavors. These jobs are then admitted in turn if their
  * quota is still there: those that do not borrow first, or under fair sharing those of the lowest
  * share. An admitted job holds its quota, and starts as soon as nodes have room for it. */
+#include "model/site_rules.h"
 #include "policy/kueue/admission.h"
 #include "policy/kueue/racks.h"
 
@@ -39,9 +40,11 @@ static bool create(void *state, const struct policy_setup *setup)
     self->cluster.arena = setup->arena;
     self->cluster.fair = spec_flag(setup->spec, "fair");
     list_init(&self->hopeless);
-    return cohort_tree_load(&self->cluster.tree,
-                            (struct table_source){.path = spec_value(setup->spec, "queues")->text},
-                            setup->workload->cluster, setup->arena, setup->diag) &&
+    struct table_source queues = {.path = spec_value(setup->spec, "queues")->text};
+    if (!queues.path && setup->workload->site)
+        queues = setup->workload->site->queues;
+    return cohort_tree_load(&self->cluster.tree, queues, setup->workload->cluster, setup->arena,
+                            setup->diag) &&
            rack_chooser_init(&self->racks, setup) &&
            pending_init(&self->unplaced, setup, (struct pending_rules){0});
 }
@@ -391,7 +394,8 @@ static bool decide(void *state)
 }
 
 static const struct option_spec options[] = {
-    {"queues", OPTION_TEXT, .help = "a queues table (default: one queue with all GPUs)"},
+    {"queues", OPTION_TEXT,
+     .help = "a queues table (default: the site's, else one queue with all GPUs)"},
     {"fair", OPTION_FLAG, "no", .help = "order and preempt by fair sharing"},
     {0},
 };

@@ -43,6 +43,7 @@ struct import_options {
     usec until;                  /* when the jobs that had not ended are taken to end */
     bool keep_cpu_jobs;          /* keep the jobs that used no GPU */
     bool ignore_eligible;        /* submit a held job when it was submitted, not when released */
+    char *const *more_files;     /* of a JSON format: read after the input; NULL-terminated */
     struct writer *outages;      /* receives an outages table; the caller closes it */
 };
 

@@ -251,7 +251,7 @@ static bool read_value(struct json_reader *reader, size_t depth, const char *key
     return read;
 }
 
-bool import_json(struct import *import, struct json_records records)
+static bool read_stream(struct import *import, struct json_records records)
 {
     struct stream *stream = import->stream;
     struct json_reader reader = {import, stream, records, .section = ""};
@@ -260,4 +260,23 @@ bool import_json(struct import *import, struct json_records records)
         read = read_value(&reader, 0, "");
     free(reader.values);
     return read && !stream->failed;
+}
+
+bool import_json_file(struct import *import, const char *path, struct json_records records)
+{
+    struct stream stream, *first = import->stream;
+    import->stream = &stream;
+    bool read = import_open(&stream, (struct table_source){.path = path}, import->diag) &&
+                read_stream(import, records);
+    import->stream = first;
+    stream_close(&stream);
+    return read;
+}
+
+bool import_json(struct import *import, struct json_records records)
+{
+    bool read = read_stream(import, records);
+    for (char *const *path = import->options->more_files; read && path && *path; path++)
+        read = import_json_file(import, *path, records);
+    return read;
 }

@@ -25,6 +25,9 @@ struct json_records {
 };
 /* Reads the input, which may be several JSON documents joined with cat. */
 MUST_USE bool import_json(struct import *import, struct json_records records);
+/* Reads the records of another file, as part of the same import. */
+MUST_USE bool import_json_file(struct import *import, const char *path,
+                               struct json_records records);
 
 /* In the next functions `path` is keys split by spaces, since keys hold dots and slashes, and
  * `value` may be NULL. */

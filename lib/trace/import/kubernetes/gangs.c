@@ -338,23 +338,10 @@ static bool import_gangs(struct gang_builder *builder)
     return true;
 }
 
-static bool read_second_input(struct import *import, struct kubernetes_objects *objects)
-{
-    struct stream stream, *first = import->stream;
-    import->stream = &stream;
-    bool read =
-        import_open(&stream, (struct table_source){.path = import->options->with}, import->diag) &&
-        kubernetes_read(import, objects);
-    import->stream = first;
-    stream_close(&stream);
-    return read;
-}
-
 static bool read_pods(struct import *import)
 {
     struct gang_builder builder = {.import = import};
-    bool read = kubernetes_read(import, &builder.objects) &&
-                (!import->options->with || read_second_input(import, &builder.objects));
+    bool read = kubernetes_read(import, &builder.objects);
     if (read && builder.objects.pod_count && (read = measure_claims(&builder))) {
         hash_index_free(&builder.objects.pod_index);
         settle_pods(&builder);

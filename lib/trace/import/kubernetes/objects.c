@@ -434,7 +434,9 @@ static bool read_object(struct import *import, const char *section, const struct
 
 bool kubernetes_read(struct import *import, struct kubernetes_objects *objects)
 {
-    return import_json(import, (struct json_records){2, "items", read_object, objects});
+    struct json_records records = {2, "items", read_object, objects};
+    return import_json(import, records) &&
+           (!import->options->with || import_json_file(import, import->options->with, records));
 }
 
 struct pod_template pod_template(const struct kubernetes_objects *objects, const struct pod *pod)

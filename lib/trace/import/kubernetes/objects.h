@@ -67,7 +67,7 @@ struct kubernetes_objects {
 /* 1 if the listing starts with nodes or their devices, 0 if with pods, Workloads or claims, and -1
  * if it is no such listing. */
 int first_kind_is_node(const struct sample *sample);
-/* Adds the objects of the import's current stream. */
+/* Adds the objects of the input, and of --with. */
 MUST_USE bool kubernetes_read(struct import *import, struct kubernetes_objects *objects);
 /* The pod's template. */
 struct pod_template pod_template(const struct kubernetes_objects *objects, const struct pod *pod);
