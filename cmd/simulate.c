@@ -13,6 +13,7 @@ static const struct flag flags[] = {
     {.group = engine_flags},
     {.group = world_flags},
     {"timeline", "FILE", .output = true, .help = "also write which job held which GPU when"},
+    {"reasons", "FILE", .output = true, .help = "also write why each job waited"},
     SEED_FLAG,
     {"threads", "N", .help = "policies to run at once (default: a core each)"},
     {"list-policies", .help = "print the table of policies"},
@@ -55,22 +56,31 @@ static const char *policy_for_loading(const struct policy_choice *chosen, size_t
     return chosen->spec.typed;
 }
 
+static const char *side_table_path(struct cli *cli, const char *flag)
+{
+    const char *path = cli_text(cli, flag);
+    if (path && !strcmp(path, "-"))
+        cli_usage_error(cli, "--%s needs a file: the results go to standard output", flag);
+    return path;
+}
+
 static void simulate(struct cli *cli)
 {
     size_t count;
     const struct policy_choice *chosen = choose_policies(cli, &count);
     gs_config *config = cli_config(cli, (const char *[]){"policy", NULL});
     int threads = cli_threads(cli);
-    const char *timeline = cli_text(cli, "timeline");
-    if (timeline && !strcmp(timeline, "-"))
-        cli_usage_error(cli, "--timeline needs a file: the results go to standard output");
+    const char *paths[SIDE_TABLES] = {side_table_path(cli, "timeline"),
+                                      side_table_path(cli, "reasons")};
+    if (paths[0] && paths[1] && !strcmp(paths[0], paths[1]))
+        cli_usage_error(cli, "--timeline and --reasons need a file each");
     if (!cli_given(cli, "site"))
         cli_required(cli, "cluster");
     cli_check_status(cli, config, gs_config_set(config, "jobs", cli_input(cli, 0)));
     cli_check_status(cli, config,
                      gs_config_set(config, "policy", policy_for_loading(chosen, count)));
     cli_check_status(cli, config, gs_config_load(config));
-    run_policies(cli, config, chosen, count, timeline, threads);
+    run_policies(cli, config, chosen, count, paths, threads);
     gs_config_free(config);
 }
 

@@ -11,6 +11,12 @@
 #include <string.h>
 #include <unistd.h>
 
+/* One run's part of the timeline or of the reasons. */
+struct side_part {
+    struct writer *writer; /* NULL if the table is not wanted */
+    int file;              /* a scratch file that `writer` writes, or -1 */
+};
+
 struct run {
     gs_config *config;
     gs_sim *sim;
@@ -19,10 +25,9 @@ struct run {
     struct run_queue *queue;
     struct progress_part part;
     struct intern_table warnings;
-    struct diag diag;        /* of its writers */
-    struct writer *timeline; /* NULL for none */
-    int timeline_file;       /* a scratch file that `timeline` writes, or -1 */
-    char *rows;              /* of results, unless `sim` is kept to write them */
+    struct diag diag; /* of its writers */
+    struct side_part sides[SIDE_TABLES];
+    char *rows; /* of results, unless `sim` is kept to write them */
     size_t row_bytes;
 };
 
@@ -55,9 +60,9 @@ static int write_bytes(void *writer, const char *bytes, size_t length)
 }
 
 /* A failed writer reports its own error when it is closed, so the run goes on. */
-static int write_timeline(void *context, const char *bytes, size_t length)
+static int write_side(void *context, const char *bytes, size_t length)
 {
-    write_raw(((struct run *)context)->timeline, bytes, length);
+    write_raw(((struct side_part *)context)->writer, bytes, length);
     return 0;
 }
 
@@ -76,15 +81,18 @@ static bool keep_rows(struct run *run)
 
 static bool compute(struct run *run)
 {
-    if (run->timeline_file >= 0 &&
-        !(run->timeline = writer_open_descriptor(run->timeline_file, &run->diag)))
-        return false;
+    for (struct side_part *side = run->sides; side < run->sides + SIDE_TABLES; side++)
+        if (side->file >= 0 && !(side->writer = writer_open_descriptor(side->file, &run->diag)))
+            return false;
     run->failed = run->config;
     if (!(run->status = gs_sim_new(run->config, &run->sim))) {
         run->failed = run->sim;
         run->status = gs_sim_run(run->sim);
     }
-    if ((run->timeline_file >= 0 && !writer_close(run->timeline)) || run->status)
+    bool closed = true;
+    for (struct side_part *side = run->sides; side < run->sides + SIDE_TABLES; side++)
+        closed &= side->file < 0 || writer_close(side->writer);
+    if (!closed || run->status)
         return false;
     return !run->queue->parallel || keep_rows(run);
 }
@@ -120,8 +128,8 @@ static bool append_file(struct writer *writer, int file, struct diag *diag)
     return !length || fail(diag, "cannot read a scratch file: %s", strerror(errno));
 }
 
-/* Gives the run's warnings and its part of the timeline, or its failure. */
-static bool report(struct cli *cli, struct run *run, struct writer *timeline)
+/* Gives the run's warnings and its parts of the side tables, or its failure. */
+static bool report(struct cli *cli, struct run *run, struct writer *const *sides)
 {
     for (uint32_t id = 0; id < run->warnings.count; id++)
         diag_warn(&cli->diag, "%s", interned_text(&run->warnings, id));
@@ -130,11 +138,14 @@ static bool report(struct cli *cli, struct run *run, struct writer *timeline)
         diag_record(&cli->diag, run->diag.failure, "%s", run->diag.error);
     if (run->status)
         cli_record_status(cli, run->failed, run->status);
-    if (cli->diag.failure || run->timeline_file < 0)
-        return !cli->diag.failure;
-    bool appended = append_file(timeline, run->timeline_file, &cli->diag);
-    close(run->timeline_file);
-    return appended;
+    bool ok = !cli->diag.failure;
+    for (int i = 0; i < SIDE_TABLES; i++) {
+        if (run->sides[i].file < 0)
+            continue;
+        ok = ok && append_file(sides[i], run->sides[i].file, &cli->diag);
+        close(run->sides[i].file);
+    }
+    return ok;
 }
 
 static void write_results(struct cli *cli, const struct run_queue *queue)
@@ -156,7 +167,7 @@ static void write_results(struct cli *cli, const struct run_queue *queue)
     cli_check(cli, writer_close(out));
 }
 
-/* Runs on other threads than the first's write their timelines to scratch files. */
+/* Runs on other threads than the first's write their side tables to scratch files. */
 static bool prepare(struct cli *cli, struct run *run, const gs_config *config, const char *policy)
 {
     bool first = run == run->queue->runs;
@@ -164,38 +175,45 @@ static bool prepare(struct cli *cli, struct run *run, const gs_config *config, c
         return fail_memory(&cli->diag);
     gs_config_on_warning(run->config, keep_warning, run);
     gs_config_on_progress(run->config, note_progress, run);
-    if (!run->timeline)
-        return true;
-    gs_config_on_timeline(run->config, first, write_timeline, run);
-    return first || !run->queue->parallel || (run->timeline_file = open_scratch_file()) >= 0 ||
-           fail(&cli->diag, "cannot open a scratch file: %s", strerror(errno));
+    for (int i = 0; i < SIDE_TABLES; i++) {
+        struct side_part *side = &run->sides[i];
+        if (!side->writer)
+            continue;
+        (i ? gs_config_on_reasons : gs_config_on_timeline)(run->config, first, write_side, side);
+        if (!first && run->queue->parallel && (side->file = open_scratch_file()) < 0)
+            return fail(&cli->diag, "cannot open a scratch file: %s", strerror(errno));
+    }
+    return true;
 }
 
 void run_policies(struct cli *cli, const gs_config *config, const struct policy_choice *chosen,
-                  size_t count, const char *timeline_path, int threads)
+                  size_t count, const char *const paths[SIDE_TABLES], int threads)
 {
     threads = count < (size_t)threads ? (int)count : threads;
     struct run_queue queue = {arena_array(&cli->arena, struct run, count), count,
                               .parallel = threads > 1};
     cli_check(cli, queue.runs);
-    struct writer *timeline = timeline_path ? writer_open(timeline_path, &cli->diag) : NULL;
-    cli_check(cli, timeline || !timeline_path);
-    progress_start(&queue.progress, cli->command->name, "jobs", 0, 0);
+    struct writer *sides[SIDE_TABLES] = {0};
     bool ok = true;
+    for (int i = 0; ok && i < SIDE_TABLES; i++)
+        ok = !paths[i] || (sides[i] = writer_open(paths[i], &cli->diag));
+    progress_start(&queue.progress, cli->command->name, "jobs", 0, 0);
     for (size_t i = 0; ok && i < count; i++) {
         queue.runs[i] = (struct run){.queue = &queue,
                                      .part.whole = &queue.progress,
-                                     .timeline = timeline,
-                                     .timeline_file = -1};
+                                     .sides = {{sides[0], -1}, {sides[1], -1}}};
         ok = prepare(cli, &queue.runs[i], config, chosen[i].spec.typed);
     }
     if (ok)
         work_on_threads(cli, &queue, threads);
     progress_clear(&queue.progress);
     for (size_t i = 0; ok && i < count; i++)
-        ok = report(cli, &queue.runs[i], timeline);
-    if (!ok)
-        writer_abandon(timeline);
-    cli_check(cli, ok && (!timeline || writer_close(timeline)));
+        ok = report(cli, &queue.runs[i], sides);
+    for (int i = 0; i < SIDE_TABLES; i++)
+        if (ok)
+            ok = !sides[i] || writer_close(sides[i]);
+        else
+            writer_abandon(sides[i]);
+    cli_check(cli, ok);
     write_results(cli, &queue);
 }

@@ -7,9 +7,11 @@
 #include "api/gpusched.h"
 #include "policy/policy.h"
 
-/* `config` is loaded. Writes the results to stdout, and the timeline to `timeline_path` unless that
- * is NULL. All run before any row is written, so that a failure leaves stdout empty. */
+enum { SIDE_TABLES = 2 };
+
+/* `config` is loaded. Writes the results to stdout, and the timeline and the reasons for waiting to
+ * the two `paths` that are not NULL. */
 void run_policies(struct cli *cli, const gs_config *config, const struct policy_choice *chosen,
-                  size_t count, const char *timeline_path, int threads);
+                  size_t count, const char *const paths[SIDE_TABLES], int threads);
 
 #endif

@@ -256,14 +256,23 @@ gs_status gs_config_on_progress(gs_config *config, gs_progress_fn *progress, voi
     return GS_OK;
 }
 
-gs_status gs_config_on_timeline(gs_config *config, int header, gs_write_fn *write, void *context)
+static gs_status set_stream(gs_config *config, enum run_stream stream,
+                            struct stream_callback callback)
 {
     if (!handle_is(config, HANDLE_CONFIG))
         return GS_INVALID;
-    config->callbacks.timeline = write;
-    config->callbacks.timeline_context = context;
-    config->callbacks.timeline_header = header;
+    config->callbacks.streams[stream] = callback;
     return GS_OK;
+}
+
+gs_status gs_config_on_timeline(gs_config *config, int header, gs_write_fn *write, void *context)
+{
+    return set_stream(config, STREAM_TIMELINE, (struct stream_callback){write, context, header});
+}
+
+gs_status gs_config_on_reasons(gs_config *config, int header, gs_write_fn *write, void *context)
+{
+    return set_stream(config, STREAM_REASONS, (struct stream_callback){write, context, header});
 }
 
 static bool choose_policy(const gs_config *config, struct policy_choice *choice,

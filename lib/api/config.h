@@ -12,13 +12,21 @@ struct shared_inputs {
     gs_config *options; /* owns the texts and tables that `inputs` borrows */
 };
 
+/* The tables that are written while a run goes on. */
+enum run_stream { STREAM_TIMELINE, STREAM_REASONS, STREAM_COUNT };
+
+struct stream_callback {
+    gs_write_fn *write; /* NULL if the table is not wanted */
+    void *context;
+    bool header; /* the table begins with its header line */
+};
+
 /* The caller's callbacks, each with its context. A NULL function is not called. */
 struct callbacks {
     gs_warning_fn *warn;
     gs_progress_fn *progress;
-    gs_write_fn *timeline;
-    void *warn_context, *progress_context, *timeline_context;
-    bool timeline_header; /* the timeline begins with its header line */
+    void *warn_context, *progress_context;
+    struct stream_callback streams[STREAM_COUNT];
 };
 
 struct gs_config {

@@ -400,6 +400,9 @@ GS_API gs_status gs_config_on_progress(gs_config *config, gs_progress_fn *progre
 /* Has the timeline table passed to `write` as the run goes, with its header line if `header`. */
 GS_API gs_status gs_config_on_timeline(gs_config *config, int header, gs_write_fn *write,
                                        void *context);
+/* Has the table of reasons for waiting passed to `write`, with its header line if `header`. */
+GS_API gs_status gs_config_on_reasons(gs_config *config, int header, gs_write_fn *write,
+                                      void *context);
 /* Checks the options' values, without reading any table. */
 GS_API gs_status gs_config_check(gs_config *config);
 /* Reads the cluster, the jobs and the other tables, as the first gs_sim_new would. All simulations
@@ -481,7 +484,7 @@ GS_API gs_status gs_sim_restore(gs_sim *sim, const gs_snapshot *snapshot);
 /* Frees a snapshot, before or after its simulation. */
 GS_API void gs_snapshot_free(gs_snapshot *snapshot);
 /* Makes an independent simulation in the same state, by repeating the calls that led to it. The
- * fork has no timeline. */
+ * fork writes no timeline and no reasons. */
 GS_API gs_status gs_sim_fork(gs_sim *sim, gs_sim **fork);
 
 #ifdef __cplusplus

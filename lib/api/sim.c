@@ -1,4 +1,5 @@
 #include "api/sim.h"
+#include "sim/wait_reasons.h"
 
 #include <string.h>
 
@@ -23,18 +24,26 @@ static void pass_progress(void *context, size_t ended, size_t total)
     mem_region_enter(region);
 }
 
-static bool pass_timeline(void *context, const char *bytes, size_t length)
+static bool pass_bytes(const gs_sim *sim, enum run_stream stream, const char *bytes, size_t length)
 {
-    const gs_sim *sim = context;
-    const struct callbacks *callbacks = &sim->config->callbacks;
+    const struct stream_callback *callback = &sim->config->callbacks.streams[stream];
     struct mem_region *region = mem_region_enter(NULL);
-    bool taken =
-        !callbacks->timeline || !callbacks->timeline(callbacks->timeline_context, bytes, length);
+    bool taken = !callback->write || !callback->write(callback->context, bytes, length);
     mem_region_enter(region);
     if (!taken)
-        diag_record(&sim->state->diag, FAILURE_CLOSED_PIPE,
-                    "the timeline's callback stopped the run");
+        diag_record(&sim->state->diag, FAILURE_CLOSED_PIPE, "the %s callback stopped the run",
+                    stream == STREAM_TIMELINE ? "timeline's" : "reasons'");
     return taken;
+}
+
+static bool pass_timeline(void *sim, const char *bytes, size_t length)
+{
+    return pass_bytes(sim, STREAM_TIMELINE, bytes, length);
+}
+
+static bool pass_reasons(void *sim, const char *bytes, size_t length)
+{
+    return pass_bytes(sim, STREAM_REASONS, bytes, length);
 }
 
 gs_status sim_enter(struct call *call, gs_sim *sim, enum sim_need need)
@@ -61,8 +70,9 @@ gs_status sim_leave(struct call *call, bool succeeded)
     gs_sim *sim = container_of(call->handle, gs_sim, handle);
     struct sim_state *state = sim->state;
     bool had_failed = state->diag.failure;
-    if (state->timeline && !had_failed)
-        writer_sync(state->timeline);
+    for (int stream = 0; stream < STREAM_COUNT && !had_failed; stream++)
+        if (state->streams[stream])
+            writer_sync(state->streams[stream]);
     succeeded &= had_failed || !state->diag.failure;
     /* What a hook's own call on the simulation left there is not this call's result. */
     if (succeeded || state->diag.failure)
@@ -88,7 +98,8 @@ static void end_run(gs_sim *sim)
 {
     struct sim_state *state = sim->state;
     sim_free(state->engine);
-    writer_abandon(state->timeline);
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        writer_abandon(state->streams[stream]);
     mem_free(state->log);
     arena_free(&state->arena);
     *state = (struct sim_state){.view.handle.kind = HANDLE_SCHEDULER};
@@ -111,18 +122,18 @@ static void link_plugins(gs_sim *sim)
         sim->options.placer.context = &state->link;
 }
 
-static bool open_timeline(gs_sim *sim)
+static bool open_stream(gs_sim *sim, enum run_stream stream, struct byte_sink sink,
+                        const char *header)
 {
-    struct sim_state *state = sim->state;
-    const struct callbacks *callbacks = &sim->config->callbacks;
-    if (!callbacks->timeline)
+    const struct stream_callback *callback = &sim->config->callbacks.streams[stream];
+    if (!callback->write)
         return true;
-    state->timeline = writer_open_sink((struct byte_sink){pass_timeline, sim}, &state->diag);
-    if (state->timeline && callbacks->timeline_header) {
-        write_cells(state->timeline, TIMELINE_HEADER, strlen(TIMELINE_HEADER));
-        write_end_row(state->timeline);
+    struct writer *out = sim->state->streams[stream] = writer_open_sink(sink, &sim->state->diag);
+    if (out && callback->header) {
+        write_cells(out, header, strlen(header));
+        write_end_row(out);
     }
-    return state->timeline;
+    return out;
 }
 
 /* The policy `manual` has filled the view already; under any other it only reads. */
@@ -155,11 +166,14 @@ bool sim_start(gs_sim *sim, uint64_t seed)
     if (config.sched.policy->policy == &manual_policy &&
         (config.options.schedulers > 1 || config.options.decision_delay))
         return fail_usage(&state->diag, "policy manual needs one scheduler and no decision delay");
-    if (!open_timeline(sim))
+    if (!open_stream(sim, STREAM_TIMELINE, (struct byte_sink){pass_timeline, sim},
+                     TIMELINE_HEADER) ||
+        !open_stream(sim, STREAM_REASONS, (struct byte_sink){pass_reasons, sim}, REASONS_HEADER))
         return false;
     config.sched.workload = &sim->config->loaded->inputs.workload;
     config.sched.seed = seed;
-    config.timeline = state->timeline;
+    config.timeline = state->streams[STREAM_TIMELINE];
+    config.reasons = state->streams[STREAM_REASONS];
     config.progress = pass_progress;
     config.progress_context = sim;
     if (!(state->engine = sim_new(&config, &state->diag)))

@@ -38,11 +38,11 @@ struct logged_call {
 
 /* All that a run changes. It is in the simulation's region, at an address that never changes. */
 struct sim_state {
-    struct sim *engine;      /* NULL if it could not be made */
-    gs_scheduler view;       /* see gs_sim_scheduler */
-    struct diag diag;        /* the engine's; a failure in it has ended the run */
-    struct plugin_link link; /* the context of plug-ins */
-    struct writer *timeline; /* NULL for none */
+    struct sim *engine;                   /* NULL if it could not be made */
+    gs_scheduler view;                    /* see gs_sim_scheduler */
+    struct diag diag;                     /* the engine's; a failure in it has ended the run */
+    struct plugin_link link;              /* the context of plug-ins */
+    struct writer *streams[STREAM_COUNT]; /* NULL for those that are not wanted */
     uint64_t seed;
     bool deciding;   /* the engine has stopped before a decision */
     bool unreported; /* no step has told the caller so yet */

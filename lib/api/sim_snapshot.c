@@ -143,7 +143,8 @@ static bool make_fork(gs_sim *sim, gs_sim **result)
     gs_sim *fork = check_copyable(sim) ? sim_handle_new(sim->config) : NULL;
     if (!fork)
         return false;
-    fork->config->callbacks.timeline = NULL;
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        fork->config->callbacks.streams[stream].write = NULL;
     if (catch_up(fork, sim->state) == GS_OK) {
         *result = fork;
         return true;

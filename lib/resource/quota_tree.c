@@ -1,6 +1,7 @@
 /* Finds the accounts that bind each job, and makes them when they are first needed. */
 #include "resource/quota_tree.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* In place of a row of the limits table, in an account's key. */
@@ -355,4 +356,36 @@ bool quota_tree_classify(struct quota_tree *tree, const struct job_spec *spec,
         return false;
     *class = tree->by_owners[id];
     return true;
+}
+
+/* The name in one column of an account's scope; "" if that column does not narrow it. */
+static const char *scope_name(const struct quota_tree *tree, struct account_key key, int column)
+{
+    const struct jobs *jobs = tree->workload->jobs;
+    const struct intern_table *tables[] = {&jobs->users, &tree->entities.paths, &jobs->classes,
+                                           &jobs->partitions};
+    if (key.row == ENTITY_ACCOUNT || key.row == USER_ACCOUNT)
+        return column == (key.row == USER_ACCOUNT ? SCOPE_USER : SCOPE_ENTITY)
+                   ? interned_text(tables[column], key.each.of[0])
+                   : "";
+    const struct limits *limits = &tree->workload->limits;
+    uint32_t cell = limits->rows[key.row].scope[column];
+    return cell == SCOPE_EACH ? interned_text(tables[column], key.each.of[column])
+                              : interned_text(&limits->names, cell);
+}
+
+struct account_name quota_account_name(const struct quota_tree *tree,
+                                       const struct quota_account *account)
+{
+    static const char *const columns[] = {"user", "entity", "class", "partition"};
+    struct account_name name = {"all"};
+    struct account_key key;
+    memcpy(&key, interned_text(&tree->account_keys, account->id), sizeof key);
+    size_t used = 0;
+    for (int column = 0; column < SCOPE_COUNT; column++)
+        if (*scope_name(tree, key, column))
+            used +=
+                (size_t)snprintf(name.text + used, sizeof name.text - used, "%s%s=%.110s",
+                                 used ? " " : "", columns[column], scope_name(tree, key, column));
+    return name;
 }

@@ -91,6 +91,13 @@ void quota_tree_allow_borrowing(struct quota_tree *tree);
 MUST_USE bool quota_tree_classify(struct quota_tree *tree, const struct job_spec *spec,
                                   const struct quota_class **class);
 
+/* Whom an account limits, such as "user=ann class=debug"; "all" for all jobs. */
+struct account_name {
+    char text[512];
+};
+struct account_name quota_account_name(const struct quota_tree *tree,
+                                       const struct quota_account *account);
+
 /* What a job of this profile holds on the type. */
 struct quota_usage quota_usage_of(const struct workload *workload,
                                   const struct job_profile *profile, int type);

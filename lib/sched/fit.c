@@ -173,6 +173,29 @@ enum wait_reason sched_test(struct sched *sched, const struct job *job, int type
                                                                           : WAIT_RESOURCES;
 }
 
+static bool place_on_fewest_nodes(void *self, const struct place_request *request,
+                                  struct placement *placement)
+{
+    (void)self;
+    return place_packed(request, placement);
+}
+
+enum wait_reason sched_probe(struct sched *sched, const struct job *job, int type)
+{
+    static const struct placer stateless = {.name = "pack", .place = place_on_fewest_nodes};
+    const struct placer *own = sched->placer;
+    sched->placer = &stateless;
+    enum wait_reason reason = sched_test(sched, job, type);
+    sched->placer = own;
+    return reason;
+}
+
+struct account_name sched_account_name(const struct sched *sched,
+                                       const struct quota_account *account)
+{
+    return quota_account_name(sched->quotas, account);
+}
+
 static struct resources mean_room(const struct capacity *capacity,
                                   const struct placement *placement)
 {

@@ -7,6 +7,7 @@
 #define SCHED_SCHED_H
 
 #include "place/placer.h"
+#include "policy/actions.h"
 #include "policy/policy.h"
 
 struct sched_config {
@@ -108,6 +109,13 @@ bool sched_has_staged(const struct sched *sched);
 usec sched_next_wake(const struct sched *sched);
 /* Lets the policy give its summary warnings. */
 void sched_finish(struct sched *sched);
+
+/* As sched_test, but on the fewest nodes whatever the placer would do, so that asking changes no
+ * later decision. */
+enum wait_reason sched_probe(struct sched *sched, const struct job *job, int type);
+/* Whom an account of sched_refusing_account limits. */
+struct account_name sched_account_name(const struct sched *sched,
+                                       const struct quota_account *account);
 
 /* The driver's job_bytes of a job, and the way back. */
 void *sched_driver_state(const struct sched *sched, struct job *job);

@@ -5,6 +5,7 @@
 
 #include "model/interference.h"
 #include "sim/sim.h"
+#include "sim/wait_reasons.h"
 
 /* What is kept of a job beside its outcome, whose stage says which member holds. */
 union execution_record {
@@ -25,6 +26,7 @@ struct execution {
     double spared_joules; /* what busy GPUs would have drawn idle */
     uint64_t idle_steps;  /* stops and decisions since any job was last seen to do work */
     struct interference *interference; /* NULL without contention */
+    struct wait_reasons *reasons;      /* NULL unless they are written */
     uint32_t *left_nodes;              /* scratch for sim/contention.c, by node */
 };
 

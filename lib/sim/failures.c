@@ -97,8 +97,10 @@ bool failures_pop(struct failures *failures, usec now, struct outage_edge *chang
         find_next(failures);
         struct node_causes *node = &failures->nodes[change->node];
         int32_t causes = *(change->drain ? &node->draining : &node->down) += change->sign;
-        if (change->sign && causes == (change->sign > 0))
+        if (change->sign && causes == (change->sign > 0)) {
+            failures->states_in_force += change->sign;
             return true;
+        }
     }
     failures->next_request = failures->request_count = 0;
     return false;

@@ -18,6 +18,7 @@ struct failures {
     size_t next_edge; /* in the table */
     uint32_t node_count;
     struct node_causes *nodes;
+    int64_t states_in_force; /* nodes that are down, plus nodes that are draining */
 
     struct rng rng;
     double mean_gap; /* between failures anywhere; 0 for none */

@@ -46,10 +46,35 @@ static void open_outcome(struct sim *sim, uint32_t job)
     sim->present++;
 }
 
+/* Writes the reasons for the present wait of a job that is held, or waits at a scheduler. */
+static void end_wait(struct sim *sim, uint32_t job)
+{
+    const struct jobs *jobs = &sim->open.jobs;
+    const struct outcome *outcomes = sim->execution.outcomes;
+    if (outcomes[job].stage != JOB_HELD) {
+        wait_reasons_ended(sim->execution.reasons, job, sim->execution.now);
+        return;
+    }
+    uint32_t last = NO_NAME;
+    usec latest = TIME_NONE;
+    for (uint32_t link = jobs->after ? jobs->after_start[job] : 0;
+         jobs->after && link < jobs->after_start[job + 1]; link++) {
+        const struct outcome *before = &outcomes[jobs->after[link]];
+        usec end = before->status == STATUS_DONE ? before->end_time : TIME_NEVER;
+        if (end > latest) {
+            latest = end;
+            last = jobs->after[link];
+        }
+    }
+    wait_reasons_held(sim->execution.reasons, job, last, sim->execution.now);
+}
+
 static void end_job(struct sim *sim, uint32_t job, enum job_status status)
 {
     const struct sim_config *config = &sim->config;
     struct outcome *outcome = &sim->execution.outcomes[job];
+    if (sim->execution.reasons && status != STATUS_DONE)
+        end_wait(sim, job);
     outcome->status = (uint8_t)status;
     outcome->stage = JOB_ENDED;
     if (status != STATUS_DONE)
@@ -136,6 +161,8 @@ static bool hand_over(struct sim *sim, uint32_t submit_order)
         return true;
     }
     sim->execution.idle_steps = 0;
+    if (sim->execution.reasons)
+        end_wait(sim, job);
     sim->execution.outcomes[job].stage = JOB_PRESENT;
     return scheduler_set_submit(&sim->schedulers, submit_order, sim->present);
 }
@@ -227,8 +254,11 @@ void close_outcomes(struct sim *sim)
     for (uint32_t job = 0; sim->ended < jobs->count && job < jobs->count; job++) {
         if (execution->outcomes[job].stage == JOB_FUTURE)
             open_outcome(sim, job);
-        if (execution->outcomes[job].stage != JOB_ENDED)
-            execution->outcomes[job].ftf = NAN;
+        if (execution->outcomes[job].stage == JOB_ENDED)
+            continue;
+        execution->outcomes[job].ftf = NAN;
+        if (execution->reasons)
+            end_wait(sim, job);
     }
     if (execution->metered)
         execution_charge_idle(execution);

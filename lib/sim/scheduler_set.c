@@ -30,14 +30,19 @@ static void on_started(void *context, struct job *job, bool stayed)
     struct scheduler *scheduler = context;
     struct scheduler_set *set = scheduler->set;
     struct execution *execution = set->execution;
-    if (stayed || !set->options.decision_delay || execution->as_recorded) {
+    bool at_once = stayed || !set->options.decision_delay || execution->as_recorded;
+    if (!at_once)
+        scheduler->busy_until =
+            usec_max(scheduler->busy_until, execution->now) + set->options.decision_delay;
+    if (execution->reasons && !stayed)
+        wait_reasons_started(execution->reasons, scheduler->sched, job,
+                             at_once ? execution->now : scheduler->busy_until);
+    if (at_once) {
         execution_started(execution, job, stayed, execution->now);
         occupy(scheduler, job);
         return;
     }
     struct execution_job *running = execution_job_of(execution, job);
-    scheduler->busy_until =
-        usec_max(scheduler->busy_until, execution->now) + set->options.decision_delay;
     execution_started(execution, job, false, scheduler->busy_until);
     timers_set(&execution->ends, &running->end, TIME_NEVER); /* until it launches */
     running->launch.order = job->submit_order;
@@ -51,6 +56,8 @@ static void on_stopping(void *context, struct job *job)
     struct execution_job *running = execution_job_of(set->execution, job);
     bool restarts = set->options.preempted == PREEMPTED_RESTART && sched_is_preempted(job);
     double saved_work_left = restarts ? execution_roll_back(set->execution, job) : 0;
+    if (set->execution->reasons && (running->ended || sched_is_preempted(job)))
+        wait_reasons_stopping(set->execution->reasons, scheduler->sched, job, !running->ended);
     execution_stopping(set->execution, job);
     if (restarts)
         sched_set_work_left(scheduler->sched, job, saved_work_left);
@@ -147,6 +154,8 @@ static bool give(struct scheduler *scheduler, uint32_t submit_order, const struc
         return false;
     execution_job_of(set->execution, job)->scheduler = (uint8_t)(scheduler - set->schedulers);
     set->execution->records[job->index].job = job;
+    if (set->execution->reasons)
+        wait_reasons_arrived(set->execution->reasons, scheduler->sched, job);
     return true;
 }
 
@@ -157,6 +166,8 @@ static bool requeue(struct scheduler_set *set, struct job *job, double work_left
     const struct outcome *outcome = &set->execution->outcomes[job->index];
     double work = workload_work(set->execution->workload, job->spec);
     uint32_t submit_order = job->submit_order;
+    if (set->execution->reasons)
+        wait_reasons_stopping(set->execution->reasons, scheduler->sched, job, false);
     return sched_evict(scheduler->sched, job) &&
            give(scheduler, submit_order,
                 &(struct job_past){outcome->start_time, outcome->held, preemptions,

@@ -19,6 +19,14 @@ static bool start_interference(struct sim *sim)
                              sched_groups_by_gpu(execution->sched), &sim->arena);
 }
 
+static bool start_reasons(struct sim *sim)
+{
+    const struct sim_config *config = &sim->config;
+    return !config->reasons || (sim->execution.reasons = wait_reasons_new(
+                                    config->reasons, config->sched.policy->spec.typed,
+                                    config->sched.workload, &sim->arena));
+}
+
 struct sim *sim_new(const struct sim_config *config, struct diag *diag)
 {
     if (!overload_check(config->sched.policy, config->sched.workload, diag))
@@ -46,7 +54,8 @@ struct sim *sim_new(const struct sim_config *config, struct diag *diag)
         (struct scheduler_set){&sim->execution, .diag = diag, .rejected = job_rejected,
                                .failed = job_failed, .context = sim};
     if (reserve_jobs(sim) && scheduler_set_start(&sim->schedulers, &sim->arena) &&
-        ((start_interference(sim) && failures_init(&sim->failures, &sim->config, &sim->arena)) ||
+        ((start_interference(sim) && start_reasons(sim) &&
+          failures_init(&sim->failures, &sim->config, &sim->arena)) ||
          fail_memory(diag)))
         return sim;
     sim_free(sim);
@@ -58,6 +67,7 @@ void sim_free(struct sim *sim)
     if (!sim)
         return;
     scheduler_set_free(&sim->schedulers);
+    wait_reasons_free(sim->execution.reasons);
     timers_free(&sim->execution.ends);
     timers_free(&sim->cancellations);
     mem_free(sim->execution.outcomes);
@@ -120,6 +130,15 @@ static bool deliver_events(struct sim *sim, usec now)
            (!sim->withdrawal_count || (withdraw_jobs(sim) && deliver_arrivals(sim)));
 }
 
+static bool decide(struct sim *sim)
+{
+    if (!scheduler_set_decide(&sim->schedulers))
+        return false;
+    if (sim->execution.reasons)
+        wait_reasons_decided(sim->execution.reasons, sim->clock, sim->failures.states_in_force > 0);
+    return !sim->arena.failed || fail_memory(sim->diag);
+}
+
 bool sim_step(struct sim *sim, usec until, enum sim_stop *stop)
 {
     *stop = SIM_DECISION;
@@ -128,7 +147,7 @@ bool sim_step(struct sim *sim, usec until, enum sim_stop *stop)
             !sched_has_staged(sim->execution.sched))
             return deliver_events(sim, sim->clock);
         sim->deciding = false;
-        if (!scheduler_set_decide(&sim->schedulers))
+        if (!decide(sim))
             return false;
     }
     bool all_ended =

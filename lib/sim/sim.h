@@ -33,6 +33,7 @@ struct sim_config {
     struct sched_config sched;
     struct sim_options options;
     struct writer *timeline; /* NULL for none; the caller writes the header */
+    struct writer *reasons; /* of sim/wait_reasons.h; NULL for none; the caller writes the header */
     /* Called every few thousand ended jobs, if not NULL. */
     void (*progress)(void *context, size_t ended, size_t total);
     void *progress_context;

@@ -1,0 +1,300 @@
+#include "sim/wait_reasons.h"
+
+#include "sim/wait_classes.h"
+
+/* A start or a stop of some job. */
+struct job_event {
+    usec time;
+    uint32_t job;
+    int64_t key; /* what a list of starts is searched by */
+};
+
+/* The starts that no later start with a key at most as large has replaced: keys and times rise. */
+struct start_list {
+    struct job_event *items;
+    size_t count, capacity;
+};
+
+/* What has happened on the GPUs of one type in one partition, or to CPU jobs there. */
+struct pool_history {
+    struct start_list by_order; /* keyed by submit order */
+    struct start_list by_size;  /* keyed by minus the job's size */
+    struct job_event last_stop; /* its job is NO_NAME before the first */
+};
+
+/* A start that joins its pool's history once the instant's decisions are over. */
+struct new_start {
+    struct pool_history *pool;
+    uint32_t job, submit_order;
+    int64_t size;
+};
+
+struct waiting_job {
+    struct class_member member;
+    usec since;
+    uint32_t submit_order;
+    const struct job_profile *profile;
+    struct waiting_job *next_spare;
+};
+
+struct wait_reasons {
+    struct writer *out;
+    const char *policy;
+    const struct workload *workload;
+    struct arena *arena;
+    struct wait_classes classes;
+    struct waiting_job **waiting; /* by index; NULL unless the job waits at a scheduler */
+    size_t waiting_capacity;
+    struct waiting_job *spare;
+    struct pool_history **pools;     /* by partition and type; NULL until something happens there */
+    struct job_event last_host_stop; /* of any job with CPUs or memory */
+    struct new_start *starts;
+    size_t start_count, start_capacity;
+};
+
+static struct pool_history **pool_slot(const struct wait_reasons *reasons, uint32_t partition,
+                                       int type)
+{
+    size_t types = (size_t)reasons->workload->cluster->type_count + 1;
+    return &reasons->pools[(uint32_t)(partition + 1) * types + (size_t)(type + 1)];
+}
+
+struct wait_reasons *wait_reasons_new(struct writer *out, const char *policy,
+                                      const struct workload *workload, struct arena *arena)
+{
+    const struct cluster *cluster = workload->cluster;
+    struct wait_reasons *reasons = arena_array(arena, struct wait_reasons, 1);
+    struct pool_history **pools =
+        arena_array(arena, struct pool_history *,
+                    (cluster->partitions.count + 1) * ((size_t)cluster->type_count + 1));
+    if (!reasons || !pools)
+        return NULL;
+    *reasons = (struct wait_reasons){
+        out, policy, workload, arena, .pools = pools, .last_host_stop = {-TIME_NEVER, NO_NAME, 0}};
+    wait_classes_init(&reasons->classes, workload, arena);
+    return reasons;
+}
+
+void wait_reasons_free(struct wait_reasons *reasons)
+{
+    if (reasons)
+        wait_classes_free(&reasons->classes);
+}
+
+static const char *id_of(const struct wait_reasons *reasons, uint32_t job)
+{
+    return job == NO_NAME ? "" : job_id(&reasons->workload->jobs->specs[job]);
+}
+
+static void write_row(const struct wait_reasons *reasons, uint32_t job, usec start, usec end,
+                      const char *reason, const char *blocked_by)
+{
+    if (end <= start)
+        return;
+    write_text(reasons->out, reasons->policy);
+    write_text(reasons->out, id_of(reasons, job));
+    write_time(reasons->out, start);
+    write_time(reasons->out, end);
+    write_text(reasons->out, reason);
+    write_text(reasons->out, blocked_by);
+    write_end_row(reasons->out);
+}
+
+void wait_reasons_held(struct wait_reasons *reasons, uint32_t job, uint32_t last, usec now)
+{
+    write_row(reasons, job, reasons->workload->jobs->specs[job].submit_time, now, "dependency",
+              id_of(reasons, last));
+}
+
+/* The later of `event` and the last start whose key is at most `most`. */
+static struct job_event later_start(struct job_event event, const struct start_list *list,
+                                    int64_t most)
+{
+    size_t low = 0, high = list->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (list->items[middle].key <= most)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && list->items[low - 1].time > event.time ? list->items[low - 1] : event;
+}
+
+static int64_t size_of(const struct job_profile *profile)
+{
+    return profile->demand.gpus ? demand_share(&profile->demand) : profile->demand.cpu_milli;
+}
+
+/* Where the parts of a wait for room end. */
+struct turning_points {
+    struct job_event overtaken, freed;
+};
+
+/* The last stop tells when a job had room only if the job then started. */
+static struct turning_points find_turning_points(const struct wait_reasons *reasons,
+                                                 const struct waiting_job *waiting, bool starts)
+{
+    const struct job_event never = {-TIME_NEVER, NO_NAME, 0};
+    const struct demand *demand = &waiting->profile->demand;
+    struct turning_points points = {never, never};
+    type_set rest = demand->types;
+    do {
+        const struct pool_history *pool =
+            *pool_slot(reasons, demand->partition, rest ? lowest_bit(rest) : NO_TYPE);
+        if (!pool)
+            continue;
+        points.overtaken =
+            later_start(points.overtaken, &pool->by_order, (int64_t)waiting->submit_order - 1);
+        points.overtaken =
+            later_start(points.overtaken, &pool->by_size, -size_of(waiting->profile));
+        if (pool->last_stop.job != NO_NAME && pool->last_stop.time > points.freed.time)
+            points.freed = pool->last_stop;
+    } while ((rest &= rest - 1));
+    if ((demand->cpu_milli || demand->memory_mb) &&
+        reasons->last_host_stop.time > points.freed.time)
+        points.freed = reasons->last_host_stop;
+    if (!starts)
+        points.freed = (struct job_event){TIME_NEVER, NO_NAME, 0};
+    return points;
+}
+
+static void write_stretch(const struct wait_reasons *reasons, uint32_t job,
+                          const struct waiting_job *waiting, struct turning_points points,
+                          struct obstacle obstacle, usec end)
+{
+    static const char *const names[] = {[WAIT_LIMIT] = "limit",
+                                        [WAIT_POWER] = "power",
+                                        [WAIT_RESERVATION] = "reservation",
+                                        [WAIT_NODE_DOWN] = "node_down"};
+    usec start = usec_max(obstacle.time, waiting->since);
+    if (obstacle.reason != WAIT_NONE) {
+        struct account_name name = {""};
+        if (obstacle.account && start < end)
+            name = sched_account_name(waiting->member.sched, obstacle.account);
+        write_row(reasons, job, start, end, names[obstacle.reason], name.text);
+        return;
+    }
+    usec next_in_line = usec_min(end, usec_max(start, points.overtaken.time));
+    usec has_room = usec_min(end, usec_max(next_in_line, points.freed.time));
+    write_row(reasons, job, start, next_in_line, "priority", id_of(reasons, points.overtaken.job));
+    write_row(reasons, job, next_in_line, has_room, "resources", id_of(reasons, points.freed.job));
+    write_row(reasons, job, has_room, end, "policy", "");
+}
+
+static void write_wait(const struct wait_reasons *reasons, uint32_t job,
+                       const struct waiting_job *waiting, usec now, bool starts)
+{
+    const struct wait_class *class = waiting->member.class;
+    struct turning_points points = find_turning_points(reasons, waiting, starts);
+    struct obstacle obstacle = {waiting->since, WAIT_NONE, NULL};
+    for (size_t i = waiting->member.first; class && i < class->count; i++) {
+        write_stretch(reasons, job, waiting, points, obstacle, class->history[i].time);
+        obstacle = class->history[i];
+    }
+    write_stretch(reasons, job, waiting, points, obstacle, now);
+}
+
+static void end_wait(struct wait_reasons *reasons, uint32_t job, usec now, bool starts)
+{
+    struct waiting_job *waiting = job < reasons->waiting_capacity ? reasons->waiting[job] : NULL;
+    if (!waiting)
+        return;
+    if (waiting->since < now)
+        write_wait(reasons, job, waiting, now, starts);
+    wait_classes_leave(&waiting->member);
+    reasons->waiting[job] = NULL;
+    waiting->next_spare = reasons->spare;
+    reasons->spare = waiting;
+}
+
+void wait_reasons_ended(struct wait_reasons *reasons, uint32_t job, usec now)
+{
+    end_wait(reasons, job, now, false);
+}
+
+void wait_reasons_arrived(struct wait_reasons *reasons, struct sched *sched, struct job *job)
+{
+    struct waiting_job *waiting =
+        reasons->spare ? reasons->spare : arena_array(reasons->arena, struct waiting_job, 1);
+    if (!waiting || !arena_reserve(reasons->arena, reasons->waiting, reasons->waiting_capacity,
+                                   reasons->workload->jobs->count))
+        return;
+    reasons->spare = waiting->next_spare;
+    *waiting = (struct waiting_job){
+        {.sched = sched, .job = job}, sched_now(sched), job->submit_order, job->profile, NULL};
+    reasons->waiting[job->index] = waiting;
+    wait_classes_join(&reasons->classes, &waiting->member);
+}
+
+/* The histories that a running job is part of: its type's in the whole cluster for `nth` 0, and
+ * then in each partition of its first node. NULL after the last, and when out of memory. */
+static struct pool_history *pool_of(struct wait_reasons *reasons, const struct sched *sched,
+                                    const struct job *job, uint32_t nth)
+{
+    const struct placement *placement = sched_placement(job);
+    if (!placement)
+        return NULL;
+    const struct node *node =
+        &reasons->workload->cluster
+             ->nodes[placement->count ? sched_group_of(sched, placement->gpus[0])->node
+                                      : placement->node];
+    if (nth > node->partition_count)
+        return NULL;
+    struct pool_history **slot =
+        pool_slot(reasons, nth ? node->partitions[nth - 1] : NO_NAME, job->type);
+    if (!*slot && (*slot = arena_array(reasons->arena, struct pool_history, 1)))
+        (*slot)->last_stop.job = NO_NAME;
+    return *slot;
+}
+
+void wait_reasons_started(struct wait_reasons *reasons, const struct sched *sched,
+                          const struct job *job, usec since)
+{
+    end_wait(reasons, job->index, sched_now(sched), true);
+    write_row(reasons, job->index, sched_now(sched), since, "scheduler", "");
+    wait_classes_note_usage(&reasons->classes, job);
+    struct pool_history *pool;
+    for (uint32_t nth = 0; (pool = pool_of(reasons, sched, job, nth)); nth++)
+        if (arena_reserve(reasons->arena, reasons->starts, reasons->start_capacity,
+                          reasons->start_count + 1))
+            reasons->starts[reasons->start_count++] =
+                (struct new_start){pool, job->index, job->submit_order, size_of(job->profile)};
+}
+
+void wait_reasons_stopping(struct wait_reasons *reasons, struct sched *sched, struct job *job,
+                           bool waits)
+{
+    const struct job_event stop = {sched_now(sched), job->index, 0};
+    const struct placement *placement = sched_placement(job);
+    struct pool_history *pool;
+    for (uint32_t nth = 0; (pool = pool_of(reasons, sched, job, nth)); nth++)
+        pool->last_stop = stop;
+    /* CPUs and memory that it frees may be what a job of another type lacked. */
+    if (placement && (job->profile->demand.cpu_milli || job->profile->demand.memory_mb))
+        reasons->last_host_stop = stop;
+    wait_classes_note_usage(&reasons->classes, job);
+    if (waits)
+        wait_reasons_arrived(reasons, sched, job);
+}
+
+static void add_start(struct start_list *list, struct job_event start, struct arena *arena)
+{
+    while (list->count && list->items[list->count - 1].key >= start.key)
+        list->count--;
+    if (arena_reserve(arena, list->items, list->capacity, list->count + 1))
+        list->items[list->count++] = start;
+}
+
+void wait_reasons_decided(struct wait_reasons *reasons, usec now, bool nodes_out)
+{
+    for (size_t i = 0; i < reasons->start_count; i++) {
+        const struct new_start *start = &reasons->starts[i];
+        add_start(&start->pool->by_order, (struct job_event){now, start->job, start->submit_order},
+                  reasons->arena);
+        add_start(&start->pool->by_size, (struct job_event){now, start->job, -start->size},
+                  reasons->arena);
+    }
+    reasons->start_count = 0;
+    wait_classes_test(&reasons->classes, now, nodes_out);
+}
