@@ -66,17 +66,17 @@ bool job_store_start_clock(struct job_store *store)
     return true;
 }
 
-const char *job_record_cell(const struct job_store *store, const struct job_record *entry,
+const char *job_record_cell(const struct job_store *store, const struct job_record *record,
                             const char *column)
 {
     uint32_t id = intern_find(&store->columns, column, strlen(column));
-    return id < entry->cell_count && entry->cells[id] ? entry->cells[id] : "";
+    return id < record->cell_count && record->cells[id] ? record->cells[id] : "";
 }
 
-struct job_record job_record_as_of(const struct job_record *entry, usec now)
+struct job_record job_record_as_of(const struct job_record *record, usec now)
 {
-    struct job_record then = *entry;
-    const struct run_interval *interval = entry->interval;
+    struct job_record then = *record;
+    const struct run_interval *interval = record->interval;
     if (!interval)
         return then;
     usec length = usec_max(0, now - interval->start);

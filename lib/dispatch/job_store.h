@@ -68,10 +68,10 @@ usec job_store_now(const struct job_store *store);
 MUST_USE bool job_store_start_clock(struct job_store *store);
 
 /* "" if the job has none. */
-const char *job_record_cell(const struct job_store *store, const struct job_record *entry,
+const char *job_record_cell(const struct job_store *store, const struct job_record *record,
                             const char *column);
-/* The entry as it would be had its run interval ended at `now`. */
-struct job_record job_record_as_of(const struct job_record *entry, usec now);
+/* The record as it would be had its run interval ended at `now`. */
+struct job_record job_record_as_of(const struct job_record *record, usec now);
 
 /* Begins a record, whose other fields go to store->journal. */
 struct journal *job_store_begin(struct job_store *store, const char *kind, usec time);

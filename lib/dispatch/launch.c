@@ -102,29 +102,29 @@ void launch_texts(const struct launch *launch, const uint32_t *nodes, uint32_t n
                   uint32_t part, struct bytes *texts)
 {
     const struct job_store *store = launch->store;
-    const struct job_record *entry = &store->jobs[launch->job];
+    const struct job_record *record = &store->jobs[launch->job];
     const struct cluster *cluster = cluster_of(launch);
     const struct job *job = launch->running;
-    struct file_name name = job_file_name(entry->id, launch->job);
+    struct file_name name = job_file_name(record->id, launch->job);
     bytes_add_text(texts, name.text);
-    bytes_add_text(texts, entry->directory);
-    bytes_add_text(texts, job_record_cell(store, entry, "command"));
-    for (uint32_t id = 0; id < entry->cell_count; id++) {
+    bytes_add_text(texts, record->directory);
+    bytes_add_text(texts, job_record_cell(store, record, "command"));
+    for (uint32_t id = 0; id < record->cell_count; id++) {
         const char *column = interned_text(&store->columns, id);
-        if (entry->cells[id] && strcmp(column, "command") != 0 &&
+        if (record->cells[id] && strcmp(column, "command") != 0 &&
             !column_names_match(column, "state_id"))
-            add_variable(texts, column, entry->cells[id]);
+            add_variable(texts, column, record->cells[id]);
     }
     add_number(texts, "local_gpus", add_devices(launch, nodes[part], texts));
     bytes_add_text(texts, "CUDA_DEVICE_ORDER=PCI_BUS_ID");
     bytes_add_text(texts, "PYTHONUNBUFFERED=1");
-    add_variable(texts, "job_id", entry->id);
+    add_variable(texts, "job_id", record->id);
     add_number(texts, "num_gpus", job->profile->gpus);
     add_variable(texts, "gpu_type", job->type == NO_TYPE ? "" : cluster->types[job->type].name);
     add_number(texts, "rank", part);
     add_number(texts, "num_nodes", node_count);
     add_variable(texts, "node", cluster->nodes[nodes[part]].name);
     add_variable(texts, "master", launch->machines->by_rank[launch->machines->ranks[*nodes]].host);
-    add_number(texts, "restarts", entry->launches - 1);
+    add_number(texts, "restarts", record->launches - 1);
     add_variable(texts, "checkpoint_dir", job_checkpoint_path(launch->dir, name.text).text);
 }

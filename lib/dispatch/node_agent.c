@@ -41,7 +41,7 @@ struct agent {
     char *pattern;
     struct supervisor_pool pool;
     struct job_part *parts;
-    struct pollfd *sources; /* the socket, then a line per part */
+    struct pollfd *sources; /* the socket, then each supervisor's */
     size_t count, capacity, source_capacity;
     bool quitting;
 };
@@ -218,7 +218,7 @@ static void poll_once(struct agent *agent)
     short events = (short)(POLLIN | (message_queue_waiting(&agent->out) ? POLLOUT : 0));
     agent->sources[0] = (struct pollfd){agent->quitting ? -1 : agent->socket, events, 0};
     for (size_t i = 0; i < agent->count; i++)
-        agent->sources[i + 1] = (struct pollfd){agent->parts[i].supervisor.line, POLLIN, 0};
+        agent->sources[i + 1] = (struct pollfd){agent->parts[i].supervisor.socket, POLLIN, 0};
     poll(agent->sources, agent->count + 1, agent->count ? TAIL_MS : -1);
     for (size_t i = agent->count; i--;)
         if (agent->sources[i + 1].revents && !read_supervisor(agent, &agent->parts[i]))

@@ -128,21 +128,21 @@ void dispatched_status(struct writer *out, const struct job_store *store,
     write_cells(out, header, strlen(header));
     write_end_row(out);
     for (uint32_t job = 0; job < store->count; job++) {
-        const struct job_record *entry = &store->jobs[job];
-        const struct outcome *outcome = &entry->outcome;
-        const struct run_interval *interval = attending ? entry->interval : NULL;
-        write_text(out, entry->id);
-        write_text(out, !entry->ended                          ? interval ? "running" : "waiting"
+        const struct job_record *record = &store->jobs[job];
+        const struct outcome *outcome = &record->outcome;
+        const struct run_interval *interval = attending ? record->interval : NULL;
+        write_text(out, record->id);
+        write_text(out, !record->ended                         ? interval ? "running" : "waiting"
                         : outcome->status == STATUS_UNFINISHED ? "cancelled"
                                                                : status_name(outcome->status));
-        write_time(out, entry->submit_time);
+        write_time(out, record->submit_time);
         write_time(out, outcome->start_time);
         write_time(out, outcome->end_time);
         write_places(out, interval);
         write_integer(out, outcome->preemptions);
         write_decimal(out, outcome->exit_status < 0 ? NAN : (double)outcome->exit_status, 0);
-        struct path log = job_log_path(dir, job_file_name(entry->id, job).text, 0);
-        write_text(out, entry->launches ? log.text + strlen(dir->path) + 1 : "");
+        struct path log = job_log_path(dir, job_file_name(record->id, job).text, 0);
+        write_text(out, record->launches ? log.text + strlen(dir->path) + 1 : "");
         write_end_row(out);
     }
 }

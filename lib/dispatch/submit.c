@@ -7,7 +7,7 @@ static bool is_recorded(const char *column)
     return strcmp(column, "job_id") != 0 && strcmp(column, "submit_time") != 0;
 }
 
-static const char *job_store_spelling(const struct job_store *store, const char *column)
+static const char *stored_spelling(const struct job_store *store, const char *column)
 {
     for (uint32_t id = 0; id < store->columns.count; id++)
         if (column_names_match(interned_text(&store->columns, id), column))
@@ -61,7 +61,7 @@ static bool record_jobs(struct job_store *store, const struct jobs *jobs, const 
                                  jobs_have_column(jobs, "submit_time"));
     for (int i = 0; i < jobs->column_count; i++)
         if (is_recorded(jobs->columns[i]))
-            journal_text(journal, job_store_spelling(store, jobs->columns[i]));
+            journal_text(journal, stored_spelling(store, jobs->columns[i]));
     for (size_t j = 0; j < jobs->count; j++) {
         if (!cells[j])
             continue;
@@ -91,7 +91,7 @@ static bool check_size(const struct job_store *store, const struct jobs *jobs, s
     size_t columns = store->columns.count + 2;
     for (int i = 0; i < jobs->column_count; i++)
         columns += is_recorded(jobs->columns[i]) &&
-                   job_store_spelling(store, jobs->columns[i]) == jobs->columns[i];
+                   stored_spelling(store, jobs->columns[i]) == jobs->columns[i];
     return (columns <= MAX_COLUMNS && store->count + new_jobs <= MAX_JOBS) ||
            fail(diag, "%s: a state folder's limit is 20,000,000 jobs and 4,096 columns",
                 jobs->source);

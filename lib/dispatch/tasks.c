@@ -58,15 +58,15 @@ static void request_phase(struct tasks *tasks, struct task *task, enum phase pha
 
 static bool record_interval(struct task *task, const struct launch *launch, usec now)
 {
-    const struct job_record *entry = &launch->store->jobs[task->job];
+    const struct job_record *record = &launch->store->jobs[task->job];
     const struct workload *workload = sched_workload(launch->sched);
     const struct job *job = launch->running;
-    const char *model = job_record_cell(launch->store, entry, "model");
+    const char *model = job_record_cell(launch->store, record, "model");
     task->share = sched_gpu_share(job);
     task->row.rate.model = NULL;
     if (job->type != NO_TYPE && task->share == 1 && !job->partner)
         task->row = (struct reported_rate){
-            {*model ? model : entry->id, workload->cluster->types[job->type].name,
+            {*model ? model : record->id, workload->cluster->types[job->type].name,
              job->profile->gpus, workload->jobs->requests[job->profile->id].batch_size,
              sched_is_spread(job), 0},
             *model != '\0'};
@@ -173,13 +173,13 @@ bool tasks_follow(struct tasks *tasks, const struct live_sched *live, usec now)
 
 static bool record_failure(struct tasks *tasks, const struct task *task, usec now)
 {
-    const struct job_record *entry = &tasks->store->jobs[task->job];
-    if (entry->outcome.failures < tasks->retries)
+    const struct job_record *record = &tasks->store->jobs[task->job];
+    if (record->outcome.failures < tasks->retries)
         return job_store_retry(tasks->store, now, task->job, task->failure);
     if (++tasks->failures <= FAILURES_SHOWN)
         diag_warn(tasks->store->diag, "job \"%s\" failed with %s; see %s%s",
-                  escaped(entry->id).text, status_words(task->failure).text,
-                  job_log_path(tasks->dir, job_file_name(entry->id, task->job).text, 0).text,
+                  escaped(record->id).text, status_words(task->failure).text,
+                  job_log_path(tasks->dir, job_file_name(record->id, task->job).text, 0).text,
                   tasks->failures == FAILURES_SHOWN ? " (further failures are not shown)" : "");
     return job_store_end(tasks->store, now, task->job, STATUS_FAILED, task->failure);
 }

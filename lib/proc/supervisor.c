@@ -25,15 +25,15 @@ struct supervised {
     bool paused; /* it has had SIGSTOP */
 };
 
-/* A copy of another supervisor's line, or of a pipe, would hold it open. */
-static void close_all_but(int first, int line, int lock)
+/* A copy of another supervisor's socket, or of a pipe, would hold it open. */
+static void close_all_but(int first, int socket, int lock)
 {
     DIR *folder = opendir("/proc/self/fd");
     if (!folder)
         return;
     for (struct dirent *entry; (entry = readdir(folder));) {
         int file = (int)strtol(entry->d_name, NULL, 10);
-        if (entry->d_name[0] != '.' && file >= first && file != line && file != lock &&
+        if (entry->d_name[0] != '.' && file >= first && file != socket && file != lock &&
             file != dirfd(folder))
             close(file);
     }
@@ -53,31 +53,31 @@ static bool reap(struct supervised *supervised)
     return ended == 0;
 }
 
-static enum supervisor_message receive_message(int line)
+static enum supervisor_message receive_message(int socket)
 {
     char message;
-    ssize_t length = recv(line, &message, 1, MSG_DONTWAIT);
+    ssize_t length = recv(socket, &message, 1, MSG_DONTWAIT);
     if (length < 0 && (errno == EAGAIN || errno == EINTR))
         return SUPERVISOR_NO_MESSAGE;
     return length > 0 ? (enum supervisor_message)message : SUPERVISOR_END;
 }
 
-static void send_message(int line, enum supervisor_message message)
+static void send_message(int socket, enum supervisor_message message)
 {
-    send(line, &(char){(char)message}, 1, MSG_NOSIGNAL);
+    send(socket, &(char){(char)message}, 1, MSG_NOSIGNAL);
 }
 
-/* Waits for an order or for a child's end. SIGTERM is an order too. */
-static enum supervisor_message await_message(const struct supervised *supervised, int line,
+/* Waits for a request or for a child's end. SIGTERM is a request too. */
+static enum supervisor_message await_message(const struct supervised *supervised, int socket,
                                              int milliseconds)
 {
-    struct pollfd sources[] = {{supervised->signals, POLLIN, 0}, {line, POLLIN, 0}};
+    struct pollfd sources[] = {{supervised->signals, POLLIN, 0}, {socket, POLLIN, 0}};
     struct signalfd_siginfo info = {.ssi_signo = SIGCHLD};
     poll(sources, 2, supervised->signals < 0 ? PAUSE_MS : milliseconds);
     if ((sources[0].revents && read(supervised->signals, &info, sizeof info) < 0) ||
         info.ssi_signo != SIGCHLD)
         return SUPERVISOR_END;
-    return sources[1].revents ? receive_message(line) : SUPERVISOR_NO_MESSAGE;
+    return sources[1].revents ? receive_message(socket) : SUPERVISOR_NO_MESSAGE;
 }
 
 /* A parent in vfork cannot stop until its child goes on, so a long try ends with SIGCONT. */
@@ -88,10 +88,10 @@ static bool try_to_stop(int tries)
     return tries % STOP_TRIES && counts.stopped == counts.alive;
 }
 
-static void handle_requests(struct supervised *supervised, int line)
+static void handle_requests(struct supervised *supervised, int socket)
 {
     for (int tries = 0; reap(supervised) && supervised->command > 0;) {
-        enum supervisor_message message = await_message(supervised, line, tries ? STOP_MS : -1);
+        enum supervisor_message message = await_message(supervised, socket, tries ? STOP_MS : -1);
         if (message == SUPERVISOR_END || message == SUPERVISOR_STOP)
             return;
         supervised->paused |= message == SUPERVISOR_PAUSE;
@@ -100,7 +100,7 @@ static void handle_requests(struct supervised *supervised, int line)
         tries =
             message == SUPERVISOR_NO_MESSAGE ? tries + (tries > 0) : message == SUPERVISOR_PAUSE;
         if (tries && try_to_stop(tries)) {
-            send_message(line, SUPERVISOR_PAUSE);
+            send_message(socket, SUPERVISOR_PAUSE);
             tries = 0;
         }
     }
@@ -127,13 +127,13 @@ static void end_process_tree(struct supervised *supervised, usec grace)
 }
 
 /* Returns the command's status, once nothing of it is left. */
-static int supervise(pid_t command, int signals, int line, usec grace)
+static int supervise(pid_t command, int signals, int socket, usec grace)
 {
     struct supervised supervised = {command, NOT_STARTED, signals, false};
-    handle_requests(&supervised, line);
+    handle_requests(&supervised, socket);
     reap(&supervised);
     if (supervised.command <= 0)
-        send_message(line, SUPERVISOR_EXITED);
+        send_message(socket, SUPERVISOR_EXITED);
     end_process_tree(&supervised, grace);
     return supervised.status;
 }
@@ -148,35 +148,35 @@ static int open_signals(void)
 }
 
 /* It first sends why the command could not start, or an empty text. */
-static int supervise_one(const struct child_spec *spec, usec grace, int lock, int line)
+static int supervise_one(const struct child_spec *spec, usec grace, int lock, int socket)
 {
     struct diag diag = {0};
     pid_t command = child_start(spec, &diag);
-    close_all_but(0, line, lock);
-    send(line, diag.error, strlen(diag.error) + 1, MSG_NOSIGNAL);
-    return supervise(command, open_signals(), line, grace);
+    close_all_but(0, socket, lock);
+    send(socket, diag.error, strlen(diag.error) + 1, MSG_NOSIGNAL);
+    return supervise(command, open_signals(), socket, grace);
 }
 
-/* Orders that crossed the end of the last command are dropped. */
-static int supervise_many(usec grace, int lock, int line)
+/* Requests that crossed the end of the last command are dropped. */
+static int supervise_many(usec grace, int lock, int socket)
 {
-    close_all_but(STDERR_FILENO + 1, line, lock);
+    close_all_but(STDERR_FILENO + 1, socket, lock);
     const struct supervised idle = {.signals = open_signals()};
     for (enum supervisor_message message;
-         (message = await_message(&idle, line, -1)) != SUPERVISOR_END;) {
+         (message = await_message(&idle, socket, -1)) != SUPERVISOR_END;) {
         struct child_spec spec;
         struct diag diag = {0};
         if (message != SUPERVISOR_RUN)
             continue;
-        if (!exec_request_receive(line, &spec))
+        if (!exec_request_receive(socket, &spec))
             return NOT_STARTED;
         pid_t command = child_start(&spec, &diag);
         if (command < 0)
             dprintf(spec.output, "%s: %s\n", program_invocation_short_name, diag.error);
         exec_request_free(&spec);
-        int status = supervise(command, idle.signals, line, grace);
-        send_message(line, SUPERVISOR_IDLE);
-        send(line, &status, sizeof status, MSG_NOSIGNAL);
+        int status = supervise(command, idle.signals, socket, grace);
+        send_message(socket, SUPERVISOR_IDLE);
+        send(socket, &status, sizeof status, MSG_NOSIGNAL);
     }
     return 0;
 }
@@ -184,7 +184,7 @@ static int supervise_many(usec grace, int lock, int line)
 static bool await_start(struct supervisor *supervisor, struct diag *diag)
 {
     char error[sizeof diag->error] = "the process that should run the command died";
-    while (recv(supervisor->line, error, sizeof error, 0) < 0 && errno == EINTR)
+    while (recv(supervisor->socket, error, sizeof error, 0) < 0 && errno == EINTR)
         ;
     if (!error[0])
         return true;
@@ -219,7 +219,7 @@ static bool fork_supervisor(struct supervisor *supervisor, const struct child_sp
     close(ends[1]);
     if (supervisor->id > 0)
         return true;
-    close(supervisor->line);
+    close(supervisor->socket);
     return fail(diag, "cannot start a process: %s", strerror(error));
 }
 
@@ -236,33 +236,33 @@ bool supervisor_spawn(struct supervisor *supervisor, usec grace, int lock, struc
 
 bool supervisor_run(const struct supervisor *supervisor, struct exec_request exec_request)
 {
-    send_message(supervisor->line, SUPERVISOR_RUN);
-    return exec_request_send(supervisor->line, exec_request);
+    send_message(supervisor->socket, SUPERVISOR_RUN);
+    return exec_request_send(supervisor->socket, exec_request);
 }
 
 int supervisor_status(const struct supervisor *supervisor)
 {
     int status = -1;
-    TEMP_FAILURE_RETRY(recv(supervisor->line, &status, sizeof status, 0));
+    TEMP_FAILURE_RETRY(recv(supervisor->socket, &status, sizeof status, 0));
     return status;
 }
 
 void supervisor_send(const struct supervisor *supervisor, enum supervisor_message message)
 {
     if (message == SUPERVISOR_END)
-        shutdown(supervisor->line, SHUT_WR);
+        shutdown(supervisor->socket, SHUT_WR);
     else
-        send_message(supervisor->line, message);
+        send_message(supervisor->socket, message);
 }
 
 enum supervisor_message supervisor_receive(const struct supervisor *supervisor)
 {
-    return receive_message(supervisor->line);
+    return receive_message(supervisor->socket);
 }
 
 int supervisor_end(struct supervisor *supervisor)
 {
-    close(supervisor->line);
-    supervisor->line = -1;
+    close(supervisor->socket);
+    supervisor->socket = -1;
     return child_reap(supervisor->id);
 }

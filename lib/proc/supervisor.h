@@ -9,7 +9,7 @@
 
 struct supervisor {
     pid_t id; /* has ended (child_ended) only when nothing of the command is left */
-    int line; /* the supervisor acts when this closes; it turns readable for supervisor_receive */
+    int socket; /* the supervisor acts when this closes; it turns readable for supervisor_receive */
 };
 
 enum supervisor_message {

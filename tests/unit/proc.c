@@ -173,7 +173,7 @@ static int await_idle(struct supervisor_pool *pool, struct supervisor supervisor
     for (enum supervisor_message message;
          (message = supervisor_receive(&supervisor)) != SUPERVISOR_IDLE;)
         CHECK(message != SUPERVISOR_END &&
-              poll(&(struct pollfd){supervisor.line, POLLIN, 0}, 1, 20000) == 1);
+              poll(&(struct pollfd){supervisor.socket, POLLIN, 0}, 1, 20000) == 1);
     int status = supervisor_status(&supervisor);
     supervisor_pool_return(pool, supervisor);
     return status;
@@ -196,7 +196,7 @@ TEST(one_supervisor_runs_command_after_command)
     CHECK_EQUAL(await_idle(&pool, first), 128 + SIGKILL);
     CHECK(!is_alive(line));
 
-    /* Orders that come too late for one command must not reach the next. */
+    /* Requests that come too late for one command must not reach the next. */
     supervisor_send(&first, SUPERVISOR_PAUSE);
     supervisor_send(&first, SUPERVISOR_STOP);
     first_line(send_exec_request(&pool, &second, "sleep 0.05; echo \"$A|$B\"; exit 3", "B=2"),
@@ -231,7 +231,7 @@ TEST(a_supervisor_that_died_while_idle_is_replaced)
     first_line(send_exec_request(&pool, &first, "echo", "A="), line);
     CHECK_EQUAL(await_idle(&pool, first), 0);
     kill(first.id, SIGKILL);
-    CHECK(poll(&(struct pollfd){first.line, POLLIN, 0}, 1, 20000) == 1);
+    CHECK(poll(&(struct pollfd){first.socket, POLLIN, 0}, 1, 20000) == 1);
     first_line(send_exec_request(&pool, &second, "echo again", "A="), line);
     CHECK_TEXT(line, "again\n");
     CHECK_EQUAL(await_idle(&pool, second), 0);
