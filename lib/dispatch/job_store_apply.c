@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* The fields after a fields's kind and time, and for most kinds after its job. */
+/* The fields after a record's kind and time, and for most kinds after its job. */
 struct record_fields {
     const char *const *next;
     size_t left;

@@ -179,7 +179,7 @@ static int finish(struct subject *subject)
 {
     int status = 0;
     if (subject->ended && subject->supervisor.id)
-        subject->ended = poll(&(struct pollfd){subject->supervisor.line, POLLIN, 0}, 1,
+        subject->ended = poll(&(struct pollfd){subject->supervisor.socket, POLLIN, 0}, 1,
                               1000 * GRACE_SECONDS) > 0;
     if (subject->supervisor.id)
         status = supervisor_end(&subject->supervisor);
