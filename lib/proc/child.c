@@ -32,7 +32,8 @@ static bool is_changed(const char *variable, const char *const *changes)
 /* The array is malloc'ed; its texts are borrowed. */
 static char **changed_environment(const char *const *changes)
 {
-    size_t ours = count_texts((const char *const *)environ), more = count_texts(changes), count = 0;
+    size_t more = count_texts(changes), count = 0;
+    size_t ours = more && !**changes ? 0 : count_texts((const char *const *)environ);
     char **all = calloc(ours + more + 1, sizeof *all);
     if (!all)
         return NULL;
@@ -103,7 +104,10 @@ pid_t child_start(const struct child_spec *spec, struct diag *diag)
     free(variables);
     posix_spawn_file_actions_destroy(&files);
     posix_spawnattr_destroy(&attributes);
-    if (error)
+    if (error && spec->directory && access(spec->directory, X_OK) != 0)
+        diag_record(diag, FAILURE_INPUT, "cannot enter the working directory %s: %s",
+                    escaped(spec->directory).text, strerror(errno));
+    else if (error)
         diag_record(diag, FAILURE_INPUT, "cannot run %s: %s", escaped(argv[0]).text,
                     strerror(error));
     return error ? -1 : child;

@@ -6,7 +6,8 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* Sets the function pointer at `pointer_address`, which ISO C cannot do by a cast. */
+/* Looks up a function and stores it at `pointer_address`, since ISO C has no cast for that. False
+ * if the library lacks it. */
 static inline bool library_function(void *library, const char *name, void *pointer_address)
 {
     void *found = dlsym(library, name);

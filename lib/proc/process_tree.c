@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +12,7 @@
 #include <unistd.h>
 
 /* Fields of /proc/ID/stat, numbered as in proc(5). */
-enum { PARENT = 4, GROUP, SESSION, THREADS = 20, STARTED = 22 };
+enum { PARENT = 4, GROUP, SESSION, THREADS = 20, STARTED = 22, IGNORED = 33 };
 
 bool process_read(pid_t id, struct process *process)
 {
@@ -29,16 +30,20 @@ bool process_read(pid_t id, struct process *process)
     if (!at || !at[1] || !at[2])
         return false;
     char state = at[2];
-    long long fields[STARTED + 1];
+    unsigned long long fields[IGNORED + 1];
     at += 3;
-    for (int field = PARENT; field <= STARTED; field++)
-        fields[field] = strtoll(at, &at, 10);
+    for (int field = PARENT; field <= IGNORED; field++)
+        fields[field] = strtoull(at, &at, 10);
     /* Z tells only of the first thread: the others may still run, and hold a GPU. */
     if (state == 'Z' && fields[THREADS] > 1)
         state = 'R';
-    *process = (struct process){
-        id,    (pid_t)fields[PARENT],    (pid_t)fields[GROUP], (pid_t)fields[SESSION],
-        state, (uint64_t)fields[STARTED]};
+    *process = (struct process){id,
+                                (pid_t)fields[PARENT],
+                                (pid_t)fields[GROUP],
+                                (pid_t)fields[SESSION],
+                                state,
+                                fields[STARTED],
+                                fields[IGNORED] >> (SIGINT - 1) & 1};
     return true;
 }
 
@@ -115,6 +120,53 @@ struct process_counts process_tree_signal(pid_t leader, int signal)
     }
     free(all);
     return counts;
+}
+
+static bool is_shell(pid_t id)
+{
+    static const char *const shells[] = {"sh", "dash", "bash", "zsh", "ksh", "mksh", "busybox"};
+    char link[64], program[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/%d/exe", (int)id);
+    ssize_t length = readlink(link, program, sizeof program - 1);
+    program[length > 0 ? length : 0] = '\0';
+    for (size_t i = 0; i < COUNT_OF(shells); i++)
+        if (!strcmp(basename(program), shells[i]))
+            return true;
+    return false;
+}
+
+static bool is_alive(const struct process *known)
+{
+    struct process now;
+    return process_read(known->id, &now) && now.started == known->started && now.state != 'Z' &&
+           now.state != 'X';
+}
+
+bool termination_step(struct termination *termination, pid_t only)
+{
+    while (termination->count && !is_alive(&termination->asked[termination->count - 1]))
+        termination->count--;
+    if (termination->count)
+        return false;
+    struct process *all = NULL;
+    size_t count = 0, asked = 0;
+    pid_t self = getpid();
+    bool stopped = false;
+    count = list_processes(&all, &count) ? gather(all, count, self) : 0;
+    for (size_t i = 0; i < count; i++) {
+        stopped |= all[i].state == 'T';
+        if (all[i].parent == self && (!only || all[i].id == only))
+            move_to_front(all, i, &asked);
+    }
+    for (size_t parent = 0; parent < asked; parent++)
+        for (size_t i = is_shell(all[parent].id) ? asked : count; i < count; i++)
+            if (all[i].parent == all[parent].id && !all[i].background)
+                move_to_front(all, i, &asked);
+    for (size_t i = 0; i < asked; i++)
+        kill(all[i].id, SIGTERM);
+    free(termination->asked);
+    *termination = (struct termination){all, asked};
+    return stopped;
 }
 
 static bool is_marked(pid_t id, const char *variable)

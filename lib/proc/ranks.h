@@ -6,34 +6,41 @@
 
 #include "base/diag.h"
 
-enum { MAX_PENDING_SUMS = 17 };
+enum { MAX_PENDING_SUMS = 17 }; /* the number of slots for sums that are in progress */
 
 struct ranks {
-    int rank, count;
-    int local_rank, local_count; /* on this machine */
-    bool started;
+    int rank, count;             /* this process's number, and how many there are */
+    int local_rank, local_count; /* the number and count among the ranks on this machine */
+    bool started;                /* MPI is in use */
 };
 
+/* Whether this program was linked with MPI. */
 extern const bool ranks_have_mpi;
 
-/* Starts MPI only if `wanted`; else this process is rank 0 of 1. */
+/* Starts MPI if it is `wanted`. Otherwise this process is rank 0 of 1. */
 MUST_USE bool ranks_start(struct ranks *ranks, bool wanted, struct diag *diag);
+/* Shuts MPI down, if it was started. */
 void ranks_stop(const struct ranks *ranks);
 
-void ranks_broadcast(const struct ranks *ranks, void *bytes, size_t length); /* from rank 0 */
-/* `all` gets `length` bytes from each rank, in order. */
+/* Copies rank 0's bytes to all ranks. */
+void ranks_broadcast(const struct ranks *ranks, void *bytes, size_t length);
+/* Fills `all` with `length` bytes from each rank, in the ranks' order. */
 void ranks_gather(const struct ranks *ranks, const void *own, size_t length, void *all);
+/* Returns the largest of the ranks' numbers. */
 double ranks_max(const struct ranks *ranks, double own);
-/* All-reduce in place. The numbers are not to be touched until the slot's sum has ended. */
+/* Starts to sum the numbers over all ranks, in place. Do not touch them until ranks_end_sum. */
 void ranks_begin_sum(const struct ranks *ranks, int slot, float *numbers, size_t count);
+/* Waits for the sum that was begun in the slot. */
 void ranks_end_sum(const struct ranks *ranks, int slot);
 
-/* Only between different ranks. */
+/* Sends a message to another rank. */
 void ranks_send(int rank, const void *message, size_t length);
+/* Waits for a message of that length from another rank. */
 void ranks_receive_from(int rank, void *message, size_t length);
-/* The rank whose message waits, and its length; -1 if none does. */
+/* Returns the rank of a message that waits and sets its length, or returns -1. Not collective. */
 int ranks_probe(size_t *length);
 
+/* Sums the numbers over all ranks, in place, and waits for the result. */
 static inline void ranks_sum(const struct ranks *ranks, float *numbers, size_t count)
 {
     ranks_begin_sum(ranks, MAX_PENDING_SUMS - 1, numbers, count);

@@ -23,13 +23,14 @@ struct step_count {
 
 struct step_reader;
 
-/* `pattern` may be NULL; a bad one is an error of usage. */
+/* Creates a reader. `pattern` may be NULL; a bad one is an error of usage. */
 struct step_reader *step_reader_open(const char *pattern, struct diag *diag);
+/* Frees the reader. NULL is allowed. */
 void step_reader_close(struct step_reader *reader);
 
 /* Takes output in pieces of any size, and returns the count so far. */
 struct step_count step_reader_feed(struct step_reader *reader, const char *bytes, size_t length);
-/* The last report that was counted, to show the user what is being followed; or "". */
+/* Returns the last report that was counted, to show the user what is being followed; or "". */
 const char *step_reader_example(const struct step_reader *reader);
 
 #endif

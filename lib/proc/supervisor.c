@@ -106,24 +106,20 @@ static void handle_requests(struct supervised *supervised, int socket)
     }
 }
 
-/* A shell blocks signals while it forks, so its first child can miss the one that kills it. */
 static void end_process_tree(struct supervised *supervised, usec grace)
 {
-    if (!reap(supervised))
-        return;
-    struct process_counts counts = process_tree_signal(getpid(), SIGTERM);
-    if (counts.stopped || supervised->paused)
-        process_tree_signal(getpid(), SIGCONT);
+    struct termination termination = {0};
     double deadline = clock_seconds() + to_seconds(grace);
-    for (bool was_alone = supervised->command > 0 && counts.alive == 1; reap(supervised);) {
-        if (was_alone && !supervised->command) {
-            process_tree_signal(getpid(), SIGTERM);
-            was_alone = false;
-        }
+    while (reap(supervised)) {
+        if (termination_step(&termination, supervised->command > 0 ? supervised->command : 0) ||
+            supervised->paused)
+            process_tree_signal(getpid(), SIGCONT);
+        supervised->paused = false;
         if (clock_seconds() >= deadline)
             process_tree_signal(getpid(), SIGKILL);
         await_message(supervised, -1, PAUSE_MS);
     }
+    free(termination.asked);
 }
 
 /* Returns the command's status, once nothing of it is left. */
@@ -192,7 +188,7 @@ static bool await_start(struct supervisor *supervisor, struct diag *diag)
     return fail(diag, "%s", error);
 }
 
-/* Without a spec, it is spawned. */
+/* Without a spec, the supervisor is reusable. */
 static bool fork_supervisor(struct supervisor *supervisor, const struct child_spec *spec,
                             usec grace, int lock, struct diag *diag)
 {

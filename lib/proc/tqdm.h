@@ -6,11 +6,12 @@
 #include <stdint.h>
 
 struct tqdm_bar {
-    double done, total; /* total is 0 if unknown */
-    uint64_t key;       /* the same for one loop's bars in every epoch */
+    double done;  /* iterations so far */
+    double total; /* 0 if unknown */
+    uint64_t key; /* identifies the loop: its bars have one key in every epoch */
 };
 
-/* False also for a bar that counts something other than training steps. */
+/* Reads a line as a bar. False if it is none, or counts something other than training steps. */
 bool tqdm_parse(const char *line, struct tqdm_bar *bar);
 
 #endif

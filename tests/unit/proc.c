@@ -1,6 +1,7 @@
 /* Child processes, and the reading of their step reports. */
 #include "../support/check.h"
 
+#include "dispatch/log_tail.h"
 #include "proc/clock.h"
 #include "proc/process_tree.h"
 #include "proc/steps.h"
@@ -11,6 +12,8 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The count after `output`, which must not depend on how it is cut into pieces. */
@@ -83,15 +86,30 @@ TEST(bars_of_other_work_are_not_steps)
                 1);
 }
 
+TEST(a_logs_rate_goes_by_the_times_of_its_writes)
+{
+    int log = memfd_create("log", MFD_CLOEXEC);
+    struct log_tail *tail = tail_open(log, NULL);
+    for (int second = 0; second < 4; second++) {
+        dprintf(log, "step %d\n", 20 * second);
+        CHECK(futimens(log, (struct timespec[]){{.tv_sec = 0}, {.tv_sec = 1000 + second}}) == 0);
+        double rate = tail_read(tail, false); /* told once, since it does not change */
+        CHECK(second == 1 ? rate == 20 : isnan(rate));
+    }
+    CHECK_NEAR(tail_read(tail, true), 20, 0);
+    tail_close(tail);
+}
+
 /* Starts the command, under the supervisor if one is given, and reads the first line that it
  * prints. */
-static pid_t start(struct child_spec spec, struct supervisor *supervisor, char line[static 64])
+static pid_t start(struct child_spec spec, struct supervisor *supervisor, usec grace,
+                   char line[static 64])
 {
     struct diag diag = {0};
     int ends[2];
     CHECK(pipe2(ends, O_CLOEXEC) == 0);
     spec.output = ends[1];
-    pid_t child = supervisor ? supervisor_start(supervisor, &spec, SECOND / 10, -1, &diag)
+    pid_t child = supervisor ? supervisor_start(supervisor, &spec, grace, -1, &diag)
                              : child_start(&spec, &diag);
     CHECK_OK(child > 0, &diag);
     close(ends[1]);
@@ -114,7 +132,7 @@ TEST(a_child_gets_its_variables_and_gives_its_status)
     const char *const variables[] = {"A=old", "A=$(x) y", "GONE", NULL};
     struct child_spec spec = {"echo \"$A|$GONE|$(pwd)\"; exit 3", NULL, variables,
                               .directory = "/"};
-    CHECK_EQUAL(child_reap(start(spec, NULL, line)), 3);
+    CHECK_EQUAL(child_reap(start(spec, NULL, 0, line)), 3);
     CHECK_TEXT(line, "$(x) y||/\n");
 
     struct diag diag = {0};
@@ -122,13 +140,17 @@ TEST(a_child_gets_its_variables_and_gives_its_status)
     spec = (struct child_spec){.argv = (const char *const[]){"/no/such/program", NULL}};
     CHECK(!supervisor_start(&supervisor, &spec, 0, -1, &diag));
     CHECK_TEXT(diag.error, "cannot run /no/such/program: No such file or directory");
+    diag = (struct diag){0};
+    CHECK(child_start(&(struct child_spec){"true", .directory = "/no/such"}, &diag) < 0);
+    CHECK_TEXT(diag.error,
+               "cannot enter the working directory /no/such: No such file or directory");
 }
 
 TEST(a_process_tree_includes_workers_in_other_sessions)
 {
     char worker[64];
     struct child_spec spec = {.command = "setsid sh -c 'echo $$; exec sleep 60' & wait"};
-    pid_t child = start(spec, NULL, worker);
+    pid_t child = start(spec, NULL, 0, worker);
     CHECK_EQUAL(process_tree_signal(child, SIGSTOP).alive, 2);
     for (int tries = 0; process_tree_signal(child, 0).stopped < 2;
          tries++, clock_sleep(SECOND / 100))
@@ -145,10 +167,42 @@ TEST(a_supervisor_ends_even_a_deaf_orphan)
     struct supervisor supervisor;
     struct child_spec spec = {
         .command = "(setsid sh -c 'trap \"\" TERM; echo $$; exec sleep 60' &); sleep 60"};
-    start(spec, &supervisor, orphan);
+    start(spec, &supervisor, 0, orphan);
     CHECK(is_alive(orphan));
-    CHECK_EQUAL(supervisor_end(&supervisor), 128 + SIGTERM);
+    CHECK(supervisor_end(&supervisor) > 128); /* by either signal */
     CHECK(!is_alive(orphan));
+}
+
+/* The worker answers a request only if it has not had SIGTERM. A copy of the shell under another
+ * name stands for a program that is no shell. */
+TEST(a_command_keeps_its_workers_until_it_has_ended)
+{
+    char folder[] = "/tmp/gpusched-proc-XXXXXX", worker[64], answer[64];
+    struct supervisor supervisor;
+    CHECK(mkdtemp(folder));
+    struct child_spec spec = {
+        "cp /bin/sh trainer; mkfifo ask answer; ./trainer -c '"
+        "exec 3<>ask 4<>answer; (read -r _ <&3; echo alive >&4; read -r _ <&3) & exec 4<answer; "
+        "trap \"echo >&3; head -n 1 <&4 >saved; exit\" TERM; echo $!; "
+        "while :; do wait; done'; exit 1",
+        .directory = folder};
+    start(spec, &supervisor, 20 * SECOND, worker);
+    supervisor_end(&supervisor);
+    CHECK(!is_alive(worker));
+    spec.command = "saved=$(cat saved); rm trainer ask answer saved; echo $saved";
+    CHECK_EQUAL(child_reap(start(spec, NULL, 0, answer)), 0);
+    CHECK_TEXT(answer, "alive\n");
+    CHECK(rmdir(folder) == 0);
+}
+
+TEST(a_shell_that_traps_the_signal_does_not_keep_it_from_its_command)
+{
+    char line[64];
+    struct supervisor supervisor;
+    struct child_spec spec = {.command =
+                                  "exec 2>&-; trap 'exit 7' TERM; sh -c 'echo; exec sleep 60'"};
+    start(spec, &supervisor, 20 * SECOND, line);
+    CHECK_EQUAL(supervisor_end(&supervisor), 7);
 }
 
 /* Gives the pool a command with one variable, and returns the reading end of its output. */
@@ -189,7 +243,7 @@ TEST(one_supervisor_runs_command_after_command)
 {
     char line[64];
     struct supervisor first, second;
-    struct supervisor_pool pool = {SECOND / 10, .lock = -1};
+    struct supervisor_pool pool = {.lock = -1};
     first_line(send_exec_request(&pool, &first, "trap '' TERM; echo $$; exec sleep 60", "A=1"),
                line);
     supervisor_send(&first, SUPERVISOR_STOP);
@@ -199,8 +253,7 @@ TEST(one_supervisor_runs_command_after_command)
     /* Requests that come too late for one command must not reach the next. */
     supervisor_send(&first, SUPERVISOR_PAUSE);
     supervisor_send(&first, SUPERVISOR_STOP);
-    first_line(send_exec_request(&pool, &second, "sleep 0.05; echo \"$A|$B\"; exit 3", "B=2"),
-               line);
+    first_line(send_exec_request(&pool, &second, "sh -c 'echo \"$A|$B\"'; exit 3", "B=2"), line);
     CHECK_TEXT(line, "|2\n");
     CHECK_EQUAL(await_idle(&pool, second), 3);
     CHECK_EQUAL(second.id, first.id);
