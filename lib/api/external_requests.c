@@ -117,8 +117,14 @@ static bool start(struct external *self, const struct words *words, uint32_t job
     if (!read_type(self, words, &type, &next))
         return false;
     const struct job *present = scheduler_job(&self->view, job);
-    if (present && sched_staged(present))
-        return refuse(self, "that job has GPUs already");
+    if (present && sched_staged(present)) {
+        /* A program that ignores `cancel` lists a job twice once it has been submitted again. */
+        if (job >= self->cancelled_capacity || self->cancelled[job] != CANCELLED_WAITING)
+            return refuse(self, "that job has GPUs already");
+        if (may_fail)
+            reply(self, "yes %d\n", sched_staged_type(present));
+        return true;
+    }
     if (!present && may_fail)
         reply(self, "yes %d\n", type == GS_ANY_TYPE ? 0 : type);
     if (!present)
