@@ -73,8 +73,9 @@ static int batch_size_of(const struct suite *suite, size_t benchmark, size_t siz
 static bool is_spread(const struct suite *suite)
 {
     const struct ranks *ranks = suite->ranks;
-    bool fills =
-        suite->backend.kind == BACKEND_CUDA && ranks->local_count >= suite->backend.device_count;
+    /* NVML counts the machine's GPUs, and CUDA only those that this rank is shown. */
+    int gpus = suite->nvml ? (int)nvml_count(suite->nvml) : suite->backend.device_count;
+    bool fills = suite->backend.kind == BACKEND_CUDA && ranks->local_count >= gpus;
     return ranks_max(ranks, ranks->local_count < ranks->count && !fills) > 0;
 }
 
@@ -145,6 +146,27 @@ static void measure_pair(struct suite *suite, const size_t pair[2], size_t size)
                  batch_sizes, suite->backend.kind == BACKEND_CPU);
 }
 
+/* A launcher may show each rank only its own GPU, so ranks are compared by their GPUs' UUIDs. */
+static void check_own_gpus(const struct suite *suite)
+{
+    struct cli *cli = suite->cli;
+    const struct ranks *ranks = suite->ranks;
+    if (ranks->count == 1)
+        return;
+    struct device *device = backend_open(
+        &suite->backend, ranks->local_rank % suite->backend.device_count, 1, &cli->diag);
+    cli_check(cli, device);
+    size_t bytes = sizeof device->uuid;
+    char *uuids = arena_alloc(&cli->arena, (size_t)ranks->count, bytes);
+    cli_check(cli, uuids);
+    ranks_gather(ranks, device->uuid, bytes, uuids);
+    for (int rank = 0; rank < ranks->rank; rank++)
+        cli_check(cli, strcmp(uuids + (size_t)rank * bytes, device->uuid) != 0 ||
+                           fail(&cli->diag, "ranks %d and %d have the same GPU; each needs its own",
+                                rank, ranks->rank));
+    device->ops->close(device);
+}
+
 void profile_workloads(struct cli *cli, const struct ranks *ranks)
 {
     struct suite suite = {.cli = cli, .ranks = ranks};
@@ -154,9 +176,7 @@ void profile_workloads(struct cli *cli, const struct ranks *ranks)
     suite.backend = choose_backend(cli, true);
     if (suite.backend.kind == BACKEND_CUDA) {
         suite.nvml = nvml_open(&(struct diag){0});
-        cli_check(cli, ranks->local_count <= suite.backend.device_count ||
-                           fail(&cli->diag, "%d ranks on a machine with %d GPUs",
-                                ranks->local_count, suite.backend.device_count));
+        check_own_gpus(&suite);
     }
     report_open(&suite.report, cli, RATE_HEADER);
     for (size_t i = 0; i < suite.count; i++)

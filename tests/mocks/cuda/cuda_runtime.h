@@ -182,9 +182,10 @@ static inline cudaError_t cudaSetDevice(int)
     return cudaSuccess;
 }
 
+/* There are two devices, or only the one whose number is in HOST_CUDA_DEVICE. */
 static inline cudaError_t cudaGetDeviceCount(int *count)
 {
-    *count = 2;
+    *count = getenv("HOST_CUDA_DEVICE") ? 1 : 2;
     return cudaSuccess;
 }
 
@@ -197,7 +198,8 @@ static inline cudaError_t cudaDriverGetVersion(int *version)
 /* One processor, so that grids are small and kernels must loop. */
 static inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int index)
 {
-    *properties = {"CUDA on the host", {{(char)index}}, 1};
+    const char *only = getenv("HOST_CUDA_DEVICE");
+    *properties = {"CUDA on the host", {{(char)(only ? *only - '0' : index)}}, 1};
     return cudaSuccess;
 }
 
