@@ -1,15 +1,11 @@
-/* --submit, --cancel and --status, with or without a dispatcher on the folder. */
+/* Requests that change a state folder, with or without a dispatcher on it. */
 #include "modes.h"
 
-#include "../cli/display.h"
-
-#include "dispatch/inbox.h"
-#include "dispatch/result_tables.h"
-#include "table/slurp.h"
-
 #include <errno.h>
-#include <stdlib.h>
+#include <signal.h>
 #include <unistd.h>
+
+static const int interrupts[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
 const char *working_directory(struct cli *cli)
 {
@@ -19,68 +15,64 @@ const char *working_directory(struct cli *cli)
     return directory;
 }
 
-static bool ask(struct cli *cli, const struct client_request *request, struct bytes *ids)
+/* An ignored signal would become pending if it were blocked. */
+static void block_interrupts(sigset_t *before)
 {
-    struct state_dir dir;
-    bool unattended = false;
-    bool ok = state_dir_open(&dir, cli_required(cli, "state"), request->kind == CLIENT_SUBMIT,
-                             &cli->diag) &&
-              inbox_ask(&dir, request, ids, &unattended, &cli->diag);
-    state_dir_close(&dir);
-    if (ok && unattended && request->kind == CLIENT_SUBMIT)
-        diag_warn(&cli->diag, DIAG_NOTE "no dispatcher is running; the jobs wait for the next");
-    return ok;
+    sigset_t blocked;
+    struct sigaction action;
+    sigemptyset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(interrupts); i++)
+        if (sigaction(interrupts[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&blocked, interrupts[i]);
+    sigprocmask(SIG_BLOCK, &blocked, before);
 }
 
-void submit_jobs(struct cli *cli)
+static bool is_interrupted(void *unused)
 {
-    struct client_request request = {CLIENT_SUBMIT, .directory = working_directory(cli)};
-    struct bytes ids = {0};
-    cli_required(cli, "state");
-    cli_check(cli, slurp(&request.source, cli_input(cli, 0), &cli->arena, &cli->diag));
-    cli_check(cli, ask(cli, &request, &ids));
-    struct writer *out = writer_open(NULL, &cli->diag);
-    cli_check(cli, out);
-    write_text(out, "job_id");
-    write_end_row(out);
-    for (size_t at = 0; at < ids.length; at += strlen(ids.at + at) + 1) {
-        write_text(out, ids.at + at);
+    (void)unused;
+    sigset_t pending;
+    sigpending(&pending);
+    for (size_t i = 0; i < COUNT_OF(interrupts); i++)
+        if (sigismember(&pending, interrupts[i]))
+            return true;
+    return false;
+}
+
+static bool print_ids(const struct bytes *ids, const char *header, struct diag *diag)
+{
+    struct writer *out = writer_open(NULL, diag);
+    if (!out)
+        return false;
+    if (header) {
+        write_text(out, header);
         write_end_row(out);
     }
-    free(ids.at);
-    cli_check(cli, writer_close(out));
+    for (size_t at = 0; at < ids->length; at += strlen(ids->at + at) + 1) {
+        if (header)
+            write_text(out, ids->at + at);
+        else
+            write_raw(out, ids->at + at, strlen(ids->at + at));
+        write_end_row(out);
+    }
+    return writer_close(out);
 }
 
-void cancel_jobs(struct cli *cli)
+void ask_and_print(struct cli *cli, struct client_request request, const char *header)
 {
-    struct bytes ids = {0}, none = {0};
-    size_t count;
-    const char *const *given = cli_texts(cli, "cancel", &count);
-    cli_required(cli, "state");
-    for (size_t i = 0; i < count; i++)
-        bytes_add_text(&ids, given[i]);
-    bool ok = ids.failed
-                  ? fail_memory(&cli->diag)
-                  : ask(cli, &(struct client_request){CLIENT_CANCEL, "", {"", ids.at, ids.length}},
-                        &none);
-    free(ids.at);
-    cli_check(cli, ok);
-}
-
-void show_status(struct cli *cli)
-{
+    bool submits = request.kind == ASK_SUBMIT_TABLE || request.kind == ASK_SUBMIT_COMMAND;
     struct state_dir dir;
-    struct job_store store;
-    cli_check(cli, state_dir_open(&dir, cli_required(cli, "state"), false, &cli->diag));
-    bool attending = state_dir_lock(&dir, &(struct diag){0}) != LOCK_TAKEN;
-    state_dir_unlock(&dir);
-    cli_check(cli, job_store_open(&store, &dir, &cli->diag));
-    if (!attending && store.ended_count < store.count)
-        diag_warn(&cli->diag, DIAG_NOTE "no dispatcher is running");
-    struct display display;
-    display_open(&display, cli, NULL, false);
-    dispatched_status(display.writer, &store, &dir, attending);
-    display_close(&display, cli, 2);
-    job_store_close(&store);
+    struct client_answer answer;
+    sigset_t before;
+    cli_check(cli, state_dir_open(&dir, cli_required(cli, "state"), submits, &cli->diag));
+    request.gives_up = is_interrupted;
+    block_interrupts(&before);
+    bool answered = inbox_ask(&dir, &request, &answer, &cli->diag);
+    bool printed = answered && (!submits || print_ids(&answer.texts, header, &cli->diag));
+    if (printed && submits && answer.unattended)
+        diag_warn(&cli->diag, DIAG_NOTE "no dispatcher is running; the jobs wait for the next");
+    inbox_close_answer(&dir, &answer, printed || !answered);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    inbox_warn_undelivered(&dir, &cli->diag);
     state_dir_close(&dir);
+    cli_check(cli, printed);
 }

@@ -37,17 +37,21 @@ static void on_interrupt(int signal)
     (void)!write(interrupt_pipe[1], &signal, 1);
 }
 
-/* A second Ctrl-C ends us at once, and leaves the jobs to the node agent. */
-static int catch_interrupts(struct cli *cli)
+/* A signal that is ignored, as SIGHUP is under nohup, stays so. */
+static void set_interrupt_handler(void (*handler)(int))
 {
-    struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
-    struct sigaction hangup;
-    cli_check(cli, pipe2(interrupt_pipe, O_CLOEXEC | O_NONBLOCK) == 0 ||
-                       fail(&cli->diag, "cannot open a pipe: %s", strerror(errno)));
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, hangup;
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* as under nohup */
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
         sigaction(SIGHUP, &action, NULL);
+}
+
+static int catch_interrupts(struct cli *cli)
+{
+    cli_check(cli, pipe2(interrupt_pipe, O_CLOEXEC | O_NONBLOCK) == 0 ||
+                       fail(&cli->diag, "cannot open a pipe: %s", strerror(errno)));
+    set_interrupt_handler(on_interrupt);
     signal(SIGXFSZ, SIG_IGN);
     return interrupt_pipe[0];
 }
@@ -73,7 +77,7 @@ static void read_flags(struct cli *cli, struct run *run)
     dispatcher->settings = (struct driver_settings){
         {&run->cluster, &run->throughputs, cli_workload_options(cli), run->policy.policy},
         cli_engine_config(cli),
-        cli_choice(cli, "preempt", ways)};
+        .jobs_stay = cli_choice(cli, "preempt", ways)};
     dispatcher->settings.sched.policy = &run->policy;
     dispatcher->settings.sched.placer = &run->placer;
     dispatcher->settings.sched.seed = (uint64_t)cli_integer(cli, "seed", 0, INT64_MAX);
@@ -112,7 +116,7 @@ static void take_jobs(struct cli *cli, struct run *run)
         run->stream.file = strcmp(path, "-") != 0 ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
         cli_check(cli, run->stream.file >= 0 || fail(&cli->diag, "%s: %s", path, strerror(errno)));
     } else if (!optional || !isatty(STDIN_FILENO)) {
-        struct submission submission = {{0}, directory, "", true, true};
+        struct submission submission = {{0}, directory, "", true, .may_repeat = true};
         cli_check(cli, slurp(&submission.source, cli_input(cli, 0), &cli->arena, &cli->diag));
         cli_check(cli, (optional && !submission.source.text_bytes) ||
                            submit_to_store(&run->store, &submission, &run->dispatcher.settings.bind,
@@ -142,6 +146,12 @@ static bool write_tables(struct cli *cli, const struct run *run, struct writer *
 static bool check_finished(struct cli *cli, const struct run *run)
 {
     size_t left = run->store.count - run->store.ended_count;
+    size_t held = 0;
+    for (size_t job = 0; job < run->store.count; job++)
+        held += run->store.jobs[job].on_hold;
+    if (held)
+        return fail(&cli->diag, "%zu jobs are unfinished, of which %zu are held; see --release",
+                    left, held);
     if (left)
         return fail(&cli->diag, "%zu jobs are unfinished; the same command goes on with them",
                     left);
@@ -152,15 +162,20 @@ static bool lead(struct cli *cli, struct run *run, const struct ranks *ranks,
                  struct node_agent *node_agent)
 {
     struct diag *diag = &cli->diag;
-    const char *cluster = cli_text(cli, "cluster"), *timeline_path = cli_text(cli, "timeline");
-    cli_check(cli, strcmp(cluster, "local") != 0
-                       ? cluster_load(&run->cluster, cluster, diag)
-                       : machines_cluster(&run->machines, &run->cluster, diag));
+    const char *timeline_path = cli_text(cli, "timeline");
+    struct table_source table;
+    const char *cluster = recall_cluster(cli, &table);
+    cli_check(cli, table.text ? cluster_read(&run->cluster, table, diag)
+                   : !strcmp(cluster, "local")
+                       ? machines_cluster(&run->machines, &run->cluster, diag)
+                       : cluster_load(&run->cluster, cluster, diag));
     cli_check(cli, machines_assign(&run->machines, &run->cluster, diag) &&
                        throughputs_load(&run->throughputs, cli_text(cli, "throughputs"), diag));
     cli_check(cli, live_sched_check_usage(&run->dispatcher.settings, diag));
     open_state(cli, run);
+    run->dispatcher.settings.inherited_jobs = run->store.count;
     take_jobs(cli, run);
+    remember_cluster(cli, &run->dir, cluster, table);
     if (run->dispatcher.settings.jobs_stay)
         diag_warn(diag, DIAG_NOTE "a stopped job keeps its GPU memory, and so its GPUs");
     struct writer *timeline = timeline_path ? writer_open(timeline_path, diag) : NULL;
@@ -171,6 +186,8 @@ static bool lead(struct cli *cli, struct run *run, const struct ranks *ranks,
     if (!ran)
         writer_abandon(timeline);
     bool ok = ran && write_tables(cli, run, timeline) && check_finished(cli, run);
+    /* The results are out, so another Ctrl-C may leave the jobs to the node agents. */
+    set_interrupt_handler(SIG_DFL);
     agent_links_close(&run->links);
     job_stream_free(&run->stream);
     job_store_close(&run->store);
@@ -186,10 +203,9 @@ int run_jobs(struct cli *cli)
     struct node_agent node_agent;
     cli_check(cli, run);
     read_flags(cli, run);
-    bool local = !strcmp(cli_required(cli, "cluster"), "local");
     cli_check(cli, node_agent_start(&node_agent, &cli->diag));
     struct ranks ranks = mpi_group_start(cli);
-    cli_check(cli, machines_gather(&run->machines, &ranks, local, &cli->diag));
+    cli_check(cli, machines_gather(&run->machines, &ranks, &cli->diag));
     bool ok = true;
     if (ranks.rank) {
         catch_interrupts(cli);

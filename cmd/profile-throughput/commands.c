@@ -20,34 +20,44 @@ struct bench {
     struct report report;
 };
 
-/* The first of the GPUs that we may use ourselves. */
+/* As for CUDA, an empty or negative CUDA_VISIBLE_DEVICES hides all GPUs. */
+static bool gpus_are_hidden(void)
+{
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    return visible && (!*visible || *visible == '-');
+}
+
+/* How CUDA_VISIBLE_DEVICES names one of the GPUs that we may use ourselves. */
 static const char *gpu_entry(const struct bench *bench, int position, int wanted)
 {
     struct cli *cli = bench->cli;
     const char *visible = getenv("CUDA_VISIBLE_DEVICES"), **items = NULL;
     size_t count = bench->nvml ? nvml_count(bench->nvml) : MOST_GPUS;
-    if (visible && *visible)
+    if (gpus_are_hidden())
+        return "";
+    if (visible)
         cli_check(cli, spec_split(visible, &cli->arena, &items, &count, &cli->diag));
     cli_check(cli, (size_t)wanted <= count ||
                        fail(&cli->diag, "--gpus %d: only %zu GPUs are visible", wanted, count));
-    char *number = arena_alloc(&cli->arena, 1, ENTRY_BYTES);
-    cli_check(cli, number);
+    char *entry = arena_alloc(&cli->arena, 1, ENTRY_BYTES);
+    cli_check(cli, entry);
     if (items)
-        snprintf(number, ENTRY_BYTES, "%s", items[position]);
+        snprintf(entry, ENTRY_BYTES, "%s", items[position]);
+    else if (bench->nvml)
+        snprintf(entry, ENTRY_BYTES, "%s", nvml_gpu(bench->nvml, (size_t)position)->uuid);
     else
-        snprintf(number, ENTRY_BYTES, "%u",
-                 bench->nvml ? nvml_gpu(bench->nvml, (size_t)position)->index : (unsigned)position);
-    return number;
+        snprintf(entry, ENTRY_BYTES, "%d", position);
+    return entry;
 }
 
 static void measure(struct bench *bench, int gpus, size_t first, size_t second)
 {
     struct cli *cli = bench->cli;
     char devices[32 + MOST_GPUS * ENTRY_BYTES], count[48], processor[256];
-    char *end = stpcpy(devices, "CUDA_VISIBLE_DEVICES");
+    char *end = stpcpy(devices, "CUDA_VISIBLE_DEVICES=");
     struct energy energy = {0};
     for (int i = 0; i < gpus; i++) {
-        end = stpcpy(stpcpy(end, i ? "," : "="), gpu_entry(bench, i, gpus));
+        end = stpcpy(stpcpy(end, i && !gpus_are_hidden() ? "," : ""), gpu_entry(bench, i, gpus));
         if (bench->nvml)
             energy_add_gpu(&energy, bench->nvml, gpu_entry(bench, i, gpus));
     }
@@ -80,7 +90,7 @@ static void measure(struct bench *bench, int gpus, size_t first, size_t second)
 
 void profile_commands(struct cli *cli)
 {
-    struct bench bench = {cli, .nvml = nvml_open(&(struct diag){0})};
+    struct bench bench = {cli, .nvml = gpus_are_hidden() ? NULL : nvml_open(&(struct diag){0})};
     size_t models, sizes;
     bench.commands = cli_texts(cli, "exec", &bench.count);
     bench.models = cli_texts(cli, "model", &models);
@@ -93,6 +103,10 @@ void profile_commands(struct cli *cli)
     const int *gpus = counts_flag(cli, "gpus", MOST_GPUS, &sizes);
     for (size_t s = 0; s < sizes; s++)
         gpu_entry(&bench, 0, gpus[s]);
+    const char *first = gpu_entry(&bench, 0, 1);
+    if (bench.nvml && !nvml_find(bench.nvml, first) && !cli_given(cli, "gpu-type"))
+        cli_usage_error(cli, "NVML does not know \"%s\" of CUDA_VISIBLE_DEVICES; give --gpu-type",
+                        escaped(first).text);
     if (!bench.nvml && !cli_given(cli, "gpu-type"))
         diag_warn(&cli->diag,
                   "no GPU is found through NVML, so the rows' type is cpu; see --gpu-type");

@@ -69,7 +69,7 @@ bool read_stored_jobs(struct jobs *jobs, const struct job_store *store, struct s
     bool ok = true, any = false;
     write_header(out, store, selection);
     for (size_t job = selection.first; job < store->count; job++) {
-        if (selection.for_scheduling && store->jobs[job].ended)
+        if (selection.omitted && selection.omitted[job])
             continue;
         ok &= write_job(out, store, &store->jobs[job], selection);
         any = true;
@@ -125,6 +125,12 @@ bool check_run_times_known(const struct workload *workload, size_t first,
     return true;
 }
 
+void warn_if_priority_is_unread(const struct policy *policy, struct diag *diag)
+{
+    if (false)
+        diag_warn(diag, "policy %s does not read priorities; see --policy priority", policy->name);
+}
+
 bool binding_bind(struct binding *binding, const struct job_store *store,
                   const struct bind_settings *settings, struct diag *diag)
 {
@@ -133,6 +139,14 @@ bool binding_bind(struct binding *binding, const struct job_store *store,
     return read_reported_rates(&binding->throughputs, store, settings, diag) &&
            workload_bind(&binding->workload, &binding->jobs, settings->cluster,
                          &binding->throughputs, &options, diag);
+}
+
+bool binding_check(struct binding *binding, const struct job_store *store,
+                   const struct bind_settings *settings, struct diag *diag)
+{
+    return sched_check_columns(settings->policy, &binding->jobs, diag) &&
+           binding_bind(binding, store, settings, diag) &&
+           check_run_times_known(&binding->workload, 0, settings->policy, diag);
 }
 
 void binding_free(struct binding *binding)

@@ -113,15 +113,20 @@ static bool take_requests(struct loop *loop)
     for (char events[4096]; read(loop->sources[INBOX].fd, events, sizeof events) > 0;)
         ;
     loop->inbox_served = now;
-    return inbox_serve(dispatcher->dir, dispatcher->store, settings) && save_rates(loop);
+    return inbox_serve(dispatcher->dir, dispatcher->store, &loop->driver.live) && save_rates(loop);
 }
 
 static bool act(struct loop *loop)
 {
     struct job_store *store = loop->dispatcher->store;
     usec now = job_store_now(store);
-    if (!driver_step(&loop->driver, now) || !tasks_follow(&loop->tasks, &loop->driver.live, now))
+    if (!tasks_time_out(&loop->tasks, now))
         return false;
+    do /* a job that cannot be started ends at once */
+        if (!driver_step(&loop->driver, now) ||
+            !tasks_follow(&loop->tasks, &loop->driver.live, now))
+            return false;
+    while (loop->driver.ends_seen < store->end_count);
     if (loop->tasks.count && now >= store->last_time + ALIVE_EVERY &&
         !journal_end(job_store_begin(store, "alive", now)))
         return false;
@@ -136,7 +141,7 @@ static bool is_over(const struct loop *loop)
     const struct dispatcher *dispatcher = loop->dispatcher;
     const struct job_store *store = dispatcher->store;
     return !dispatcher->keep_running && dispatcher->stream->file < 0 && !loop->tasks.count &&
-           (store->ended_count == store->count || driver_next(&loop->driver) == TIME_NEVER);
+           (store->ended_count == store->count || driver_is_stalled(&loop->driver));
 }
 
 static bool run(struct loop *loop)
@@ -152,6 +157,7 @@ static bool run(struct loop *loop)
         if (is_over(loop))
             break;
         usec wake = usec_min(driver_next(&loop->driver), loop->inbox_served + INBOX_EVERY);
+        wake = usec_min(wake, tasks_next_timeout(&loop->tasks));
         agent_links_wait(dispatcher->links, loop->sources, SOURCE_COUNT,
                          to_seconds(wake - job_store_now(store)));
         if (!read_replies(loop))

@@ -1,4 +1,5 @@
-/* The loop of a real run: replies in, one sync of the journal, requests out. */
+/* The main loop of a real run. Each turn reads replies and requests, lets the scheduler decide,
+ * syncs the journal once, and then sends requests to the node agents. */
 #ifndef DISPATCH_DISPATCHER_H
 #define DISPATCH_DISPATCHER_H
 
@@ -8,21 +9,21 @@
 #include "dispatch/machines.h"
 
 struct dispatcher {
-    const struct state_dir *dir; /* locked */
+    const struct state_dir *dir; /* its lock is held */
     struct job_store *store;
     struct agent_links *links;
     const struct machines *machines;
-    struct driver_settings settings; /* jobs_stay: preempt by pausing */
-    const char *step_pattern;        /* or NULL */
-    usec grace;
-    int retries;
-    struct job_stream *stream;
-    int interrupt;     /* a descriptor that turns readable */
-    bool keep_running; /* when no job is left */
+    struct driver_settings settings; /* with jobs_stay, preempted jobs are paused */
+    const char *step_pattern;        /* for the jobs' step reports, or NULL */
+    usec grace;                      /* between SIGTERM and SIGKILL */
+    int retries;                     /* how often a command that fails is run again */
+    struct job_stream *stream;       /* of --follow; its file is -1 if there is none */
+    int interrupt;                   /* a descriptor that turns readable to stop the run */
+    bool keep_running;               /* wait for more jobs when none is left */
 };
 
-/* Runs until all jobs have ended, none can go on, or the interrupt. Whatever still runs is then
- * recorded as stopped and told to end: agent_links_close waits for that. */
+/* Runs until all jobs have ended, none can go on, or it is interrupted. Jobs that still run are
+ * then recorded as stopped and told to end; agent_links_close waits for that. */
 MUST_USE bool dispatcher_run(const struct dispatcher *dispatcher);
 
 #endif

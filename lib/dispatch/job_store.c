@@ -4,17 +4,10 @@
 
 #include <stdlib.h>
 
-static usec read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * SECOND + now.tv_nsec / 1000;
-}
-
 static void set_clock(struct job_store *store)
 {
-    usec now = usec_max(store->last_time, read_clock(CLOCK_REALTIME) - store->wall_at_zero);
-    store->clock_offset = now - read_clock(CLOCK_MONOTONIC);
+    usec now = usec_max(store->last_time, clock_date() - store->wall_at_zero);
+    store->clock_offset = now - from_seconds(clock_seconds());
 }
 
 bool job_store_open(struct job_store *store, const struct state_dir *dir, struct diag *diag)
@@ -32,7 +25,7 @@ void job_store_close(struct job_store *store)
 {
     journal_close(&store->journal);
     free(store->jobs);
-    free(store->ended);
+    free(store->ends);
     free(store->rates);
     intern_table_free(&store->ids);
     intern_table_free(&store->columns);
@@ -40,26 +33,34 @@ void job_store_close(struct job_store *store)
     arena_free(&store->arena);
 }
 
-usec job_store_now(const struct job_store *store)
+/* 0 if there is no job. */
+static usec first_submit_time(const struct job_store *store)
 {
-    if (store->wall_at_zero == TIME_NONE)
-        return 0;
-    return usec_max(store->last_time, read_clock(CLOCK_MONOTONIC) + store->clock_offset);
+    usec first = store->count ? TIME_NEVER : 0;
+    for (size_t job = 0; job < store->count; job++)
+        first = usec_min(first, store->jobs[job].submit_time);
+    return first;
 }
 
-/* Times that begin so late are those of a log. */
+usec job_store_now(const struct job_store *store)
+{
+    if (store->wall_at_zero != TIME_NONE)
+        return usec_max(store->last_time, from_seconds(clock_seconds()) + store->clock_offset);
+    usec first = first_submit_time(store);
+    return first >= FIRST_DATE ? first : 0;
+}
+
+/* Submit times that begin after an hour are taken to be those of a log. */
 bool job_store_start_clock(struct job_store *store)
 {
     if (store->wall_at_zero != TIME_NONE)
         return true;
-    usec first = TIME_NEVER;
-    for (size_t job = 0; job < store->count; job++)
-        first = usec_min(first, store->jobs[job].submit_time);
-    first = first > HOUR && first < TIME_NEVER ? first : 0;
+    usec first = first_submit_time(store);
+    first = first > HOUR ? first : 0;
     if (first)
         diag_warn(store->diag, DIAG_NOTE "the clock starts at the first submit_time, %.0f",
                   to_seconds(first));
-    journal_integer(job_store_begin(store, "clock", first), read_clock(CLOCK_REALTIME));
+    journal_integer(job_store_begin(store, "clock", first), clock_date());
     if (!journal_end(&store->journal))
         return false;
     set_clock(store);
@@ -116,9 +117,18 @@ bool job_store_end(struct job_store *store, usec time, uint32_t job, enum job_st
     static const char *const kinds[] = {[STATUS_UNFINISHED] = "cancelled",
                                         [STATUS_DONE] = "done",
                                         [STATUS_REJECTED] = "rejected",
-                                        [STATUS_FAILED] = "failed"};
+                                        [STATUS_FAILED] = "failed",
+                                        [STATUS_TIMEOUT] = "timeout"};
     journal_integer(job_store_begin(store, kinds[status], time), job);
     journal_integer(&store->journal, exit_status);
+    return journal_end(&store->journal);
+}
+
+bool job_store_edit(struct job_store *store, uint32_t job, const char *kind, const char *value)
+{
+    journal_integer(job_store_begin(store, kind, job_store_now(store)), job);
+    if (value)
+        journal_text(&store->journal, value);
     return journal_end(&store->journal);
 }
 

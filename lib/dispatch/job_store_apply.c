@@ -59,15 +59,13 @@ static bool link_job(struct job_store *store, struct job_record *record)
     return !store->arena.failed;
 }
 
+/* `record` has what the jobs of one submission share. */
 static bool add_job(struct job_store *store, struct record_fields *fields, const uint32_t *columns,
-                    size_t column_count, const char *directory)
+                    size_t column_count, struct job_record record)
 {
-    struct job_record record = {.id = take_text(fields),
-                                .directory = directory,
-                                .cells =
-                                    arena_array(&store->arena, const char *, store->columns.count),
-                                .cell_count = store->columns.count,
-                                .outcome = {TIME_NONE, TIME_NONE, .exit_status = -1}};
+    record.id = take_text(fields);
+    record.cells = arena_array(&store->arena, const char *, store->columns.count);
+    record.cell_count = store->columns.count;
     record.submit_time = take_integer(fields);
     if (!record.cells || intern_text(&store->ids, record.id) != store->count ||
         !array_reserve(store->jobs, store->capacity, store->count + 1))
@@ -80,16 +78,19 @@ static bool add_job(struct job_store *store, struct record_fields *fields, const
 
 static bool apply_jobs(struct job_store *store, struct record_fields *fields)
 {
-    const char *request = take_text(fields), *directory = take_text(fields);
+    struct job_record shared = {.request = intern_text(&store->requests, take_text(fields)),
+                                .has_environment = fields->variant,
+                                .outcome = {TIME_NONE, TIME_NONE, .exit_status = -1}};
+    shared.directory = take_text(fields);
     size_t column_count = (size_t)take_integer(fields), first = store->count;
     uint32_t columns[MAX_COLUMNS];
-    if (column_count > MAX_COLUMNS || intern_text(&store->requests, request) == NO_NAME)
+    if (column_count > MAX_COLUMNS || shared.request == NO_NAME)
         return false;
     for (size_t i = 0; i < column_count; i++)
         if ((columns[i] = intern_text(&store->columns, take_text(fields))) == NO_NAME)
             return false;
     while (fields->left)
-        if (!add_job(store, fields, columns, column_count, directory))
+        if (!add_job(store, fields, columns, column_count, shared))
             return false;
     for (size_t job = first; job < store->count; job++)
         if (!link_job(store, &store->jobs[job]))
@@ -97,12 +98,18 @@ static bool apply_jobs(struct job_store *store, struct record_fields *fields)
     return true;
 }
 
+static void close_interval(struct job_record *record, usec time)
+{
+    if (record->interval)
+        record->interval->end = time;
+    *record = job_record_as_of(record, time);
+}
+
 static bool apply_stop(struct job_store *store, struct record_fields *fields)
 {
     struct job_record *record = &store->jobs[fields->job];
-    if (record->interval)
-        record->interval->end = fields->time;
-    *record = job_record_as_of(record, fields->time);
+    store->edit_count += record->on_hold; /* the hold takes effect now */
+    close_interval(record, fields->time);
     return true;
 }
 
@@ -116,7 +123,7 @@ static bool apply_start(struct job_store *store, struct record_fields *fields)
     }
     if (record->outcome.start_time == TIME_NONE)
         record->outcome.start_time = fields->time;
-    apply_stop(store, fields);
+    close_interval(record, fields->time);
     struct run_interval *interval = arena_array(&store->arena, struct run_interval, 1);
     const char **places = arena_array(&store->arena, const char *, fields->left);
     if (!interval || !places)
@@ -141,21 +148,62 @@ static bool apply_retry(struct job_store *store, struct record_fields *fields)
     record->outcome.exit_status = (int16_t)take_integer(fields);
     record->outcome.failures++;
     record->retrying = true;
+    record->held_before_try = job_record_as_of(record, fields->time).outcome.held;
     return apply_stop(store, fields);
 }
 
 static bool apply_end(struct job_store *store, struct record_fields *fields)
 {
     struct job_record *record = &store->jobs[fields->job];
-    if (!array_reserve(store->ended, store->ended_capacity, store->ended_count + 1))
+    if (!array_reserve(store->ends, store->end_capacity, store->end_count + 1))
         return false;
-    store->ended[store->ended_count++] = fields->job;
+    store->ends[store->end_count++] = fields->job;
+    store->ended_count++;
     record->ended = true;
+    record->on_hold = false;
     record->outcome.status = (uint8_t)fields->variant;
     record->outcome.exit_status = (int16_t)take_integer(fields);
     if (record->launches)
         record->outcome.end_time = fields->time;
     return apply_stop(store, fields);
+}
+
+/* A job that is running keeps its open interval until its processes are gone. */
+static bool apply_requeue(struct job_store *store, struct record_fields *fields)
+{
+    struct job_record *record = &store->jobs[fields->job];
+    if (record->outcome.status == STATUS_DONE)
+        record->work_done = 0;
+    store->ended_count -= record->ended;
+    store->edit_count++;
+    record->ended = false;
+    record->retrying = true;
+    record->requeues++;
+    record->held_before_try = job_record_as_of(record, fields->time).outcome.held;
+    record->outcome.status = STATUS_UNFINISHED;
+    record->outcome.end_time = TIME_NONE;
+    record->outcome.exit_status = -1;
+    record->outcome.failures = 0;
+    return true;
+}
+
+static bool apply_hold(struct job_store *store, struct record_fields *fields)
+{
+    store->jobs[fields->job].on_hold = fields->variant;
+    store->edit_count++;
+    return true;
+}
+
+static bool apply_priority(struct job_store *store, struct record_fields *fields)
+{
+    struct job_record *record = &store->jobs[fields->job];
+    uint32_t column = intern_text(&store->columns, "priority");
+    if (column == NO_NAME ||
+        !arena_reserve(&store->arena, record->cells, record->cell_count, column + 1))
+        return false;
+    record->cells[column] = take_text(fields);
+    store->edit_count++;
+    return parse_number(record->cells[column], &(double){0});
 }
 
 static bool same_row(const struct measured_rate *a, const struct measured_rate *b)
@@ -192,23 +240,31 @@ static bool apply_clock(struct job_store *store, struct record_fields *fields)
 
 bool job_store_apply(void *context, const char *const *texts, size_t count)
 {
+    enum subject { NO_JOB, UNENDED_JOB, ANY_JOB };
     static const struct {
         const char *kind;
         bool (*apply)(struct job_store *store, struct record_fields *fields);
-        bool names_job;
+        enum subject subject;
         int variant;
+        int format; /* the first journal format that has it */
     } kinds[] = {
-        {"start", apply_start, true, 0},
-        {"stop", apply_stop, true, 0},
-        {"retry", apply_retry, true, 0},
-        {"done", apply_end, true, STATUS_DONE},
-        {"failed", apply_end, true, STATUS_FAILED},
-        {"rejected", apply_end, true, STATUS_REJECTED},
-        {"cancelled", apply_end, true, STATUS_UNFINISHED},
-        {"jobs", apply_jobs, false, 0},
-        {"rate", apply_rate, false, 0},
-        {"clock", apply_clock, false, 0},
-        {"alive", NULL, false, 0},
+        {"start", apply_start, UNENDED_JOB, 0, 1},
+        {"stop", apply_stop, UNENDED_JOB, 0, 1},
+        {"retry", apply_retry, UNENDED_JOB, 0, 1},
+        {"done", apply_end, UNENDED_JOB, STATUS_DONE, 1},
+        {"failed", apply_end, UNENDED_JOB, STATUS_FAILED, 1},
+        {"rejected", apply_end, UNENDED_JOB, STATUS_REJECTED, 1},
+        {"cancelled", apply_end, UNENDED_JOB, STATUS_UNFINISHED, 1},
+        {"jobs", apply_jobs, NO_JOB, false, 1},
+        {"rate", apply_rate, NO_JOB, 0, 1},
+        {"clock", apply_clock, NO_JOB, 0, 1},
+        {"alive", NULL, NO_JOB, 0, 1},
+        {"command", apply_jobs, NO_JOB, true, 2},
+        {"timeout", apply_end, UNENDED_JOB, STATUS_TIMEOUT, 2},
+        {"requeue", apply_requeue, ANY_JOB, 0, 2},
+        {"hold", apply_hold, UNENDED_JOB, true, 2},
+        {"release", apply_hold, UNENDED_JOB, false, 2},
+        {"priority", apply_priority, UNENDED_JOB, 0, 2},
     };
     struct job_store *store = context;
     struct record_fields fields = {texts, .left = count};
@@ -217,9 +273,13 @@ bool job_store_apply(void *context, const char *const *texts, size_t count)
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         if (strcmp(kind, kinds[i].kind) != 0)
             continue;
-        uint64_t job = kinds[i].names_job ? (uint64_t)take_integer(&fields) : 0;
-        if (kinds[i].names_job && (job >= store->count || store->jobs[job].ended))
+        enum subject subject = kinds[i].subject;
+        uint64_t job = subject == NO_JOB ? 0 : (uint64_t)take_integer(&fields);
+        if (subject != NO_JOB &&
+            (job >= store->count || (subject == UNENDED_JOB && store->jobs[job].ended)))
             return false;
+        if (kinds[i].format > store->journal.needed_format)
+            store->journal.needed_format = kinds[i].format;
         fields.job = (uint32_t)job;
         fields.variant = kinds[i].variant;
         return (!kinds[i].apply || kinds[i].apply(store, &fields)) && !fields.bad && !fields.left;

@@ -61,7 +61,7 @@ static bool admit(struct job_stream *stream, struct job_store *store,
         bytes_add(&text, "\n", 1);
     bytes_add(&text, stream->rows.at, length);
     struct submission submission = {
-        {stream->name, text.at, text.length}, stream->directory, "", false, true};
+        {stream->name, text.at, text.length}, stream->directory, "", .may_repeat = true};
     *diag = (struct diag){.warn = store->diag->warn, .context = store->diag->context};
     bool admitted =
         is_blank(stream->rows.at, length) ||

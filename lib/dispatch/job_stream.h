@@ -5,20 +5,23 @@
 
 #include "dispatch/submit.h"
 
-/* Zeroed but for the first three. */
+/* Set `file`, `name` and `directory`, and zero the rest. */
 struct job_stream {
-    int file; /* -1 once it has ended */
-    const char *name, *directory;
+    int file;              /* the input's descriptor; -1 once it has ended */
+    const char *name;      /* of the input, for messages */
+    const char *directory; /* where its jobs will run */
 
-    struct bytes header, rows; /* the second are not yet admitted */
-    size_t lines;              /* between the two */
-    char separator;
-    size_t refused;
+    struct bytes header; /* the first line */
+    struct bytes rows;   /* text that is read and not yet admitted */
+    size_t lines;        /* the number of lines between the header and `rows` */
+    char separator;      /* of the cells */
+    size_t refused;      /* the number of bad rows */
 };
 
-/* Reads once. Without a fit header it fails. */
+/* Reads from the input once, and admits the rows that are whole. A bad header is a failure. */
 MUST_USE bool job_stream_read(struct job_stream *stream, struct job_store *store,
                               const struct bind_settings *settings);
+/* Frees the buffers. The input stays open. */
 void job_stream_free(struct job_stream *stream);
 
 #endif

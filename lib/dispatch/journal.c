@@ -59,33 +59,40 @@ static bool apply_record(struct journal *journal, const char *text, size_t lengt
 static bool read_records(struct journal *journal, const char *text, size_t length, size_t from)
 {
     const char *end;
-    for (size_t line = 2; (end = memchr(text + from, '\n', length - from)); line++) {
+    for (; (end = memchr(text + from, '\n', length - from)); journal->records_read++) {
         size_t bytes = (size_t)(end - text) - from;
         bool whole = is_whole(text + from, bytes);
         if (!whole && end + 1 == text + length)
             break;
         if (!whole || !apply_record(journal, text + from + SUM_DIGITS, bytes - SUM_DIGITS))
-            return fail(journal->diag, "%s:%zu: the record is damaged", journal->name.text, line);
+            return fail(journal->diag, "%s:%zu: the record is damaged", journal->name.text,
+                        journal->records_read + 2);
         from += bytes + 1;
     }
-    journal->synced_length = from;
+    journal->synced_length += from;
     return true;
 }
 
 static bool read_text(struct journal *journal, const char *text, size_t length)
 {
-    char header[32];
-    size_t header_length = (size_t)snprintf(header, sizeof header, MAGIC "%d\n", JOURNAL_VERSION);
-    if (length < header_length && !memcmp(text, header, length)) {
-        bytes_add(&journal->unsynced, header, header_length);
+    static const char new_header[] = MAGIC "1\n";
+    size_t header_length = strlen(new_header);
+    if (journal->synced_length)
+        return read_records(journal, text, length, 0);
+    journal->format = 1;
+    journal->unsynced.length = 0;
+    if (length < header_length && !memcmp(text, new_header, length)) {
+        bytes_add(&journal->unsynced, new_header, header_length);
         return true;
     }
-    if (!strncmp(text, header, header_length))
+    if (length >= header_length && !strncmp(text, MAGIC, strlen(MAGIC)) &&
+        text[header_length - 1] == '\n' && (journal->format = text[strlen(MAGIC)] - '0') >= 1 &&
+        journal->format <= JOURNAL_FORMAT)
         return read_records(journal, text, length, header_length);
     if (strncmp(text, MAGIC, strlen(MAGIC)) != 0)
         return fail(journal->diag, "%s:1: this is not a journal of dispatch", journal->name.text);
-    return fail(journal->diag, "%s:1: the journal has format %ld, and this release reads format %d",
-                journal->name.text, strtol(text + strlen(MAGIC), NULL, 10), JOURNAL_VERSION);
+    return fail(journal->diag, "%s:1: the journal has format %ld, and this release reads up to %d",
+                journal->name.text, strtol(text + strlen(MAGIC), NULL, 10), JOURNAL_FORMAT);
 }
 
 static bool complain(const struct journal *journal)
@@ -97,7 +104,8 @@ static bool read_file(struct journal *journal, struct bytes *text)
 {
     enum { PIECE = 1 << 16 };
     for (char *room; (room = bytes_room(text, PIECE));) {
-        ssize_t length = read(journal->file, room, PIECE);
+        ssize_t length =
+            pread(journal->file, room, PIECE, (off_t)(journal->synced_length + text->length));
         if (length < 0)
             return complain(journal);
         room[length] = '\0';
@@ -129,6 +137,14 @@ bool journal_open(struct journal *journal, const struct state_dir *dir, record_r
     return (ftruncate(journal->file, (off_t)journal->synced_length) == 0 &&
             fdatasync(journal->file) == 0 && fsync(dir->file) == 0) ||
            complain(journal);
+}
+
+bool journal_read_new(struct journal *journal)
+{
+    struct bytes text = {0};
+    bool read = read_file(journal, &text);
+    free(text.at);
+    return read;
 }
 
 void journal_close(struct journal *journal)
@@ -186,12 +202,24 @@ bool journal_end(struct journal *journal)
            fail_memory(journal->diag);
 }
 
+/* Linux ignores the offset of a write while the file is open for appending. */
+static bool raise_format(struct journal *journal)
+{
+    if (journal->needed_format <= journal->format)
+        return true;
+    journal->format = journal->needed_format;
+    return fcntl(journal->file, F_SETFL, 0) == 0 &&
+           pwrite(journal->file, &(char){(char)('0' + journal->format)}, 1, strlen(MAGIC)) == 1 &&
+           fcntl(journal->file, F_SETFL, O_APPEND) == 0;
+}
+
 bool journal_sync(struct journal *journal)
 {
     struct bytes *unsynced = &journal->unsynced;
     if (!unsynced->length)
         return true;
-    if (write_all(journal->file, unsynced->at, unsynced->length) && fdatasync(journal->file) == 0) {
+    if (write_all(journal->file, unsynced->at, unsynced->length) && raise_format(journal) &&
+        fdatasync(journal->file) == 0) {
         journal->synced_length += unsynced->length;
         unsynced->length = 0;
         return true;

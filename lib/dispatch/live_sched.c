@@ -1,5 +1,6 @@
 #include "dispatch/live_sched.h"
 
+#include "base/parse.h"
 #include "policy/actions.h"
 
 /* Profiles and policies may refer to any table that was once in use. */
@@ -96,17 +97,47 @@ void live_sched_free(struct live_sched *live)
     arena_free(&live->arena);
 }
 
-/* Numbers the store's jobs from `first` on as the workload has them, from `index` on. */
+bool live_sched_needs_trace(const struct live_sched *live)
+{
+    const struct sched_config *config = &live->settings->sched;
+    return policy_needs_trace(config->policy) || placer_needs_trace(config->placer);
+}
+
+/* A plan of the whole trace must not wait for jobs that may never arrive. */
+static void omit_stalled_jobs(struct live_sched *live)
+{
+    const struct job_store *store = live->store;
+    for (bool more = true; more;) {
+        more = false;
+        for (size_t job = 0; job < store->count; job++) {
+            const struct job_record *record = &store->jobs[job];
+            if (live->omitted[job] || !job_record_waits(record))
+                continue;
+            bool stalled = record->on_hold || live->jobs[job].unfit;
+            for (size_t i = 0; i < record->after_count; i++)
+                stalled |= live->omitted[record->after[i]] && !store->jobs[record->after[i]].ended;
+            more |= live->omitted[job] = stalled;
+        }
+    }
+}
+
+/* Chooses which of the store's jobs from `first` on go into the workload, and numbers them as it
+ * will have them, from `index` on. */
 static bool number_jobs(struct live_sched *live, size_t first, size_t index)
 {
     const struct job_store *store = live->store;
     if (!arena_reserve(&live->arena, live->jobs, live->job_capacity, store->count) ||
+        !arena_reserve(&live->arena, live->omitted, live->omitted_capacity, store->count) ||
         !arena_reserve(&live->arena, live->store_jobs, live->index_capacity, store->count))
         return fail_memory(live->diag);
     live->job_count = store->count;
+    for (size_t job = first; job < store->count; job++)
+        live->omitted[job] = store->jobs[job].ended;
+    if (live_sched_needs_trace(live))
+        omit_stalled_jobs(live);
     for (size_t job = first; job < store->count; job++) {
-        live->jobs[job].index = store->jobs[job].ended ? NO_NAME : (uint32_t)index;
-        if (!store->jobs[job].ended)
+        live->jobs[job].index = live->omitted[job] ? NO_NAME : (uint32_t)index;
+        if (!live->omitted[job])
             live->store_jobs[index++] = (uint32_t)job;
     }
     return true;
@@ -125,14 +156,17 @@ bool live_sched_add_jobs(struct live_sched *live)
     struct diag quiet = {0};
     struct jobs more = {0};
     size_t known = live->open.jobs.count;
-    struct selection selection = {(uint32_t)live->job_count, true, live->settings->jobs_stay,
-                                  open_workload_ids(&live->open, &quiet)};
+    uint32_t first = (uint32_t)live->job_count;
+    if (!number_jobs(live, first, known))
+        return false;
+    struct selection selection = {first, true, live->settings->jobs_stay,
+                                  open_workload_ids(&live->open, &quiet), live->omitted};
     bool ok =
         selection.earlier && read_stored_jobs(&more, live->store, selection, &quiet) &&
         open_workload_add(&live->open, &more, &quiet) &&
         check_run_times_known(&live->open.workload, known, live->settings->bind.policy, &quiet);
     jobs_free(&more);
-    return pass_failure(live, &quiet, ok) && number_jobs(live, selection.first, known);
+    return pass_failure(live, &quiet, ok);
 }
 
 static bool arrive(struct live_sched *live, uint32_t job)
@@ -144,31 +178,61 @@ static bool arrive(struct live_sched *live, uint32_t job)
     uint32_t order =
         workload_submit_order(&live->open.workload, &live->open.jobs.specs[own->index]);
     own->submitted = true;
+    own->requeues = record.requeues;
     return (own->job = sched_resume(live->sched, order, &past));
 }
 
 bool live_sched_submit(struct live_sched *live, uint32_t job)
 {
-    if (sched_accepts(live->sched, &live->open.jobs.specs[live->jobs[job].index]))
+    struct live_job *own = &live->jobs[job];
+    const struct job_spec *spec = &live->open.jobs.specs[own->index];
+    if (job < live->settings->inherited_jobs && !sched_accepts(live->sched, spec)) {
+        if (!live->unfit_count)
+            diag_warn(live->diag,
+                      "job \"%s\" can never run on this cluster or under its limits, so it waits "
+                      "for another run; --status shows all such jobs",
+                      escaped(job_id(spec)).text);
+        live->unfit_count += !own->unfit;
+        own->unfit = true;
+        return true;
+    }
+    own->unfit = false;
+    if (sched_accepts(live->sched, spec))
         return arrive(live, job);
     return job_store_end(live->store, sched_now(live->sched), job, STATUS_REJECTED, -1);
 }
 
-bool live_sched_end(struct live_sched *live, uint32_t job)
+bool live_sched_remove(struct live_sched *live, uint32_t job)
 {
-    struct job *present = job < live->job_count ? live->jobs[job].job : NULL;
-    if (!present)
+    struct live_job *own = &live->jobs[job];
+    enum job_status status = live->store->jobs[job].outcome.status;
+    if (!own->job)
         return true;
-    live->jobs[job].job = NULL;
-    return present->running ? sched_complete(live->sched, present)
-                            : sched_cancel(live->sched, present);
+    bool ok;
+    if (!own->job->running)
+        ok = sched_cancel(live->sched, own->job);
+    else if (status == STATUS_DONE || status == STATUS_FAILED)
+        ok = sched_complete(live->sched, own->job);
+    else
+        ok = sched_evict(live->sched, own->job) && arrive(live, job) &&
+             sched_cancel(live->sched, own->job);
+    own->job = NULL;
+    return ok;
 }
 
+/* A hold lets a job's processes go on, and a requeue does not. */
 static void pin_running(struct live_sched *live)
 {
-    for (struct live_job *own = live->jobs; own < live->jobs + live->job_count; own++)
-        if ((own->was_running = own->job && own->job->running))
+    for (size_t job = 0; job < live->job_count; job++) {
+        struct live_job *own = &live->jobs[job];
+        const struct job_record *record = &live->store->jobs[job];
+        bool requeued = own->requeues != record->requeues;
+        own->was_running = own->job && own->job->running && !record->ended && !requeued &&
+                           (!record->on_hold || record->interval);
+        own->pinned.only &= !requeued;
+        if (own->was_running)
             pin(live, own->job);
+    }
 }
 
 /* The running jobs come first and alone, so that a policy that never preempts finds them running.
@@ -184,7 +248,7 @@ static bool resume_running(struct live_sched *live)
     live->resuming = true;
     for (size_t order = 0; order < workload->jobs->count; order++) {
         uint32_t job = live->store_jobs[workload->by_submit[order]];
-        if (!live->jobs[job].was_running || live->store->jobs[job].ended)
+        if (!live->jobs[job].was_running)
             continue;
         any = true;
         if (!live_sched_submit(live, job))
@@ -195,16 +259,7 @@ static bool resume_running(struct live_sched *live)
     return decided && !live->diag->failure;
 }
 
-static bool withdraw(struct live_sched *live, uint32_t job)
-{
-    struct live_job *own = &live->jobs[job];
-    if (live->store->jobs[job].ended)
-        return live_sched_end(live, job);
-    return (!own->job->running || (sched_evict(live->sched, own->job) && arrive(live, job))) &&
-           sched_cancel(live->sched, own->job);
-}
-
-bool live_sched_update_rates(struct live_sched *live, usec now)
+static bool update_rates(struct live_sched *live)
 {
     struct diag quiet = {0};
     struct later_rates *rates = arena_array(&live->arena, struct later_rates, 1);
@@ -212,14 +267,30 @@ bool live_sched_update_rates(struct live_sched *live, usec now)
         return fail_memory(live->diag);
     rates->earlier = live->later_rates;
     live->later_rates = rates;
+    bool ok = read_reported_rates(&rates->table, live->store, &live->settings->bind, &quiet) &&
+              open_workload_set_rates(&live->open, &rates->table, &quiet);
+    return pass_failure(live, &quiet, ok);
+}
+
+static void update_priorities(struct live_sched *live)
+{
+    for (size_t index = 0; index < live->open.jobs.count; index++) {
+        const struct job_record *record = &live->store->jobs[live->store_jobs[index]];
+        double priority;
+        if (parse_number(job_record_cell(live->store, record, "priority"), &priority))
+            live->open.jobs.specs[index].priority = priority;
+    }
+}
+
+bool live_sched_refresh(struct live_sched *live, usec now, bool new_rates)
+{
     sched_advance(live->sched, now);
     pin_running(live);
     for (uint32_t job = 0; job < live->job_count; job++)
-        if (live->jobs[job].job && !withdraw(live, job))
+        if (!live_sched_remove(live, job))
             return false;
-    bool ok = read_reported_rates(&rates->table, live->store, &live->settings->bind, &quiet) &&
-              open_workload_set_rates(&live->open, &rates->table, &quiet);
-    return pass_failure(live, &quiet, ok) && resume_running(live);
+    update_priorities(live);
+    return (!new_rates || update_rates(live)) && resume_running(live);
 }
 
 bool live_sched_restart(struct live_sched *live, usec now)
@@ -228,11 +299,13 @@ bool live_sched_restart(struct live_sched *live, usec now)
     struct diag quiet = {0};
     pin_running(live);
     free_scheduler(live);
-    struct selection selection = {.for_scheduling = true, .rigid = settings->jobs_stay};
+    if (!number_jobs(live, 0, 0))
+        return false;
+    struct selection selection = {0, true, settings->jobs_stay, .omitted = live->omitted};
     bool ok = read_stored_jobs(&live->binding.jobs, live->store, selection, &quiet) &&
               binding_bind(&live->binding, live->store, &settings->bind, &quiet) &&
               check_run_times_known(&live->binding.workload, 0, settings->bind.policy, &quiet);
-    if (!pass_failure(live, &quiet, ok) || !number_jobs(live, 0, 0))
+    if (!pass_failure(live, &quiet, ok))
         return false;
     workload_open(&live->open, &live->binding.workload);
     struct sched_config config = settings->sched;

@@ -7,13 +7,15 @@
 
 struct log_tail;
 
-/* From the present end of `log`, a descriptor that it then owns. NULL when out of memory. */
+/* Starts at the present end of `log`, and takes over that descriptor. `pattern` is as for
+ * step_reader_open. NULL when out of memory. */
 struct log_tail *tail_open(int log, const char *pattern);
-void tail_close(struct log_tail *tail); /* NULL is allowed */
-/* The time since the last report says nothing of the rate. */
+/* Closes the log and frees the tail. NULL is allowed. */
+void tail_close(struct log_tail *tail);
+/* Starts the measurement anew, for a job that is paused or resumed. */
 void tail_interrupt(struct log_tail *tail);
-/* Reads what is new. Returns steps per second if they are worth telling, else NaN: they are when
- * they have been measured for a second and have changed. The `last` time, any rate is. */
+/* Reads what is new in the log. Returns the steps per second if they have been measured for a
+ * second and have changed by 5%, or else NaN. With `last`, it returns any rate that is known. */
 double tail_read(struct log_tail *tail, bool last);
 
 #endif

@@ -1,5 +1,6 @@
 #include "dispatch/machines.h"
 
+#include "base/format.h"
 #include "proc/nvml.h"
 #include "table/writer.h"
 
@@ -8,9 +9,10 @@
 #include <string.h>
 #include <unistd.h>
 
+/* As for CUDA, an empty or negative entry ends the list. */
 static void list_visible(struct machine *machine, const char *visible)
 {
-    for (size_t length; *visible && machine->device_count < MOST_DEVICES;
+    for (size_t length; *visible && !strchr(",-", *visible) && machine->device_count < MOST_DEVICES;
          visible += length + (visible[length] == ',')) {
         length = strcspn(visible, ",");
         snprintf(machine->devices[machine->device_count++].entry, DEVICE_BYTES, "%.*s", (int)length,
@@ -18,30 +20,31 @@ static void list_visible(struct machine *machine, const char *visible)
     }
 }
 
-static void ask_driver(struct machine *machine, bool all_visible)
+static void ask_driver(struct machine *machine)
 {
-    struct diag diag = {.error = "no GPU is visible"};
+    struct diag diag = {0};
     struct nvml *nvml = nvml_open(&diag);
-    for (; nvml && all_visible && machine->device_count < nvml_count(nvml) &&
+    for (; nvml && !machine->restricted && machine->device_count < nvml_count(nvml) &&
            machine->device_count < MOST_DEVICES;
          machine->device_count++)
         snprintf(machine->devices[machine->device_count].entry, DEVICE_BYTES, "%u",
-                 nvml_gpu(nvml, machine->device_count)->index);
+                 machine->device_count);
     /* CUDA, too, ends the list at an entry that names no GPU. */
-    uint32_t found = 0;
-    for (const struct nvml_gpu *gpu; nvml && found < machine->device_count; found++) {
-        if (!(gpu = all_visible ? nvml_gpu(nvml, found)
-                                : nvml_find(nvml, machine->devices[found].entry)))
+    for (uint32_t i = 0; nvml && i < machine->device_count; i++) {
+        const struct nvml_gpu *gpu = nvml_find(nvml, machine->devices[i].entry);
+        if (!gpu)
             break;
-        snprintf(machine->devices[found].name, DEVICE_BYTES, "%s", gpu->name);
+        snprintf(machine->devices[i].uuid, DEVICE_BYTES, "%s", gpu->uuid);
+        snprintf(machine->devices[i].name, DEVICE_BYTES, "%s", gpu->name);
     }
-    machine->device_count = found;
-    snprintf(machine->no_gpus, sizeof machine->no_gpus, "%.250s", diag.error);
+    snprintf(machine->no_gpus, sizeof machine->no_gpus, "%.250s",
+             !nvml                 ? diag.error
+             : machine->restricted ? "CUDA_VISIBLE_DEVICES names no GPU"
+                                   : "the driver lists no GPU");
     nvml_close(nvml);
 }
 
-bool machines_gather(struct machines *machines, const struct ranks *ranks, bool ask_nvml,
-                     struct diag *diag)
+bool machines_gather(struct machines *machines, const struct ranks *ranks, struct diag *diag)
 {
     *machines = (struct machines){.count = ranks->count};
     machines->by_rank = arena_array(&machines->arena, struct machine, (size_t)ranks->count + 1);
@@ -52,10 +55,9 @@ bool machines_gather(struct machines *machines, const struct ranks *ranks, bool 
     gethostname(own->host, HOST_NAME_MAX);
     own->cpus = (double)sysconf(_SC_NPROCESSORS_ONLN);
     own->memory_gb = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) / (1 << 30);
-    if (visible)
+    if ((own->restricted = visible))
         list_visible(own, visible);
-    if (ask_nvml)
-        ask_driver(own, !visible);
+    ask_driver(own);
     ranks_gather(ranks, own, sizeof *own, machines->by_rank);
     return true;
 }
@@ -67,7 +69,7 @@ static void write_machine(struct writer *out, const struct machine *machine)
         for (uint32_t i = 0; i < machine->device_count; i++)
             *(i < first ? &earlier : &count) +=
                 !strcmp(machine->devices[i].name, machine->devices[first].name);
-        if (earlier)
+        if (earlier || !*machine->devices[first].name)
             continue;
         write_text(out, machine->host);
         write_text(out, gpu_type_key(machine->devices[first].name).text);
@@ -78,13 +80,14 @@ static void write_machine(struct writer *out, const struct machine *machine)
     }
 }
 
-bool machines_cluster(const struct machines *machines, struct cluster *cluster, struct diag *diag)
+bool machines_cluster(struct machines *machines, struct cluster *cluster, struct diag *diag)
 {
     static const char header[] = "node,gpu_type,num_gpus,cpus,memory_gb";
     *cluster = (struct cluster){0};
+    machines->found = true;
     for (const struct machine *at = machines->by_rank; at < machines->by_rank + machines->count;
          at++) {
-        if (!at->device_count)
+        if (!*at->devices->name)
             return fail(diag, "--cluster local: %s: %s; or declare slots, as in --cluster 4",
                         at->host, at->no_gpus);
         for (const struct machine *other = machines->by_rank; other < at; other++)
@@ -129,37 +132,69 @@ static bool match_names(struct machines *machines, const struct cluster *cluster
     return true;
 }
 
-/* The next device that is not taken, of the GPU group's type if its name is known. */
-static const char *take_device(const struct machine *machine, bool *taken, const char *type)
+/* How well a device must fit a GPU's type. The GPUs with the best matches choose first. */
+enum match { SAME_TYPE, AKIN_TYPE, ANY_TYPE, MATCH_COUNT };
+
+/* Which devices of one machine are given out. */
+struct device_use {
+    bool taken[MOST_DEVICES];
+    uint32_t unlisted; /* slots that were numbered after the known devices */
+};
+
+static const struct machine_device *take_device(const struct machine *machine, bool *taken,
+                                                const char *type_key, enum match match)
 {
     for (uint32_t i = 0; i < machine->device_count; i++) {
-        const struct device_entry *device = &machine->devices[i];
-        if (!taken[i] && (!*device->name || !strcmp(gpu_type_key(device->name).text, type))) {
+        struct type_key key = gpu_type_key(machine->devices[i].name);
+        bool fits = match == ANY_TYPE ||
+                    (*key.text && (match == SAME_TYPE ? !strcmp(key.text, type_key)
+                                                      : gpu_types_akin(key.text, type_key)));
+        if (fits && !taken[i]) {
             taken[i] = true;
-            return device->entry;
+            return &machine->devices[i];
         }
     }
     return NULL;
 }
 
-static bool name_devices(struct machines *machines, const struct cluster *cluster, size_t index,
-                         struct diag *diag)
+/* For a GPU for which the machine has no known device left. */
+static bool number_slot(struct machines *machines, const struct machine *machine,
+                        struct device_use *use, uint32_t gpu, struct diag *diag)
 {
-    const struct node *node = &cluster->nodes[index];
-    const struct machine *machine = &machines->by_rank[machines->ranks[index]];
-    bool taken[MOST_DEVICES] = {false};
-    if (!machine->device_count)
+    char number[FORMAT_BYTES];
+    if (machine->restricted && machine->device_count)
+        return fail(diag, "the cluster has more GPUs on %s than the %u in CUDA_VISIBLE_DEVICES",
+                    machine->host, machine->device_count);
+    if (machine->restricted) {
+        if (!use->unlisted++)
+            diag_warn(diag, DIAG_NOTE "CUDA_VISIBLE_DEVICES names no GPU on %s, so jobs see none",
+                      machine->host);
         return true;
-    if (!(machines->devices[index] = arena_array(&machines->arena, const char *, MOST_DEVICES)))
-        return fail_memory(diag);
-    for (uint32_t b = node->first_group; b < node->first_group + node->gpu_group_count; b++) {
-        const struct gpu_group *gpu_group = &cluster->gpu_groups[b];
-        for (uint32_t i = 0; i < (uint32_t)gpu_group->gpus; i++) {
-            const char *entry = take_device(machine, taken, cluster->types[gpu_group->type].name);
-            if (!entry)
-                return fail(diag, "node %s has more GPUs than the %u in CUDA_VISIBLE_DEVICES",
-                            escaped(node->name).text, machine->device_count);
-            machines->devices[index][gpu_group->first_index + i] = entry;
+    }
+    char *end = format_integer(number, machine->device_count + use->unlisted++);
+    machines->devices[gpu] = arena_text(&machines->arena, number, (size_t)(end - number));
+    return machines->devices[gpu] || fail_memory(diag);
+}
+
+static bool name_devices(struct machines *machines, const struct cluster *cluster,
+                         struct device_use *uses, enum match match, struct diag *diag)
+{
+    for (size_t b = 0; b < cluster->gpu_group_count; b++) {
+        const struct gpu_group *group = &cluster->gpu_groups[b];
+        int rank = machines->ranks[group->node];
+        const struct machine *machine = &machines->by_rank[rank];
+        for (uint32_t gpu = group->first_gpu; gpu < group->first_gpu + (uint32_t)group->gpus;
+             gpu++) {
+            if (machines->devices[gpu])
+                continue;
+            const struct machine_device *device =
+                take_device(machine, uses[rank].taken, cluster->types[group->type].key.text, match);
+            if (device)
+                machines->devices[gpu] = machines->found ? device->uuid : device->entry;
+            else if (match != ANY_TYPE)
+                break;
+            else if (!number_slot(machines, machine, &uses[rank], gpu, diag))
+                return false;
         }
     }
     return true;
@@ -168,7 +203,9 @@ static bool name_devices(struct machines *machines, const struct cluster *cluste
 bool machines_assign(struct machines *machines, const struct cluster *cluster, struct diag *diag)
 {
     machines->ranks = arena_array(&machines->arena, int, cluster->node_count);
-    machines->devices = arena_array(&machines->arena, const char **, cluster->node_count);
+    machines->devices = arena_array(&machines->arena, const char *, (size_t)cluster->gpus);
+    struct device_use *uses =
+        arena_array(&machines->arena, struct device_use, (size_t)machines->count);
     if (machines->arena.failed)
         return fail_memory(diag);
     if (machines->count > 1 && (size_t)machines->count != cluster->node_count)
@@ -178,8 +215,8 @@ bool machines_assign(struct machines *machines, const struct cluster *cluster, s
     if (machines->count > 1 && !match_names(machines, cluster))
         for (int rank = 0; rank < machines->count; rank++)
             machines->ranks[rank] = rank;
-    for (size_t node = 0; node < cluster->node_count; node++)
-        if (!name_devices(machines, cluster, node, diag))
+    for (enum match match = SAME_TYPE; match < MATCH_COUNT; match++)
+        if (!name_devices(machines, cluster, uses, match, diag))
             return false;
     return true;
 }

@@ -23,7 +23,6 @@
 #include <unistd.h>
 
 enum { NOT_STARTED = 127, TAIL_MS = 100, WAIT_MS = 5, MOST_FILES = 1 << 16 };
-#define MARK "GPUSCHED_STATE_ID"
 
 /* One part of a job. */
 struct job_part {
@@ -39,6 +38,8 @@ struct agent {
     struct message_queue in, out;
     struct state_dir dir;
     char *pattern;
+    char mark[96];      /* the variable that every job of this folder gets */
+    struct bytes texts; /* of the part that is being started */
     struct supervisor_pool pool;
     struct job_part *parts;
     struct pollfd *sources; /* the socket, then each supervisor's */
@@ -71,14 +72,13 @@ static void end_marked(const struct agent *agent, const char *mark)
             clock_sleep(WAIT_MS * SECOND / 1000);
 }
 
-static void end_strays(const struct agent *agent)
+static void end_strays(struct agent *agent)
 {
     struct stat facts = {0};
-    char mark[96];
     fstat(agent->dir.file, &facts);
-    snprintf(mark, sizeof mark, MARK "=%ju-%ju", (uintmax_t)facts.st_dev, (uintmax_t)facts.st_ino);
-    end_marked(agent, mark);
-    setenv(MARK, mark + sizeof MARK, true);
+    snprintf(agent->mark, sizeof agent->mark, "GPUSCHED_STATE_ID=%ju-%ju", (uintmax_t)facts.st_dev,
+             (uintmax_t)facts.st_ino);
+    end_marked(agent, agent->mark);
 }
 
 static bool clear(struct agent *agent, struct message request, const char *texts, struct diag *diag)
@@ -103,11 +103,13 @@ static bool clear(struct agent *agent, struct message request, const char *texts
 static bool start_part(struct agent *agent, struct message request, const char *texts,
                        struct diag *diag)
 {
-    if (!array_reserve(agent->parts, agent->capacity, agent->count + 1) ||
+    agent->texts.length = 0;
+    bytes_add(&agent->texts, next_text(texts), request.text_bytes - strlen(texts) - 1);
+    bytes_add_text(&agent->texts, agent->mark);
+    if (agent->texts.failed || !array_reserve(agent->parts, agent->capacity, agent->count + 1) ||
         !array_reserve(agent->sources, agent->source_capacity, agent->count + 2))
         return fail_memory(diag);
-    struct exec_request exec_request = {next_text(texts), request.text_bytes - strlen(texts) - 1,
-                                        -1};
+    struct exec_request exec_request = {agent->texts.at, agent->texts.length, -1};
     struct path path = job_checkpoint_path(&agent->dir, texts);
     if (mkdir(path.text, S_IRWXU) == 0 || errno == EEXIST) {
         path = job_log_path(&agent->dir, texts, request.part);

@@ -4,13 +4,11 @@
 
 #include "dispatch/binding.h"
 
-/* No job may be running. */
+/* Writes the results table, with a row for each job. No job may be running. */
 MUST_USE bool dispatched_results(struct writer *out, const struct job_store *store,
                                  const struct bind_settings *settings, const char *policy,
                                  struct diag *diag);
+/* Writes the timeline table, with a row for each GPU of each run interval. */
 void dispatched_timeline(struct writer *out, const struct job_store *store, const char *policy);
-/* Unless a dispatcher is `attending`, no job runs, whatever the job store says. */
-void dispatched_status(struct writer *out, const struct job_store *store,
-                       const struct state_dir *dir, bool attending);
 
 #endif

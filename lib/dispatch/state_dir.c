@@ -61,7 +61,7 @@ static bool make_parents(const char *path)
 
 bool state_dir_open(struct state_dir *dir, const char *path, bool create, struct diag *diag)
 {
-    static const char *const parts[] = {"logs", "checkpoints", "inbox"};
+    static const char *const parts[] = {"logs", "checkpoints", "inbox", "environments"};
     *dir = (struct state_dir){.typed = path, .file = -1, .lock = -1};
     if ((create && (!make_parents(path) || (mkdir(path, S_IRWXU) != 0 && errno != EEXIST))) ||
         !realpath(path, dir->path) ||

@@ -1,5 +1,9 @@
 #include "dispatch/submit.h"
 
+#include "base/format.h"
+#include "base/parse.h"
+#include "proc/clock.h"
+
 #include <stdlib.h>
 
 static bool is_recorded(const char *column)
@@ -20,30 +24,87 @@ static uint32_t find_job(const struct job_store *store, const struct job_spec *s
     return intern_find(&store->ids, job_id(spec), strlen(job_id(spec)));
 }
 
-/* Sets cells[j] for each job that is new. */
-static bool find_new(const struct job_store *store, struct jobs *jobs, bool may_repeat,
-                     const char ***cells, size_t *count, struct diag *diag)
+/* The run's clock counts from 0, or from the first time of a log. A time that is nearer to today's
+ * date than to that clock is a date, and is moved onto the clock. */
+static bool convert_date(struct job_store *store, usec now, usec today, usec *time)
 {
-    int command = 0;
-    while (strcmp(jobs->columns[command], "command") != 0)
-        command++;
+    if (*time < FIRST_DATE || llabs(*time - today) >= llabs(*time - now))
+        return true;
+    if (!job_store_start_clock(store))
+        return false;
+    *time = usec_max(0, *time - store->wall_at_zero);
+    return true;
+}
+
+/* A log keeps its dates, and the clock will start at the first of them. */
+static bool is_log(const struct job_store *store, const struct jobs *jobs,
+                   const struct submission *submission, usec today)
+{
+    usec first = TIME_NEVER;
+    for (size_t j = 0; j < jobs->count; j++)
+        first = usec_min(first, jobs->specs[j].submit_time);
+    return store->wall_at_zero == TIME_NONE && !store->count && first > HOUR &&
+           (submission->may_repeat || first <= today);
+}
+
+/* A deadline of a billion seconds means "never", and not a day in 2001. */
+static bool convert_dates(struct job_store *store, struct jobs *jobs, const char ***cells,
+                          const struct submission *submission, struct diag *diag)
+{
+    usec today = clock_date(), now = job_store_now(store);
+    if (is_log(store, jobs, submission, today))
+        return true;
+    for (struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++) {
+        if (!cells[spec->index])
+            continue;
+        if (!convert_date(store, now, today, &spec->submit_time))
+            return false;
+        if (spec->submit_time - now > MAX_SPAN / 2)
+            return fail(diag, "%s:%u: submit_time: it is over 50 years from now", jobs->source,
+                        spec->line);
+        if (spec->deadline < today - 365 * DAY)
+            continue;
+        char *text = arena_alloc(&jobs->arena, 1, FORMAT_BYTES + 1);
+        if (!text || !convert_date(store, now, today, &spec->deadline))
+            return fail_memory(diag);
+        format_time(text, spec->deadline);
+        cells[spec->index][jobs_column(jobs, "deadline")] = text;
+    }
+    return true;
+}
+
+static bool check_time_limit(const struct jobs *jobs, const struct job_spec *spec, const char *cell,
+                             struct diag *diag)
+{
+    usec limit;
+    return !*cell || (parse_duration(cell, &limit) && limit > 0) ||
+           fail(diag, "%s:%u: time_limit: expected a time above 0, such as 90 or 2h, got \"%s\"",
+                jobs->source, spec->line, escaped(cell).text);
+}
+
+/* Sets cells[j] for each job that is new. */
+static bool find_new(const struct job_store *store, struct jobs *jobs,
+                     const struct submission *submission, const char ***cells, size_t *count,
+                     struct diag *diag)
+{
+    int command = jobs_column(jobs, "command"), time_limit = jobs_column(jobs, "time_limit");
     for (size_t j = 0; j < jobs->count; j++) {
         const struct job_spec *spec = &jobs->specs[j];
         const char **row = arena_array(&jobs->arena, const char *, (size_t)jobs->column_count);
         uint32_t known = find_job(store, spec);
         if (!row || !job_cells(jobs, spec, &jobs->arena, row))
             return fail_memory(diag);
+        if (submission->command)
+            row[command] = submission->command;
         if (known != NO_NAME &&
-            (!may_repeat ||
+            (!submission->may_repeat ||
              strcmp(row[command], job_record_cell(store, &store->jobs[known], "command")) != 0))
             return fail(diag, "%s:%u: job_id: the state folder has a job \"%s\" already%s",
                         jobs->source, spec->line, escaped(job_id(spec)).text,
-                        may_repeat ? ", with another command" : "");
-        if (known == NO_NAME && store->count &&
-            llabs(usec_max(spec->submit_time, job_store_now(store)) - store->jobs->submit_time) >
-                MAX_SPAN / 2)
-            return fail(diag, "%s:%u: submit_time: it is over 50 years from the first job's",
-                        jobs->source, spec->line);
+                        submission->may_repeat ? ", with another command" : "");
+        if (known == NO_NAME && time_limit != NO_COLUMN &&
+            !check_time_limit(jobs, spec, row[time_limit], diag))
+            return false;
         cells[j] = known == NO_NAME ? row : NULL;
         *count += known == NO_NAME;
     }
@@ -54,7 +115,7 @@ static bool record_jobs(struct job_store *store, const struct jobs *jobs, const 
                         const struct submission *submission)
 {
     usec now = job_store_now(store);
-    struct journal *journal = job_store_begin(store, "jobs", now);
+    struct journal *journal = job_store_begin(store, submission->command ? "command" : "jobs", now);
     journal_text(journal, submission->request);
     journal_text(journal, submission->directory);
     journal_integer(journal, jobs->column_count - jobs_have_column(jobs, "job_id") -
@@ -105,18 +166,22 @@ static bool admit(struct job_store *store, const struct submission *submission,
     size_t count = 0;
     if (!cells)
         return fail_memory(diag);
-    if (!find_new(store, jobs, submission->may_repeat, cells, &count, diag) ||
+    if (!find_new(store, jobs, submission, cells, &count, diag) ||
         !check_size(store, jobs, count, diag))
         return false;
     if (!count)
         return true;
+    /* A single command arrives when it is submitted, even if no dispatcher has run yet. */
+    if (!convert_dates(store, jobs, cells, submission, diag) ||
+        (submission->command && !store->count && !job_store_start_clock(store)))
+        return false;
     estimates_as_durations(jobs);
-    if (settings && !(sched_check_columns(settings->policy, jobs, diag) &&
-                      binding_bind(binding, store, settings, diag) &&
-                      check_run_times_known(&binding->workload, 0, settings->policy, diag)))
+    if (settings && !binding_check(binding, store, settings, diag))
         return false;
     if (settings)
         workload_warn_rejected(&binding->workload, diag);
+    if (settings && submission->command && jobs_have_column(jobs, "priority"))
+        warn_if_priority_is_unread(settings->policy, diag);
     return record_jobs(store, jobs, cells, submission);
 }
 

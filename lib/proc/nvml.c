@@ -1,5 +1,6 @@
 #include "proc/nvml.h"
 
+#include "base/arena.h"
 #include "base/parse.h"
 #include "proc/library.h"
 
@@ -24,10 +25,12 @@ struct nvml {
     int (*get_memory)(void *handle, struct memory_bytes *memory);
     int (*get_millijoules)(void *handle, unsigned long long *millijoules); /* may be NULL */
     int (*get_milliwatts)(void *handle, unsigned *milliwatts);
+    int (*get_most_slices)(void *handle, unsigned *count);        /* may be NULL */
+    int (*get_slice)(void *handle, unsigned index, void **slice); /* may be NULL */
 
     bool started;
-    struct nvml_gpu *gpus;
-    size_t count;
+    struct nvml_gpu *gpus; /* the whole GPUs, and then their MIG slices */
+    size_t count, slice_count, capacity;
 };
 
 static bool load(struct nvml *nvml, struct diag *diag)
@@ -36,6 +39,8 @@ static bool load(struct nvml *nvml, struct diag *diag)
     if (!library)
         return fail(diag, "no NVIDIA driver: %s", dlerror());
     library_function(library, "nvmlDeviceGetTotalEnergyConsumption", &nvml->get_millijoules);
+    library_function(library, "nvmlDeviceGetMaxMigDeviceCount", &nvml->get_most_slices);
+    library_function(library, "nvmlDeviceGetMigDeviceHandleByIndex", &nvml->get_slice);
     return (library_function(library, "nvmlInit_v2", &nvml->init) &&
             library_function(library, "nvmlShutdown", &nvml->shutdown) &&
             library_function(library, "nvmlErrorString", &nvml->error_text) &&
@@ -48,13 +53,11 @@ static bool load(struct nvml *nvml, struct diag *diag)
            fail(diag, "the NVIDIA driver is too old: %s", dlerror());
 }
 
-static int describe(const struct nvml *nvml, unsigned index, struct nvml_gpu *gpu)
+static int describe(const struct nvml *nvml, void *handle, struct nvml_gpu *gpu)
 {
     struct memory_bytes memory;
-    *gpu = (struct nvml_gpu){.index = index};
-    int error = nvml->get_handle(index, &gpu->handle);
-    if (!error)
-        error = nvml->get_name(gpu->handle, gpu->name, sizeof gpu->name);
+    *gpu = (struct nvml_gpu){.handle = handle};
+    int error = nvml->get_name(gpu->handle, gpu->name, sizeof gpu->name);
     if (!error)
         error = nvml->get_uuid(gpu->handle, gpu->uuid, sizeof gpu->uuid);
     if (!error && nvml->get_memory(gpu->handle, &memory) == 0)
@@ -70,11 +73,13 @@ static bool list_gpus(struct nvml *nvml, struct diag *diag)
     nvml->started = !error;
     if (error || (error = nvml->get_count(&count)))
         return fail(diag, "the NVIDIA driver does not answer: %s", nvml->error_text(error));
-    if (!(nvml->gpus = calloc(count + 1, sizeof *nvml->gpus)))
+    if (!array_reserve(nvml->gpus, nvml->capacity, count + 1))
         return fail_memory(diag);
     /* The count includes GPUs that a cgroup keeps from us. */
     for (unsigned index = 0; index < count; index++) {
-        error = describe(nvml, index, &nvml->gpus[nvml->count]);
+        void *handle;
+        if (!(error = nvml->get_handle(index, &handle)))
+            error = describe(nvml, handle, &nvml->gpus[nvml->count]);
         nvml->count += !error;
         if (error && error != NO_PERMISSION)
             diag_warn(diag, "GPU %u is left out: %s", index, nvml->error_text(error));
@@ -82,10 +87,29 @@ static bool list_gpus(struct nvml *nvml, struct diag *diag)
     return true;
 }
 
+/* An index that has no slice gives an error, and later ones may still have one. */
+static bool list_slices(struct nvml *nvml, struct diag *diag)
+{
+    for (size_t gpu = 0; nvml->get_most_slices && nvml->get_slice && gpu < nvml->count; gpu++) {
+        void *handle = nvml->gpus[gpu].handle, *slice;
+        unsigned most;
+        if (nvml->get_most_slices(handle, &most) != 0)
+            continue;
+        if (!array_reserve(nvml->gpus, nvml->capacity, nvml->count + nvml->slice_count + most))
+            return fail_memory(diag);
+        for (unsigned index = 0; index < most; index++)
+            if (nvml->get_slice(handle, index, &slice) == 0 &&
+                describe(nvml, slice, &nvml->gpus[nvml->count + nvml->slice_count]) == 0)
+                nvml->slice_count++;
+    }
+    return true;
+}
+
 struct nvml *nvml_open(struct diag *diag)
 {
     struct nvml *nvml = calloc(1, sizeof *nvml);
-    if (nvml ? load(nvml, diag) && list_gpus(nvml, diag) : fail_memory(diag))
+    if (nvml ? load(nvml, diag) && list_gpus(nvml, diag) && list_slices(nvml, diag)
+             : fail_memory(diag))
         return nvml;
     nvml_close(nvml);
     return NULL;
@@ -119,7 +143,7 @@ const struct nvml_gpu *nvml_find(const struct nvml *nvml, const char *entry)
     if (parse_integer(entry, &position))
         return position >= 0 && (size_t)position < nvml->count ? &nvml->gpus[position] : NULL;
     const struct nvml_gpu *found = NULL;
-    for (size_t i = 0; *entry && i < nvml->count; i++)
+    for (size_t i = 0; *entry && i < nvml->count + nvml->slice_count; i++)
         if (strncasecmp(nvml->gpus[i].uuid, entry, strlen(entry)) == 0) {
             if (found)
                 return NULL;

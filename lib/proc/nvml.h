@@ -5,30 +5,34 @@
 
 #include "base/diag.h"
 
+/* A GPU, or a MIG slice of one. */
 struct nvml_gpu {
-    unsigned index;   /* as nvidia-smi counts. CUDA may count otherwise: give it the UUID */
-    char name[96];    /* "NVIDIA A100-SXM4-80GB" */
-    char uuid[96];    /* "GPU-...", as CUDA_VISIBLE_DEVICES takes it */
-    double memory_gb; /* GiB; 0 if unknown */
-    void *handle;
+    char name[96];    /* "NVIDIA A100-SXM4-80GB"; a slice's ends as in "MIG 1g.10gb" */
+    char uuid[96];    /* "GPU-..." or "MIG-...", as CUDA_VISIBLE_DEVICES takes it */
+    double memory_gb; /* in GiB; 0 if unknown */
+    void *handle;     /* the library's */
 };
 
 struct nvml;
 
-/* NULL, with what is missing in `diag`, without a working driver. */
+/* Loads the library and lists the GPUs. Without a working driver, returns NULL and says in `diag`
+ * what is missing. */
 struct nvml *nvml_open(struct diag *diag);
-void nvml_close(struct nvml *nvml); /* NULL is allowed */
+/* Unloads the library. NULL is allowed. */
+void nvml_close(struct nvml *nvml);
 
-/* The GPUs that we may use, whatever CUDA_VISIBLE_DEVICES says. */
+/* The number of whole GPUs that this process may use, whatever CUDA_VISIBLE_DEVICES says. */
 size_t nvml_count(const struct nvml *nvml);
+/* One of those GPUs, in the order of the PCI bus. */
 const struct nvml_gpu *nvml_gpu(const struct nvml *nvml, size_t position);
-/* By an entry of CUDA_VISIBLE_DEVICES: a UUID, the start of only one, or a position, which CUDA
- * reads the same way under CUDA_DEVICE_ORDER=PCI_BUS_ID. NULL if there is none. */
+/* Finds the GPU or slice that an entry of CUDA_VISIBLE_DEVICES names: a UUID, a unique prefix of
+ * one, or a position as CUDA counts under CUDA_DEVICE_ORDER=PCI_BUS_ID. NULL if there is none. */
 const struct nvml_gpu *nvml_find(const struct nvml *nvml, const char *entry);
 
-/* Of the whole GPU, since the driver was loaded; false before Volta. The counter moves in jumps,
- * so measure over seconds. */
+/* Reads the energy that the whole GPU has used since the driver was loaded. False for GPUs before
+ * Volta. The counter moves in jumps, so measure over seconds. */
 MUST_USE bool nvml_joules(const struct nvml *nvml, const struct nvml_gpu *gpu, double *joules);
+/* Reads the power that the whole GPU draws now. False if it does not tell. */
 MUST_USE bool nvml_watts(const struct nvml *nvml, const struct nvml_gpu *gpu, double *watts);
 
 #endif

@@ -2,30 +2,7 @@
 # shellcheck disable=SC2016
 load helpers
 load ../support/naps
-
-unset CUDA_VISIBLE_DEVICES
-
-table() {
-    printf '%s\n' "$@" >jobs.csv
-}
-
-# in_background ARGUMENT...: a dispatcher on the folder `run`, whose id is $dispatcher.
-in_background() {
-    dispatch --state run "$@" >results.csv 2>errors 3>&- &
-    dispatcher=$!
-}
-
-teardown() {
-    [[ -z ${dispatcher:-} ]] || kill "$dispatcher" 2>/dev/null || true
-}
-
-states_are() {
-    [[ $(dispatch --state run --status 2>/dev/null | cells status) == "$1" ]]
-}
-
-is_gone() { # PID_FILE
-    [[ ! -e /proc/$(<"$1") || $(cut -d' ' -f3 "/proc/$(<"$1")/stat") == Z ]]
-}
+load ../support/dispatcher
 
 @test "a job needs only a command, and has its variables, log and folder" {
     table command,team '"echo $GPUSCHED_JOB_ID $GPUSCHED_NUM_GPUS $GPUSCHED_RANK $CUDA_VISIBLE_DEVICES $GPUSCHED_TEAM; echo oops >&2; touch $GPUSCHED_CHECKPOINT_DIR/saved",a b'
@@ -80,7 +57,8 @@ is_gone() { # PID_FILE
     export LD_LIBRARY_PATH=$MOCKS/nvml
     same "$(MOCK_GPUS=T4,T4,T4,T4 dispatch --cluster local --state all jobs.csv | cells cluster_gpus)" 4
     MOCK_GPUS=T4,T4,T4,T4 CUDA_VISIBLE_DEVICES=3,1 dispatch --cluster local --state some jobs.csv
-    same "$(cat all/logs/1.log some/logs/1.log)" $'0,1\n3,1'
+    MOCK_GPUS=denied,T4,T4 dispatch --cluster local --state cgroup jobs.csv
+    same "$(sed 's/-0000-[-0]*//g; s/-0000000//g' {all,some,cgroup}/logs/1.log | xargs)" "GPU0,GPU1 GPU3,GPU1 GPU1,GPU2"
     refuses 1 "--cluster local" dispatch --cluster local --state none jobs.csv
 }
 
@@ -95,25 +73,34 @@ is_gone() { # PID_FILE
     done <policies
 }
 
-@test "a preempted job gets its grace, is killed after it, and comes back" {
-    table job_id,submit_time,duration,command \
-        'long,0,100,"trap ""echo asked"" TERM; [ $GPUSCHED_RESTARTS = 1 ] && exit; echo $$ >pid; echo step 1; for _ in $(seq 1200); do sleep 0.05; done"' \
-        'stays,0,50,nap 1.5' 'short,0.5,1,! kill -0 $(cat pid)'
-    dispatch --cluster 2 --state run --policy srtf --grace 0.3 --timeline timeline.csv jobs.csv >results.csv
+@test "a preempted job is asked to end, is killed after its grace, and comes back" {
+    table job_id,duration,command \
+        'long,1000,"trap """" TERM; [ $GPUSCHED_RESTARTS = 1 ] && exit; echo $$ >pid; exec sleep 60"' \
+        'stays,500,until [ -e open ]; do sleep 0.02; done'
+    in_background --cluster 2 --policy srtf --grace 0.3 --timeline timeline.csv jobs.csv
+    eventually test -s pid
+    printf '%s\n' job_id,duration,command 'short,1,! kill -0 $(cat pid)' | dispatch --state run --submit
+    eventually states_are "done running done"
+    touch open
+    wait "$dispatcher"
     same "$(cells status,preemptions <results.csv)" "done,1 done,0 done,0"
-    contains "$(cat run/logs/long.log)" asked
     same "$(cells job_id <timeline.csv)" "stays long short long"
-    near "$(cells start_time <results.csv | cut -d' ' -f3)" 30.8 30
+    # However slow the machine, the GPU is not handed on before the grace is over.
+    cells submit_time,start_time <results.csv | awk -F'[ ,]' '{ exit !($6 - $5 >= 0.3) }'
 }
 
 @test "--preempt stop pauses a job in place" {
-    nap_jobs 6 9 0.3 0.02 >jobs.csv
-    dispatch --cluster 2 --state run --policy round-robin:quantum=0.1 --preempt stop jobs.csv \
+    # Each job can end only after the other has run, and the second sees the first stopped.
+    table job_id,command 'a,echo $$ >>a; until [ -e seen ]; do sleep 0.02; done; touch over' \
+        'b,echo $$ >>b; until [ -s a ] && grep -q "^State:.T" /proc/$(cat a)/status; do sleep 0.02; done; touch seen; until [ -e over ]; do sleep 0.02; done'
+    dispatch --cluster 1 --state run --policy round-robin:quantum=0.1 --preempt stop jobs.csv \
         >results.csv 2>errors
     contains "$(cat errors)" "keeps its GPU memory"
-    same "$(grep -c ,done, results.csv) $(clashes run)" "6 "
-    (($(metrics results.csv | cells preemptions) > 0))
-    for log in run/logs/*; do
+    same "$(cells status <results.csv) $(cat a b | wc -l)" "done done 2"
+    nap_jobs 6 9 0.3 0.02 >jobs.csv
+    dispatch --cluster 2 --state naps --policy round-robin:quantum=0.1 --preempt stop jobs.csv >results.csv
+    same "$(grep -c ,done, results.csv) $(clashes naps)" "6 "
+    for log in naps/logs/*; do
         same "$(awk '$1 == "held" { print $2 }' "$log" | sort -u | wc -l)" 1
     done
 }
@@ -146,12 +133,12 @@ is_gone() { # PID_FILE
 @test "a policy remembers past usage when jobs are submitted" {
     in_background --cluster 1 --policy fair-share:period=0:age=0 --keep-running </dev/null
     eventually test -e run/journal
-    printf '%s\n' job_id,user,command 'a1,ann,sleep 0.3' 'gate,cat,until [ -e open ]; do sleep 0.02; done' |
+    printf '%s\n' job_id,user,command 'a1,ann,true' 'gate,cat,until [ -e open ]; do sleep 0.02; done' |
         dispatch --state run --submit
     eventually states_are "done running"
     printf '%s\n' job_id,user,command 'a2,ann,echo ann >>order' 'b,bob,echo bob >>order' |
         dispatch --state run --submit
-    sleep 0.2 && touch open
+    touch open
     eventually states_are "done done done done"
     same "$(xargs <order)" "bob ann"
     kill "$dispatcher" && wait "$dispatcher"
@@ -199,7 +186,7 @@ is_gone() { # PID_FILE
         printf '%s\n' job_id,num_gpus,command 'a,1,touch a'
         eventually test -e a
         printf 'b,four,true\nc,1,"echo 1\n'
-        sleep 0.1
+        eventually grep -q refused errors
         printf 'echo 2"'
     } | dispatch --cluster 1 --state run --follow >results.csv 2>errors || status=$?
     same "$status $(xargs <run/logs/c.log)" "1 1 2"
@@ -208,16 +195,16 @@ is_gone() { # PID_FILE
 }
 
 @test "step reports are saved as a table, and correct the rates that the policy uses" {
-    printf '%s\n' model,gpu_type,steps_per_sec net,wrong,100 net,right,30 net,third,1 >rates.csv
-    table job_id,model,steps,gpu_types,command 'a,net,40,wrong,nap 2' 'b,net,80,right,nap 4 right'
+    # On any machine the first job makes at most 50 steps a second, and the second far more.
+    local report='i=0; until grep -qs ,$GPUSCHED_GPU_TYPE, run/throughputs.csv; do echo step $((i += GPUSCHED_STRIDE)); sleep 0.02; done'
+    printf '%s\n' model,gpu_type,steps_per_sec net,wrong,100000 net,right,300 net,third,1 >rates.csv
+    table job_id,model,steps,gpu_types,stride,command "a,net,40,wrong,1,\"$report\"" "b,net,80,right,1000000,\"$report\""
     dispatch --cluster wrong:1,right:1 --state run --throughputs rates.csv jobs.csv
-    near "$(grep ,wrong, run/throughputs.csv | cut -d, -f6)" 20 2
-    near "$(grep ,right, run/throughputs.csv | cut -d, -f6)" 40 4
     table job_id,model,steps,command 'c,net,1,echo $GPUSCHED_GPU_TYPE'
     dispatch --cluster wrong:1,right:1 --state run --throughputs rates.csv jobs.csv
     same "$(cat run/logs/c.log)" right
-    table job_id,num_gpus,model,steps a,1,net,400
-    near "$(simulate --cluster right:1 --throughputs run/throughputs.csv jobs.csv | cells jct)" 10 1.2
+    table job_id,num_gpus,model,steps "a,1,net,$(awk -F, '$2 == "right" { printf "%f", 10 * $6 }' run/throughputs.csv)"
+    near "$(simulate --cluster right:1 --throughputs run/throughputs.csv jobs.csv | cells jct)" 10 0.001
 }
 
 @test "Ctrl-C stops the jobs and writes the results so far; the same command goes on" {
@@ -235,15 +222,31 @@ is_gone() { # PID_FILE
     refuses 1 "with another command" dispatch --cluster 1 --state run jobs.csv
 }
 
+count_records() { # KIND
+    cat run/journal 2>/dev/null | grep -c $'\t'"$1"$'\t' || true
+}
+
+has_more_records() { # KIND COUNT
+    (($(count_records "$1") > $2 || $(count_records 'done') >= 60))
+}
+
 @test "kill -9 at 50 seeded moments loses nothing, repeats nothing and leaves nothing" {
     nap_jobs 60 3 0.2 0.01 | sed '1!s/,nap/,echo $GPUSCHED_JOB_ID $$ >>launches; exec nap/' >jobs.csv
     RANDOM=7
     touch launches
+    local run=(--cluster 3 --policy las:thresholds=0.1 --grace 1 jobs.csv)
     for ((kill = 0; kill < 50; kill++)); do
-        in_background --cluster 3 --policy las:thresholds=0.1 --grace 1 jobs.csv
-        sleep "0.$(printf %03d $((RANDOM % 120)))"
-        kill -9 "$dispatcher" || true
-        wait "$dispatcher" || true
+        if ((kill % 2)); then # in the middle of a write
+            mocked MOCK_KILL_AT=$((3 + RANDOM % 4)) dispatch --state run "${run[@]}" >results.csv 2>errors 3>&- || true
+        else # just after a job has started or ended
+            local kind=start records
+            ((RANDOM % 4)) || kind='done'
+            records=$(count_records $kind)
+            in_background "${run[@]}"
+            eventually has_more_records $kind "$records"
+            kill -9 "$dispatcher" || true
+            wait "$dispatcher" || true
+        fi
         dispatch --state run --status 2>/dev/null | awk -F, '$2 == "done" { print $1, "recorded" }' >>launches || true
     done
     same "$(dispatch --cluster 3 --state run --policy las:thresholds=0.1 jobs.csv | grep -c ,done,)" 60
@@ -286,7 +289,7 @@ is_gone() { # PID_FILE
     rmdir gone
     table job_id,command 'b,! printenv GPUSCHED_SECRET && ! ls -l /proc/$$/fd | grep -e a.log -e socket -e lock'
     same "$(dispatch --cluster 1 --state run jobs.csv | cells job_id,status,exit_status)" "a,failed,127 b,done,0"
-    contains "$(cat run/logs/a.log)" "No such file or directory"
+    contains "$(cat run/logs/a.log)" "cannot enter the working directory"
 }
 
 @test "a torn last line is dropped; a damaged or newer journal is refused" {
@@ -298,8 +301,8 @@ is_gone() { # PID_FILE
     same "$(cat log)" ran
     sed -i '3s/.$/x/' run/journal
     refuses 1 "run/journal:3: the record is damaged" dispatch --cluster 1 --state run jobs.csv
-    echo "gpusched-journal 2" >run/journal
-    refuses 1 "has format 2" dispatch --state run --status
+    echo "gpusched-journal 3" >run/journal
+    refuses 1 "has format 3" dispatch --state run --status
 }
 
 @test "a journal of format 1 opens whole" {
@@ -308,6 +311,10 @@ is_gone() { # PID_FILE
     same "$(dispatch --cluster v100:2 --state run </dev/null | cells job_id,status,exit_status,team)" \
         "a,done,0,x b,failed,3,x c,rejected,,y d,unfinished,,y e,done,0,z"
     contains "$(cat run/throughputs.csv)" net,v100,1,packed
+    same "$(head -n 1 run/journal)" "gpusched-journal 1"
+    dispatch --state run --requeue d
+    same "$(head -n 1 run/journal)" "gpusched-journal 2"
+    states_are "done failed rejected waiting done"
 }
 
 @test "a full disk stops the run, and loses nothing that was recorded" {
@@ -325,7 +332,7 @@ is_gone() { # PID_FILE
     table num_gpus,command '4,echo $GPUSCHED_RANK/$GPUSCHED_NUM_NODES $GPUSCHED_NODE $CUDA_VISIBLE_DEVICES' \
         '3,[ $GPUSCHED_RANK = 0 ] && exec sleep 60; exit 5'
     same "$(dispatch --cluster 2x2 --state run jobs.csv | cells status,exit_status)" "done,0 failed,5"
-    same "$(cat run/logs/1.log run/logs/1@1.log)" $'0/2 gpu-0 0,1\n1/2 gpu-1 0,1'
+    same "$(cat run/logs/1.log run/logs/1@1.log)" $'0/2 gpu-0 0,1\n1/2 gpu-1 2,3'
 }
 
 @test "under mpirun each rank runs its node's processes, and a gang starts together" {

@@ -27,8 +27,28 @@ is_gone() {
     LD_LIBRARY_PATH=$MOCKS/nvml MOCK_GPUS="Tesla T4,Tesla T4" mocked MOCK_CLOCK=0 \
         profile-throughput --model m --gpus 1,2 --seconds 9 --step-pattern ' it ([0-9]+)' \
         --exec 'echo $CUDA_VISIBLE_DEVICES >>seen; for i in $(seq 20); do echo at $i it $i; done' >rates.csv
-    same "$(xargs <seen) $(cells gpu_type,num_gpus <rates.csv)" "0 0,1 t4,1 t4,2"
+    same "$(sed 's/-0000-[-0]*//g' seen | xargs)" "GPU-00000000 GPU-00000000,GPU-00000001"
+    same "$(cells gpu_type,num_gpus <rates.csv)" "t4,1 t4,2"
     same "$(cells watts <rates.csv)" "100 300"
+}
+
+@test "an empty CUDA_VISIBLE_DEVICES shows a command no GPU, and a MIG slice is a GPU" {
+    export LD_LIBRARY_PATH=$MOCKS/nvml MOCK_GPUS="NVIDIA A100 MIG 1g.5gb"
+    local measure=(profile-throughput --model m --seconds 9 --step-pattern ' it ([0-9]+)'
+        --exec 'echo "[$CUDA_VISIBLE_DEVICES]" >seen; for i in $(seq 20); do echo at $i it $i; done')
+    same "$(mocked MOCK_CLOCK=0 CUDA_VISIBLE_DEVICES= "${measure[@]}" | cells gpu_type) $(<seen)" "cpu []"
+    same "$(mocked MOCK_CLOCK=0 CUDA_VISIBLE_DEVICES=MIG-00000000 "${measure[@]}" | cells gpu_type)" a100_mig_1g.5gb
+    refuses 2 'NVML does not know "MIG-f"' env CUDA_VISIBLE_DEVICES=MIG-f "${measure[@]}"
+}
+
+@test "ranks that each see one GPU train together, unless it is the same one" {
+    need_mpi
+    [[ -e $MOCKS/host_cuda.so ]] || skip "the CUDA mock is not built"
+    export GPUSCHED_CUDA_PLUGIN=$MOCKS/host_cuda.so
+    local measure=(profile-throughput --backend cuda --workload mlp --batch-size 2 --seconds 0.01)
+    same "$(on_ranks 2 sh -c 'HOST_CUDA_DEVICE=$OMPI_COMM_WORLD_RANK exec "$@"' sh "${measure[@]}" | cells num_gpus)" 2
+    run on_ranks 2 env HOST_CUDA_DEVICE=1 "${measure[@]}"
+    contains "$output" "ranks 0 and 1 have the same GPU"
 }
 
 @test "a command that fails or reports nothing is an error that shows its output" {

@@ -2,9 +2,11 @@
  *
  *     MOCK_GPUS     the GPUs' names, split by commas. "denied" is one that we may not use.
  *                   Unset: the driver is not loaded.
+ *                   A name with " MIG " in it is a GPU with one slice, which has the whole name.
  *     MOCK_ENERGY   "power" for GPUs without an energy counter, "none" for no reading at all
  *
- * GPU i has 16 GiB and the UUID GPU-0000000i-0000-0000-0000-000000000000, and draws 100(i+1) W. */
+ * GPU i has 16 GiB and the UUID GPU-0000000i-0000-0000-0000-000000000000, and draws 100(i+1) W.
+ * The UUID of its slice starts with MIG in place of GPU. */
 #include "proc/clock.h"
 
 #include <stdio.h>
@@ -13,9 +15,16 @@
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 
-enum { SUCCESS, INVALID_ARGUMENT = 2, NOT_SUPPORTED, NO_PERMISSION, DRIVER_NOT_LOADED = 9 };
+enum {
+    SUCCESS,
+    INVALID_ARGUMENT = 2,
+    NOT_SUPPORTED,
+    NO_PERMISSION,
+    NOT_FOUND = 6,
+    DRIVER_NOT_LOADED = 9
+};
 
-/* A handle is the address of the GPU's name in MOCK_GPUS. */
+/* A GPU's handle is the address of its name in MOCK_GPUS, and its slice's is one more. */
 static char *name_at(unsigned index)
 {
     char *name = getenv("MOCK_GPUS");
@@ -28,7 +37,7 @@ static char *name_at(unsigned index)
 static unsigned index_of(const char *handle)
 {
     unsigned index = 0;
-    while (name_at(index) != handle)
+    while (name_at(index) != handle && name_at(index) != handle - 1)
         index++;
     return index;
 }
@@ -70,14 +79,32 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, char **handle)
 
 int nvmlDeviceGetName(char *handle, char *name, unsigned room)
 {
-    snprintf(name, room, "%.*s", (int)strcspn(handle, ","), handle);
+    const char *whole = name_at(index_of(handle));
+    snprintf(name, room, "%.*s", (int)strcspn(whole, ","), whole);
+    char *slice = strstr(name, " MIG ");
+    if (slice && handle == whole)
+        *slice = '\0';
     return SUCCESS;
 }
 
 int nvmlDeviceGetUUID(char *handle, char *uuid, unsigned room)
 {
-    snprintf(uuid, room, "GPU-%08x-0000-0000-0000-000000000000", index_of(handle));
+    snprintf(uuid, room, "%s-%08x-0000-0000-0000-000000000000",
+             handle == name_at(index_of(handle)) ? "GPU" : "MIG", index_of(handle));
     return SUCCESS;
+}
+
+int nvmlDeviceGetMaxMigDeviceCount(char *handle, unsigned *count)
+{
+    const char *slice = strstr(handle, " MIG ");
+    *count = slice && slice < handle + strcspn(handle, ",") ? 7 : 0;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetMigDeviceHandleByIndex(char *handle, unsigned index, char **slice)
+{
+    *slice = handle + 1;
+    return index == 2 ? SUCCESS : NOT_FOUND;
 }
 
 int nvmlDeviceGetMemoryInfo(char *handle, unsigned long long total_free_used[3])
