@@ -21,6 +21,9 @@ const struct flag axis_flags[] = {
 
 const struct flag measure_flags[] = {
     {"window", "FIRST:LAST", .help = "count only these jobs of each run, from 0, both included"},
+    {"from", "TIME", .help = "count only the jobs submitted, and the GPU time held, from then on"},
+    {"until", "TIME", .help = "and only those before then; a date, or a time from 0"},
+    {"all", .help = "add wait percentiles, gpu_hours, idle_gpus and owned_cost"},
     {"find", "TARGET,...", .help = "search for what meets a target, such as 'p95_jct<2h'"},
     {"vary", "gpus|rate", "for --find: the fewest GPUs or the highest rate", .fallback = "gpus"},
     {0},
@@ -62,6 +65,10 @@ static void choose_measures(struct sweep *sweep, struct cli *cli)
 {
     static const char *const variables[] = {"gpus", "rate", NULL};
     sweep->window = WHOLE_WINDOW;
+    sweep->extras = cli_given(cli, "all") || list_names_extra_metric(cli_text(cli, "columns")) ||
+                    list_names_extra_metric(cli_text(cli, "find"));
+    cli_check(cli, period_parse(&sweep->window.period, cli_text(cli, "from"),
+                                cli_text(cli, "until"), &cli->diag));
     if (cli_given(cli, "window"))
         cli_check(cli, window_parse(&sweep->window, cli_text(cli, "window"), &cli->diag));
     if (cli_given(cli, "find")) {

@@ -6,9 +6,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const queue_columns[] = {"offered_load", "servers", "predicted_wait"};
-static const char *const bound_columns[] = {"jct_bound", "jct_ratio", "makespan_bound",
-                                            "makespan_ratio"};
+/* A job may run through this many calendar periods, summed over all jobs. */
+enum { MAX_HOLDINGS = 100000000 };
+
+/* A name that is not a column of the results may be a unit of the calendar. */
+static bool choose_column(struct groups *groups, const struct result_reader *reader, size_t i,
+                          struct diag *diag)
+{
+    const char *name = groups->grouping.by[i];
+    enum calendar_unit unit = calendar_unit_named(name);
+    if (!unit || table_column(reader->table, name) != NO_COLUMN)
+        return find_column(reader->table, name, &groups->columns[i], diag);
+    if (groups->unit)
+        return fail_usage(diag, "--by: give only one of day, week, month and year");
+    groups->unit = unit;
+    groups->columns[i] = NO_COLUMN;
+    return true;
+}
 
 static bool choose_columns(struct groups *groups, const struct result_reader *reader,
                            struct diag *diag)
@@ -23,17 +37,38 @@ static bool choose_columns(struct groups *groups, const struct result_reader *re
     if (!groups->columns || !array_reserve(groups->key, groups->key_capacity, 1))
         return fail_memory(diag);
     for (size_t i = 0; i < grouping->by_count; i++) {
-        if (!find_column(reader->table, grouping->by[i], &groups->columns[i], diag))
+        if (!choose_column(groups, reader, i, diag))
             return false;
         for (size_t earlier = 0; earlier < i; earlier++)
             if (groups->columns[earlier] == groups->columns[i])
                 return fail_usage(diag, "--by: \"%s\" is given twice",
                                   escaped(grouping->by[i]).text);
-        if (groups->columns[i] == reader->policy)
+        if (groups->columns[i] == reader->policy && reader->policy != NO_COLUMN)
             groups->policy_position = (int)i;
     }
     return !grouping->baseline || groups->policy_position >= 0 ||
            fail_usage(diag, "--baseline needs policy among the columns of --by");
+}
+
+static bool require_columns(const struct groups *groups, struct result_reader *reader,
+                            struct diag *diag)
+{
+    const struct grouping *grouping = &groups->grouping;
+    const struct table *table = reader->table;
+    if (grouping->accuracy) {
+        reader->recorded_wait = table_column(table, "recorded_wait");
+        if (reader->recorded_wait == NO_COLUMN)
+            reader->recorded_start = table_column(table, "recorded_start");
+        if (reader->recorded_start == NO_COLUMN && reader->recorded_wait == NO_COLUMN)
+            return fail(diag,
+                        "%s: there is no column recorded_start to compare with; simulate the jobs "
+                        "of a log that has their starts",
+                        table_name(table));
+    }
+    bool dated = grouping->accuracy || groups->unit || period_is_bounded(grouping->window.period);
+    return (!dated || find_column(table, "submit_time", &reader->submit_time, diag)) &&
+           (!grouping->accuracy || find_column(table, "start_time", &reader->start_time, diag)) &&
+           (!grouping->keep_jobs || find_column(table, "job_id", &reader->job_id, diag));
 }
 
 static bool add_to_key(struct groups *groups, const void *bytes, size_t length)
@@ -75,67 +110,231 @@ static struct run_summary *run_of(struct groups *groups, const struct result_rea
     return id == NO_NAME ? NULL : &groups->runs[id];
 }
 
-static struct group *group_of(struct groups *groups, const struct table *table)
+/* The group of the table's row. Under a calendar unit, it is that of the period around `time`. */
+static struct group *group_of(struct groups *groups, const struct table *table, uint32_t run,
+                              usec time)
 {
     size_t known = groups->keys.count;
+    char label[CALENDAR_LABEL_BYTES] = "";
+    if (groups->unit && time != TIME_NONE)
+        calendar_label(groups->unit, time, label);
     for (size_t i = 0; i < groups->grouping.by_count; i++)
-        if (!add_cell_to_key(groups, table, groups->columns[i]))
+        if (groups->columns[i] == NO_COLUMN ? !add_to_key(groups, label, strlen(label) + 1)
+                                            : !add_cell_to_key(groups, table, groups->columns[i]))
             return NULL;
     if (!array_reserve(groups->items, groups->capacity, known + 1))
         return NULL;
-    uint32_t id = intern_key(groups, &groups->keys);
-    if (id == known)
-        groups->items[id] = (struct group){.run = NO_NAME};
-    return id == NO_NAME ? NULL : &groups->items[id];
+    uint32_t overlap[2] = {intern_key(groups, &groups->keys), run};
+    if (overlap[0] == NO_NAME)
+        return NULL;
+    struct group *group = &groups->items[overlap[0]];
+    if (overlap[0] == known)
+        *group = (struct group){.run = NO_NAME,
+                                .sums.keeps_waits = groups->grouping.extras,
+                                .period = *label ? calendar_period(groups->unit, time) : ALL_TIME};
+    if (group->run != run && intern(&groups->overlaps, overlap, sizeof overlap) == NO_NAME)
+        return NULL;
+    group->run = run;
+    return group;
+}
+
+/* Whether GPU time is counted by when it was held, and not by whose it was alone. */
+static bool is_timed(const struct groups *groups)
+{
+    return groups->unit || !window_is_whole(groups->grouping.window);
+}
+
+/* Files the job's GPU time under each period in which it ran. */
+static bool add_holdings(struct groups *groups, const struct result_reader *reader, uint32_t run,
+                         const struct job_result *result)
+{
+    struct period running = result_running(result);
+    struct period rest = period_overlap(running, groups->grouping.window.period);
+    while (rest.from < rest.until && running.until < TIME_NEVER && result->gpu_seconds > 0) {
+        if (groups->holding_count == MAX_HOLDINGS)
+            return table_fail(
+                reader->table, NO_COLUMN,
+                "the jobs run through more than %d periods; use a longer unit in --by",
+                MAX_HOLDINGS);
+        struct group *group = group_of(groups, reader->table, run, rest.from);
+        if (!group ||
+            !array_reserve(groups->holdings, groups->holding_capacity, groups->holding_count + 1))
+            return false;
+        groups->holdings[groups->holding_count++] =
+            (struct holding){running, result->gpu_seconds, (uint32_t)(group - groups->items), run};
+        rest.from = group->period.until;
+    }
+    return true;
+}
+
+static bool job_key(struct groups *groups, const struct table *table, int policy, int id)
+{
+    return add_cell_to_key(groups, table, policy) && add_cell_to_key(groups, table, id);
+}
+
+static bool keep_job(struct groups *groups, const struct result_reader *reader, uint32_t group)
+{
+    if (!job_key(groups, reader->table, reader->policy, reader->job_id))
+        return false;
+    uint32_t job = intern_key(groups, &groups->jobs);
+    if (job == NO_NAME || !array_reserve(groups->job_groups, groups->job_capacity, (size_t)job + 1))
+        return false;
+    groups->job_groups[job] = group;
+    return true;
+}
+
+bool groups_find_job(struct groups *groups, const struct table *table, int policy_column,
+                     int id_column, uint32_t *job)
+{
+    groups->key_length = 0;
+    if (!job_key(groups, table, policy_column, id_column))
+        return false;
+    *job = intern_find(&groups->jobs, groups->key, groups->key_length);
+    return true;
+}
+
+static bool add_to_run(const struct grouping *grouping, struct run_summary *run,
+                       const struct job_result *result)
+{
+    span_add(&run->span, result);
+    if (grouping->queue_model)
+        queue_sample_add(&run->sample, result);
+    return !grouping->extras || idle_curve_add(&run->idle, result);
+}
+
+static bool add_to_group(const struct grouping *grouping, struct group *group,
+                         const struct job_result *result)
+{
+    return metric_sums_add(&group->sums, result) &&
+           (!grouping->bound || bound_add(&group->sample, result)) &&
+           (!grouping->accuracy || wait_sample_add(&group->waits, result));
 }
 
 static bool add_row(struct groups *groups, const struct result_reader *reader,
                     const struct job_result *result)
 {
+    const struct grouping *grouping = &groups->grouping;
+    const char *id = table_text(reader->table, reader->job_id);
+    size_t length = table_text_length(reader->table, reader->job_id);
+    uint64_t hash = hash_bytes(id, length);
     struct run_summary *run = run_of(groups, reader, result->cluster_gpus);
-    struct group *group = run ? group_of(groups, reader->table) : NULL;
+    if (!run || !add_to_run(grouping, run, result) ||
+        (length && !id_list_add(&run->ids, id, length, hash)))
+        return false;
+    uint32_t run_id = (uint32_t)(run - groups->runs);
+    struct group *group = group_of(groups, reader->table, run_id, result->submit_time);
     if (!group)
         return false;
-    span_add(&run->span, result);
-    if (groups->grouping.queue_model)
-        queue_sample_add(&run->sample, result);
-    uint32_t overlap[2] = {(uint32_t)(group - groups->items), (uint32_t)(run - groups->runs)};
-    if (group->run != overlap[1] && intern(&groups->overlaps, overlap, sizeof overlap) == NO_NAME)
-        return false;
-    group->run = overlap[1];
-    return !window_has(groups->grouping.window, group->rows++) ||
-           (metric_sums_add(&group->sums, result) &&
-            (!groups->grouping.bound || bound_add(&group->sample, result)));
+    bool counts = window_has(grouping->window, group->rows++, result->submit_time);
+    if (counts) {
+        span_add(&run->counted, result);
+        group->done_ids += result->done ? hash : 0;
+    }
+    return (!counts || add_to_group(grouping, group, result)) &&
+           (!grouping->keep_jobs ||
+            keep_job(groups, reader, counts ? (uint32_t)(group - groups->items) : NO_NAME)) &&
+           (!is_timed(groups) || add_holdings(groups, reader, run_id, result));
 }
 
-static bool compute_metrics(struct groups *groups, struct diag *diag)
+/* The time over which a group's use of a run's cluster is measured. */
+static struct period measured_period(const struct groups *groups, uint32_t group, uint32_t run)
 {
-    for (size_t i = 0; i < groups->run_keys.count; i++)
-        groups->runs[i].prediction =
-            queue_predict(&groups->runs[i].sample, groups->runs[i].cluster_gpus);
+    const struct run_summary *summary = &groups->runs[run];
+    return period_overlap(
+        groups->items[group].period,
+        window_period(groups->grouping.window, &summary->span, &summary->counted));
+}
+
+static bool finish_runs(struct groups *groups, struct diag *diag)
+{
+    const struct cluster *cluster = groups->grouping.cluster;
+    size_t repeats = 0;
+    for (size_t i = 0; i < groups->run_keys.count; i++) {
+        struct run_summary *run = &groups->runs[i];
+        run->prediction = queue_predict(&run->sample, run->cluster_gpus);
+        idle_curve_finish(&run->idle, run->cluster_gpus);
+        if (!id_list_count_repeats(&run->ids, &repeats))
+            return fail_memory(diag);
+        if (cluster && !isnan(run->cluster_gpus) && run->cluster_gpus != cluster->gpus)
+            return fail(diag, "--cluster has %d GPUs, but the results are from a cluster of %.0f",
+                        cluster->gpus, run->cluster_gpus);
+    }
+    if (repeats)
+        diag_warn(diag,
+                  "%zu rows repeat a job_id of the same policy and cluster size; if these are "
+                  "several runs, they count as one, and utilization is too high",
+                  repeats);
+    return true;
+}
+
+static void measure_use(struct groups *groups)
+{
+    const struct cluster *cluster = groups->grouping.cluster;
+    double price = cluster ? cluster_price_per_hour(cluster) : NAN;
     for (size_t i = 0; i < groups->overlaps.count; i++) {
         uint32_t overlap[2];
         memcpy(overlap, groups->overlaps.items[i].text, sizeof overlap);
+        struct group *group = &groups->items[overlap[0]];
         const struct run_summary *run = &groups->runs[overlap[1]];
-        groups->items[overlap[0]].offered += run->cluster_gpus * span_seconds(&run->span);
-        groups->items[overlap[0]].run_count++;
+        struct period period = measured_period(groups, overlap[0], overlap[1]);
+        double seconds = period_seconds(period);
+        group->use.seconds += seconds;
+        group->use.offered += run->cluster_gpus * seconds;
+        group->use.idle += idle_curve_within(&run->idle, period);
+        group->use.owned_cost += price * seconds / to_seconds(HOUR);
+        group->run_count++;
+        if (!is_timed(groups) || (group->sums.done && !group->sums.gpu_seconds.count))
+            group->use.held = sum_total(group->sums.gpu_seconds);
     }
-    size_t longest = 0;
-    for (struct group *group = groups->items; group < groups->items + groups->keys.count; group++) {
-        metric_sums_finish(&group->sums, group->offered, group->values);
-        for (int metric = 0; metric < METRIC_COUNT; metric++)
-            groups->has_column[metric] |=
-                !metric_is_optional(metric) || !isnan(group->values[metric]);
-        double gpus = group->run_count == 1 ? groups->runs[group->run].cluster_gpus : NAN;
-        if (!bound_compute(&group->sample, gpus, &group->bounds))
-            return fail_memory(diag);
+    for (size_t i = 0; i < groups->holding_count; i++) {
+        const struct holding *holding = &groups->holdings[i];
+        groups->items[holding->group].use.held +=
+            gpu_seconds_within(holding->gpu_seconds, holding->running,
+                               measured_period(groups, holding->group, holding->run));
+    }
+}
+
+static void warn_of_gaps(const struct groups *groups, struct diag *diag)
+{
+    size_t longest = 0, counted = 0, unmatched = 0;
+    for (size_t i = 0; i < groups->keys.count; i++) {
+        const struct group *group = &groups->items[i];
         longest = group->rows > longest ? group->rows : longest;
+        counted += group->sums.done + group->sums.not_done;
+        unmatched += group->waits.unmatched;
     }
     if (groups->overlaps.count > groups->keys.count)
         diag_warn(diag, "a row mixes several policies or clusters; to keep them apart, add policy "
                         "or cluster_gpus to --by");
     if (groups->grouping.window.first >= longest)
         diag_warn(diag, "--window is empty: no group has more than %zu rows", longest);
+    else if (!counted)
+        diag_warn(diag, "no job was submitted between --from and --until");
+    if (unmatched)
+        diag_warn(diag,
+                  "%zu jobs that ran in the log did not in the simulation; they "
+                  "are left out of the comparison",
+                  unmatched);
+}
+
+static bool compute_metrics(struct groups *groups, struct diag *diag)
+{
+    if (!finish_runs(groups, diag))
+        return false;
+    measure_use(groups);
+    for (struct group *group = groups->items; group < groups->items + groups->keys.count; group++) {
+        metric_sums_finish(&group->sums, group->use, group->values);
+        for (int metric = 0; metric < METRIC_COUNT; metric++)
+            groups->has_column[metric] |=
+                metric_is_extra(metric)
+                    ? groups->grouping.extras
+                    : !metric_is_optional(metric) || !isnan(group->values[metric]);
+        double gpus = group->run_count == 1 ? groups->runs[group->run].cluster_gpus : NAN;
+        if (!bound_compute(&group->sample, gpus, &group->bounds) ||
+            !accuracy_compute(&group->waits, &group->accuracy))
+            return fail_memory(diag);
+    }
+    warn_of_gaps(groups, diag);
     return true;
 }
 
@@ -158,16 +357,25 @@ static bool compare_with_baseline(struct groups *groups, struct diag *diag)
 {
     struct suggestion suggestion = {.typed = groups->grouping.baseline};
     bool found = false;
+    size_t unlike = 0;
     for (uint32_t i = 0; i < groups->keys.count; i++) {
         if (!baseline_key(groups, interned_text(&groups->keys, i), &suggestion))
             return fail_memory(diag);
         uint32_t baseline = intern_find(&groups->keys, groups->key, groups->key_length);
         double own = groups->items[i].values[METRIC_AVG_JCT];
         found |= baseline != NO_NAME;
+        unlike += baseline != NO_NAME && own > 0 &&
+                  (groups->items[baseline].done_ids != groups->items[i].done_ids ||
+                   groups->items[baseline].sums.done != groups->items[i].sums.done);
         groups->items[i].speedup = baseline != NO_NAME && own > 0
                                        ? groups->items[baseline].values[METRIC_AVG_JCT] / own
                                        : NAN;
     }
+    if (unlike)
+        diag_warn(diag,
+                  "in %zu rows the speedup compares different sets of jobs, since the baseline "
+                  "did not finish the same ones",
+                  unlike);
     return found ||
            fail(diag, "--baseline: the results have no policy \"%s\"; did you mean \"%s\"?",
                 escaped(suggestion.typed).text, escaped(suggestion.nearest).text);
@@ -179,74 +387,16 @@ bool groups_read(struct groups *groups, struct table_source source, const struct
     *groups = (struct groups){.grouping = *grouping, .policy_position = -1};
     struct result_reader reader;
     struct job_result result;
-    bool going = result_reader_open(&reader, source, diag) && choose_columns(groups, &reader, diag);
+    bool going = result_reader_open(&reader, source, diag) &&
+                 choose_columns(groups, &reader, diag) && require_columns(groups, &reader, diag);
     while (going && result_reader_next(&reader, &result))
         going = add_row(groups, &reader, &result) || fail_memory(diag);
     result_reader_close(&reader);
     if (diag->failure)
         return false;
     return compute_metrics(groups, diag) &&
-           (!grouping->baseline || compare_with_baseline(groups, diag));
-}
-
-static void write_header(const struct groups *groups, struct writer *writer)
-{
-    const struct grouping *grouping = &groups->grouping;
-    for (size_t i = 0; i < grouping->by_count; i++) {
-        enum metric clash = metric_named(grouping->by[i]);
-        if (clash == METRIC_COUNT) {
-            write_text(writer, grouping->by[i]);
-            continue;
-        }
-        char name[64] = "input_";
-        write_text(writer, strncat(name, metric_infos[clash].name, sizeof name - sizeof "input_"));
-    }
-    for (int metric = 0; metric < METRIC_COUNT; metric++)
-        if (groups->has_column[metric])
-            write_text(writer, metric_infos[metric].name);
-    if (grouping->baseline)
-        write_text(writer, "speedup");
-    for (size_t i = 0; grouping->queue_model && i < COUNT_OF(queue_columns); i++)
-        write_text(writer, queue_columns[i]);
-    for (size_t i = 0; grouping->bound && i < COUNT_OF(bound_columns); i++)
-        write_text(writer, bound_columns[i]);
-    write_end_row(writer);
-}
-
-static void write_bound(struct writer *writer, double value, double bound)
-{
-    write_number(writer, bound);
-    write_number(writer, bound > 0 ? value / bound : NAN);
-}
-
-void groups_write(const struct groups *groups, struct writer *writer)
-{
-    const struct grouping *grouping = &groups->grouping;
-    write_header(groups, writer);
-    for (uint32_t id = 0; id < groups->keys.count; id++) {
-        const struct group *group = &groups->items[id];
-        const char *cell = interned_text(&groups->keys, id);
-        for (size_t i = 0; i < grouping->by_count; i++, cell = next_text(cell))
-            write_text(writer, cell);
-        for (int metric = 0; metric < METRIC_COUNT; metric++)
-            if (groups->has_column[metric])
-                write_number(writer, group->values[metric]);
-        if (grouping->baseline)
-            write_number(writer, group->speedup);
-        if (grouping->queue_model) {
-            struct queue_prediction prediction = {NAN, NAN, NAN};
-            if (group->run_count == 1)
-                prediction = groups->runs[group->run].prediction;
-            write_number(writer, prediction.load);
-            write_number(writer, prediction.servers);
-            write_number(writer, prediction.wait);
-        }
-        if (grouping->bound) {
-            write_bound(writer, group->values[METRIC_AVG_JCT], group->bounds.avg_jct);
-            write_bound(writer, group->values[METRIC_MAKESPAN], group->bounds.makespan);
-        }
-        write_end_row(writer);
-    }
+           (!grouping->baseline || compare_with_baseline(groups, diag)) &&
+           groups_sort(groups, diag);
 }
 
 void groups_free(struct groups *groups)
@@ -254,7 +404,15 @@ void groups_free(struct groups *groups)
     for (size_t i = 0; i < groups->keys.count; i++) {
         metric_sums_free(&groups->items[i].sums);
         bound_free(&groups->items[i].sample);
+        wait_sample_free(&groups->items[i].waits);
     }
+    for (size_t i = 0; i < groups->run_keys.count; i++) {
+        idle_curve_free(&groups->runs[i].idle);
+        id_list_free(&groups->runs[i].ids);
+    }
+    intern_table_free(&groups->jobs);
+    mem_free(groups->job_groups);
+    mem_free(groups->holdings);
     intern_table_free(&groups->keys);
     intern_table_free(&groups->run_keys);
     intern_table_free(&groups->overlaps);

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/parse.h"
 #include "base/random.h"
+#include "base/suggest.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,6 +29,14 @@ const struct metric_info metric_infos[METRIC_COUNT] = {
     [METRIC_FAILURES] = {"failures", "runs cut short by failures", false},
     [METRIC_LOST_TIME] = {"lost_time", "run time lost to failures", true},
     [METRIC_CONFLICTS] = {"conflicts", "conflicts between schedulers", false},
+    [METRIC_P50_WAIT] = {"p50_wait", "median wait", true},
+    [METRIC_P95_WAIT] = {"p95_wait", "95th percentile wait", true},
+    [METRIC_P99_WAIT] = {"p99_wait", "99th percentile wait", true},
+    [METRIC_MAX_WAIT] = {"max_wait", "longest wait", true},
+    [METRIC_GPU_HOURS] = {"gpu_hours", "GPU-hours used", false},
+    [METRIC_IDLE_GPUS] = {"idle_gpus", "GPUs idle while jobs wait (mean)", false},
+    [METRIC_OWNED_COST] = {"owned_cost", "cost of the whole cluster (currency of the prices)",
+                           false},
 };
 
 enum metric metric_named(const char *name)
@@ -36,6 +45,26 @@ enum metric metric_named(const char *name)
     while (metric < METRIC_COUNT && strcmp(metric_infos[metric].name, name) != 0)
         metric++;
     return metric;
+}
+
+bool metric_parse(enum metric *metric, const char *flag, const char *name, struct diag *diag)
+{
+    *metric = metric_named(name);
+    if (*metric != METRIC_COUNT)
+        return true;
+    struct suggestion suggestion = {.typed = name};
+    for (int other = 0; other < METRIC_COUNT; other++)
+        suggestion_offer(&suggestion, metric_infos[other].name);
+    return fail_usage(diag, "--%s: unknown metric \"%s\"; did you mean \"%s\"?", flag,
+                      escaped(name).text, suggestion.nearest);
+}
+
+bool list_names_extra_metric(const char *list)
+{
+    for (int metric = 0; list && metric < METRIC_COUNT; metric++)
+        if (metric_is_extra(metric) && strstr(list, metric_infos[metric].name))
+            return true;
+    return false;
 }
 
 void span_add(struct span *span, const struct job_result *result)
@@ -64,6 +93,11 @@ static bool add_done(struct metric_sums *sums, const struct job_result *result)
     if (!array_reserve(sums->jcts, sums->capacity, sums->done + 1))
         return false;
     sums->jcts[sums->done++] = result->jct;
+    if (sums->keeps_waits && !isnan(result->wait_time)) {
+        if (!array_reserve(sums->waits, sums->wait_capacity, sums->wait_count + 1))
+            return false;
+        sums->waits[sums->wait_count++] = result->wait_time;
+    }
     sum_add(&sums->jct, result->jct);
     sum_add(&sums->wait, result->wait_time);
     if (result->ideal_time > 0 && result->jct > 0) {
@@ -122,45 +156,63 @@ static double select_rank(double *numbers, size_t count, size_t rank)
     return numbers[rank];
 }
 
-static double percentile(struct metric_sums *sums, size_t percent)
+static double percentile(double *numbers, size_t count, size_t percent)
 {
-    size_t rank = (sums->done * percent + 99) / 100;
-    return sums->done ? select_rank(sums->jcts, sums->done, rank - 1) : NAN;
+    size_t rank = (count * percent + 99) / 100;
+    return count ? select_rank(numbers, count, rank - 1) : NAN;
 }
 
-static double total_of(struct sum sum)
-{
-    return sum.count ? sum.total : NAN;
-}
-
-void metric_sums_finish(struct metric_sums *sums, double offered, double values[METRIC_COUNT])
+void metric_sums_finish(struct metric_sums *sums, struct period_use use,
+                        double values[METRIC_COUNT])
 {
     double mean_rate = sum_mean(sums->service_rate);
     values[METRIC_JOBS] = (double)sums->done;
     values[METRIC_NOT_DONE] = (double)sums->not_done;
     values[METRIC_AVG_JCT] = sum_mean(sums->jct);
-    values[METRIC_P50_JCT] = percentile(sums, 50);
-    values[METRIC_P95_JCT] = percentile(sums, 95);
-    values[METRIC_P99_JCT] = percentile(sums, 99);
+    values[METRIC_P50_JCT] = percentile(sums->jcts, sums->done, 50);
+    values[METRIC_P95_JCT] = percentile(sums->jcts, sums->done, 95);
+    values[METRIC_P99_JCT] = percentile(sums->jcts, sums->done, 99);
     values[METRIC_AVG_WAIT] = sum_mean(sums->wait);
     values[METRIC_MAKESPAN] = span_seconds(&sums->span);
     values[METRIC_AVG_SLOWDOWN] = sum_mean(sums->slowdown);
-    values[METRIC_UTILIZATION] = offered > 0 ? total_of(sums->gpu_seconds) / offered : NAN;
+    values[METRIC_UTILIZATION] = use.offered > 0 ? use.held / use.offered : NAN;
     values[METRIC_JAIN] = mean_rate * mean_rate / sum_mean(sums->squared_service_rate);
     values[METRIC_WORST_FTF] = sums->has_ftf ? sums->worst_ftf : NAN;
     values[METRIC_DEADLINE_MISS_RATE] = sum_mean(sums->missed);
-    values[METRIC_PREEMPTIONS] = total_of(sums->preemptions);
-    values[METRIC_COST] = total_of(sums->cost);
-    values[METRIC_ENERGY_KWH] = total_of(sums->energy);
-    values[METRIC_FAILURES] = total_of(sums->failures);
-    values[METRIC_LOST_TIME] = total_of(sums->lost_time);
-    values[METRIC_CONFLICTS] = total_of(sums->conflicts);
+    values[METRIC_PREEMPTIONS] = sum_total(sums->preemptions);
+    values[METRIC_COST] = sum_total(sums->cost);
+    values[METRIC_ENERGY_KWH] = sum_total(sums->energy);
+    values[METRIC_FAILURES] = sum_total(sums->failures);
+    values[METRIC_LOST_TIME] = sum_total(sums->lost_time);
+    values[METRIC_CONFLICTS] = sum_total(sums->conflicts);
+    values[METRIC_P50_WAIT] = percentile(sums->waits, sums->wait_count, 50);
+    values[METRIC_P95_WAIT] = percentile(sums->waits, sums->wait_count, 95);
+    values[METRIC_P99_WAIT] = percentile(sums->waits, sums->wait_count, 99);
+    values[METRIC_MAX_WAIT] = percentile(sums->waits, sums->wait_count, 100);
+    values[METRIC_GPU_HOURS] = use.held / to_seconds(HOUR);
+    values[METRIC_IDLE_GPUS] = use.seconds > 0 ? use.idle / use.seconds : NAN;
+    values[METRIC_OWNED_COST] = use.owned_cost;
 }
 
 void metric_sums_free(struct metric_sums *sums)
 {
     mem_free(sums->jcts);
+    mem_free(sums->waits);
     *sums = (struct metric_sums){0};
+}
+
+struct period window_period(struct window window, const struct span *whole,
+                            const struct span *counted)
+{
+    const struct span *span = window.first || window.last != SIZE_MAX ? counted : whole;
+    if (!span->has_submit || !span->has_end)
+        return (struct period){0, 0};
+    /* A bound that was asked for holds even where the run has no job. */
+    struct period asked = window.period;
+    return (struct period){
+        span == whole && asked.from > -TIME_NEVER ? asked.from : span->first_submit,
+        asked.until < TIME_NEVER && span == whole ? asked.until
+                                                  : usec_min(asked.until, span->last_end)};
 }
 
 bool window_parse(struct window *window, const char *text, struct diag *diag)
@@ -172,7 +224,8 @@ bool window_parse(struct window *window, const char *text, struct diag *diag)
         snprintf(first_text, sizeof first_text, "%.*s", (int)(colon - text), text);
         if ((!*first_text || parse_integer(first_text, &first)) &&
             (!colon[1] || parse_integer(colon + 1, &last)) && first >= 0 && first <= last) {
-            *window = (struct window){(size_t)first, (size_t)last};
+            window->first = (size_t)first;
+            window->last = colon[1] ? (size_t)last : SIZE_MAX;
             return true;
         }
     }

@@ -2,8 +2,7 @@
 #ifndef REPORT_METRICS_H
 #define REPORT_METRICS_H
 
-#include "base/diag.h"
-#include "base/usec.h"
+#include "report/calendar.h"
 
 enum metric {
     METRIC_JOBS,
@@ -25,13 +24,26 @@ enum metric {
     METRIC_FAILURES,
     METRIC_LOST_TIME,
     METRIC_CONFLICTS,
+    METRIC_P50_WAIT,
+    METRIC_P95_WAIT,
+    METRIC_P99_WAIT,
+    METRIC_MAX_WAIT,
+    METRIC_GPU_HOURS,
+    METRIC_IDLE_GPUS,
+    METRIC_OWNED_COST,
     METRIC_COUNT,
 };
+
+/* Whether the metric is computed and written only on request. */
+static inline bool metric_is_extra(int metric)
+{
+    return metric >= METRIC_P50_WAIT && metric < METRIC_COUNT;
+}
 
 /* Whether the metric gets a column only in a table in which it has a value. */
 static inline bool metric_is_optional(int metric)
 {
-    return metric >= METRIC_FAILURES;
+    return metric >= METRIC_FAILURES && !metric_is_extra(metric);
 }
 
 struct metric_info {
@@ -44,11 +56,16 @@ extern const struct metric_info metric_infos[METRIC_COUNT];
 
 /* Returns the metric of that name, or METRIC_COUNT if there is none. */
 enum metric metric_named(const char *name);
+/* Finds the metric that `flag` names. An unknown one is an error that suggests the nearest. */
+MUST_USE bool metric_parse(enum metric *metric, const char *flag, const char *name,
+                           struct diag *diag);
+/* Whether a comma list of columns, which may be NULL, names an extra metric. */
+bool list_names_extra_metric(const char *list);
 
 /* One row of a results table. Unknown times are TIME_NONE, unknown numbers NaN. */
 struct job_result {
     bool done, rejected;
-    usec submit_time, start_time, end_time, deadline;
+    usec submit_time, start_time, end_time, deadline, recorded_start, recorded_wait;
     double jct, wait_time, ideal_time; /* seconds */
     double num_gpus, gpu_seconds, ftf, preemptions, cluster_gpus, cost, energy_kwh;
     double failures, lost_time, conflicts, max_gpus;
@@ -66,6 +83,11 @@ static inline void sum_add(struct sum *sum, double number)
         sum->total += number;
         sum->count++;
     }
+}
+
+static inline double sum_total(struct sum sum)
+{
+    return sum.count ? sum.total : NAN;
 }
 
 static inline double sum_mean(struct sum sum)
@@ -88,6 +110,9 @@ double span_seconds(const struct span *span);
 struct metric_sums {
     double *jcts; /* the JCT of each job done, for the percentiles */
     size_t done, capacity, not_done;
+    double *waits; /* the wait of each job done, if keeps_waits */
+    size_t wait_count, wait_capacity;
+    bool keeps_waits;
     struct span span;
     struct sum jct, wait, slowdown;
     struct sum service_rate, squared_service_rate; /* 1 / slowdown, for Jain's index */
@@ -99,24 +124,46 @@ struct metric_sums {
 
 /* Adds a job. Returns false when out of memory. */
 MUST_USE bool metric_sums_add(struct metric_sums *sums, const struct job_result *result);
-/* Computes the metrics. `offered` is the GPU-seconds that the cluster had over the whole run. A
- * metric without data is NaN. */
-void metric_sums_finish(struct metric_sums *sums, double offered, double values[METRIC_COUNT]);
-void metric_sums_free(struct metric_sums *sums);
 
-/* The rows of a group that count, by position from 0, both included. */
-struct window {
-    size_t first, last;
+/* What the cluster offered a group during the time that is measured, and what became of it. */
+struct period_use {
+    double seconds;    /* the length of that time */
+    double offered;    /* GPU-seconds that the cluster had */
+    double held;       /* GPU-seconds that the group held; NaN if unknown */
+    double idle;       /* GPU-seconds that lay idle while a job waited; NaN if unknown */
+    double owned_cost; /* the price of `offered`; NaN if unknown */
 };
 
-#define WHOLE_WINDOW ((struct window){0, SIZE_MAX})
+/* Computes the metrics. One without data is NaN. */
+void metric_sums_finish(struct metric_sums *sums, struct period_use use,
+                        double values[METRIC_COUNT]);
+void metric_sums_free(struct metric_sums *sums);
+
+/* The jobs of a group that count. */
+struct window {
+    size_t first, last;   /* their positions from 0, both included */
+    struct period period; /* when they were submitted */
+};
+
+#define WHOLE_WINDOW ((struct window){0, SIZE_MAX, ALL_TIME})
 
 /* Parses FIRST:LAST, either of which may be left out. */
 MUST_USE bool window_parse(struct window *window, const char *text, struct diag *diag);
 
-static inline bool window_has(struct window window, size_t position)
+static inline bool window_has(struct window window, size_t position, usec submit_time)
 {
-    return position >= window.first && position <= window.last;
+    return position >= window.first && position <= window.last &&
+           (period_has(window.period, submit_time) || !period_is_bounded(window.period));
 }
+
+static inline bool window_is_whole(struct window window)
+{
+    return !window.first && window.last == SIZE_MAX && !period_is_bounded(window.period);
+}
+
+/* The time over which a window's use of the cluster is measured, from the span of the whole run and
+ * that of the jobs in the window. */
+struct period window_period(struct window window, const struct span *whole,
+                            const struct span *counted);
 
 #endif

@@ -9,7 +9,8 @@ bool result_reader_open(struct result_reader *reader, struct table_source source
     static const char *const required[] = {"jct", NULL};
     static const struct table_schema schema = {.what = "results", .required = required};
     struct table *table = table_open(source, &schema, diag);
-    *reader = (struct result_reader){.table = table, .diag = diag};
+    *reader = (struct result_reader){
+        .table = table, .diag = diag, .recorded_start = NO_COLUMN, .recorded_wait = NO_COLUMN};
     if (!table)
         return false;
 #define FIND(name) reader->name = table_column(table, #name)
@@ -64,10 +65,13 @@ static bool read_times(const struct result_reader *reader, struct job_result *re
 {
     struct table *table = reader->table;
     result->submit_time = result->start_time = result->end_time = result->deadline = TIME_NONE;
+    result->recorded_start = result->recorded_wait = TIME_NONE;
     if (!table_time(table, reader->submit_time, ANY_SIGN, &result->submit_time) ||
         !table_time(table, reader->start_time, ANY_SIGN, &result->start_time) ||
         !table_time(table, reader->end_time, ANY_SIGN, &result->end_time) ||
         !table_time(table, reader->deadline, ANY_SIGN, &result->deadline) ||
+        !table_time(table, reader->recorded_start, ANY_SIGN, &result->recorded_start) ||
+        !table_duration(table, reader->recorded_wait, NON_NEGATIVE, &result->recorded_wait) ||
         !read_seconds(table, reader->jct, NON_NEGATIVE | (result->done ? REQUIRED : 0),
                       &result->jct) ||
         !read_seconds(table, reader->wait_time, NON_NEGATIVE, &result->wait_time) ||

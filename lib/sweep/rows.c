@@ -22,6 +22,8 @@ static bool is_sought(const struct sweep *sweep, int figure)
 
 static bool has_column(const struct sweep *sweep, int metric)
 {
+    if (metric_is_extra(metric))
+        return sweep->extras;
     if (metric == METRIC_CONFLICTS)
         return sweep->with_conflicts;
     return !metric_is_optional(metric) || sweep->with_failures;

@@ -1,7 +1,6 @@
 #include "sweep/search.h"
 
 #include "base/parse.h"
-#include "base/suggest.h"
 #include "sweep/resize.h"
 #include "sweep/trial.h"
 
@@ -49,14 +48,8 @@ static bool parse_condition(struct condition *condition, const char *text, struc
     char *bound = trimmed(rest, strlen(rest), arena);
     if (!name || !bound)
         return fail_memory(diag);
-    condition->metric = metric_named(name);
-    if (*sign && condition->metric == METRIC_COUNT) {
-        struct suggestion suggestion = {.typed = name};
-        for (int metric = 0; metric < METRIC_COUNT; metric++)
-            suggestion_offer(&suggestion, metric_infos[metric].name);
-        return fail_usage(diag, "--find: unknown metric \"%s\"; did you mean \"%s\"?",
-                          escaped(name).text, suggestion.nearest);
-    }
+    if (*sign && !metric_parse(&condition->metric, "find", name, diag))
+        return false;
     return (*sign && parse_bound(condition, bound)) ||
            fail_usage(diag, "--find: expected a target such as 'p95_jct<2h', got \"%s\"",
                       escaped(text).text);

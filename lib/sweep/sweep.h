@@ -40,6 +40,7 @@ struct sweep {
     gs_config *config;   /* the options that all runs share */
     bool with_failures;  /* nodes fail in them */
     bool with_conflicts; /* they have several schedulers */
+    bool extras;         /* measure the metrics for which metric_is_extra holds */
     struct window window;
 
     enum varied varied;

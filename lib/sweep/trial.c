@@ -3,6 +3,7 @@
 #include "api/sim.h"
 #include "base/format.h"
 #include "report/results.h"
+#include "report/usage.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -46,22 +47,49 @@ static struct job_result result_of(const struct workload *workload, const struct
     };
 }
 
-static bool measure(const struct workload *workload, const struct outcome *outcomes,
-                    struct window window, struct record *record, struct diag *diag)
+static double held_within(const struct workload *workload, const struct outcome *outcomes,
+                          struct period period)
 {
-    struct metric_sums sums = {0};
+    double held = 0;
+    for (size_t j = 0; j < workload->jobs->count; j++) {
+        struct job_result result = result_of(workload, &workload->jobs->specs[j], &outcomes[j]);
+        held += gpu_seconds_within(result.gpu_seconds, result_running(&result), period);
+    }
+    return held;
+}
+
+static bool measure(const struct sweep *sweep, const struct workload *workload,
+                    const struct outcome *outcomes, struct record *record, struct diag *diag)
+{
+    const struct cluster *cluster = workload->cluster;
+    struct metric_sums sums = {.keeps_waits = sweep->extras};
+    struct idle_curve idle = {.unknown = !sweep->extras};
     struct span whole = {0};
     bool added = true;
     for (size_t j = 0; j < workload->jobs->count && added; j++) {
         struct job_result result = result_of(workload, &workload->jobs->specs[j], &outcomes[j]);
         span_add(&whole, &result);
-        added = !window_has(window, j) || metric_sums_add(&sums, &result);
+        added =
+            (!sweep->extras || idle_curve_add(&idle, &result)) &&
+            (!window_has(sweep->window, j, result.submit_time) || metric_sums_add(&sums, &result));
     }
-    metric_sums_finish(&sums, workload->cluster->gpus * span_seconds(&whole), record->figures);
-    if (!cluster_has_prices(workload->cluster))
+    idle_curve_finish(&idle, cluster->gpus);
+    struct period period = window_period(sweep->window, &whole, &sums.span);
+    double seconds = period_seconds(period);
+    struct period_use use = {
+        .seconds = seconds,
+        .offered = cluster->gpus * seconds,
+        .held = window_is_whole(sweep->window) ? sum_total(sums.gpu_seconds)
+                                               : held_within(workload, outcomes, period),
+        .idle = idle_curve_within(&idle, period),
+        .owned_cost = cluster_price_per_hour(cluster) * seconds / to_seconds(HOUR),
+    };
+    metric_sums_finish(&sums, use, record->figures);
+    if (!cluster_has_prices(cluster))
         record->figures[METRIC_COST] = NAN;
-    record->figures[FIGURE_GPUS] = workload->cluster->gpus;
+    record->figures[FIGURE_GPUS] = cluster->gpus;
     metric_sums_free(&sums);
+    idle_curve_free(&idle);
     return added || fail_memory(diag);
 }
 
@@ -92,7 +120,7 @@ static bool measure_run(const struct sweep *sweep, const struct sim *run, struct
                         struct diag *diag)
 {
     const struct sim_config *config = sim_config_of(run);
-    if (!measure(config->sched.workload, sim_outcomes(run), sweep->window, record, diag))
+    if (!measure(sweep, config->sched.workload, sim_outcomes(run), record, diag))
         return false;
     if (!sim_has_failures(config))
         record->figures[METRIC_FAILURES] = record->figures[METRIC_LOST_TIME] = NAN;

@@ -34,8 +34,9 @@ p,3,1,50,40,100,100,31.666667,100,2.333333,0.5,0.7777778,2.5,0.6666667,3,5,,0.5"
 }
 
 @test "--window counts rows by position, done or not" {
-    same "$(results | metrics --window 1:2 | cells jobs,not_done,avg_jct,utilization)" \
-        "1,1,40,0.2 1,1,20,0.4444444"
+    # Under p the window lasts from 110 to 150: b's 80 GPU-seconds and 40 of c's, out of 160.
+    same "$(results | grep -v ^q,c | metrics --window 1:2 | cells jobs,not_done,avg_jct,utilization)" \
+        "1,1,40,0.75 1,1,20,1"
     same "$(results | metrics --window 3: | cells avg_jct)" "100 45"
     contains "$(results | metrics --window 9:9 2>&1)" "no group has more than 4 rows"
 }

@@ -1,0 +1,83 @@
+load helpers
+
+# Four GPUs, from Monday 27 January 2025. One GPU is idle while b waits, for a day.
+results() {
+    cat <<'END'
+policy,job_id,status,submit_time,start_time,end_time,jct,wait_time,num_gpus,gpu_seconds,cluster_gpus,user,recorded_start
+p,a,done,2025-01-27,2025-01-27,2025-01-31,4d,0,3,1036800,4,ana,2025-01-28
+p,b,done,2025-01-30,2025-01-31,2025-02-04,5d,1d,2,691200,4,bo,2025-02-02
+p,c,done,2025-02-04,2025-02-06,2025-02-07,3d,2d,4,345600,4,bo,2025-02-06
+END
+}
+
+reasons() {
+    cat <<'END'
+policy,job_id,start_time,end_time,reason,blocked_by
+p,b,2025-01-30,2025-01-31,resources,a
+p,c,2025-02-04,2025-02-04T12:00,resources,
+p,c,2025-02-04T12:00,2025-02-06,limit,
+END
+}
+
+@test "accuracy of a case worked out on paper" {
+    # Recorded waits are 1, 3 and 2 days, simulated ones 0, 1 and 2.
+    same "$(results | metrics --accuracy | cells avg_wait_error,p95_wait_error,job_error,rank_correlation)" \
+        "-0.5,-0.3333333,0.5,0.5"
+    same "$(results | metrics --accuracy --by week | cells week,jobs,avg_wait_error)" \
+        "2025-01-27,2,-0.75 2025-02-03,1,0"
+    same "$(results | metrics --accuracy --by user | cells user,job_error)" "ana,1 bo,0.4"
+    results | cut -d, -f1-12 >bare.csv
+    refuses 1 "no column recorded_start" metrics --accuracy bare.csv
+}
+
+@test "errors that cancel in the mean show in job_error and the ranks" {
+    printf '%s\n' job_id,submit_time,start_time,jct,recorded_start a,0,0,9,8 b,0,8,9,0 c,0,,,1 >swapped.csv
+    same "$(metrics --accuracy swapped.csv 2>warnings | cells unmatched,avg_wait_error,job_error,rank_correlation)" 1,0,2,-1
+    contains "$(cat warnings)" "1 jobs that ran in the log did not"
+}
+
+@test "the operators' measures" {
+    # Idle while a job waits: 1 GPU for a day and 4 for two, of 11 days. 4 GPUs at 2 cost 8 an hour.
+    same "$(results | metrics --cluster x:4@2 | cells p50_wait,max_wait,gpu_hours,idle_gpus,owned_cost)" \
+        86400,172800,576,0.8181818,2112
+    same "$(results | metrics --by user --top 1 --sort max_wait | cells user)" bo
+    same "$(results | metrics --by job_id --top 2 | cells job_id,gpu_hours)" "a,288 b,192"
+    results >results.csv
+    refuses 1 "results are from a cluster of 4" metrics --cluster 5 results.csv
+}
+
+@test "GPU time counts in the period in which it was held" {
+    same "$(results | metrics --by month --all | cells month,jobs,gpu_hours,utilization)" \
+        "2025-01,2,336,0.7 2025-02,1,240,0.4166667"
+    same "$(results | metrics --from 2025-02-01 --until 2025-02-05 --all | cells jobs,gpu_hours,utilization)" 1,144,0.375
+    results >results.csv
+    refuses 2 "--from: expected a date" metrics --from soon results.csv
+}
+
+@test "repeated ids and a speedup over other jobs get warnings" {
+    contains "$({ results && results; } | metrics 2>&1)" "3 rows repeat a job_id"
+    contains "$({ results && results | sed -n 's/^p,a/q,a/p'; } | metrics --baseline p 2>&1)" "different sets of jobs"
+    lacks "$({ results && results | sed -n 's/^p,/q,/p'; } | metrics --baseline p 2>&1)" warning
+}
+
+@test "reasons are summed by group, and tell a job's story" {
+    reasons >reasons.csv
+    same "$(results | metrics --reasons reasons.csv --by user | cells user,reason,jobs,wait_time,share)" \
+        "bo,resources,2,129600,0.5 bo,limit,1,129600,0.5"
+    same "$(results | metrics --reasons reasons.csv --by month | cells month,reason,share)" \
+        "2025-01,resources,1 2025-02,limit,0.75 2025-02,resources,0.25"
+    same "$(results | metrics --reasons reasons.csv --job b | cells event,blocked_by,duration)" \
+        "submitted,, waited,a,86400 ran,,345600 done,,"
+    results | grep -v ^p,c >fewer.csv
+    refuses 1 'reasons.csv:3: job_id: the results have no job "c"' metrics --reasons reasons.csv fewer.csv
+}
+
+@test "sweep has the operators' measures, and finds by them" {
+    trace-gen --jobs 60 --rate 4 --durations exp:1h >jobs.csv
+    local shown=(--from 2h --until 9h --columns "utilization,p95_wait,gpu_hours,idle_gpus,owned_cost")
+    sweep --cluster x:3@2 "${shown[@]}" jobs.csv | cut -d, -f8- >swept.csv
+    simulate --cluster x:3@2 jobs.csv | metrics --cluster x:3@2 "${shown[@]}" | cut -d, -f2- >piped.csv
+    same_file swept.csv piped.csv
+    printf '%s\n' job_id,num_gpus,duration a,1,1h b,1,1h c,1,1h >three.csv
+    same "$(sweep --cluster x:1@2 --find 'max_wait<=1h' three.csv | cells cluster_gpus,owned_cost)" 2,8
+}
