@@ -24,6 +24,8 @@ static const struct kind {
      " policy "},
     {"cdf", "results: the distribution of jct, by policy", chart_cdf, " metric policy log "},
     {"bars", "results or metrics: one metric, by default avg_jct", chart_bars, " metric policy "},
+    {"accuracy", "results or metrics --accuracy: simulated beside recorded waits", chart_accuracy,
+     " metric policy "},
     {"gantt", "a timeline: which job held which GPU", chart_gantt, " policy "},
     {"series", "metrics --series: queue and GPUs over time", chart_series, " metric policy log "},
     {"sweep", "a sweep: one metric against load, rate or GPUs", chart_sweep,
@@ -36,7 +38,7 @@ static const struct kind {
 };
 
 static const struct flag choosing_flags[] = {
-    {"metric", "COLUMN", .help = "what to draw, for cdf, bars, series and sweep"},
+    {"metric", "COLUMN", .help = "what to draw, for cdf, bars, accuracy, series and sweep"},
     {"x", "COLUMN", .help = "the x axis of a sweep (default: what varies)"},
     {"policy", "P", .help = "draw only this policy"},
     {"log", .help = "a logarithmic axis, for cdf, series and sweep"},

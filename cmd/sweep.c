@@ -130,7 +130,7 @@ static bool lead(struct work work)
     relay_warnings(&work);
     cli_check(cli,
               sweep_write(work.sweep, work.records, cli_given(cli, "summary"), display.writer));
-    display_close(&display, cli, SWEEP_LABELS);
+    display_close(&display, cli, sweep_label_count(work.sweep));
     if (path)
         sweep_journal_close(&journal);
     return report_failures(&work);

@@ -2,9 +2,12 @@
 #include "cli/inputs.h"
 #include "cli/traces.h"
 
+#include "trace/scale.h"
+
 static const struct flag flags[] = {
     {"rate", "JOBS_PER_HOUR", .help = "the mean arrival rate (default: all at once, or the log's)"},
     {"load", "RHO", .help = "instead: the rate that offers this share of --cluster's capacity"},
+    {"scale", "X", .help = "instead: X times the demand of --like, at the log's own times"},
     CLUSTER_FLAG,
     SEED_FLAG,
     {.group = trace_flags},
@@ -34,10 +37,30 @@ static struct trace_request read_request(struct cli *cli)
     };
 }
 
+static void write_scaled_log(struct cli *cli)
+{
+    cli_refuse_beside_scale(cli);
+    struct table_source like = {.path = cli_text(cli, "like")};
+    if (!like.path)
+        cli_usage_error(cli, "--scale needs --like");
+    double scale = cli_positive(cli, "scale");
+    uint64_t seed = (uint64_t)cli_integer(cli, "seed", 0, INT64_MAX);
+    struct jobs log;
+    cli_check(cli, jobs_read(&log, like, 0, &cli->diag));
+    struct writer *writer = writer_open(NULL, &cli->diag);
+    cli_check(cli,
+              writer && scale_write(&log, scale, seed, writer, &cli->diag) && writer_close(writer));
+    jobs_free(&log);
+}
+
 int main(int argc, char **argv)
 {
     struct cli cli;
     cli_start(&cli, &command, argc, argv);
+    if (cli_given(&cli, "scale")) {
+        write_scaled_log(&cli);
+        return cli_end(&cli);
+    }
     struct diag *diag = &cli.diag;
     struct trace_request request = read_request(&cli);
     double load = cli_given(&cli, "load") ? cli_positive(&cli, "load") : 0;

@@ -66,6 +66,16 @@ size_t cli_job_count(struct cli *cli, const struct jobs *log)
     return log ? log->count : DEFAULT_JOBS;
 }
 
+void cli_refuse_beside_scale(struct cli *cli)
+{
+    const char *name = cli_given(cli, "rate") ? "rate" : cli_given(cli, "load") ? "load" : NULL;
+    for (const struct flag *flag = trace_flags; flag->name; flag++)
+        name = cli_given(cli, flag->name) && strcmp(flag->name, "like") != 0 ? flag->name : name;
+    if (name)
+        cli_usage_error(cli, "--%s does not go with --scale, which keeps the log's jobs and times",
+                        name);
+}
+
 const char *trace_words(const char *flag, size_t position)
 {
     if (!strcmp(flag, "arrivals"))

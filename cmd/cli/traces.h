@@ -14,6 +14,8 @@ struct trace_options cli_trace_options(struct cli *cli, const struct throughputs
                                        const struct jobs *log);
 /* --jobs; by default as many as the log has, or 1,000. */
 size_t cli_job_count(struct cli *cli, const struct jobs *log);
+/* Exits if a flag is given that would change the jobs of a log that --scale only repeats. */
+void cli_refuse_beside_scale(struct cli *cli);
 /* For --help, and for completion. */
 void print_presets(void);
 const char *trace_words(const char *flag, size_t position);

@@ -76,6 +76,7 @@ static uint64_t common_key(const struct setup *setup, const struct cli *cli)
     key = mix_bytes(key, setup->jobs_source.text, setup->jobs_source.text_bytes);
     key = mix_bytes(key, setup->throughputs_source.text, setup->throughputs_source.text_bytes);
     key = mix_text(key, setup->sweep.extras ? "extras" : NULL);
+    key = mix_text(key, setup->sweep.levels_are_scales ? "scale" : NULL);
     return mix_text(key, setup->sweep.levels_are_loads ? "load" : "rate");
 }
 

@@ -15,6 +15,7 @@ const struct flag axis_flags[] = {
     {"placer", "P,...", "placers, as for simulate", .fallback = "pack"},
     {"rate", "R,...", .help = "jobs per hour; FIRST..LAST[:STEP] stands for several"},
     {"load", "RHO,...", .help = "instead: shares of each cluster's capacity"},
+    {"scale", "X,...", .help = "instead: multiples of the jobs table's demand, at its own times"},
     {"seed", "S,...", "seeds of the traces and the runs, such as 1..10", .fallback = "0"},
     {0},
 };
@@ -48,7 +49,13 @@ static void choose_levels_and_seeds(struct sweep *sweep, struct cli *cli)
     sweep->levels_are_loads = cli_given(cli, "load");
     if (sweep->levels_are_loads && cli_given(cli, "rate"))
         cli_usage_error(cli, "give --rate or --load, not both");
-    if (sweep->levels_are_loads || cli_given(cli, "rate")) {
+    sweep->levels_are_scales = cli_given(cli, "scale");
+    if (sweep->levels_are_scales) {
+        cli_refuse_beside_scale(cli);
+        if (sweep->varied == VARY_RATE)
+            cli_usage_error(cli, "--vary rate does not go with --scale");
+        sweep->levels = list_levels(cli, "scale", &sweep->level_count);
+    } else if (sweep->levels_are_loads || cli_given(cli, "rate")) {
         if (sweep->varied == VARY_RATE)
             cli_usage_error(cli, "--vary rate finds the rate: leave out --rate and --load");
         sweep->levels =
@@ -130,7 +137,7 @@ static bool generates(const struct sweep *sweep, const struct cli *cli)
     bool asked = sweep->levels[0] > 0 || sweep->varied == VARY_RATE;
     for (const struct flag *flag = trace_flags; flag->name; flag++)
         asked |= cli_given(cli, flag->name);
-    return asked;
+    return asked && !sweep->levels_are_scales;
 }
 
 static void load_tables(struct setup *setup, struct cli *cli, const struct ranks *ranks)
@@ -142,11 +149,12 @@ static void load_tables(struct setup *setup, struct cli *cli, const struct ranks
                    : throughputs_load(&setup->throughputs, NULL, &cli->diag));
     if (cli->operand_count && cli_given(cli, "like"))
         cli_usage_error(cli, "give a jobs table or --like, not both");
-    if (!cli->operand_count && !generates(&setup->sweep, cli) && isatty(STDIN_FILENO))
+    if (!cli->operand_count && !cli_given(cli, "like") && !generates(&setup->sweep, cli) &&
+        isatty(STDIN_FILENO))
         cli_usage_error(cli, "no jobs: give --jobs N, or a jobs table");
-    path = cli->operand_count              ? cli->operands[0]
-           : generates(&setup->sweep, cli) ? cli_text(cli, "like")
-                                           : "-";
+    path = cli->operand_count                                        ? cli->operands[0]
+           : generates(&setup->sweep, cli) || cli_given(cli, "like") ? cli_text(cli, "like")
+                                                                     : "-";
     setup->jobs_source = mpi_group_fetch(cli, ranks, path, path);
     cli_check(cli, !path || jobs_read(&setup->jobs, setup->jobs_source, 0, &cli->diag));
 }

@@ -1,9 +1,10 @@
-/* The kinds jct and bars: a group of bars for each row of a table of metrics. */
+/* The kinds jct, bars and accuracy: a group of bars for each row of a table of metrics. */
 #include "chart/data.h"
 
 #include "report/confidence_interval.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_LANES = 64, MOST_IN_GROUP = 4 };
@@ -124,5 +125,50 @@ bool chart_bars(struct figure *figure, const struct chart_request *request, stru
     bool built = data_read_metrics(&data, request->source, diag) &&
                  add_groups(figure, request, &data, &metric, 1);
     data_free(&data);
+    return built;
+}
+
+/* Replaces results by their accuracy, in the shortest calendar unit whose bars can be read. */
+static bool accuracy_by_calendar(struct table_source *source, const char *policy, char **text,
+                                 struct diag *diag)
+{
+    static const char *const units[] = {"day", "week", "month", "year"};
+    const char *by[] = {NULL, "policy"};
+    struct grouping grouping = {by, source_has_column(*source, "policy") ? 2 : 1,
+                                .window = WHOLE_WINDOW, .accuracy = true};
+    size_t unit = 0;
+    for (; unit + 1 < COUNT_OF(units); unit++) {
+        struct groups groups;
+        struct diag quiet = {0};
+        by[0] = units[unit];
+        bool read = groups_read(&groups, *source, &grouping, &quiet);
+        size_t rows = read ? groups.order_count / (policy ? groups.run_keys.count : 1) : 0;
+        groups_free(&groups);
+        if (3 * rows <= MAX_LANES)
+            break;
+    }
+    by[0] = units[unit];
+    return compute_metrics(source, &grouping, text, diag);
+}
+
+bool chart_accuracy(struct figure *figure, const struct chart_request *request, struct diag *diag)
+{
+    const char *metric = request->metric ? request->metric : "avg_wait";
+    if (strcmp(metric, "avg_wait") != 0 && strcmp(metric, "p95_wait") != 0)
+        return fail_usage(diag, "--metric: accuracy draws avg_wait or p95_wait");
+    const char *const metrics[] = {figure_text(figure, "recorded_%s", metric), metric};
+    figure->title = "Simulated beside recorded waits";
+    figure->x = axis_of_column(metric);
+    figure->legend[0] = "recorded";
+    figure->legend[1] = "simulated";
+    struct table_source source = request->source;
+    struct chart_data data = {0};
+    char *text = NULL;
+    bool built = (!source_has_column(source, "jct") ||
+                  accuracy_by_calendar(&source, request->policy, &text, diag)) &&
+                 data_read_metrics(&data, source, diag) &&
+                 add_groups(figure, request, &data, metrics, 2);
+    data_free(&data);
+    free(text);
     return built;
 }

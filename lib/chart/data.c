@@ -25,12 +25,13 @@ bool data_read(struct chart_data *data, struct table_source source, const char *
            (data->text_table.rows || fail(diag, "%s: the table has no rows", source.path));
 }
 
-static bool compute_metrics(struct table_source *source, char **text, struct diag *diag)
+bool compute_metrics(struct table_source *source, const struct grouping *grouping, char **text,
+                     struct diag *diag)
 {
     struct groups groups;
     size_t bytes = 0;
     struct writer *writer = NULL;
-    if (groups_read(&groups, *source, &(struct grouping){.window = WHOLE_WINDOW}, diag))
+    if (groups_read(&groups, *source, grouping, diag))
         writer = writer_open_memory(text, &bytes, diag);
     if (writer)
         groups_write(&groups, writer);
@@ -55,7 +56,8 @@ static bool is_figure(const char *name)
     static const char *const others[] = {"speedup",        "offered_load",  "servers",
                                          "predicted_wait", "queue_length",  "running",
                                          "gpus_in_use",    "fragmentation", NULL};
-    return metric_named(name) != METRIC_COUNT || is_listed(name, others) || strstr(name, "_ci95");
+    return metric_named(name) != METRIC_COUNT || is_listed(name, others) || strstr(name, "_ci95") ||
+           strstr(name, "_ratio");
 }
 
 static bool rows_are_distinct(struct chart_data *data)
@@ -80,8 +82,9 @@ static bool rows_are_distinct(struct chart_data *data)
  * of a sweep wherever they stand, and as many others as it takes to tell the rows apart. */
 static void gather_labels(struct chart_data *data)
 {
-    static const char *const settings[] = {"policy",       "placer", "cluster", "rate", "load",
-                                           "cluster_gpus", "seed",   "seeds",   NULL};
+    static const char *const settings[] = {"policy", "placer",       "cluster", "rate",
+                                           "load",   "cluster_gpus", "seed",    "seeds",
+                                           "scale",  "setting",      NULL};
     struct text_table *text_table = &data->text_table;
     bool leading = true;
     for (int column = 0; column < text_table->columns; column++) {
@@ -116,9 +119,11 @@ bool data_read_metrics(struct chart_data *data, struct table_source source, stru
     static const char *const by_policy[] = {"policy", NULL};
     char *computed = NULL;
     *data = (struct chart_data){0};
-    bool read = (!source_has_column(source, "jct") || compute_metrics(&source, &computed, diag)) &&
-                data_read(data, source, "metrics",
-                          source_has_column(source, "policy") ? by_policy : by_policy + 1, diag);
+    bool read =
+        (!source_has_column(source, "jct") ||
+         compute_metrics(&source, &(struct grouping){.window = WHOLE_WINDOW}, &computed, diag)) &&
+        data_read(data, source, "metrics",
+                  source_has_column(source, "policy") ? by_policy : by_policy + 1, diag);
     data->computed = computed;
     if (!read)
         return false;
@@ -186,7 +191,8 @@ const char **data_row_names(const struct chart_data *data, const char *const *ig
                             struct figure *figure)
 {
     /* A bare number would not say what it is. */
-    static const char *const numeric[] = {"rate", "load", "seed", "seeds", "cluster_gpus", NULL};
+    static const char *const numeric[] = {"rate",         "load",  "seed", "seeds",
+                                          "cluster_gpus", "scale", NULL};
     const struct text_table *text_table = &data->text_table;
     const char **names = arena_array(&figure->arena, const char *, text_table->rows);
     for (size_t row = 0; names && row < text_table->rows; row++)
@@ -214,7 +220,9 @@ bool is_rate_or_load(const char *column)
 const char *swept_column(const struct chart_data *data, const char *metric)
 {
     /* At one load, the rate only follows the cluster. */
-    const char *level = *data_text(data, 0, "load") ? "load" : "rate";
+    const char *level = *data_text(data, 0, "scale")  ? "scale"
+                        : *data_text(data, 0, "load") ? "load"
+                                                      : "rate";
     if (!is_rate_or_load(metric) && data_varies(data, text_table_column(&data->text_table, level)))
         return level;
     bool by_size = strcmp(metric, "cluster_gpus") != 0 &&
@@ -235,6 +243,7 @@ struct axis axis_of_column(const char *name)
         {"speedup", "speedup (times the baseline)", false},
         {"rate", "arrival rate (jobs per hour)", false},
         {"load", "offered load (share of capacity)", false},
+        {"scale", "demand (times the log's)", false},
         {"cluster_gpus", "cluster size (GPUs)", false},
         {"queue_length", "waiting (jobs)", false},
         {"running", "running (jobs)", false},

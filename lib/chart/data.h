@@ -3,6 +3,7 @@
 #define CHART_DATA_H
 
 #include "chart/kinds.h"
+#include "report/groups.h"
 #include "report/text_table.h"
 
 /* The largest magnitude that a chart accepts. */
@@ -19,6 +20,10 @@ struct chart_data {
 
 /* Whether the table has this column. Errors are left for whoever reads it. */
 bool source_has_column(struct table_source source, const char *name);
+
+/* Replaces results by their table of metrics, whose *text the caller frees. */
+MUST_USE bool compute_metrics(struct table_source *source, const struct grouping *grouping,
+                              char **text, struct diag *diag);
 
 /* Reads a table. `what` names the kind of table in the error for a missing required column. Call
  * data_free even after a failure. */

@@ -18,6 +18,6 @@ typedef bool chart_builder(struct figure *figure, const struct chart_request *re
                            struct diag *diag);
 
 chart_builder chart_jct, chart_cdf, chart_bars, chart_gantt, chart_series, chart_sweep,
-    chart_allocation, chart_learning;
+    chart_allocation, chart_learning, chart_accuracy;
 
 #endif

@@ -43,6 +43,8 @@ static void write_header(const struct sweep *sweep, bool summary, struct writer 
     for (int figure = FIGURE_RATE; figure <= FIGURE_GPUS; figure++)
         write_text(writer, figure_name(figure));
     write_text(writer, summary ? "seeds" : "seed");
+    if (sweep->levels_are_scales)
+        write_text(writer, "scale");
     for (int figure = FIGURE_RATE; summary && figure <= FIGURE_GPUS; figure++)
         if (is_sought(sweep, figure))
             write_interval_name(writer, figure);
@@ -64,6 +66,19 @@ static void write_names(const struct point *point, const char *cluster, struct w
     write_text(writer, cluster ? cluster : point->cluster->source.path);
 }
 
+/* The labels that only some sweeps have. */
+static void write_other_labels(const struct sweep *sweep, const struct point *point,
+                               struct writer *writer)
+{
+    if (sweep->levels_are_scales)
+        write_number(writer, point->level);
+}
+
+int sweep_label_count(const struct sweep *sweep)
+{
+    return 7 + sweep->levels_are_scales;
+}
+
 static bool write_run(const struct sweep *sweep, const struct point *point,
                       const struct record *record, struct writer *writer)
 {
@@ -77,6 +92,7 @@ static bool write_run(const struct sweep *sweep, const struct point *point,
     for (int figure = FIGURE_RATE; figure <= FIGURE_GPUS; figure++)
         write_number(writer, record->figures[figure]);
     write_integer(writer, point->seed);
+    write_other_labels(sweep, point, writer);
     for (int figure = 0; figure < METRIC_COUNT; figure++)
         if (has_column(sweep, figure))
             write_number(writer, record->figures[figure]);
@@ -101,6 +117,7 @@ static void write_summary(const struct sweep *sweep, const struct point *point,
     for (int figure = FIGURE_RATE; figure <= FIGURE_GPUS; figure++)
         write_number(writer, samples_mean(&samples[figure]));
     write_integer(writer, succeeded);
+    write_other_labels(sweep, point, writer);
     for (int figure = FIGURE_RATE; figure <= FIGURE_GPUS; figure++)
         if (is_sought(sweep, figure))
             write_number(writer, samples_ci95(&samples[figure]));

@@ -5,7 +5,7 @@
 #include "sweep/sweep.h"
 
 /* The leading columns of either table, which name a row. */
-enum { SWEEP_LABELS = 7 };
+int sweep_label_count(const struct sweep *sweep);
 
 /* A row per run, or as a summary a row per set of seeds. False when out of memory. */
 MUST_USE bool sweep_write(const struct sweep *sweep, const struct record *records, bool summary,

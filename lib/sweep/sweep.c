@@ -2,6 +2,7 @@
 
 #include "sweep/search.h"
 #include "sweep/trial.h"
+#include "trace/scale.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -33,15 +34,18 @@ struct point sweep_point(const struct sweep *sweep, size_t index)
 static bool compute_at_level(const struct sweep *sweep, const struct point *point,
                              struct record *record, struct diag *diag)
 {
-    double rate = point->level;
+    double rate = sweep->levels_are_scales ? 0 : point->level;
     if (sweep->levels_are_loads) {
         record->figures[FIGURE_LOAD] = point->level;
         rate *= generator_saturation(point->cluster->generator);
     }
     record->figures[FIGURE_RATE] = rate > 0 ? rate : NAN;
     struct jobs generated = {0};
-    const struct jobs *jobs = sweep->jobs ? sweep->jobs : &generated;
-    bool computed = sweep->jobs || trial_generate(sweep, point, rate, &generated, diag);
+    const struct jobs *jobs = sweep->jobs && !sweep->levels_are_scales ? sweep->jobs : &generated;
+    bool computed =
+        sweep->levels_are_scales
+            ? scale_jobs(sweep->jobs, point->level, (uint64_t)point->seed, &generated, diag)
+            : sweep->jobs || trial_generate(sweep, point, rate, &generated, diag);
     if (computed && sweep->varied == VARY_GPUS) {
         computed = search_gpus(sweep, point, jobs, record, diag);
     } else if (computed) {

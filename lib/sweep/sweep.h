@@ -27,14 +27,14 @@ enum varied { VARY_NOTHING, VARY_GPUS, VARY_RATE };
 
 struct sweep {
     struct sweep_cluster *clusters;
-    double *levels; /* rates or loads; a single 0 if there are neither */
+    double *levels; /* rates, loads or scales; a single 0 if there are none */
     struct policy_choice *policies;
     struct placer_choice *placers;
     int64_t *seeds;
     size_t cluster_count, level_count, policy_count, placer_count, seed_count;
-    bool levels_are_loads;
+    bool levels_are_loads, levels_are_scales;
 
-    const struct jobs *jobs; /* run as they are, or NULL */
+    const struct jobs *jobs; /* run as they are or scaled, or NULL */
     size_t job_count;        /* to generate otherwise */
     const struct throughputs *throughputs;
     gs_config *config;   /* the options that all runs share */

@@ -2,21 +2,28 @@ load helpers
 
 # Four GPUs, from Monday 27 January 2025. One GPU is idle while b waits, for a day.
 results() {
-    cat <<'END'
+    as_dates 4,5,6,13 <<'END'
 policy,job_id,status,submit_time,start_time,end_time,jct,wait_time,num_gpus,gpu_seconds,cluster_gpus,user,recorded_start
-p,a,done,2025-01-27,2025-01-27,2025-01-31,4d,0,3,1036800,4,ana,2025-01-28
-p,b,done,2025-01-30,2025-01-31,2025-02-04,5d,1d,2,691200,4,bo,2025-02-02
-p,c,done,2025-02-04,2025-02-06,2025-02-07,3d,2d,4,345600,4,bo,2025-02-06
+p,a,done,0,0,4,4d,0,3,1036800,4,ana,1
+p,b,done,3,4,8,5d,1d,2,691200,4,bo,6
+p,c,done,8,10,11,3d,2d,4,345600,4,bo,10
 END
 }
 
 reasons() {
-    cat <<'END'
+    as_dates 3,4 <<'END'
 policy,job_id,start_time,end_time,reason,blocked_by
-p,b,2025-01-30,2025-01-31,resources,a
-p,c,2025-02-04,2025-02-04T12:00,resources,
-p,c,2025-02-04T12:00,2025-02-06,limit,
+p,b,3,4,resources,a
+p,c,8,8.5,resources,
+p,c,8.5,10,limit,
 END
+}
+
+# as_dates COLUMN,...: turns days from that Monday into seconds since 1970.
+as_dates() {
+    awk -F, -v OFS=, -v list="$1" '
+        BEGIN { split(list, columns) }
+        NR > 1 { for (i in columns) $columns[i] = sprintf("%d", 1737936000 + 86400 * $columns[i]) } 1'
 }
 
 @test "accuracy of a case worked out on paper" {
@@ -80,4 +87,35 @@ END
     same_file swept.csv piped.csv
     printf '%s\n' job_id,num_gpus,duration a,1,1h b,1,1h c,1,1h >three.csv
     same "$(sweep --cluster x:1@2 --find 'max_wait<=1h' three.csv | cells cluster_gpus,owned_cost)" 2,8
+}
+
+@test "the chart of accuracy puts simulated beside recorded waits" {
+    local picture
+    picture=$(results | metrics --accuracy --by user | chart accuracy)
+    contains "$picture" recorded && contains "$picture" simulated && contains "$picture" bo
+    contains "$(results | chart accuracy)" 2025-02-04
+}
+
+@test "--scale multiplies the demand of each user and of each part of the log" {
+    trace-gen --jobs 2000 --rate 4 --arrivals bursty --users 3 --durations log-uniform:1m:10h --gpus 1:3,4:1 >log.csv
+    demand() {
+        awk -F, -v pattern="$1" 'NR > 1 && ($8 ~ pattern || (pattern == "early" && $2 < 900000)) { sum += $3 * $4 }
+            END { printf "%d", sum }' "$2"
+    }
+    trace-gen --like log.csv --scale 1.3 >more.csv
+    for part in user user1 early; do
+        near "$((1000 * $(demand $part more.csv) / $(demand $part log.csv)))" 1300 40
+    done
+    same "$(cut -d, -f2 more.csv | uniq | wc -l)" "$(cut -d, -f2 log.csv | uniq | wc -l)"
+    trace-gen --like log.csv --scale 1 >once.csv
+    same_file once.csv log.csv
+    same "$(sweep --cluster 64 --scale 0.5,1.3 log.csv | cells scale,jobs)" "0.5,1000 1.3,2600"
+    refuses 2 "--scale needs --like" trace-gen --scale 2
+    refuses 2 "does not go with --scale" trace-gen --like log.csv --scale 2 --rate 3
+}
+
+@test "--scale keeps chains apart, and drops what was recorded" {
+    printf '%s\n' job_id,num_gpus,duration,after,recorded_start a,1,5,,0 b,1,5,a,5 >log.csv
+    same "$(trace-gen --like log.csv --scale 2 | tr '\n' ' ')" \
+        "job_id,num_gpus,duration,after a,1,5, a~2,1,5, b,1,5,a b~2,1,5,a~2 "
 }
