@@ -300,8 +300,10 @@ bool config_parse(const gs_config *config, struct run_options *options, struct a
     options->sim.sched = read_engine_options(flags);
     options->sim.options = read_world_options(flags);
     const struct policy *policy = options->policy.policy;
-    if (policy->restarts && (!flags_given(flags, "preempted") || policy->needs & NEEDS_RECORD))
+    if (policy->restarts && (!flags_given(flags, "preempted") || policy->needs & NEEDS_RECORD)) {
+        options->sim.options.policy_restarts = options->sim.options.preempted != PREEMPTED_RESTART;
         options->sim.options.preempted = PREEMPTED_RESTART;
+    }
     options->sim.sched.policy = &options->policy;
     options->sim.sched.placer = &options->placer;
     options->sim.sched.seed = (uint64_t)flags_integer(flags, "seed", 0, INT64_MAX);

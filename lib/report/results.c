@@ -31,7 +31,8 @@ unsigned result_columns_of(const struct sim_config *config)
     return cluster_has_prices(workload->cluster) * WITH_COST |
            cluster_has_watts(workload->cluster) * WITH_ENERGY |
            jobs_have_column(workload->jobs, "required_rate") * WITH_RATE_MET |
-           (sim_has_failures(config) || config->options.preempted == PREEMPTED_RESTART) *
+           (sim_has_failures(config) ||
+            (config->options.preempted == PREEMPTED_RESTART && !config->options.policy_restarts)) *
                WITH_LOSSES |
            (config->options.schedulers > 1) * WITH_CONFLICTS;
 }

@@ -22,8 +22,10 @@ struct sim_options {
      * PREEMPTED_RESTART never. */
     usec checkpoint;
     enum preempted preempted; /* whether a preempted job keeps the work since its last checkpoint */
-    usec decision_delay;      /* what a scheduler takes to place one job */
-    int schedulers;           /* 0 is 1 */
+    bool
+        policy_restarts; /* only the policy chose PREEMPTED_RESTART, so it adds no result columns */
+    usec decision_delay; /* what a scheduler takes to place one job */
+    int schedulers;      /* 0 is 1 */
     enum architecture architecture;
     usec long_job;              /* for HYBRID: the shortest that goes to the central scheduler */
     enum contention contention; /* whether jobs on one node slow each other down */
