@@ -2,7 +2,6 @@
 
 import os
 import pathlib
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -38,10 +37,8 @@ class MakeHook(BuildHookInterface):  # type: ignore[type-arg]
 
         package = pathlib.Path(self.root, build, "python", "gpusched")
         build_data["force_include"][str(package)] = "gpusched"
-        # A file can go to only one place in the wheel, so the manual pages are copied.
-        pages = package.with_name("man")
-        shutil.copytree(package / "prefix" / "share" / "man", pages, dirs_exist_ok=True)
-        build_data["shared_data"][str(pages)] = "share/man"
+        for page in sorted(package.glob("prefix/share/man/*/*")):
+            build_data["shared_data"][str(page)] = str(page.relative_to(package / "prefix"))
         launchers = package.with_name("launchers")
         launchers.mkdir(exist_ok=True)
         for command in sorted((package / "prefix" / "bin").iterdir()):

@@ -116,6 +116,7 @@ struct sim_object {
     PyObject *policy, *placer; /* as in its config */
     struct scheduler_object *scheduler;
     struct bytes timeline;
+    struct bytes reasons; /* only for a run that is never reset or restored */
     struct bytes dropped; /* pointers to snapshots that Python let go while it was busy */
     bool busy;            /* one of its methods is running */
     bool cancelled;       /* another thread wants its run to stop */

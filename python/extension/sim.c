@@ -59,8 +59,8 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
     (void)keywords;
     struct config_object *config;
-    int with_timeline;
-    if (!PyArg_ParseTuple(args, "O!p", config_type, &config, &with_timeline))
+    int with_timeline, with_reasons = false;
+    if (!PyArg_ParseTuple(args, "O!p|p", config_type, &config, &with_timeline, &with_reasons))
         return NULL;
     struct sim_object *sim = new_object((PyObject *)type);
     if (!sim)
@@ -69,6 +69,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
     sim->placer = Py_XNewRef(config->placer);
     gs_config_on_timeline(config->handle, true, with_timeline ? bytes_append : NULL,
                           &sim->timeline);
+    gs_config_on_reasons(config->handle, true, with_reasons ? bytes_append : NULL, &sim->reasons);
     PyThreadState *thread = release_gil(sim);
     gs_status status = gs_sim_new(config->handle, &sim->handle);
     retake_gil(thread);
@@ -87,6 +88,7 @@ static void dealloc(struct sim_object *self)
     free_dropped(self);
     free(self->dropped.at);
     free(self->timeline.at);
+    free(self->reasons.at);
     free_object(self);
 }
 
@@ -247,13 +249,24 @@ static PyObject *results_csv(struct sim_object *self, PyObject *unused)
     return bytes;
 }
 
-static PyObject *timeline_csv(struct sim_object *self, PyObject *unused)
+static PyObject *table_so_far(struct sim_object *self, const struct bytes *table)
 {
-    (void)unused;
     if (!sim_acquire(self))
         return NULL;
     self->busy = false;
-    return PyBytes_FromStringAndSize(self->timeline.at, (Py_ssize_t)self->timeline.length);
+    return PyBytes_FromStringAndSize(table->at, (Py_ssize_t)table->length);
+}
+
+static PyObject *timeline_csv(struct sim_object *self, PyObject *unused)
+{
+    (void)unused;
+    return table_so_far(self, &self->timeline);
+}
+
+static PyObject *reasons_csv(struct sim_object *self, PyObject *unused)
+{
+    (void)unused;
+    return table_so_far(self, &self->reasons);
 }
 
 static PyObject *results(struct sim_object *self, PyObject *unused)
@@ -357,6 +370,7 @@ static PyMethodDef methods[] = {
     {"results", METHOD(results), METH_NOARGS, NULL},
     {"results_csv", METHOD(results_csv), METH_NOARGS, NULL},
     {"timeline_csv", METHOD(timeline_csv), METH_NOARGS, NULL},
+    {"reasons_csv", METHOD(reasons_csv), METH_NOARGS, NULL},
     {"snapshot", METHOD(snapshot), METH_NOARGS, NULL},
     {"restore", METHOD(restore), METH_VARARGS, NULL},
     {"fork", METHOD(fork_sim), METH_NOARGS, NULL},

@@ -98,20 +98,20 @@ def _on_threads(tasks: Sequence[Callable[[], _T]], threads: int) -> list[_T]:
 class _Run:
     """One policy's run within `simulate`."""
 
-    def __init__(self, config: _core.Config, timeline: bool) -> None:
-        self.config, self.timeline = config, timeline
+    def __init__(self, config: _core.Config, timeline: bool, reasons: bool) -> None:
+        self.config, self.tables = config, (timeline, reasons)
         self.sim: _core.Sim | None = None
         self.abandoned = False
 
-    def __call__(self) -> tuple[bytes, bytes]:
-        """Returns the results and the timeline."""
-        sim = self.sim = None if self.abandoned else _core.Sim(self.config, self.timeline)
+    def __call__(self) -> tuple[bytes, bytes, bytes]:
+        """Returns the results, the timeline and the reasons."""
+        sim = self.sim = None if self.abandoned else _core.Sim(self.config, *self.tables)
         if not sim or self.abandoned:
-            return b"", b""
+            return b"", b"", b""
         sim.advance(math.inf)
         sim.finish()
         self.sim = None
-        return sim.results_csv(), sim.timeline_csv()
+        return sim.results_csv(), sim.timeline_csv(), sim.reasons_csv()
 
     def abandon(self) -> None:
         self.abandoned = True
@@ -157,13 +157,14 @@ def simulate(
     placer: AnyPlacer | None = None,
     *,
     timeline: _tables.Path | None = None,
+    reasons: _tables.Path | None = None,
     threads: int | None = None,
     **options: object,
 ) -> pd.DataFrame:
     """Runs the jobs under each policy, as simulate(1) does. Returns a row per policy and job.
 
-    Tables are frames or paths, and the timeline is written to the path `timeline`. Built-in
-    policies run on `threads` threads, without the GIL.
+    Tables are frames or paths; `timeline` and `reasons` are paths to write those tables to.
+    Built-in policies run on `threads` threads, without the GIL.
     """
     if not isinstance(jobs, pd.DataFrame | str | os.PathLike):
         raise UsageError(f"the jobs must be a DataFrame or a path, not {type(jobs).__name__}")
@@ -176,7 +177,7 @@ def simulate(
     # As in the command, the load on the cluster is no concern of a replay alone.
     shared.set("policy", b"replay" if policies == ["replay"] else b"fifo")
     _on_threads([shared.load], 1)
-    runs = [_Run(shared.copy(), timeline is not None) for _ in policies]
+    runs = [_Run(shared.copy(), timeline is not None, reasons is not None) for _ in policies]
     in_python = [
         _choose(run.config, each, placer, options.get("schedulers"))
         for run, each in zip(runs, policies, strict=True)
@@ -188,9 +189,11 @@ def simulate(
     finally:
         for run in runs:
             run.abandon()
-    if timeline is not None:
-        pathlib.Path(timeline).write_bytes(_joined([table for _, table in tables]))
-    return _tables.from_csv(_joined([table for table, _ in tables]), _texts_of(jobs))
+    results, *others = map(_joined, zip(*tables, strict=True))
+    for path, text in zip((timeline, reasons), others, strict=True):
+        if path is not None:
+            pathlib.Path(path).write_bytes(text)
+    return _tables.from_csv(results, _texts_of(jobs))
 
 
 class Simulation:

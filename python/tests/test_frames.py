@@ -20,9 +20,14 @@ SIMULATE = f"simulate --cluster {CLUSTER} --policy fifo,las,max-min:aware=no --o
 def test_the_pipeline_gives_the_commands_tables(jobs, tmp_path):
     assert_frame_equal(jobs, from_shell(GENERATE), check_exact=True)
     policies = ["fifo,las", "max-min:aware=no"]
-    results = gpusched.simulate(jobs, CLUSTER, policies, overhead=30, timeline=tmp_path / "got")
-    expected = from_shell(f"{GENERATE} | {SIMULATE} --timeline {tmp_path}/expected")
+    results = gpusched.simulate(
+        jobs, CLUSTER, policies, overhead=30, timeline=tmp_path / "got", reasons=tmp_path / "why"
+    )
+    expected = from_shell(
+        f"{GENERATE} | {SIMULATE} --timeline {tmp_path}/expected --reasons {tmp_path}/r"
+    )
     assert len(results) == 600
+    assert (tmp_path / "why").read_bytes() == (tmp_path / "r").read_bytes()
     assert_frame_equal(results, expected, check_exact=True)
     assert (tmp_path / "got").read_bytes() == (tmp_path / "expected").read_bytes()
     expected = from_shell(f"{GENERATE} | {SIMULATE} | metrics --baseline fifo --bound")
