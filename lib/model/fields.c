@@ -26,16 +26,22 @@ bool field_gpu_type(struct table *table, int column)
             table_fail(table, column, "longer than the limit of %d bytes", MAX_TYPE_NAME));
 }
 
-bool field_flag(struct table *table, int column, bool *flag)
+bool parse_flag(const char *text, bool *flag)
 {
     static const char *const words[] = {"no", "yes", "false", "true", "0", "1", ""};
-    const char *text = table_text(table, column);
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (!strcasecmp(text, words[i])) {
             *flag = i % 2;
             return true;
         }
-    return table_fail(table, column, "expected yes or no, got \"%s\"", escaped(text).text);
+    return false;
+}
+
+bool field_flag(struct table *table, int column, bool *flag)
+{
+    const char *text = table_text(table, column);
+    return parse_flag(text, flag) ||
+           table_fail(table, column, "expected yes or no, got \"%s\"", escaped(text).text);
 }
 
 bool field_amount(struct table *table, int column, int units, double *number, int64_t *amount)

@@ -10,6 +10,8 @@ MUST_USE bool field_name(struct table *table, int column, struct intern_table *n
 MUST_USE bool field_required(struct table *table, int column);
 MUST_USE bool field_gpu_type(struct table *table, int column);         /* checks its length */
 MUST_USE bool field_flag(struct table *table, int column, bool *flag); /* empty is no */
+/* Reads a text as field_flag reads a cell. False if it is neither yes nor no. */
+MUST_USE bool parse_flag(const char *text, bool *flag);
 
 enum { MILLI_PER_CPU = 1000, MB_PER_GB = 1024 };
 /* A count of CPUs or gigabytes as `number`, and as `amount` in whole smaller units. An empty cell

@@ -7,7 +7,7 @@
 #include "model/fields.h"
 #include "model/job_clock.h"
 #include "model/job_links.h"
-#include "model/job_shapes.h"
+#include "model/lenient_columns.h"
 #include "table/quoting.h"
 
 #include <stdio.h>
@@ -85,7 +85,7 @@ struct loader {
         bool passes_through;
     } * columns;
     int id_column;
-    struct shape_reader shapes;
+    struct lenient_columns lenient;
     size_t spec_capacity, request_capacity;
     struct intern_table requests;
     char *row;
@@ -207,7 +207,6 @@ static bool read_cell(struct loader *loader, int column, struct job_row *job)
     struct job_spec *spec = &job->spec;
     struct job_request *request = &job->request;
     int64_t count = 0;
-    bool flag = false;
     switch (loader->columns[column].field) {
     case SUBMIT:
         return read_time(table, column, job, &spec->submit_time);
@@ -220,7 +219,8 @@ static bool read_cell(struct loader *loader, int column, struct job_row *job)
     case ESTIMATE:
         return read_duration(table, column, job, &spec->estimate);
     case SUSPENDED_TIME:
-        return read_duration(table, column, job, &job->suspended);
+        job->suspended = job->time = lenient_read_suspension(&loader->lenient);
+        return !table_failed(table);
     case STEPS:
         request->has_steps = true;
         return read_number(table, column, NON_NEGATIVE, job, &spec->steps);
@@ -246,11 +246,6 @@ static bool read_cell(struct loader *loader, int column, struct job_row *job)
         if (!read_count(table, column, job, &count))
             return false;
         request->batch_size = (int32_t)count;
-        return true;
-    case SPAN_TYPES:
-        if (!field_flag(table, column, &flag))
-            return false;
-        request->spans_types = flag;
         return true;
     case MODEL:
         return field_name(table, column, &jobs->models, &request->model);
@@ -354,7 +349,7 @@ static bool add_job(struct loader *loader, struct job_row *job)
 {
     struct jobs *jobs = loader->jobs;
     uint32_t request = intern(&loader->requests, &job->request, sizeof job->request);
-    if (request == NO_NAME ||
+    if (request == NO_NAME || !lenient_add_job(&loader->lenient, job->suspended) ||
         !array_reserve(jobs->requests, loader->request_capacity, request + 1) ||
         !array_reserve(jobs->specs, loader->spec_capacity, jobs->count + 1))
         return out_of_memory(loader);
@@ -392,13 +387,12 @@ static bool read_row(struct loader *loader)
     if (loader->commands && !field_required(loader->table, table_column(loader->table, "command")))
         return false;
     if ((loader->id_column != NO_COLUMN && !field_required(loader->table, loader->id_column)) ||
-        !read_cells(loader, &job) || !shape_reader_row(&loader->shapes, &job.request))
+        !read_cells(loader, &job))
         return false;
+    lenient_read_request(&loader->lenient, &job.request);
     job.request.min_gpus = (int32_t)job.min_gpus;
     job.request.max_gpus = job.max_gpus == INT64_MAX ? 0 : (int32_t)job.max_gpus;
     job.request.has_duration = job.spec.duration != TIME_NONE;
-    if (job.request.has_duration)
-        job.spec.duration = usec_min(job.spec.duration + job.suspended, MAX_SPAN);
     job.request.has_steps &= job.request.model != NO_NAME;
     return check_job(loader, &job) && add_job(loader, &job);
 }
@@ -425,7 +419,7 @@ static bool read_header(struct loader *loader)
     if (jobs->arena.failed)
         return out_of_memory(loader);
     loader->id_column = table_column(table, "job_id");
-    shape_reader_start(&loader->shapes, table);
+    lenient_start(&loader->lenient, table);
     return loader->flags & JOBS_WITHOUT_WORK || jobs_have_column(jobs, "duration") ||
            (jobs_have_column(jobs, "model") && jobs_have_column(jobs, "steps")) ||
            table_fail(table, NO_COLUMN, "missing column \"duration\", or \"model\" and \"steps\"");
@@ -455,7 +449,9 @@ static bool read_rows(struct loader *loader, struct diag *diag)
     if (!jobs->count)
         return fail(diag, "%s: no jobs below the header", jobs->source);
     intern_table_free(&loader->requests);
-    return shape_reader_finish(&loader->shapes, jobs, diag) &&
+    /* A program that submits jobs can act on an error, and may not be listening for warnings. */
+    bool strict = loader->sequel && !loader->commands;
+    return lenient_finish(&loader->lenient, jobs, strict, diag) &&
            (loader->sequel || (refuse_totals(jobs, diag) &&
                                jobs_check_clock(jobs, loader->blank_submit_line, diag))) &&
            jobs_link(jobs, loader->afters, loader->after_count, diag);
@@ -470,6 +466,7 @@ static bool load(struct loader loader, struct table_source source,
     bool loaded = loader.table && read_header(&loader) && read_rows(&loader, diag);
     table_close(loader.table);
     intern_table_free(&loader.requests);
+    lenient_free(&loader.lenient);
     mem_free(loader.row);
     mem_free(loader.afters);
     arena_free(&loader.scratch);

@@ -7,17 +7,36 @@ jobs_with() {
     printf '%s\n' "job_id,num_gpus,duration,$1" "${@:2}" >jobs.csv
 }
 
-@test "a shape that contradicts num_gpus is an error that names its line" {
-    jobs_with nodes,gpus_per_node a,8,1,2,4 b,8,1,3,4
-    refuses 1 "jobs.csv:3: nodes: 3 times gpus_per_node is 12, but num_gpus is 8" simulate --cluster 4x4 jobs.csv
-    jobs_with gpus_per_node a,8,1,3
-    refuses 1 "jobs.csv:2: gpus_per_node: expected a whole number that divides num_gpus" simulate --cluster 4x4 jobs.csv
-    jobs_with nodes a,2,1,3
-    refuses 1 "jobs.csv:2: nodes: 3 nodes need a GPU each" simulate --cluster 4x4 jobs.csv
-    jobs_with nodes a,2,1,1.5
-    refuses 1 "jobs.csv:2: nodes: expected a whole number" simulate --cluster 4x4 jobs.csv
-    jobs_with span_types a,2,1,perhaps
-    refuses 1 "jobs.csv:2: span_types:" simulate --cluster 4x4 jobs.csv
+# ignored WARNING: jobs.csv gets this warning, and job a runs at once for 10 s.
+ignored() {
+    simulate --cluster 4x4 jobs.csv >results.csv 2>err
+    contains "$(cat err)" "$1"
+    same "$(cells job_id,end_time <results.csv | cut -d' ' -f1)" a,10
+}
+
+@test "a shape that contradicts num_gpus gets a warning, and no job gets a shape" {
+    jobs_with nodes,gpus_per_node a,8,10,1,8 b,8,1,3,4
+    ignored "jobs.csv:3: nodes: 3 times gpus_per_node is 12, but num_gpus is 8; no job"
+    same "$(cells nodes,gpus_per_node <results.csv)" "1,8 3,4"
+    jobs_with gpus_per_node a,8,10,8 b,1,1,8
+    ignored "jobs.csv:3: gpus_per_node: expected a whole number that divides num_gpus"
+    jobs_with gpus_per_node a,8,10,8 b,8,1,a100:4
+    ignored 'got "a100:4"'
+    jobs_with nodes a,8,10,1 b,2,1,3
+    ignored "jobs.csv:3: nodes: 3 nodes need a GPU each"
+    jobs_with nodes a,8,10,1 b,2,1,1.5
+    ignored "jobs.csv:3: nodes: expected a whole number"
+}
+
+@test "span_types and suspended_time in other senses only pass through" {
+    jobs_with span_types a,8,10,yes 'b,2,1,x|y'
+    ignored 'jobs.csv:3: span_types: expected yes or no, got "x|y"; the whole column is ignored'
+    same "$(simulate --cluster x:4,y:4 jobs.csv 2>err | cells status)" "rejected done"
+    for when in 2024-05-01T10:00:00 1714557600 never; do
+        jobs_with suspended_time a,8,10,5 "b,2,1,$when"
+        ignored "jobs.csv:3: suspended_time: expected a duration"
+        same "$(cells suspended_time <results.csv)" "5 $when"
+    done
 }
 
 @test "a column nodes that holds names gives no shapes, and passes through" {

@@ -1,0 +1,47 @@
+/* Reads the columns of a jobs table whose names other logs use in other senses: nodes,
+ * gpus_per_node, span_types and suspended_time.
+ *
+ * Such a column has its effect only if all its cells make sense. Otherwise it passes through like
+ * any unknown column, with a warning that names the first cell at fault. */
+#ifndef MODEL_LENIENT_COLUMNS_H
+#define MODEL_LENIENT_COLUMNS_H
+
+#include "model/jobs.h"
+
+/* The first cell that made no sense. */
+struct cell_problem {
+    size_t line;        /* 0 if there is none */
+    const char *column; /* its column's name */
+    char text[240];     /* what is wrong with it */
+};
+
+struct lenient_columns {
+    struct table *table;                   /* the table that is being read */
+    int nodes, per_node, spans, suspended; /* the columns, or NO_COLUMN */
+    bool has_node_counts;                  /* some cell of `nodes` is a number */
+    size_t node_name_line;                 /* the first line where it is none, or 0 */
+    struct cell_problem nodes_problem;     /* a number in `nodes` that is no shape */
+    struct cell_problem per_node_problem;  /* in gpus_per_node */
+    struct cell_problem spans_problem;     /* in span_types */
+    struct cell_problem suspended_problem; /* in suspended_time */
+    usec *suspensions;                     /* each job's suspended_time, if there is that column */
+    size_t suspension_count;               /* of `suspensions` */
+    size_t suspension_capacity;            /* of `suspensions` */
+};
+
+/* Finds the columns in the table's header. */
+void lenient_start(struct lenient_columns *self, struct table *table);
+/* Sets the shape and spans_types of the current row's request, whose GPUs have been read. */
+void lenient_read_request(struct lenient_columns *self, struct job_request *request);
+/* The current row's suspended_time, or TIME_NONE if its cell is empty or holds no duration. */
+usec lenient_read_suspension(struct lenient_columns *self);
+/* Notes the suspended_time of the next job, which may be TIME_NONE. False when out of memory. */
+MUST_USE bool lenient_add_job(struct lenient_columns *self, usec suspension);
+/* After the last row: lengthens the suspended jobs, and takes back the effect of each column with a
+ * problem. If `strict`, a problem is an error instead. */
+MUST_USE bool lenient_finish(const struct lenient_columns *self, struct jobs *jobs, bool strict,
+                             struct diag *diag);
+/* Frees what reading has allocated. */
+void lenient_free(struct lenient_columns *self);
+
+#endif
