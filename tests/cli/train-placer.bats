@@ -27,7 +27,7 @@ avg_jct() { # PLACER
 }
 
 @test "--resume after a kill ends with the same model and curve" {
-    local train=(train-placer --cluster p100:3x2 --jobs 100 --steps 70 --staleness 1)
+    local train=(train-placer "${TESTBED[@]}" --steps 130 --staleness 1)
     "${train[@]}" --output whole.model >whole.csv
     run mocked MOCK_KILL_AT=200 "${train[@]}" --output broken.model
     same "$status" 137

@@ -29,10 +29,7 @@ TEST(every_policy_with_every_placer)
                             : features_for(seed) | WITH_NODES | (seed % 3 ? WITH_ELASTIC : 0));
         for (const struct policy *const *policy = policies; *policy; policy++)
             for (const struct placer *const *placer = placers; *placer; placer++)
-                /* A plan for the whole trace is slow to make, so each placer gets one case. */
-                if (!((*policy)->needs & NEEDS_TRACE) ||
-                    (uint64_t)(placer - placers) % 6 == seed % 6)
-                    audit_policy(&scenario, *policy, (*placer)->name);
+                audit_policy(&scenario, *policy, (*placer)->name);
         scenario_free(&scenario);
     }
 }
