@@ -34,9 +34,10 @@ bool power_set_cap(struct power *power, const struct cluster *cluster, double wa
     return true;
 }
 
+/* Rounded down to the milliwatt, so that the slices of a GPU never draw more than the whole. */
 static int64_t draw_of_share(double whole_draw, int32_t share)
 {
-    return (int64_t)ceil(whole_draw * share / WHOLE_GPU);
+    return (int64_t)(whole_draw * share / WHOLE_GPU);
 }
 
 int64_t demand_draw(const struct demand *demand, int64_t gpu_draw, bool mig)

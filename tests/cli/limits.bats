@@ -95,3 +95,9 @@ starts() {
     same "$(simulate --cluster a100:70x1 --mtbf 3d --repair 60 --checkpoint 20m jobs.csv |
         cells status)" "done done"
 }
+
+@test "a power cap that allows a whole GPU allows its seven slices" {
+    printf '%s\n' node,gpu_type,num_gpus,watts,idle_watts,mig n,a100,1,300,0,yes >cluster.csv
+    { echo job_id,num_gpus,duration; seq -f 's%g,0.14,100' 7; } >jobs.csv
+    same "$(simulate --cluster cluster.csv --power-cap 300 jobs.csv | cells start_time)" "0 0 0 0 0 0 0"
+}
