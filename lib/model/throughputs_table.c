@@ -19,7 +19,7 @@ struct loader {
     struct throughputs *result;
     struct table *table;
     int at[COLUMNS];
-    bool holes;
+    bool allows_empty_rates;
     size_t row_capacity;
     struct intern_table spellings; /* of types */
     uint32_t *type_of;             /* by spelling */
@@ -69,7 +69,7 @@ static bool read_row(struct loader *loader)
         !read_type(loader, &row.type) || !read_placement(table, at[PLACEMENT], &row.spread) ||
         !table_number(table, at[GPUS], POSITIVE, &row.gpus) ||
         !table_integer(table, at[BATCH_SIZE], NON_NEGATIVE, &batch_size) ||
-        !table_number(table, at[RATE], NON_NEGATIVE | (loader->holes ? 0 : REQUIRED),
+        !table_number(table, at[RATE], NON_NEGATIVE | (loader->allows_empty_rates ? 0 : REQUIRED),
                       &row.steps_per_sec))
         return false;
     if (row.gpus > MAX_GPUS || row.gpus < 1e-6 || (row.gpus > 1 && row.gpus != floor(row.gpus)))
@@ -169,12 +169,13 @@ static const char *const required[] = {"model", "gpu_type", "steps_per_sec", NUL
 const struct table_schema throughputs_schema = {"throughputs", required, MAX_ROWS,
                                                 .optional = column_names + GPUS};
 
-static bool load(struct throughputs *table, struct table_source source, bool holes,
+static bool load(struct throughputs *table, struct table_source source, bool allows_empty_rates,
                  struct diag *diag)
 {
     *table = (struct throughputs){0};
-    struct loader loader = {
-        .result = table, .table = table_open(source, &throughputs_schema, diag), .holes = holes};
+    struct loader loader = {.result = table,
+                            .table = table_open(source, &throughputs_schema, diag),
+                            .allows_empty_rates = allows_empty_rates};
     bool loaded = loader.table && read_rows(&loader, diag);
     table_close(loader.table);
     intern_table_free(&loader.partners);

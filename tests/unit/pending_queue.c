@@ -1,4 +1,5 @@
-/* The pending queue against a plain twin, which sorts all waiting jobs and tries each in turn. */
+/* The pending queue against a plain reference, which sorts all waiting jobs and tries each in turn.
+ */
 #include "../support/scenario.h"
 
 #include "base/random.h"

@@ -1,4 +1,4 @@
-/* The solver against itself on the whole program, against a naive twin that shares none of its
+/* The solver against itself on the whole program, against a naive solver that shares none of its
  * code, and against cases worked by hand. SOLVE_CASES=N in the environment tries more seeds. */
 #include "../support/check.h"
 
@@ -182,8 +182,8 @@ TEST(pairs_by_price_equal_all_pairs_at_once)
     compare_solvers((struct recipe){8, 14, .pairs = true, .goal = GOAL_SUM}, cases(100));
 }
 
-/* The twin's program: the highest level of class `only`, or for -1 of all that are not yet fixed,
- * while every class keeps the level that it has. */
+/* The naive solver's program: the highest level of class `only`, or for -1 of all that are not yet
+ * fixed, while every class keeps the level that it has. */
 static double highest_level(const struct program *program, const double *level, const bool *fixed,
                             int only)
 {

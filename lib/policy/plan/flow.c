@@ -39,11 +39,12 @@ struct quincy {
 
 /* The GPU group of the input that is dearest to move, and what the others' moving costs from a
  * type. */
-static uint32_t home_group(const struct quincy *self, const struct job *job, int type, double *cost)
+static uint32_t dearest_input_group(const struct quincy *self, const struct job *job, int type,
+                                    double *cost)
 {
     const struct workload *workload = self->setup.workload;
     const struct jobs *jobs = workload->jobs;
-    uint32_t home = NO_NAME;
+    uint32_t input_group = NO_NAME;
     usec dearest = 0, elsewhere = 0;
     bool has_inputs = workload->after_delay && job->first_start == TIME_NONE;
     for (uint32_t link = has_inputs ? jobs->after_start[job->index] : 0;
@@ -55,11 +56,11 @@ static uint32_t home_group(const struct quincy *self, const struct job *job, int
             elsewhere = usec_max(elsewhere, workload->after_delay[link]);
         } else if (workload->after_delay[link] > dearest) {
             dearest = workload->after_delay[link];
-            home = gpu_group;
+            input_group = gpu_group;
         }
     }
     *cost = to_seconds(elsewhere);
-    return home;
+    return input_group;
 }
 
 static void set_costs(const struct quincy *self, const struct job *job, double *costs)
@@ -68,7 +69,7 @@ static void set_costs(const struct quincy *self, const struct job *job, double *
     double restart = to_seconds(restart_time(job->profile, self->setup.overhead)) + 1, most = 0;
     for (int type = 0; type < self->waiting_sink; type++) {
         double inputs;
-        home_group(self, job, type, &inputs);
+        dearest_input_group(self, job, type, &inputs);
         bool moves = job->running && type != job->type;
         most = fmax(most, inputs);
         costs[type] =
@@ -128,7 +129,7 @@ static bool narrow_split_gangs(const struct quincy *self, size_t count)
 static bool start_on(const struct quincy *self, struct job *job, int type)
 {
     double unused;
-    uint32_t gpu_group = home_group(self, job, type, &unused);
+    uint32_t gpu_group = dearest_input_group(self, job, type, &unused);
     return gpu_group == NO_NAME ? sched_assign(self->setup.sched, job, type)
                                 : sched_assign_near(self->setup.sched, job, gpu_group);
 }

@@ -19,7 +19,7 @@ struct promise {
 };
 
 /* The jobs accepted for one type in one partition, by deadline. */
-struct ledger {
+struct promise_list {
     double gpus;
     struct promise *promises;
     size_t count, capacity;
@@ -29,7 +29,7 @@ struct edf {
     struct queue queue;
     struct runtime runtime;
     bool admit;
-    struct ledger *ledgers; /* by partition and type */
+    struct promise_list *lists; /* by partition and type */
     struct link arrivals;
     size_t refused, late;
 };
@@ -38,18 +38,18 @@ struct edf_job {
     struct queue_entry entry;
     struct link arrival; /* in edf.arrivals, until it is received */
     bool received;
-    struct ledger *ledger;
+    struct promise_list *list;
 };
 
-static size_t ledger_count(const struct cluster *cluster)
+static size_t list_count(const struct cluster *cluster)
 {
     return (cluster->partitions.count + 1) * (size_t)cluster->type_count;
 }
 
-static struct ledger *ledger_of(const struct edf *edf, uint32_t partition, int type)
+static struct promise_list *promises_of(const struct edf *edf, uint32_t partition, int type)
 {
     size_t row = (uint32_t)(partition + 1);
-    return &edf->ledgers[row * (size_t)edf->queue.cluster->type_count + (size_t)type];
+    return &edf->lists[row * (size_t)edf->queue.cluster->type_count + (size_t)type];
 }
 
 static void count_gpus(const struct edf *edf, const struct cluster *cluster)
@@ -57,9 +57,9 @@ static void count_gpus(const struct edf *edf, const struct cluster *cluster)
     for (size_t g = 0; g < cluster->gpu_group_count; g++) {
         const struct gpu_group *group = &cluster->gpu_groups[g];
         const struct node *node = &cluster->nodes[group->node];
-        ledger_of(edf, NO_NAME, group->type)->gpus += group->gpus;
+        promises_of(edf, NO_NAME, group->type)->gpus += group->gpus;
         for (uint32_t p = 0; p < node->partition_count; p++)
-            ledger_of(edf, node->partitions[p], group->type)->gpus += group->gpus;
+            promises_of(edf, node->partitions[p], group->type)->gpus += group->gpus;
     }
 }
 
@@ -76,8 +76,8 @@ static bool create(void *self, const struct policy_setup *setup)
         return fail_usage(setup->diag, "edf: admit=yes needs preemption to keep its promises");
     if (!queue_init(&edf->queue, setup, rules))
         return false;
-    edf->ledgers = arena_array(setup->arena, struct ledger, ledger_count(workload->cluster));
-    if (!edf->ledgers)
+    edf->lists = arena_array(setup->arena, struct promise_list, list_count(workload->cluster));
+    if (!edf->lists)
         return fail_memory(setup->diag);
     count_gpus(edf, workload->cluster);
     return true;
@@ -86,18 +86,18 @@ static bool create(void *self, const struct policy_setup *setup)
 static void destroy(void *self)
 {
     struct edf *edf = self;
-    for (size_t i = 0; edf->ledgers && i < ledger_count(edf->queue.cluster); i++)
-        mem_free(edf->ledgers[i].promises);
+    for (size_t i = 0; edf->lists && i < list_count(edf->queue.cluster); i++)
+        mem_free(edf->lists[i].promises);
     queue_free(&edf->queue);
     runtime_free(&edf->runtime);
 }
 
-static size_t place_of(const struct ledger *ledger, const struct job *job)
+static size_t place_of(const struct promise_list *list, const struct job *job)
 {
     size_t low = 0;
-    for (size_t high = ledger->count; low < high;) {
+    for (size_t high = list->count; low < high;) {
         size_t middle = (low + high) / 2;
-        const struct promise *other = &ledger->promises[middle];
+        const struct promise *other = &list->promises[middle];
         if (other->deadline != job->spec->deadline ? other->deadline < job->spec->deadline
                                                    : other->job->submit_order < job->submit_order)
             low = middle + 1;
@@ -107,23 +107,23 @@ static size_t place_of(const struct ledger *ledger, const struct job *job)
     return low;
 }
 
-static void withdraw(struct ledger *ledger, const struct job *job)
+static void withdraw(struct promise_list *list, const struct job *job)
 {
-    struct promise *promise = &ledger->promises[place_of(ledger, job)];
+    struct promise *promise = &list->promises[place_of(list, job)];
     memmove(promise, promise + 1,
-            (size_t)(ledger->promises + --ledger->count - promise) * sizeof *promise);
+            (size_t)(list->promises + --list->count - promise) * sizeof *promise);
 }
 
 /* Whether the promises from `first` on are safe. One that cannot be kept anyway holds up nobody. */
-static bool all_safe(const struct ledger *ledger, size_t first, usec now)
+static bool all_safe(const struct promise_list *list, size_t first, usec now)
 {
     double gpus_ahead = 0, service_ahead = 0;
-    for (size_t i = 0; i < ledger->count; i++) {
-        const struct promise *promise = &ledger->promises[i];
+    for (size_t i = 0; i < list->count; i++) {
+        const struct promise *promise = &list->promises[i];
         double run = fmax(0, job_work_left(promise->job, now) + promise->error) / promise->speed;
         double slack = (double)(promise->deadline - now) - run + 0.5;
-        bool waits = gpus_ahead + promise->gpus > ledger->gpus;
-        double wait = waits ? service_ahead / (ledger->gpus - ceil(promise->gpus) + 1) : 0;
+        bool waits = gpus_ahead + promise->gpus > list->gpus;
+        double wait = waits ? service_ahead / (list->gpus - ceil(promise->gpus) + 1) : 0;
         if (wait > slack && (i == first || (i > first && slack >= 0)))
             return false;
         gpus_ahead += promise->gpus;
@@ -136,34 +136,34 @@ static bool all_safe(const struct ledger *ledger, size_t first, usec now)
 static bool can_keep_to(const struct edf *edf, const struct job *job, int type)
 {
     const struct job_profile *profile = job->profile;
-    return profile->gpus <= ledger_of(edf, profile->demand.partition, type)->gpus &&
+    return profile->gpus <= promises_of(edf, profile->demand.partition, type)->gpus &&
            !(job->quotas &&
              quota_refusal(job->quotas, quota_usage_of(edf->runtime.workload, profile, type),
                            job->spec->estimate, true));
 }
 
-/* Enters the job in the ledger of the fastest type on which all is safe, and sets that type. */
+/* Enters the job in the list of the fastest type on which all is safe, and sets that type. */
 static bool try_promise(struct edf *edf, struct job *job, type_set *types)
 {
     const struct job_profile *profile = job->profile;
     double error = runtime_left(&edf->runtime, job->spec, job->work_left) - job->work_left;
     for (int i = 0; !*types && i < profile->type_count; i++) {
         int type = profile->fastest_first[i];
-        struct ledger *ledger = ledger_of(edf, profile->demand.partition, type);
+        struct promise_list *list = promises_of(edf, profile->demand.partition, type);
         if (!can_keep_to(edf, job, type))
             continue;
-        if (!array_reserve(ledger->promises, ledger->capacity, ledger->count + 1))
+        if (!array_reserve(list->promises, list->capacity, list->count + 1))
             return fail_memory(edf->queue.diag);
-        size_t at = place_of(ledger, job);
-        memmove(&ledger->promises[at + 1], &ledger->promises[at],
-                (ledger->count++ - at) * sizeof *ledger->promises);
-        ledger->promises[at] =
+        size_t at = place_of(list, job);
+        memmove(&list->promises[at + 1], &list->promises[at],
+                (list->count++ - at) * sizeof *list->promises);
+        list->promises[at] =
             (struct promise){job, job->spec->deadline, profile->gpus, profile->packed[type], error};
-        if (all_safe(ledger, at, sched_now(edf->queue.sched))) {
-            ((struct edf_job *)job_state(job))->ledger = ledger;
+        if (all_safe(list, at, sched_now(edf->queue.sched))) {
+            ((struct edf_job *)job_state(job))->list = list;
             *types = type_bit(type);
         } else {
-            withdraw(ledger, job);
+            withdraw(list, job);
         }
     }
     return true;
@@ -197,8 +197,8 @@ static bool notify(void *self, struct event event)
     queue_forget(&edf->queue, event.job);
     if (!state->received)
         list_remove(&state->arrival);
-    if (state->ledger) {
-        withdraw(state->ledger, event.job);
+    if (state->list) {
+        withdraw(state->list, event.job);
         edf->late += event.type == EVENT_COMPLETION &&
                      sched_now(edf->queue.sched) > event.job->spec->deadline;
     }
