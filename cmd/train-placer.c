@@ -73,6 +73,60 @@ static struct table_source fetch(struct training_inputs *training, struct cli *c
     return source;
 }
 
+/* Whether a flag counts in the settings of model format 1 even when it is not given. */
+static bool always_counts(const char *name)
+{
+    static const char *const names[] = {"cluster",
+                                        "seed",
+                                        "task",
+                                        "steps",
+                                        "staleness",
+                                        "load",
+                                        "history",
+                                        "jobs",
+                                        "preset",
+                                        "like",
+                                        "arrivals",
+                                        "gpus",
+                                        "durations",
+                                        "users",
+                                        "teams",
+                                        "weights",
+                                        "deadlines",
+                                        "estimates",
+                                        "elastic",
+                                        "graphs",
+                                        "after-delay",
+                                        "throughputs",
+                                        "speed",
+                                        "assume-model",
+                                        "models",
+                                        "efficiency",
+                                        "ignore-gpu-types",
+                                        "ignore-partitions"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!strcmp(name, names[i]))
+            return true;
+    return false;
+}
+
+/* A later flag counts only when it is given, so that stored checkpoints can still be resumed. */
+static void note_flags(struct training_inputs *training, struct cli *cli)
+{
+    const struct flag *const groups[] = {learning_flags, trace_flags, workload_flags};
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        for (const struct flag *flag = groups[i]; flag->name; flag++) {
+            bool given = cli_given(cli, flag->name);
+            if (!always_counts(flag->name)) {
+                if (!given)
+                    continue;
+                note_setting(training, flag->name, strlen(flag->name));
+            }
+            const char *value = flag->value ? cli_text(cli, flag->name) : given ? "" : NULL;
+            note_setting(training, value, value ? strlen(value) : 0);
+        }
+}
+
 static void load_tables(struct training_inputs *training, struct cli *cli,
                         const struct ranks *ranks)
 {
@@ -94,15 +148,7 @@ static void load_tables(struct training_inputs *training, struct cli *cli,
     source = fetch(training, cli, ranks, path, path);
     cli_check(cli, !(training->has_jobs = path) || jobs_read(&inputs->jobs, source, 0, diag));
     training->timeline = fetch(training, cli, ranks, history, history);
-
-    const struct flag *const groups[] = {learning_flags, trace_flags, workload_flags};
-    for (size_t i = 0; i < COUNT_OF(groups); i++)
-        for (const struct flag *flag = groups[i]; flag->name; flag++) {
-            const char *value = flag->value                  ? cli_text(cli, flag->name)
-                                : cli_given(cli, flag->name) ? ""
-                                                             : NULL;
-            note_setting(training, value, value ? strlen(value) : 0);
-        }
+    note_flags(training, cli);
 }
 
 static struct objective_ops *choose_objective(struct training_inputs *training, struct cli *cli,

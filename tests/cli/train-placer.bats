@@ -62,3 +62,8 @@ avg_jct() { # PLACER
     done
     cmp one.model two.model
 }
+
+@test "the same flags leave the mark that checkpoints of the first release have" {
+    train-placer --task order --cluster 4 --jobs 10 --graphs 3 --steps 0 --output first.model >curve.csv
+    same "$(od -An -tx1 -j41 -N8 first.model | xargs)" "54 0a 12 96 b1 85 9c 87"
+}
