@@ -51,7 +51,8 @@ struct jobs {
     uint32_t *after_start, *after;
     const char **columns; /* all of the input's, in its order */
     int column_count;
-    int other_count; /* the columns that pass through */
+    int other_count;             /* the columns that pass through */
+    size_t ignored_cancel_times; /* the cancel_time of so many first jobs has no effect */
     struct arena arena;
 };
 

@@ -46,21 +46,21 @@ enum field {
     RECORDED_START,
     REQUIRED_RATE,
     COMMAND,
-    GPUS_PER_NODE,
+    GPUS_PER_NODE, /* the first of model/lenient_columns.h */
     SPAN_TYPES,
     SUSPENDED_TIME,
+    CANCEL_TIME,
     OTHER,
 };
 
 static const char *const field_names[] = {
-    "job_id",        "num_gpus",       "submit_time",    "duration",
-    "model",         "steps",          "user",           "entity",
-    "weight",        "deadline",       "estimate",       "gpu_types",
-    "ran_on",        "cpus",           "memory_gb",      "min_gpus",
-    "max_gpus",      "batch_size",     "after",          "after_delay",
-    "partition",     "priority",       "class",          "value",
-    "num_ps",        "recorded_start", "required_rate",  "command",
-    "gpus_per_node", "span_types",     "suspended_time", NULL};
+    "job_id",         "num_gpus",      "submit_time", "duration",      "model",
+    "steps",          "user",          "entity",      "weight",        "deadline",
+    "estimate",       "gpu_types",     "ran_on",      "cpus",          "memory_gb",
+    "min_gpus",       "max_gpus",      "batch_size",  "after",         "after_delay",
+    "partition",      "priority",      "class",       "value",         "num_ps",
+    "recorded_start", "required_rate", "command",     "gpus_per_node", "span_types",
+    "suspended_time", "cancel_time",   NULL};
 
 /* One job while its row is read. */
 struct job_row {
@@ -68,7 +68,7 @@ struct job_row {
     struct job_request request;
     int64_t min_gpus, max_gpus;
     size_t after_count, delay_count;
-    usec suspended;
+    usec suspended, cancel_time;
     /* The value of the cell just read, if it is a number or a time. */
     double number;
     usec time;
@@ -221,6 +221,9 @@ static bool read_cell(struct loader *loader, int column, struct job_row *job)
     case SUSPENDED_TIME:
         job->suspended = job->time = lenient_read_suspension(&loader->lenient);
         return !table_failed(table);
+    case CANCEL_TIME:
+        job->cancel_time = job->time = lenient_read_cancel_time(&loader->lenient);
+        return !table_failed(table);
     case STEPS:
         request->has_steps = true;
         return read_number(table, column, NON_NEGATIVE, job, &spec->steps);
@@ -270,11 +273,12 @@ static bool read_cell(struct loader *loader, int column, struct job_row *job)
     }
 }
 
-/* A user or a group may be called NA. In any other column that we read, NA is an empty cell. */
+/* A user or a group may be called NA. In any other column that we read strictly, NA is an empty
+ * cell. */
 static size_t cell_length(struct loader *loader, int column)
 {
     enum field field = loader->columns[column].field;
-    bool is_name = field == OTHER || field == USER || field == ENTITY || field == CLASS ||
+    bool is_name = field >= GPUS_PER_NODE || field == USER || field == ENTITY || field == CLASS ||
                    field == PARTITION || field == COMMAND || field == ID;
     if (is_name || !table_is_missing(loader->table, column))
         return table_text_length(loader->table, column);
@@ -349,7 +353,8 @@ static bool add_job(struct loader *loader, struct job_row *job)
 {
     struct jobs *jobs = loader->jobs;
     uint32_t request = intern(&loader->requests, &job->request, sizeof job->request);
-    if (request == NO_NAME || !lenient_add_job(&loader->lenient, job->suspended) ||
+    if (request == NO_NAME ||
+        !lenient_add_job(&loader->lenient, &job->spec, job->suspended, job->cancel_time) ||
         !array_reserve(jobs->requests, loader->request_capacity, request + 1) ||
         !array_reserve(jobs->specs, loader->spec_capacity, jobs->count + 1))
         return out_of_memory(loader);
@@ -379,6 +384,7 @@ static bool read_row(struct loader *loader)
                     .ran_on = NO_NAME,
                     .partition = NO_NAME},
         .max_gpus = INT64_MAX,
+        .cancel_time = TIME_NONE,
     };
     struct job_row job = blank;
     job.spec.line = (uint32_t)table_line(loader->table);

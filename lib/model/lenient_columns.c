@@ -18,6 +18,7 @@ void lenient_start(struct lenient_columns *self, struct table *table)
         .per_node = table_column(table, "gpus_per_node"),
         .spans = table_column(table, "span_types"),
         .suspended = table_column(table, "suspended_time"),
+        .cancel = table_column(table, "cancel_time"),
     };
 }
 
@@ -101,18 +102,23 @@ void lenient_read_request(struct lenient_columns *self, struct job_request *requ
         read_spans(self, request);
 }
 
+/* The cell as seconds or as a duration; below 0 if it is neither. */
+static usec read_seconds(struct table *table, int column)
+{
+    usec time;
+    double seconds;
+    if (table_try_number(table, column, &seconds))
+        return seconds >= 0 && seconds * SECOND < (double)TIME_NEVER ? llrint(seconds * SECOND)
+                                                                     : -1;
+    return parse_duration(table_text(table, column), &time) ? time : -1;
+}
+
 usec lenient_read_suspension(struct lenient_columns *self)
 {
     if (!is_given(self->table, self->suspended))
         return TIME_NONE;
     const char *text = table_text(self->table, self->suspended);
-    usec time = -1;
-    double seconds;
-    if (table_try_number(self->table, self->suspended, &seconds))
-        time =
-            seconds >= 0 && seconds * SECOND < LONGEST_SUSPENSION ? llrint(seconds * SECOND) : -1;
-    else if (!parse_duration(text, &time))
-        time = -1;
+    usec time = read_seconds(self->table, self->suspended);
     if (time >= 0 && time < LONGEST_SUSPENSION)
         return time;
     note(&self->suspended_problem, self->table, self->suspended,
@@ -120,8 +126,26 @@ usec lenient_read_suspension(struct lenient_columns *self)
     return TIME_NONE;
 }
 
-bool lenient_add_job(struct lenient_columns *self, usec suspension)
+usec lenient_read_cancel_time(struct lenient_columns *self)
 {
+    if (!is_given(self->table, self->cancel))
+        return TIME_NONE;
+    const char *text = table_text(self->table, self->cancel);
+    usec time;
+    if (date_parser_read(&self->dates, text, &time) != DATE_OK)
+        time = read_seconds(self->table, self->cancel);
+    if (time >= 0)
+        return time;
+    note(&self->cancel_problem, self->table, self->cancel,
+         "expected a time such as 90 or 2025-01-31T09:00:00, got \"%s\"", escaped(text).text);
+    return TIME_NONE;
+}
+
+bool lenient_add_job(struct lenient_columns *self, const struct job_spec *spec, usec suspension,
+                     usec cancel_time)
+{
+    if (cancel_time != TIME_NONE && cancel_time < spec->submit_time)
+        note(&self->cancel_problem, self->table, self->cancel, "it is before submit_time");
     if (self->suspended == NO_COLUMN)
         return true;
     if (!array_reserve(self->suspensions, self->suspension_capacity, self->suspension_count + 1))
@@ -187,6 +211,7 @@ bool lenient_finish(const struct lenient_columns *self, struct jobs *jobs, bool 
                                            : &self->nodes_problem;
     if (!report(shape, "no job of this table gets a shape", jobs, strict, diag) ||
         !report(&self->spans_problem, "the whole column is ignored", jobs, strict, diag) ||
+        !report(&self->cancel_problem, "the whole column is ignored", jobs, strict, diag) ||
         !report(&self->suspended_problem, "the whole column is ignored", jobs, strict, diag))
         return false;
     bool mixes_names = self->node_name_line && self->has_node_counts;
@@ -194,6 +219,7 @@ bool lenient_finish(const struct lenient_columns *self, struct jobs *jobs, bool 
         diag_warn(diag,
                   "%s:%zu: nodes: this is no number, so the whole column is taken to name nodes",
                   jobs->source, self->node_name_line);
+    jobs->ignored_cancel_times = self->cancel_problem.line ? jobs->count : 0;
     if (!self->suspended_problem.line)
         add_suspensions(self, jobs);
     struct ignored_fields ignored = {shape->line || mixes_names, shape->line,

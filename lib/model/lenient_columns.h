@@ -1,11 +1,12 @@
 /* Reads the columns of a jobs table whose names other logs use in other senses: nodes,
- * gpus_per_node, span_types and suspended_time.
+ * gpus_per_node, span_types, suspended_time and cancel_time.
  *
  * Such a column has its effect only if all its cells make sense. Otherwise it passes through like
  * any unknown column, with a warning that names the first cell at fault. */
 #ifndef MODEL_LENIENT_COLUMNS_H
 #define MODEL_LENIENT_COLUMNS_H
 
+#include "base/parse.h"
 #include "model/jobs.h"
 
 /* The first cell that made no sense. */
@@ -16,17 +17,19 @@ struct cell_problem {
 };
 
 struct lenient_columns {
-    struct table *table;                   /* the table that is being read */
-    int nodes, per_node, spans, suspended; /* the columns, or NO_COLUMN */
-    bool has_node_counts;                  /* some cell of `nodes` is a number */
-    size_t node_name_line;                 /* the first line where it is none, or 0 */
-    struct cell_problem nodes_problem;     /* a number in `nodes` that is no shape */
-    struct cell_problem per_node_problem;  /* in gpus_per_node */
-    struct cell_problem spans_problem;     /* in span_types */
-    struct cell_problem suspended_problem; /* in suspended_time */
-    usec *suspensions;                     /* each job's suspended_time, if there is that column */
-    size_t suspension_count;               /* of `suspensions` */
-    size_t suspension_capacity;            /* of `suspensions` */
+    struct table *table;                           /* the table that is being read */
+    int nodes, per_node, spans, suspended, cancel; /* the columns, or NO_COLUMN */
+    bool has_node_counts;                          /* some cell of `nodes` is a number */
+    size_t node_name_line;                         /* the first line where it is none, or 0 */
+    struct cell_problem nodes_problem;             /* a number in `nodes` that is no shape */
+    struct cell_problem per_node_problem;          /* in gpus_per_node */
+    struct cell_problem spans_problem;             /* in span_types */
+    struct cell_problem suspended_problem;         /* in suspended_time */
+    struct cell_problem cancel_problem;            /* in cancel_time */
+    struct date_parser dates;                      /* for cancel_time */
+    usec *suspensions;          /* each job's suspended_time, if there is that column */
+    size_t suspension_count;    /* of `suspensions` */
+    size_t suspension_capacity; /* of `suspensions` */
 };
 
 /* Finds the columns in the table's header. */
@@ -35,8 +38,11 @@ void lenient_start(struct lenient_columns *self, struct table *table);
 void lenient_read_request(struct lenient_columns *self, struct job_request *request);
 /* The current row's suspended_time, or TIME_NONE if its cell is empty or holds no duration. */
 usec lenient_read_suspension(struct lenient_columns *self);
-/* Notes the suspended_time of the next job, which may be TIME_NONE. False when out of memory. */
-MUST_USE bool lenient_add_job(struct lenient_columns *self, usec suspension);
+/* The current row's cancel_time, or TIME_NONE if its cell is empty or holds no time. */
+usec lenient_read_cancel_time(struct lenient_columns *self);
+/* Notes those two times of the current row's job. False when out of memory. */
+MUST_USE bool lenient_add_job(struct lenient_columns *self, const struct job_spec *spec,
+                              usec suspension, usec cancel_time);
 /* After the last row: lengthens the suspended jobs, and takes back the effect of each column with a
  * problem. If `strict`, a problem is an error instead. */
 MUST_USE bool lenient_finish(const struct lenient_columns *self, struct jobs *jobs, bool strict,

@@ -15,18 +15,15 @@ bool note_cancel_time(struct sim *sim, uint32_t job, uint32_t submit_order)
     if (sim->columns_seen != jobs->column_count)
         sim->cancel_column = jobs_column(jobs, "cancel_time");
     sim->columns_seen = jobs->column_count;
-    if (sim->cancel_column == NO_COLUMN)
+    if (sim->cancel_column == NO_COLUMN || job < jobs->ignored_cancel_times)
         return true;
     if (!arena_reserve(&sim->arena, sim->cell, sim->cell_capacity, job_cell_bytes(spec)))
         return fail_memory(sim->diag);
     const char *text = job_cell(jobs, spec, sim->cancel_column, sim->cell);
     usec time;
-    if (!*text)
-        return true;
+    /* The table's reader has left either seconds or a missing value. */
     if (!parse_seconds(text, &time))
-        return fail(sim->diag,
-                    "%s:%u: cancel_time: expected seconds on the clock of submit_time, got \"%s\"",
-                    jobs->source, spec->line, escaped(text).text);
+        return true;
     struct cancellation *cancellation = arena_array(&sim->arena, struct cancellation, 1);
     if (!cancellation || !timers_reserve(&sim->cancellations, sim->cancellations.count + 1))
         return fail_memory(sim->diag);

@@ -39,6 +39,15 @@ ignored() {
     done
 }
 
+@test "cancel_time may be a date, and in another sense only passes through" {
+    jobs_with submit_time,cancel_time 'a,1,900,2025-01-31 09:00,2025-01-31 09:05' 'b,1,900,2025-01-31 09:00,NA'
+    same "$(simulate --cluster 2 jobs.csv | cells status,gpu_seconds)" "cancelled,300 done,900"
+    jobs_with cancel_time a,8,10,5 b,2,1,never
+    ignored "jobs.csv:3: cancel_time: expected a time"
+    jobs_with submit_time,cancel_time a,8,10,0,0 b,2,1,7,0
+    ignored "jobs.csv:3: cancel_time: it is before submit_time"
+}
+
 @test "a column nodes that holds names gives no shapes, and passes through" {
     jobs_with nodes a,8,1,gpu17 'b,1,1,gpu[1-2]'
     same "$(simulate --cluster 2x4 jobs.csv 2>err | cells status,nodes)" "done,gpu17 done,gpu[1-2]"
