@@ -56,6 +56,16 @@ static int catch_interrupts(struct cli *cli)
     return interrupt_pipe[0];
 }
 
+/* Jobs are bound again at each submission, when a file may have changed or a pipe be empty. */
+static void read_side_tables(struct cli *cli, struct workload_options *options)
+{
+    struct table_source *tables[] = {&options->models, &options->efficiency, &options->entities,
+                                     &options->limits};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        if (tables[i]->path && !tables[i]->text)
+            cli_check(cli, slurp(tables[i], tables[i]->path, &cli->arena, &cli->diag));
+}
+
 static void read_flags(struct cli *cli, struct run *run)
 {
     static const char *const ways[] = {"term", "stop", NULL};
@@ -171,6 +181,7 @@ static bool lead(struct cli *cli, struct run *run, const struct ranks *ranks,
                        : cluster_load(&run->cluster, cluster, diag));
     cli_check(cli, machines_assign(&run->machines, &run->cluster, diag) &&
                        throughputs_load(&run->throughputs, cli_text(cli, "throughputs"), diag));
+    read_side_tables(cli, &run->dispatcher.settings.bind.options);
     cli_check(cli, live_sched_check_usage(&run->dispatcher.settings, diag));
     open_state(cli, run);
     run->dispatcher.settings.inherited_jobs = run->store.count;

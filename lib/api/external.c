@@ -204,6 +204,7 @@ const struct policy external_policy = {
     .summary = "a program of your own, over a line protocol",
     .options = options,
     .needs = NEEDS_SPEEDS,
+    .reads_priority = true,
     .state_bytes = sizeof(struct external),
     .create = create,
     .notify = notify,

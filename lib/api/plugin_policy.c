@@ -165,6 +165,7 @@ const struct policy plugin_policy = {
     .summary = "a shared object of your own, built against gpusched.h",
     .options = plugin_options,
     .needs = NEEDS_SPEEDS,
+    .reads_priority = true,
     .state_bytes = sizeof(struct hosted_policy),
     .job_bytes = sizeof(union hosted_job),
     .create = create,

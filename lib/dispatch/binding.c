@@ -127,7 +127,7 @@ bool check_run_times_known(const struct workload *workload, size_t first,
 
 void warn_if_priority_is_unread(const struct policy *policy, struct diag *diag)
 {
-    if (false)
+    if (!policy->reads_priority)
         diag_warn(diag, "policy %s does not read priorities; see --policy priority", policy->name);
 }
 

@@ -62,7 +62,7 @@ static void on_rejected(void *context, struct job *job)
     struct live_sched *live = context;
     live_job_of(live, job)->job = NULL;
     if (!job_store_end(live->store, sched_now(live->sched), live->store_jobs[job->index],
-                       STATUS_REJECTED, -1))
+                       job->cancelled ? STATUS_UNFINISHED : STATUS_REJECTED, -1))
         (void)fail_memory(live->diag);
 }
 
@@ -73,11 +73,15 @@ bool live_sched_check_usage(const struct driver_settings *settings, struct diag 
     struct workload workload;
     struct sched_config config = settings->sched;
     config.workload = &workload;
-    if (workload_bind(&workload, &none, settings->bind.cluster, settings->bind.throughputs,
-                      &settings->bind.options, &trial))
+    bool bound = workload_bind(&workload, &none, settings->bind.cluster, settings->bind.throughputs,
+                               &settings->bind.options, &trial);
+    if (bound)
         sched_free(sched_create(&config, &(struct sched_driver){0}, &trial));
     workload_free(&workload);
-    return trial.failure != FAILURE_USAGE || fail_usage(diag, "%s", trial.error);
+    if (bound && trial.failure != FAILURE_USAGE)
+        return true;
+    diag_record(diag, trial.failure, "%s", trial.error);
+    return false;
 }
 
 static void free_scheduler(struct live_sched *live)
@@ -186,7 +190,7 @@ bool live_sched_submit(struct live_sched *live, uint32_t job)
 {
     struct live_job *own = &live->jobs[job];
     const struct job_spec *spec = &live->open.jobs.specs[own->index];
-    if (job < live->settings->inherited_jobs && !sched_accepts(live->sched, spec)) {
+    if (job < live->settings->inherited_jobs && !sched_could_run(live->sched, spec)) {
         if (!live->unfit_count)
             diag_warn(live->diag,
                       "job \"%s\" can never run on this cluster or under its limits, so it waits "

@@ -50,7 +50,7 @@ struct live_sched {
     struct arena arena;
 };
 
-/* Finds a bad option of the policy or placer before there is a job. */
+/* Finds a bad side table, or a bad option of the policy or placer, before there is a job. */
 MUST_USE bool live_sched_check_usage(const struct driver_settings *settings, struct diag *diag);
 void live_sched_free(struct live_sched *live);
 /* Whether the policy or placer reads the whole trace, and so cannot take changes to it. */

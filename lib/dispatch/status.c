@@ -94,13 +94,13 @@ static void write_places(struct writer *out, const struct run_interval *interval
 }
 
 /* In the local time zone. */
-static void write_date(struct writer *out, const struct job_store *store, usec time)
+static void write_date(struct writer *out, const struct job_store *store, usec time, bool brief)
 {
     char text[64] = "";
     struct tm parts;
     if (time != TIME_NONE && store->wall_at_zero != TIME_NONE &&
         localtime_r(&(time_t){(time + store->wall_at_zero) / SECOND}, &parts))
-        strftime(text, sizeof text, "%F %T", &parts);
+        strftime(text, sizeof text, brief ? "%m-%d %H:%M" : "%F %T", &parts);
     write_text(out, text);
 }
 
@@ -160,9 +160,9 @@ void status_write(struct writer *out, const struct job_store *store, const struc
         write_text(out, *gpus ? gpus : "1");
         write_text(out, job_record_cell(store, record, "priority"));
         write_text(out, job_record_cell(store, record, "time_limit"));
-        write_date(out, store, record->submit_time);
-        write_date(out, store, record->outcome.start_time);
-        write_date(out, store, record->outcome.end_time);
+        write_date(out, store, record->submit_time, options.brief);
+        write_date(out, store, record->outcome.start_time, options.brief);
+        write_date(out, store, record->outcome.end_time, options.brief);
         write_command(out, job_record_cell(store, record, "command"));
         write_end_row(out);
     }

@@ -69,12 +69,14 @@ static bool spans_types(const struct launch *launch)
     return false;
 }
 
-/* How long a job that is not running may run, by its own limit and by the limits table. */
+/* How long a job that is not running may run, by the limits table, the policy and its own limit. */
 static usec time_allowed(const struct launch *launch)
 {
     const struct job_record *record = &launch->store->jobs[launch->job];
     usec own, used = record->outcome.held - record->held_before_try;
     usec allowed = sched_wall_time(launch->running, used);
+    if (launch->running->run_limit)
+        allowed = usec_min(allowed, launch->running->run_limit);
     if (parse_duration(job_record_cell(launch->store, record, "time_limit"), &own) && own > 0)
         allowed = usec_min(allowed, own - used);
     return allowed;

@@ -82,8 +82,9 @@ struct policy {
     unsigned needs;
     bool slow_in_overload; /* a decision costs more as the queue grows: see sim/overload.h */
     bool resizes;          /* it can run an elastic job at another size than its own */
-    bool restarts;      /* its preempted jobs lose their work, unless --preempted says otherwise */
-    size_t state_bytes; /* `self`, zeroed before create */
+    bool restarts;       /* its preempted jobs lose their work, unless --preempted says otherwise */
+    bool reads_priority; /* the jobs' priority column can change its order */
+    size_t state_bytes;  /* `self`, zeroed before create */
     size_t job_bytes;
 
     bool (*create)(void *self, const struct policy_setup *setup);

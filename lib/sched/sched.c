@@ -201,7 +201,7 @@ static bool find_quotas(struct sched *sched, const struct job_spec *spec,
            quota_tree_classify(sched->quotas, spec, quotas);
 }
 
-bool sched_accepts(struct sched *sched, const struct job_spec *spec)
+bool sched_could_run(struct sched *sched, const struct job_spec *spec)
 {
     const struct quota_class *quotas;
     if (sched->policy->needs & NEEDS_RECORD && spec->duration != TIME_NONE)
@@ -211,9 +211,15 @@ bool sched_accepts(struct sched *sched, const struct job_spec *spec)
     /* If the job cannot be classified, submitting it fails. */
     if (!find_quotas(sched, spec, &quotas))
         return sched->failed = true;
-    if (!quotas || limits_ever_allow(sched, quotas, spec))
+    return !quotas || limits_ever_allow(sched, quotas, spec);
+}
+
+bool sched_accepts(struct sched *sched, const struct job_spec *spec)
+{
+    if (sched_could_run(sched, spec))
         return true;
-    if (!sched->over_limit++)
+    if (workload_profile(sched->config.workload, spec)->reject_reason == REJECT_NONE &&
+        !sched->over_limit++)
         sched->first_over_limit = spec->index;
     return false;
 }

@@ -60,6 +60,8 @@ MUST_USE bool sched_check_columns(const struct policy *policy, const struct jobs
 /* Whether the job could ever run on this cluster and under its limits. Ask once, as it arrives;
  * a job that is refused must not be submitted. */
 bool sched_accepts(struct sched *sched, const struct job_spec *spec);
+/* Gives the answer of sched_accepts, without counting the job as rejected in the summary. */
+bool sched_could_run(struct sched *sched, const struct job_spec *spec);
 
 /* Sets the time of the calls that follow. */
 void sched_advance(struct sched *sched, usec now);

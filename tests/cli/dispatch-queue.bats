@@ -71,7 +71,7 @@ queue() {
     table num_gpus,span_types,command "2,yes,echo \$GPUSCHED_GPU_TYPE \$CUDA_VISIBLE_DEVICES; $GATE"
     in_background --cluster fast:1,slow:1 --speed fast=2,slow=1 jobs.csv
     eventually states_are running
-    queue --set-priority 1=5
+    contains "$(queue --set-priority 1=5 2>&1)" "policy fifo does not read priorities"
     touch open
     wait "$dispatcher"
     same "$(cat run/logs/1.log run/logs/1@1.log | xargs) $(cells preemptions <results.csv)" "fast 0 slow 1 0"
@@ -154,7 +154,7 @@ queue() {
     in_background --cluster 1 --policy priority --limits limits.csv --keep-running jobs.csv
     eventually states_are "running waiting waiting waiting waiting waiting"
     queue --hold a --hold gate
-    queue --set-priority e=3
+    same "$(queue --set-priority e=3 2>&1)" ""
     eventually shows reason,priority ", held, resources, resources, dependency, limit,3"
     touch open
     queue --wait b --wait d --wait e
@@ -213,11 +213,13 @@ queue() {
     printf '%s\n' user,wall_time ann,0.05 >limits.csv
     queue --submit --time-limit 0.05 -- sleep 60
     table job_id,user,time_limit,after,command 'ann,ann,,,sleep 60' 'bob,bob,1h,,true' 'next,bob,,1,true'
-    same "$(queue --cluster 1 --limits limits.csv jobs.csv 2>errors | cells status)" "timeout timeout done rejected"
+    same "$(queue --cluster 1 --limits <(cat limits.csv) jobs.csv 2>errors | cells status)" "timeout timeout done rejected"
     contains "$(cat errors)" 'job "1" has reached its time limit'
 }
 
 @test "--entities holds a team to its quota" {
+    printf '%s\n' entity,quota_gpus red,many >teams.csv
+    refuses 1 "teams.csv:2" queue --cluster 2 --entities teams.csv --keep-running </dev/null
     printf '%s\n' entity,quota_gpus red,1 >teams.csv
     table entity,command "red,$GATE" red,true
     in_background --cluster 2 --entities teams.csv jobs.csv

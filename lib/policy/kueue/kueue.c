@@ -405,6 +405,7 @@ const struct policy kueue_policy = {
     .shape = "queue",
     .summary = "Kubernetes' Kueue: quotas by flavor, cohorts, borrowing and preemption",
     .options = options,
+    .reads_priority = true,
     .state_bytes = sizeof(struct kueue),
     .job_bytes = sizeof(struct kueue_job),
     .create = create,

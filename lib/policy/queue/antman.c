@@ -390,6 +390,7 @@ const struct policy antman_policy = {
     .shape = "queue",
     .summary = "guaranteed jobs keep their speed; opportunistic ones use what they leave",
     .options = options,
+    .reads_priority = true,
     .state_bytes = sizeof(struct antman),
     .job_bytes = sizeof(struct antman_job),
     .create = create,

@@ -352,6 +352,7 @@ const struct policy fair_share_policy = {
     .shape = "queue",
     .summary = "Slurm's multifactor priority: past usage against shares, age, size and class",
     .options = options,
+    .reads_priority = true,
     .state_bytes = sizeof(struct fair_share),
     .job_bytes = sizeof(struct fair_job),
     .create = create,

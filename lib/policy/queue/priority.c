@@ -113,6 +113,7 @@ const struct policy priority_policy = {
     .shape = "queue",
     .summary = "classes and priorities, with GPU quotas, borrowing and preemption",
     .options = options,
+    .reads_priority = true,
     .state_bytes = sizeof(struct priority),
     .job_bytes = sizeof(struct borrowing_job),
     .create = create,
