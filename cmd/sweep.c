@@ -5,6 +5,7 @@
 #include "sweep/fingerprint.h"
 #include "sweep/work.h"
 
+#include "sweep/optimize.h"
 #include "sweep/rows.h"
 
 #include <stdio.h>
@@ -17,6 +18,8 @@ enum { MAX_WARNINGS = 5 };
 static const struct flag flags[] = {
     {.group = axis_flags},
     {"summary", .help = "write the mean and its 95% interval over the seeds"},
+    {"baseline", "POLICY|NAME=VALUE", "add ratios to that run with the same seed",
+     .repeatable = true},
     {.group = measure_flags},
     {"output", "FILE", .output = true,
      .help = "write here, and keep finished runs in FILE.journal to resume from"},
@@ -32,6 +35,10 @@ static const struct flag flags[] = {
 
 static void more_help(void)
 {
+    puts("\nHere --set takes a list or a range, and also names a flag, an option of a policy, or "
+         "nodes:\n"
+         "  --set round=1m,6m  --set depth=1..4  --set nodes=76..80:2  --set "
+         "PriorityWeightAge=0,1000");
     print_presets();
     mpi_group_describe("Under mpirun, runs are handed to the ranks as they fall free.");
 }
@@ -128,9 +135,12 @@ static bool lead(struct work work)
     find_missing(&work);
     work_lead(&work, threads);
     relay_warnings(&work);
-    cli_check(cli,
-              sweep_write(work.sweep, work.records, cli_given(cli, "summary"), display.writer));
-    display_close(&display, cli, sweep_label_count(work.sweep));
+    bool optimizes = work.sweep->objective_count;
+    cli_check(cli, optimizes ? optimize_write(work.sweep, work.records, display.writer, &cli->diag)
+                             : sweep_write(work.sweep, work.records, cli_given(cli, "summary"),
+                                           display.writer));
+    display_close(&display, cli,
+                  optimizes ? optimize_label_count(work.sweep) : sweep_label_count(work.sweep));
     if (path)
         sweep_journal_close(&journal);
     return report_failures(&work);

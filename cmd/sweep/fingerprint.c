@@ -46,16 +46,23 @@ static uint64_t spec_key(const struct spec *spec)
 
 static uint64_t mix_site(uint64_t key, const struct cli *cli)
 {
-    size_t count;
-    const char *const *assignments = cli_texts(cli, "set", &count);
-    for (size_t i = 0; i < count; i++)
-        key = mix_text(key, assignments[i]);
     struct site site = {0};
     struct diag ignored = {0};
     if (cli_given(cli, "site") && site_init(&site, cli_text(cli, "site"), &ignored))
         for (int file = 0; file < SITE_FILES; file++)
             key = mix_file(key, site.tables[file].path);
     site_free(&site);
+    return key;
+}
+
+static uint64_t variant_key(const struct sweep *sweep, size_t variant)
+{
+    uint64_t key = 0;
+    for (const struct setting_axis *axis = sweep->axes; axis < sweep->axes + sweep->axis_count;
+         axis++) {
+        const char *value = setting_value(axis, variant);
+        key = mix_file(mix_text(mix_text(key, axis->name), value), value);
+    }
     return key;
 }
 
@@ -66,6 +73,8 @@ static uint64_t common_key(const struct setup *setup, const struct cli *cli)
     uint64_t key = mix_file(mix_text(0, GPUSCHED_VERSION), "/proc/self/exe");
     for (size_t i = 0; i < COUNT_OF(groups); i++)
         for (const struct flag *flag = groups[i]; flag->name; flag++) {
+            if (!strcmp(flag->name, "set"))
+                continue;
             const char *value = flag->value ? cli_text(cli, flag->name) : NULL;
             key = mix_text(mix_text(key, value), cli_given(cli, flag->name) ? "given" : NULL);
             /* Only rank 0 need have the throughputs file, so its text is mixed in below. */
@@ -97,11 +106,20 @@ uint64_t *fingerprint_points(const struct setup *setup, struct cli *cli)
         policy_keys[i] = spec_key(&sweep->policies[i].spec);
     for (size_t i = 0; i < sweep->placer_count; i++)
         placer_keys[i] = spec_key(&sweep->placers[i].spec);
+    uint64_t *variant_keys = arena_array(&cli->arena, uint64_t, sweep->variant_count);
+    cli_check(cli, variant_keys);
+    /* Under --optimize each run is compared with the first cluster, policy and placer. */
+    uint64_t reference[] = {clusters[0], policy_keys[0], placer_keys[0],
+                            variant_key(sweep, AS_GIVEN)};
+    for (size_t i = 0; i < sweep->variant_count; i++)
+        variant_keys[i] = mix_bytes(variant_key(sweep, i), reference,
+                                    sweep->objective_count ? sizeof reference : 0);
     for (size_t i = 0; i < sweep_point_count(sweep); i++) {
         struct point point = sweep_point(sweep, i);
         uint64_t parts[] = {clusters[point.cluster - sweep->clusters],
                             policy_keys[point.policy - sweep->policies],
-                            placer_keys[point.placer - sweep->placers], (uint64_t)point.seed};
+                            placer_keys[point.placer - sweep->placers], variant_keys[point.variant],
+                            (uint64_t)point.seed};
         keys[i] = mix_bytes(hash_bytes(parts, sizeof parts), &point.level, sizeof point.level);
     }
     return keys;

@@ -82,9 +82,8 @@ static bool rows_are_distinct(struct chart_data *data)
  * of a sweep wherever they stand, and as many others as it takes to tell the rows apart. */
 static void gather_labels(struct chart_data *data)
 {
-    static const char *const settings[] = {"policy", "placer",       "cluster", "rate",
-                                           "load",   "cluster_gpus", "seed",    "seeds",
-                                           "scale",  "setting",      NULL};
+    static const char *const settings[] = {"policy",       "placer", "cluster", "rate",  "load",
+                                           "cluster_gpus", "seed",   "seeds",   "scale", NULL};
     struct text_table *text_table = &data->text_table;
     bool leading = true;
     for (int column = 0; column < text_table->columns; column++) {

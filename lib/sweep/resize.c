@@ -1,5 +1,7 @@
 #include "sweep/resize.h"
 
+#include "base/arena_text.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -94,14 +96,14 @@ static void write_partitions(struct writer *writer, const struct cluster *cluste
 }
 
 static void write_node(struct writer *writer, const struct cluster *cluster,
-                       const struct node *node, int64_t name, struct arena *arena)
+                       const struct node *node, const char *name, struct arena *arena)
 {
     static const struct gpu_group no_gpus = {
         .speed = 1, .price_per_hour = NAN, .watts = NAN, .idle_watts = NAN};
     for (uint32_t i = 0; i < node->gpu_group_count || i == 0; i++) {
         const struct gpu_group *gpu_group =
             node->gpu_group_count ? &cluster->gpu_groups[node->first_group + i] : &no_gpus;
-        write_integer(writer, name);
+        write_text(writer, name);
         write_text(writer, gpu_group->gpus ? cluster->types[gpu_group->type].name : "");
         write_integer(writer, gpu_group->gpus);
         write_exact(writer, node->cpu_milli == UNLIMITED ? NAN : (double)node->cpu_milli / 1000);
@@ -116,7 +118,8 @@ static void write_node(struct writer *writer, const struct cluster *cluster,
     }
 }
 
-/* Goes round the table, taking each node while its kind still needs one. */
+/* Goes round the table, taking each node while its kind still needs one. A node that is not
+ * needed but must be kept loses its GPUs. */
 static void write_nodes(struct writer *writer, const struct sweep_cluster *given, int64_t size,
                         struct arena *arena)
 {
@@ -129,10 +132,16 @@ static void write_nodes(struct writer *writer, const struct sweep_cluster *given
     count_kinds(cluster, wanted);
     for (int kind = 0; kind < NODE_KINDS; kind++)
         total += wanted[kind] = scaled(wanted[kind], size, given_size);
-    for (int64_t written = 0, i = 0; written < total; i++) {
-        const struct node *node = &cluster->nodes[(size_t)i % cluster->node_count];
-        if (wanted[kind_of(cluster, node)]-- > 0)
-            write_node(writer, cluster, node, written++, arena);
+    for (size_t written = 0, i = 0; written < (size_t)total || i < cluster->node_count; i++) {
+        struct node node = cluster->nodes[i % cluster->node_count];
+        size_t round = i / cluster->node_count;
+        bool taken = wanted[kind_of(cluster, &node)]-- > 0;
+        written += taken;
+        node.gpu_group_count *= taken;
+        if (taken || (!round && given->keeps_nodes))
+            write_node(writer, cluster, &node,
+                       round ? arena_format(arena, "%s~%zu", node.name, round + 1) : node.name,
+                       arena);
     }
 }
 

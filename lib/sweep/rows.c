@@ -29,6 +29,80 @@ static bool has_column(const struct sweep *sweep, int metric)
     return !metric_is_optional(metric) || sweep->with_failures;
 }
 
+/* The metrics that get a ratio to the baseline, if they are written. */
+static const enum metric compared[] = {METRIC_AVG_JCT,  METRIC_P95_JCT,     METRIC_AVG_WAIT,
+                                       METRIC_MAKESPAN, METRIC_UTILIZATION, METRIC_COST,
+                                       METRIC_P95_WAIT, METRIC_OWNED_COST};
+
+/* The ratio to the baseline's run with the same seed, and so with the same jobs. */
+static double paired_ratio(const struct sweep *sweep, const struct record *records, size_t index,
+                           enum metric metric)
+{
+    size_t other = index;
+    for (const struct coordinate *at = sweep->baseline;
+         at < sweep->baseline + sweep->baseline_count; at++)
+        other = other - other / at->stride % at->count * at->stride + at->position * at->stride;
+    double own = records[index].figures[metric], baseline = records[other].figures[metric];
+    return baseline > 0 ? own / baseline : own == baseline ? 1 : NAN;
+}
+
+static void write_ratio_names(const struct sweep *sweep, bool summary, struct writer *writer)
+{
+    for (size_t i = 0; sweep->baseline_count && i < COUNT_OF(compared); i++)
+        for (int interval = 0; has_column(sweep, compared[i]) && interval <= summary; interval++) {
+            char name[64];
+            snprintf(name, sizeof name, "%s_ratio%s", figure_name(compared[i]),
+                     interval ? "_ci95" : "");
+            write_text(writer, name);
+        }
+}
+
+static void write_ratios(const struct sweep *sweep, const struct record *records, size_t index,
+                         bool summary, struct writer *writer)
+{
+    for (size_t i = 0; sweep->baseline_count && i < COUNT_OF(compared); i++) {
+        if (!has_column(sweep, compared[i]))
+            continue;
+        struct samples samples = {0};
+        for (size_t seed = 0; seed < (summary ? sweep->seed_count : 1); seed++)
+            samples_add(&samples, paired_ratio(sweep, records, index + seed, compared[i]));
+        write_number(writer, samples_mean(&samples));
+        if (summary)
+            write_number(writer, samples_ci95(&samples));
+    }
+}
+
+int sweep_setting_count(const struct sweep *sweep)
+{
+    int count = sweep->levels_are_scales;
+    for (size_t i = 0; i < sweep->axis_count; i++)
+        count += sweep->axes[i].count > 1;
+    return count;
+}
+
+void sweep_write_setting_names(const struct sweep *sweep, struct writer *writer)
+{
+    if (sweep->levels_are_scales)
+        write_text(writer, "scale");
+    for (const struct setting_axis *axis = sweep->axes; axis < sweep->axes + sweep->axis_count;
+         axis++) {
+        char name[64];
+        snprintf(name, sizeof name, "set_%s", axis->name);
+        if (axis->count > 1)
+            write_text(writer, metric_named(axis->name) == METRIC_COUNT ? axis->name : name);
+    }
+}
+
+void sweep_write_settings(const struct sweep *sweep, const struct point *point,
+                          struct writer *writer)
+{
+    if (sweep->levels_are_scales)
+        write_number(writer, point->level);
+    for (size_t i = 0; i < sweep->axis_count; i++)
+        if (sweep->axes[i].count > 1)
+            write_text(writer, setting_value(&sweep->axes[i], point->variant));
+}
+
 static void write_interval_name(struct writer *writer, int figure)
 {
     char name[64];
@@ -43,8 +117,7 @@ static void write_header(const struct sweep *sweep, bool summary, struct writer 
     for (int figure = FIGURE_RATE; figure <= FIGURE_GPUS; figure++)
         write_text(writer, figure_name(figure));
     write_text(writer, summary ? "seeds" : "seed");
-    if (sweep->levels_are_scales)
-        write_text(writer, "scale");
+    sweep_write_setting_names(sweep, writer);
     for (int figure = FIGURE_RATE; summary && figure <= FIGURE_GPUS; figure++)
         if (is_sought(sweep, figure))
             write_interval_name(writer, figure);
@@ -55,28 +128,21 @@ static void write_header(const struct sweep *sweep, bool summary, struct writer 
         if (summary)
             write_interval_name(writer, figure);
     }
+    write_ratio_names(sweep, summary, writer);
     write_text(writer, "error");
     write_end_row(writer);
 }
 
-static void write_names(const struct point *point, const char *cluster, struct writer *writer)
+void sweep_write_names(const struct point *point, const char *cluster, struct writer *writer)
 {
     write_text(writer, point->policy->spec.typed);
     write_text(writer, point->placer->spec.typed);
     write_text(writer, cluster ? cluster : point->cluster->source.path);
 }
 
-/* The labels that only some sweeps have. */
-static void write_other_labels(const struct sweep *sweep, const struct point *point,
-                               struct writer *writer)
-{
-    if (sweep->levels_are_scales)
-        write_number(writer, point->level);
-}
-
 int sweep_label_count(const struct sweep *sweep)
 {
-    return 7 + sweep->levels_are_scales;
+    return 7 + sweep_setting_count(sweep);
 }
 
 static bool write_run(const struct sweep *sweep, const struct point *point,
@@ -87,17 +153,15 @@ static bool write_run(const struct sweep *sweep, const struct point *point,
     char *cluster = resized ? resized_shorthand(point->cluster, (int64_t)size) : NULL;
     if (resized && !cluster)
         return false;
-    write_names(point, cluster, writer);
+    sweep_write_names(point, cluster, writer);
     free(cluster);
     for (int figure = FIGURE_RATE; figure <= FIGURE_GPUS; figure++)
         write_number(writer, record->figures[figure]);
     write_integer(writer, point->seed);
-    write_other_labels(sweep, point, writer);
+    sweep_write_settings(sweep, point, writer);
     for (int figure = 0; figure < METRIC_COUNT; figure++)
         if (has_column(sweep, figure))
             write_number(writer, record->figures[figure]);
-    write_text(writer, record->error);
-    write_end_row(writer);
     return true;
 }
 
@@ -105,19 +169,17 @@ static void write_summary(const struct sweep *sweep, const struct point *point,
                           const struct record *records, struct writer *writer)
 {
     struct samples samples[RECORD_FIGURES] = {{0}};
-    const char *error = "";
     int64_t succeeded = 0;
     for (const struct record *record = records; record < records + sweep->seed_count; record++) {
         for (int figure = 0; figure < RECORD_FIGURES; figure++)
             samples_add(&samples[figure], record->figures[figure]);
         succeeded += !*record->error;
-        error = *error ? error : record->error;
     }
-    write_names(point, NULL, writer);
+    sweep_write_names(point, NULL, writer);
     for (int figure = FIGURE_RATE; figure <= FIGURE_GPUS; figure++)
         write_number(writer, samples_mean(&samples[figure]));
     write_integer(writer, succeeded);
-    write_other_labels(sweep, point, writer);
+    sweep_write_settings(sweep, point, writer);
     for (int figure = FIGURE_RATE; figure <= FIGURE_GPUS; figure++)
         if (is_sought(sweep, figure))
             write_number(writer, samples_ci95(&samples[figure]));
@@ -127,8 +189,6 @@ static void write_summary(const struct sweep *sweep, const struct point *point,
         write_number(writer, samples_mean(&samples[figure]));
         write_number(writer, samples_ci95(&samples[figure]));
     }
-    write_text(writer, error);
-    write_end_row(writer);
 }
 
 bool sweep_write(const struct sweep *sweep, const struct record *records, bool summary,
@@ -141,6 +201,12 @@ bool sweep_write(const struct sweep *sweep, const struct record *records, bool s
             write_summary(sweep, &point, records + i, writer);
         else if (!write_run(sweep, &point, records + i, writer))
             return false;
+        write_ratios(sweep, records, i, summary, writer);
+        size_t failed = i;
+        while (summary && failed + 1 < i + sweep->seed_count && !*records[failed].error)
+            failed++;
+        write_text(writer, records[failed].error);
+        write_end_row(writer);
     }
     return true;
 }

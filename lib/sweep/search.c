@@ -37,8 +37,8 @@ static bool parse_bound(struct condition *condition, char *text)
     return true;
 }
 
-static bool parse_condition(struct condition *condition, const char *text, struct arena *arena,
-                            struct diag *diag)
+static bool parse_condition(struct condition *condition, const char *flag, const char *text,
+                            struct arena *arena, struct diag *diag)
 {
     const char *sign = text + strcspn(text, "<>");
     condition->below = *sign == '<';
@@ -48,10 +48,10 @@ static bool parse_condition(struct condition *condition, const char *text, struc
     char *bound = trimmed(rest, strlen(rest), arena);
     if (!name || !bound)
         return fail_memory(diag);
-    if (*sign && !metric_parse(&condition->metric, "find", name, diag))
+    if (*sign && !metric_parse(&condition->metric, flag, name, diag))
         return false;
     return (*sign && parse_bound(condition, bound)) ||
-           fail_usage(diag, "--find: expected a target such as 'p95_jct<2h', got \"%s\"",
+           fail_usage(diag, "--%s: expected a target such as 'p95_jct<2h', got \"%s\"", flag,
                       escaped(text).text);
 }
 
@@ -64,9 +64,10 @@ bool conditions_parse(struct sweep *sweep, const char *text, struct arena *arena
     sweep->conditions = arena_array(arena, struct condition, count + 1);
     if (!sweep->conditions)
         return fail_memory(diag);
-    bool names_not_done = false;
+    bool names_not_done = sweep->objective_count; /* --optimize has its own rule for that */
     for (size_t i = 0; i < count; i++) {
-        if (!parse_condition(&sweep->conditions[i + 1], items[i], arena, diag))
+        if (!parse_condition(&sweep->conditions[i + 1],
+                             sweep->objective_count ? "subject-to" : "find", items[i], arena, diag))
             return false;
         names_not_done |= sweep->conditions[i + 1].metric == METRIC_NOT_DONE;
     }
@@ -77,12 +78,11 @@ bool conditions_parse(struct sweep *sweep, const char *text, struct arena *arena
     return true;
 }
 
-/* NULL if all hold. */
-static const struct condition *first_unmet(const struct sweep *sweep, const struct record *record)
+const struct condition *conditions_first_unmet(const struct sweep *sweep, const double *figures)
 {
     for (size_t i = 0; i < sweep->condition_count; i++) {
         const struct condition *condition = &sweep->conditions[i];
-        double value = record->figures[condition->metric];
+        double value = figures[condition->metric];
         if (!(condition->below ? value < condition->bound : value > condition->bound) &&
             !(condition->or_equal && value == condition->bound))
             return condition;
@@ -93,7 +93,7 @@ static const struct condition *first_unmet(const struct sweep *sweep, const stru
 static bool give_up(const struct sweep *sweep, const struct record *last, const char *where,
                     struct diag *diag)
 {
-    enum metric metric = first_unmet(sweep, last)->metric;
+    enum metric metric = conditions_first_unmet(sweep, last->figures)->metric;
     if (isnan(last->figures[metric]))
         return fail(diag, "the target cannot be met: these runs have no %s",
                     metric_infos[metric].name);
@@ -129,7 +129,7 @@ bool search_gpus(const struct sweep *sweep, const struct point *point, const str
         cluster_free(&cluster);
         if (!ran)
             return false;
-        if (!first_unmet(sweep, &trial)) {
+        if (!conditions_first_unmet(sweep, trial.figures)) {
             meets = size;
             *record = trial;
             record->figures[FIGURE_SIZE] = (double)size;
@@ -158,10 +158,10 @@ static bool try_rate(const struct sweep *sweep, const struct point *point, doubl
 {
     struct jobs jobs = {0};
     bool ran = trial_generate(sweep, point, rate, &jobs, diag) &&
-               trial_run(sweep, point, &jobs, &point->cluster->cluster, trial, diag);
+               trial_run(sweep, point, &jobs, NULL, trial, diag);
     jobs_free(&jobs);
     trial->figures[FIGURE_RATE] = rate;
-    trial->figures[FIGURE_LOAD] = rate / generator_saturation(point->cluster->generator);
+    trial->figures[FIGURE_LOAD] = rate / generator_saturation(point_generator(point));
     return ran;
 }
 
@@ -170,14 +170,14 @@ bool search_rate(const struct sweep *sweep, const struct point *point, struct re
 {
     const struct record blank = *record;
     double meets = 0, fails = 0; /* rates; 0 while none is known */
-    double rate = generator_saturation(point->cluster->generator);
+    double rate = generator_saturation(point_generator(point));
     while (meets == 0 || fails == 0 || fails > meets * RATE_PRECISION) {
         struct record trial = blank;
         rate = to_four_digits(rate);
         if (!try_rate(sweep, point, rate, &trial, diag))
             return false;
         double load = trial.figures[FIGURE_LOAD];
-        bool met = !first_unmet(sweep, &trial);
+        bool met = !conditions_first_unmet(sweep, trial.figures);
         *(met ? &meets : &fails) = rate;
         if (met)
             *record = trial;

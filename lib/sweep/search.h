@@ -5,9 +5,13 @@
 
 #include "sweep/sweep.h"
 
-/* From "p95_jct<2h,utilization>=0.5". Adds not_done<=0, unless the text names not_done. */
+/* From "p95_jct<2h,utilization>=0.5". For a search it adds not_done<=0, unless the text names
+ * not_done. */
 MUST_USE bool conditions_parse(struct sweep *sweep, const char *text, struct arena *arena,
                                struct diag *diag);
+
+/* The first condition that these metrics do not meet, or NULL if all hold. */
+const struct condition *conditions_first_unmet(const struct sweep *sweep, const double *figures);
 
 /* On success the record is that of the answer. No answer is a failure. */
 MUST_USE bool search_gpus(const struct sweep *sweep, const struct point *point,

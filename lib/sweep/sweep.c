@@ -1,5 +1,6 @@
 #include "sweep/sweep.h"
 
+#include "sweep/optimize.h"
 #include "sweep/search.h"
 #include "sweep/trial.h"
 #include "trace/scale.h"
@@ -10,7 +11,7 @@
 size_t sweep_point_count(const struct sweep *sweep)
 {
     return sweep->cluster_count * sweep->level_count * sweep->policy_count * sweep->placer_count *
-           sweep->seed_count;
+           sweep->variant_count * sweep->seed_count;
 }
 
 static size_t next_digit(size_t *index, size_t base)
@@ -24,6 +25,7 @@ struct point sweep_point(const struct sweep *sweep, size_t index)
 {
     struct point point;
     point.seed = sweep->seeds[next_digit(&index, sweep->seed_count)];
+    point.variant = next_digit(&index, sweep->variant_count);
     point.placer = &sweep->placers[next_digit(&index, sweep->placer_count)];
     point.policy = &sweep->policies[next_digit(&index, sweep->policy_count)];
     point.level = sweep->levels[next_digit(&index, sweep->level_count)];
@@ -37,7 +39,7 @@ static bool compute_at_level(const struct sweep *sweep, const struct point *poin
     double rate = sweep->levels_are_scales ? 0 : point->level;
     if (sweep->levels_are_loads) {
         record->figures[FIGURE_LOAD] = point->level;
-        rate *= generator_saturation(point->cluster->generator);
+        rate *= generator_saturation(point_generator(point));
     }
     record->figures[FIGURE_RATE] = rate > 0 ? rate : NAN;
     struct jobs generated = {0};
@@ -48,8 +50,10 @@ static bool compute_at_level(const struct sweep *sweep, const struct point *poin
             : sweep->jobs || trial_generate(sweep, point, rate, &generated, diag);
     if (computed && sweep->varied == VARY_GPUS) {
         computed = search_gpus(sweep, point, jobs, record, diag);
+    } else if (computed && sweep->objective_count) {
+        computed = optimize_compute(sweep, point, jobs, record, diag);
     } else if (computed) {
-        computed = trial_run(sweep, point, jobs, &point->cluster->cluster, record, diag);
+        computed = trial_run(sweep, point, jobs, NULL, record, diag);
     }
     jobs_free(&generated);
     return computed;

@@ -1,11 +1,12 @@
-/* A sweep: the cross product of clusters, rates or loads, policies, placers and seeds. It is
- * constant once set up, and any thread or process may compute any of its points. */
+/* A sweep: the cross product of clusters, rates or loads, policies, placers, settings and
+ * seeds. It is constant once set up, and any thread or process may compute any of its points. */
 #ifndef SWEEP_SWEEP_H
 #define SWEEP_SWEEP_H
 
 #include "api/gpusched.h"
 #include "report/metrics.h"
 #include "sim/sim.h"
+#include "sweep/variants.h"
 #include "trace/generate.h"
 
 #define MAX_POINTS 100000
@@ -13,7 +14,9 @@
 struct sweep_cluster {
     struct table_source source; /* its path is as typed; a shorthand has no text */
     struct cluster cluster;
-    struct generator *generator; /* NULL when the sweep runs a jobs table as it is */
+    struct generator **generators; /* by variant; NULL when the sweep runs a jobs table */
+    bool of_site;                  /* it is the site's own, which settings may change */
+    bool keeps_nodes;              /* outages or reservations name its nodes, so none may vanish */
 };
 
 /* One comparison of --find, such as p95_jct<2h. */
@@ -25,6 +28,14 @@ struct condition {
 
 enum varied { VARY_NOTHING, VARY_GPUS, VARY_RATE };
 
+/* A position in one of a sweep's lists. */
+struct coordinate {
+    size_t stride; /* between the indexes of points that differ by one position */
+    size_t count, position;
+};
+
+enum { MAX_OBJECTIVES = 4 };
+
 struct sweep {
     struct sweep_cluster *clusters;
     double *levels; /* rates, loads or scales; a single 0 if there are none */
@@ -32,6 +43,10 @@ struct sweep {
     struct placer_choice *placers;
     int64_t *seeds;
     size_t cluster_count, level_count, policy_count, placer_count, seed_count;
+    struct setting_axis *axes;
+    size_t axis_count, variant_count;
+    struct coordinate *baseline; /* what a point's baseline has in place of the point's own */
+    size_t baseline_count;
     bool levels_are_loads, levels_are_scales;
 
     const struct jobs *jobs; /* run as they are or scaled, or NULL */
@@ -46,6 +61,13 @@ struct sweep {
     enum varied varied;
     struct condition *conditions;
     size_t condition_count;
+
+    enum metric objectives[MAX_OBJECTIVES]; /* of --optimize */
+    size_t objective_count;
+    const char *protected_column; /* no value of it may get worse in protected_metric; or NULL */
+    enum metric protected_metric;
+    double tolerance;      /* the share by which it may */
+    double held_out_share; /* of the time of the submits */
 };
 
 struct point {
@@ -54,10 +76,33 @@ struct point {
     const struct policy_choice *policy;
     const struct placer_choice *placer;
     int64_t seed;
+    size_t variant; /* or AS_GIVEN */
+};
+
+static inline const struct generator *point_generator(const struct point *point)
+{
+    return point->cluster->generators[point->variant];
+}
+
+/* --optimize measures two parts of the jobs, and keeps these figures of each. */
+enum log_part { EARLIER, HELD_OUT, PART_COUNT };
+enum {
+    PART_OWN,                                     /* each objective */
+    PART_REFERENCE = PART_OWN + MAX_OBJECTIVES,   /* each objective in the reference run */
+    PART_WORST = PART_REFERENCE + MAX_OBJECTIVES, /* the ratio of the group that loses most */
+    PART_MEETS,                                   /* 1 if the conditions hold, else 0 */
+    PART_FIGURES,
 };
 
 /* A record's figures: the metrics, and these. */
-enum { FIGURE_RATE = METRIC_COUNT, FIGURE_LOAD, FIGURE_GPUS, FIGURE_SIZE, RECORD_FIGURES };
+enum {
+    FIGURE_RATE = METRIC_COUNT,
+    FIGURE_LOAD,
+    FIGURE_GPUS,
+    FIGURE_SIZE,
+    FIGURE_PARTS,
+    RECORD_FIGURES = FIGURE_PARTS + PART_COUNT * PART_FIGURES
+};
 
 /* What a point came to. It has no pointers, so that it can be sent as it is. */
 struct record {
@@ -67,7 +112,7 @@ struct record {
 };
 
 size_t sweep_point_count(const struct sweep *sweep);
-/* Seeds change fastest, then placers, policies, levels and clusters. */
+/* Seeds change fastest, then variants, placers, policies, levels and clusters. */
 struct point sweep_point(const struct sweep *sweep, size_t index);
 void sweep_compute(const struct sweep *sweep, size_t index, struct record *record);
 

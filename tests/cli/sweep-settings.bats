@@ -1,0 +1,67 @@
+# sweep --set, --baseline, --policy all and --optimize.
+load helpers
+
+# A site of two GPUs. Every four hours, ana submits two jobs of an hour and then bo one of a minute.
+make_site() {
+    mkdir site
+    printf '%s\n' name,value format_version,1 >site/settings.csv
+    printf '%s\n' node,gpu_type,num_gpus,price_per_hour n0,x,1,1 n1,x,1,1 >site/cluster.csv
+    printf '%s\n' qos normal >site/qos.csv
+    awk 'BEGIN { print "job_id,submit_time,num_gpus,duration,user,class"
+        for (i = 0; i < 8; i++) printf "a%d,%d,1,3600,ana,normal\nb%d,%d,1,3600,ana,normal\nc%d,%d,1,60,bo,normal\n",
+            i, 14400 * i, i, 14400 * i, i, 14400 * i + 600 }' >jobs.csv
+}
+
+@test "--set varies flags, keys and generated jobs, as separate runs would" {
+    local jobs=(--jobs 80 --rate 6 --gpus "1,4" --durations exp:1h)
+    sweep --cluster 16 --policy fifo,las "${jobs[@]}" --set overhead=0..2m:2m --set thresholds=600,3600 >swept.csv
+    same "$(cells overhead,thresholds <swept.csv | cut -d' ' -f1-4)" "0s,600 0s,3600 120s,600 120s,3600"
+    trace-gen "${jobs[@]}" | simulate --cluster 16 --overhead 2m --policy las:thresholds=600 | metrics >piped.csv
+    near "$(cells avg_jct <swept.csv | cut -d' ' -f7)" "$(cells avg_jct <piped.csv)" 0
+    sweep --cluster 16 --jobs 80 --rate 6 --set durations=fixed:1m,fixed:2m >swept.csv
+    same "$(cells durations <swept.csv)" "fixed:1m fixed:2m"
+    refuses 2 'got "dept"' sweep --cluster 4 --jobs 9 --set dept=1,2
+    refuses 2 depth sweep --cluster 4 --jobs 9 --policy backfill --set depth=1,x
+}
+
+@test "--set varies a site and its size, and --baseline pairs the runs" {
+    make_site
+    # bo waits 3000 s. With one GPU each, ana's second job waits 3600 s instead.
+    same "$(sweep --site site --policy fifo --set qos.normal.MaxTRESPerUser=gres/gpu=1,2 \
+        --baseline qos.normal.MaxTRESPerUser=gres/gpu=2 jobs.csv | cells avg_wait,avg_wait_ratio)" "1200,1.2 1000,1"
+    printf '%s\n' node,start_time,end_time n1,10d,11d >site/outages.csv
+    same "$(sweep --site site --policy fifo --set nodes=1..3 jobs.csv | cells cluster_gpus,avg_wait)" "1,3400 2,1000 3,0"
+    refuses 2 PriorityWeightAge sweep --site site --set PriorityWeightAg=1,2 jobs.csv
+    refuses 2 "the sweep has no" sweep --site site --baseline las jobs.csv
+}
+
+@test "a paired ratio is the mean of each seed's own" {
+    local run=(sweep --cluster 4 --policy "fifo,sjf" --jobs 60 --load 0.9 --seed 1..3 --baseline fifo)
+    near "$("${run[@]}" --summary | cells avg_jct_ratio | cut -d' ' -f2)" \
+        "$("${run[@]}" | cells avg_jct | awk '{ print ($4 / $1 + $5 / $2 + $6 / $3) / 3 }')" 0.00001
+    same "$("${run[@]}" --summary | cells avg_jct_ratio,avg_jct_ratio_ci95 | cut -d' ' -f1)" 1,0
+}
+
+@test "--policy all runs what the input allows" {
+    printf '%s\n' job_id,num_gpus,duration a,1,60 b,2,60 >jobs.csv
+    sweep --cluster 2 --policy all jobs.csv 2>notes | cells policy >names
+    contains "$(cat names)" "fifo backfill" && lacks "$(cat names)" replay && contains "$(cat notes)" " edf "
+}
+
+@test "--optimize picks the best that the constraints allow, in Slurm's words" {
+    make_site
+    local run=(sweep --site site --policy fifo --set "qos.normal.MaxTRESPerUser=gres/gpu=1,2" jobs.csv)
+    same "$("${run[@]}" --optimize avg_slowdown | cells confirmed,commands)" \
+        "yes,sacctmgr modify qos where name=normal set MaxTRESPerUser=gres/gpu=1"
+    same "$("${run[@]}" --optimize avg_slowdown --no-worse user:p95_wait | cells qos.normal.MaxTRESPerUser,worst_ratio)" gres/gpu=2,1
+    same "$("${run[@]}" --optimize avg_slowdown,avg_wait | cells avg_wait,avg_wait_before)" "1200,1000 1000,1000"
+    refuses 1 "none of the 2 choices" "${run[@]}" --optimize avg_wait --subject-to 'avg_wait<1m'
+    contains "$(sweep --site site --policy slurm --set bf_interval=30,60 --optimize avg_wait jobs.csv)" SchedulerParameters=...,bf_interval=
+}
+
+@test "--optimize says when the winner fails on the held-out jobs" {
+    make_site
+    grep -v '^c[67]' jobs.csv >later.csv
+    same "$(sweep --site site --policy fifo --set qos.normal.MaxTRESPerUser=gres/gpu=1,2 --optimize avg_slowdown later.csv |
+        cells held_out_avg_slowdown,held_out_avg_slowdown_before,confirmed)" 1.5,1,no
+}
