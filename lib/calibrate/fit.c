@@ -1,0 +1,280 @@
+#include "calibrate/fit.h"
+
+#include "api/sim.h"
+#include "base/arena_text.h"
+#include "calibrate/scratch.h"
+#include "model/site.h"
+
+#include <stdlib.h>
+
+/* A rule that the log only suggests must lower the loss by this much. */
+#define LEAST_GAIN 0.03
+/* Seconds added to both sides of a ratio of waits, so that a scheduler's own delay counts little.
+ */
+#define WAIT_FLOOR 60
+
+static bool sample_waits(const struct sim *run, struct period period, struct accuracy *accuracy)
+{
+    const struct jobs *jobs = sim_config_of(run)->sched.workload->jobs;
+    struct wait_sample sample = {0};
+    bool added = true;
+    for (size_t j = 0; added && j < jobs->count; j++) {
+        struct job_result result = {.submit_time = jobs->specs[j].submit_time,
+                                    .start_time = sim_outcomes(run)[j].start_time,
+                                    .recorded_start = jobs->specs[j].recorded_start,
+                                    .recorded_wait = TIME_NONE};
+        added = !period_has(period, result.submit_time) || wait_sample_add(&sample, &result);
+    }
+    added = added && accuracy_compute(&sample, accuracy);
+    wait_sample_free(&sample);
+    return added;
+}
+
+bool fit_score(struct fit *fit, const struct rule_choice *rules, struct period period,
+               struct accuracy *accuracy)
+{
+    if (!fit_write_site(fit, rules, period.until, fit->folder))
+        return false;
+    gs_config *config = gs_config_new();
+    gs_sim *sim = NULL;
+    bool scored;
+    if (!config)
+        return fail_memory(&fit->diag);
+    if (gs_config_set(config, "site", fit->folder) || gs_config_set(config, "policy", "slurm") ||
+        gs_config_set(config, "snapshots", "no") ||
+        gs_config_set(config, "jobs", arena_format(&fit->arena, "%s/jobs.csv", fit->folder)) ||
+        gs_sim_new(config, &sim))
+        scored = fail(&fit->diag, "%s", gs_error(config));
+    else if (gs_sim_run(sim))
+        scored = fail(&fit->diag, "%s", gs_error(sim));
+    else
+        scored = sample_waits(sim->state->engine, period, accuracy) || fail_memory(&fit->diag);
+    gs_sim_free(sim);
+    gs_config_free(config);
+    fit->inputs.tick(fit->inputs.context);
+    return scored;
+}
+
+/* Jobs from before a late opening waited behind others that the log does not have. */
+struct period fit_period(const struct fit *fit)
+{
+    return (struct period){fit->rules.late_opening ? fit->history.opens : -TIME_NEVER, fit->until};
+}
+
+static double ratio_error(double simulated, double recorded)
+{
+    return fabs(log((simulated + WAIT_FLOOR) / (recorded + WAIT_FLOOR)));
+}
+
+/* 0 if the same jobs wait equally long. The ranks count for less where nobody waits for long. */
+static double job_loss_of(const struct accuracy *score)
+{
+    double absolute =
+        isnan(score->job_error) ? score->avg_wait : score->job_error * score->recorded_avg_wait;
+    double disorder = isnan(score->rank_correlation) ? 1 : 1 - score->rank_correlation;
+    return (absolute / 2 + 4 * disorder * score->recorded_avg_wait) /
+           (score->recorded_avg_wait + WAIT_FLOOR);
+}
+
+/* 0 for a perfect match. The mean and the tail alone can be right for the wrong reasons. */
+static double loss_of(const struct accuracy *score)
+{
+    if (score->jobs == 0)
+        return INFINITY;
+    return ratio_error(score->avg_wait, score->recorded_avg_wait) +
+           ratio_error(score->p95_wait, score->recorded_p95_wait) + job_loss_of(score) +
+           10 * score->unmatched / (score->jobs + score->unmatched);
+}
+
+/* Takes the rules if they lower the loss by `gain`. A failure stays in fit->diag. */
+static bool try_rules(struct fit *fit, struct rule_choice rules, double gain)
+{
+    struct accuracy score;
+    if (fit->diag.failure || !fit_score(fit, &rules, fit_period(fit), &score) ||
+        loss_of(&score) > fit->loss - gain)
+        return false;
+    /* A weight is a claim about who goes first, so it may not be taken for the mean alone. */
+    bool heavier =
+        rules.share_weight > fit->rules.share_weight || rules.size_weight > fit->rules.size_weight;
+    if (heavier && job_loss_of(&score) >= fit->job_loss)
+        return false;
+    fit->rules = rules;
+    fit->loss = loss_of(&score);
+    fit->job_loss = job_loss_of(&score);
+    return true;
+}
+
+static void choose_scheduler(struct fit *fit)
+{
+    if (!fit->open[FINDING_SCHEDULER])
+        return;
+    struct rule_choice rules = fit->rules;
+    if (fit->order.overtakes * 100 <= fit->order.starts) {
+        rules.backfilling = BACKFILL_NONE;
+        if (fit->order.starts >= FEWEST_CASES && fit->rules.backfilling != BACKFILL_NONE)
+            try_rules(fit, rules, LEAST_GAIN);
+        return;
+    }
+    rules.backfilling = fit->rules.backfilling == BACKFILL_ALL ? BACKFILL_FIRST : BACKFILL_ALL;
+    try_rules(fit, rules, LEAST_GAIN);
+    if (jobs_have_column(fit->inputs.jobs, "estimate") || fit->rules.exact_estimates)
+        return;
+    rules.exact_estimates = true;
+    for (rules.backfilling = BACKFILL_ALL; rules.backfilling < BACKFILL_NONE; rules.backfilling++)
+        try_rules(fit, rules, LEAST_GAIN);
+}
+
+static void choose_capacity(struct fit *fit)
+{
+    if (!fit->open[FINDING_CAPACITY] || fit->idling.unexplained < STATES_PER_QUARTER / 2)
+        return;
+    struct rule_choice before = fit->rules, rules = before;
+    rules.spare_nodes = 0;
+    for (rules.capacity = CAPACITY_FULL; rules.capacity < READING_COUNT; rules.capacity++)
+        if (rules.capacity != before.capacity || before.spare_nodes)
+            try_rules(fit, rules, rules.capacity ? LEAST_GAIN : -LEAST_GAIN);
+    /* Peak use lies below the capacity if nodes were fragmented, and a draining node still works.
+     */
+    for (int step = -1; fit->rules.capacity && !fit->rules.spare_nodes && step <= 1; step += 2)
+        for (rules = fit->rules; abs(rules.spare_nodes += step) <= 3;)
+            if (!try_rules(fit, rules, LEAST_GAIN))
+                break;
+}
+
+/* Tries the nodes that long jobs never reached, and powers of two up to the usual idle ones. */
+static void try_short_limit(struct fit *fit, int position)
+{
+    const struct short_job_signs *signs = &fit->short_jobs;
+    double nodes = (double)fit->inputs.cluster->node_count,
+           per_node = fit->inputs.cluster->gpus / nodes;
+    int unreached = (int)lrint(signs->unused[position] / per_node);
+    int most = (int)fmin(ceil(signs->idle_gpus / per_node), nodes / 4);
+    struct rule_choice rules = fit->rules;
+    rules.short_limit = signs->limits[position];
+    for (int count = 0; count <= most; count = count ? 2 * count : 1 + most / 16) {
+        rules.short_nodes = count ? count : unreached;
+        if (count != unreached && rules.short_nodes <= nodes / 2)
+            try_rules(fit, rules, LEAST_GAIN);
+    }
+}
+
+static void choose_short_nodes(struct fit *fit)
+{
+    const usec *limits = fit->short_jobs.limits;
+    if (!fit->open[FINDING_SHORT_NODES] || fit->short_jobs.cases < FEWEST_CASES)
+        return;
+    struct rule_choice rules = fit->rules;
+    rules.short_nodes = 0;
+    if (fit->rules.short_nodes)
+        try_rules(fit, rules, -LEAST_GAIN);
+    for (int i = 0; i < SHORT_LIMITS; i++)
+        if (!i || limits[i] != limits[i - 1])
+            try_short_limit(fit, i);
+    /* Once the count is known, the log shows the limit: the longest job that reached those nodes.
+     */
+    const struct cluster *cluster = fit->inputs.cluster;
+    rules = fit->rules;
+    rules.short_limit = longest_job_beyond(
+        &fit->history,
+        fit->history.peak - rules.short_nodes * (cluster->gpus / (double)cluster->node_count));
+    if (rules.short_nodes && rules.short_limit > 0 && rules.short_limit < MAX_SPAN &&
+        rules.short_limit != fit->rules.short_limit)
+        try_rules(fit, rules, -LEAST_GAIN);
+}
+
+static void choose_weights(struct fit *fit)
+{
+    static const double weights[] = {0, 100, 1000, 10000, 100000};
+    const struct order_signs *order = &fit->order;
+    if (!fit->open[FINDING_PRIORITY] || order->jumps < FEWEST_CASES + order->starts / 50)
+        return;
+    struct rule_choice before = fit->rules;
+    for (size_t i = 0; 2 * order->by_lighter > order->jumps && i < COUNT_OF(weights); i++) {
+        struct rule_choice rules = fit->rules;
+        rules.share_weight = weights[i];
+        if (weights[i] != before.share_weight)
+            try_rules(fit, rules, i ? LEAST_GAIN : -LEAST_GAIN);
+    }
+    for (size_t i = 0; 4 * order->by_larger > order->jumps && i < COUNT_OF(weights); i++) {
+        struct rule_choice rules = fit->rules;
+        rules.size_weight = weights[i];
+        if (weights[i] != before.size_weight)
+            try_rules(fit, rules, i ? LEAST_GAIN : -LEAST_GAIN);
+    }
+}
+
+static bool find_open_questions(struct fit *fit)
+{
+    const struct jobs *jobs = fit->inputs.jobs;
+    struct site site;
+    bool loaded = site_load(&site, fit->inputs.site, &fit->diag);
+    if (loaded) {
+        const struct site_table *tables = site.tables;
+        fit->open[FINDING_OPENING] = fit->open[FINDING_CAPACITY] = !tables[SITE_OUTAGES].count;
+        fit->open[FINDING_JOB_LIMIT] = fit->open[FINDING_GPU_LIMIT] = !tables[SITE_LIMITS].count;
+        fit->open[FINDING_CHAINS] = !jobs->after;
+        fit->open[FINDING_SHORT_NODES] = !tables[SITE_PARTITIONS].count &&
+                                         !fit->inputs.cluster->partitions.count &&
+                                         !jobs->partitions.count;
+        fit->open[FINDING_SCHEDULER] =
+            site_table_find(&tables[SITE_SETTINGS], "name", "SchedulerType") == NO_ROW;
+        fit->open[FINDING_PRIORITY] =
+            site_table_find(&tables[SITE_SETTINGS], "name", "PriorityType") == NO_ROW;
+    }
+    site_free(&site);
+    return loaded;
+}
+
+static bool gather_evidence(struct fit *fit)
+{
+    struct history *history = &fit->history;
+    if (!find_user_limits(history, fit->limits) ||
+        (fit->open[FINDING_CHAINS] && !find_chains(history, fit->limits, &fit->chains)) ||
+        !sample_queue(history, fit->limits, &fit->states) ||
+        !find_short_job_signs(history, fit->limits, &fit->short_jobs) ||
+        !find_order_signs(history, fit->limits, &fit->order))
+        return fail_memory(&fit->diag);
+    fit->idling = count_unexplained_idling(&fit->states, fit->inputs.cluster->gpus);
+    return true;
+}
+
+bool fit_run(struct fit *fit, struct fit_inputs inputs, usec until)
+{
+    *fit = (struct fit){.inputs = inputs, .until = until, .loss = INFINITY};
+    const struct history *history = &fit->history;
+    if (!history_make(&fit->history, inputs.jobs, until, &fit->arena))
+        return fail_memory(&fit->diag);
+    if (history->count < FEWEST_FITTED_JOBS)
+        return fail(
+            &fit->diag,
+            "%s: a fit needs %d GPU jobs with a recorded_start and a duration, but there are %u",
+            inputs.jobs->source, FEWEST_FITTED_JOBS, history->count);
+    if (!find_open_questions(fit) || !gather_evidence(fit) ||
+        !(fit->folder = scratch_make(&fit->arena, &fit->diag)))
+        return false;
+    /* These are read from the log, and are taken whatever they do to the score. */
+    fit->rules = (struct rule_choice){
+        .late_opening =
+            fit->open[FINDING_OPENING] && history->opens - history->jobs[0].submit > history->day,
+        .limits = {fit->open[FINDING_JOB_LIMIT] && fit->limits[HELD_JOBS].most > 0,
+                   fit->open[FINDING_GPU_LIMIT] && fit->limits[HELD_GPUS].most > 0},
+        .chains = fit->chains.after,
+    };
+    try_rules(fit, fit->rules, 0);
+    /* A rule chosen early may have stood in for a later one, so each choice is made again until
+     * none of the others has changed since, but at most twice. */
+    static void (*const steps[])(struct fit *) = {choose_capacity, choose_short_nodes,
+                                                  choose_weights, choose_scheduler};
+    for (size_t i = 0, settled = 0; i < 2 * COUNT_OF(steps) && settled < COUNT_OF(steps); i++) {
+        double before = fit->loss;
+        steps[i % COUNT_OF(steps)](fit);
+        settled = fit->loss == before ? settled + 1 : 1;
+    }
+    return !fit->diag.failure;
+}
+
+void fit_free(struct fit *fit)
+{
+    scratch_remove(fit->folder);
+    arena_free(&fit->arena);
+}

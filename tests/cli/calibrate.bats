@@ -1,0 +1,90 @@
+# Rules are planted in a simulation, hidden, and must be found again from the starts alone.
+load helpers
+
+jobs() {
+    trace-gen --jobs 700 --load 0.8 --cluster 32 --seed 1 --arrivals bursty:size=3 --users 6 \
+        --gpus 1:5,2:3,4:2,8:1 --durations log-uniform:10m:12h --estimates 1:3 | cut -d, -f1-4,8,9
+}
+
+# record OPTION... <JOBS: the log of a simulation, without the columns that tell its rules.
+record() {
+    simulate "$@" 2>/dev/null | awk -F, -v OFS=, '
+        NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i; $5 = "recorded_start" }
+        { print $2, $4, $at["num_gpus"], $at["duration"], $at["estimate"], $at["user"], $5 }'
+}
+
+# The names of the findings for the log on standard input.
+found() {
+    calibrate --cluster a:8x4 --output site --hold-out 0 >fit.csv
+    cells finding <fit.csv | sed 's/^as_given *//'
+}
+
+@test "a log without hidden rules gets none, and its jobs are left alone" {
+    jobs | record --cluster a:8x4 --policy slurm >log.csv
+    same "$(found <log.csv)" ""
+    same "$(cd site && echo *)" "cluster.csv jobs.csv settings.csv"
+    same_file site/jobs.csv log.csv
+    same "$(jobs | record --cluster a:8x4 --policy fifo | found)" scheduler
+    contains "$(cat site/settings.csv)" sched/builtin
+}
+
+@test "limits per user are found, with the user who is exempt" {
+    printf '%s\n' user,running_jobs '*,3' user1,20 >limits.csv
+    same "$(jobs | record --cluster a:8x4 --policy slurm --limits limits.csv | found)" jobs_per_user
+    contains "$(cells user,running_jobs <site/limits.csv)" '*,3 user1,'
+    printf '%s\n' user,gpus '*,12' >limits.csv
+    same "$(jobs | record --cluster a:8x4 --policy slurm --limits limits.csv | found)" gpus_per_user
+    same "$(cells user,gpus <site/limits.csv)" '*,12'
+}
+
+@test "lost capacity is found where it was planted" {
+    printf '%s\n' node,start_time,end_time,state a-{6,7},2d,5d,drain >outages.csv
+    same "$(jobs | record --cluster a:8x4 --policy slurm --outages outages.csv | found)" capacity
+    # The share of the drained time that lies within the planted days.
+    near "$(awk -F, 'NR > 1 { all += $3 - $2; if ($3 > 172800 && $2 < 432000)
+        inside += ($3 < 432000 ? $3 : 432000) - ($2 > 172800 ? $2 : 172800) } END { print inside / all }' site/outages.csv)" 1 0.15
+}
+
+@test "chains are found, and most of the links are the planted ones" {
+    jobs | awk -F, -v OFS=, 'NR == 1 { print $0, "after"; next } { print $0, NR % 4 ? "" : last[$5]; last[$5] = $1 }' >chained.csv
+    same "$(record --cluster a:8x4 --policy slurm <chained.csv | found)" chains
+    near "$(paste -d, chained.csv site/jobs.csv | awk -F, 'NR > 1 && $NF != "" { links++; right += $NF == $7 }
+        END { print right / links }')" 1 0.15
+}
+
+@test "a node kept for short jobs is found" {
+    printf '%s\n' node,gpu_type,num_gpus,partition n0,a,4,s n{1..7}',a,4,s|l' >cluster.csv
+    same "$(jobs | awk -F, -v OFS=, '{ print $0, NR == 1 ? "partition" : $6 <= 7200 ? "s" : "l" }' |
+        record --cluster cluster.csv --policy slurm | found)" short_job_nodes
+    same "$(grep -c ',short$' site/cluster.csv)" 1
+    near "$(awk -F, '$1 == "short" { print $NF }' site/partitions.csv)" 7200 900
+}
+
+@test "fair share is found" {
+    same "$(jobs | record --cluster a:8x4 --policy fair-share:backfill=yes:depth=100:size=0 | found)" priority
+    contains "$(cat site/settings.csv)" PriorityWeightFairShare,1000
+}
+
+@test "the written site scores as reported, and the held-out fit sees no later start" {
+    printf '%s\n' user,running_jobs '*,3' >limits.csv
+    jobs | record --cluster a:8x4 --policy backfill --limits limits.csv >log.csv
+    calibrate --cluster a:8x4 --output site log.csv >fit.csv
+    simulate --site site --policy slurm site/jobs.csv | metrics --accuracy | cut -d, -f2- | tail -n 1 >again
+    contains "$(tail -n 2 fit.csv | head -n 1)" "$(cat again)"
+    awk -F, -v OFS=, 'NR > 530 { $7 = sprintf("%.3f", $7 + 50000) } 1' log.csv |
+        calibrate --cluster a:8x4 --output other --threads 1 >other.csv
+    same "$(tail -n 1 other.csv | cut -d, -f1,5,8)" "$(tail -n 1 fit.csv | cut -d, -f1,5,8)"
+    contains "$(tail -n 1 fit.csv)" held_out,175
+    # A site that has limits keeps them.
+    cp limits.csv other/limits.csv
+    lacks "$(calibrate --site other --output third --hold-out 0 log.csv)" per_user
+}
+
+@test "bad input and usage are refused, and leave nothing behind" {
+    export TMPDIR=$PWD/tmp && mkdir tmp site
+    jobs | tee site/jobs.csv >bare.csv
+    refuses 1 "needs 20 GPU jobs with a recorded_start" calibrate --cluster 32 --output out bare.csv
+    refuses 2 "either --cluster or --site" calibrate --output out bare.csv
+    refuses 2 "would overwrite an input" calibrate --cluster 32 --output site site/jobs.csv
+    [[ ! -e out && -z $(ls tmp) ]]
+}
