@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Real jobs fetch their own inputs, so the scheduler is not told of after_delay. */
-static bool is_hidden(const char *column, struct selection selection)
+static bool is_hidden(const char *column, struct job_selection selection)
 {
     return (selection.for_scheduling && !strcmp(column, "after_delay")) ||
            (selection.rigid && (!strcmp(column, "min_gpus") || !strcmp(column, "max_gpus")));
@@ -27,7 +27,7 @@ static bool write_unended_links(struct writer *out, const struct job_store *stor
 }
 
 static void write_header(struct writer *out, const struct job_store *store,
-                         struct selection selection)
+                         struct job_selection selection)
 {
     write_text(out, "job_id");
     write_text(out, "submit_time");
@@ -39,7 +39,7 @@ static void write_header(struct writer *out, const struct job_store *store,
 
 /* False when out of memory. */
 static bool write_job(struct writer *out, const struct job_store *store,
-                      const struct job_record *record, struct selection selection)
+                      const struct job_record *record, struct job_selection selection)
 {
     bool ok = true;
     write_text(out, record->id);
@@ -57,8 +57,8 @@ static bool write_job(struct writer *out, const struct job_store *store,
 }
 
 /* The jobs go through a table in memory, so that one reader serves all. */
-bool read_stored_jobs(struct jobs *jobs, const struct job_store *store, struct selection selection,
-                      struct diag *diag)
+bool read_stored_jobs(struct jobs *jobs, const struct job_store *store,
+                      struct job_selection selection, struct diag *diag)
 {
     struct table_source source = {.path = store->journal.name.text};
     char *text = NULL;

@@ -14,7 +14,7 @@ struct bind_settings {
 };
 
 /* Which jobs to read, and how. A zeroed selection reads all jobs as they were submitted. */
-struct selection {
+struct job_selection {
     uint32_t first; /* jobs before this one are left out */
     /* Leaves out the links to jobs that have ended, and lets an estimate stand in for a missing
      * duration. */
@@ -26,7 +26,7 @@ struct selection {
 
 /* Reads the selected jobs in the store's order. There may be none. Free `jobs` either way. */
 MUST_USE bool read_stored_jobs(struct jobs *jobs, const struct job_store *store,
-                               struct selection selection, struct diag *diag);
+                               struct job_selection selection, struct diag *diag);
 /* Gives each job without a duration its estimate as one. */
 void estimates_as_durations(struct jobs *jobs);
 /* Fills `table` with the given throughputs, corrected by the reports. Free it either way. */

@@ -32,7 +32,7 @@ static bool check_requeued(const struct job_store *store, const bool *chosen,
     for (size_t job = 0; job < store->count; job++)
         omitted[job] = !chosen[job];
     struct binding binding = {0};
-    struct selection selection = {0, true, false, &store->ids, omitted};
+    struct job_selection selection = {0, true, false, &store->ids, omitted};
     struct diag quiet = {0};
     bool ok = (read_stored_jobs(&binding.jobs, store, selection, &quiet) &&
                binding_check(&binding, store, settings, &quiet)) ||

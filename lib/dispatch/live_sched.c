@@ -163,8 +163,8 @@ bool live_sched_add_jobs(struct live_sched *live)
     uint32_t first = (uint32_t)live->job_count;
     if (!number_jobs(live, first, known))
         return false;
-    struct selection selection = {first, true, live->settings->jobs_stay,
-                                  open_workload_ids(&live->open, &quiet), live->omitted};
+    struct job_selection selection = {first, true, live->settings->jobs_stay,
+                                      open_workload_ids(&live->open, &quiet), live->omitted};
     bool ok =
         selection.earlier && read_stored_jobs(&more, live->store, selection, &quiet) &&
         open_workload_add(&live->open, &more, &quiet) &&
@@ -305,7 +305,7 @@ bool live_sched_restart(struct live_sched *live, usec now)
     free_scheduler(live);
     if (!number_jobs(live, 0, 0))
         return false;
-    struct selection selection = {0, true, settings->jobs_stay, .omitted = live->omitted};
+    struct job_selection selection = {0, true, settings->jobs_stay, .omitted = live->omitted};
     bool ok = read_stored_jobs(&live->binding.jobs, live->store, selection, &quiet) &&
               binding_bind(&live->binding, live->store, &settings->bind, &quiet) &&
               check_run_times_known(&live->binding.workload, 0, settings->bind.policy, &quiet);

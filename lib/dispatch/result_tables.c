@@ -67,7 +67,7 @@ bool dispatched_results(struct writer *out, const struct job_store *store,
     struct diag quiet = {0}; /* submitting the jobs has warned */
     struct outcome *outcomes = calloc(store->count + 1, sizeof *outcomes);
     struct edge *edges = calloc(2 * store->count + 1, sizeof *edges);
-    bool ok = ((read_stored_jobs(&binding.jobs, store, (struct selection){0}, &quiet) &&
+    bool ok = ((read_stored_jobs(&binding.jobs, store, (struct job_selection){0}, &quiet) &&
                 binding_bind(&binding, store, settings, &quiet)) ||
                fail(diag, "%s", quiet.error)) &&
               ((outcomes && edges) || fail_memory(diag));

@@ -499,7 +499,9 @@ bool jobs_read_commands(struct jobs *jobs, struct table_source source,
                         const struct jobs_sequel *sequel, struct diag *diag)
 {
     static const char *const required[] = {"command", NULL};
-    static const struct table_schema schema = {"jobs", required, MAX_JOBS, .optional = field_names};
+    const char *optional[1 + COUNT_OF(field_names)] = {"time_limit"}; /* dispatch enforces it */
+    memcpy(optional + 1, field_names, sizeof field_names);
+    const struct table_schema schema = {"jobs", required, MAX_JOBS, .optional = optional};
     struct loader loader = {
         .jobs = jobs, .flags = JOBS_WITHOUT_WORK, .sequel = sequel, .commands = true};
     return load(loader, source, &schema, diag);

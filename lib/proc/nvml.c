@@ -73,7 +73,7 @@ static bool list_gpus(struct nvml *nvml, struct diag *diag)
     nvml->started = !error;
     if (error || (error = nvml->get_count(&count)))
         return fail(diag, "the NVIDIA driver does not answer: %s", nvml->error_text(error));
-    if (!array_reserve(nvml->gpus, nvml->capacity, count + 1))
+    if (!array_reserve(nvml->gpus, nvml->capacity, (size_t)count + 1))
         return fail_memory(diag);
     /* The count includes GPUs that a cgroup keeps from us. */
     for (unsigned index = 0; index < count; index++) {

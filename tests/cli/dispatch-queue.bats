@@ -1,5 +1,6 @@
-# dispatch as a queue for daily use. Jobs' commands are for the shell that dispatch starts.
-# shellcheck disable=SC2016
+# dispatch as a queue for daily use. Jobs' commands are for the shell that dispatch starts,
+# and in_background sets $dispatcher.
+# shellcheck disable=SC2016,SC2154
 load helpers
 load ../support/dispatcher
 
@@ -215,6 +216,7 @@ queue() {
     table job_id,user,time_limit,after,command 'ann,ann,,,sleep 60' 'bob,bob,1h,,true' 'next,bob,,1,true'
     same "$(queue --cluster 1 --limits <(cat limits.csv) jobs.csv 2>errors | cells status)" "timeout timeout done rejected"
     contains "$(cat errors)" 'job "1" has reached its time limit'
+    lacks "$(cat errors)" "has no effect"
 }
 
 @test "--entities holds a team to its quota" {

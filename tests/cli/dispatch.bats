@@ -1,5 +1,5 @@
-# Jobs' commands are for the shell that dispatch starts.
-# shellcheck disable=SC2016
+# Jobs' commands are for the shell that dispatch starts, and in_background sets $dispatcher.
+# shellcheck disable=SC2016,SC2154
 load helpers
 load ../support/naps
 load ../support/dispatcher
@@ -182,6 +182,7 @@ load ../support/dispatcher
 
 @test "--follow starts each row as it comes, and refuses only a bad one" {
     local status=0
+    # shellcheck disable=SC2094 # the writer of the rows waits for the dispatcher's warning
     {
         printf '%s\n' job_id,num_gpus,command 'a,1,touch a'
         eventually test -e a
@@ -223,7 +224,7 @@ load ../support/dispatcher
 }
 
 count_records() { # KIND
-    cat run/journal 2>/dev/null | grep -c $'\t'"$1"$'\t' || true
+    grep -sc $'\t'"$1"$'\t' run/journal || [[ -e run/journal ]] || echo 0
 }
 
 has_more_records() { # KIND COUNT
