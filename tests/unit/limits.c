@@ -73,3 +73,42 @@ TEST(a_job_over_its_limit_holds_up_nobody)
 {
     for_each_spec(ALL_SPECS, pass_a_limited_job);
 }
+
+/* No job can start on the draining node, so stopping or resizing one there would gain nothing. */
+static void stay_on_a_draining_node(const char *policy, const char *placer)
+{
+    struct scenario s;
+    scenario_of(&s, "gpu:1x4@1",
+                "job_id,submit_time,num_gpus,duration,user,deadline,priority,min_gpus,max_gpus\n"
+                "a,0,2,900,a,90000,0,1,4\nc,0,2,150,c,90000,0,1,4\nb,40,2,10,b,90000,9,1,4\n",
+                NULL);
+    scenario_rebind(&s,
+                    (struct workload_options){
+                        .outages.path = "node,start_time,end_time,state\ngpu-0,30,5000,drain\n"});
+    s.config.round = 60 * SECOND;
+    scenario_audit(&s, policy, placer);
+    for (int job = 0; job < 2; job++)
+        CHECK(s.outcomes[job].start_time > 30 * SECOND || s.outcomes[job].end_time < 5000 * SECOND);
+    scenario_free(&s);
+}
+
+TEST(jobs_on_a_draining_node_run_to_their_end)
+{
+    for_each_spec(ALL_SPECS, stay_on_a_draining_node);
+}
+
+/* Jobs of one GPU keep over five of the eight busy until 7,000 s, so six are never idle together.
+ */
+TEST(flow_makes_room_for_a_job_that_is_larger_than_any_type)
+{
+    struct scenario s;
+    scenario_of(&s, "x:4,y:4", "job_id,num_gpus,duration\na,1,1\n", NULL);
+    const char *jobs = "job_id,submit_time,num_gpus,duration,span_types\nwide,500,6,100,yes\n";
+    for (int j = 0; j < 100; j++)
+        jobs = scenario_text(&s, "%sj%d,%d,1,400,no\n", jobs, j, 70 * j);
+    scenario_set_jobs(&s, jobs);
+    scenario_audit(&s, "flow", "pack");
+    /* After 802 s its waiting costs more than that of any job that has run for under 400 s. */
+    CHECK(s.outcomes[0].start_time <= (500 + 802 + 70) * SECOND);
+    scenario_free(&s);
+}

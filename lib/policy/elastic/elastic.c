@@ -252,6 +252,17 @@ static void span_what_is_left(struct elastic *elastic)
     }
 }
 
+/* A job that got nothing stays as it was on GPUs that no other could take, as on a node that
+ * drains. */
+static bool stay_if_unused(struct elastic *elastic, const struct elastic_item *item)
+{
+    struct sched *sched = elastic->setup.sched;
+    if (sched_staged(item->job) || item->current == NO_OPTION || sched_counts_suffice(sched))
+        return false;
+    sched_resize(sched, item->job, elastic->sizes[item->current].size);
+    return sched_assign_back(sched, item->job);
+}
+
 /* The largest go first, while there are whole nodes for them. */
 static void apply(struct elastic *elastic)
 {
@@ -272,6 +283,8 @@ static void apply(struct elastic *elastic)
     for (size_t i = 0; i < count; i++)
         if (!sched_staged(elastic->order[i]->job))
             assign_less(elastic, elastic->order[i]);
+    for (size_t i = 0; i < count; i++)
+        stay_if_unused(elastic, elastic->order[i]);
 }
 
 /* A member may have lost its options to another under the same limit, which then did not fit. */

@@ -83,6 +83,21 @@ static void set_costs(const struct quincy *self, const struct job *job, double *
         *waiting += self->preempt ? restart + to_seconds(held) : INFINITY;
 }
 
+/* The job's flow. One that is larger than any of its types counts as all of the smallest. */
+static int64_t flow_of(const struct quincy *self, const struct job *job)
+{
+    const struct job_profile *profile = job->profile;
+    int64_t amount = demand_share(&profile->demand);
+    if (profile->demand.types & ~profile->too_small)
+        return amount;
+    for (type_set rest = profile->demand.types; rest; rest &= rest - 1) {
+        int64_t all =
+            (int64_t)self->setup.workload->cluster->types[lowest_bit(rest)].gpus * WHOLE_GPU;
+        amount = all < amount ? all : amount;
+    }
+    return amount;
+}
+
 static void put_back(const struct quincy *self, size_t count)
 {
     size_t sinks = (size_t)self->waiting_sink + 1;
@@ -94,7 +109,7 @@ static void put_back(const struct quincy *self, size_t count)
         for (size_t sink = 0; sink < sinks; sink++) {
             const struct job *job = self->jobs[i];
             bool here = (int)sink == (job->running ? job->type : self->waiting_sink);
-            self->amounts[i * sinks + sink] = here ? demand_share(&job->profile->demand) : 0;
+            self->amounts[i * sinks + sink] = here ? flow_of(self, job) : 0;
         }
 }
 
@@ -104,7 +119,7 @@ static int sink_of(const struct quincy *self, size_t i)
     const int64_t *amounts = self->amounts + i * ((size_t)self->waiting_sink + 1);
     for (int sink = 0; sink <= self->waiting_sink; sink++)
         if (amounts[sink])
-            return amounts[sink] == demand_share(&self->jobs[i]->profile->demand) ? sink : -1;
+            return amounts[sink] == flow_of(self, self->jobs[i]) ? sink : -1;
     return -1;
 }
 
@@ -139,15 +154,41 @@ static bool start_anyhow(struct sched *sched, struct job *job, bool may_move)
     return may_move ? sched_assign_fastest(sched, job) : sched_assign_back(sched, job);
 }
 
+static double waiting_cost(const struct quincy *self, size_t i)
+{
+    return self->costs[i * ((size_t)self->waiting_sink + 1) + (size_t)self->waiting_sink];
+}
+
+/* A job that is too large for the type that the flow gave it takes the rest of its GPUs from jobs
+ * whose waiting costs less, the last to join first. */
+static void make_room_to_span(const struct quincy *self, size_t count, size_t i, int type)
+{
+    struct sched *sched = self->setup.sched;
+    struct job *job = self->jobs[i];
+    type_set types = type_bit(type) | profile_span_with(job->profile, type);
+    for (size_t other = job->profile->too_small & type_bit(type) ? count : 0; other--;) {
+        struct job *victim = self->jobs[other];
+        if (!sched_staged(victim) || !(types & type_bit(sched_staged_type(victim))) ||
+            waiting_cost(self, other) >= waiting_cost(self, i))
+            continue;
+        sched_release(sched, victim);
+        if (start_on(self, job, type))
+            return;
+    }
+}
+
 static void apply(const struct quincy *self, size_t count)
 {
     struct sched *sched = self->setup.sched;
     for (size_t i = 0; i < count; i++)
         if (self->jobs[i]->running && sink_of(self, i) != self->jobs[i]->type)
             sched_release(sched, self->jobs[i]);
-    for (size_t i = 0; i < count; i++)
-        if (!sched_staged(self->jobs[i]) && sink_of(self, i) < self->waiting_sink)
-            start_on(self, self->jobs[i], sink_of(self, i));
+    for (size_t i = 0; i < count; i++) {
+        int sink = sink_of(self, i);
+        if (!sched_staged(self->jobs[i]) && sink >= 0 && sink < self->waiting_sink &&
+            !start_on(self, self->jobs[i], sink))
+            make_room_to_span(self, count, i, sink);
+    }
     /* What nodes or split gangs have left over. */
     for (int pass = 0; pass < 2; pass++)
         for (size_t i = 0; i < count; i++)

@@ -155,6 +155,17 @@ static bool migrate(struct sched *sched, struct job *job)
     return true;
 }
 
+/* A job whose turn has ended stays on GPUs that no other could take, as on a node that drains. */
+static void return_unused(struct gandiva *self)
+{
+    struct sched *sched = self->setup.sched;
+    for (struct job *job = NULL; (job = sched_next_running(sched, job));)
+        if (!sched_staged(job) && sched_assign_back(sched, job)) {
+            pending_remove(&self->waiting, job_state(job));
+            add_host(self, job);
+        }
+}
+
 static bool decide(void *state)
 {
     struct gandiva *self = state;
@@ -169,6 +180,8 @@ static bool decide(void *state)
         }
     }
     pending_offer(&self->waiting, start_alone, self);
+    if (new_round && self->waiting.count && !sched_counts_suffice(sched))
+        return_unused(self);
     if (self->packs && self->waiting.count) {
         for (struct job *job = NULL; !new_round && (job = sched_next_running(sched, job));)
             add_host(self, job);

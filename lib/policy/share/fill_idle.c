@@ -85,6 +85,15 @@ static bool serve_overflow(struct share *share)
     return true;
 }
 
+static void drop_served(struct rounds *rounds)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < rounds->waiting_count; i++)
+        if (rounds->waiting[i]->slot == NO_SLOT)
+            rounds->waiting[kept++] = rounds->waiting[i];
+    rounds->waiting_count = kept;
+}
+
 static bool serve_members(struct share *share)
 {
     struct rounds *rounds = &share->rounds;
@@ -96,11 +105,7 @@ static bool serve_members(struct share *share)
     open = serve_waiting(share, open, false);
     if (open)
         open = serve_waiting(share, open, true);
-    size_t kept = 0;
-    for (size_t i = 0; i < rounds->waiting_count; i++)
-        if (rounds->waiting[i]->slot == NO_SLOT)
-            rounds->waiting[kept++] = rounds->waiting[i];
-    rounds->waiting_count = kept;
+    drop_served(rounds);
     return !open || serve_overflow(share);
 }
 
@@ -125,4 +130,18 @@ bool round_fill(struct share *share)
     if (share->newcomers.count)
         pending_offer(&share->newcomers, start_newcomer, share);
     return true;
+}
+
+void round_return_unused(struct share *share)
+{
+    struct rounds *rounds = &share->rounds;
+    /* An objective that chooses nodes may have taken a job off its own on purpose. */
+    if (sched_counts_suffice(share->setup.sched) || share->objective->assign)
+        return;
+    for (size_t i = 0; i < rounds->waiting_count; i++) {
+        struct job *job = job_of_state(rounds->waiting[i]);
+        if (job->running && sched_assign_back(share->setup.sched, job))
+            charge_from_now(share, rounds->waiting[i]);
+    }
+    drop_served(rounds);
 }

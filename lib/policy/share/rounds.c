@@ -282,6 +282,7 @@ bool round_start(struct share *share)
     rounds->freed = true;
     if (!round_fill(share))
         return false;
+    round_return_unused(share);
     /* If no job fits an empty cluster, none will until the jobs or the nodes change. */
     bool blocked = rounds->waiting_count == share->credits.active_count && !rounds->withheld;
     rounds->steady = rounds->all_served || blocked;
