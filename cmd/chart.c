@@ -33,8 +33,8 @@ static const struct kind {
     {"allocation", "an allocation: each job's time on each GPU type", chart_allocation, ""},
     {"learning", "the curve of train-placer: reward and error by step", chart_learning,
      " metric log "},
-    {"report", "results, metrics or a sweep: a web page of table and charts", NULL,
-     " timeline log "},
+    {"report", "results, metrics or a sweep: a web page; for a log, one fit for a director", NULL,
+     " timeline log reasons options policy "},
 };
 
 static const struct flag choosing_flags[] = {
@@ -43,6 +43,8 @@ static const struct flag choosing_flags[] = {
     {"policy", "P", .help = "draw only this policy"},
     {"log", .help = "a logarithmic axis, for cdf, series and sweep"},
     {"timeline", "FILE", .help = "for report: add the series and the Gantt chart"},
+    {"reasons", "FILE", .help = "for report: say why jobs waited, from simulate --reasons"},
+    {"options", "FILE", .help = "for report: the changes to compare, from sweep"},
     {0},
 };
 
@@ -268,8 +270,10 @@ int main(int argc, char **argv)
         .canvas = choose_canvas(&cli, kind, output),
     };
     cli_check(&cli, slurp(&request.source, cli_input(&cli, 1), &cli.arena, &cli.diag));
-    struct html_report_request page = {request, title ? title : "GPU scheduling policies compared",
-                                       cli_text(&cli, "timeline")};
+    struct html_report_request page = {request, title, cli_text(&cli, "timeline"),
+                                       .reasons = cli_text(&cli, "reasons")};
+    const char *options = cli_text(&cli, "options");
+    cli_check(&cli, !options || slurp(&page.options, options, &cli.arena, &cli.diag));
     struct writer *writer = writer_open(output, &cli.diag);
     if (!writer || !(kind->build ? draw(kind, &request, title, writer, &cli.diag)
                                  : html_report_write(&page, writer, &cli.diag))) {

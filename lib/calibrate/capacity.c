@@ -45,7 +45,8 @@ struct idle_evidence count_unexplained_idling(const struct queue_states *states,
     struct idle_evidence evidence = {0};
     for (size_t i = 0; i < states->count; i++) {
         evidence.queued += states->items[i].largest > 0;
-        evidence.unexplained += has_room(&states->items[i], states->items[i].largest, gpus);
+        bool unexplained = has_room(&states->items[i], states->items[i].largest, gpus);
+        evidence.unexplained += unexplained;
     }
     return evidence;
 }

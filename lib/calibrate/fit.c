@@ -93,10 +93,12 @@ static bool try_rules(struct fit *fit, struct rule_choice rules, double gain)
     if (fit->diag.failure || !fit_score(fit, &rules, fit_period(fit), &score) ||
         loss_of(&score) > fit->loss - gain)
         return false;
-    /* A weight is a claim about who goes first, so it may not be taken for the mean alone. */
+    /* A weight or an outage is a claim about who waited, so it is not taken for the mean alone. */
     bool heavier =
         rules.share_weight > fit->rules.share_weight || rules.size_weight > fit->rules.size_weight;
-    if (heavier && job_loss_of(&score) >= fit->job_loss)
+    double job_gain = fit->job_loss - job_loss_of(&score);
+    if ((heavier && job_gain <= 0) ||
+        (rules.capacity && !fit->rules.capacity && job_gain < 2 * LEAST_GAIN))
         return false;
     fit->rules = rules;
     fit->loss = loss_of(&score);

@@ -83,8 +83,9 @@ static bool weigh(const struct history *history, const struct handovers *handove
         limit->users += !seen[handover->user];
         seen[handover->user] = true;
     }
-    return limit->cases >= FEWEST_CASES + 2 * just_below && limit->exempt <= limit->users / 3 &&
-           (with_room >= FEWEST_CASES || limit->users >= 3);
+    /* A ceiling that some users pass is more easily chance. */
+    return limit->cases >= FEWEST_CASES + (limit->exempt ? just_below : just_below / 2) &&
+           limit->exempt <= limit->users / 3 && (with_room >= FEWEST_CASES || limit->users >= 3);
 }
 
 /* The limit in this unit that explains the most, with `most` 0 if none has enough evidence. */

@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "chart/data.h"
+#include "chart/html_text.h"
 #include "report/metrics.h"
 #include "report/series.h"
 #include "table/slurp.h"
@@ -11,11 +12,7 @@
 
 enum { SERIES_STEPS = 200, MOST_ROWS_ON_TOP = 30, MOST_TABLE_ROWS = 2000 };
 
-static const char head[] =
-    "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
-    "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-    "<meta http-equiv=\"Content-Security-Policy\" "
-    "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n"
+static const char head[] = HTML_PROLOGUE
     "<style>\n"
     "body { font: 15px/1.45 sans-serif; color: #111; background: #fff; max-width: 76em;\n"
     "       margin: 2em auto; padding: 0 1em }\n"
@@ -42,22 +39,6 @@ struct page {
     struct figure texts; /* only for figure_amount */
     struct diag *diag;
 };
-
-static void write_escaped(FILE *out, const char *text)
-{
-    for (; *text; text++)
-        if (strchr("<>&\"'", *text))
-            fprintf(out, "&#%d;", *text);
-        else
-            fputc((unsigned char)*text < ' ' && *text != '\n' ? '?' : *text, out);
-}
-
-static void write_element(FILE *out, const char *tag, const char *attributes, const char *text)
-{
-    fprintf(out, "<%s%s>", tag, attributes);
-    write_escaped(out, text);
-    fprintf(out, "</%s>", tag);
-}
 
 static bool is_interval(const struct text_table *text_table, int column)
 {
@@ -244,8 +225,8 @@ static bool check_figures(struct chart_data *data)
     return true;
 }
 
-bool html_report_write(const struct html_report_request *request, struct writer *writer,
-                       struct diag *diag)
+static bool comparison_write(const struct html_report_request *request, struct writer *writer,
+                             struct diag *diag)
 {
     char *text = NULL;
     size_t bytes = 0;
@@ -256,9 +237,10 @@ bool html_report_write(const struct html_report_request *request, struct writer 
     struct chart_data data;
     bool written = data_read_metrics(&data, request->chart.source, diag) && check_figures(&data);
     if (written) {
+        const char *title = request->title ? request->title : "GPU scheduling policies compared";
         fputs(head, page.out);
-        write_element(page.out, "title", "", request->title);
-        write_element(page.out, "h1", "", request->title);
+        write_element(page.out, "title", "", title);
+        write_element(page.out, "h1", "", title);
         write_settings(&page, &data);
         bool table_first = data.text_table.rows <= MOST_ROWS_ON_TOP;
         if (table_first)
@@ -276,4 +258,20 @@ bool html_report_write(const struct html_report_request *request, struct writer 
     data_free(&data);
     figure_free(&page.texts);
     return written;
+}
+
+bool html_report_write(const struct html_report_request *request, struct writer *writer,
+                       struct diag *diag)
+{
+    struct table_source source = request->chart.source;
+    bool asked = request->reasons || request->options.text || request->chart.policy;
+    if (asked && (request->timeline || request->chart.log_scale))
+        return fail_usage(diag,
+                          "--timeline and --log do not go with --reasons, --options or --policy");
+    bool of_log =
+        !request->timeline && !request->chart.log_scale && source_has_column(source, "jct") &&
+        source_has_column(source, "cluster_gpus") &&
+        (source_has_column(source, "recorded_start") || source_has_column(source, "recorded_wait"));
+    return asked || of_log ? site_report_write(request, writer, diag)
+                           : comparison_write(request, writer, diag);
 }

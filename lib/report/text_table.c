@@ -8,6 +8,16 @@
 
 enum { GUTTER = 2 };
 
+/* Names are in lower case, but for those in Slurm's spelling, such as PriorityWeightAge. */
+static const char *heading(const struct table *table, int column)
+{
+    const char *typed = table_column_as_typed(table, column);
+    for (const char *at = typed; *at; at++)
+        if (at[0] >= 'a' && at[0] <= 'z' && at[1] >= 'A' && at[1] <= 'Z')
+            return typed;
+    return table_column_name(table, column);
+}
+
 static bool add_row(struct text_table *text_table, size_t line, const struct table *table)
 {
     size_t first = line * (size_t)text_table->columns;
@@ -15,7 +25,7 @@ static bool add_row(struct text_table *text_table, size_t line, const struct tab
                        first + (size_t)text_table->columns))
         return false;
     for (int column = 0; column < text_table->columns; column++) {
-        const char *text = line ? table_text(table, column) : table_column_name(table, column);
+        const char *text = line ? table_text(table, column) : heading(table, column);
         text_table->cells[first + (size_t)column] =
             arena_text(&text_table->arena, text, strlen(text));
     }

@@ -119,3 +119,18 @@ as_dates() {
     same "$(trace-gen --like log.csv --scale 2 | tr '\n' ' ')" \
         "job_id,num_gpus,duration,after a,1,5, a~2,1,5, b,1,5,a b~2,1,5,a~2 "
 }
+
+@test "the report on a log opens with the answer and the error, and names stay text" {
+    reasons >reasons.csv
+    printf '%s\n' policy,nodes,avg_wait,owned_cost p,1,86400,1000 p,2,10800,2000 >options.csv
+    results | sed 's/,bo,/,<i>\&bo,/' | chart report --reasons reasons.csv --options options.csv |
+        sed 's/\xc2\xa0/ /g; s/&#39;/_/g' >page.html
+    contains "$(cat page.html)" "From 27 Jan 2025 to 7 Feb 2025, 3 jobs used 55% of the time of 4 GPUs"
+    # The weeks are off by 3 days and by none, of 6 recorded, so ranges have the factor 1.5.
+    contains "$(cat page.html)" "model_s is 50% below the log_s"
+    contains "$(cat page.html)" "2 nodes: 3.0 h on average (likely 2.0 h to 4.5 h), against 24 h with 1 nodes. It costs 100% more."
+    contains "$(cat page.html)" '<td class="name">&#60;i&#62;&#38;bo</td><td>100%</td><td>36 h</td><td class="name">not enough free GPUs'
+    same "$(grep -c 'title="[0-9]* [JF]' page.html)" 11
+    same "$(grep -c '<i>\|<script\|avg_wait' page.html)" 0
+    lacks "$(results | chart report)" "The options"
+}
