@@ -25,7 +25,7 @@ program() {
     local prefix=$BATS_FILE_TMPDIR/prefix
     contains "$(objdump -p "$prefix/lib/libgpusched.so" | tr -s ' ')" "SONAME libgpusched.so.1"
     nm -D --defined-only "$prefix/lib/libgpusched.so" | awk '$2 != "A" { print $3 }' | sort >exported
-    sed -nE '/gs_plugin_/d; s/^GS_API .*[ *](gs_[a-z_]+)\(.*/\1@@GPUSCHED_1/p' \
+    sed -nE '/gs_plugin_/d; s/^GS_API .*[ *](gs_[a-z_]+)\(.*/\1@@gs_abi_1/p' \
         "$prefix/include/gpusched.h" | sort >declared
     same_file exported declared
     while IFS=@ read -r name _; do
