@@ -1,6 +1,6 @@
 #include "report/repeated_ids.h"
 
-#include "base/arena.h"
+#include "base/hash_index.h"
 
 #include <string.h>
 
@@ -16,23 +16,31 @@ bool id_list_add(struct id_list *list, const char *id, size_t length, uint64_t h
     return true;
 }
 
+struct sought_hash {
+    const uint64_t *hashes;
+    uint64_t hash;
+};
+
+static bool has_hash(const void *sought, uint32_t item)
+{
+    const struct sought_hash *wanted = sought;
+    return wanted->hashes[item] == wanted->hash;
+}
+
 bool id_list_count_repeats(const struct id_list *list, size_t *repeats)
 {
     if (!list->unordered)
         return true;
-    size_t size = 2 * list->count;
-    uint64_t *slots = array_zeroed(size, sizeof *slots); /* open addressing; 0 is a free slot */
-    if (!slots)
+    struct hash_index index = {0};
+    if (!hash_index_reserve(&index, list->count))
         return false;
     for (size_t i = 0; i < list->count; i++) {
-        uint64_t hash = list->hashes[i] | 1;
-        size_t slot = (hash >> 1) % size;
-        while (slots[slot] && slots[slot] != hash)
-            slot = slot + 1 < size ? slot + 1 : 0;
-        *repeats += slots[slot] == hash;
-        slots[slot] = hash;
+        struct sought_hash sought = {list->hashes, list->hashes[i]};
+        struct hash_slot *slot = hash_index_find(&index, (uint32_t)sought.hash, has_hash, &sought);
+        *repeats += slot->item_plus_1 != 0;
+        *slot = (struct hash_slot){(uint32_t)i + 1, (uint32_t)sought.hash};
     }
-    mem_free(slots);
+    hash_index_free(&index);
     return true;
 }
 
