@@ -75,7 +75,7 @@ static struct node_class *class_for(struct node_classes *classes, const struct f
 
 void node_classes_withdraw(struct node_classes *classes, uint32_t position)
 {
-    struct class_member *member = &classes->members[position];
+    struct node_class_member *member = &classes->members[position];
     struct node_class *class = member->class;
     if (!class)
         return;
@@ -94,7 +94,7 @@ void node_classes_withdraw(struct node_classes *classes, uint32_t position)
 void node_classes_update(struct node_classes *classes, uint32_t position)
 {
     const struct pool_node *pool_node = &classes->pool->pool_nodes[position];
-    struct class_member *member = &classes->members[position];
+    struct node_class_member *member = &classes->members[position];
     struct free_state state = state_of(classes->capacity, pool_node);
     if (member->class && !memcmp(&member->class->state, &state, sizeof state))
         return;
@@ -117,7 +117,7 @@ struct node_classes *node_classes_new(const struct capacity *capacity, const str
     *classes = (struct node_classes){
         .capacity = capacity,
         .pool = pool,
-        .members = arena_array(arena, struct class_member, pool->node_count),
+        .members = arena_array(arena, struct node_class_member, pool->node_count),
         .slots = arena_array(arena, struct node_class, pool->node_count),
         .by_state = {arena_array(arena, struct hash_slot, hash_slots), hash_slots},
     };

@@ -22,7 +22,7 @@ struct node_class {
     struct link recent;             /* in node_classes.recent */
 };
 
-struct class_member {
+struct node_class_member {
     struct heap_node in_class;
     struct node_class *class; /* NULL for a pool node that is full, or withdrawn */
 };
@@ -30,13 +30,13 @@ struct class_member {
 struct node_classes {
     const struct capacity *capacity;
     const struct pool *pool;
-    struct class_member *members; /* by pool node */
-    struct node_class *slots;     /* room for a class per pool node */
-    uint32_t slot_count;          /* of slots that were ever used */
-    struct node_class *unused;    /* slots that have lost all their members */
-    struct hash_index by_state;   /* the slots in use; of fixed size, in the arena */
-    uint64_t clock;               /* counts changes */
-    struct link recent;           /* all slots that were ever used, the last changed last */
+    struct node_class_member *members; /* by pool node */
+    struct node_class *slots;          /* room for a class per pool node */
+    uint32_t slot_count;               /* of slots that were ever used */
+    struct node_class *unused;         /* slots that have lost all their members */
+    struct hash_index by_state;        /* the slots in use; of fixed size, in the arena */
+    uint64_t clock;                    /* counts changes */
+    struct link recent;                /* all slots that were ever used, the last changed last */
 };
 
 /* Classifies a pool's nodes as they are now. NULL when the arena fails. */
@@ -51,7 +51,7 @@ void node_classes_withdraw(struct node_classes *classes, uint32_t position);
 static inline uint32_t class_first(const struct node_classes *classes,
                                    const struct node_class *class)
 {
-    return (uint32_t)(container_of(class->members, struct class_member, in_class) -
+    return (uint32_t)(container_of(class->members, struct node_class_member, in_class) -
                       classes->members);
 }
 

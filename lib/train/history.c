@@ -135,7 +135,7 @@ static bool sweep_runs(struct reading *reading, int32_t *workers, bool add_snaps
     return true;
 }
 
-static bool choose_jobs(struct reading *reading, struct history *history, const double *jcts)
+static bool choose_jobs(struct reading *reading, struct speed_history *history, const double *jcts)
 {
     const struct workload *workload = reading->workload;
     size_t stride = workload->jobs->count / MOST_OBSERVED + 1;
@@ -190,8 +190,8 @@ static bool replay_changes(struct reading *reading, const uint8_t *job_types)
     return !reading->arena->failed;
 }
 
-static bool observe(struct reading *reading, struct history *history, const uint8_t *job_types,
-                    const double *jcts)
+static bool observe(struct reading *reading, struct speed_history *history,
+                    const uint8_t *job_types, const double *jcts)
 {
     size_t jobs = reading->workload->jobs->count;
     int32_t *workers = arena_array(reading->arena, int32_t, jobs);
@@ -205,13 +205,13 @@ static bool observe(struct reading *reading, struct history *history, const uint
     return replay_changes(reading, job_types);
 }
 
-bool history_read(struct history *history, struct table_source timeline,
+bool history_read(struct speed_history *history, struct table_source timeline,
                   const struct workload *workload, const uint8_t *job_types, struct arena *arena,
                   struct diag *diag)
 {
     struct reading reading = {workload, .arena = arena};
     const double *jcts;
-    *history = (struct history){0};
+    *history = (struct speed_history){0};
     bool ok = jobs_number_column(workload->jobs, "jct", arena, &jcts, diag) &&
               read_rows(&reading, timeline, diag) &&
               (!reading.count || observe(&reading, history, job_types, jcts) || fail_memory(diag));

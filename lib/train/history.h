@@ -14,14 +14,14 @@ struct observation {
     float *rows[SNAPSHOTS];    /* by snapshot: a row of REWARD_FEATURES for each of its nodes */
 };
 
-struct history {
+struct speed_history {
     struct observation *observations;
     size_t count;
 };
 
 /* Reads the timeline of a run, whose results are the workload's jobs. The history lives in `arena`.
  */
-MUST_USE bool history_read(struct history *history, struct table_source timeline,
+MUST_USE bool history_read(struct speed_history *history, struct table_source timeline,
                            const struct workload *workload, const uint8_t *job_types,
                            struct arena *arena, struct diag *diag);
 

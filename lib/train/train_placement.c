@@ -21,7 +21,7 @@ struct placement_training {
     struct objective_ops objective;
     struct episode episode;
     struct reward_model reward_model;
-    struct history history;
+    struct speed_history history;
 };
 
 struct turn {
