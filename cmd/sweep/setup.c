@@ -312,9 +312,9 @@ void setup_load(struct setup *setup, struct cli *cli, const struct ranks *ranks)
     /* Each run sets its own of these, and --jobs is a count here. */
     sweep->config = cli_config(
         cli, (const char *[]){"policy", "placer", "seed", "cluster", "jobs", "set", NULL});
-    struct sim_options world = cli_sim_options(cli);
-    sweep->with_failures = world.mtbf || cli_given(cli, "outages");
-    sweep->with_conflicts = world.schedulers > 1;
+    struct sim_options sim = cli_sim_options(cli);
+    sweep->with_failures = sim.mtbf || cli_given(cli, "outages");
+    sweep->with_conflicts = sim.schedulers > 1;
     sweep->throughputs = &setup->throughputs;
     choose_measures(sweep, cli);
     choose_objectives(sweep, cli);

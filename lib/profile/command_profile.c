@@ -148,8 +148,8 @@ static bool blame(const struct subject *subject, const char *name, const char *f
                 subject->tail + from);
 }
 
-static bool judge(struct command_profile *profile, const struct subject *subjects,
-                  const int *statuses, struct diag *diag)
+static bool read_rates(struct command_profile *profile, const struct subject *subjects,
+                       const int *statuses, struct diag *diag)
 {
     for (int i = 0; i < profile->count; i++) {
         if (!subjects[i].ended || !statuses[i])
@@ -202,7 +202,7 @@ bool command_profile_run(struct command_profile *profile, struct diag *diag)
         follow(profile, subjects);
     for (int i = 0; i < profile->count; i++)
         statuses[i] = finish(&subjects[i]);
-    ok = ok && judge(profile, subjects, statuses, diag);
+    ok = ok && read_rates(profile, subjects, statuses, diag);
     free(subjects);
     return ok;
 }
