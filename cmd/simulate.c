@@ -1,6 +1,7 @@
 /* simulate: a jobs table in, a results table out, for each policy. */
 #include "cli/catalogue.h"
 #include "cli/inputs.h"
+#include "simulate/forecast.h"
 #include "simulate/runs.h"
 
 #include <string.h>
@@ -14,6 +15,7 @@ static const struct flag flags[] = {
     {.group = world_flags},
     {"timeline", "FILE", .output = true, .help = "also write which job held which GPU when"},
     {"reasons", "FILE", .output = true, .help = "also write why each job waited"},
+    {"forecast", "N", .help = "instead: when the site's waiting jobs will start, from N futures"},
     SEED_FLAG,
     {"threads", "N", .help = "policies to run at once (default: a core each)"},
     {"list-policies", .help = "print the table of policies"},
@@ -35,7 +37,7 @@ static const struct command command = {
 static struct policy_choice *choose_policies(struct cli *cli, size_t *count)
 {
     const char **typed;
-    cli_check(cli, spec_split(cli_text(cli, "policy"), &cli->arena, &typed, count, &cli->diag));
+    cli_check(cli, spec_split(cli_policies(cli), &cli->arena, &typed, count, &cli->diag));
     struct policy_choice *chosen = arena_array(&cli->arena, struct policy_choice, *count);
     cli_check(cli, chosen);
     for (size_t i = 0; i < *count; i++) {
@@ -92,6 +94,8 @@ int main(int argc, char **argv)
         list_policies(&cli);
     else if (cli_given(&cli, "list-placers"))
         list_placers(&cli);
+    else if (cli_given(&cli, "forecast"))
+        forecast(&cli);
     else
         simulate(&cli);
     return cli_end(&cli);

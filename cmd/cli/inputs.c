@@ -1,5 +1,7 @@
 #include "inputs.h"
 
+#include <string.h>
+
 #include "api/config.h"
 
 struct workload_options cli_workload_options(struct cli *cli)
@@ -53,4 +55,22 @@ void cli_load_inputs(struct cli *cli, struct inputs *inputs, unsigned jobs_flags
     cli_required(cli, "cluster");
     struct input_parts parts = {.jobs_table.path = cli_input(cli, 0), .jobs_flags = jobs_flags};
     cli_check(cli, inputs_load(inputs, &cli->flags, parts));
+}
+
+const char *cli_policies(struct cli *cli)
+{
+    const char *chosen = cli_text(cli, "policy");
+    struct site site;
+    if (cli_given(cli, "policy") || !cli_given(cli, "site"))
+        return chosen;
+    struct diag quiet = {0}; /* the site is loaded again, and reports its faults then */
+    const struct site_table *settings = &site.tables[SITE_SETTINGS];
+    if (site_load(&site, cli_text(cli, "site"), &quiet))
+        for (const struct policy *const *policy = policies; *policy; policy++)
+            if (!strcmp(
+                    (*policy)->name,
+                    site_cell(settings, site_table_find(settings, "name", "scheduler"), "value")))
+                chosen = (*policy)->name;
+    site_free(&site);
+    return chosen;
 }

@@ -22,6 +22,10 @@ void cli_record_status(struct cli *cli, const void *handle, gs_status status);
 /* Unless `status` is GS_OK, exits with the handle's message. */
 void cli_check_status(struct cli *cli, const void *handle, gs_status status);
 
+/* The text of --policy. Its default under --site is the policy that the site names as its
+ * scheduler. */
+const char *cli_policies(struct cli *cli);
+
 /* Calls inputs_load with the jobs table of the first operand. */
 void cli_load_inputs(struct cli *cli, struct inputs *inputs, unsigned jobs_flags);
 
