@@ -63,8 +63,10 @@ bool inputs_load(struct inputs *inputs, const struct flags *flags, struct input_
         (parts.jobs_table.path &&
          !jobs_read(&inputs->jobs, parts.jobs_table, parts.jobs_flags, flags->diag)))
         return false;
-    return workload_bind(&inputs->workload, parts.jobs ? parts.jobs : &inputs->jobs,
-                         parts.cluster ? parts.cluster : &inputs->cluster,
+    const struct jobs *jobs = site_jobs(&inputs->site, parts.jobs ? parts.jobs : &inputs->jobs);
+    if (!jobs)
+        return fail_memory(flags->diag);
+    return workload_bind(&inputs->workload, jobs, parts.cluster ? parts.cluster : &inputs->cluster,
                          parts.throughputs ? parts.throughputs : &inputs->throughputs, &options,
                          flags->diag);
 }

@@ -4,6 +4,7 @@
 #include "base/intern_table.h"
 #include "base/parse.h"
 #include "base/suggest.h"
+#include "model/jobs.h"
 #include "model/site_fields.h"
 
 #include <errno.h>
@@ -52,6 +53,8 @@ bool site_init(struct site *site, const char *folder, struct diag *diag)
 
 void site_free(struct site *site)
 {
+    if (site->jobs)
+        intern_table_free(&site->jobs->classes);
     arena_free(&site->arena);
 }
 

@@ -42,6 +42,8 @@ MUST_USE bool sched_assign_at(struct sched *sched, struct job *job, int type,
                               const struct placement *placement);
 /* The GPUs that a job ran on before this decision, after sched_watch_capacity; else NULL. */
 const struct placement *sched_last_placement(const struct job *job);
+/* Where a job is, as staged; NULL if it holds nothing or has no nodes yet. */
+const struct placement *sched_staged_placement(const struct job *job);
 /* How many GPUs a job may take in a GPU group. For a CPU job the group is NO_NAME, and anything
  * above 0 allows the node. */
 typedef int32_t node_limit(void *context, uint32_t node, uint32_t gpu_group);

@@ -132,8 +132,6 @@ const struct capacity *sched_capacity(const struct sched *sched);
 bool sched_has_chosen_gpus(const struct sched *sched);
 /* Makes that true for good. It changes no job's nodes. */
 void sched_choose_gpus(struct sched *sched);
-/* Where a job is, as staged; NULL if it holds nothing or has no nodes yet. */
-const struct placement *sched_staged_placement(const struct job *job);
 /* Where a running job is. It has no GPUs for a CPU job, and is NULL outside the cluster. */
 const struct placement *sched_placement(const struct job *job);
 /* The GPU group of one GPU, and its number for every GPU. */

@@ -15,7 +15,7 @@ static bool count_test(struct slurm *slurm, int64_t most, uint32_t kind, uint32_
            ++*pass_count(slurm, &slurm->counters[id]) <= most;
 }
 
-static bool within_depth(struct slurm *slurm, const struct queue_entry *entry)
+static bool within_depth(struct slurm *slurm, const struct slurm_entry *entry)
 {
     const struct site_settings *settings = slurm->settings;
     const struct job_spec *spec = entry->job->job->spec;
@@ -28,7 +28,7 @@ static bool within_depth(struct slurm *slurm, const struct queue_entry *entry)
 
 /* Sets slurm->usable to the nodes that the job could keep from `start` to its limit. Returns when
  * more may become usable, or TIME_NEVER. */
-static usec usable_from(struct slurm *slurm, const struct queue_entry *entry, usec start)
+static usec usable_from(struct slurm *slurm, const struct slurm_entry *entry, usec start)
 {
     usec later = slurm_usable_nodes(slurm, entry, start, slurm->usable)
                      ? reservations_next_edge(&slurm->workload->reservations, start)
@@ -37,7 +37,7 @@ static usec usable_from(struct slurm *slurm, const struct queue_entry *entry, us
 }
 
 /* Whether the job might start now. Once false, it stays so for the rest of the pass. */
-static bool could_start(struct slurm *slurm, const struct queue_entry *entry)
+static bool could_start(struct slurm *slurm, const struct slurm_entry *entry)
 {
     if (!slurm_is_runnable(slurm, entry->job))
         return false;
@@ -47,7 +47,7 @@ static bool could_start(struct slurm *slurm, const struct queue_entry *entry)
            sched_within_limits(slurm->sched, entry->job->job);
 }
 
-static const struct queue_entry *first_entry_of(const struct slurm *slurm,
+static const struct slurm_entry *first_entry_of(const struct slurm *slurm,
                                                 const struct slurm_job *job)
 {
     for (size_t i = 0; i < slurm->queue_count; i++)
@@ -61,7 +61,7 @@ static bool start_components(struct slurm *slurm, struct slurm_job *first)
 {
     struct slurm_job *job = first;
     do {
-        const struct queue_entry *entry =
+        const struct slurm_entry *entry =
             job->state == SLURM_PENDING ? first_entry_of(slurm, job) : NULL;
         if (entry)
             usable_from(slurm, entry, slurm->now);
@@ -79,7 +79,7 @@ static bool start_components(struct slurm *slurm, struct slurm_job *first)
     return true;
 }
 
-static bool may_book(struct slurm *slurm, const struct queue_entry *entry)
+static bool may_book(struct slurm *slurm, const struct slurm_entry *entry)
 {
     const struct site_settings *settings = slurm->settings;
     struct slurm_job *job = entry->job;
@@ -91,7 +91,7 @@ static bool may_book(struct slurm *slurm, const struct queue_entry *entry)
             *pass_count(slurm, &entry->partition->booked) < settings->bf_job_part_count_reserve);
 }
 
-static void book_earliest(struct slurm *slurm, const struct queue_entry *entry)
+static void book_earliest(struct slurm *slurm, const struct slurm_entry *entry)
 {
     usec resolution = usec_max(SECOND, usec_min(slurm->settings->bf_resolution, HOUR));
     usec horizon = slurm->now + usec_min(slurm->settings->bf_window, MAX_SPAN);
@@ -119,7 +119,7 @@ static void book_earliest(struct slurm *slurm, const struct queue_entry *entry)
 }
 
 /* True if the job has started. */
-static bool try_entry(struct slurm *slurm, const struct queue_entry *entry)
+static bool try_entry(struct slurm *slurm, const struct slurm_entry *entry)
 {
     bool allowed = sched_within_limits(slurm->sched, entry->job->job);
     if (allowed && entry->job->next_component && start_components(slurm, entry->job))
@@ -140,7 +140,7 @@ static size_t mark_tested(struct slurm *slurm)
     int64_t tested = 0;
     size_t end = 0;
     for (; end < slurm->queue_count && tested < slurm->settings->bf_max_job_test; end++) {
-        struct queue_entry *entry = &slurm->queue[end];
+        struct slurm_entry *entry = &slurm->queue[end];
         const struct slurm_job *job = entry->job;
         /* Slurm keeps an array's waiting tasks in one record, and splits off only some. */
         entry->tested = slurm_is_runnable(slurm, job) && within_depth(slurm, entry);
@@ -161,7 +161,7 @@ void slurm_backfill_pass(struct slurm *slurm)
         while (end > i &&
                !(slurm->queue[end - 1].tested && could_start(slurm, &slurm->queue[end - 1])))
             end--;
-        const struct queue_entry *entry = &slurm->queue[i];
+        const struct slurm_entry *entry = &slurm->queue[i];
         if (i < end && entry->tested && slurm_is_runnable(slurm, entry->job) &&
             try_entry(slurm, entry) && ++started == slurm->settings->bf_max_job_start)
             break;

@@ -3,7 +3,7 @@
  * partition, and closes its nodes to the others. A job over a limit blocks nobody. */
 #include "policy/slurm/slurm.h"
 
-static void block_partition(struct slurm *slurm, const struct queue_entry *entry)
+static void block_partition(struct slurm *slurm, const struct slurm_entry *entry)
 {
     if (!slurm_may_reserve(slurm, entry))
         return;
@@ -13,7 +13,7 @@ static void block_partition(struct slurm *slurm, const struct queue_entry *entry
 }
 
 /* True if the job has started. */
-static bool try_entry(struct slurm *slurm, const struct queue_entry *entry)
+static bool try_entry(struct slurm *slurm, const struct slurm_entry *entry)
 {
     if (!sched_within_limits(slurm->sched, entry->job->job)) {
         if (slurm->settings->assoc_limit_stop)
@@ -48,7 +48,7 @@ void slurm_main_pass(struct slurm *slurm, bool full)
     for (size_t word = 0; word < slurm->words; word++)
         slurm->open[word] = UINT64_MAX;
     for (size_t i = 0; i < slurm->queue_count && any_open(slurm); i++) {
-        const struct queue_entry *entry = &slurm->queue[i];
+        const struct slurm_entry *entry = &slurm->queue[i];
         if (!slurm_is_runnable(slurm, entry->job) || entry->job->next_component)
             continue;
         if (settings->partition_job_depth && !full &&

@@ -2,6 +2,8 @@
  * wound forward and back, to see what would fit once some jobs are gone. */
 #include "policy/slurm/slurm.h"
 
+#include "resource/group_span.h"
+
 #include <string.h>
 
 static void refresh_up(struct slurm *slurm)
@@ -12,7 +14,7 @@ static void refresh_up(struct slurm *slurm)
     slurm->up_is_stale = false;
 }
 
-bool slurm_usable_nodes(struct slurm *slurm, const struct queue_entry *entry, usec start,
+bool slurm_usable_nodes(struct slurm *slurm, const struct slurm_entry *entry, usec start,
                         node_word *nodes)
 {
     const struct reservations *reservations = &slurm->workload->reservations;
@@ -109,17 +111,26 @@ static bool add_idle_gpus(const struct slurm *slurm, const struct job_part *part
     return true;
 }
 
-/* A job on GPUs of several types counts as running on the slowest. */
+/* A job on GPUs of several types counts as running on the slowest, which must be one that it may
+ * span the others with. NO_TYPE if there is none. */
+static int running_type(const struct job_profile *profile, type_set types)
+{
+    for (type_set rest = types & profile->demand.types; rest; rest &= rest - 1)
+        if (!(types & ~type_bit(lowest_bit(rest)) & ~profile_span_with(profile, lowest_bit(rest))))
+            return lowest_bit(rest);
+    return NO_TYPE;
+}
+
 static bool stage(struct slurm *slurm, struct job *job)
 {
-    const struct selection *chosen = &slurm->chosen;
+    const struct node_choice *chosen = &slurm->chosen;
     const struct demand *demand = &job->profile->demand;
     if (!arena_reserve(slurm->arena, slurm->gpus, slurm->gpu_capacity,
                        (size_t)demand->gpus + chosen->count))
         return false;
     struct placement placement = {slurm->gpus, .node = chosen->parts->node,
                                   .node_count = (int32_t)chosen->count, .share = demand->share};
-    int type = NO_TYPE;
+    type_set types = 0;
     for (size_t i = 0; i < chosen->count; i++) {
         struct job_part *part = &chosen->parts[i];
         if (!demand->gpus) {
@@ -129,20 +140,45 @@ static bool stage(struct slurm *slurm, struct job *job)
         int own = slurm->cluster->gpu_groups[part->gpu_group].type;
         if (demand->share < WHOLE_GPU)
             return sched_assign_where(slurm->sched, job, own, on_chosen_group, part);
-        if (type == NO_TYPE || job->profile->packed[own] < job->profile->packed[type] ||
-            !(demand->types & type_bit(type)))
-            type = own;
+        types |= type_bit(own);
         if (!add_idle_gpus(slurm, part, &placement))
             return false;
     }
-    return sched_assign_at(slurm->sched, job, type, &placement);
+    return sched_assign_at(slurm->sched, job, running_type(job->profile, types), &placement);
+}
+
+static int32_t on_usable_node(void *context, uint32_t node, uint32_t gpu_group)
+{
+    const struct slurm *slurm = context;
+    (void)gpu_group;
+    return node_set_has(slurm->usable, node) && !slurm->nodes[node].exclusive_jobs ? INT32_MAX : 0;
+}
+
+/* The scheduler may refuse Slurm's choice, for a limit on one GPU type, a power cap or a placer's
+ * own rules. The placer then chooses among the usable nodes. */
+static bool stage_elsewhere(struct slurm *slurm, const struct slurm_entry *entry)
+{
+    struct job *job = entry->job->job;
+    type_set rest = job->profile->demand.types;
+    if (slurm_wants_whole_nodes(slurm, entry))
+        return false;
+    while (!sched_assign_where(slurm->sched, job, rest ? lowest_bit(rest) : NO_TYPE, on_usable_node,
+                               slurm))
+        if (!(rest &= rest - 1))
+            return false;
+    slurm->chosen.count = 0;
+    for (struct group_span at = {0};
+         placement_next_span(slurm->capacity, sched_staged_placement(job), &at);)
+        slurm_choose_part(slurm, entry->job->demand, at.node, at.count ? at.gpu_group : NO_GROUP,
+                          at.count);
+    return true;
 }
 
 /* Slurm looks for jobs that are past their time limit this often. */
 #define TIME_LIMIT_PERIOD (30 * SECOND)
 
 /* 0 for none. Without a site, an estimate is only an estimate, as under the other policies. */
-static usec run_limit(const struct slurm *slurm, const struct queue_entry *entry)
+static usec run_limit(const struct slurm *slurm, const struct slurm_entry *entry)
 {
     usec extra = entry->partition->rules->over_time_limit;
     extra = extra == TIME_NONE ? slurm->settings->over_time_limit : extra;
@@ -151,21 +187,21 @@ static usec run_limit(const struct slurm *slurm, const struct queue_entry *entry
                : entry->limit + extra + TIME_LIMIT_PERIOD;
 }
 
-bool slurm_start(struct slurm *slurm, const struct queue_entry *entry)
+bool slurm_start(struct slurm *slurm, const struct slurm_entry *entry)
 {
     struct slurm_job *job = entry->job;
+    if (!arena_reserve(slurm->arena, slurm->running, slurm->running_capacity,
+                       slurm->running_count + 1) ||
+        !(stage(slurm, job->job) || stage_elsewhere(slurm, entry)))
+        return false;
     size_t bytes = slurm->chosen.count * sizeof(struct job_part);
     struct job_part *parts = mem_alloc(bytes);
-    slurm->arena->failed |= !parts;
-    if (!parts ||
-        !arena_reserve(slurm->arena, slurm->running, slurm->running_capacity,
-                       slurm->running_count + 1) ||
-        !stage(slurm, job->job)) {
-        mem_free(parts);
+    if (!parts) {
+        slurm->arena->failed = true;
         return false;
     }
     job->selection =
-        (struct selection){memcpy(parts, slurm->chosen.parts, bytes), slurm->chosen.count};
+        (struct node_choice){memcpy(parts, slurm->chosen.parts, bytes), slurm->chosen.count};
     job->state = SLURM_RUNNING;
     job->partition = entry->partition;
     job->priority = entry->priority;
@@ -191,7 +227,7 @@ void slurm_vacate(struct slurm *slurm, struct slurm_job *job)
     if (job->array)
         job->array->running--;
     mem_free(job->selection.parts);
-    job->selection = (struct selection){0};
+    job->selection = (struct node_choice){0};
     job->state = SLURM_HELD;
     job->in_grace = false;
 }

@@ -156,7 +156,7 @@ static void capacity_changed(void *self)
 }
 
 /* Starts a job of the live queue on the nodes that it runs on, if they are of this partition. */
-static void start_pinned(struct slurm *slurm, struct queue_entry entry)
+static void start_pinned(struct slurm *slurm, struct slurm_entry entry)
 {
     const char *list = slurm_cell(slurm, entry.job, COLUMN_RUNNING_ON), *name;
     memset(slurm->usable, 0, slurm->words * sizeof *slurm->usable);
@@ -169,7 +169,7 @@ static void start_pinned(struct slurm *slurm, struct queue_entry entry)
         slurm_start(slurm, &entry);
 }
 
-static void start_anywhere(struct slurm *slurm, struct queue_entry entry)
+static void start_anywhere(struct slurm *slurm, struct slurm_entry entry)
 {
     slurm_usable_nodes(slurm, &entry, slurm->now, slurm->usable);
     if (entry.job->state != SLURM_RUNNING && slurm_select(slurm, &entry, slurm->usable))

@@ -24,14 +24,14 @@ static bool preempts_within(const struct slurm *slurm, const struct slurm_qos *q
     return (qos->rules->preempt_mode | slurm->settings->preempt_mode) & PREEMPT_WITHIN;
 }
 
-bool slurm_may_preempt_any(const struct slurm *slurm, const struct queue_entry *entry)
+bool slurm_may_preempt_any(const struct slurm *slurm, const struct slurm_entry *entry)
 {
     return slurm->settings->preempt_type == PREEMPT_BY_QOS
                ? entry->job->qos->preempts_any || preempts_within(slurm, entry->job->qos)
                : slurm->settings->preempt_type == PREEMPT_BY_PARTITION;
 }
 
-bool slurm_can_preempt(const struct slurm *slurm, const struct queue_entry *entry,
+bool slurm_can_preempt(const struct slurm *slurm, const struct slurm_entry *entry,
                        const struct slurm_job *victim)
 {
     const struct site_settings *settings = slurm->settings;
@@ -56,7 +56,7 @@ static int64_t count_nodes_in(const struct slurm_job *job, const node_word *node
     return count;
 }
 
-void slurm_suppose_preempted(struct slurm *slurm, const struct queue_entry *entry, int sign)
+void slurm_suppose_preempted(struct slurm *slurm, const struct slurm_entry *entry, int sign)
 {
     for (size_t i = 0; i < slurm->running_count; i++)
         if (slurm_can_preempt(slurm, entry, slurm->running[i]))
@@ -72,7 +72,7 @@ static int by_keys(const void *left, const void *right)
     return COMPARE(a->job->job->submit_order, b->job->job->submit_order);
 }
 
-static size_t list_candidates(struct slurm *slurm, const struct queue_entry *entry,
+static size_t list_candidates(struct slurm *slurm, const struct slurm_entry *entry,
                               const node_word *nodes)
 {
     size_t count = 0;
@@ -97,7 +97,7 @@ static size_t list_candidates(struct slurm *slurm, const struct queue_entry *ent
 
 /* How many candidates must go, in their present order; 0 if all are not enough. The job's nodes
  * are then in slurm->chosen and slurm->spare. */
-static size_t count_needed(struct slurm *slurm, const struct queue_entry *entry,
+static size_t count_needed(struct slurm *slurm, const struct slurm_entry *entry,
                            const node_word *nodes, size_t count)
 {
     size_t gone = 0;
@@ -159,7 +159,7 @@ static bool preempt(struct slurm *slurm, struct slurm_job *victim)
     return !grace;
 }
 
-bool slurm_run_now(struct slurm *slurm, const struct queue_entry *entry, const node_word *nodes)
+bool slurm_run_now(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes)
 {
     if (slurm_select(slurm, entry, nodes))
         return slurm_start(slurm, entry);

@@ -17,7 +17,7 @@ static double normalized(const struct slurm *slurm, double value, double top, un
     return top > 0 ? value / top : 0;
 }
 
-static double size_factor(const struct slurm *slurm, const struct queue_entry *entry,
+static double size_factor(const struct slurm *slurm, const struct slurm_entry *entry,
                           struct tres_amounts asked)
 {
     const struct slurm_partition *all = &slurm->partitions[slurm->cluster->partitions.count];
@@ -29,7 +29,7 @@ static double size_factor(const struct slurm *slurm, const struct queue_entry *e
     return slurm->settings->favor_small ? 1 - fmin(1, size) : fmin(1, size);
 }
 
-static double tres_priority(const struct slurm *slurm, const struct queue_entry *entry,
+static double tres_priority(const struct slurm *slurm, const struct slurm_entry *entry,
                             struct tres_amounts asked)
 {
     const struct tres_weights *weights = &slurm->settings->weight_tres;
@@ -45,7 +45,7 @@ static double tres_priority(const struct slurm *slurm, const struct queue_entry 
                           flag);
 }
 
-static double fixed_priority(const struct slurm *slurm, const struct queue_entry *entry)
+static double fixed_priority(const struct slurm *slurm, const struct slurm_entry *entry)
 {
     const struct site_settings *settings = slurm->settings;
     const struct slurm_job *job = entry->job;
@@ -66,7 +66,7 @@ static double fixed_priority(const struct slurm *slurm, const struct queue_entry
            (settings->weight_tres.given ? tres_priority(slurm, entry, asked) : 0) - job->nice;
 }
 
-static int64_t priority_at(struct slurm *slurm, const struct queue_entry *entry, usec time)
+static int64_t priority_at(struct slurm *slurm, const struct slurm_entry *entry, usec time)
 {
     const struct site_settings *settings = slurm->settings;
     const struct slurm_job *job = entry->job;
@@ -81,7 +81,7 @@ static int64_t priority_at(struct slurm *slurm, const struct queue_entry *entry,
 
 static int by_rank(const void *left, const void *right)
 {
-    const struct queue_entry *a = left, *b = right;
+    const struct slurm_entry *a = left, *b = right;
     int order = COMPARE(b->job->rights.name != NO_NAME, a->job->rights.name != NO_NAME);
     order = order ? order : COMPARE(b->partition->rules->tier, a->partition->rules->tier);
     order = order ? order : COMPARE(b->priority, a->priority);
@@ -91,7 +91,7 @@ static int by_rank(const void *left, const void *right)
 }
 
 /* Preemption between QOS is no total order, so it only moves an entry past its neighbours. */
-static size_t ahead_of_victims(const struct slurm *slurm, const struct queue_entry *entry,
+static size_t ahead_of_victims(const struct slurm *slurm, const struct slurm_entry *entry,
                                size_t at)
 {
     const struct slurm_qos *qos = entry->job->qos;
@@ -101,13 +101,13 @@ static size_t ahead_of_victims(const struct slurm *slurm, const struct queue_ent
     return at;
 }
 
-static void insert(struct slurm *slurm, struct queue_entry entry, size_t at, size_t end)
+static void insert(struct slurm *slurm, struct slurm_entry entry, size_t at, size_t end)
 {
     memmove(&slurm->queue[at + 1], &slurm->queue[at], (end - at) * sizeof entry);
     slurm->queue[at] = entry;
 }
 
-void slurm_enqueue(struct slurm *slurm, struct queue_entry entry)
+void slurm_enqueue(struct slurm *slurm, struct slurm_entry entry)
 {
     if (!arena_reserve(slurm->arena, slurm->queue, slurm->queue_capacity, slurm->queue_count + 1))
         return;
@@ -147,7 +147,7 @@ void slurm_update_queue(struct slurm *slurm)
     slurm->priority_tick = tick;
     if (slurm->settings->priority_type == PRIORITY_BASIC || !slurm->queue_count)
         return;
-    for (struct queue_entry *entry = slurm->queue; entry < slurm->queue + slurm->queue_count;
+    for (struct slurm_entry *entry = slurm->queue; entry < slurm->queue + slurm->queue_count;
          entry++) {
         int64_t priority = priority_at(slurm, entry, tick);
         if (priority > entry->priority || !(slurm->settings->priority_flags & PRIORITY_INCR_ONLY))
@@ -159,7 +159,7 @@ void slurm_update_queue(struct slurm *slurm)
         insert(slurm, slurm->queue[i], ahead_of_victims(slurm, &slurm->queue[i], i), i);
 }
 
-bool slurm_may_reserve(const struct slurm *slurm, const struct queue_entry *entry)
+bool slurm_may_reserve(const struct slurm *slurm, const struct slurm_entry *entry)
 {
     const struct site_qos *qos = entry->job->qos->rules;
     return entry->priority >= (qos->min_prio_reserve ? qos->min_prio_reserve

@@ -178,10 +178,10 @@ bool slurm_read_request(struct slurm *slurm, struct slurm_job *job)
 
 static void offer_partition(struct slurm *slurm, struct slurm_job *job,
                             struct slurm_partition *partition,
-                            void (*add)(struct slurm *slurm, struct queue_entry entry))
+                            void (*add)(struct slurm *slurm, struct slurm_entry entry))
 {
     const struct site_partition *rules = partition->rules;
-    struct queue_entry entry = {job, partition, .limit = job->job->spec->estimate};
+    struct slurm_entry entry = {job, partition, .limit = job->job->spec->estimate};
     if (entry.limit == TIME_NONE)
         entry.limit = usec_min(rules->default_time == TIME_NONE ? TIME_NEVER : rules->default_time,
                                usec_min(rules->max_time, NO_TIME_LIMIT));
@@ -196,7 +196,7 @@ static void offer_partition(struct slurm *slurm, struct slurm_job *job,
 }
 
 void slurm_each_partition(struct slurm *slurm, struct slurm_job *job,
-                          void (*add)(struct slurm *slurm, struct queue_entry entry))
+                          void (*add)(struct slurm *slurm, struct slurm_entry entry))
 {
     const struct jobs *jobs = slurm->workload->jobs;
     const char *list =

@@ -24,7 +24,8 @@ struct node_run {
 bool slurm_prepare_selection(struct slurm *slurm)
 {
     slurm->offers = arena_array(slurm->arena, struct node_offer, slurm->cluster->node_count);
-    slurm->chosen.parts = arena_array(slurm->arena, struct job_part, slurm->cluster->node_count);
+    slurm->chosen.parts = arena_array(slurm->arena, struct job_part,
+                                      slurm->cluster->node_count + slurm->cluster->gpu_group_count);
     return !slurm->arena->failed;
 }
 
@@ -61,7 +62,7 @@ static inline int32_t offer_of(const struct demand *demand, int64_t cpu_milli, i
            memory_mb >= part_of(demand, demand->memory_mb, gpus);
 }
 
-static inline int32_t best_offer(const struct slurm *slurm, const struct queue_entry *entry,
+static inline int32_t best_offer(const struct slurm *slurm, const struct slurm_entry *entry,
                                  type_set types, uint32_t n, uint32_t *gpu_group)
 {
     const struct slurm_node *node = &slurm->nodes[n];
@@ -100,19 +101,19 @@ static type_set all_types(const struct slurm_job *job)
     return job->demand->types | job->demand->span_types;
 }
 
-int32_t slurm_offer(const struct slurm *slurm, const struct queue_entry *entry, uint32_t node)
+int32_t slurm_offer(const struct slurm *slurm, const struct slurm_entry *entry, uint32_t node)
 {
     uint32_t gpu_group;
     return best_offer(slurm, entry, all_types(entry->job), node, &gpu_group);
 }
 
-static node_word candidates(const struct slurm *slurm, const struct queue_entry *entry,
+static node_word candidates(const struct slurm *slurm, const struct slurm_entry *entry,
                             const node_word *nodes, size_t word)
 {
     return nodes[word] & (entry->job->demand->gpus ? slurm->with_free_gpus[word] : UINT64_MAX);
 }
 
-int32_t slurm_total_offer(const struct slurm *slurm, const struct queue_entry *entry,
+int32_t slurm_total_offer(const struct slurm *slurm, const struct slurm_entry *entry,
                           const node_word *nodes)
 {
     int32_t total = 0, need = slurm_need(entry->job);
@@ -123,7 +124,7 @@ int32_t slurm_total_offer(const struct slurm *slurm, const struct queue_entry *e
     return total;
 }
 
-bool slurm_fits_empty(const struct slurm *slurm, const struct queue_entry *entry,
+bool slurm_fits_empty(const struct slurm *slurm, const struct slurm_entry *entry,
                       const node_word *nodes)
 {
     const struct demand *demand = entry->job->demand;
@@ -158,7 +159,7 @@ static int64_t usable_cpus(const struct slurm *slurm, const struct demand *deman
 }
 
 /* Lists the nodes' offers, and returns their end; NULL if they are not enough together. */
-static struct node_offer *collect(struct slurm *slurm, const struct queue_entry *entry,
+static struct node_offer *collect(struct slurm *slurm, const struct slurm_entry *entry,
                                   const node_word *nodes, type_set types)
 {
     struct node_offer *end = slurm->offers;
@@ -249,10 +250,22 @@ static void take_least_loaded(const struct slurm *slurm, struct node_offer *end,
     }
 }
 
+void slurm_choose_part(struct slurm *slurm, const struct demand *demand, uint32_t node,
+                       uint32_t gpu_group, int32_t gpus)
+{
+    slurm->chosen.parts[slurm->chosen.count++] =
+        (struct job_part){node,
+                          gpu_group,
+                          gpus,
+                          part_of(demand, demand->cpu_milli, gpus),
+                          part_of(demand, demand->memory_mb, gpus),
+                          (int64_t)gpus * demand->share};
+}
+
 static void choose_taken(struct slurm *slurm, const struct demand *demand,
                          const struct node_offer *end)
 {
-    struct selection *chosen = &slurm->chosen;
+    struct node_choice *chosen = &slurm->chosen;
     chosen->count = 0;
     for (const struct node_offer *at = slurm->offers; at < end; at++) {
         if (!at->taken)
@@ -261,16 +274,11 @@ static void choose_taken(struct slurm *slurm, const struct demand *demand,
                        : demand->nodes && demand->gpus
                            ? demand_node_gpus(demand, (int32_t)chosen->count)
                            : demand->gpus;
-        chosen->parts[chosen->count++] = (struct job_part){at->node,
-                                                           at->gpu_group,
-                                                           gpus,
-                                                           part_of(demand, demand->cpu_milli, gpus),
-                                                           part_of(demand, demand->memory_mb, gpus),
-                                                           (int64_t)gpus * demand->share};
+        slurm_choose_part(slurm, demand, at->node, at->gpu_group, gpus);
     }
 }
 
-bool slurm_select(struct slurm *slurm, const struct queue_entry *entry, const node_word *nodes)
+bool slurm_select(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes)
 {
     type_set rest = all_types(entry->job);
     struct node_offer *end;
@@ -287,7 +295,7 @@ bool slurm_select(struct slurm *slurm, const struct queue_entry *entry, const no
     return true;
 }
 
-bool slurm_select_all(struct slurm *slurm, const struct queue_entry *entry, const node_word *nodes)
+bool slurm_select_all(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes)
 {
     struct node_offer *end = collect(slurm, entry, nodes, all_types(entry->job));
     int32_t need = slurm_need(entry->job);

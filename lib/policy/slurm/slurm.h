@@ -60,7 +60,7 @@ struct job_part {
 };
 
 /* The nodes chosen for a job, in the cluster's order. */
-struct selection {
+struct node_choice {
     struct job_part *parts;
     size_t count;
 };
@@ -89,7 +89,7 @@ struct slurm_job {
 
     /* While it runs. */
     struct slurm_partition *partition;
-    struct selection selection; /* owned */
+    struct node_choice selection; /* owned */
     usec started, limit, expected_end;
     int64_t billing, priority;
     bool holds_whole_nodes;
@@ -97,7 +97,7 @@ struct slurm_job {
 };
 
 /* A waiting job in one of its partitions. */
-struct queue_entry {
+struct slurm_entry {
     struct slurm_job *job;
     struct slurm_partition *partition;
     usec limit;            /* the job's time limit there */
@@ -159,7 +159,7 @@ struct slurm {
 
     /* select.c: scratch. */
     struct node_offer *offers;
-    struct selection chosen;
+    struct node_choice chosen;
 
     /* requests.c */
     int columns[SLURM_COLUMNS], columns_seen;
@@ -181,7 +181,7 @@ struct slurm {
     usec epoch; /* at which usage is known, and priority's periods begin; TIME_NONE at first */
 
     /* priority.c */
-    struct queue_entry *queue; /* the best first */
+    struct slurm_entry *queue; /* the best first */
     size_t queue_count, queue_capacity;
     usec priority_tick; /* for which the priorities hold */
     bool queue_has_started_jobs;
@@ -216,7 +216,7 @@ static inline int64_t *pass_count(const struct slurm *slurm, struct pass_counter
 }
 
 static inline bool slurm_wants_whole_nodes(const struct slurm *slurm,
-                                           const struct queue_entry *entry)
+                                           const struct slurm_entry *entry)
 {
     return entry->job->exclusive || entry->partition->rules->exclusive ||
            slurm->settings->select_type == SELECT_LINEAR;
@@ -235,7 +235,7 @@ MUST_USE bool slurm_read_request(struct slurm *slurm, struct slurm_job *job);
 const char *slurm_cell(struct slurm *slurm, const struct slurm_job *job, enum slurm_column column);
 /* Calls `add` with an entry for each partition in which the job could ever run. */
 void slurm_each_partition(struct slurm *slurm, struct slurm_job *job,
-                          void (*add)(struct slurm *slurm, struct queue_entry entry));
+                          void (*add)(struct slurm *slurm, struct slurm_entry entry));
 /* Takes the job out of its heterogeneous job, if it is in one. */
 void slurm_leave_components(struct slurm *slurm, struct slurm_job *job);
 
@@ -252,24 +252,25 @@ double slurm_fair_share(struct slurm *slurm, const struct slurm_job *job);
 usec slurm_tick(const struct slurm *slurm);
 
 /* priority.c */
-void slurm_enqueue(struct slurm *slurm, struct queue_entry entry);
+void slurm_enqueue(struct slurm *slurm, struct slurm_entry entry);
 /* Drops the entries of jobs that no longer wait, and recomputes the order if a period has ended. */
 void slurm_update_queue(struct slurm *slurm);
 void slurm_compact_queue(struct slurm *slurm);
 /* Whether the entry may have nodes kept for it, by blocking its partition or by a booking. */
-bool slurm_may_reserve(const struct slurm *slurm, const struct queue_entry *entry);
+bool slurm_may_reserve(const struct slurm *slurm, const struct slurm_entry *entry);
 /* Whether a pass should look at the job at all. */
 bool slurm_is_runnable(const struct slurm *slurm, const struct slurm_job *job);
 
 /* nodes.c */
 /* Sets `nodes` to those of the entry's partition that are up and that it may use, if it starts at
  * `start`. True if an advance reservation took any away. */
-bool slurm_usable_nodes(struct slurm *slurm, const struct queue_entry *entry, usec start,
+bool slurm_usable_nodes(struct slurm *slurm, const struct slurm_entry *entry, usec start,
                         node_word *nodes);
 /* Gives a running job's resources back (sign 1) or takes them again (-1), in our books only. */
 void slurm_suppose_gone(struct slurm *slurm, const struct slurm_job *job, int sign);
-/* Starts the job on slurm->chosen. False if the scheduler refuses. */
-bool slurm_start(struct slurm *slurm, const struct queue_entry *entry);
+/* Starts the job on slurm->chosen, or failing that elsewhere in slurm->usable. False if the
+ * scheduler refuses. */
+bool slurm_start(struct slurm *slurm, const struct slurm_entry *entry);
 /* Takes a job that has stopped, or is about to, out of the books. */
 void slurm_vacate(struct slurm *slurm, struct slurm_job *job);
 void slurm_set_expected_end(struct slurm *slurm, struct slurm_job *job, usec end);
@@ -279,33 +280,36 @@ MUST_USE bool slurm_prepare_selection(struct slurm *slurm);
 /* What a job needs, and what a node offers it, is counted in GPUs if it may split them freely, and
  * else in nodes. */
 int32_t slurm_need(const struct slurm_job *job);
-int32_t slurm_offer(const struct slurm *slurm, const struct queue_entry *entry, uint32_t node);
+int32_t slurm_offer(const struct slurm *slurm, const struct slurm_entry *entry, uint32_t node);
 /* The sum of the offers, counted no further than the job's need. */
-int32_t slurm_total_offer(const struct slurm *slurm, const struct queue_entry *entry,
+int32_t slurm_total_offer(const struct slurm *slurm, const struct slurm_entry *entry,
                           const node_word *nodes);
 /* Sets slurm->chosen to Slurm's choice among the nodes. False if the job does not fit. */
-bool slurm_select(struct slurm *slurm, const struct queue_entry *entry, const node_word *nodes);
+bool slurm_select(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes);
+/* Adds to slurm->chosen. */
+void slurm_choose_part(struct slurm *slurm, const struct demand *demand, uint32_t node,
+                       uint32_t gpu_group, int32_t gpus);
 /* Sets slurm->chosen to all of the nodes, if the job fits so. */
-bool slurm_select_all(struct slurm *slurm, const struct queue_entry *entry, const node_word *nodes);
+bool slurm_select_all(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes);
 /* Whether the job would fit on the nodes if they were empty. */
-bool slurm_fits_empty(const struct slurm *slurm, const struct queue_entry *entry,
+bool slurm_fits_empty(const struct slurm *slurm, const struct slurm_entry *entry,
                       const node_word *nodes);
 
 /* preempt.c */
-bool slurm_may_preempt_any(const struct slurm *slurm, const struct queue_entry *entry);
+bool slurm_may_preempt_any(const struct slurm *slurm, const struct slurm_entry *entry);
 /* Supposes all that the entry may preempt gone (sign 1), or back (-1). */
-void slurm_suppose_preempted(struct slurm *slurm, const struct queue_entry *entry, int sign);
-bool slurm_can_preempt(const struct slurm *slurm, const struct queue_entry *entry,
+void slurm_suppose_preempted(struct slurm *slurm, const struct slurm_entry *entry, int sign);
+bool slurm_can_preempt(const struct slurm *slurm, const struct slurm_entry *entry,
                        const struct slurm_job *victim);
 /* Stops a running job that was preempted, to requeue or cancel it. */
 void slurm_stop_victim(struct slurm *slurm, struct slurm_job *victim);
 /* Starts the job on some of the nodes, preempting others if it must and may. False if it cannot
  * start now, which includes waiting out its victims' grace time. */
-bool slurm_run_now(struct slurm *slurm, const struct queue_entry *entry, const node_word *nodes);
+bool slurm_run_now(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes);
 
 /* will_run.c: the earliest time at which the job fits on the nodes if running jobs end at their
  * limits, with its nodes then in slurm->chosen. TIME_NEVER if there is none up to `latest`. */
-usec slurm_will_run(struct slurm *slurm, const struct queue_entry *entry, const node_word *nodes,
+usec slurm_will_run(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes,
                     usec latest);
 
 /* plan.c */

@@ -8,7 +8,7 @@
 /* The running jobs that have been supposed gone are those before `next` that touch `nodes`. */
 struct forward_search {
     struct slurm *slurm;
-    const struct queue_entry *entry;
+    const struct slurm_entry *entry;
     const node_word *nodes;
     bool preempts;   /* its victims are supposed gone already */
     size_t next;     /* in slurm->running */
@@ -89,7 +89,7 @@ static usec search_forward(struct forward_search *search, usec latest)
     return start > latest ? TIME_NEVER : usec_max(start, slurm->now + SECOND);
 }
 
-usec slurm_will_run(struct slurm *slurm, const struct queue_entry *entry, const node_word *nodes,
+usec slurm_will_run(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes,
                     usec latest)
 {
     if (slurm_select(slurm, entry, nodes))

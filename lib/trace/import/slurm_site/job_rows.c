@@ -108,8 +108,6 @@ static bool list_dependencies(struct row_writer *rows, const struct dump_job *jo
 static usec arrival(const struct dump_job *job, bool explained)
 {
     const struct dump_attempt *first = first_attempt(job);
-    if (job->last->end == TIME_NONE && job->last->previous && job->last->start == TIME_NONE)
-        return first->submit;
     if (explained || job->options.array_limit > 0 ||
         first->eligible <= first->submit + ELIGIBLE_LAG)
         return first->submit;
