@@ -5,3 +5,7 @@ $(BIN)/slurm-dump: scripts/slurm-dump
 	@mkdir -p $(@D)
 	sed 's/^version=source$$/version=$(VERSION)/' $< >$@
 	@chmod +x $@
+
+.PHONY: check-slurm
+check-slurm: all ## compare the policy slurm with a private Slurm, as root (ONLY=booking is short)
+	@$(TEST_PATH) scripts/check-slurm $(ONLY)

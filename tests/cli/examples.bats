@@ -2,7 +2,7 @@
 load helpers
 
 # Those that need Slurm, several machines, a GPU, the user's own script, minutes, or this suite.
-UNRUNNABLE='--hostfile|--cluster local|train\.py|^import |scripts/|^make |train-placer'
+UNRUNNABLE='--hostfile|--cluster local|train\.py|^import |scripts/|^make |train-placer|^slurm-dump '
 
 # sacct and sinfo print the samples.
 set_up_site() {
@@ -11,6 +11,7 @@ set_up_site() {
     printf '#!/bin/sh\ncat %q\n' "$ROOT/tests/samples/sinfo/nodes.txt" >stubs/sinfo
     printf '#!/bin/sh\ncat %q\n' "$ROOT/tests/samples/sshare/tree.txt" >stubs/sshare
     chmod +x stubs/*
+    cp -r "$ROOT/tests/slurm/dump" dump
     PATH=$PWD/stubs:$PATH
     trace-gen --jobs 60 --rate 2 >jobs.csv
 }

@@ -1,0 +1,179 @@
+# slurm-dump, the import of a dump, --site, --set, --forecast and the rules of the policy slurm.
+load helpers
+
+DUMP=$ROOT/tests/slurm/dump
+
+# site NODES [SETTING...]: a site of that many nodes with 4 GPUs and 16 CPUs, whose passes come each second.
+site() {
+    mkdir -p site
+    { echo node,gpu_type,num_gpus,cpus,partition && seq -f 'n%g,a100,4,16,main' "$1"; } >site/cluster.csv
+    printf '%s\n' name,value format_version,1 bf_interval,1 bf_resolution,1 batch_sched_delay,0 "${@:2}" >site/settings.csv
+}
+
+# jobs COLUMNS ROW...: jobs with an id, a submit time, a duration, a time limit, GPUs and those columns.
+jobs() {
+    printf '%s\n' "job_id,submit_time,duration,estimate,num_gpus${1:+,$1}" "${@:2}" >jobs.csv
+}
+
+# got COLUMNS [SETTING...]: those columns of the results under the settings.
+got() {
+    local settings=("${@:2}")
+    simulate --site site --policy slurm "${settings[@]/#/--set=}" jobs.csv 2>warnings | cells "$1"
+}
+
+@test "backfill books whole nodes for every waiting job" {
+    site 1
+    # The small job fits beside the wide one, but would still hold the booked node.
+    jobs nodes a,0,100,100,2,1 wide,1,10,10,3,1 small,2,5,500,1,1 short,3,5,50,1,1
+    same "$(got start_time)" "0 100 100 3"
+    same "$(got start_time SchedulerType=sched/builtin)" "0 100 100 105"
+    site 2
+    jobs nodes a,0,100,100,4,1 b,0,200,200,2,1 first,1,900,900,4,1 second,2,50,50,4,1 long,3,10,500,2,1
+    same "$(got start_time)" "0 0 100 200 250"
+    same "$(got start_time bf_job_part_count_reserve=1)" "0 0 100 200 3"
+}
+
+@test "only a job without a shape may split its GPUs" {
+    site 2
+    jobs nodes a,0,100,100,3,1 b,0,100,100,3,1 two,1,10,10,2,1
+    same "$(got start_time)" "0 0 100"
+    jobs nodes a,0,100,100,3,1 b,0,100,100,3,1 two,1,10,10,2,
+    same "$(got start_time)" "0 0 1"
+}
+
+@test "a job goes to the node with the fewest free CPUs, or under LLN the most" {
+    site 2
+    jobs cpus a,0,100,100,1,4 b,0,100,100,1,4 whole,1,10,10,4,4
+    sed -i '1s/$/,nodes/;2,$s/$/,1/' jobs.csv
+    same "$(got start_time)" "0 0 1"
+    same "$(got start_time partition.main.LLN=yes partition.main.Default=yes)" "0 0 100"
+}
+
+@test "multifactor priority weighs fair share, QOS, nice and partition tiers" {
+    site 1 PriorityType,priority/multifactor PriorityWeightFairShare,1000 PriorityCalcPeriod,1
+    jobs user,class,nice,partition a,0,100,100,4,ann,x,,main b,1,10,10,4,ann,y,,fast c,2,10,10,4,bob,x,,main
+    sed -i 's/main$/main|fast/' site/cluster.csv
+    # Ann has used the cluster and Bob has not: their factors are 1/2 and 1.
+    same "$(got start_time)" "0 110 100"
+    same "$(got start_time qos.y.Priority=1 PriorityWeightQOS=499)" "0 110 100"
+    same "$(got start_time qos.y.Priority=1 PriorityWeightQOS=501)" "0 100 110"
+    same "$(got start_time partition.fast.PriorityTier=2)" "0 100 110"
+    sed -i 's/bob,x,/&501/' jobs.csv
+    same "$(got start_time)" "0 100 110"
+}
+
+@test "a preempted job restarts after the requeue delay, or is cancelled, after any grace time" {
+    site 1 PreemptType,preempt/qos PreemptMode,REQUEUE cred_expire,60
+    printf '%s\n' qos,preempts low, high,low >site/qos.csv
+    jobs class low,0,100,200,4,low high,30,10,10,4,high
+    same "$(got start_time,end_time)" "0,191 30,40"
+    same "$(got start_time,end_time qos.low.GraceTime=20)" "0,211 50,60"
+    same "$(got status,end_time qos.low.PreemptMode=cancel)" "cancelled,30 done,40"
+    same "$(got start_time PreemptExemptTime=5)" "0 100"
+}
+
+@test "a job over a limit blocks nobody, and --set changes limits under any policy" {
+    site 1
+    jobs user a,0,100,100,2,ann b,1,100,100,2,ann c,2,500,500,2,bob
+    same "$(got start_time)" "0 1 100"
+    same "$(got start_time 'user.*.GrpTRES=gres/gpu=2')" "0 100 2"
+    same "$(simulate --site site --set user.ann.MaxJobs=1 --policy fifo jobs.csv | cells start_time)" "0 100 2"
+    printf '%s\n' entity,user ann,ann bob,bob >site/entities.csv
+    same "$(got start_time user.ann.QOS=spare qos.spare.GrpJobs=1)" "0 100 2"
+    same "$(sweep --site site --set user.ann.MaxJobs=1 --policy slurm jobs.csv | cells avg_wait)" 33
+}
+
+@test "arrays, heterogeneous jobs, constraints, --exclusive, cancellation and time limits" {
+    site 2
+    jobs array,array_limit 1_0,0,10,10,1,1,2 1_1,0,10,10,1,1,2 1_2,0,10,10,1,1,2
+    same "$(got start_time)" "0 0 10"
+    jobs nodes,het_job a,0,50,50,4,1, 2+0,1,10,10,4,1,2 2+1,1,10,10,4,1,2
+    same "$(got start_time)" "0 50 50"
+    jobs constraint,exclusive a,0,50,50,1,big, 'b,1,10,10,1,(big|huge)&ib,yes' c,2,10,10,1,none,
+    same "$(got status,start_time node.n2.Features=big,ib)" "done,0 done,50 rejected,"
+    jobs cancel_time a,0,500,60,8, b,1,10,10,8,20
+    same "$(got status,end_time)" "timeout,90 cancelled,20"
+}
+
+@test "a dump becomes a site" {
+    trace-import --output site "$DUMP" 2>notes
+    same "$(cells job_id,duration,num_gpus,nodes,after,cancel_time,recorded_wait <site/jobs.csv)" \
+        "1,2000,4,1,,,1000 2,1000,8,2,,,0 3,600,3,,2,,900 4,600,4,1,,1740800400, 5_0,500,1,1,,,0 5_1,500,1,1,,,500 7,600,0.25,,,,0 8,600,8,2,,, 9_0,600,1,1,,, 9_2,600,1,1,,,"
+    contains "$(cells job_id,entity,partition,nice,constraint <site/jobs.csv)" "3,physics/optics,main,5,ib|big 4,biology,main|debug,,"
+    same "$(cells user,entity,class,gpus,memory_gb,running_jobs,wall_time <site/limits.csv)" \
+        ",physics/optics,,8,1024,, maria,physics/optics,,,,5, *,,normal,8,,, ,,spare,,,,43200"
+    same "$(cells reservation,nodes,entities <site/reservations.csv)" "course,g2,physics/optics service,g1|g2,"
+    same "$(cells node,state <site/outages.csv) $(cells weight <site/cluster.csv)" "g3,drain 1 1 1"
+    for setting in TopologyPlugin spec_cores_first GrpTRESMins; do
+        contains "$(cat notes)" "not modelled: $setting"
+    done
+    # Each start of this log has one right answer, which no recorded column may give away.
+    cut -d, -f1-31 site/jobs.csv >jobs.csv
+    contains "$(got start_time,preemptions)" "1740800000,1 1740800100,0 1740801100,0 ,0 1740804000,0 1740804500,0 1740811000,0"
+    contains "$(simulate --site site --policy replay site/jobs.csv | cells wait_time,preemptions)" "1000,1 0,0 900,0"
+}
+
+@test "a hand-kept slurm.conf and gres.conf serve" {
+    mkdir dump
+    printf '%s\n' 'PriorityWeightAge=7 # days' 'NodeName=DEFAULT Sockets=2 CoresPerSocket=8' "NodeName=g[1-2] \\" \
+        '  Gres=gpu:4' 'PartitionName=DEFAULT MaxTime=2-0' 'PartitionName=all Nodes=ALL Default=YES' >dump/slurm.conf
+    echo 'NodeName=g[1-2] Name=gpu Type=h100 File=/dev/nvidia[0-3]' >dump/gres.conf
+    gzip <"$DUMP/sacct.txt" >dump/sacct.txt.gz
+    trace-import --output site dump 2>notes
+    same "$(cells node,gpu_type,num_gpus,cpus,partition <site/cluster.csv)" "g1,h100,4,16,all g2,h100,4,16,all"
+    same "$(cells max_time <site/partitions.csv)" 172800
+    contains "$(cat site/settings.csv notes)" "PriorityWeightAge,7"
+    contains "$(cat notes)" "there is no sacctmgr-qos.txt"
+}
+
+@test "a forecast starts from the live queue" {
+    site 1 dump_time,10000
+    # Every past job ran half of its limit, and the running one is 100 s into its 500.
+    jobs live_state,running_since,running_on,after p{1..12},1,500,1000,0,,,, r,9900,,1000,4,running,9900,n1, \
+        w,9950,,1000,4,pending,,, new,,,1000,4,pending,,,w
+    same "$(simulate --site site --forecast 9 jobs.csv | cells job_id,wait_p10,wait_p90,reason)" \
+        "w,400,400,resources new,900,900,dependency"
+    site 1
+    refuses 1 "without a live queue" simulate --site site --forecast 9 jobs.csv
+}
+
+@test "a bad site or setting is refused with its cause" {
+    site 1
+    jobs "" a,0,1,1,1
+    refuses 2 'did you mean "PriorityWeightAge"' simulate --site site --set PriorityWeightAg=1 jobs.csv
+    refuses 2 "expected cpu=N" simulate --site site --set 'user.*.GrpTRES=gpus=1' jobs.csv
+    refuses 2 "--set needs --site" simulate --cluster 4 --set bf_interval=1 jobs.csv
+    site 1 bf_window,soon
+    refuses 1 "settings.csv:6: bf_window: expected" simulate --site site jobs.csv
+    sed -i s/format_version,1/format_version,2/ site/settings.csv
+    refuses 1 "up to format_version 1" simulate --site site jobs.csv
+    refuses 1 "is no site" simulate --site "$DUMP" jobs.csv
+    refuses 1 "lists no node" trace-import --output new site
+}
+
+@test "slurm-dump keeps no secret, replaces names alike, and saves what it may read" {
+    mkdir stubs
+    cat >stubs/slurm <<'END'
+#!/bin/sh
+case ${0##*/}:$* in
+sacct:--helpformat) echo SubmitLine ;;
+sacct:*) sed -E 's/ib\|big/ib/; s/\|/\x1f/g' "$DUMP/sacct.txt" ;;
+sacctmgr:*event*) echo "Access denied" >&2 && exit 1 ;;
+sacctmgr:*) cat "$DUMP/sacctmgr-$3.txt" ;;
+scontrol:*reservation) cat "$DUMP/scontrol-res.txt" ;;
+scontrol:*) for what; do :; done && cat "$DUMP/scontrol-$what.txt" ;;
+*) cat "$DUMP/sshare.txt" ;;
+esac
+END
+    chmod +x stubs/slurm
+    for name in sacct sacctmgr scontrol sshare; do ln -s slurm stubs/$name; done
+    DUMP=$DUMP PATH=$PWD/stubs:$PATH slurm-dump --since 36h --chunk 1d --anonymize dump 2>notes
+    contains "$(cat notes)" "sacctmgr-event.txt: sacctmgr failed: Access denied"
+    same "$(grep -rlE 'secret|maria|kenji|optics|biology|owl|course' dump)" ""
+    trace-import --output hidden dump 2>notes
+    trace-import --output site "$DUMP" 2>notes
+    local columns=job_id,submit_time,num_gpus,nodes,partition,after,nice,array_limit,recorded_runs
+    same "$(cells $columns <hidden/jobs.csv)" "$(cells $columns <site/jobs.csv)"
+    same "$(cells user,entity <hidden/limits.csv | cut -d' ' -f2)" "$(cells user,entity <hidden/jobs.csv | cut -d' ' -f2)"
+    refuses 2 "--since: expected" slurm-dump --since 2025-02-30 other
+}
