@@ -73,13 +73,18 @@ static bool convert_dates(struct job_store *store, struct jobs *jobs, const char
     return true;
 }
 
-static bool check_time_limit(const struct jobs *jobs, const struct job_spec *spec, const char *cell,
-                             struct diag *diag)
+/* True after a warning. Logs have cells such as UNLIMITED there, so this is no error. */
+static bool warn_of_time_limit(const struct jobs *jobs, const struct job_spec *spec,
+                               const char *cell, struct diag *diag)
 {
     usec limit;
-    return !*cell || (parse_duration(cell, &limit) && limit > 0) ||
-           fail(diag, "%s:%u: time_limit: expected a time above 0, such as 90 or 2h, got \"%s\"",
-                jobs->source, spec->line, escaped(cell).text);
+    if (!*cell || (parse_duration(cell, &limit) && limit > 0))
+        return false;
+    diag_warn(diag,
+              "%s:%u: time_limit: expected a time above 0, such as 90 or 2h, got \"%s\"; such jobs "
+              "get no limit",
+              jobs->source, spec->line, escaped(cell).text);
+    return true;
 }
 
 /* Sets cells[j] for each job that is new. */
@@ -88,6 +93,7 @@ static bool find_new(const struct job_store *store, struct jobs *jobs,
                      struct diag *diag)
 {
     int command = jobs_column(jobs, "command"), time_limit = jobs_column(jobs, "time_limit");
+    bool warned = false;
     for (size_t j = 0; j < jobs->count; j++) {
         const struct job_spec *spec = &jobs->specs[j];
         const char **row = arena_array(&jobs->arena, const char *, (size_t)jobs->column_count);
@@ -102,9 +108,8 @@ static bool find_new(const struct job_store *store, struct jobs *jobs,
             return fail(diag, "%s:%u: job_id: the state folder has a job \"%s\" already%s",
                         jobs->source, spec->line, escaped(job_id(spec)).text,
                         submission->may_repeat ? ", with another command" : "");
-        if (known == NO_NAME && time_limit != NO_COLUMN &&
-            !check_time_limit(jobs, spec, row[time_limit], diag))
-            return false;
+        if (known == NO_NAME && time_limit != NO_COLUMN && !warned)
+            warned = warn_of_time_limit(jobs, spec, row[time_limit], diag);
         cells[j] = known == NO_NAME ? row : NULL;
         *count += known == NO_NAME;
     }

@@ -143,9 +143,11 @@ queue() {
     refuses 1 'has a job "1" already' queue --submit --name 1 -- true
     refuses 2 "ID=NUMBER" queue --set-priority 1
     refuses 1 'no job "9"' queue --wait 9
-    table time_limit,command soon,true
-    refuses 1 "jobs.csv:2: time_limit" queue --submit jobs.csv
     states_are waiting
+    table time_limit,command UNLIMITED,true
+    queue --submit jobs.csv >ids 2>err
+    contains "$(cat err)" "jobs.csv:2: time_limit: expected a time"
+    states_are "waiting waiting"
 }
 
 @test "hold, release and priority change who goes next, and --status says why jobs wait" {
