@@ -36,7 +36,7 @@ static const uint64_t powers[] = {1,
 
 /* The eight digits of a value below 10^8, a byte each, the first in the lowest. The value is halved
  * three times, all parts at once; each product and shift divides by 100 or by 10. */
-static uint64_t eight_digits(uint64_t value)
+static inline uint64_t eight_digits(uint64_t value)
 {
     uint64_t fours = value / 10000 | value % 10000 << 32;
     uint64_t hundreds = fours * 10486 >> 20 & 0x7f0000007f;
@@ -64,12 +64,24 @@ static char *put_digits(char *out, uint64_t value, int count)
     return put_bytes(out, eight_digits(value) >> 8 * (8 - count), count);
 }
 
-static char *put_whole(char *out, uint64_t value)
+/* For a value from 1 to 10^8 - 1. */
+static inline char *put_short(char *out, uint64_t value)
+{
+    uint64_t digits = eight_digits(value);
+    int zeros = __builtin_ctzll(digits) / 8;
+    return put_bytes(out, digits >> 8 * zeros, 8 - zeros);
+}
+
+static inline char *put_whole(char *out, uint64_t value)
 {
     if (value < 10) {
         *out = (char)('0' + value);
         return out + 1;
     }
+    if (value < powers[8])
+        return put_short(out, value);
+    if (value < powers[16])
+        return put_bytes(put_short(out, value / powers[8]), eight_digits(value % powers[8]), 8);
     int guess = (64 - __builtin_clzll(value)) * 1233 >> 12; /* 1233 / 4096 is log10(2) */
     return put_digits(out, value, guess + (value >= powers[guess]));
 }
@@ -139,6 +151,8 @@ char *format_decimal(char *out, double number, int decimals)
         return isnan(number) ? out : put_shortest(out, number);
     decimals = decimals < 0 ? 0 : decimals > MAX_DECIMALS ? MAX_DECIMALS : decimals;
     uint64_t whole = (uint64_t)(int64_t)magnitude;
+    if (magnitude == (double)(int64_t)whole)
+        return put_fixed(out, number < 0, whole, 0, 0);
     double scaled = (magnitude - (double)whole) * (double)powers[decimals];
     uint64_t fraction = (uint64_t)(int64_t)scaled;
     double past_half = scaled - (double)fraction - 0.5;
@@ -167,15 +181,16 @@ char *format_number(char *out, double number)
 char *format_exact(char *out, double number)
 {
     double magnitude = fabs(number);
-    for (int decimals = 0; decimals <= MAX_DECIMALS; decimals++) {
+    if (magnitude < 1e15 && magnitude == (double)(int64_t)magnitude)
+        return format_integer(out, (int64_t)number);
+    for (int decimals = 1; decimals <= MAX_DECIMALS; decimals++) {
         uint64_t unit = powers[decimals];
         double scaled = magnitude * (double)unit;
         if (!(scaled < 1e15))
             break;
         uint64_t digits = (uint64_t)llrint(scaled);
         if ((double)digits / (double)unit == magnitude)
-            return decimals ? put_fixed(out, number < 0, digits / unit, digits % unit, decimals)
-                            : put_fixed(out, number < 0, digits, 0, 0);
+            return put_fixed(out, number < 0, digits / unit, digits % unit, decimals);
     }
     return isnan(number) ? out : put_shortest(out, number);
 }

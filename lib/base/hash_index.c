@@ -1,11 +1,27 @@
 #include "base/hash_index.h"
 
+#include <endian.h>
 #include <string.h>
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15;
     return hash ^ hash >> 32;
+}
+
+/* Fewer than eight bytes as a big-endian number, by reads that may overlap. */
+static uint64_t last_word(const unsigned char *bytes, size_t length)
+{
+    if (!length)
+        return 0;
+    size_t last = length - 1, middle = length / 2;
+    if (length < 4)
+        return (uint64_t)bytes[0] << 8 * last | (uint64_t)bytes[middle] << 8 * (last - middle) |
+               bytes[last];
+    uint32_t head, tail;
+    memcpy(&head, bytes, 4);
+    memcpy(&tail, bytes + length - 4, 4);
+    return (uint64_t)be32toh(head) << 8 * (length - 4) | be32toh(tail);
 }
 
 uint64_t hash_bytes(const void *bytes, size_t length)
@@ -16,9 +32,7 @@ uint64_t hash_bytes(const void *bytes, size_t length)
         memcpy(&word, next, 8);
         hash = mix(hash, word);
     }
-    for (word = 0; length; length--)
-        word = word << 8 | *next++;
-    return mix(mix(hash, word), 0);
+    return mix(mix(hash, last_word(next, length)), 0);
 }
 
 static bool matches_none(const void *sought, uint32_t item)

@@ -15,6 +15,12 @@ struct decimal {
 
 enum { EXPONENT_CAP = 100000000 };
 
+static const uint64_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000};
+/* The powers of ten that are exact in a double. */
+static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
 static bool is_digit(char c)
 {
     return c >= '0' && c <= '9';
@@ -68,7 +74,6 @@ static inline __attribute__((always_inline)) const char *scan_decimal(const char
 /* The magnitude times 10^shift, to the nearest whole number; false on overflow. */
 static inline bool to_whole(struct decimal decimal, int shift, int64_t *whole, bool *exact)
 {
-    static const uint64_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000};
     uint64_t digits = decimal.digits;
     int exponent = digits ? decimal.exponent + shift : 0;
     bool round_up = false;
@@ -94,11 +99,27 @@ static double library_number(const char *text)
     return number;
 }
 
-bool parse_number(const char *text, double *number)
+static inline const char *add_digits(const char *text, uint64_t *digits)
 {
-    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    for (unsigned digit; (digit = (unsigned)*text - '0') <= 9; text++)
+        *digits = *digits * 10 + digit;
+    return text;
+}
+
+/* Reads text such as 21125.171, as nearly all cells are: `digits`, of which `places` follow the
+ * point. With at most nine digits before it and six after, they are exact as a double and as
+ * microseconds. False for any other text. */
+static inline bool scan_short(const char *text, uint64_t *digits, int *places)
+{
+    *digits = 0;
+    const char *point = add_digits(text, digits), *fraction = point + (*point == '.');
+    const char *end = add_digits(fraction, digits);
+    *places = (int)(end - fraction);
+    return !*end && point > text && point - text <= 9 && end - fraction <= 6;
+}
+
+static bool parse_any_number(const char *text, double *number)
+{
     struct decimal decimal;
     const char *end = scan_decimal(text, &decimal);
     if (!end || *end)
@@ -113,6 +134,16 @@ bool parse_number(const char *text, double *number)
     if (!isfinite(value))
         return false;
     *number = decimal.negative && value != 0 ? -value : value;
+    return true;
+}
+
+bool parse_number(const char *text, double *number)
+{
+    uint64_t digits;
+    int places;
+    if (!scan_short(text, &digits, &places))
+        return parse_any_number(text, number);
+    *number = places ? (double)(int64_t)digits / powers[places] : (double)(int64_t)digits;
     return true;
 }
 
@@ -223,7 +254,7 @@ static bool parse_units(const char *text, usec *total)
     return false;
 }
 
-bool parse_plain_seconds(const char *text, usec *time)
+static bool parse_any_seconds(const char *text, usec *time)
 {
     struct decimal decimal;
     const char *end = scan_decimal(text, &decimal);
@@ -232,6 +263,16 @@ bool parse_plain_seconds(const char *text, usec *time)
     if (!end || *end || !to_whole(decimal, 6, &magnitude, &exact) || magnitude >= TIME_NEVER)
         return false;
     *time = decimal.negative ? -magnitude : magnitude;
+    return true;
+}
+
+bool parse_plain_seconds(const char *text, usec *time)
+{
+    uint64_t digits;
+    int places;
+    if (!scan_short(text, &digits, &places))
+        return parse_any_seconds(text, time);
+    *time = (usec)(digits * scales[6 - places]);
     return true;
 }
 

@@ -8,16 +8,22 @@
 /* A date after this is a real one, and a number of seconds below it is no date. */
 #define EARLIEST_REAL_DATE (3652 * DAY)
 
-bool table_is_missing(const struct table *table, int column)
+static bool is_word_for_missing(const char *text)
 {
     static const char *const words[] = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N"};
-    const char *text = table_text(table, column);
-    if (!*text || (*text >= '0' && *text <= '9') || table->cells[column].length > 4)
-        return !*text;
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (!strcmp(text, words[i]))
             return true;
     return false;
+}
+
+bool table_is_missing(const struct table *table, int column)
+{
+    static const bool starts_word[256] = {
+        ['N'] = true, ['n'] = true, ['#'] = true, ['<'] = true, ['\\'] = true};
+    const char *text = table_text(table, column);
+    return !*text || (starts_word[(unsigned char)*text] && table->cells[column].length <= 4 &&
+                      is_word_for_missing(text));
 }
 
 static bool obeys(unsigned rule, double value)
@@ -119,11 +125,11 @@ static bool refuse_time(struct table *table, int column, unsigned rule, const ch
 
 bool table_duration(struct table *table, int column, unsigned rule, usec *duration)
 {
-    if (table_is_missing(table, column))
-        return accept_empty(table, column, rule, "time");
     if (parse_plain_seconds(unmarked_text(table, column), duration) && *duration > 0 &&
         *duration <= MAX_SPAN)
         return true;
+    if (table_is_missing(table, column))
+        return accept_empty(table, column, rule, "time");
     struct plain_number room;
     const char *text = number_text(table, column, &room);
     if (!text)

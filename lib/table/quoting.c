@@ -21,20 +21,17 @@ static bool is_blank(char c)
     return c == ' ' || c == '\t';
 }
 
-char *quote_cell(char *out, const char *text, size_t length)
+/* The bytes that need quotes wherever they stand in a cell. */
+static const bool special[256] = {['"'] = true, [','] = true, ['\n'] = true, ['\r'] = true};
+
+/* For text that is not empty. */
+static char *write_marked(char *out, const char *text, size_t length)
 {
-    static const bool special[256] = {['"'] = true, [','] = true, ['\n'] = true, ['\r'] = true};
-    if (!length)
-        return out;
     double number;
     bool guarded = starts_formula(text) && !parse_number(text, &number);
     bool quoted = is_blank(text[0]) || is_blank(text[length - 1]);
-    for (size_t i = 0; i < length; i++) {
+    for (size_t i = 0; i < length; i++)
         quoted |= special[(unsigned char)text[i]];
-        out[i] = text[i];
-    }
-    if (!quoted && !guarded)
-        return out + length;
     if (quoted)
         *out++ = '"';
     if (guarded)
@@ -47,6 +44,21 @@ char *quote_cell(char *out, const char *text, size_t length)
     if (quoted)
         *out++ = '"';
     return out;
+}
+
+char *quote_cell(char *out, const char *text, size_t length)
+{
+    /* The first bytes of text that may need a guard, or quotes to keep its padding. */
+    static const bool suspect[256] = {['='] = true, ['+'] = true,  ['-'] = true, ['@'] = true,
+                                      [' '] = true, ['\t'] = true, ['\''] = true};
+    if (!length)
+        return out;
+    bool marked = suspect[(unsigned char)text[0]] || is_blank(text[length - 1]);
+    for (size_t i = 0; i < length; i++) {
+        marked |= special[(unsigned char)text[i]];
+        out[i] = text[i];
+    }
+    return marked ? write_marked(out, text, length) : out + length;
 }
 
 char *unquote_cell(char **csv)

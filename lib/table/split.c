@@ -53,8 +53,7 @@ static bool cut_in_place(struct table *table, char *line, size_t length)
         *end = separator;
         while (is_padding(*start, separator))
             start++;
-        for (stop = start; *stop != separator;)
-            stop++;
+        stop = memchr(start, separator, (size_t)(end + 1 - start));
         char *last = stop;
         while (last > start && is_padding(last[-1], separator))
             last--;
