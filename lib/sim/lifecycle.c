@@ -111,12 +111,30 @@ static bool withdraw(struct sim *sim, struct withdrawal withdrawal)
     return true;
 }
 
+/* The rows of a job that has run for long have left the cache by the time that it ends. */
+static inline __attribute__((always_inline)) void
+prefetch_next_to_end(const struct execution *execution)
+{
+    if (!execution->ends.count)
+        return;
+    const struct job *job =
+        sched_job_of_driver_state(execution->sched, container_of(execution->ends.entries[1].timer,
+                                                                 struct execution_job, end));
+    const struct outcome *outcome = &execution->outcomes[job->index];
+    __builtin_prefetch(&job->spec->submit_time);
+    __builtin_prefetch(&job->spec->request);
+    __builtin_prefetch(&outcome->start_time);
+    __builtin_prefetch(&outcome->status);
+    __builtin_prefetch(&execution->records[job->index]);
+}
+
 bool complete_jobs(struct sim *sim)
 {
     struct execution *execution = &sim->execution;
     for (struct timer *end; (end = timers_pop(&execution->ends, execution->now));) {
         struct job *job = sched_job_of_driver_state(execution->sched,
                                                     container_of(end, struct execution_job, end));
+        prefetch_next_to_end(execution);
         if (execution_job_of(execution, job)->times_out) {
             sim->timeouts++;
             if (!withdraw(sim, (struct withdrawal){job->index, STATUS_TIMEOUT}))

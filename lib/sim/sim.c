@@ -90,7 +90,7 @@ static bool is_stalled(const struct sim *sim)
 /* When the next thing happens. The cluster's history begins with the first job or request. Timers
  * and failures are not waited for once they have led to no work for a long time: jobs may be taking
  * turns that are shorter than a restart, or always fail. */
-static usec next_event(const struct sim *sim)
+static inline usec next_event(const struct sim *sim)
 {
     if (has_requests(sim))
         return sim->clock;
@@ -126,7 +126,8 @@ static bool deliver_events(struct sim *sim, usec now)
     return complete_jobs(sim) &&
            ((sim->failures.next > now && !sim->failures.request_count) || change_nodes(sim)) &&
            (!sim->schedulers.contended || scheduler_set_launch(&sim->schedulers)) &&
-           deliver_arrivals(sim) && (!sim->cancellations.count || request_due_cancellations(sim)) &&
+           (next_arrival(sim) > now || deliver_arrivals(sim)) &&
+           (!sim->cancellations.count || request_due_cancellations(sim)) &&
            (!sim->withdrawal_count || (withdraw_jobs(sim) && deliver_arrivals(sim)));
 }
 

@@ -162,6 +162,23 @@ struct pending_entry *pending_next(struct pending_queue *queue)
     return NULL;
 }
 
+/* It needs no order among the subqueues, unless limits may refuse their first jobs. */
+bool pending_any_has_room(struct pending_queue *queue)
+{
+    bool limited = false;
+    pending_begin_pass(queue, pending_has_room, queue->sched);
+    list_for_each (link, &queue->subqueues) {
+        const struct subqueue *subqueue = container_of(link, struct subqueue, link);
+        const struct pending_entry *first = subqueue->all.node.first;
+        if (queue->filter && !pending_has_room(queue->sched, first, subqueue->types, 0))
+            continue;
+        if (!first->leaf->fit_class->limit_group)
+            return true;
+        limited = true;
+    }
+    return limited && pending_next(queue);
+}
+
 /* A job that its limits kept off some type says nothing about the jobs under other limits. */
 static struct limit_check limits_of(const struct pending_queue *queue,
                                     const struct pending_entry *entry)

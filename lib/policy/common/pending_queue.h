@@ -191,6 +191,9 @@ static inline bool pending_has_room(void *sched, const struct pending_entry *fir
     return !demand->gpus;
 }
 
+/* Whether a pass with that filter would offer any job. It ends the pass that was under way. */
+bool pending_any_has_room(struct pending_queue *queue);
+
 enum pending_result {
     PENDING_TAKEN,   /* pending_offer removes the job, unless the callback has */
     PENDING_NO_ROOM, /* pending_offer calls pending_rule_out */

@@ -56,14 +56,15 @@ void queue_set(struct queue *queue, struct job *job, struct queue_key key)
     queue_remove(queue, job);
     key.drift = running ? key.drift : 0;
     queue_give_key(job, key, sched_now(queue->sched));
-    struct pending_path path = {.variant = running, .types = key.types};
+    type_set types = key.types;
     if (running) {
         queue->pending.failed |= !victims_add(&queue->victims, victim);
-        path.types = queue->rules.move ? faster_types(job) : 0;
-        path.types &= key.types ? key.types : path.types;
+        type_set faster = queue->rules.move ? faster_types(job) : 0;
+        types = types ? types & faster : faster;
     }
-    if (!running || path.types)
-        pending_add(&queue->pending, &victim->pending, job, victim->pending.key, path);
+    if (!running || types)
+        pending_add(&queue->pending, &victim->pending, job, victim->pending.key,
+                    (struct pending_path){.variant = running, .types = types});
 }
 
 void queue_mark(struct queue *queue, struct job *job)

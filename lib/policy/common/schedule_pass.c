@@ -157,6 +157,8 @@ static void serve(struct queue *queue, struct pending_entry *entry)
 
 bool queue_schedule_pass(struct queue *queue)
 {
+    if (!queue->pending.count)
+        return pending_check(&queue->pending);
     pending_begin_pass(&queue->pending, has_a_chance, queue);
     for (struct pending_entry *entry; (entry = pending_next(&queue->pending));)
         serve(queue, entry);

@@ -99,7 +99,9 @@ static void compute_priorities(struct fair_share *self, usec tick)
             tenant++->value =
                 -self->weights.share * self->factors.of_node[self->user_nodes[t]] - ages[phase];
     pending_update_all(&self->waiting);
-    for (size_t t = 0; self->depth && t < self->waiting.tenant_count; t++)
+    if (!self->depth)
+        return;
+    for (size_t t = 0; t < self->waiting.tenant_count; t++)
         self->by_size.tenants[t].value = self->waiting.tenants[t].value;
     pending_update_all(&self->by_size);
 }
@@ -211,8 +213,7 @@ static void start_in_order(struct fair_share *self)
 
 static bool any_could_fit(struct fair_share *self)
 {
-    pending_begin_pass(&self->by_size, pending_has_room, self->setup.sched);
-    return pending_next(&self->by_size);
+    return pending_any_has_room(&self->by_size);
 }
 
 /* Scales the priority column to its range so far. */
