@@ -38,7 +38,7 @@ static type_set least_of(const double *cost, type_set set)
 {
     double least = INFINITY;
     for_each_type (k, set)
-        least = fmin(least, cost[k]);
+        least = cost[k] < least ? cost[k] : least;
     for_each_type (k, set)
         if (cost[k] > least * (1 + 1e-9))
             set &= ~type_bit((int)k);
