@@ -64,26 +64,16 @@ static char *put_digits(char *out, uint64_t value, int count)
     return put_bytes(out, eight_digits(value) >> 8 * (8 - count), count);
 }
 
-/* For a value from 1 to 10^8 - 1. */
-static inline char *put_short(char *out, uint64_t value)
-{
-    uint64_t digits = eight_digits(value);
-    int zeros = __builtin_ctzll(digits) / 8;
-    return put_bytes(out, digits >> 8 * zeros, 8 - zeros);
-}
-
 static inline char *put_whole(char *out, uint64_t value)
 {
     if (value < 10) {
         *out = (char)('0' + value);
         return out + 1;
     }
-    if (value < powers[8])
-        return put_short(out, value);
-    if (value < powers[16])
-        return put_bytes(put_short(out, value / powers[8]), eight_digits(value % powers[8]), 8);
     int guess = (64 - __builtin_clzll(value)) * 1233 >> 12; /* 1233 / 4096 is log10(2) */
-    return put_digits(out, value, guess + (value >= powers[guess]));
+    int count = guess + (value >= powers[guess]);
+    return count > 8 ? put_digits(out, value, count)
+                     : put_bytes(out, eight_digits(value) >> 8 * (8 - count), count);
 }
 
 static char *drop_zeros(char *end)

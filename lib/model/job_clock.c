@@ -22,6 +22,8 @@ bool jobs_check_clock(const struct jobs *jobs, size_t blank_line, struct diag *d
     usec first = TIME_NEVER, last = 0;
     bool has_zero = false, has_fraction = false;
     for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++) {
+        if (spec->submit_time && spec->submit_time < FIRST_DAY_NUMBER)
+            return true; /* neither a date nor a day number */
         has_zero |= !spec->submit_time;
         first = spec->submit_time ? usec_min(first, spec->submit_time) : first;
         last = usec_max(last, spec->submit_time);

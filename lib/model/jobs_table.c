@@ -85,6 +85,7 @@ struct loader {
         bool passes_through;
     } * columns;
     int id_column;
+    struct job_row blank; /* what each row starts from */
     struct lenient_columns lenient;
     size_t spec_capacity, request_capacity;
     struct intern_table requests;
@@ -366,30 +367,29 @@ static bool add_job(struct loader *loader, struct job_row *job)
     return true;
 }
 
+static const struct job_row blank_job = {
+    .spec = {.duration = TIME_NONE,
+             .estimate = TIME_NONE,
+             .deadline = TIME_NONE,
+             .recorded_start = TIME_NONE,
+             .weight = 1,
+             .user = NO_NAME,
+             .entity = NO_NAME,
+             .class_name = NO_NAME},
+    .request = {.gpus = 1,
+                .share = WHOLE_GPU,
+                .model = NO_NAME,
+                .gpu_types = NO_NAME,
+                .ran_on = NO_NAME,
+                .partition = NO_NAME},
+    .max_gpus = INT64_MAX,
+    .cancel_time = TIME_NONE,
+};
+
 static bool read_row(struct loader *loader)
 {
-    static const struct job_row blank = {
-        .spec = {.duration = TIME_NONE,
-                 .estimate = TIME_NONE,
-                 .deadline = TIME_NONE,
-                 .recorded_start = TIME_NONE,
-                 .weight = 1,
-                 .user = NO_NAME,
-                 .entity = NO_NAME,
-                 .class_name = NO_NAME},
-        .request = {.gpus = 1,
-                    .share = WHOLE_GPU,
-                    .model = NO_NAME,
-                    .gpu_types = NO_NAME,
-                    .ran_on = NO_NAME,
-                    .partition = NO_NAME},
-        .max_gpus = INT64_MAX,
-        .cancel_time = TIME_NONE,
-    };
-    struct job_row job = blank;
+    struct job_row job = loader->blank;
     job.spec.line = (uint32_t)table_line(loader->table);
-    if (loader->sequel)
-        job.spec.submit_time = loader->sequel->now;
     if (loader->commands && !field_required(loader->table, table_column(loader->table, "command")))
         return false;
     if ((loader->id_column != NO_COLUMN && !field_required(loader->table, loader->id_column)) ||
@@ -469,6 +469,8 @@ static bool load(struct loader loader, struct table_source source,
     *loader.jobs = (struct jobs){0};
     loader.table = table_open(source, schema, diag);
     loader.first_submit = TIME_NEVER;
+    loader.blank = blank_job;
+    loader.blank.spec.submit_time = loader.sequel ? loader.sequel->now : 0;
     bool loaded = loader.table && read_header(&loader) && read_rows(&loader, diag);
     table_close(loader.table);
     intern_table_free(&loader.requests);

@@ -5,6 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool has_rejected_profile(const struct workload *workload)
+{
+    for (size_t id = 0; id < workload->profile_count; id++)
+        if (workload->profiles[id].reject_reason != REJECT_NONE)
+            return true;
+    return false;
+}
+
 void workload_warn_rejected(const struct workload *workload, struct diag *diag)
 {
     static const char *const causes[REJECT_COUNT] = {
@@ -17,6 +25,8 @@ void workload_warn_rejected(const struct workload *workload, struct diag *diag)
         [REJECT_HOST] = "for more CPUs or memory than the nodes have",
         [REJECT_POWER] = "for more power than --power-cap leaves",
     };
+    if (!has_rejected_profile(workload))
+        return;
     const struct jobs *jobs = workload->jobs;
     size_t counts[REJECT_COUNT] = {0};
     const struct job_spec *first[REJECT_COUNT] = {0};

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { REPORT_EVERY = 4096, FAILURES_BEFORE_GIVING_UP = 100 };
+enum { REPORT_EVERY = 4096, FAILURES_BEFORE_GIVING_UP = 100, CACHE_LINE = 64 };
 
 static bool grow_zeroed(void *array_address, size_t *capacity, size_t needed, size_t size)
 {
@@ -117,9 +117,11 @@ prefetch_next_to_end(const struct execution *execution)
 {
     if (!execution->ends.count)
         return;
-    const struct job *job =
-        sched_job_of_driver_state(execution->sched, container_of(execution->ends.entries[1].timer,
-                                                                 struct execution_job, end));
+    struct execution_job *running =
+        container_of(execution->ends.entries[1].timer, struct execution_job, end);
+    const struct job *job = sched_job_of_driver_state(execution->sched, running);
+    for (const char *at = (const char *)job; at < (const char *)(running + 1); at += CACHE_LINE)
+        __builtin_prefetch(at);
     const struct outcome *outcome = &execution->outcomes[job->index];
     __builtin_prefetch(&job->spec->submit_time);
     __builtin_prefetch(&job->spec->request);
@@ -195,6 +197,20 @@ usec next_arrival(const struct sim *sim)
                : TIME_NEVER;
 }
 
+/* Fetches the rows of a job a few arrivals before they are needed. */
+static inline __attribute__((always_inline)) void prefetch_arrival(const struct sim *sim)
+{
+    size_t ahead = (size_t)sim->arrived + 4;
+    if (ahead >= sim->open.jobs.count)
+        return;
+    uint32_t job = sim->open.workload.by_submit[ahead];
+    __builtin_prefetch(&sim->open.jobs.specs[job].submit_time);
+    __builtin_prefetch(&sim->open.jobs.specs[job].request);
+    __builtin_prefetch(&sim->execution.outcomes[job].start_time);
+    __builtin_prefetch(&sim->execution.outcomes[job].stage);
+    __builtin_prefetch(&sim->execution.records[job]);
+}
+
 bool deliver_arrivals(struct sim *sim)
 {
     struct dependencies *dependencies = &sim->dependencies;
@@ -205,6 +221,7 @@ bool deliver_arrivals(struct sim *sim)
                 return false;
         if (next_arrival(sim) > sim->execution.now)
             return true;
+        prefetch_arrival(sim);
         uint32_t submit_order = sim->arrived++, job = sim->open.workload.by_submit[submit_order];
         if (sim->execution.outcomes[job].stage == JOB_ENDED)
             continue;

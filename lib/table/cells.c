@@ -8,7 +8,7 @@
 /* A date after this is a real one, and a number of seconds below it is no date. */
 #define EARLIEST_REAL_DATE (3652 * DAY)
 
-static bool is_word_for_missing(const char *text)
+static __attribute__((noinline)) bool is_word_for_missing(const char *text)
 {
     static const char *const words[] = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "\\N"};
     for (size_t i = 0; i < COUNT_OF(words); i++)

@@ -53,7 +53,8 @@ static bool cut_in_place(struct table *table, char *line, size_t length)
         *end = separator;
         while (is_padding(*start, separator))
             start++;
-        stop = memchr(start, separator, (size_t)(end + 1 - start));
+        for (stop = start; *stop != separator;)
+            stop++;
         char *last = stop;
         while (last > start && is_padding(last[-1], separator))
             last--;

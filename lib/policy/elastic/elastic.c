@@ -123,7 +123,8 @@ static enum pending_result start_early(void *self, struct job *job)
 }
 
 /* A size that spans types, since this one is too small for it, counts as all of this type. */
-static int64_t need_on(const struct elastic *elastic, const struct job_profile *size, int type)
+static inline int64_t need_on(const struct elastic *elastic, const struct job_profile *size,
+                              int type)
 {
     int64_t need = demand_share(&size->demand);
     if (!(size->too_small & type_bit(type)))
@@ -145,16 +146,17 @@ static bool add_options(struct elastic *elastic, struct elastic_item *item,
         return false;
     for (int type = 0; type < elastic->knapsack.type_count; type++) {
         int32_t first = selection->end;
+        int64_t room = elastic->knapsack.room[type];
         for (const struct job_profile *size = sizes; size < sizes + count; size++) {
-            if (!(size->demand.types & type_bit(type)) ||
-                need_on(elastic, size, type) > elastic->knapsack.room[type] ||
-                (selection->end > first && elastic->rules->allows &&
-                 !elastic->rules->allows(elastic, size, type)))
+            if (!(size->demand.types & type_bit(type)))
+                continue;
+            int64_t need = need_on(elastic, size, type);
+            if (need > room || (selection->end > first && elastic->rules->allows &&
+                                !elastic->rules->allows(elastic, size, type)))
                 continue;
             if (job->running && job->type == type && job->profile->gpus == size->gpus)
                 item->current = selection->end;
-            elastic->options[selection->end] =
-                (struct knapsack_option){type, need_on(elastic, size, type), 0};
+            elastic->options[selection->end] = (struct knapsack_option){type, need, 0};
             elastic->sizes[selection->end++] =
                 (struct size_option){size, profile_speed(size, type, false, job->phase)};
         }
