@@ -195,7 +195,9 @@ static bool add_links(struct growing_jobs *growing, size_t first, struct arena *
             return false;
         const char *list = job_cell(jobs, &jobs->specs[job], column, buffer), *id;
         for (size_t length; next_item(&list, &id, &length);) {
-            if (!arena_reserve(&jobs->arena, jobs->after, growing->link_capacity, used + 1))
+            if (!arena_reserve(&jobs->arena, jobs->after, growing->link_capacity,
+                               (size_t)used + 1) ||
+                !jobs->after)
                 return false;
             jobs->after[used++] = intern_find(&growing->ids, id, length);
         }
