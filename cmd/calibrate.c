@@ -73,7 +73,7 @@ static void *fit_held_out(void *context)
  */
 static usec survey(struct cli *cli, const struct fit_inputs *inputs, double share)
 {
-    struct history history;
+    struct job_history history;
     if (!history_make(&history, inputs->jobs, TIME_NEVER, &cli->arena) ||
         history.count < FEWEST_FITTED_JOBS)
         return TIME_NONE;

@@ -5,7 +5,7 @@
 struct queue_state queue_state_at(const struct playback *playback,
                                   const struct user_limit limits[HELD_UNITS], usec now)
 {
-    const struct history *history = playback->history;
+    const struct job_history *history = playback->history;
     struct queue_state state = {.used = playback->used};
     uint32_t at = playback->next[history->count];
     for (int seen = 0; at != history->count && seen < QUEUE_SCAN; at = playback->next[at], seen++) {
@@ -18,7 +18,7 @@ struct queue_state queue_state_at(const struct playback *playback,
     return state;
 }
 
-bool sample_queue(const struct history *history, const struct user_limit limits[HELD_UNITS],
+bool sample_queue(const struct job_history *history, const struct user_limit limits[HELD_UNITS],
                   struct queue_states *states)
 {
     struct playback playback;

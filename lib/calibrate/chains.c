@@ -13,7 +13,7 @@ struct start_context {
 static struct start_context context_of(const struct playback *playback,
                                        const struct user_limit limits[HELD_UNITS], uint32_t at)
 {
-    const struct history *history = playback->history;
+    const struct job_history *history = playback->history;
     const struct past_job *job = &history->jobs[at];
     struct recent_ends ends = playback_ends_before(playback, job);
     double running = fmax(1, playback->started - playback->ended);
@@ -30,8 +30,8 @@ static struct start_context context_of(const struct playback *playback,
 }
 
 /* Whether a job without room, which may have held this one back, began at about the same time. */
-static bool follows_blocked_job(const struct history *history, const struct start_context *contexts,
-                                uint32_t i)
+static bool follows_blocked_job(const struct job_history *history,
+                                const struct start_context *contexts, uint32_t i)
 {
     usec start = history->jobs[history->by_start[i]].start;
     for (int step = -1; step <= 1; step += 2)
@@ -46,7 +46,7 @@ static bool follows_blocked_job(const struct history *history, const struct star
     return false;
 }
 
-bool find_chains(struct history *history, const struct user_limit limits[HELD_UNITS],
+bool find_chains(struct job_history *history, const struct user_limit limits[HELD_UNITS],
                  struct job_chains *chains)
 {
     struct playback playback;

@@ -22,7 +22,8 @@ struct user_limit {
 };
 
 /* Finds the limits, by enum held_unit. */
-MUST_USE bool find_user_limits(const struct history *history, struct user_limit limits[HELD_UNITS]);
+MUST_USE bool find_user_limits(const struct job_history *history,
+                               struct user_limit limits[HELD_UNITS]);
 /* Whether one of the limits keeps the job from starting at the playback's time. */
 bool at_user_limit(const struct user_limit limits[HELD_UNITS], const struct playback *playback,
                    const struct past_job *job);
@@ -35,7 +36,7 @@ struct job_chains {
 };
 
 /* Finds the chains, and delays the `eligible` time of the jobs in them. */
-MUST_USE bool find_chains(struct history *history, const struct user_limit limits[HELD_UNITS],
+MUST_USE bool find_chains(struct job_history *history, const struct user_limit limits[HELD_UNITS],
                           struct job_chains *chains);
 
 /* The cluster and its queue at one time. Only jobs that no limit or chain holds count as waiting.
@@ -53,7 +54,7 @@ struct queue_states {
     usec step;
 };
 
-MUST_USE bool sample_queue(const struct history *history,
+MUST_USE bool sample_queue(const struct job_history *history,
                            const struct user_limit limits[HELD_UNITS], struct queue_states *states);
 /* The state at the playback's time, which is `now`. */
 struct queue_state queue_state_at(const struct playback *playback,
@@ -87,13 +88,13 @@ struct short_job_signs {
     double unused[SHORT_LIMITS]; /* for each: the GPUs that longer jobs never reached */
 };
 
-MUST_USE bool find_short_job_signs(const struct history *history,
+MUST_USE bool find_short_job_signs(const struct job_history *history,
                                    const struct user_limit limits[HELD_UNITS],
                                    struct short_job_signs *signs);
 
 /* The least time limit such that the jobs with a longer one never held more than `gpus` together.
  */
-usec longest_job_beyond(const struct history *history, double gpus);
+usec longest_job_beyond(const struct job_history *history, double gpus);
 
 /* How the order of starts departed from that of submits. */
 struct order_signs {
@@ -104,7 +105,7 @@ struct order_signs {
     size_t by_larger;  /* jumps by a larger job */
 };
 
-MUST_USE bool find_order_signs(const struct history *history,
+MUST_USE bool find_order_signs(const struct job_history *history,
                                const struct user_limit limits[HELD_UNITS],
                                struct order_signs *signs);
 

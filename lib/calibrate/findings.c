@@ -22,7 +22,7 @@ static double percent(size_t part, size_t whole)
 
 static bool take_opening(struct fit *fit, struct rule_choice *rules, struct finding_row *row)
 {
-    const struct history *history = &fit->history;
+    const struct job_history *history = &fit->history;
     uint32_t early = 0;
     while (early < history->count && history->jobs[early].submit < history->opens)
         early++;

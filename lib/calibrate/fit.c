@@ -229,7 +229,7 @@ static bool find_open_questions(struct fit *fit)
 
 static bool gather_evidence(struct fit *fit)
 {
-    struct history *history = &fit->history;
+    struct job_history *history = &fit->history;
     if (!find_user_limits(history, fit->limits) ||
         (fit->open[FINDING_CHAINS] && !find_chains(history, fit->limits, &fit->chains)) ||
         !sample_queue(history, fit->limits, &fit->states) ||
@@ -243,7 +243,7 @@ static bool gather_evidence(struct fit *fit)
 bool fit_run(struct fit *fit, struct fit_inputs inputs, usec until)
 {
     *fit = (struct fit){.inputs = inputs, .until = until, .loss = INFINITY};
-    const struct history *history = &fit->history;
+    const struct job_history *history = &fit->history;
     if (!history_make(&fit->history, inputs.jobs, until, &fit->arena))
         return fail_memory(&fit->diag);
     if (history->count < FEWEST_FITTED_JOBS)

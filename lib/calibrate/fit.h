@@ -53,7 +53,7 @@ struct rule_choice {
 
 struct fit {
     struct fit_inputs inputs;
-    struct history history;
+    struct job_history history;
     bool open[FINDING_COUNT]; /* the site leaves this to be found */
     struct user_limit limits[HELD_UNITS];
     struct job_chains chains;

@@ -55,7 +55,7 @@ static struct past_job past_job_of(const struct jobs *jobs, const struct job_spe
     return job;
 }
 
-static bool choose_time_scales(struct history *history)
+static bool choose_time_scales(struct job_history *history)
 {
     double *durations = arena_array(history->arena, double, history->count);
     if (!durations)
@@ -71,7 +71,7 @@ static bool choose_time_scales(struct history *history)
     return true;
 }
 
-static bool find_peaks(struct history *history)
+static bool find_peaks(struct job_history *history)
 {
     struct playback playback;
     history->day_peaks = arena_array(history->arena, double, history->day_count);
@@ -91,14 +91,15 @@ static bool find_peaks(struct history *history)
     return true;
 }
 
-bool history_make(struct history *history, const struct jobs *jobs, usec until, struct arena *arena)
+bool history_make(struct job_history *history, const struct jobs *jobs, usec until,
+                  struct arena *arena)
 {
-    *history = (struct history){.jobs = arena_array(arena, struct past_job, jobs->count),
-                                .by_start = arena_array(arena, uint32_t, jobs->count),
-                                .by_end = arena_array(arena, uint32_t, jobs->count),
-                                .user_count = (uint32_t)jobs->users.count + 1,
-                                .has_users = jobs->users.count > 0,
-                                .arena = arena};
+    *history = (struct job_history){.jobs = arena_array(arena, struct past_job, jobs->count),
+                                    .by_start = arena_array(arena, uint32_t, jobs->count),
+                                    .by_end = arena_array(arena, uint32_t, jobs->count),
+                                    .user_count = (uint32_t)jobs->users.count + 1,
+                                    .has_users = jobs->users.count > 0,
+                                    .arena = arena};
     if (arena->failed)
         return false;
     for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++)
@@ -114,7 +115,7 @@ bool history_make(struct history *history, const struct jobs *jobs, usec until, 
     return choose_time_scales(history) && find_peaks(history);
 }
 
-double history_peak_near(const struct history *history, usec time, size_t days)
+double history_peak_near(const struct job_history *history, usec time, size_t days)
 {
     usec inside = usec_min(usec_max(time, history->opens), history->closes);
     size_t middle = (size_t)((inside - history->opens) / history->day);
@@ -125,7 +126,7 @@ double history_peak_near(const struct history *history, usec time, size_t days)
     return peak;
 }
 
-bool playback_start(struct playback *playback, const struct history *history)
+bool playback_start(struct playback *playback, const struct job_history *history)
 {
     struct arena *arena = history->arena;
     *playback =
@@ -148,7 +149,7 @@ static void hold(struct playback *playback, const struct past_job *job, int sign
 
 void playback_advance(struct playback *playback, usec time)
 {
-    const struct history *history = playback->history;
+    const struct job_history *history = playback->history;
     const struct past_job *jobs = history->jobs;
     uint32_t *next = playback->next, *previous = playback->previous, count = history->count;
     while (playback->submitted < count && jobs[playback->submitted].submit <= time) {
@@ -170,7 +171,7 @@ void playback_advance(struct playback *playback, usec time)
 
 struct recent_ends playback_ends_before(const struct playback *playback, const struct past_job *job)
 {
-    const struct history *history = playback->history;
+    const struct job_history *history = playback->history;
     struct recent_ends ends = {.own = NO_NAME};
     for (uint32_t i = playback->ended; i < history->count && ends.count < QUEUE_SCAN; i++) {
         const struct past_job *other = &history->jobs[history->by_end[i]];

@@ -14,7 +14,7 @@ struct past_job {
     uint32_t index; /* in jobs.specs */
 };
 
-struct history {
+struct job_history {
     struct past_job *jobs;       /* in order of submit */
     uint32_t *by_start, *by_end; /* positions in `jobs` */
     uint32_t count, user_count;
@@ -30,17 +30,17 @@ struct history {
 
 /* Makes the history of the jobs submitted before `until`, in `arena`. It may have no job. Returns
  * false when out of memory. */
-MUST_USE bool history_make(struct history *history, const struct jobs *jobs, usec until,
+MUST_USE bool history_make(struct job_history *history, const struct jobs *jobs, usec until,
                            struct arena *arena);
 /* The most GPUs in use from `days` before the day of `time` to as many after it. */
-double history_peak_near(const struct history *history, usec time, size_t days);
+double history_peak_near(const struct job_history *history, usec time, size_t days);
 
 /* A search of the queue looks at this many of the oldest waiting jobs. */
 enum { QUEUE_SCAN = 300 };
 
 /* The state of the cluster at one time. */
 struct playback {
-    const struct history *history;
+    const struct job_history *history;
     uint32_t submitted, started, ended; /* how many jobs have done so */
     double used;                        /* GPUs */
     double *user_gpus, *user_jobs;      /* by user: what is running */
@@ -49,7 +49,7 @@ struct playback {
 };
 
 /* Begins before the first event, in the history's arena. Returns false when out of memory. */
-MUST_USE bool playback_start(struct playback *playback, const struct history *history);
+MUST_USE bool playback_start(struct playback *playback, const struct job_history *history);
 /* Goes forward to `time`, with the events of that instant. */
 void playback_advance(struct playback *playback, usec time);
 

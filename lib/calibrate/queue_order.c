@@ -15,7 +15,7 @@ static double quantile(double *numbers, size_t count, double share)
 static usec shortest_waiting(const struct playback *playback,
                              const struct user_limit limits[HELD_UNITS], usec now)
 {
-    const struct history *history = playback->history;
+    const struct job_history *history = playback->history;
     usec shortest = TIME_NEVER;
     uint32_t at = playback->next[history->count];
     for (int seen = 0; at != history->count && seen < QUEUE_SCAN; at = playback->next[at], seen++) {
@@ -26,7 +26,7 @@ static usec shortest_waiting(const struct playback *playback,
     return shortest;
 }
 
-static double peak_of_long_jobs(const struct history *history, usec longest_short)
+static double peak_of_long_jobs(const struct job_history *history, usec longest_short)
 {
     double used = 0, peak = 0;
     for (uint32_t started = 0, ended = 0; started < history->count; started++) {
@@ -42,7 +42,7 @@ static double peak_of_long_jobs(const struct history *history, usec longest_shor
     return peak;
 }
 
-usec longest_job_beyond(const struct history *history, double gpus)
+usec longest_job_beyond(const struct job_history *history, double gpus)
 {
     usec low = 0;
     for (usec high = MAX_SPAN; low < high;) {
@@ -55,8 +55,8 @@ usec longest_job_beyond(const struct history *history, double gpus)
     return low;
 }
 
-bool find_short_job_signs(const struct history *history, const struct user_limit limits[HELD_UNITS],
-                          struct short_job_signs *signs)
+bool find_short_job_signs(const struct job_history *history,
+                          const struct user_limit limits[HELD_UNITS], struct short_job_signs *signs)
 {
     struct playback playback;
     double *estimates = arena_array(history->arena, double, history->count);
@@ -96,7 +96,7 @@ struct recent_use {
 
 static void update_use(struct recent_use *use, const struct playback *playback, usec now)
 {
-    const struct history *history = playback->history;
+    const struct job_history *history = playback->history;
     double elapsed = (double)(now - use->updated) / (double)history->day;
     if (elapsed < 1. / 24)
         return;
@@ -111,7 +111,7 @@ static void count_start(struct order_signs *signs, const struct playback *playba
                         const struct user_limit limits[HELD_UNITS], const double *use,
                         const struct past_job *job)
 {
-    const struct history *history = playback->history;
+    const struct job_history *history = playback->history;
     const struct past_job *passed = NULL;
     bool overtakes = false;
     uint32_t at = playback->next[history->count];
@@ -134,7 +134,7 @@ static void count_start(struct order_signs *signs, const struct playback *playba
     signs->by_larger += passed && job->gpus > passed->gpus;
 }
 
-bool find_order_signs(const struct history *history, const struct user_limit limits[HELD_UNITS],
+bool find_order_signs(const struct job_history *history, const struct user_limit limits[HELD_UNITS],
                       struct order_signs *signs)
 {
     struct playback playback;

@@ -56,7 +56,7 @@ static usec last_recorded_start(const struct jobs *jobs)
 /* The capacity of the last quarter that the fit saw lasts to the end of the log. */
 static void add_outages(struct site *site, const struct fit *fit, const struct rule_choice *rules)
 {
-    const struct history *history = &fit->history;
+    const struct job_history *history = &fit->history;
     const struct cluster *cluster = fit->inputs.cluster;
     const struct node *last_node = &cluster->nodes[cluster->node_count - 1];
     for (size_t n = 0; rules->late_opening && n < cluster->node_count; n++)
@@ -135,7 +135,7 @@ static bool add_settings(struct site *site, struct fit *fit, const struct rule_c
 /* By index in the jobs: the id of the job that it was found to wait for, or NULL. */
 static const char **chain_ids(const struct fit *fit, struct arena *arena)
 {
-    const struct history *history = &fit->history;
+    const struct job_history *history = &fit->history;
     const struct jobs *jobs = fit->inputs.jobs;
     const char **ids = arena_array(arena, const char *, jobs->count);
     for (uint32_t at = 0; ids && fit->chains.after && at < history->count; at++) {

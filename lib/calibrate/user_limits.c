@@ -18,7 +18,7 @@ struct handovers {
 /* Only this many of the highest distinct peaks are tried as the limit. */
 enum { MOST_LEVELS = 16 };
 
-static bool find_peaks(const struct history *history, struct user_limit limits[HELD_UNITS])
+static bool find_peaks(const struct job_history *history, struct user_limit limits[HELD_UNITS])
 {
     struct playback playback;
     for (int unit = 0; unit < HELD_UNITS; unit++)
@@ -36,7 +36,7 @@ static bool find_peaks(const struct history *history, struct user_limit limits[H
     return true;
 }
 
-static bool find_handovers(const struct history *history, struct handovers *handovers)
+static bool find_handovers(const struct job_history *history, struct handovers *handovers)
 {
     struct playback playback;
     handovers->items = arena_array(history->arena, struct handover, history->count);
@@ -60,7 +60,7 @@ static bool find_handovers(const struct history *history, struct handovers *hand
 }
 
 /* Fills in the evidence for limit->most, and says whether it suffices. */
-static bool weigh(const struct history *history, const struct handovers *handovers,
+static bool weigh(const struct job_history *history, const struct handovers *handovers,
                   enum held_unit unit, struct user_limit *limit, bool *seen)
 {
     size_t with_room = 0, just_below = 0;
@@ -89,7 +89,7 @@ static bool weigh(const struct history *history, const struct handovers *handove
 }
 
 /* The limit in this unit that explains the most, with `most` 0 if none has enough evidence. */
-static struct user_limit best_limit(const struct history *history,
+static struct user_limit best_limit(const struct job_history *history,
                                     const struct handovers *handovers, enum held_unit unit,
                                     double *peaks, bool *seen)
 {
@@ -106,7 +106,7 @@ static struct user_limit best_limit(const struct history *history,
     return best;
 }
 
-bool find_user_limits(const struct history *history, struct user_limit limits[HELD_UNITS])
+bool find_user_limits(const struct job_history *history, struct user_limit limits[HELD_UNITS])
 {
     struct handovers handovers = {0};
     bool *seen = arena_array(history->arena, bool, history->user_count);
