@@ -87,9 +87,12 @@ static void keep_possible_policies(struct sweep *sweep, struct cli *cli, bool an
 
 static void choose_policies_and_placers(struct sweep *sweep, struct cli *cli)
 {
+    const char *usual = cli_policies(cli); /* without --policy, a site names its own */
     const char **policy_names = strcmp(cli_text(cli, "policy"), "all")
                                     ? list_texts(cli, "policy", &sweep->policy_count)
                                     : all_policies(cli, &sweep->policy_count);
+    if (!cli_given(cli, "policy"))
+        policy_names[0] = usual;
     const char **placer_names = list_texts(cli, "placer", &sweep->placer_count);
     sweep->policies = arena_array(&cli->arena, struct policy_choice, sweep->policy_count);
     sweep->placers = arena_array(&cli->arena, struct placer_choice, sweep->placer_count);

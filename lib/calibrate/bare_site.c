@@ -77,6 +77,9 @@ static bool add_settings(struct site *site, const struct jobs *jobs, struct diag
     size_t row = site_table_add_row(table);
     site_put(table, row, "name", "format_version");
     site_put_number(table, row, "value", SITE_FORMAT_VERSION);
+    row = site_table_add_row(table);
+    site_put(table, row, "name", "scheduler");
+    site_put(table, row, "value", "slurm");
     usec longest = 0;
     for (size_t j = 0; j < jobs->count; j++)
         longest = usec_max(longest, usec_max(jobs->specs[j].estimate, jobs->specs[j].duration));

@@ -11,6 +11,7 @@ set_up_site() {
     printf '#!/bin/sh\ncat %q\n' "$ROOT/tests/samples/sinfo/nodes.txt" >stubs/sinfo
     printf '#!/bin/sh\ncat %q\n' "$ROOT/tests/samples/sshare/tree.txt" >stubs/sshare
     chmod +x stubs/*
+    ln -s "$ROOT/share" share
     cp -r "$ROOT/tests/slurm/dump" dump
     PATH=$PWD/stubs:$PATH
     trace-gen --jobs 60 --rate 2 >jobs.csv
