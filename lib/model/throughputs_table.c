@@ -195,11 +195,13 @@ bool throughputs_read_with_holes(struct throughputs *table, struct table_source 
     return load(table, source, true, diag);
 }
 
+/* At file scope, because clang's analyzer takes minutes over such an initializer in a function. */
+static const unsigned char built_in[] = {
+#include "builtin_throughputs.inc"
+};
+
 bool throughputs_load(struct throughputs *table, const char *path, struct diag *diag)
 {
-    static const unsigned char built_in[] = {
-#include "builtin_throughputs.inc"
-    };
     struct table_source source = {.path = path};
     if (!path)
         source =
