@@ -3,6 +3,7 @@
 #include "base/arena_text.h"
 #include "model/cluster.h"
 #include "model/site.h"
+#include "table/slurp.h"
 
 enum { MOST_POOL_NODES = 256, LONGEST_WINDOW_DAYS = 30 };
 
@@ -51,21 +52,33 @@ static void add_nodes(struct site_table *table, const struct cluster *cluster,
     }
 }
 
+static bool copy_table(struct site_table *table, struct table_source source, struct diag *diag)
+{
+    static const char *const required[] = {"node", "gpu_type", "num_gpus", NULL};
+    struct writer *writer = writer_open(table->path, diag);
+    if (!writer)
+        return false;
+    write_raw(writer, source.text, source.text_bytes);
+    return writer_close(writer) &&
+           site_table_read(table, &(struct table_schema){.what = "cluster", .required = required},
+                           diag);
+}
+
 static bool add_cluster(struct site *site, const char *typed, const struct jobs *jobs,
                         struct diag *diag)
 {
-    static const char *const required[] = {"node", "gpu_type", "num_gpus", NULL};
     struct site_table *table = &site->tables[SITE_CLUSTER];
-    struct cluster cluster;
-    bool added = cluster_load(&cluster, typed, diag);
-    if (added && cluster_names_file(typed)) {
-        const char *path = table->path;
-        table->path = typed;
-        added = site_table_read(
-            table, &(struct table_schema){.what = "cluster", .required = required}, diag);
-        table->path = path;
-    } else if (added) {
-        add_nodes(table, &cluster, jobs);
+    struct cluster cluster = {0};
+    struct table_source source;
+    bool added;
+    if (cluster_names_file(typed)) {
+        /* It is read once, as it may be a pipe, and checked under its own name. */
+        added = slurp(&source, typed, &site->arena, diag) && cluster_read(&cluster, source, diag) &&
+                copy_table(table, source, diag);
+    } else {
+        added = cluster_load(&cluster, typed, diag);
+        if (added)
+            add_nodes(table, &cluster, jobs);
     }
     cluster_free(&cluster);
     return added;

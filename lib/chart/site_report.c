@@ -29,6 +29,9 @@ static const char head[] = HTML_PROLOGUE
     "@media (max-width: 34em) { table { font-size: .8em } th, td { padding: .3em .25em } }\n"
     "</style>\n";
 
+/* Two runs of a real Slurm on the same jobs differ by about this share, so no range is narrower. */
+#define LEAST_ERROR 0.1
+
 struct report {
     FILE *out;
     struct site_summary summary;
@@ -46,8 +49,10 @@ static const char *duration_words(struct report *report, double seconds)
                : say(report, "%.*f\xc2\xa0%s", amount < 9.95 && seconds >= 60, amount, unit.symbol);
 }
 
-static const char *whole_number(struct report *report, double number)
+static const char *number_words(struct report *report, double number)
 {
+    if (number < 9.95 && number != rint(number))
+        return say(report, "%.1f", number);
     const char *rest = "";
     for (number = rint(number); number >= 1000 && number < MAX_CHARTED;
          number = floor(number / 1000))
@@ -96,7 +101,8 @@ static const char *reason_words(const char *reason)
 /* The range of an option's wait, from the model's error and the spread over seeds. */
 static const char *range_words(struct report *report, const struct site_option *option)
 {
-    double factor = 1 + report->summary.weekly_error;
+    double factor =
+        1 + (report->summary.checked ? fmax(LEAST_ERROR, report->summary.weekly_error) : 0);
     return say(report, "%s to %s",
                duration_words(report, fmax(0, option->wait - option->spread) / factor),
                duration_words(report, (option->wait + option->spread) * factor));
@@ -104,7 +110,7 @@ static const char *range_words(struct report *report, const struct site_option *
 
 static bool has_ranges(const struct site_summary *summary)
 {
-    bool has = summary->weekly_error > 0;
+    bool has = summary->checked;
     for (size_t i = 0; i < summary->option_count; i++)
         has |= summary->options[i].spread > 0;
     return has;
@@ -178,13 +184,13 @@ static void write_answer(struct report *report)
                       "on average, and one in twenty waited %s or more.%s",
                       date_words(report, today->sums.span.first_submit),
                       date_words(report, today->sums.span.last_end),
-                      whole_number(report, values[METRIC_JOBS]), 100 * values[METRIC_UTILIZATION],
-                      whole_number(report, today->use.offered / today->use.seconds),
+                      number_words(report, values[METRIC_JOBS]), 100 * values[METRIC_UTILIZATION],
+                      number_words(report, today->use.offered / today->use.seconds),
                       duration_words(report, values[METRIC_AVG_WAIT]),
                       duration_words(report, values[METRIC_P95_WAIT]),
                       values[METRIC_NOT_DONE] > 0
                           ? say(report, " Another %s did not finish.",
-                                whole_number(report, values[METRIC_NOT_DONE]))
+                                number_words(report, values[METRIC_NOT_DONE]))
                           : ""));
     write_best_option(report);
     write_trust(report);
@@ -203,7 +209,7 @@ static void write_use(struct report *report)
             "top is all %s GPUs, in service or not.</p>\n<div class=\"plot\" role=\"img\" "
             "aria-label=\"GPUs in use over time\">",
             calendar->grouping.by[1],
-            whole_number(report, summary->today->use.offered / summary->today->use.seconds));
+            number_words(report, summary->today->use.offered / summary->today->use.seconds));
     size_t next = 0;
     for (usec time = span->first_submit; time < span->last_end;
          time = calendar_period(summary->unit, time).until) {
@@ -293,8 +299,8 @@ static void write_people(struct report *report, bool by_wait)
         const struct group *group = &people->items[top];
         const char *name = summary_label(summary, people, top);
         const char *cells[] = {*name ? name : "(not named)",
-                               whole_number(report, group->values[METRIC_JOBS]),
-                               whole_number(report, group->values[METRIC_GPU_HOURS]),
+                               number_words(report, group->values[METRIC_JOBS]),
+                               number_words(report, group->values[METRIC_GPU_HOURS]),
                                say(report, "%.0f%%", 100 * measure_of(group, by_wait) / total),
                                duration_words(report, group->values[METRIC_AVG_WAIT]),
                                why ? main_reason(summary, name) : NULL};
@@ -363,8 +369,8 @@ static void write_options(struct report *report)
                                ranges ? range_words(report, option) : NULL,
                                !costs                ? NULL
                                : isnan(option->cost) ? ""
-                                                     : whole_number(report, option->cost),
-                               losses ? whole_number(report, option->undone) : NULL};
+                                                     : number_words(report, option->cost),
+                               losses ? number_words(report, option->undone) : NULL};
         write_row(report, "td", cells, COUNT_OF(cells), 0);
     }
     fprintf(

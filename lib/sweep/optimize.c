@@ -9,8 +9,8 @@
 
 /* What one run came to in the two parts of the log. */
 struct parted_run {
-    double figures[PART_COUNT][METRIC_COUNT];
-    double *by_group[PART_COUNT]; /* the protected metric of each group */
+    double figures[PART_COUNT][RECORD_FIGURES]; /* only the metrics are set */
+    double *by_group[PART_COUNT];               /* the protected metric of each group */
 };
 
 /* What the runs of one point share. */
@@ -127,7 +127,7 @@ static void fill_record(const struct comparison *comparison, const struct parted
                         const struct parted_run *reference, double *figures)
 {
     const struct sweep *sweep = comparison->sweep;
-    memcpy(figures, own->figures[EARLIER], sizeof own->figures[EARLIER]);
+    memcpy(figures, own->figures[EARLIER], METRIC_COUNT * sizeof *figures);
     for (int part = 0; part < PART_COUNT; part++) {
         double *kept = figures + FIGURE_PARTS + (size_t)part * PART_FIGURES;
         for (size_t i = 0; i < sweep->objective_count; i++) {

@@ -72,7 +72,7 @@ bool conditions_parse(struct sweep *sweep, const char *text, struct arena *arena
         names_not_done |= sweep->conditions[i + 1].metric == METRIC_NOT_DONE;
     }
     /* Else a cluster too small for the large jobs would pass on the small ones alone. */
-    sweep->conditions[0] = (struct condition){METRIC_NOT_DONE, true, true, 0};
+    sweep->conditions[0] = (struct condition){METRIC_NOT_DONE, true, true, 0, true};
     sweep->conditions += names_not_done;
     sweep->condition_count = count + !names_not_done;
     return true;
@@ -82,7 +82,8 @@ const struct condition *conditions_first_unmet(const struct sweep *sweep, const 
 {
     for (size_t i = 0; i < sweep->condition_count; i++) {
         const struct condition *condition = &sweep->conditions[i];
-        double value = figures[condition->metric];
+        double value = figures[condition->metric] -
+                       (condition->excuses_cut_short ? figures[FIGURE_CUT_SHORT] : 0);
         if (!(condition->below ? value < condition->bound : value > condition->bound) &&
             !(condition->or_equal && value == condition->bound))
             return condition;

@@ -10,7 +10,7 @@
 MUST_USE bool conditions_parse(struct sweep *sweep, const char *text, struct arena *arena,
                                struct diag *diag);
 
-/* The first condition that these metrics do not meet, or NULL if all hold. */
+/* The first condition that a record's figures do not meet, or NULL if all hold. */
 const struct condition *conditions_first_unmet(const struct sweep *sweep, const double *figures);
 
 /* On success the record is that of the answer. No answer is a failure. */

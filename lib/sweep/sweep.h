@@ -24,6 +24,7 @@ struct condition {
     enum metric metric;
     bool below, or_equal;
     double bound;
+    bool excuses_cut_short; /* FIGURE_CUT_SHORT is taken from the metric */
 };
 
 enum varied { VARY_NOTHING, VARY_GPUS, VARY_RATE };
@@ -100,6 +101,7 @@ enum {
     FIGURE_LOAD,
     FIGURE_GPUS,
     FIGURE_SIZE,
+    FIGURE_CUT_SHORT, /* jobs that were cancelled or timed out, which no cluster would finish */
     FIGURE_PARTS,
     RECORD_FIGURES = FIGURE_PARTS + PART_COUNT * PART_FIGURES
 };

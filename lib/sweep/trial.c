@@ -199,6 +199,14 @@ static bool read_metrics(void *context, const struct sim *run)
 {
     const struct plain_run *plain = context;
     plain->record->figures[FIGURE_GPUS] = sim_config_of(run)->sched.workload->cluster->gpus;
+    const struct jobs *jobs = sim_config_of(run)->sched.workload->jobs;
+    double *cut_short = &plain->record->figures[FIGURE_CUT_SHORT];
+    *cut_short = 0;
+    for (size_t j = 0; j < jobs->count; j++) {
+        enum job_status status = sim_outcomes(run)[j].status;
+        *cut_short += (status == STATUS_CANCELLED || status == STATUS_TIMEOUT) &&
+                      window_has(plain->sweep->window, j, jobs->specs[j].submit_time);
+    }
     return trial_measure(plain->sweep, run, plain->sweep->window, plain->record->figures);
 }
 

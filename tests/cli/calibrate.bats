@@ -68,12 +68,12 @@ found() {
 @test "the written site scores as reported, and the held-out fit sees no later start" {
     printf '%s\n' user,running_jobs '*,3' >limits.csv
     jobs | record --cluster a:8x4 --policy backfill --limits limits.csv >log.csv
-    calibrate --cluster a:8x4 --output site log.csv >fit.csv
+    calibrate --cluster <(printf '%s\n' node,gpu_type,num_gpus n{1..8},a,4) --output site log.csv >fit.csv
     simulate --site site site/jobs.csv | metrics --accuracy | cut -d, -f2- | tail -n 1 >again
     contains "$(tail -n 2 fit.csv | head -n 1)" "$(cat again)"
     same "$(sweep --site site site/jobs.csv | cells policy)" slurm
     awk -F, -v OFS=, 'NR > 530 { $7 = sprintf("%.3f", $7 + 50000) } 1' log.csv |
-        calibrate --cluster a:8x4 --output other --threads 1 >other.csv
+        calibrate --cluster site/cluster.csv --output other --threads 1 >other.csv
     same "$(tail -n 1 other.csv | cut -d, -f1,5,8)" "$(tail -n 1 fit.csv | cut -d, -f1,5,8)"
     contains "$(tail -n 1 fit.csv)" held_out,175
     # A site that has limits keeps them.

@@ -65,3 +65,8 @@ make_site() {
     same "$(sweep --site site --policy fifo --set qos.normal.MaxTRESPerUser=gres/gpu=1,2 --optimize avg_slowdown later.csv |
         cells held_out_avg_slowdown,held_out_avg_slowdown_before,confirmed)" 1.5,1,no
 }
+
+@test "--find does not ask for jobs that their users cancelled" {
+    printf '%s\n' job_id,num_gpus,duration,cancel_time a,1,60, b,1,60, c,1,60,30 >jobs.csv
+    same "$(sweep --cluster 1 --find 'avg_wait<1' jobs.csv | cells cluster_gpus,not_done)" 2,1
+}
