@@ -118,6 +118,26 @@ static void write_node(struct writer *writer, const struct cluster *cluster,
     }
 }
 
+/* Marks the nodes that a smaller cluster does without, if outages name its nodes. A fitted site has
+ * its outages on the last nodes and its special ones first, so taking either would change little or
+ * too much. The first to go are those from the front that are in as many partitions as the last. */
+static void mark_surplus(const struct cluster *cluster, const int64_t wanted[NODE_KINDS],
+                         bool *surplus)
+{
+    int64_t counts[NODE_KINDS];
+    uint32_t usual = cluster->nodes[cluster->node_count - 1].partition_count;
+    count_kinds(cluster, counts);
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t i = 0; i < cluster->node_count; i++) {
+            int kind = kind_of(cluster, &cluster->nodes[i]);
+            if (!surplus[i] && counts[kind] > wanted[kind] &&
+                (pass || cluster->nodes[i].partition_count == usual)) {
+                surplus[i] = true;
+                counts[kind]--;
+            }
+        }
+}
+
 /* Goes round the table, taking each node while its kind still needs one. A node that is not
  * needed but must be kept loses its GPUs. */
 static void write_nodes(struct writer *writer, const struct sweep_cluster *given, int64_t size,
@@ -132,10 +152,15 @@ static void write_nodes(struct writer *writer, const struct sweep_cluster *given
     count_kinds(cluster, wanted);
     for (int kind = 0; kind < NODE_KINDS; kind++)
         total += wanted[kind] = scaled(wanted[kind], size, given_size);
+    bool *surplus = arena_array(arena, bool, cluster->node_count);
+    if (!surplus)
+        return;
+    if (given->keeps_nodes)
+        mark_surplus(cluster, wanted, surplus);
     for (size_t written = 0, i = 0; written < (size_t)total || i < cluster->node_count; i++) {
         struct node node = cluster->nodes[i % cluster->node_count];
         size_t round = i / cluster->node_count;
-        bool taken = wanted[kind_of(cluster, &node)]-- > 0;
+        bool taken = !surplus[i % cluster->node_count] && wanted[kind_of(cluster, &node)]-- > 0;
         written += taken;
         node.gpu_group_count *= taken;
         if (taken || (!round && given->keeps_nodes))

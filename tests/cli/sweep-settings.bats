@@ -31,6 +31,9 @@ make_site() {
         --baseline qos.normal.MaxTRESPerUser=gres/gpu=2 jobs.csv | cells avg_wait,avg_wait_ratio)" "1200,1.2 1000,1"
     printf '%s\n' node,start_time,end_time n1,10d,11d >site/outages.csv
     same "$(sweep --site site --policy fifo --set nodes=1..3 jobs.csv | cells cluster_gpus,avg_wait)" "1,3400 2,1000 3,0"
+    # With one node fewer the outage still costs a node: the first job waits for its end.
+    printf '%s\n' node,start_time,end_time n1,0,100 >site/outages.csv
+    same "$(head -n 2 jobs.csv | sweep --site site --policy fifo --set nodes=1,2 | cells avg_wait)" "100 0"
     refuses 2 PriorityWeightAge sweep --site site --set PriorityWeightAg=1,2 jobs.csv
     refuses 2 "the sweep has no" sweep --site site --baseline las jobs.csv
 }
