@@ -186,21 +186,20 @@ static void insert(struct pending_queue *queue, struct aside_entry item)
         queue->failed = true;
 }
 
-void pending_add(struct pending_queue *queue, struct pending_entry *entry, struct job *job,
-                 struct sort_key key, struct pending_path path)
+void pending_add_keyed(struct pending_queue *queue, struct pending_entry *entry,
+                       const struct pending_path *path)
 {
-    entry->key = key;
+    const struct job *job = entry->job;
     entry->keyed_at = queue->now = sched_now(queue->sched);
-    entry->job = job;
     entry->submit_order = job->submit_order;
-    entry->tenant = path.depth ? path.tenants[path.depth - 1] : NO_NAME;
-    struct fit_class *fit_class = class_for(queue, job, key.drift, &path);
+    entry->tenant = path->depth ? path->tenants[path->depth - 1] : NO_NAME;
+    struct fit_class *fit_class = class_for(queue, job, entry->key.drift, path);
     struct tenant_queue *owner = fit_class ? &fit_class->subqueue->all : NULL;
-    for (size_t level = 0; owner && level < path.depth; level++)
-        owner = tenant_queue_for(queue, owner, path.tenants[level], 0);
+    for (size_t level = 0; owner && level < path->depth; level++)
+        owner = tenant_queue_for(queue, owner, path->tenants[level], 0);
     if (owner && fit_class->limit_group)
         owner = tenant_queue_for(queue, owner, NO_NAME, fit_class->limit_group);
-    insert(queue, (struct aside_entry){entry, owner, fit_class, path.work});
+    insert(queue, (struct aside_entry){entry, owner, fit_class, path->work});
 }
 
 void pending_remove(struct pending_queue *queue, struct pending_entry *entry)

@@ -122,9 +122,19 @@ MUST_USE bool pending_init(struct pending_queue *queue, const struct policy_setu
                            struct pending_rules rules);
 void pending_free(struct pending_queue *queue);
 
+/* Adds an entry that has its job and key, and is in no queue. */
+void pending_add_keyed(struct pending_queue *queue, struct pending_entry *entry,
+                       const struct pending_path *path);
+
 /* Adds a job whose entry is in no queue. If memory runs out, it sets queue->failed. */
-void pending_add(struct pending_queue *queue, struct pending_entry *entry, struct job *job,
-                 struct sort_key key, struct pending_path path);
+static inline void pending_add(struct pending_queue *queue, struct pending_entry *entry,
+                               struct job *job, struct sort_key key, struct pending_path path)
+{
+    entry->key = key;
+    entry->job = job;
+    pending_add_keyed(queue, entry, &path);
+}
+
 /* Removes a job. An entry that is not in the queue is left as it is. */
 void pending_remove(struct pending_queue *queue, struct pending_entry *entry);
 /* Removes a job until pending_restore, so that a pass can get at the jobs behind it. */

@@ -63,8 +63,8 @@ void queue_set(struct queue *queue, struct job *job, struct queue_key key)
         types = types ? types & faster : faster;
     }
     if (!running || types)
-        pending_add(&queue->pending, &victim->pending, job, victim->pending.key,
-                    (struct pending_path){.variant = running, .types = types});
+        pending_add_keyed(&queue->pending, &victim->pending,
+                          &(struct pending_path){.variant = running, .types = types});
 }
 
 void queue_mark(struct queue *queue, struct job *job)
