@@ -7,10 +7,15 @@
 
 enum { MAX_ROWS = 1000000 };
 
-static const char *const columns[] = {"user",      "entity",   "class",     "partition",
-                                      "gpus",      "cpus",     "memory_gb", "running_jobs",
-                                      "wall_time", "gpu_type", NULL};
-enum { FIRST_AMOUNT = SCOPE_COUNT, WALL_TIME = FIRST_AMOUNT + LIMITED_COUNT, GPU_TYPE };
+static const char *const columns[] = {"user",      "entity",   "class",          "partition",
+                                      "gpus",      "cpus",     "memory_gb",      "running_jobs",
+                                      "wall_time", "gpu_type", "exempt_classes", NULL};
+enum {
+    FIRST_AMOUNT = SCOPE_COUNT,
+    WALL_TIME = FIRST_AMOUNT + LIMITED_COUNT,
+    GPU_TYPE,
+    EXEMPT_CLASSES
+};
 
 int64_t limit_of_gpus(double gpus)
 {
@@ -26,7 +31,8 @@ static bool read_scopes(struct limits *limits, struct table *table, struct limit
             !field_name(table, column, &limits->names, &limit->scope[scope]))
             return false;
     }
-    return true;
+    return field_name(table, table_column(table, columns[EXEMPT_CLASSES]), &limits->names,
+                      &limit->exempt);
 }
 
 static bool read_amounts(struct table *table, struct limit *limit)

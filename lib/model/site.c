@@ -21,16 +21,18 @@ static const struct site_file_kind {
     const struct site_field *fields;    /* the columns that site_finish reads, or NULL */
     const char *const other_columns[8]; /* that --set writes */
 } kinds[SITE_FILES] = {
-    [SITE_SETTINGS] = {"settings", {"name", "value"}},
-    [SITE_CLUSTER] = {"cluster", {"node", "gpu_type", "num_gpus"}, node_fields, {"partition"}},
-    [SITE_PARTITIONS] = {"partitions", {"partition"}, partition_fields},
-    [SITE_QOS] = {"qos", {"qos"}, qos_fields},
-    [SITE_ENTITIES] = {"entities", {"entity"}, association_fields},
+    [SITE_SETTINGS] = {"settings", .required = {"name", "value"}},
+    [SITE_CLUSTER] = {"cluster", .required = {"node", "gpu_type", "num_gpus"},
+                      .fields = node_fields, .other_columns = {"partition"}},
+    [SITE_PARTITIONS] = {"partitions", .required = {"partition"}, .fields = partition_fields},
+    [SITE_QOS] = {"qos", .required = {"qos"}, .fields = qos_fields},
+    [SITE_ENTITIES] = {"entities", .required = {"entity"}, .fields = association_fields},
     [SITE_LIMITS] = {"limits",
                      .other_columns = {"gpu_type", "running_jobs", "wall_time", "memory_gb"}},
-    [SITE_RESERVATIONS] = {"reservations", {"reservation", "start_time", "end_time", "nodes"}},
-    [SITE_OUTAGES] = {"outages", {"node", "start_time", "end_time"}},
-    [SITE_QUEUES] = {"queues", {"name"}},
+    [SITE_RESERVATIONS] = {"reservations",
+                           .required = {"reservation", "start_time", "end_time", "nodes"}},
+    [SITE_OUTAGES] = {"outages", .required = {"node", "start_time", "end_time"}},
+    [SITE_QUEUES] = {"queues", .required = {"name"}},
 };
 
 bool site_init(struct site *site, const char *folder, struct diag *diag)
@@ -226,7 +228,7 @@ bool site_finish(struct site *site, struct diag *diag)
 {
     if (!site_read_rules(site, diag))
         return false;
-    site_add_partition_limits(site);
+    site_derive_limits(site);
     if (site->tables[SITE_QUEUES].count &&
         !site_source(site, SITE_QUEUES, &site->rules.queues, diag))
         return false;

@@ -147,8 +147,62 @@ static void add_time_limit(struct site *site, const struct site_partition *parti
     }
 }
 
-void site_add_partition_limits(struct site *site)
+/* The QOS among `rows` that state the association's limit themselves, split by `|`. */
+static const char *overriding_qos(struct site_table *table, const size_t *rows, size_t count,
+                                  size_t association, const char *column)
 {
+    bool per_user = *site_cell(table, association, "user") && !strcmp(column, "running_jobs");
+    const char *list = "";
+    for (size_t i = 0; i < count; i++) {
+        const char *qos = site_cell(table, rows[i], "class");
+        if (!*site_cell(table, rows[i], column) ||
+            strcmp(site_cell(table, rows[i], "user"), per_user ? "*" : "") != 0 ||
+            strcmp(site_cell(table, rows[i], "gpu_type"),
+                   site_cell(table, association, "gpu_type")) != 0)
+            continue;
+        char *longer = arena_alloc(table->arena, strlen(list) + strlen(qos) + 2, 1);
+        if (longer)
+            stpcpy(stpcpy(stpcpy(longer, list), *list ? "|" : ""), qos);
+        list = longer ? longer : "";
+    }
+    return list;
+}
+
+/* As Slurm's page "Resource Limits" says, a job whose QOS sets a limit is not held to the same
+ * limit of its association. Each such limit moves to a row of its own, which exempts those QOS. */
+static void exempt_overriding_qos(struct site_table *table)
+{
+    static const char *const columns[] = {"gpus", "cpus", "memory_gb", "running_jobs"};
+    size_t *of_qos = arena_array(table->arena, size_t, table->count), count = 0,
+           rows = table->count;
+    for (size_t row = 0; of_qos && row < rows; row++)
+        if (*site_cell(table, row, "class") && !*site_cell(table, row, "entity") &&
+            !*site_cell(table, row, "partition"))
+            of_qos[count++] = row;
+    for (size_t row = 0; count && row < rows; row++)
+        for (size_t c = 0; c < COUNT_OF(columns); c++) {
+            if (!*site_cell(table, row, "entity") || *site_cell(table, row, "class") ||
+                !*site_cell(table, row, columns[c]) || *site_cell(table, row, "exempt_classes"))
+                continue;
+            const char *exempt = overriding_qos(table, of_qos, count, row, columns[c]);
+            if (!*exempt)
+                continue;
+            size_t own = site_table_add_row(table);
+            for (size_t i = 0; i < COUNT_OF(selectors); i++)
+                site_put(table, own, selectors[i], site_cell(table, row, selectors[i]));
+            site_put(table, own, columns[c], site_cell(table, row, columns[c]));
+            site_put(table, own, "exempt_classes", exempt);
+            site_put(table, row, columns[c], "");
+        }
+}
+
+void site_derive_limits(struct site *site)
+{
+    if (!strcmp(site_cell(&site->tables[SITE_SETTINGS],
+                          site_table_find(&site->tables[SITE_SETTINGS], "name", "scheduler"),
+                          "value"),
+                "slurm"))
+        exempt_overriding_qos(&site->tables[SITE_LIMITS]);
     for (size_t p = 0; p < site->rules.partition_count; p++)
         copy_qos_limits(&site->tables[SITE_LIMITS], &site->rules.partitions[p]);
     for (size_t p = 0; p < site->rules.partition_count; p++)

@@ -296,7 +296,7 @@ static bool apply(struct site_change *change, char *path)
         set_qos, set_partition, set_account, set_user, set_node, set_reservation};
     char *first_dot = strchr(path, '.'), *last_dot = strrchr(path, '.');
     change->key = last_dot ? last_dot + 1 : path;
-    if (!first_dot)
+    if (!first_dot || !last_dot)
         return set_setting(change);
     *first_dot = *last_dot = '\0';
     const struct site_field *item = site_field_named(setting_fields, change->key);

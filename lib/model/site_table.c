@@ -81,12 +81,23 @@ void site_put_time(struct site_table *table, size_t row, const char *column, use
     site_put(table, row, column, text);
 }
 
+static bool holds_names(const char *column)
+{
+    static const char *const names[] = {"node",  "nodes",  "partition", "qos",
+                                        "class", "entity", "user",      "reservation"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!strcmp(column, names[i]))
+            return true;
+    return false;
+}
+
 /* A number is kept in plain form, since the file's decimal mark is known only while it is read. */
 static bool copy_cell(struct site_table *table, size_t row, struct table *file, int column)
 {
     const char *text = table_text(file, column), *name = table_column_name(file, column);
     double number;
-    if (strchr(text, ',') && table_try_number(file, column, &number))
+    if (*text >= '0' && *text <= '9' && text[strspn(text, "0123456789:-")] && !holds_names(name) &&
+        table_try_number(file, column, &number))
         site_put_number(table, row, name, number);
     else
         site_put(table, row, name, text);

@@ -1,6 +1,8 @@
 /* Finds the accounts that bind each job, and makes them when they are first needed. */
 #include "resource/quota_tree.h"
 
+#include "model/fields.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -238,6 +240,17 @@ static void lift_replaced(const struct quota_tree *tree, const struct owner *own
     }
 }
 
+static bool is_exempt(const struct quota_tree *tree, const struct limit *limit,
+                      const struct owner *owner)
+{
+    const char *list = interned_text(&tree->workload->limits.names, limit->exempt), *item;
+    const char *class = interned_text(&tree->workload->jobs->classes, owner->ids.of[SCOPE_CLASS]);
+    for (size_t length; next_item(&list, &item, &length);)
+        if (length == strlen(class) && !strncmp(item, class, length))
+            return true;
+    return false;
+}
+
 static bool find_rows_of_scope(struct quota_tree *tree, const struct owner *owner,
                                struct scope scope)
 {
@@ -248,6 +261,8 @@ static bool find_rows_of_scope(struct quota_tree *tree, const struct owner *owne
             key.each.of[i] = scope.of[i] == SCOPE_EACH ? owner->ids.of[i] : 0;
         bool fresh;
         struct quota_account *account = account_of(tree, key, &fresh);
+        if (tree->found_count < 8 * sizeof(uintptr_t) && is_exempt(tree, limit, owner))
+            tree->found_exempt |= (uintptr_t)1 << tree->found_count;
         if (!add_found(tree, account))
             return false;
         if (!fresh)
@@ -303,13 +318,16 @@ static const struct quota_class *class_of_found(struct quota_tree *tree, size_t 
 {
     size_t known = tree->class_keys.count,
            bytes = tree->found_count * sizeof(struct quota_account *);
-    uint32_t id = intern(&tree->class_keys, tree->found, bytes);
+    if (!arena_reserve(&tree->arena, tree->found, tree->found_capacity, tree->found_count + 1))
+        return NULL;
+    memcpy(&tree->found[tree->found_count], &tree->found_exempt, sizeof tree->found_exempt);
+    uint32_t id = intern(&tree->class_keys, tree->found, bytes + sizeof tree->found_exempt);
     if (id == NO_NAME || !arena_reserve(&tree->arena, tree->classes, tree->class_capacity, id + 1))
         return NULL;
     struct quota_class *class =
         id == known ? arena_alloc(&tree->arena, 1, sizeof *class + bytes) : NULL;
     if (class) {
-        *class = (struct quota_class){id + 1, entity_count, tree->found_count};
+        *class = (struct quota_class){id + 1, entity_count, tree->found_count, tree->found_exempt};
         memcpy(class->accounts, tree->found, bytes);
         tree->classes[id] = class;
     }
@@ -326,7 +344,7 @@ static bool classify_owner(struct quota_tree *tree, struct scope ids,
     if (!entities_resolve(&tree->entities, interned_text(&jobs->entities, ids.of[SCOPE_ENTITY]),
                           &named, tree->diag))
         return false;
-    tree->found_count = 0;
+    tree->found_count = tree->found_exempt = 0;
     if (!find_entity_accounts(
             tree, named,
             entities_row_of_user(&tree->entities, named, interned_text(&jobs->users, user))))

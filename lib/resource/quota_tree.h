@@ -30,6 +30,7 @@ struct quota_class {
     uint32_t id;         /* from 1, in order of first arrival */
     size_t entity_count; /* the first accounts are those of entities, from the innermost */
     size_t count;
+    uintptr_t exempt; /* a bit for each account that counts its jobs but does not refuse them */
     struct quota_account *accounts[];
 };
 
@@ -70,6 +71,7 @@ struct quota_tree {
     size_t class_capacity;
     struct quota_account **found; /* scratch: the accounts of the job being classified */
     size_t found_count, found_capacity;
+    uintptr_t found_exempt; /* see quota_class.exempt */
 };
 
 /* The entities are those of the file `entities_path`, or for NULL the workload's. Free the tree

@@ -61,7 +61,8 @@ const struct quota_account *quota_refusal(const struct quota_class *class, struc
         if (i == class->entity_count)
             usage.of[LIMITED_GPUS] = gpus;
         struct quota_usage counted = usage;
-        if (!counted_part(account, &counted))
+        if (!counted_part(account, &counted) ||
+            (i < 8 * sizeof class->exempt && class->exempt >> i & 1))
             continue;
         if (estimate > account->wall_time || !has_room(account, counted, alone))
             return account;

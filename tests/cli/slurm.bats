@@ -80,6 +80,13 @@ got() {
     same "$(simulate --site site --set user.ann.MaxJobs=1 --policy fifo jobs.csv | cells start_time)" "0 100 2"
     printf '%s\n' entity,user ann,ann bob,bob >site/entities.csv
     same "$(got start_time user.ann.QOS=spare qos.spare.GrpJobs=1)" "0 100 2"
+    # A QOS's own GrpTRES overrides the account's, which still counts its jobs.
+    site 1 scheduler,slurm
+    printf '%s\n' entity,class,gpus lab,,2 ,low,4 >site/limits.csv
+    jobs user,entity,class a,0,100,100,1,ann,lab,normal b,1,50,50,2,ann,lab,low c,2,9,9,1,bob,lab,normal
+    same "$(got start_time)" "0 1 51"
+    rm site/{limits,entities}.csv
+    jobs user a,0,100,100,2,ann b,1,100,100,2,ann c,2,500,500,2,bob
     same "$(sweep --site site --set user.ann.MaxJobs=1 --policy slurm jobs.csv | cells avg_wait)" 33
 }
 

@@ -45,7 +45,45 @@ def runs_of(job: Row) -> list[Run]:
     return runs
 
 
-def state_at(jobs: list[Row], time: int, until: int, requeue_delay: int) -> list[Row]:
+def infer_splits(jobs: list[Row], cluster: dict[str, Row]) -> dict[tuple[str, int], str]:
+    """The log does not say how a --gpus job was split over its nodes. This fills them in order, as far
+    as the other runs of the log leave room, and gives NODE:GPUS lists by job and start."""
+    runs = [(start, end, nodes.split("|"), job) for job in jobs for start, end, nodes in runs_of(job)]
+    runs.sort(key=lambda run: run[0])
+    held = [
+        {node: int(job["num_gpus"]) // len(nodes) if job["nodes"] or len(nodes) == 1 else 1 for node in nodes}
+        for _, _, nodes, job in runs
+    ]
+
+    def free(node: str, time: int, column: str) -> float:
+        used = sum(
+            float(job[column]) * (gpus[node] / size(job) if size(job) else 1 / len(nodes))
+            for (start, end, nodes, job), gpus in zip(runs, held)
+            if start <= time < end and node in gpus
+        )
+        return float(cluster[node][column]) - used
+
+    def size(job: Row) -> int:
+        return int(job["num_gpus"])
+
+    splits = {}
+    for (start, end, nodes, job), gpus in zip(runs, held):
+        if job["nodes"] or len(nodes) == 1:
+            continue
+        times = [other[0] for other in runs if start <= other[0] < end]
+        for node in nodes:
+            room = min(
+                int(free(node, time, column) * size(job) / float(job[column]) + 1e-6)
+                for time in times or [start]
+                for column in ("num_gpus", "cpus", "memory_gb")
+            )
+            gpus[node] += max(0, min(room, int(job["num_gpus"]) - sum(gpus.values())))
+        if sum(gpus.values()) == int(job["num_gpus"]):
+            splits[job["job_id"], start] = "|".join(f"{node}:{count}" for node, count in gpus.items())
+    return splits
+
+
+def state_at(jobs: list[Row], time: int, until: int, requeue_delay: int, splits: dict[tuple[str, int], str]) -> list[Row]:
     """The jobs as a live queue at `time`. A run that was preempted earlier is a job of its own."""
     rows = []
     for job in jobs:
@@ -55,7 +93,7 @@ def state_at(jobs: list[Row], time: int, until: int, requeue_delay: int) -> list
         for number, (start, end, nodes) in enumerate(runs):
             if start >= time:
                 break
-            pinned = {"running_since": str(start), "running_on": nodes}
+            pinned = {"running_since": str(start), "running_on": splits.get((job["job_id"], start), nodes)}
             if number + 1 == len(runs) or end >= time:
                 row = job | pinned
                 break
@@ -80,6 +118,7 @@ def main() -> None:
     events = {int(job["submit_time"]) for job in jobs} | {int(job["cancel_time"]) for job in jobs if job["cancel_time"]}
     events |= {end for job in jobs for _, end, _ in runs_of(job)}
     events |= {end + delay + 1 for job in jobs for _, end, _ in runs_of(job)[:-1]}
+    splits = infer_splits(jobs, {row["node"]: row for row in read(source / "cluster.csv")})
     agreed = [0, 0]
     with tempfile.TemporaryDirectory() as scratch:
         site = Path(shutil.copytree(source, Path(scratch) / "site"))
@@ -88,7 +127,7 @@ def main() -> None:
             (site / "entities.csv").write_text(as_csv(entities))
         for start, job_id in sorted(starts):
             for kind, time in enumerate([start, max(event for event in events if event <= start)]):
-                rows = state_at(jobs, time, start + tolerance, delay)
+                rows = state_at(jobs, time, start + tolerance, delay, splits)
                 simulated = simulated_starts(site, rows, time).get(job_id)
                 agrees = simulated is not None and abs(simulated - start) <= tolerance
                 agreed[kind] += agrees

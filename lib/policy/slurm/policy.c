@@ -155,17 +155,40 @@ static void capacity_changed(void *self)
     want_quick_pass(slurm, slurm->now);
 }
 
+/* Reads running_on as NODE:GPUS|..., into slurm->chosen. False if it is not that. */
+static bool choose_counted(struct slurm *slurm, const struct slurm_job *job, const char *list)
+{
+    const char *name;
+    int64_t missing = job->demand->gpus;
+    slurm->chosen.count = 0;
+    for (size_t length; next_item(&list, &name, &length);) {
+        const char *colon = memchr(name, ':', length);
+        uint32_t node =
+            colon ? intern_find(&slurm->node_names, name, (size_t)(colon - name)) : NO_NAME;
+        long gpus = colon ? strtol(colon + 1, NULL, 10) : 0;
+        if (node == NO_NAME || slurm->nodes[node].group_count != 1 || gpus < 1 || gpus > missing ||
+            (slurm->chosen.count && node <= slurm->chosen.parts[slurm->chosen.count - 1].node))
+            return false;
+        slurm_choose_part(slurm, job->demand, node, slurm->nodes[node].first_group, (int32_t)gpus);
+        missing -= gpus;
+    }
+    return slurm->chosen.count && !missing;
+}
+
 /* Starts a job of the live queue on the nodes that it runs on, if they are of this partition. */
 static void start_pinned(struct slurm *slurm, struct slurm_entry entry)
 {
     const char *list = slurm_cell(slurm, entry.job, COLUMN_RUNNING_ON), *name;
+    bool counted = choose_counted(slurm, entry.job, list), inside = true;
     memset(slurm->usable, 0, slurm->words * sizeof *slurm->usable);
     for (size_t length; next_item(&list, &name, &length);) {
-        uint32_t node = intern_find(&slurm->node_names, name, length);
-        if (node != NO_NAME && node_set_has(entry.partition->nodes, node))
+        uint32_t node = intern_find(&slurm->node_names, name, strcspn(name, ":| "));
+        inside &= node != NO_NAME && node_set_has(entry.partition->nodes, node);
+        if (inside)
             node_set_put(slurm->usable, node, true);
     }
-    if (entry.job->state != SLURM_RUNNING && slurm_select_all(slurm, &entry, slurm->usable))
+    if (entry.job->state != SLURM_RUNNING && inside &&
+        (counted || slurm_select_all(slurm, &entry, slurm->usable)))
         slurm_start(slurm, &entry);
 }
 

@@ -1,5 +1,6 @@
 /* The choice of nodes, as select/cons_tres makes it without a topology. The nodes that have room
- * form runs of neighbours. Of the runs of least weight, a job takes the one with the fewest free
+ * form runs of neighbours. Among nodes of one weight, those with more of the GPUs that a --gpus job
+ * needs count as lighter. Of the runs of least weight, a job takes the one with the fewest free
  * CPUs that holds all of it, else the largest, and goes on with the rest. Within a run it takes the
  * one node with the fewest free CPUs that is enough, else nodes in order. With LLN it takes the
  * least loaded nodes instead. */
@@ -12,7 +13,8 @@ struct node_offer {
     uint32_t node, gpu_group;
     int32_t amount; /* in the unit of slurm_need; 0 once it is taken */
     int32_t taken;
-    int64_t cpus; /* free, and usable by the job */
+    int64_t weight; /* the lowest is preferred */
+    int64_t cpus;   /* free, and usable by the job */
 };
 
 /* Neighbouring offers. */
@@ -171,6 +173,9 @@ static struct node_offer *collect(struct slurm *slurm, const struct slurm_entry 
             if (!end->amount)
                 continue;
             end->cpus = usable_cpus(slurm, entry->job->demand, end);
+            end->weight =
+                (int32_t)slurm->nodes[end->node].weight * (int64_t)MAX_GPUS -
+                (end->amount < slurm_need(entry->job) ? end->amount : slurm_need(entry->job));
             total += end++->amount;
         }
     return total >= slurm_need(entry->job) ? end : NULL;
@@ -198,8 +203,8 @@ static struct node_run best_run(const struct slurm *slurm, struct node_offer *en
 {
     struct node_run best = {0};
     for (struct node_offer *at = slurm->offers; at < end;) {
-        struct node_run run = {at, .weight = slurm->nodes[at->node].weight};
-        for (; at < end && at->amount && slurm->nodes[at->node].weight == run.weight &&
+        struct node_run run = {at, .weight = at->weight};
+        for (; at < end && at->amount && at->weight == run.weight &&
                at->node - run.first->node == (uint32_t)(at - run.first);
              at++) {
             run.amount += at->amount;

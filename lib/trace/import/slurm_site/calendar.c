@@ -5,8 +5,8 @@
 
 #include <time.h>
 
-#define HORIZON (60 * DAY) /* for how long after the dump a reservation or an outage is followed   \
-                            */
+/* For how long after the dump a reservation or an outage is followed. */
+#define HORIZON (60 * DAY)
 
 static bool read_span(struct dump *dump, const struct dump_record *record, usec *start, usec *end)
 {

@@ -67,6 +67,8 @@ static struct dump_attempt *same_attempt(const struct dump_job *job, const struc
                 ? attempt->start == entry->attempt.start
                 : attempt->submit == entry->attempt.submit && !was_requeued(attempt))
             return attempt;
+    if (!job->last)
+        return NULL;
     return job->last->end == TIME_NONE || (entry->live && !was_requeued(job->last)) ? job->last
                                                                                     : NULL;
 }
