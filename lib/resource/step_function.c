@@ -242,6 +242,20 @@ usec step_function_first_below(const struct step_function *function, usec from, 
     return at.start;
 }
 
+/* Extends the cursor's stretch, which is below `need`, over the next steps of its block that are
+ * below it too. Returns the new end. */
+static usec skip_below(const struct step_function *function, struct step_cursor *at, int64_t need)
+{
+    if (at->block >= function->block_count)
+        return at->end;
+    const struct step_block *block = &function->blocks[at->block];
+    const struct step *step = block->steps + at->index, *last = block->steps + block->count - 1;
+    while (step < last && block->offset + step->value < need)
+        step++;
+    at->index = (uint32_t)(step - block->steps);
+    return at->end = step->time;
+}
+
 usec step_function_earliest(const struct step_function *function, usec from, int64_t need,
                             usec length)
 {
@@ -249,7 +263,7 @@ usec step_function_earliest(const struct step_function *function, usec from, int
     usec start = at.start;
     do {
         if (at.value < need)
-            start = at.end;
+            start = skip_below(function, &at, need);
         else if (at.end - start >= length || at.end > function->last_fall)
             return start;
     } while (step_function_next(function, &at));
