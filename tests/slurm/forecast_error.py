@@ -16,7 +16,9 @@ from pathlib import Path
 
 
 def run(*command: object) -> list[dict[str, str]]:
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [str(word) for word in command], capture_output=True, text=True, check=True
+    )
     return list(csv.DictReader(io.StringIO(done.stdout)))
 
 
@@ -24,7 +26,9 @@ def real_starts(site: Path, now: int) -> dict[str, int]:
     """Each job's first start from `now` on."""
     starts = {}
     for job in run("cat", site / "jobs.csv"):
-        times = [item.split("-")[0] for item in job["recorded_runs"].split("|") if item] or [job["recorded_start"]]
+        times = [item.split("-")[0] for item in job["recorded_runs"].split("|") if item] or [
+            job["recorded_start"]
+        ]
         later = [int(time) for time in times if time and int(time) >= now]
         if later:
             starts[job["job_id"]] = later[0]
@@ -36,7 +40,9 @@ def main() -> None:
     for folder in map(Path, sys.argv[1:]):
         now = int((folder / "mid/time").read_text())
         with (folder / "extra/squeue.txt").open() as file:
-            expected = {row["JOBID"]: row["START_TIME"] for row in csv.DictReader(file, delimiter="|")}
+            expected = {
+                row["JOBID"]: row["START_TIME"] for row in csv.DictReader(file, delimiter="|")
+            }
         with tempfile.TemporaryDirectory() as scratch:
             mid, end = Path(scratch, "mid"), Path(scratch, "end")
             run("trace-import", "--output", mid, folder / "mid")
@@ -46,12 +52,19 @@ def main() -> None:
                 if row["job_id"] not in starts:
                     continue
                 wait = starts[row["job_id"]] - now
-                low, median, high = (float(row[f"wait_p{percent}"] or "inf") for percent in (10, 50, 90))
+                low, median, high = (
+                    float(row[f"wait_p{percent}"] or "inf") for percent in (10, 50, 90)
+                )
                 inside.append(low <= wait <= high)
                 if expected.get(row["job_id"], "").isdigit():
                     ours.append(abs(median - wait))
                     theirs.append(abs(max(0, int(expected[row["job_id"]]) - now) - wait))
-    print(len(ours), round(sum(ours) / len(ours)), round(sum(theirs) / len(ours)), round(sum(inside) / len(inside), 3))
+    print(
+        len(ours),
+        round(sum(ours) / len(ours)),
+        round(sum(theirs) / len(ours)),
+        round(sum(inside) / len(inside), 3),
+    )
 
 
 if __name__ == "__main__":

@@ -26,7 +26,9 @@ def read(path: Path) -> list[Row]:
 
 def as_csv(rows: list[Row]) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, [name for name in rows[0] if not name.startswith("recorded_")], extrasaction="ignore")
+    writer = csv.DictWriter(
+        text, [name for name in rows[0] if not name.startswith("recorded_")], extrasaction="ignore"
+    )
     writer.writeheader()
     writer.writerows(rows)
     return text.getvalue()
@@ -48,17 +50,22 @@ def runs_of(job: Row) -> list[Run]:
 def infer_splits(jobs: list[Row], cluster: dict[str, Row]) -> dict[tuple[str, int], str]:
     """The log does not say how a --gpus job was split over its nodes. This fills them in order, as far
     as the other runs of the log leave room, and gives NODE:GPUS lists by job and start."""
-    runs = [(start, end, nodes.split("|"), job) for job in jobs for start, end, nodes in runs_of(job)]
+    runs = [
+        (start, end, nodes.split("|"), job) for job in jobs for start, end, nodes in runs_of(job)
+    ]
     runs.sort(key=lambda run: run[0])
     held = [
-        {node: int(job["num_gpus"]) // len(nodes) if job["nodes"] or len(nodes) == 1 else 1 for node in nodes}
+        {
+            node: int(job["num_gpus"]) // len(nodes) if job["nodes"] or len(nodes) == 1 else 1
+            for node in nodes
+        }
         for _, _, nodes, job in runs
     ]
 
     def free(node: str, time: int, column: str) -> float:
         used = sum(
             float(job[column]) * (gpus[node] / size(job) if size(job) else 1 / len(nodes))
-            for (start, end, nodes, job), gpus in zip(runs, held)
+            for (start, end, nodes, job), gpus in zip(runs, held, strict=True)
             if start <= time < end and node in gpus
         )
         return float(cluster[node][column]) - used
@@ -67,7 +74,7 @@ def infer_splits(jobs: list[Row], cluster: dict[str, Row]) -> dict[tuple[str, in
         return int(job["num_gpus"])
 
     splits = {}
-    for (start, end, nodes, job), gpus in zip(runs, held):
+    for (start, end, nodes, job), gpus in zip(runs, held, strict=True):
         if job["nodes"] or len(nodes) == 1:
             continue
         times = [other[0] for other in runs if start <= other[0] < end]
@@ -79,11 +86,15 @@ def infer_splits(jobs: list[Row], cluster: dict[str, Row]) -> dict[tuple[str, in
             )
             gpus[node] += max(0, min(room, int(job["num_gpus"]) - sum(gpus.values())))
         if sum(gpus.values()) == int(job["num_gpus"]):
-            splits[job["job_id"], start] = "|".join(f"{node}:{count}" for node, count in gpus.items())
+            splits[job["job_id"], start] = "|".join(
+                f"{node}:{count}" for node, count in gpus.items()
+            )
     return splits
 
 
-def state_at(jobs: list[Row], time: int, until: int, requeue_delay: int, splits: dict[tuple[str, int], str]) -> list[Row]:
+def state_at(
+    jobs: list[Row], time: int, until: int, requeue_delay: int, splits: dict[tuple[str, int], str]
+) -> list[Row]:
     """The jobs as a live queue at `time`. A run that was preempted earlier is a job of its own."""
     rows = []
     for job in jobs:
@@ -93,20 +104,39 @@ def state_at(jobs: list[Row], time: int, until: int, requeue_delay: int, splits:
         for number, (start, end, nodes) in enumerate(runs):
             if start >= time:
                 break
-            pinned = {"running_since": str(start), "running_on": splits.get((job["job_id"], start), nodes)}
+            pinned = {
+                "running_since": str(start),
+                "running_on": splits.get((job["job_id"], start), nodes),
+            }
             if number + 1 == len(runs) or end >= time:
                 row = job | pinned
                 break
-            rows.append(job | pinned | {"job_id": f"{job['job_id']}.{number}", "duration": str(end - start)})
+            rows.append(
+                job | pinned | {"job_id": f"{job['job_id']}.{number}", "duration": str(end - start)}
+            )
             row["submit_time"] = str(end + requeue_delay + 1)
         rows.append(row)
     return rows
 
 
 def simulated_starts(site: Path, rows: list[Row], time: int) -> dict[str, float]:
-    command = ["simulate", "--site", str(site), "--policy", "slurm:live=yes", "--set", f"dump_time={time}"]
-    output = subprocess.run(command, input=as_csv(rows), capture_output=True, text=True, check=True).stdout
-    return {row["job_id"]: float(row["start_time"]) for row in csv.DictReader(io.StringIO(output)) if row["start_time"]}
+    command = [
+        "simulate",
+        "--site",
+        str(site),
+        "--policy",
+        "slurm:live=yes",
+        "--set",
+        f"dump_time={time}",
+    ]
+    output = subprocess.run(
+        command, input=as_csv(rows), capture_output=True, text=True, check=True
+    ).stdout
+    return {
+        row["job_id"]: float(row["start_time"])
+        for row in csv.DictReader(io.StringIO(output))
+        if row["start_time"]
+    }
 
 
 def main() -> None:
@@ -115,14 +145,18 @@ def main() -> None:
     settings = {row["name"]: row["value"] for row in read(source / "settings.csv")}
     delay = int(settings.get("requeue_delay") or settings.get("cred_expire") or 120)
     starts = [(start, job["job_id"]) for job in jobs for start, _, _ in runs_of(job)]
-    events = {int(job["submit_time"]) for job in jobs} | {int(job["cancel_time"]) for job in jobs if job["cancel_time"]}
+    events = {int(job["submit_time"]) for job in jobs} | {
+        int(job["cancel_time"]) for job in jobs if job["cancel_time"]
+    }
     events |= {end for job in jobs for _, end, _ in runs_of(job)}
     events |= {end + delay + 1 for job in jobs for _, end, _ in runs_of(job)[:-1]}
     splits = infer_splits(jobs, {row["node"]: row for row in read(source / "cluster.csv")})
     agreed = [0, 0]
     with tempfile.TemporaryDirectory() as scratch:
         site = Path(shutil.copytree(source, Path(scratch) / "site"))
-        if (site / "entities.csv").exists():  # usage must come from the jobs, not from the run's end
+        if (
+            site / "entities.csv"
+        ).exists():  # usage must come from the jobs, not from the run's end
             entities = [row | {"live_usage": ""} for row in read(site / "entities.csv")]
             (site / "entities.csv").write_text(as_csv(entities))
         for start, job_id in sorted(starts):
@@ -132,7 +166,10 @@ def main() -> None:
                 agrees = simulated is not None and abs(simulated - start) <= tolerance
                 agreed[kind] += agrees
                 if not agrees and "--verbose" in sys.argv:
-                    print(f"{job_id}: from {time}, real {start}, simulated {simulated}", file=sys.stderr)
+                    print(
+                        f"{job_id}: from {time}, real {start}, simulated {simulated}",
+                        file=sys.stderr,
+                    )
     print(len(starts), *agreed)
 
 

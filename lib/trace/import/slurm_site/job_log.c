@@ -123,7 +123,7 @@ static bool add_job(struct dump *dump, const char *id, const struct job_entry *e
         return update_job(dump, known, entry, attempt);
     if (dump->job_count == MAX_JOBS)
         return import_fail(&dump->import, "more than the limit of 20,000,000 jobs");
-    if (!array_reserve(dump->jobs, dump->job_capacity, dump->job_count + 1))
+    if (!array_reserve(dump->jobs, dump->job_capacity, dump->job_count + 1) || !dump->jobs)
         return fail_memory(dump->diag);
     uint32_t index = key->job = (uint32_t)dump->job_count++;
     struct dump_job *job = &dump->jobs[index];
