@@ -140,7 +140,8 @@ void round_return_unused(struct share *share)
         return;
     for (size_t i = 0; i < rounds->waiting_count; i++) {
         struct job *job = job_of_state(rounds->waiting[i]);
-        if (job->running && sched_assign_back(share->setup.sched, job))
+        if (job->running && spare_types_of(share, job) & type_bit(job->type) &&
+            sched_assign_back(share->setup.sched, job))
             charge_from_now(share, rounds->waiting[i]);
     }
     drop_served(rounds);

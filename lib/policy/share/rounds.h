@@ -50,7 +50,7 @@ MUST_USE bool round_start(struct share *share);
 /* Stages waiting jobs on idle GPUs (fill_idle.c). */
 MUST_USE bool round_fill(struct share *share);
 /* Lets the jobs whose turn has ended stay on GPUs that no other job could take, as on a node that
- * drains. */
+ * drains, where they may run for more than their fractions. */
 void round_return_unused(struct share *share);
 /* Takes a cancelled job out of the waiting list. */
 void rounds_forget(struct rounds *rounds, const struct share_job *member);
