@@ -36,7 +36,7 @@ starts() {
     simulate --cluster 8 --limits limits.csv jobs.csv >results.csv 2>errors
     same "$(cells status,end_time <results.csv)" "rejected, rejected, timeout,3600 done,3600"
     contains "$(cat errors)" 'rejected 2 jobs that alone are above a quota or limit, such as "wide" (line 2)'
-    same "$(metrics results.csv | cells jobs,rejected)" 4,2
+    same "$(metrics results.csv | cells jobs,not_done)" 1,3
 }
 
 @test "an entity borrows up to its limit, and only what others lend" {

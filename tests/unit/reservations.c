@@ -102,8 +102,8 @@ static void is_not_blocked(const char *policy, const char *placer)
         return;
     struct scenario s;
     scenario_of(&s, "node,gpu_type,num_gpus,price_per_hour\na,x,1,1\n",
-                "job_id,submit_time,num_gpus,duration,deadline,user,reservation\n"
-                "guest,0,1,10,9000,ann,lab\nother,1,1,20,9000,bob,\n",
+                "job_id,submit_time,num_gpus,duration,deadline,user,reservation,estimate\n"
+                "guest,0,1,10,9000,ann,lab,10\nother,1,1,20,9000,bob,,20\n",
                 NULL);
     s.config.round = 10 * SECOND;
     reserve(&s, RESERVATIONS "lab,1000,2000,a,ann\n");
