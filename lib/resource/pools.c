@@ -89,7 +89,7 @@ static bool index_shares(struct capacity *capacity, struct pool *pool)
 bool capacity_add_pools(struct capacity *capacity, const struct demand *demand)
 {
     struct partition_state *state = &capacity->partitions[(uint32_t)(demand->partition + 1)];
-    if (!state->gpu_pools && !add_gpu_pools(capacity, demand->partition))
+    if (!state->gpu_pools && (!add_gpu_pools(capacity, demand->partition) || !state->gpu_pools))
         return false;
     if (!demand->gpus)
         return state->cpu_pool || add_cpu_pool(capacity, demand->partition);

@@ -25,7 +25,8 @@ struct row_writer {
 
 static void append(struct row_writer *rows, const char *separator, const char *item, size_t length)
 {
-    if (!arena_reserve(&rows->dump->arena, rows->text, rows->capacity, rows->bytes + length + 2))
+    if (!arena_reserve(&rows->dump->arena, rows->text, rows->capacity, rows->bytes + length + 2) ||
+        !rows->text)
         return;
     char *end = stpcpy(rows->text + rows->bytes, rows->bytes ? separator : "");
     rows->bytes = (size_t)((char *)mempcpy(end, item, length) - rows->text);
