@@ -93,12 +93,16 @@ static bool try_rules(struct fit *fit, struct rule_choice rules, double gain)
     if (fit->diag.failure || !fit_score(fit, &rules, fit_period(fit), &score) ||
         loss_of(&score) > fit->loss - gain)
         return false;
-    /* A weight or an outage is a claim about who waited, so it is not taken for the mean alone. */
+    /* A weight, an outage or a backfill that protects fewer jobs is a claim about who waited, so it
+     * is not taken for the mean alone. */
     bool heavier =
         rules.share_weight > fit->rules.share_weight || rules.size_weight > fit->rules.size_weight;
     double job_gain = fit->job_loss - job_loss_of(&score);
+    bool loses_capacity = rules.capacity && !fit->rules.capacity;
+    bool protects_fewer =
+        rules.backfilling == BACKFILL_FIRST && fit->rules.backfilling == BACKFILL_ALL;
     if ((heavier && job_gain <= 0) ||
-        (rules.capacity && !fit->rules.capacity && job_gain < 2 * LEAST_GAIN))
+        ((loses_capacity || protects_fewer) && job_gain < 2 * LEAST_GAIN))
         return false;
     fit->rules = rules;
     fit->loss = loss_of(&score);
