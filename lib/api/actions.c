@@ -226,6 +226,7 @@ static bool take(gs_scheduler *view, const struct action *action, struct known_j
     struct job *job = known.job;
     switch (action->kind) {
     case ACTION_ASSIGN:
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): check has found the job */
         return action->argument == GS_ANY_TYPE || !known.profile->demand.gpus
                    ? sched_assign_fastest(sched, job)
                    : sched_assign(sched, job, (int)action->argument);
