@@ -4,6 +4,8 @@ ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 export ROOT
 # shellcheck source=../support/ranks.bash
 source "$ROOT/tests/support/ranks.bash"
+# Test files run side by side, and one mpirun removes a shared session folder as another makes it.
+export OMPI_MCA_orte_tmpdir_base=$BATS_FILE_TMPDIR
 
 setup() {
     set -o pipefail
