@@ -1,5 +1,5 @@
-/* How fast the jobs of a profile run on each GPU type: by the throughput table, by --speed, or by the
- * nodes' own speeds, in that order. */
+/* How fast the jobs of a profile run on each GPU type: by the throughput table, by --speed, or by
+ * the nodes' own speeds, in that order. */
 #include "model/workload_parts.h"
 
 #include "base/parse.h"

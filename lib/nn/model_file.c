@@ -100,8 +100,8 @@ static bool read_file(struct passage *in, const char *path, struct network *netw
     uint64_t header[HEADER_WORDS];
     if (!read_header(in, path, network, header, diag))
         return false;
-    *checkpoint = (struct checkpoint){header[SETTINGS], mem_calloc(header[STATE] + 1, sizeof(float)),
-                                      header[STATE]};
+    *checkpoint = (struct checkpoint){header[SETTINGS],
+                                      mem_calloc(header[STATE] + 1, sizeof(float)), header[STATE]};
     if (!checkpoint->state)
         return fail_memory(diag);
     pass_bytes(in, network->type_names, sizeof network->type_names);

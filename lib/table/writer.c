@@ -19,7 +19,7 @@ struct memory {
 
 struct writer {
     struct output output;
-    struct memory memory; /* instead, if it has a place for its result */
+    struct memory memory;  /* instead, if it has a place for its result */
     struct byte_sink sink; /* instead, if it has a function */
     struct diag *diag;
     int error; /* the errno of the first failure */
