@@ -72,7 +72,8 @@ static void settle_group(const struct credit_table *credits, struct job_group *g
 
 static bool activate(struct credit_table *credits, struct share_job *member)
 {
-    if (!array_reserve(credits->active_jobs, credits->active_capacity, credits->active_count + 1))
+    if (!array_reserve(credits->active_jobs, credits->active_capacity, credits->active_count + 1) ||
+        !array_reserve(credits->running, credits->running_capacity, credits->active_count + 1))
         return false;
     member->active_position = (uint32_t)credits->active_count;
     credits->active_jobs[credits->active_count++] = member;
@@ -153,6 +154,7 @@ void credit_table_free(struct credit_table *credits)
     mem_free(credits->offers);
     mem_free(credits->named);
     mem_free(credits->active_jobs);
+    mem_free(credits->running);
     mem_free(credits->pairs);
     mem_free(credits->by_group);
     mem_free(credits->member_starts);
@@ -187,13 +189,45 @@ static double beyond_limit(double credit, double limit, const struct share_job *
     return credit > limit && job_of_state(member)->started <= since ? credit - limit : 0;
 }
 
-static void limit_credit(struct credit_table *credits, struct share_job *member, double limit)
+/* Charges a running job for the time that has passed, and cuts its credit to the limit. */
+static void settle_running(struct credit_table *credits, struct share_job *member, double passed,
+                           double limit)
 {
     int slot = member->slot, type = slot < credits->type_count ? slot : slot - credits->type_count;
+    charge(member, passed);
     double credit = credit_in(member, slot);
-    member->accounts[slot].joined += beyond_limit(credit, limit, member, credits->settled);
+    if (fabs(credit) > limit)
+        member->accounts[slot].joined += beyond_limit(credit, limit, member, credits->settled);
     if (credit > credits->most_owed[type] && member->group->slots[slot].fraction > 0)
-        credits->most_owed[type] = fmin(credit, limit);
+        credits->most_owed[type] = credit < limit ? credit : limit;
+}
+
+/* Closes the gaps in active_jobs. Returns how many of them run, and lists those in `running`. */
+static size_t list_running(struct credit_table *credits)
+{
+    struct share_job **active = credits->active_jobs, **running = credits->running;
+    size_t kept = 0, running_count = 0;
+    for (size_t i = 0, count = credits->active_count; i < count; i++) {
+        struct share_job *member = active[i];
+        if (!member)
+            continue;
+        member->active_position = (uint32_t)kept;
+        active[kept++] = running[running_count] = member;
+        running_count += member->slot != NO_SLOT;
+    }
+    credits->active_count = kept;
+    return running_count;
+}
+
+/* While no job waits in an overflow heap, every group has an active job. */
+static void settle_active_groups(struct credit_table *credits, usec now)
+{
+    if (credits->overflow_count)
+        for (size_t i = 0; i < credits->active_count; i++)
+            settle_group(credits, credits->active_jobs[i]->group, now);
+    else
+        for (size_t c = 0; c < credits->group_count; c++)
+            settle_group(credits, credits->groups[c], now);
 }
 
 void credit_table_settle(struct credit_table *credits, usec now, double limit)
@@ -202,19 +236,10 @@ void credit_table_settle(struct credit_table *credits, usec now, double limit)
     memset(credits->most_owed, 0, (size_t)credits->type_count * sizeof *credits->most_owed);
     for (size_t i = 0; i < credits->pair_count; i++)
         credits->pairs[i].due += credits->pairs[i].fraction * passed;
-    uint32_t kept = 0;
-    for (size_t i = 0; i < credits->active_count; i++) {
-        struct share_job *member = credits->active_jobs[i];
-        if (!member)
-            continue;
-        settle_group(credits, member->group, now);
-        charge(member, passed);
-        if (member->slot != NO_SLOT)
-            limit_credit(credits, member, limit);
-        member->active_position = kept;
-        credits->active_jobs[kept++] = member;
-    }
-    credits->active_count = kept;
+    size_t running_count = list_running(credits);
+    settle_active_groups(credits, now);
+    for (size_t i = 0; i < running_count; i++)
+        settle_running(credits, credits->running[i], passed, limit);
     for (size_t i = 0; i < credits->pair_count; i++) {
         struct job_pair *pair = &credits->pairs[i];
         if (pair->members[0] && pair->members[0]->pair == pair)

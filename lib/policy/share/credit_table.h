@@ -126,6 +126,8 @@ struct credit_table {
 
     struct share_job **active_jobs; /* in order of activation; NULL where a job has left */
     size_t active_count, active_capacity;
+    struct share_job **running; /* scratch for credit_table_settle */
+    size_t running_capacity;
     struct job_pair *pairs; /* of the last solve */
     size_t pair_count, pair_capacity;
     struct share_job **by_group; /* scratch for form_pairs: the active jobs, group after group */

@@ -42,23 +42,24 @@ static void add_for_any_type(struct share *share, struct share_job *member)
         credit += credit_in(member, slot) - excess_credit(&share->credits, member, slot);
     float key = (float)(credit / (double)share->rounds.clock.length + member->group->time);
     struct candidates *candidates = &share->rounds.candidates;
-    candidates->items[candidates->count++] = (struct candidate){member, NULL, key, NO_TYPE};
+    candidates->items[candidates->end++] =
+        (struct candidate){member, .key = key, .slot = NO_SLOT, .type = NO_TYPE};
 }
 
 /* Returns the types that still have room. */
 static type_set serve_waiting(struct share *share, type_set open, bool anywhere)
 {
     struct rounds *rounds = &share->rounds;
-    rounds->candidates.count = 0;
-    for (size_t i = 0; i < rounds->waiting_count; i++) {
-        struct share_job *member = rounds->waiting[i];
-        if (!anywhere)
-            candidates_add_job(share, member, open);
-        else if (member->slot == NO_SLOT && member->group->profile->demand.types & open)
+    rounds->candidates.end = FIRST_CANDIDATE;
+    if (!anywhere)
+        candidates_add_jobs(share, rounds->waiting.items, rounds->waiting.count, open);
+    for (size_t i = 0; anywhere && i < rounds->waiting.count; i++) {
+        struct share_job *member = rounds->waiting.items[i];
+        if (member->slot == NO_SLOT && member->group->profile->demand.types & open)
             add_for_any_type(share, member);
     }
     candidates_sort(&rounds->candidates);
-    for (size_t i = 0; open && i < rounds->candidates.count; i++) {
+    for (size_t i = 0; open && i < candidates_count(&rounds->candidates); i++) {
         const struct candidate *candidate = candidates_at(&rounds->candidates, i);
         struct job *job = job_of_state(candidate->member);
         if (candidate->member->slot == NO_SLOT &&
@@ -104,10 +105,10 @@ static enum pending_result start_resting(void *self, struct job *job)
 static void drop_served(struct rounds *rounds)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < rounds->waiting_count; i++)
-        if (rounds->waiting[i]->slot == NO_SLOT)
-            rounds->waiting[kept++] = rounds->waiting[i];
-    rounds->waiting_count = kept;
+    for (size_t i = 0; i < rounds->waiting.count; i++)
+        if (rounds->waiting.items[i]->slot == NO_SLOT)
+            rounds->waiting.items[kept++] = rounds->waiting.items[i];
+    rounds->waiting.count = kept;
 }
 
 static bool serve_members(struct share *share)
@@ -116,7 +117,7 @@ static bool serve_members(struct share *share)
     type_set open = types_with_room(share);
     if (!open)
         return true;
-    if (!candidates_reset(&rounds->candidates, rounds->waiting_count * share->credits.type_count))
+    if (!candidates_reset(&rounds->candidates, rounds->waiting.count * share->credits.type_count))
         return false;
     open = serve_waiting(share, open, false);
     if (open)
@@ -130,7 +131,7 @@ static bool serve_members(struct share *share)
 bool round_fill(struct share *share)
 {
     struct rounds *rounds = &share->rounds;
-    if (rounds->freed && (rounds->waiting_count || share->credits.overflow_count) &&
+    if (rounds->freed && (rounds->waiting.count || share->credits.overflow_count) &&
         !serve_members(share))
         return false;
     rounds->freed = false;
@@ -145,11 +146,11 @@ void round_return_unused(struct share *share)
     /* An objective that chooses nodes may have taken a job off its own on purpose. */
     if (sched_counts_suffice(share->setup.sched) || share->objective->assign)
         return;
-    for (size_t i = 0; i < rounds->waiting_count; i++) {
-        struct job *job = job_of_state(rounds->waiting[i]);
+    for (size_t i = 0; i < rounds->waiting.count; i++) {
+        struct job *job = job_of_state(rounds->waiting.items[i]);
         if (job->running && spare_types_of(share, job) & type_bit(job->type) &&
             sched_assign_back(share->setup.sched, job))
-            charge_from_now(share, rounds->waiting[i]);
+            charge_from_now(share, rounds->waiting.items[i]);
     }
     drop_served(rounds);
 }

@@ -12,10 +12,7 @@ static bool gather(struct share *share)
     if (!candidates_reset(&share->rounds.candidates,
                           credits->active_count * credits->type_count + credits->pair_count))
         return false;
-    for (size_t i = 0; i < credits->active_count; i++) {
-        credits->active_jobs[i]->choice = NO_CANDIDATE;
-        candidates_add_job(share, credits->active_jobs[i], ~(type_set)0);
-    }
+    candidates_add_jobs(share, credits->active_jobs, credits->active_count, ~(type_set)0);
     for (size_t i = 0; i < credits->pair_count; i++)
         if (credits->pairs[i].members[0])
             candidates_add_pair(share, &credits->pairs[i]);
@@ -51,6 +48,22 @@ static void note_laggard(struct laggards *laggards, int64_t need)
         laggards->needs[laggards->count++] = need;
 }
 
+/* Takes the candidate if it is open and fits. That is hard to predict, so it has no branch. */
+static inline bool try_choosing(struct candidate *items, int32_t index, int64_t *room)
+{
+    const struct candidate *candidate = &items[index];
+    struct share_job *member = candidate->member;
+    if (__builtin_expect(candidate->pair != NULL, false) && !is_open(candidate))
+        return false;
+    int64_t need = member->need, left = room[candidate->type];
+    int64_t taken = -(int64_t)((member->choice == NO_CANDIDATE) & (need <= left));
+    room[candidate->type] = left - (need & taken);
+    member->choice |= index & (int32_t)taken;
+    if (__builtin_expect(candidate->pair != NULL, false))
+        candidate->pair->members[1]->choice = member->choice;
+    return taken;
+}
+
 static void choose(struct share *share)
 {
     struct rounds *rounds = &share->rounds;
@@ -59,24 +72,17 @@ static void choose(struct share *share)
         rounds->room[k] = (int64_t)sched_gpus_up(share->setup.sched, k) * WHOLE_GPU;
     struct laggards laggards = {.count = 0};
     float behind = rounds->by_ratio ? INFINITY : (float)(FALLING_BEHIND + rounds->slack);
-    for (size_t i = 0; i < rounds->candidates.count; i++) {
-        const struct candidate *candidate = candidates_at(&rounds->candidates, i);
-        if (is_open(candidate) && candidate->member->need <= rounds->room[candidate->type]) {
-            rounds->room[candidate->type] -= candidate->member->need;
-            set_choice(&rounds->candidates, candidate);
-        } else if (candidate->key > behind) {
+    struct candidate *items = rounds->candidates.items;
+    const struct candidate_rank *rank = rounds->candidates.order;
+    for (const struct candidate_rank *end = rank + candidates_count(&rounds->candidates);
+         rank < end; rank++) {
+        const struct candidate *candidate = &items[rank->index];
+        bool taken = try_choosing(items, (int32_t)rank->index, rounds->room);
+        if (__builtin_expect((candidate->key > behind) > taken, false))
             note_laggard(&laggards, candidate->member->need);
-        }
     }
     for (int i = 0; i < laggards.count; i++)
         swap_for_credit(rounds, cluster->type_count, laggards.needs[i]);
-}
-
-static struct job *partner_in(const struct candidate *candidate, const struct share_job *member)
-{
-    return candidate->pair
-               ? job_of_state(candidate->pair->members[candidate->pair->members[0] == member])
-               : NULL;
 }
 
 static bool stage_pair(struct share *share, struct job *host, struct job *guest, int type)
@@ -96,50 +102,51 @@ static bool stage(struct share *share, const struct candidate *candidate)
 {
     struct job *job = job_of_state(candidate->member);
     if (candidate->pair)
-        return stage_pair(share, job, partner_in(candidate, candidate->member), candidate->type);
+        return stage_pair(share, job, job_of_state(candidate->pair->members[1]), candidate->type);
     return share_assign(share, job, candidate->type);
 }
 
-static bool stays(const struct rounds *rounds, const struct share_job *member)
+static const struct candidate *choice_of(const struct rounds *rounds,
+                                         const struct share_job *member)
 {
-    if (member->choice == NO_CANDIDATE)
-        return false;
-    const struct candidate *candidate = &rounds->candidates.items[member->choice];
-    const struct job *job = job_of_state(member);
-    return candidate->type == job->type && partner_in(candidate, member) == job->partner;
+    return &rounds->candidates.items[member->choice];
 }
 
-/* Releases the jobs that are not to stay as they are, and lists in `waiting` all that do not. */
-static void release_leavers(struct share *share)
+/* Sets `leavers` and `starters` by the choice. Each job is written to both, and counted only where
+ * it belongs. */
+static void list_changes(struct share *share)
 {
     struct rounds *rounds = &share->rounds;
-    rounds->waiting_count = 0;
-    for (size_t i = 0; i < share->credits.active_count; i++) {
-        struct share_job *member = share->credits.active_jobs[i];
-        if (stays(rounds, member))
-            continue;
-        if (job_of_state(member)->running)
-            sched_release(share->setup.sched, job_of_state(member));
-        rounds->waiting[rounds->waiting_count++] = member;
+    const struct candidate *items = rounds->candidates.items;
+    struct share_job *const *active = share->credits.active_jobs;
+    struct share_job **leavers = rounds->leavers.items, **starters = rounds->starters.items;
+    size_t leaving = 0, starting = 0;
+    for (size_t i = 0, count = share->credits.active_count; i < count; i++) {
+        struct share_job *member = leavers[leaving] = starters[starting] = active[i];
+        size_t stays = items[member->choice].stays;
+        leaving += job_of_state(member)->running - stays;
+        starting += (member->choice != NO_CANDIDATE) - stays;
     }
+    rounds->leavers.count = leaving;
+    rounds->starters.count = starting;
 }
 
 /* Large jobs first, while there are whole nodes for them. Where counts suffice the scheduler sees
  * to that itself. False if a job does not fit after all. */
-static bool stage_choice(struct share *share)
+static bool stage_starters(struct share *share)
 {
     const struct rounds *rounds = &share->rounds;
     bool any_order = sched_counts_suffice(share->setup.sched);
     for (int64_t size = any_order ? 0 : INT64_MAX, next; size >= 0; size = next) {
         next = -1;
-        for (size_t i = 0; i < rounds->waiting_count; i++) {
-            const struct share_job *member = rounds->waiting[i];
-            if (member->choice == NO_CANDIDATE || sched_staged(job_of_state(member)))
+        for (size_t i = 0; i < rounds->starters.count; i++) {
+            const struct share_job *member = rounds->starters.items[i];
+            if (sched_staged(job_of_state(member)))
                 continue;
-            int64_t gpus = member->need / WHOLE_GPU;
+            int64_t gpus = any_order ? 0 : member->need / WHOLE_GPU;
             if (gpus < size)
                 next = gpus > next ? gpus : next;
-            else if (!stage(share, &rounds->candidates.items[member->choice]))
+            else if (!stage(share, choice_of(rounds, member)))
                 return false;
         }
     }
@@ -150,7 +157,9 @@ static bool stage_choice(struct share *share)
 static bool any_candidate_spans(const struct share *share)
 {
     const struct candidates *candidates = &share->rounds.candidates;
-    for (size_t i = 0; !sched_counts_suffice(share->setup.sched) && i < candidates->count; i++)
+    if (sched_counts_suffice(share->setup.sched))
+        return false;
+    for (size_t i = FIRST_CANDIDATE; i < candidates->end; i++)
         if (job_of_state(candidates->items[i].member)->profile->too_small &
             type_bit(candidates->items[i].type))
             return true;
@@ -162,18 +171,19 @@ static bool choose_by_counts(struct share *share)
     if (any_candidate_spans(share))
         return false;
     choose(share);
-    release_leavers(share);
-    return stage_choice(share);
+    list_changes(share);
+    const struct share_jobs *leavers = &share->rounds.leavers;
+    for (size_t i = 0; i < leavers->count; i++)
+        sched_release(share->setup.sched, job_of_state(leavers->items[i]));
+    return stage_starters(share);
 }
 
 static void release_all(struct share *share)
 {
-    struct rounds *rounds = &share->rounds;
-    rounds->waiting_count = share->credits.active_count;
     for (size_t i = 0; i < share->credits.active_count; i++) {
-        struct share_job *member = rounds->waiting[i] = share->credits.active_jobs[i];
-        if (sched_staged(job_of_state(member)))
-            sched_release(share->setup.sched, job_of_state(member));
+        struct job *job = job_of_state(share->credits.active_jobs[i]);
+        if (sched_staged(job))
+            sched_release(share->setup.sched, job);
     }
 }
 
@@ -218,7 +228,7 @@ static void choose_on_nodes(struct share *share)
     release_all(share);
     for (size_t i = 0; i < share->credits.active_count; i++)
         share->credits.active_jobs[i]->choice = NO_CANDIDATE;
-    for (size_t i = 0; i < rounds->candidates.count; i++) {
+    for (size_t i = 0; i < candidates_count(&rounds->candidates); i++) {
         const struct candidate *candidate = candidates_at(&rounds->candidates, i);
         if (is_open(candidate) && stage(share, candidate))
             set_choice(&rounds->candidates, candidate);
@@ -231,38 +241,52 @@ static bool stage_stayers_first(struct share *share)
 {
     const struct rounds *rounds = &share->rounds;
     release_all(share);
-    for (size_t i = 0; i < rounds->waiting_count; i++) {
-        const struct share_job *member = rounds->waiting[i];
-        if (stays(rounds, member) && !sched_staged(job_of_state(member)) &&
-            !stage(share, &rounds->candidates.items[member->choice]))
+    for (size_t i = 0; i < share->credits.active_count; i++) {
+        const struct share_job *member = share->credits.active_jobs[i];
+        if (choice_of(rounds, member)->stays && !sched_staged(job_of_state(member)) &&
+            !stage(share, choice_of(rounds, member)))
             return false;
     }
-    return stage_choice(share);
+    list_changes(share);
+    return stage_starters(share);
 }
 
-/* Charges each job to its candidate, and leaves in `waiting` those without one. A job is served
- * exactly if one candidate gives it all of its time, or if it is due none. */
+/* Charges each job to its candidate, and leaves in `waiting` those without one. */
 static void record_choice(struct share *share)
 {
     struct rounds *rounds = &share->rounds;
-    rounds->all_served = true;
-    rounds->waiting_count = 0;
-    for (size_t i = 0; i < share->credits.active_count; i++) {
-        struct share_job *member = share->credits.active_jobs[i];
-        if (member->choice == NO_CANDIDATE) {
-            member->slot = NO_SLOT;
-            member->pair = NULL;
-            rounds->waiting[rounds->waiting_count++] = member;
-            rounds->all_served &= member->group->time == 0;
-            continue;
-        }
-        const struct candidate *candidate = &rounds->candidates.items[member->choice];
-        member->pair = candidate->pair;
-        member->slot = candidate->type + (candidate->pair ? share->credits.type_count : 0);
-        rounds->all_served &=
-            (candidate->pair ? candidate->pair->fraction
-                             : member->group->slots[candidate->type].fraction) >= 1;
+    const struct candidate *items = rounds->candidates.items;
+    struct share_job *const *active = share->credits.active_jobs;
+    struct share_job **waiting = rounds->waiting.items;
+    size_t waiting_count = 0;
+    for (size_t i = 0, count = share->credits.active_count; i < count; i++) {
+        struct share_job *member = waiting[waiting_count] = active[i];
+        waiting_count += member->choice == NO_CANDIDATE;
+        member->pair = items[member->choice].pair;
+        member->slot = items[member->choice].slot;
     }
+    rounds->waiting.count = waiting_count;
+}
+
+/* A job is served exactly if one candidate gives it all of its time, or if it is due none. */
+static bool serves_all_exactly(const struct credit_table *credits)
+{
+    for (size_t i = 0; i < credits->active_count; i++) {
+        const struct share_job *member = credits->active_jobs[i];
+        const struct job_group *group = member->group;
+        if (member->slot == NO_SLOT
+                ? group->time != 0
+                : (member->pair ? member->pair->fraction : group->slots[member->slot].fraction) < 1)
+            return false;
+    }
+    return true;
+}
+
+static bool reserve_lists(struct rounds *rounds, size_t jobs)
+{
+    return array_reserve(rounds->waiting.items, rounds->waiting.capacity, jobs) &&
+           array_reserve(rounds->leavers.items, rounds->leavers.capacity, jobs) &&
+           array_reserve(rounds->starters.items, rounds->starters.capacity, jobs);
 }
 
 /* While nothing runs, all jobs are looked at, so that a round can tell that none fits. */
@@ -278,8 +302,7 @@ bool round_start(struct share *share)
     bool crowded = is_crowded(share);
     rounds->withheld = false;
     if (!(crowded ? credit_table_rotate_crowded : credit_table_rotate)(&share->credits) ||
-        !gather(share) ||
-        !array_reserve(rounds->waiting, rounds->waiting_capacity, share->credits.active_count))
+        !gather(share) || !reserve_lists(rounds, share->credits.active_count))
         return false;
     if (share->objective->assign || rounds->any_blocked || !choose_by_counts(share)) {
         find_blocked_types(share);
@@ -288,13 +311,13 @@ bool round_start(struct share *share)
             choose_on_nodes(share);
     }
     record_choice(share);
+    rounds->all_served = !crowded && serves_all_exactly(&share->credits);
     rounds->freed = true;
     if (!round_fill(share))
         return false;
     round_return_unused(share);
     /* If no job fits an empty cluster, none will until the jobs or the nodes change. */
-    bool blocked = rounds->waiting_count == share->credits.active_count && !rounds->withheld;
-    rounds->all_served &= !crowded;
+    bool blocked = rounds->waiting.count == share->credits.active_count && !rounds->withheld;
     rounds->steady = rounds->all_served || (blocked && !crowded);
     return true;
 }
@@ -302,15 +325,17 @@ bool round_start(struct share *share)
 void rounds_forget(struct rounds *rounds, const struct share_job *member)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < rounds->waiting_count; i++)
-        if (rounds->waiting[i] != member)
-            rounds->waiting[kept++] = rounds->waiting[i];
-    rounds->waiting_count = kept;
+    for (size_t i = 0; i < rounds->waiting.count; i++)
+        if (rounds->waiting.items[i] != member)
+            rounds->waiting.items[kept++] = rounds->waiting.items[i];
+    rounds->waiting.count = kept;
 }
 
 void rounds_free(struct rounds *rounds)
 {
     mem_free(rounds->candidates.items);
     mem_free(rounds->candidates.order);
-    mem_free(rounds->waiting);
+    mem_free(rounds->waiting.items);
+    mem_free(rounds->leavers.items);
+    mem_free(rounds->starters.items);
 }

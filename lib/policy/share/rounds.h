@@ -8,22 +8,37 @@
 #include "policy/common/round_clock.h"
 #include "policy/share/credit_table.h"
 
-#define NO_CANDIDATE (-1)
+/* Every list of candidates begins with a blank one, which stands for a job that waits. */
+enum { NO_CANDIDATE, FIRST_CANDIDATE };
 
 /* A job or a pair that could run on a type in this round. */
 struct candidate {
     struct share_job *member; /* the job, or the first of the pair */
     struct job_pair *pair;    /* NULL for a job alone */
     float key;                /* its credit, in rounds */
-    int type;                 /* NO_TYPE for any type with idle GPUs */
+    int16_t slot;             /* that would be charged for its time */
+    int8_t type;              /* NO_TYPE for any type with idle GPUs */
+    bool stays;               /* it runs there now */
+};
+
+/* A candidate's entry in the sorted order. */
+struct candidate_rank {
+    uint32_t digits; /* of its key, which the sort uses up */
+    uint32_t index;  /* in the list */
 };
 
 /* A list of candidates. */
 struct candidates {
     struct candidate *items; /* in the order of adding */
-    size_t count, capacity;
-    uint64_t *order; /* after candidates_sort: the low half of each is an index in `items` */
+    size_t end, capacity;
+    struct candidate_rank *order; /* after candidates_sort; it leaves out the blank */
     size_t order_capacity;
+};
+
+/* A list of jobs. */
+struct share_jobs {
+    struct share_job **items;
+    size_t count, capacity;
 };
 
 /* The state of the round mechanism. */
@@ -39,8 +54,9 @@ struct rounds {
 
     struct candidates candidates; /* of the round, or of the last fill */
     int64_t room[MAX_TYPES];      /* what the choice leaves, in millionths of a GPU */
-    struct share_job **waiting;   /* the active jobs that do not run */
-    size_t waiting_count, waiting_capacity;
+    struct share_jobs waiting;    /* the active jobs that do not run */
+    struct share_jobs leavers;    /* the running jobs that the choice stops or moves */
+    struct share_jobs starters;   /* the jobs that it starts or moves */
 };
 
 struct share;
@@ -59,8 +75,10 @@ void rounds_free(struct rounds *rounds);
 
 /* Empties the list and makes room for `most` candidates. */
 MUST_USE bool candidates_reset(struct candidates *candidates, size_t most);
-/* Adds a candidate for each of `types` on which the job has a fraction and may run now. */
-void candidates_add_job(struct share *share, struct share_job *member, type_set types);
+/* Clears each job's choice, and adds a candidate for each of `types` on which it has a fraction and
+ * may run now. */
+void candidates_add_jobs(struct share *share, struct share_job *const *members, size_t count,
+                         type_set types);
 /* Adds a candidate for the pair if it may run now. */
 void candidates_add_pair(struct share *share, struct job_pair *pair);
 /* Sorts by key, highest first. Keys within about a thousandth stay in the order of adding. */
@@ -68,10 +86,16 @@ void candidates_sort(struct candidates *candidates);
 /* The types on which the job may run for more than its fraction. */
 type_set spare_types_of(const struct share *share, const struct job *job);
 
+/* How many there are, without the blank. */
+static inline size_t candidates_count(const struct candidates *candidates)
+{
+    return candidates->end - FIRST_CANDIDATE;
+}
+
 /* The candidate at a position of the sorted order. */
 static inline struct candidate *candidates_at(const struct candidates *candidates, size_t position)
 {
-    return &candidates->items[(uint32_t)candidates->order[position]];
+    return &candidates->items[candidates->order[position].index];
 }
 
 /* Raises the total credit of the choice by swaps among the jobs of one size (swaps.c). */

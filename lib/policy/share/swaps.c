@@ -48,7 +48,7 @@ static void find_moves(struct graph *graph, const struct rounds *rounds, int64_t
             consider(graph, k, graph->waiting, 0, NO_CANDIDATE);
     }
     const struct candidate *items = rounds->candidates.items;
-    for (int32_t i = 0; i < (int32_t)rounds->candidates.count && !items[i].pair; i++) {
+    for (int32_t i = FIRST_CANDIDATE; i < (int32_t)rounds->candidates.end && !items[i].pair; i++) {
         const struct candidate *candidate = &items[i];
         int32_t choice = candidate->member->choice;
         if (candidate->member->need != need)
