@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MANY_CLASSES 48
+#define VECTOR_CLASSES 6 /* from here on, vector code is faster */
+#define SIFTED_CLASSES 10000
 #define STABILISED_CLASSES 1000 /* from here on, a pass costs far more than the master */
 #define SMOOTHING 0.8           /* the weight of the centre */
 #define TOLERANCE 1e-10
@@ -32,10 +33,34 @@ static int plan_limit(const struct column_generation *generator)
     return 100 + 60 * generator->type_count;
 }
 
-static void buy_rates(const struct column_generation *generator, const double *price,
-                      const double *rate, double *use)
+/* Of the prices that sifting covers. A sample finds the prices to about a part that shrinks with
+ * the root of its size. */
+static double box_radius(const struct column_generation *generator)
 {
-    if (generator->simd.program)
+    return 4 / sqrt((double)generator->program->class_count);
+}
+
+/* A very large program is sifted when its prices have stopped leaping. */
+static bool use_sifting(struct column_generation *generator, const double *price,
+                        const double *rate)
+{
+    if (generator->simd.count < SIFTED_CLASSES)
+        return false;
+    double radius = box_radius(generator);
+    if (!sifting_covers(&generator->sifting, price) &&
+        prices_are_near(price, generator->last_price, generator->type_count, radius))
+        sifting_start(&generator->sifting, &generator->simd, price, radius, rate);
+    memcpy(generator->last_price, price, generator->type_count * sizeof *price);
+    return sifting_covers(&generator->sifting, price);
+}
+
+/* Call sifting_set_rates first if the rates have changed. */
+static void buy_rates(struct column_generation *generator, const double *price, const double *rate,
+                      double *use)
+{
+    if (use_sifting(generator, price, rate))
+        sifting_use(&generator->sifting, price, use);
+    else if (generator->simd.count)
         pricing_simd_use(&generator->simd, price, rate, use);
     else
         pricing_use(generator->program, price, rate, use);
@@ -139,16 +164,23 @@ static bool find_mix(struct master *master)
 /* The prices with the highest cost so far in a fit, which is the best bound on the load. */
 struct centre {
     double price[MAX_TYPES], cost;
+    double reach; /* the most that a step may change a price, as a part of it */
+    bool held;    /* that kept the last step short */
 };
 
 /* The master's duals swing widely. Prices between them and the centre give better plans (Wentges's
  * smoothing). Returns whether they have a price only where the duals do, as a cut must. */
-static bool smooth(const struct centre *centre, int type_count, double *price)
+static bool smooth(struct centre *centre, int type_count, double *price)
 {
+    double step = 1 - SMOOTHING;
+    for (int k = 0; k < type_count; k++)
+        if (centre->price[k] > 0)
+            step = fmin(step, centre->reach * centre->price[k] / fabs(price[k] - centre->price[k]));
+    centre->held = step < 1 - SMOOTHING;
     bool same_types = true;
     for (int k = 0; k < type_count; k++) {
         same_types &= price[k] > 0 || centre->price[k] == 0;
-        price[k] += SMOOTHING * (centre->price[k] - price[k]);
+        price[k] += (1 - step) * (centre->price[k] - price[k]);
     }
     return same_types;
 }
@@ -168,10 +200,16 @@ static bool newest_improves(const struct master *master)
 static enum fit_result fit(void *self, const double *rate)
 {
     struct column_generation *generator = self;
+    sifting_set_rates(&generator->sifting, rate);
     bool unseeded = !generator->seeds->count && generator->seeds > generator->memory;
     if (!add_seed_plans(generator, rate, generator->seeds - unseeded))
         return RATES_UNKNOWN;
-    struct centre centre = {.cost = 1};
+    /* Steps begin within the sifted box, and grow for as long as they lead to better prices. */
+    struct centre centre;
+    centre.cost = 1;
+    centre.reach =
+        sifting_covers(&generator->sifting, generator->cut) ? box_radius(generator) / 2 : INFINITY;
+    centre.held = false;
     memcpy(centre.price, generator->cut, generator->type_count * sizeof *centre.price);
     bool large = generator->program->class_count >= STABILISED_CLASSES, smoothed = large;
     while (generator->master.columns < plan_limit(generator) && find_mix(&generator->master)) {
@@ -191,6 +229,7 @@ static enum fit_result fit(void *self, const double *rate)
         if (large && cost > centre.cost) {
             memcpy(centre.price, price, generator->type_count * sizeof *price);
             centre.cost = cost;
+            centre.reach *= centre.held ? 2 : 1;
         }
         smoothed = large && !is_close && newest_improves(&generator->master);
     }
@@ -199,8 +238,9 @@ static enum fit_result fit(void *self, const double *rate)
 
 static double excess(void *self, const double *rate)
 {
-    const struct column_generation *generator = self;
+    struct column_generation *generator = self;
     double use[MAX_TYPES], cost = 0;
+    sifting_set_rates(&generator->sifting, rate);
     buy_rates(generator, generator->cut, rate, use);
     for (int k = 0; k < generator->type_count; k++)
         cost += generator->cut[k] * use[k];
@@ -247,14 +287,23 @@ static void add_mix(const struct column_generation *generator, const double *rat
                     double *alone)
 {
     const struct master *master = &generator->master;
+    struct weighted_prices mix[MASTER_ROWS];
+    size_t count = 0;
+    bool sifted = true;
     for (int i = 0; i < master->rows; i++) {
         if (master->basic[i] < 0 || master->weight[i] <= 0)
             continue;
         const double *price = list_item(&generator->plans, master->basic[i], generator->type_count);
-        if (generator->simd.program)
-            pricing_simd_add(&generator->simd, price, rate, scale * master->weight[i], alone);
+        mix[count++] = (struct weighted_prices){price, scale * master->weight[i]};
+        sifted &= sifting_covers(&generator->sifting, price);
+    }
+    if (count && sifted && sifting_add(&generator->sifting, mix, count, rate, alone))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        if (generator->simd.count)
+            pricing_simd_add(&generator->simd, mix[i].price, rate, mix[i].weight, alone);
         else
-            pricing_add(generator->program, price, rate, scale * master->weight[i], alone);
+            pricing_add(generator->program, mix[i].price, rate, mix[i].weight, alone);
     }
 }
 
@@ -354,12 +403,15 @@ enum solve_status column_generation_solve(struct column_generation *generator,
         generator->per_gpu[k] = program->capacity[k] > 0 ? 1 / program->capacity[k] : 1;
         generator->cut[k] = generator->per_gpu[k] / program->type_count;
     }
-    generator->simd.program = NULL;
+    generator->simd.count = 0;
+    generator->sifting.all = NULL;
+    memset(generator->last_price, 0, program->type_count * sizeof *generator->last_price);
     if (program->goal == GOAL_SUM)
         return solve_sum(generator, solution);
-    if (program->class_count >= MANY_CLASSES && !pricing_simd_prepare(&generator->simd, program))
+    if (program->class_count >= VECTOR_CLASSES && !pricing_simd_prepare(&generator->simd, program))
         return SOLVE_FAILED;
-    struct fit_method method = {generator, generator->cut, recall, fit, excess, bind, NULL, false};
+    struct fit_method method = {
+        generator, generator->cut, recall, fit, excess, bind, .least_step = 10 * TOLERANCE};
     enum solve_status status = water_filling_solve(water_filling, program, &method, solution);
     if (status == SOLVED)
         add_mix(generator, solution->rate, 1 / total_weight(&generator->master), solution->alone);
@@ -370,6 +422,7 @@ void column_generation_free(struct column_generation *generator)
 {
     master_free(&generator->master);
     pricing_simd_free(&generator->simd);
+    sifting_free(&generator->sifting);
     mem_free(generator->plans.prices);
     for (size_t i = 0; i < REMEMBERED_STAGES; i++)
         mem_free(generator->memory[i].prices);

@@ -6,7 +6,7 @@
 #define SOLVE_COLUMN_GENERATION_H
 
 #include "solve/master.h"
-#include "solve/pricing_simd.h"
+#include "solve/sifting.h"
 #include "solve/water_filling.h"
 
 /* Sets of prices, one after another. */
@@ -25,7 +25,9 @@ struct column_generation {
     double load[MAX_TYPES];        /* the part of each type that the mix uses */
     type_set full;                 /* the types that bound an earlier stage */
     struct master master;          /* mixes the plans */
-    struct pricing_simd simd;      /* its program is NULL unless this one is large enough to gain */
+    struct pricing_simd simd;      /* empty unless the program is large enough to gain */
+    struct sifting sifting;        /* of `simd`, for a very large program */
+    double last_price[MAX_TYPES];  /* of the last pass over such a program */
     struct price_list plans;       /* by column of the master */
     /* By stage: the last cut, and then the plans of the last mix. The next fit starts from them. */
     struct price_list memory[REMEMBERED_STAGES];

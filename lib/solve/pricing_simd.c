@@ -1,16 +1,17 @@
 /* A rate is cheapest on the edge of the lower hull that spans it. That edge is found without a
  * branch on any one class: from the slower end, the tangent to the faster points, then from the
- * point so found the tangent back to the slower ones, until neither end moves. */
+ * point so found the tangent back to the slower ones, until an end does not move.
+ *
+ * A speed of NaN stands for a type that is left out, since it fails every comparison. */
 #include "solve/pricing_simd.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { LANES = 4, VECTORS = 4, BLOCK = LANES * VECTORS };
+enum { LANES = 4, VECTORS = 2, BLOCK = LANES * VECTORS };
 enum { GPUS, TOP, FIRST_SPEED };
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `v` is the name of a new variable */
-#define for_each_vector(v) for (int v = 0; v < VECTORS; v++)
+#define for_each_vector(v) _Pragma("GCC unroll 2") for (int v = 0; v < VECTORS; v++)
 
 typedef double numbers __attribute__((vector_size(LANES * sizeof(double)), aligned(8)));
 typedef int64_t truths __attribute__((vector_size(LANES * sizeof(int64_t)), aligned(8)));
@@ -23,8 +24,10 @@ typedef int64_t truths __attribute__((vector_size(LANES * sizeof(int64_t)), alig
 #define INLINED static inline __attribute__((always_inline))
 
 /* Macros, as a function that returns a vector would have a convention for each processor. */
-#define ALL(number) ((numbers){0} + (number))
-#define CHOOSE(test, yes, no) ((numbers)(((test) & (truths)(yes)) | (~(test) & (truths)(no))))
+#define ALL(number) ((numbers){(number), (number), (number), (number)})
+#define CHOOSE(test, yes, no) ((numbers)((truths)(no) ^ ((test) & ((truths)(yes) ^ (truths)(no)))))
+#define NAN_WHERE(test, values) ((numbers)((test) | (truths)(values)))
+#define ABSOLUTE(values) ((numbers)((truths)(values)&INT64_MAX))
 
 struct end {
     numbers speed, cost, type; /* the last is NO_TYPE at the origin */
@@ -32,106 +35,173 @@ struct end {
 
 struct purchases {
     struct end slow, fast;
-    numbers fast_time;
+    numbers rate;
 };
 
 typedef numbers row[VECTORS];
 
+static size_t rows_of(const struct pricing_simd *simd)
+{
+    return FIRST_SPEED + (size_t)simd->type_count;
+}
+
 INLINED const row *block_at(const struct pricing_simd *simd, size_t first)
 {
-    return (const row *)&simd->cells[first * (size_t)(FIRST_SPEED + simd->program->type_count)];
+    return (const row *)&simd->cells[first * rows_of(simd)];
 }
 
-INLINED void move_end(struct end *end, const truths *test, const numbers *speed, double cost,
-                      int type)
+/* The class's cell in the first row. Those of later rows follow at intervals of BLOCK. */
+static double *cells_of(const struct pricing_simd *simd, size_t class)
 {
-    end->speed = CHOOSE(*test, *speed, end->speed);
-    end->cost = CHOOSE(*test, ALL(cost), end->cost);
-    end->type = CHOOSE(*test, ALL((double)type), end->type);
+    return simd->cells + class / BLOCK * BLOCK * rows_of(simd) + class % BLOCK;
 }
 
-/* Sets `below` where the point lies below the line through the two ends. */
-INLINED void test_point(const struct purchases *at, const numbers *speed, double cost,
-                        truths *below)
+/* Moves one end to the tangent from the other, among the points on its side of `parting`. Then
+ * sets `parting` to NaN in the lanes where it stayed, which are finished. False if all are. Each
+ * step waits for the last, so several vectors go side by side. */
+INLINED bool turn(const row *speeds, const double *price, int types, bool fast,
+                  struct purchases *at, numbers *parting)
 {
-    *below = (cost - at->slow.cost) * (at->fast.speed - at->slow.speed) <
-             (at->fast.cost - at->slow.cost) * (*speed - at->slow.speed);
+    numbers before[VECTORS];
+    for_each_vector (v)
+        before[v] = fast ? at[v].fast.type : at[v].slow.type;
+    numbers type = ALL(0);
+    for (int k = 0; k < types; k++, type += 1) {
+        numbers cost = ALL(price[k]);
+        for_each_vector (v) {
+            struct end *end = fast ? &at[v].fast : &at[v].slow;
+            const struct end *pivot = fast ? &at[v].slow : &at[v].fast;
+            numbers speed = speeds[k][v];
+            truths beyond = fast ? ~(speed >= parting[v]) : ~(speed < parting[v]);
+            numbers point = (cost - pivot->cost) * (end->speed - pivot->speed);
+            numbers line = (end->cost - pivot->cost) * (NAN_WHERE(beyond, speed) - pivot->speed);
+            truths below = fast ? point < line : point > line;
+            end->speed = CHOOSE(below, speed, end->speed);
+            end->cost = CHOOSE(below, cost, end->cost);
+            end->type = CHOOSE(below, type, end->type);
+        }
+    }
+    truths finished = ~(truths){0};
+    for_each_vector (v) {
+        truths stayed = before[v] == (fast ? at[v].fast.type : at[v].slow.type);
+        parting[v] = NAN_WHERE(stayed, parting[v]);
+        finished &= stayed;
+    }
+    return !(finished[0] & finished[1] & finished[2] & finished[3]);
 }
 
-/* Each step waits for the last, so several vectors go side by side. */
 INLINED void buy(const struct pricing_simd *simd, size_t first, const double *price,
                  const double *rates, struct purchases *at)
 {
-    int types = simd->program->type_count;
     const row *block = block_at(simd, first), *speeds = block + FIRST_SPEED;
-    numbers rate[VECTORS] = {{0}};
-    if (first + BLOCK <= simd->program->class_count)
-        memcpy(rate, rates + first, sizeof rate);
-    else
-        memcpy(rate, rates + first, (simd->program->class_count - first) * sizeof(double));
+    double padded[BLOCK];
+    rates += first;
+    if (first + BLOCK > simd->count) {
+        for (size_t i = 0; i < BLOCK; i++)
+            padded[i] = rates[first + i < simd->count ? i : 0];
+        rates = padded;
+    }
     /* The fast end starts straight above the origin, so that any point is below the line. */
+    numbers parting[VECTORS];
     for_each_vector (v) {
-        rate[v] = CHOOSE(rate[v] > block[TOP][v], block[TOP][v], rate[v]);
+        numbers rate = ((const numbers *)rates)[v];
+        parting[v] = CHOOSE(rate > block[TOP][v], block[TOP][v], rate);
         at[v] = (struct purchases){
-            {ALL(0), ALL(0), ALL(NO_TYPE)}, {ALL(0), ALL(1), ALL(NO_TYPE)}, ALL(0)};
+            {ALL(0), ALL(0), ALL(NO_TYPE)}, {ALL(0), ALL(1), ALL(NO_TYPE)}, parting[v]};
     }
-    truths moved = ~(truths){0}, below;
-    for (int turn = 0; turn <= types && (moved[0] | moved[1] | moved[2] | moved[3]); turn++) {
-        for (int k = 0; k < types; k++)
-            for_each_vector (v) {
-                test_point(&at[v], &speeds[k][v], price[k], &below);
-                below &= (speeds[k][v] >= rate[v]) & (speeds[k][v] > 0);
-                move_end(&at[v].fast, &below, &speeds[k][v], price[k], k);
-            }
-        moved = (truths){0};
-        for (int k = 0; k < types; k++)
-            for_each_vector (v) {
-                test_point(&at[v], &speeds[k][v], price[k], &below);
-                moved |= below &= (speeds[k][v] < rate[v]) & (speeds[k][v] > 0);
-                move_end(&at[v].slow, &below, &speeds[k][v], price[k], k);
-            }
-    }
-    for_each_vector (v)
-        at[v].fast_time = (rate[v] - at[v].slow.speed) / (at[v].fast.speed - at[v].slow.speed);
+    for (int turns = 0; turns <= simd->type_count; turns++)
+        if (!turn(speeds, price, simd->type_count, true, at, parting) ||
+            !turn(speeds, price, simd->type_count, false, at, parting))
+            return;
 }
+
+#define FAST_TIME(at) (((at).rate - (at).slow.speed) / ((at).fast.speed - (at).slow.speed))
 
 FOR_EACH_PROCESSOR static void sum_use(const struct pricing_simd *simd, const double *price,
                                        const double *rate, double *use)
 {
-    int types = simd->program->type_count;
+    int types = simd->type_count;
     numbers sums[MAX_TYPES];
     memset(sums, 0, (size_t)types * sizeof *sums);
-    for (size_t first = 0; first < simd->program->class_count; first += BLOCK) {
+    for (size_t first = 0; first < simd->count; first += BLOCK) {
         struct purchases at[VECTORS];
         buy(simd, first, price, rate, at);
+        truths fast[VECTORS], slow[VECTORS];
         for_each_vector (v) {
-            numbers gpus = block_at(simd, first)[GPUS][v];
-            truths fast = (truths)(gpus * at[v].fast_time);
-            truths slow = (truths)(gpus * (1 - at[v].fast_time));
-            for (int k = 0; k < types; k++)
-                sums[k] += (numbers)(((at[v].fast.type == ALL((double)k)) & fast) |
-                                     ((at[v].slow.type == ALL((double)k)) & slow));
+            numbers gpus = block_at(simd, first)[GPUS][v], time = FAST_TIME(at[v]);
+            fast[v] = (truths)(gpus * time);
+            slow[v] = (truths)(gpus * (1 - time));
         }
+        numbers type = ALL(0);
+        for (int k = 0; k < types; k++, type += 1)
+            for_each_vector (v)
+                sums[k] += (numbers)(((at[v].fast.type == type) & fast[v]) |
+                                     ((at[v].slow.type == type) & slow[v]));
     }
     for (int k = 0; k < types; k++)
         use[k] = (sums[k][0] + sums[k][1]) + (sums[k][2] + sums[k][3]);
 }
 
+/* Time at the origin goes to the first type, as 0. */
 FOR_EACH_PROCESSOR static void add_times(const struct pricing_simd *simd, const double *price,
                                          const double *rate, double weight, double *alone)
 {
-    size_t count = simd->program->class_count;
-    for (size_t first = 0; first < count; first += BLOCK) {
+    typedef int32_t indexes __attribute__((vector_size(LANES * sizeof(int32_t)), aligned(4)));
+    for (size_t first = 0; first < simd->count; first += BLOCK) {
+        struct purchases at[VECTORS];
+        buy(simd, first, price, rate, at);
+        double times[2][BLOCK];
+        int32_t types[2][BLOCK];
+        for_each_vector (v) {
+            numbers time = FAST_TIME(at[v]), ends[] = {at[v].slow.type, at[v].fast.type};
+            for (int end = 0; end < 2; end++) {
+                truths real = ends[end] >= 0;
+                numbers own = (numbers)(real & (truths)(weight * (end ? time : 1 - time)));
+                indexes type =
+                    __builtin_convertvector((numbers)(real & (truths)ends[end]), indexes);
+                memcpy(times[end] + (ptrdiff_t)v * LANES, &own, sizeof own);
+                memcpy(types[end] + (ptrdiff_t)v * LANES, &type, sizeof type);
+            }
+        }
+        size_t count = simd->count - first < BLOCK ? simd->count - first : BLOCK;
+        for (size_t i = 0; i < count; i++, alone += simd->type_count) {
+            alone[types[0][i]] += times[0][i];
+            alone[types[1][i]] += times[1][i];
+        }
+    }
+}
+
+/* Sets `threatened` where a point other than the ends could come down to their line. Its height
+ * above the line is a sum of three terms, and each may change by the part `radius`. */
+INLINED void test_point(const struct purchases *at, const numbers *speed, double cost, double type,
+                        double radius, truths *threatened)
+{
+    numbers own = cost * (at->fast.speed - at->slow.speed);
+    numbers slow = at->slow.cost * (at->fast.speed - *speed);
+    numbers fast = at->fast.cost * (*speed - at->slow.speed);
+    *threatened |= (own - slow - fast <= radius * (own + ABSOLUTE(slow) + ABSOLUTE(fast))) &
+                   (at->slow.type != type) & (at->fast.type != type);
+}
+
+FOR_EACH_PROCESSOR static void find_edges(const struct pricing_simd *simd, const double *price,
+                                          const double *rate, double radius,
+                                          struct hull_edge *edges)
+{
+    for (size_t first = 0; first < simd->count; first += BLOCK) {
+        const row *block = block_at(simd, first);
         struct purchases all[VECTORS];
         buy(simd, first, price, rate, all);
-        for (size_t i = 0; i < BLOCK && first + i < count; i++) {
-            const struct purchases *at = &all[i / LANES];
-            double *own = alone + (first + i) * (size_t)simd->program->type_count;
-            size_t lane = i % LANES;
-            if (at->slow.type[lane] != NO_TYPE)
-                own[(int)at->slow.type[lane]] += weight * (1 - at->fast_time[lane]);
-            if (at->fast.type[lane] != NO_TYPE)
-                own[(int)at->fast.type[lane]] += weight * at->fast_time[lane];
+        for_each_vector (v) {
+            struct purchases at = all[v];
+            truths threatened = at.fast.type == NO_TYPE;
+            test_point(&at, &ALL(0), 0, NO_TYPE, radius, &threatened);
+            for (int k = 0; k < simd->type_count; k++)
+                test_point(&at, &block[FIRST_SPEED + k][v], price[k], k, radius, &threatened);
+            size_t class = first + (size_t)v * LANES;
+            for (int i = 0; i < LANES && class < simd->count; i++)
+                edges[class ++] = (struct hull_edge){
+                    at.slow.speed[i],        at.fast.speed[i],        block[GPUS][v][i],
+                    (int8_t)at.slow.type[i], (int8_t)at.fast.type[i], !threatened[i]};
         }
     }
 }
@@ -148,23 +218,52 @@ void pricing_simd_add(const struct pricing_simd *simd, const double *price, cons
     add_times(simd, price, rate, weight, alone);
 }
 
+void pricing_simd_edges(const struct pricing_simd *simd, const double *price, const double *rate,
+                        double radius, struct hull_edge *edges)
+{
+    find_edges(simd, price, rate, radius, edges);
+}
+
+/* Makes room for `count` classes. The block of the last is filled with classes that buy nothing. */
+static bool reserve_classes(struct pricing_simd *simd, size_t count)
+{
+    size_t block_cells = BLOCK * rows_of(simd), blocks = (count + BLOCK - 1) / BLOCK;
+    if (!array_reserve(simd->cells, simd->capacity, blocks * block_cells))
+        return false;
+    for (size_t i = 0; blocks && i < block_cells; i++)
+        simd->cells[(blocks - 1) * block_cells + i] = i < (size_t)FIRST_SPEED * BLOCK ? 0 : NAN;
+    return true;
+}
+
 bool pricing_simd_prepare(struct pricing_simd *simd, const struct program *program)
 {
-    size_t rows = FIRST_SPEED + (size_t)program->type_count;
-    size_t cells = (program->class_count + BLOCK - 1) / BLOCK * BLOCK * rows;
-    if (!array_reserve(simd->cells, simd->capacity, cells))
+    simd->type_count = program->type_count;
+    if (!reserve_classes(simd, program->class_count))
         return false;
-    simd->program = program;
-    memset(simd->cells, 0, cells * sizeof(double));
+    simd->count = program->class_count;
     for (size_t c = 0; c < program->class_count; c++) {
         const struct job_class *class = &program->classes[c];
-        double *own = simd->cells + c / BLOCK * BLOCK * rows + c % BLOCK;
-        own[(size_t)GPUS * BLOCK] = class->count * class->gpus;
-        for_each_type (k, class->types) {
-            own[(FIRST_SPEED + k) * BLOCK] = class->speed[k];
-            own[(size_t)TOP * BLOCK] = fmax(own[(size_t)TOP * BLOCK], class->speed[k]);
+        double *own = cells_of(simd, c), top = 0;
+        for (size_t k = 0; k < (size_t)program->type_count; k++) {
+            double speed = class->types >> k & 1 ? class->speed[k] : NAN;
+            own[(FIRST_SPEED + k) * BLOCK] = speed;
+            top = speed > top ? speed : top;
         }
+        own[(size_t)GPUS * BLOCK] = class->count * class->gpus;
+        own[(size_t)TOP * BLOCK] = top;
     }
+    return true;
+}
+
+bool pricing_simd_append(struct pricing_simd *simd, const struct pricing_simd *from, size_t class)
+{
+    simd->type_count = from->type_count;
+    if (simd->count % BLOCK == 0 && !reserve_classes(simd, simd->count + 1))
+        return false;
+    double *own = cells_of(simd, simd->count++);
+    const double *source = cells_of(from, class);
+    for (size_t i = 0; i < rows_of(simd); i++)
+        own[i * BLOCK] = source[i * BLOCK];
     return true;
 }
 

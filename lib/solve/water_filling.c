@@ -52,6 +52,14 @@ static double between(double low, double high, int step)
     return high > 4 * low ? sqrt(low) * sqrt(high) : low + (high - low) / 2;
 }
 
+/* The part of the level by which a search for the cut first moves. The cost of the rates is about
+ * in proportion to the level. */
+static double first_step(const struct fit_method *method, double excess)
+{
+    double size = fabs(excess) > method->least_step ? fabs(excess) : method->least_step;
+    return copysign(size < LONGEST_FIRST_STEP ? size : LONGEST_FIRST_STEP, -excess);
+}
+
 /* The level from `low` to `high` at which the rates meet the cut, which they break at `high`; the
  * rates are left at it. By secants, which are exact on a straight piece, and by bisection. */
 static double meet_cut(const struct filling *filling, double low, double high, double guess)
@@ -62,7 +70,7 @@ static double meet_cut(const struct filling *filling, double low, double high, d
     struct probe before = last;
     for (int step = 0; step < 400 && fabs(last.excess) > ON_THE_CUT; step++) {
         *(last.excess > 0 ? &high : &low) = last.level;
-        double next = last.level * (last.excess > 0 ? 0.98 : 1.02);
+        double next = last.level * (1 + first_step(filling->method, last.excess));
         if (step)
             next = last.level -
                    last.excess * (last.level - before.level) / (last.excess - before.excess);

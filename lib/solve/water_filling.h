@@ -28,7 +28,11 @@ struct fit_method {
     /* A fit costs more the further it is from the last, so later stages start near the one before.
      */
     bool climbs;
+    /* The shortest first step toward a cut, as a part of the level. Up to LONGEST_FIRST_STEP. */
+    double least_step;
 };
+
+#define LONGEST_FIRST_STEP 0.02
 
 /* The stages that keep a warm start of their own. Later ones share the last. */
 enum { REMEMBERED_STAGES = 8 };
