@@ -97,7 +97,11 @@ static void find_rows(struct allocator *self, const struct policy *policy)
             add_row(self, &(struct allocation_row){job, job->partner, job->type, 1, NAN});
     }
     sched_finish(self->sched);
-    if (self->rows)
+    size_t sorted = 1;
+    while (sorted < self->row_count &&
+           in_input_order(&self->rows[sorted - 1], &self->rows[sorted]) <= 0)
+        sorted++;
+    if (sorted < self->row_count)
         qsort(self->rows, self->row_count, sizeof *self->rows, in_input_order);
 }
 
@@ -195,8 +199,10 @@ int main(int argc, char **argv)
     struct allocator self = {&cli, &inputs.workload,
                              .sched = sched_create(&config, &(struct sched_driver){0}, &cli.diag)};
     cli_check(&cli, self.sched);
-    if (policy.policy->allocate == share_allocate)
+    if (policy.policy->allocate == share_allocate) {
         self.share = sched_policy_state(self.sched);
+        self.share->allocating = true;
+    }
     find_rows(&self, policy.policy);
     if (self.share)
         write_reports(&cli, self.share);

@@ -50,16 +50,33 @@ static size_t bisect_series(const struct throughputs *table, size_t low, size_t 
 }
 
 /* The rows of one model, type and partner. */
-static struct rows find_series(const struct throughputs *table, struct rate_query query,
+static struct rows find_series(const struct throughputs *table, const struct rate_query *query,
                                uint32_t partner)
 {
-    struct throughput_row key = {query.model, query.type, .partner = partner};
-    if (query.model == NO_NAME)
+    struct throughput_row key = {query->model, query->type, .partner = partner};
+    if (query->model == NO_NAME)
         return (struct rows){0};
-    size_t end = table->first_rows[query.model + 1];
-    size_t low = bisect_series(table, table->first_rows[query.model], end, &key, 0);
+    size_t end = table->first_rows[query->model + 1];
+    size_t low = bisect_series(table, table->first_rows[query->model], end, &key, 0);
     size_t high = bisect_series(table, low, end, &key, 1);
     return low < high ? (struct rows){table->rows + low, table->rows + high} : (struct rows){0};
+}
+
+/* The commonest table has one row for each model and type, at the type's place among the model's
+ * rows. Returns that row if it is the only one of its series, and is listed for the query. */
+static const struct throughput_row *sole_row(const struct throughputs *table,
+                                             const struct rate_query *query)
+{
+    if (query->model == NO_NAME)
+        return NULL;
+    size_t first = table->first_rows[query->model], end = table->first_rows[query->model + 1];
+    if (query->type >= end - first)
+        return NULL;
+    const struct throughput_row *row = &table->rows[first + query->type];
+    bool alone = row->type == query->type && (!row->type || row[-1].type != row->type) &&
+                 (row + 1 == table->rows + end || row[1].type != row->type);
+    return alone && row->partner == NO_NAME && row->gpus == query->gpus && !row->batch_size ? row
+                                                                                            : NULL;
 }
 
 /* Takes the rows of the smallest GPU count off the series, and returns those that serve the
@@ -143,7 +160,7 @@ enum rate_basis throughputs_rate(const struct throughputs *table, struct rate_qu
 {
     if (throughputs_is_modelled(table, query.model))
         return modelled_rate(table->modelled, query, steps_per_sec);
-    struct rows series = find_series(table, query, NO_NAME);
+    struct rows series = find_series(table, &query, NO_NAME);
     struct rate rate = rate_in_series(series, query);
     if (rate.basis == RATE_MISSING) { /* it may have been measured only spread */
         query.spread = true;
@@ -153,6 +170,22 @@ enum rate_basis throughputs_rate(const struct throughputs *table, struct rate_qu
     return rate.basis;
 }
 
+enum rate_basis throughputs_both_rates(const struct throughputs *table,
+                                       const struct rate_query *query, double *packed,
+                                       double *spread)
+{
+    const struct throughput_row *row = sole_row(table, query);
+    if (row) {
+        *packed = *spread = row->steps_per_sec;
+        return RATE_LISTED;
+    }
+    struct rate_query placed = *query;
+    placed.spread = true;
+    throughputs_rate(table, placed, spread);
+    placed.spread = false;
+    return throughputs_rate(table, placed, packed);
+}
+
 double throughputs_beside(const struct throughputs *table, struct rate_query query,
                           uint32_t partner)
 {
@@ -160,7 +193,7 @@ double throughputs_beside(const struct throughputs *table, struct rate_query que
         return 0;
     if (throughputs_is_modelled(table, query.model))
         return modelled_beside(table->modelled, query, partner);
-    struct rows series = find_series(table, query, partner);
+    struct rows series = find_series(table, &query, partner);
     int32_t batch_size = batch_size_for(series, query);
     while (series.first < series.end) {
         struct rows rows = take_count(&series, query.spread);

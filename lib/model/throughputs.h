@@ -60,6 +60,10 @@ enum rate_basis {
 /* The model alone. A missing spread row gives the packed rate. */
 enum rate_basis throughputs_rate(const struct throughputs *table, struct rate_query query,
                                  double *steps_per_sec);
+/* throughputs_rate for both placements. The basis is that of the packed rate. */
+enum rate_basis throughputs_both_rates(const struct throughputs *table,
+                                       const struct rate_query *query, double *packed,
+                                       double *spread);
 /* The model's steps per second beside `partner`; 0 without a row for exactly this GPU count. */
 double throughputs_beside(const struct throughputs *table, struct rate_query query,
                           uint32_t partner);

@@ -16,6 +16,11 @@ static const char *const column_names[] = {"model",      "gpu_type",  "steps_per
                                            "num_gpus",   "placement", "partner",
                                            "batch_size", "source",    NULL};
 
+struct spelling {
+    uint32_t type;
+    uint32_t next; /* the spelling that last followed it, or NO_NAME */
+};
+
 struct loader {
     struct throughputs *result;
     struct table *table;
@@ -23,26 +28,51 @@ struct loader {
     bool allows_empty_rates;
     size_t row_capacity;
     struct intern_table spellings; /* of types */
-    uint32_t *type_of;             /* by spelling */
+    struct spelling *by_spelling;
     size_t spelling_capacity;
+    uint32_t last_spelling;       /* that of the row before, or NO_NAME */
     struct intern_table partners; /* kept apart until all models are known */
 };
 
-static bool read_type(struct loader *loader, uint32_t *type)
+/* Whether the cell holds that name, which may be NO_NAME. */
+static inline bool cell_is(const struct table *table, int column, const struct intern_table *names,
+                           uint32_t id)
+{
+    return id != NO_NAME && names->items[id].length == table_text_length(table, column) &&
+           !memcmp(names->items[id].text, table_text(table, column), names->items[id].length);
+}
+
+static bool find_spelling(struct loader *loader, uint32_t *spelling)
 {
     if (!field_gpu_type(loader->table, loader->at[TYPE]))
         return false;
     const char *name = table_text(loader->table, loader->at[TYPE]);
     size_t known = loader->spellings.count;
-    uint32_t spelling = array_reserve(loader->type_of, loader->spelling_capacity, known + 1)
-                            ? intern(&loader->spellings, name, strlen(name))
-                            : NO_NAME;
-    if (spelling == known) {
+    *spelling = array_reserve(loader->by_spelling, loader->spelling_capacity, known + 1)
+                    ? intern(&loader->spellings, name, strlen(name))
+                    : NO_NAME;
+    if (*spelling == known) {
         struct type_key key = gpu_type_key(name);
-        loader->type_of[known] = intern(&loader->result->types, key.text, strlen(key.text));
+        loader->by_spelling[known] =
+            (struct spelling){intern(&loader->result->types, key.text, strlen(key.text)), NO_NAME};
     }
-    *type = spelling == NO_NAME ? NO_NAME : loader->type_of[spelling];
-    return *type != NO_NAME || table_fail(loader->table, NO_COLUMN, "out of memory");
+    return (*spelling != NO_NAME && loader->by_spelling[*spelling].type != NO_NAME) ||
+           table_fail(loader->table, NO_COLUMN, "out of memory");
+}
+
+/* Most tables list the types in the same order for each model, which saves the search. */
+static bool read_type(struct loader *loader, uint32_t *type)
+{
+    uint32_t last = loader->last_spelling;
+    uint32_t spelling = last == NO_NAME ? NO_NAME : loader->by_spelling[last].next;
+    if (!cell_is(loader->table, loader->at[TYPE], &loader->spellings, spelling) &&
+        !find_spelling(loader, &spelling))
+        return false;
+    if (last != NO_NAME)
+        loader->by_spelling[last].next = spelling;
+    loader->last_spelling = spelling;
+    *type = loader->by_spelling[spelling].type;
+    return true;
 }
 
 static bool read_placement(struct table *table, int column, bool *spread)
@@ -58,35 +88,41 @@ static bool read_row(struct loader *loader)
     struct throughputs *result = loader->result;
     struct table *table = loader->table;
     const int *at = loader->at;
-    struct throughput_row row = {
-        .gpus = 1, .steps_per_sec = NAN, .line = (uint32_t)table_line(table)};
+    if (!array_reserve(result->rows, loader->row_capacity, result->row_count + 1))
+        return table_fail(table, NO_COLUMN, "out of memory");
+    struct throughput_row *row = &result->rows[result->row_count];
+    *row = (struct throughput_row){.model = result->row_count ? row[-1].model : NO_NAME,
+                                   .partner = NO_NAME,
+                                   .gpus = 1,
+                                   .steps_per_sec = NAN,
+                                   .line = (uint32_t)table_line(table)};
     int64_t batch_size = 0;
-    row.model = result->row_count ? result->rows[result->row_count - 1].model : NO_NAME;
-    bool same_model =
-        !strcmp(table_text(table, at[MODEL]), interned_text(&result->models, row.model));
-    if (!field_required(table, at[MODEL]) ||
-        (!same_model && !field_name(table, at[MODEL], &result->models, &row.model)) ||
-        !field_name(table, at[PARTNER], &loader->partners, &row.partner) ||
-        !read_type(loader, &row.type) || !read_placement(table, at[PLACEMENT], &row.spread) ||
-        !table_number(table, at[GPUS], POSITIVE, &row.gpus) ||
-        !table_integer(table, at[BATCH_SIZE], NON_NEGATIVE, &batch_size) ||
+    if ((!cell_is(table, at[MODEL], &result->models, row->model) &&
+         (!field_required(table, at[MODEL]) ||
+          !field_name(table, at[MODEL], &result->models, &row->model))) ||
+        (at[PARTNER] != NO_COLUMN &&
+         !field_name(table, at[PARTNER], &loader->partners, &row->partner)) ||
+        !read_type(loader, &row->type) ||
+        (at[PLACEMENT] != NO_COLUMN && !read_placement(table, at[PLACEMENT], &row->spread)) ||
+        (at[GPUS] != NO_COLUMN && !table_number(table, at[GPUS], POSITIVE, &row->gpus)) ||
+        (at[BATCH_SIZE] != NO_COLUMN &&
+         !table_integer(table, at[BATCH_SIZE], NON_NEGATIVE, &batch_size)) ||
         !table_number(table, at[RATE], NON_NEGATIVE | (loader->allows_empty_rates ? 0 : REQUIRED),
-                      &row.steps_per_sec))
+                      &row->steps_per_sec))
         return false;
-    if (row.gpus > MAX_GPUS || row.gpus < 1e-6 || (row.gpus > 1 && row.gpus != floor(row.gpus)))
+    if (row->gpus > MAX_GPUS || row->gpus < 1e-6 ||
+        (row->gpus > 1 && row->gpus != floor(row->gpus)))
         return table_fail(
             table, at[GPUS],
             "expected a whole number up to 10,000,000 or a fraction below 1, got \"%s\"",
             escaped(table_text(table, at[GPUS])).text);
     if (batch_size > INT32_MAX)
         return table_fail(table, at[BATCH_SIZE], "past the limit of 2^31 - 1");
-    if (row.steps_per_sec > 1e30 || (row.steps_per_sec > 0 && row.steps_per_sec < 1e-30))
+    if (row->steps_per_sec > 1e30 || (row->steps_per_sec > 0 && row->steps_per_sec < 1e-30))
         return table_fail(table, at[RATE], "expected 0, or a number from 1e-30 to 1e30, got \"%s\"",
                           escaped(table_text(table, at[RATE])).text);
-    row.batch_size = (int32_t)batch_size;
-    if (!array_reserve(result->rows, loader->row_capacity, result->row_count + 1))
-        return table_fail(table, NO_COLUMN, "out of memory");
-    result->rows[result->row_count++] = row;
+    row->batch_size = (int32_t)batch_size;
+    result->row_count++;
     return true;
 }
 
@@ -94,7 +130,7 @@ static bool number_partners(struct loader *loader)
 {
     struct throughputs *result = loader->result;
     result->has_pairs = loader->partners.count > 0;
-    for (size_t i = 0; i < result->row_count; i++) {
+    for (size_t i = 0; result->has_pairs && i < result->row_count; i++) {
         struct throughput_row *row = &result->rows[i];
         if (row->partner == NO_NAME)
             continue;
@@ -106,7 +142,7 @@ static bool number_partners(struct loader *loader)
     return true;
 }
 
-static int compare_keys(const struct throughput_row *a, const struct throughput_row *b)
+static inline int compare_keys(const struct throughput_row *a, const struct throughput_row *b)
 {
     int order = compare_series(a, b);
     return order                    ? order
@@ -122,19 +158,31 @@ static int compare_rows(const void *left, const void *right)
     return order ? order : COMPARE(a->line, b->line);
 }
 
+/* Sets first_rows for sorted rows. True if each row's key is above the one before. */
+static bool index_rows(struct throughputs *result)
+{
+    const struct throughput_row *rows = result->rows;
+    bool rising = true;
+    uint32_t model = 0;
+    for (uint32_t row = 0; row < result->row_count; row++) {
+        rising &= !row || compare_keys(&rows[row - 1], &rows[row]) < 0;
+        while (model <= rows[row].model)
+            result->first_rows[model++] = row;
+    }
+    while (model <= result->models.count)
+        result->first_rows[model++] = (uint32_t)result->row_count;
+    return rising;
+}
+
 bool throughputs_sort(struct throughputs *result, struct diag *diag)
 {
-    struct throughput_row *rows = result->rows;
-    size_t in_order = 1, models = result->models.count;
-    while (in_order < result->row_count && compare_rows(&rows[in_order - 1], &rows[in_order]) < 0)
-        in_order++;
-    if (in_order < result->row_count)
-        qsort(rows, result->row_count, sizeof *rows, compare_rows);
-    if (!(result->first_rows = arena_array(&result->arena, uint32_t, models + 1)))
+    if (!(result->first_rows = arena_array(&result->arena, uint32_t, result->models.count + 1)))
         return fail_memory(diag);
-    for (uint32_t model = 0, row = 0; model <= models; result->first_rows[model++] = row)
-        while (row < result->row_count && rows[row].model < model)
-            row++;
+    if (index_rows(result))
+        return true;
+    qsort(result->rows, result->row_count, sizeof *result->rows, compare_rows);
+    if (index_rows(result))
+        return true;
     for (size_t i = 1; i < result->row_count; i++) {
         const struct throughput_row *row = &result->rows[i], *earlier = row - 1;
         if (!compare_keys(earlier, row) &&
@@ -176,12 +224,13 @@ static bool load(struct throughputs *table, struct table_source source, bool all
     *table = (struct throughputs){0};
     struct loader loader = {.result = table,
                             .table = table_open(source, &throughputs_schema, diag),
-                            .allows_empty_rates = allows_empty_rates};
+                            .allows_empty_rates = allows_empty_rates,
+                            .last_spelling = NO_NAME};
     bool loaded = loader.table && read_rows(&loader, diag);
     table_close(loader.table);
     intern_table_free(&loader.partners);
     intern_table_free(&loader.spellings);
-    mem_free(loader.type_of);
+    mem_free(loader.by_spelling);
     return loaded;
 }
 

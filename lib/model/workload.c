@@ -113,6 +113,27 @@ static enum reject_reason rank_types(struct job_profile *profile,
     return REJECT_NONE;
 }
 
+/* fit_demand for a GPU job. Requests in a row often differ only in their models. */
+static enum reject_reason fit_gpus(struct binder *binder, struct demand *demand,
+                                   int32_t *fewest_nodes)
+{
+    struct last_fit *last = &binder->last_fit;
+    size_t bytes = (size_t)binder->workload->cluster->type_count * sizeof *fewest_nodes;
+    if (demand->types && !memcmp(demand, &last->asked, sizeof *demand)) {
+        demand->types = last->types;
+        memcpy(fewest_nodes, last->fewest_nodes, bytes);
+        return REJECT_NONE;
+    }
+    struct demand asked = *demand;
+    enum reject_reason reason = fit_demand(&binder->survey, demand, fewest_nodes);
+    if (reason == REJECT_NONE) {
+        last->asked = asked;
+        last->types = demand->types;
+        memcpy(last->fewest_nodes, fewest_nodes, bytes);
+    }
+    return reason;
+}
+
 /* Finds where the profile may run, and how fast. */
 static enum reject_reason place_profile(struct binder *binder, const struct job_request *request,
                                         const char *model, struct job_profile *profile, double unit,
@@ -130,8 +151,7 @@ static enum reject_reason place_profile(struct binder *binder, const struct job_
     if (!demand->types && request->gpu_types != NO_NAME)
         return REJECT_TYPE;
     bool spans = arrays.span_with && demand->types & (demand->types - 1);
-    enum reject_reason reason =
-        spans ? REJECT_NONE : fit_demand(&binder->survey, demand, arrays.fewest_nodes);
+    enum reject_reason reason = spans ? REJECT_NONE : fit_gpus(binder, demand, arrays.fewest_nodes);
     if (reason != REJECT_NONE)
         return reason;
     struct profile_speeds speeds = {0};

@@ -88,6 +88,11 @@ struct binder {
     struct step_cache steps;     /* each copy of a binder has its own */
     struct efficiency efficiency;
     struct intern_table demands;
+    struct last_fit {
+        struct demand asked; /* without types before the first */
+        type_set types;      /* on which it fits */
+        int32_t fewest_nodes[MAX_TYPES];
+    } last_fit; /* of a GPU job that did fit */
     bool warned_partitions, warned_shapes;
     struct diag *diag;
 };

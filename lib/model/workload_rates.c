@@ -57,10 +57,9 @@ static struct type_rates rates_on(const struct rate_source *source, uint32_t typ
     struct rate_query query = source->query;
     query.type = type;
     if (!source->cache) {
-        rates.basis = throughputs_rate(source->table, query, &rates.packed);
-        query.spread = true;
-        throughputs_rate(source->table, query, &rates.spread);
-        return rates;
+        double packed, spread;
+        enum rate_basis basis = throughputs_both_rates(source->table, &query, &packed, &spread);
+        return (struct type_rates){basis, packed, spread, NULL};
     }
     const struct modelled_step *step =
         type == NO_NAME ? NULL : cached_step(source, query, setup_on(source, type, own_type));

@@ -41,7 +41,7 @@ bool share_allocate(void *self, void (*emit)(void *context, const struct allocat
 {
     struct share *share = self;
     struct emitter emitter = {emit, context};
-    share->allocating = share->program.wants_prices = true;
+    share->program.wants_prices = true;
     if (!share_admit(share, SIZE_MAX) || !share_plan(share) || !share_adopt(share, 0))
         return false;
     emit_rows(share, emitter);

@@ -7,10 +7,23 @@
 /* In a long queue, how often a group puts a job forward for each round that it is due. */
 #define OFFERS_PER_TURN 2
 
+static struct job_group *find_group(const struct credit_table *credits,
+                                    const struct group_identity *identity)
+{
+    struct job_group *group = identity->profile < credits->profile_capacity
+                                  ? credits->by_profile[identity->profile]
+                                  : NULL;
+    if (group && group->weight == identity->weight && group->group_key == identity->key &&
+        group->placer_class == identity->placer_class &&
+        group->limit_class == identity->limit_class && group->types == identity->types)
+        return group;
+    uint32_t name = intern_find(&credits->keys, identity, sizeof *identity);
+    return name == NO_NAME ? NULL : credits->named[name];
+}
+
 bool credit_table_has_group(const struct credit_table *credits, struct group_identity identity)
 {
-    uint32_t name = intern_find(&credits->keys, &identity, sizeof identity);
-    return name != NO_NAME && credits->named[name];
+    return find_group(credits, &identity);
 }
 
 static struct job_group *new_group(struct credit_table *credits, struct job *job,
@@ -34,11 +47,13 @@ static struct job_group *new_group(struct credit_table *credits, struct job *job
     *group = (struct job_group){.profile = job->profile,
                                 .weight = job->spec->weight,
                                 .group_key = identity.key,
+                                .placer_class = identity.placer_class,
+                                .limit_class = identity.limit_class,
                                 .types = identity.types,
                                 .name = name,
                                 .position = (uint32_t)credits->group_count,
                                 .first_submit_order = job->submit_order,
-                                .job = name == NO_NAME ? job : NULL,
+                                .job = identity.key == SOLO ? job : NULL,
                                 .overflow_jobs = overflow_jobs};
     credits->offers[credits->group_count] = (struct offer_clock){0};
     return credits->groups[credits->group_count++] = group;
@@ -49,15 +64,19 @@ static struct job_group *group_for(struct credit_table *credits, struct job *job
 {
     if (identity.key == SOLO)
         return new_group(credits, job, identity, NO_NAME);
-    size_t known = credits->keys.count;
-    if (!array_reserve(credits->named, credits->named_capacity, known + 1))
+    struct job_group *group = find_group(credits, &identity);
+    if (group)
+        return group;
+    if (!arena_reserve(credits->arena, credits->by_profile, credits->profile_capacity,
+                       (size_t)identity.profile + 1))
+        return NULL;
+    if (!credits->by_profile[identity.profile])
+        return credits->by_profile[identity.profile] = new_group(credits, job, identity, NO_NAME);
+    if (!array_reserve(credits->named, credits->named_capacity, credits->keys.count + 1))
         return NULL;
     uint32_t name = intern(&credits->keys, &identity, sizeof identity);
-    if (name == NO_NAME)
-        return NULL;
-    if (name == known || !credits->named[name])
-        credits->named[name] = new_group(credits, job, identity, name);
-    return credits->named[name];
+    return name == NO_NAME ? NULL
+                           : (credits->named[name] = new_group(credits, job, identity, name));
 }
 
 /* A group without active jobs is left unsettled until it is needed. */
@@ -134,6 +153,8 @@ void credit_table_leave(struct credit_table *credits, struct job *job, usec now)
         return;
     if (group->name != NO_NAME)
         credits->named[group->name] = NULL;
+    else if (group->group_key != SOLO)
+        credits->by_profile[group->profile->id] = NULL;
     struct job_group *last = credits->groups[--credits->group_count];
     credits->offers[group->position] = credits->offers[last->position];
     last->position = group->position;

@@ -43,16 +43,17 @@ struct group_slot {
 
 /* Interchangeable jobs, which are one class of the program. */
 struct job_group {
-    const struct job_profile *profile; /* of each job */
-    double weight;                     /* of each job */
-    uint32_t group_key;                /* the objective's key, or SOLO */
-    uint32_t name;                     /* in credit_table.keys; NO_NAME for SOLO */
-    uint32_t position;                 /* in credit_table.groups, and in the program's classes */
-    uint32_t count;                    /* of jobs */
-    uint32_t first_submit_order;       /* of the job that made the group */
-    struct job *job;                   /* the only job of a SOLO group, else NULL */
-    type_set types;                    /* as in its identity */
-    type_set spare;                    /* those on which its jobs may take idle GPUs; 0 for all */
+    const struct job_profile *profile;  /* of each job */
+    double weight;                      /* of each job */
+    uint32_t group_key;                 /* the objective's key, or SOLO */
+    uint32_t placer_class, limit_class; /* as in its identity */
+    uint32_t name;                      /* in credit_table.keys, or NO_NAME */
+    uint32_t position;                  /* in credit_table.groups, and in the program's classes */
+    uint32_t count;                     /* of jobs */
+    uint32_t first_submit_order;        /* of the job that made the group */
+    struct job *job;                    /* the only job of a SOLO group, else NULL */
+    type_set types;                     /* as in its identity */
+    type_set spare;                     /* those on which its jobs may take idle GPUs; 0 for all */
     type_set blocked; /* of those, where its jobs do not fit even if no other GPU job runs */
     type_set support; /* the types on which its fraction alone is above 0 */
     double time;      /* the sum of its fractions */
@@ -114,9 +115,11 @@ struct credit_table {
     struct job_group **groups;  /* those that have jobs */
     struct offer_clock *offers; /* beside `groups` */
     size_t group_count, group_capacity, offer_capacity;
-    struct intern_table keys; /* every group_identity seen */
-    struct job_group **named; /* by number in `keys`; NULL for a group without jobs */
-    size_t named_capacity;
+    /* Most profiles have one group, which is found without hashing. Only the others have names. */
+    struct job_group **by_profile; /* NULL for none */
+    struct intern_table keys;      /* the identities of those others */
+    struct job_group **named;      /* by number in `keys`; NULL for a group without jobs */
+    size_t profile_capacity, named_capacity;
     struct job_group *free_groups; /* a list, for reuse */
     void *free_accounts;           /* a list of account arrays, for reuse */
     size_t job_count;              /* in all groups */

@@ -116,6 +116,7 @@ void share_destroy(void *self)
     pending_free(&share->newcomers);
     pending_free(&share->cpu_jobs);
     timers_free(&share->admissions);
+    mem_free(share->arrivals.items);
     solver_free(share->solver);
     mem_free(share->program.classes);
     mem_free(share->worth);
@@ -164,6 +165,15 @@ static bool make_way(struct share *share, usec key)
     return await_admission(share, last, key);
 }
 
+static bool list_arrival(struct share *share, struct share_job *member)
+{
+    struct share_jobs *arrivals = &share->arrivals;
+    if (!array_reserve(arrivals->items, arrivals->capacity, arrivals->count + 1))
+        return fail_memory(share->setup.diag);
+    arrivals->items[arrivals->count++] = member;
+    return true;
+}
+
 static bool arrive(struct share *share, struct job *job)
 {
     struct share_job *member = share_job_of(job);
@@ -179,6 +189,8 @@ static bool arrive(struct share *share, struct job *job)
     usec key = objective->order ? objective->order(share, job) : 0;
     share->gpu_jobs++;
     share->stale = true;
+    if (share->allocating && !objective->order)
+        return list_arrival(share, member);
     bool displaces = objective->serves_front && objective->order && share->gpu_jobs > share->window;
     return (!displaces || make_way(share, key)) && await_admission(share, job, key);
 }
@@ -247,9 +259,24 @@ static struct group_identity identity_of(struct share *share, const struct job *
                                    sched_allowed_types(share->setup.sched, job)};
 }
 
+static bool join(struct share *share, struct job *job, struct group_identity identity)
+{
+    if (!credit_table_join(&share->credits, job, identity))
+        return fail_memory(share->setup.diag);
+    share_job_of(job)->group->spare =
+        share->objective->spare_types ? spare_types_of(share, job) : 0;
+    return true;
+}
+
 bool share_admit(struct share *share, size_t most)
 {
     struct credit_table *credits = &share->credits;
+    for (size_t i = 0; i < share->arrivals.count; i++) {
+        struct job *job = job_of_state(share->arrivals.items[i]);
+        if (!join(share, job, identity_of(share, job)))
+            return false;
+    }
+    share->arrivals.count = 0;
     while (share->admissions.count) {
         struct share_job *member =
             container_of(share->admissions.entries[1].timer, struct share_job, heap_entry);
@@ -263,20 +290,20 @@ bool share_admit(struct share *share, size_t most)
         }
         timers_set(&share->admissions, &member->heap_entry, TIME_NEVER);
         pending_remove(&share->newcomers, &member->pending);
-        if (!credit_table_join(credits, job, identity))
-            return fail_memory(share->setup.diag);
-        member->group->spare = share->objective->spare_types ? spare_types_of(share, job) : 0;
+        if (!join(share, job, identity))
+            return false;
     }
     return true;
 }
 
 /* The types on which the group's jobs could run now, if they were given the time. A job that needs
  * several types is counted wholly on the one that sets its speed. */
-static type_set usable_types(const struct program *program, const struct job_group *group)
+static type_set usable_types(const struct program *program, const struct job_group *group,
+                             double least_capacity)
 {
     const struct job_profile *profile = group->profile;
     type_set types = group->types & ~group->blocked;
-    for_each_type (k, types) {
+    for_each_type (k, profile->demand.gpus > least_capacity ? types : 0) {
         double gpus = 0;
         for_each_type (other, profile_types_needed(profile, (int)k))
             gpus += program->capacity[other];
@@ -292,11 +319,16 @@ bool share_plan(struct share *share)
     program->class_count = share->credits.group_count;
     if (!array_reserve(program->classes, share->class_capacity, program->class_count))
         return fail_memory(share->setup.diag);
+    double least_capacity = INFINITY;
+    for (int k = 0; k < program->type_count; k++)
+        least_capacity =
+            program->capacity[k] < least_capacity ? program->capacity[k] : least_capacity;
     for (size_t c = 0; c < program->class_count; c++) {
         const struct job_group *group = share_group(share, c);
-        program->classes[c] = (struct job_class){.types = usable_types(program, group),
-                                                 .count = group->count,
-                                                 .gpus = group->profile->gpus};
+        program->classes[c] =
+            (struct job_class){.types = usable_types(program, group, least_capacity),
+                               .count = group->count,
+                               .gpus = group->profile->gpus};
     }
     if (!class_speeds_apply(&share->class_speeds, &share->credits, program))
         return fail_memory(share->setup.diag);

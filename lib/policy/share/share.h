@@ -66,7 +66,8 @@ struct share {
     size_t gpu_jobs;      /* how many are present */
     bool window_was_full; /* the warning about the window has been given */
     bool was_cut_short;   /* the warning about rounding has been given */
-    bool allocating;      /* one allocation is wanted, not a simulation */
+    bool allocating;      /* one allocation is wanted, not a simulation; set before any arrival */
+    struct share_jobs arrivals; /* then in place of `admissions`, if the objective has no `order` */
 
     struct solver *solver;        /* owned */
     struct program program;       /* of the last solve */
@@ -180,7 +181,8 @@ MUST_USE bool share_type_values(struct share *share, struct type_value *values);
 
 /* The steps of a solve, for the files of this folder (share.c). */
 
-/* Moves jobs from `admissions` into the credit table while it has fewer than `most` groups. */
+/* Moves all of `arrivals`, and then jobs from `admissions`, into the credit table while it has
+ * fewer than `most` groups. */
 MUST_USE bool share_admit(struct share *share, size_t most);
 /* States the program for the groups present, and has the objective solve it. */
 MUST_USE bool share_plan(struct share *share);
