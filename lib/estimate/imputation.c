@@ -55,8 +55,8 @@ static struct throughput_row row_at(const struct grid *grid, size_t cell)
     struct column_key column;
     memcpy(&row, grid->rows.items[cell / grid->columns.count].text, sizeof row);
     memcpy(&column, grid->columns.items[cell % grid->columns.count].text, sizeof column);
-    return (struct throughput_row){
-        row.model, column.type, column.partner, column.gpus, column.spread, row.batch_size, NAN, 0};
+    return (struct throughput_row){row.model,   column.type, column.partner,         row.batch_size,
+                                   column.gpus, NAN,         .spread = column.spread};
 }
 
 /* The logarithm of the rate alone, listed or estimated; NaN if there is none, or it is 0. */

@@ -5,14 +5,14 @@
 #include "base/order.h"
 #include "model/throughputs.h"
 
-/* A table's rows are sorted by these fields, in this order, up to batch_size. */
+/* A table's rows are sorted by model, type, partner, gpus, spread and batch_size. */
 struct throughput_row {
     uint32_t model, type, partner; /* the partner is NO_NAME for the model alone */
+    int32_t batch_size;            /* 0 if not given */
     double gpus;
-    bool spread;
-    int32_t batch_size; /* 0 if not given */
     double steps_per_sec;
     uint32_t line;
+    bool spread;
 };
 
 /* By model, type and partner. */

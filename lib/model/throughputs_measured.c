@@ -88,8 +88,9 @@ static bool set_row(struct corrector *corrector, const struct measured_rate *rat
     if (query.model == NO_NAME || query.type == NO_NAME ||
         !array_reserve(table->rows, corrector->capacity, table->row_count + 1))
         return false;
-    struct throughput_row row = {query.model,  query.type,       NO_NAME,       rate->gpus,
-                                 rate->spread, rate->batch_size, steps_per_sec, 0};
+    struct throughput_row row = {query.model,           query.type, NO_NAME,
+                                 rate->batch_size,      rate->gpus, steps_per_sec,
+                                 .spread = rate->spread};
     struct throughput_row *old = table->rows, *end = old + table->row_count;
     while (old < end && (compare_series(old, &row) || old->gpus != row.gpus ||
                          old->spread != row.spread || old->batch_size != row.batch_size))

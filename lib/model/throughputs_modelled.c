@@ -129,7 +129,8 @@ bool modelled_rows(const struct modelled_rates *rates, uint32_t model, uint32_t 
         struct modelled_step step;
         modelled_step(rates, (struct rate_query){model, type, .gpus = gpus}, (struct step_setup){0},
                       &step);
-        struct throughput_row row = {model, type, NO_NAME, gpus, .steps_per_sec = step.packed};
+        struct throughput_row row = {model, type, NO_NAME, .gpus = gpus,
+                                     .steps_per_sec = step.packed};
         ok = take(context, row);
         row.spread = true;
         row.steps_per_sec = step.spread;
@@ -137,8 +138,8 @@ bool modelled_rows(const struct modelled_rates *rates, uint32_t model, uint32_t 
     }
     for (uint32_t partner = 0; ok && partner < rates->model_count; partner++) {
         double rate = modelled_beside(rates, (struct rate_query){model, type, .gpus = 1}, partner);
-        ok = rate <= 0 ||
-             take(context, (struct throughput_row){model, type, partner, 1, .steps_per_sec = rate});
+        ok = rate <= 0 || take(context, (struct throughput_row){model, type, partner, .gpus = 1,
+                                                                .steps_per_sec = rate});
     }
     return ok;
 }

@@ -20,11 +20,11 @@ static void emit_rows(const struct share *share, struct emitter emitter)
         const struct job_group *group = credits->active_jobs[i]->group;
         struct allocation_row row = {job_of_state(credits->active_jobs[i]),
                                      .level = share_level(share, group->position)};
-        for_each_type (k, group->support) {
-            row.type = (int)k;
-            row.fraction = group->slots[k].fraction;
-            emitter.emit(emitter.context, &row);
-        }
+        const double *alone =
+            share->solution->alone + (size_t)group->position * (size_t)credits->type_count;
+        for (row.type = 0; row.type < credits->type_count; row.type++)
+            if ((row.fraction = alone[row.type]) > 0)
+                emitter.emit(emitter.context, &row);
     }
     for (size_t i = 0; i < 2 * credits->pair_count; i++) {
         const struct job_pair *pair = &credits->pairs[i / 2];
@@ -42,7 +42,11 @@ bool share_allocate(void *self, void (*emit)(void *context, const struct allocat
     struct share *share = self;
     struct emitter emitter = {emit, context};
     share->program.wants_prices = true;
-    if (!share_admit(share, SIZE_MAX) || !share_plan(share) || !share_adopt(share, 0))
+    /* No time passes, so accounts serve only to form pairs. */
+    bool pairs = share->credits.with_pairs;
+    if (!pairs)
+        share->credits.slot_count = 0;
+    if (!share_admit(share, SIZE_MAX) || !share_plan(share) || (pairs && !share_adopt(share, 0)))
         return false;
     emit_rows(share, emitter);
     pending_offer(&share->cpu_jobs, emit_cpu_job, &emitter);

@@ -106,10 +106,10 @@ bool credit_table_join(struct credit_table *credits, struct job *job,
     member->accounts = credits->free_accounts;
     if (member->accounts)
         memcpy(&credits->free_accounts, member->accounts, sizeof credits->free_accounts);
-    else
+    else if (credits->slot_count)
         member->accounts = arena_array(credits->arena, struct account, credits->slot_count);
     member->group = group_for(credits, job, identity);
-    if (!member->accounts || !member->group)
+    if (credits->arena->failed || !member->group)
         return false;
     settle_group(credits, member->group, credits->settled);
     for (int slot = 0; slot < credits->slot_count; slot++)

@@ -103,7 +103,7 @@ struct offer_clock {
 /* Set the first five fields, zero the rest, and initialise `resting`. */
 struct credit_table {
     int type_count;      /* of the cluster */
-    int slot_count;      /* type_count, doubled with pairs */
+    int slot_count;      /* type_count, doubled with pairs; 0 if jobs only ever join */
     bool with_pairs;     /* jobs may share GPUs */
     double limit;        /* the most credit or debt that a job keeps after it has run */
     struct arena *arena; /* holds the groups and the accounts */
