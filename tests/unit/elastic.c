@@ -150,6 +150,41 @@ TEST(a_job_that_ramps_up_at_most_doubles_in_a_round)
     scenario_free(&s);
 }
 
+/* b leaves at 10 s. A second GPU makes a 10% faster, which pays once age / (age + delay) is
+ * above 1 / 1.1: from an age of 10 delays. That is the round at 40 s for the true 3.5 s, and the
+ * round at 310 s for an assumed 30.5 s. */
+TEST(pollux_discounts_a_restart_by_the_delay_that_it_assumes)
+{
+    struct scenario s;
+    scenario_of(&s, "2", JOBS "\na,1,1,2,flat,370\nb,1,1,1,flat,10\n", rates);
+    s.config.round = 10 * SECOND;
+    s.config.overhead = 7 * SECOND / 2;
+    scenario_audit(&s, "pollux", "pack");
+    CHECK_NEAR(to_seconds(s.outcomes[0].end_time), 40 + 3.5 + 330 / 1.1, 1e-3);
+    scenario_audit(&s, "pollux:delay=30.5", "pack");
+    CHECK_NEAR(to_seconds(s.outcomes[0].end_time), 310 + 3.5 + 60 / 1.1, 1e-3);
+    scenario_free(&s);
+}
+
+/* Both nodes of the other type and one of its own type are free, so the job's second node is of its
+ * own type one time in three. Otherwise it holds one GPU of each type, and runs on one. */
+TEST(type_blind_pollux_uses_only_the_type_of_which_it_draws_most)
+{
+    enum { RUNS = 300 };
+    struct scenario s;
+    scenario_of(&s, "x:2x1,y:2x1", "job_id,num_gpus,min_gpus,max_gpus,duration\na,1,1,4,10\n",
+                NULL);
+    s.config.round = 1000 * SECOND;
+    int pairs = 0;
+    for (s.config.seed = 0; s.config.seed < RUNS; s.config.seed++) {
+        scenario_run(&s, "pollux:aware=no:draw=yes", "pack");
+        CHECK(size_of(&s, 0) == 1 || size_of(&s, 0) == 2);
+        pairs += size_of(&s, 0) == 2;
+    }
+    CHECK_NEAR(pairs, RUNS / 3.0, 25); /* three standard deviations */
+    scenario_free(&s);
+}
+
 TEST(a_ramp_gets_past_sizes_that_are_no_faster)
 {
     struct scenario s;

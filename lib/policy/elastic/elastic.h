@@ -67,6 +67,7 @@ struct elastic {
     struct pending_queue cpu_jobs; /* waiting jobs that need no GPU */
 
     bool ramps; /* a job starts at its smallest size, and at most doubles what it has tried */
+    usec assumed_delay;       /* of a restart, in elastic_discount; 0 for the true one */
     bool single_steps;        /* elastic_grow looks only at the next size of a job on its type */
     bool any_spans;           /* a job that may span GPU types has arrived */
     struct knapsack knapsack; /* the problem of this decision */
@@ -117,7 +118,7 @@ MUST_USE bool elastic_choose_within_limits(struct elastic *elastic);
 bool elastic_has_room(const struct elastic *elastic, const struct knapsack_item *selection,
                       int32_t option);
 /* Chooses for the greatest sum of the options' values, with the solver that --solver names. */
-MUST_USE bool elastic_solve(struct elastic *elastic);
+MUST_USE bool elastic_solve(const struct elastic *elastic, struct knapsack *knapsack);
 /* Sorts elastic->order by the items' keys, the lowest first, and then by arrival. */
 void elastic_sort(struct elastic *elastic);
 /* The part of an option's speed that is left after Pollux's penalty for a restart. It is 1 if the

@@ -4,14 +4,21 @@
  *
  * Departures: goodput comes from the tables, where Pollux fits it online; its ramp from one GPU is
  * kept as the option `ramp`. Sizes are chosen by a knapsack and nodes by the placer, where Pollux
- * searches both with a genetic algorithm. */
-#include "policy/elastic/elastic.h"
+ * searches both with a genetic algorithm. The option `draw` keeps that search's blindness to GPU
+ * types (mixed_draw.h). */
+#include "policy/elastic/mixed_draw.h"
 
 #define LEAST_SPEEDUP 1e-3 /* that of a job without GPUs */
+#define AUTHORS_DELAY (30 * SECOND)
+
+enum { DELAY_AUTO, DELAY_RESTART };
+enum { DRAW_AUTO, DRAW_YES };
 
 struct pollux {
     struct elastic elastic;
     double fairness;
+    bool draws; /* GPUs come from random nodes, whatever their type */
+    struct mixed_draw draw;
 };
 
 /* At the best rate for a GPU among the smallest options that reach the share. */
@@ -33,7 +40,8 @@ static double utility(double speedup, double fairness)
 
 static bool choose(struct elastic *elastic)
 {
-    double fairness = ((struct pollux *)elastic)->fairness, none = utility(LEAST_SPEEDUP, fairness);
+    struct pollux *self = (struct pollux *)elastic;
+    double fairness = self->fairness, none = utility(LEAST_SPEEDUP, fairness);
     for (size_t i = 0; i < elastic->knapsack.item_count; i++) {
         const struct knapsack_item *selection = &elastic->knapsack.items[i];
         double fair = fair_speed(elastic, selection);
@@ -44,7 +52,8 @@ static bool choose(struct elastic *elastic)
                 utility(fmax(speed / fair, 2 * LEAST_SPEEDUP), fairness) - none;
         }
     }
-    return elastic_solve(elastic);
+    return self->draws ? mixed_draw_solve(&self->draw, elastic)
+                       : elastic_solve(elastic, &elastic->knapsack);
 }
 
 static bool create(void *state, const struct policy_setup *setup)
@@ -54,12 +63,37 @@ static bool create(void *state, const struct policy_setup *setup)
     self->fairness = spec_value(setup->spec, "fairness")->number;
     if (self->fairness > 3)
         return fail_usage(setup->diag, "pollux: fairness: expected 0 to 3, got %g", self->fairness);
+    const struct option_value *delay = spec_value(setup->spec, "delay");
+    if (delay->word < 0 && delay->time <= 0)
+        return fail_usage(setup->diag, "pollux: delay: expected a time above 0");
+    if (delay->word < 0)
+        self->elastic.assumed_delay = delay->time;
+    else if (delay->word == DELAY_AUTO && setup->rounds_only)
+        self->elastic.assumed_delay = AUTHORS_DELAY;
+    int draw = spec_value(setup->spec, "draw")->word;
+    if (draw == DRAW_YES && setup->aware)
+        return fail_usage(setup->diag, "pollux: draw=yes needs aware=no");
+    self->draws = !setup->aware && setup->workload->cluster->type_count > 1 &&
+                  (draw == DRAW_AUTO ? setup->rounds_only : draw == DRAW_YES);
+    mixed_draw_init(&self->draw, setup);
     return elastic_create(&self->elastic, setup, &rules);
+}
+
+static void destroy(void *state)
+{
+    struct pollux *self = state;
+    mixed_draw_free(&self->draw);
+    elastic_destroy(&self->elastic);
 }
 
 static const struct option_spec options[] = {
     {"fairness", OPTION_NUMBER, "1",
      .help = "the paper's -p: 1 is the harmonic mean, 0 the geometric"},
+    {"delay", OPTION_TIME, "auto",
+     "what it takes a restart to cost; auto: 30 s with --decide rounds", .words = "auto|restart"},
+    {"draw", OPTION_CHOICE, "auto",
+     "with aware=no, take GPUs from random nodes; auto: with --decide rounds",
+     .words = "auto|yes|no"},
     {.type = OPTION_GROUP, .group = elastic_ramp_options},
     {.type = OPTION_GROUP, .group = elastic_window_options},
     {0},
@@ -73,6 +107,6 @@ const struct policy pollux_policy = {
     .evidence = EVIDENCE_AUTHORS_RESULTS,
     .state_bytes = sizeof(struct pollux),
     .create = create,
-    .destroy = elastic_destroy,
+    .destroy = destroy,
     ELASTIC_POLICY,
 };

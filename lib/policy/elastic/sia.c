@@ -39,7 +39,7 @@ static bool choose(struct elastic *elastic)
                 (self->fairness == 0.5 ? 1 / sqrt(goodput) : pow(goodput, -self->fairness));
         }
     }
-    return elastic_solve(elastic);
+    return elastic_solve(elastic, &elastic->knapsack);
 }
 
 static bool create(void *state, const struct policy_setup *setup)

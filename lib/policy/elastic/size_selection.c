@@ -13,11 +13,11 @@ bool elastic_has_room(const struct elastic *elastic, const struct knapsack_item 
            elastic->knapsack.room[wanted->type];
 }
 
-bool elastic_solve(struct elastic *elastic)
+bool elastic_solve(const struct elastic *elastic, struct knapsack *knapsack)
 {
     if (elastic->setup.solver == SOLVER_GLPK)
-        return knapsack_solve_by_glpk(&elastic->knapsack, elastic->setup.diag);
-    return knapsack_solve(&elastic->knapsack) || fail_memory(elastic->setup.diag);
+        return knapsack_solve_by_glpk(knapsack, elastic->setup.diag);
+    return knapsack_solve(knapsack) || fail_memory(elastic->setup.diag);
 }
 
 static int by_key(const void *left, const void *right)
@@ -39,7 +39,9 @@ double elastic_discount(const struct elastic *elastic, const struct elastic_item
     if (!job->running || option == item->current)
         return 1;
     double age = (double)(sched_now(elastic->setup.sched) - job->spec->submit_time);
-    double delay = (double)restart_time(job->profile, elastic->setup.overhead);
+    double delay =
+        (double)(elastic->assumed_delay ? elastic->assumed_delay
+                                        : restart_time(job->profile, elastic->setup.overhead));
     /* Just below 1 without a delay, so that a job does not move for nothing. */
     return fmax(1e-3, fmin(1 - 1e-6, (age - job->preemptions * delay) / (age + delay)));
 }
