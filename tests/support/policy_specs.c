@@ -55,6 +55,8 @@ static const char *const policy_variants[] = {
     "hierarchical:within=fifo",
     "pollux:ramp=yes",
     "chronus:refused=wait:lease=30",
+    "chronus:window=2",
+    "pollux:aware=no:draw=yes:delay=30",
     "elasticflow:refused=wait:estimate=predicted",
     "lucid:profiler=1:profile=20",
     "allox:window=4",

@@ -170,6 +170,7 @@ TEST(a_job_that_chronus_accepts_meets_its_deadline)
         s.config.overhead = (usec)(seed / 8 % 2) * 3 * SECOND;
         s.config.start_overhead = (usec)(seed % 3) * 2 * SECOND;
         CHECK(!strstr(note_of(&s, "chronus:lease=10:refused=wait"), "ended late"));
+        CHECK(!strstr(note_of(&s, "chronus:lease=10:window=2"), "ended late"));
         scenario_audit(&s, "chronus:lease=10", "pack");
         for (size_t j = 0; j < s.jobs.count; j++) {
             usec deadline = s.jobs.specs[j].deadline;
@@ -212,6 +213,35 @@ TEST(within_a_lease_chronus_preempts_only_for_a_job_that_then_ends_on_time)
     scenario_audit(&s, "chronus:lease=100:refused=wait", "pack");
     CHECK_STARTS(&s, "0 100 10 30");
     CHECK_ENDS(&s, "1120 120 30 130");
+    scenario_free(&s);
+}
+
+/* By deadline, x and y would both run first, and `long` could not end by 2020. All three are on
+ * time if x and y take turns beside it. The integer program would be too large. */
+TEST(chronus_accepts_jobs_that_the_order_of_deadlines_would_make_late)
+{
+    struct scenario s;
+    scenario_of(&s, "2",
+                "job_id,submit_time,num_gpus,duration,deadline\nx,0,1,50,100\ny,0,1,50,100\n"
+                "long,1,1,2000,2020\n",
+                NULL);
+    scenario_audit(&s, "chronus:lease=5", "pack");
+    for (size_t j = 0; j < s.jobs.count; j++)
+        CHECK(s.outcomes[j].status == STATUS_DONE &&
+              s.outcomes[j].end_time <= s.jobs.specs[j].deadline);
+    scenario_free(&s);
+}
+
+/* Both book the fast GPU, b from 100 on. Until then b does half of its work on the slow one. */
+TEST(chronus_lets_a_job_get_ahead_on_another_type)
+{
+    struct scenario s;
+    scenario_of(&s, "fast:1,slow:1",
+                "job_id,num_gpus,model,steps,deadline\na,1,m,200,100\nb,1,m,200,300\n",
+                "model,gpu_type,steps_per_sec\nm,fast,2\nm,slow,1\n");
+    scenario_audit(&s, "chronus:lease=10", "pack");
+    CHECK_STARTS(&s, "0 0");
+    CHECK(s.outcomes[1].end_time < 200 * SECOND);
     scenario_free(&s);
 }
 

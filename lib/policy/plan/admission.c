@@ -135,13 +135,16 @@ static void enter(struct admission *admission, struct job *job)
     usec changes_at = !term ? TIME_NEVER : in_term ? term->end : term->start;
     struct queue_key key = in_term ? (struct queue_key){.tier = IN_TERM}
                                    : spare_key(admission, job, term, &changes_at);
-    key.types = term ? type_bit(state->type) : 0;
+    key.types = in_term || (term && !admission->rules->roams) ? type_bit(state->type) : 0;
     const struct job_profile *size = term ? term->size : size_without_terms(admission, job);
-    if (size->gpus != job->profile->gpus) {
+    bool moves = in_term && admission->rules->roams && sched_staged(job) &&
+                 sched_staged_type(job) != state->type;
+    if (moves || size->gpus != job->profile->gpus) {
         queue_remove(&admission->queue, job);
         if (sched_staged(job))
             sched_release(sched, job);
-        sched_resize(sched, job, size);
+        if (!moves)
+            sched_resize(sched, job, size);
     }
     if (sched_staged(job) || !waits_with_key(job, key))
         queue_set(&admission->queue, job, key);
@@ -168,6 +171,7 @@ void admission_accept(struct admission *admission, struct admission_job *job, in
         if (job->listed)
             list_remove(&job->link);
         list_append(&admission->accepted, &job->link);
+        admission->accepted_count++;
     }
     job->accepted = job->listed = true;
     enter(admission, job_of_state(job));
@@ -179,6 +183,7 @@ void admission_withdraw(struct admission *admission, struct admission_job *job)
     list_remove(&job->link);
     list_append(&admission->arrivals, &job->link);
     job->accepted = false;
+    admission->accepted_count--;
 }
 
 void admission_skip(struct admission *admission, struct admission_job *job, bool refused)
@@ -225,6 +230,7 @@ bool admission_notify(void *self, struct event event)
     admission->late += job->accepted && !job->unpromised && event.type == EVENT_COMPLETION &&
                        deadline != TIME_NONE && sched_now(admission->setup.sched) > deadline;
     bool freed = !job->accepted || terms_book(&admission->profile.gpus[job->type], &job->terms, -1);
+    admission->accepted_count -= job->accepted;
     if (job->listed)
         list_remove(&job->link);
     free_terms(job);

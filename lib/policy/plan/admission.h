@@ -59,6 +59,8 @@ struct admission_rules {
     /* Whether a job without terms waits at its smallest size, and not at the one that it asked for.
      */
     bool waits_smallest;
+    /* Whether a job may get ahead of its terms on any type. It moves when a term begins. */
+    bool roams;
 };
 
 struct admission {
@@ -67,9 +69,10 @@ struct admission {
     struct run_times run_times;  /* as the policy takes them to be */
     struct availability profile; /* counts the GPUs that no term or advance reservation takes */
     struct link arrivals;        /* jobs that are neither accepted nor turned down yet */
-    struct link accepted;
-    bool refused_wait;    /* a refused job runs as best it can, instead of being rejected */
-    size_t refused, late; /* counts of jobs, for the summary */
+    struct link accepted;        /* jobs that may have terms */
+    size_t accepted_count;       /* the length of that list */
+    bool refused_wait;           /* a refused job runs as best it can, instead of being rejected */
+    size_t refused, late;        /* counts of jobs, for the summary */
     const struct admission_rules *rules; /* borrowed */
 };
 

@@ -2,11 +2,12 @@
  * jobs can have enough leases before their deadlines; among jobs that arrive together, for the
  * greatest value. Best-effort jobs get the rest, shortest first (Gao et al., SoCC 2021).
  *
- * This file books where a refusal is final: the bare run time, as early as it can be. With
+ * This file books where a refusal is final: the bare run time, early if it can. With
  * refused=wait, chronus_late.c follows its authors' code instead.
  *
- * Departures: free leases are tried first, then booking all jobs afresh by deadline, and only then
- * the paper's integer program, if it is small. Deadlines are strict, and nodes left to the placer.
+ * Departures: free leases are tried first, then booking all jobs afresh, early and then late, and
+ * only then the paper's integer program, if it is small. Deadlines are strict, and nodes left to
+ * the placer.
  */
 #include "policy/plan/chronus.h"
 
@@ -15,21 +16,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_VARIABLES = 400, MOST_NODES = 50 };
-
-static usec time_needed(const struct chronus *self, const struct job *job, int type)
-{
-    double speed = profile_worst_speed(self->admission.queue.cluster, job->profile, type);
-    double work = estimated_left(&self->admission.run_times, job, now_of(self));
-    return usec_max(1, usec_round(ceil(work / speed)));
-}
+enum { MOST_VARIABLES = 400, MOST_NODES = 50, WINDOW = 64 };
 
 /* What a term that begins then may lose to a restart. */
-static usec restart_at(const struct chronus *self, const struct job *job, usec start)
+static usec restart_at(const struct chronus *self, const struct job *job, int type, usec start)
 {
     if (start == now_of(self) && job->first_start == TIME_NONE)
         return sched_start_delay(self->admission.setup.sched, job);
-    if (start == now_of(self) && job->running && sched_staged(job))
+    if (start == now_of(self) && job->running && sched_staged(job) && job->type == type)
         return usec_max(0, job->progress_from - start);
     return admission_start_delay(&self->admission, job);
 }
@@ -44,15 +38,13 @@ static bool draft(struct chronus *self, const struct step_function *gpus,
     state->draft.count = 0;
     for (usec start = now_of(self), end;
          (start = step_function_earliest(gpus, start, need, 1)) < deadline; start = end) {
-        usec from = start + restart_at(self, job, start);
-        end = step_function_first_below(gpus, start, need);
+        usec from = start + restart_at(self, job, type, start);
         if (from + left > deadline)
             return false;
+        end = free_until(gpus, start, need, boundary(self, from + left));
         if (end <= from)
             continue;
-        self->failed |= !terms_add(
-            &state->draft,
-            (struct term){start, usec_min(end, boundary(self, from + left)), job->profile, need});
+        self->failed |= !terms_add(&state->draft, (struct term){start, end, job->profile, need});
         if ((left -= end - from) <= 0)
             return true;
     }
@@ -99,18 +91,27 @@ static void adopt_trial(struct chronus *self, int type)
     self->trial = old;
 }
 
-/* One that is late already is not booked again. */
-static bool rebook_by_deadline(struct chronus *self, struct admission_job *job, int type)
+enum direction { EARLY, LATE };
+
+/* Books the accepted jobs afresh, with a new one. EARLY takes them by deadline. LATE takes the
+ * longest first, since a job cannot make up time by using more GPUs. A job that is late already is
+ * not booked again. */
+static bool rebook(struct chronus *self, struct admission_job *job, int type,
+                   enum direction direction)
 {
     size_t count = list_accepted(self, type);
     add_contender(self, &count, job, true);
     if (!open_trial(self, type))
         return false;
+    for (size_t i = 0; direction == LATE && i < count; i++)
+        self->contenders[i].key =
+            -(double)time_needed(self, job_of_state(self->contenders[i].job), type);
     qsort(self->contenders, count, sizeof *self->contenders, by_key);
     for (size_t i = 0; i < count; i++) {
         struct admission_job *other = self->contenders[i].job;
-        if (!draft(self, &self->trial, other, type) &&
-            (other == job || self->contenders[i].key > (double)now_of(self)))
+        if (!(direction == LATE && chronus_draft_late(self, &self->trial, other, type)) &&
+            !draft(self, &self->trial, other, type) &&
+            (other == job || job_of_state(other)->spec->deadline > now_of(self)))
             return false;
         self->failed |= !terms_book(&self->trial, &other->draft, 1);
     }
@@ -120,7 +121,7 @@ static bool rebook_by_deadline(struct chronus *self, struct admission_job *job, 
     return true;
 }
 
-static bool book(struct chronus *self, struct admission_job *job)
+static bool book_early(struct chronus *self, struct admission_job *job)
 {
     const struct job_profile *profile = job_of_state(job)->profile;
     for (int i = 0; i < profile->type_count; i++) {
@@ -131,12 +132,28 @@ static bool book(struct chronus *self, struct admission_job *job)
             return true;
         }
     }
-    for (int i = 0; i < profile->type_count; i++)
-        if (open_trial(self, profile->fastest_first[i]) &&
-            draft(self, &self->trial, job, profile->fastest_first[i]) &&
-            rebook_by_deadline(self, job, profile->fastest_first[i]))
-            return true;
     return false;
+}
+
+static bool book_afresh(struct chronus *self, struct admission_job *job, enum direction direction)
+{
+    const struct job_profile *profile = job_of_state(job)->profile;
+    for (int i = 0; i < profile->type_count; i++) {
+        int type = profile->fastest_first[i];
+        if (open_trial(self, type) && draft(self, &self->trial, job, type) &&
+            rebook(self, job, type, direction))
+            return true;
+    }
+    return false;
+}
+
+/* Beyond the window, booking afresh would cost too much. Late bookings make it less needed, as they
+ * leave the nearest leases free. */
+static bool book(struct chronus *self, struct admission_job *job)
+{
+    if (self->admission.accepted_count > self->window)
+        return chronus_book_late(self, job) || book_early(self, job);
+    return book_early(self, job) || book_afresh(self, job, EARLY) || book_afresh(self, job, LATE);
 }
 
 static struct term lease_of(const struct chronus *self, const struct job *job, int type,
@@ -167,7 +184,7 @@ static void add_rows(struct chronus *self, struct milp *milp, struct contender *
     for (int64_t number = 0; number < leases_before(self, job->spec->deadline); number++) {
         struct term lease = lease_of(self, job, type, number);
         usec useful = usec_min(lease.end, job->spec->deadline) - lease.start -
-                      restart_at(self, job, lease.start);
+                      restart_at(self, job, type, lease.start);
         int column = milp_column(milp, 0, useful > 0, true);
         milp_entry(milp, enough, column, (double)useful / (double)self->lease);
         milp_entry(milp, (int)number, column, (double)lease.share / WHOLE_GPU);
@@ -187,7 +204,7 @@ static bool read_leases(struct chronus *self, const struct milp *milp,
         if (milp->columns[contender->column + 1 + number].value < 0.5)
             continue;
         left -= usec_min(lease.end, job->spec->deadline) - lease.start -
-                restart_at(self, job, lease.start);
+                restart_at(self, job, type, lease.start);
         self->failed |= !terms_add(&contender->job->draft, lease);
     }
     self->failed |= !terms_book(&self->trial, &contender->job->draft, 1);
@@ -219,6 +236,8 @@ static void adopt_solution(struct chronus *self, const struct milp *milp, size_t
 /* Jobs that were accepted at this very instant may still give way to ones of more value. */
 static bool solve_program(struct chronus *self, int type)
 {
+    if (self->admission.accepted_count > self->window)
+        return true;
     size_t count = list_accepted(self, type), known = count;
     for (const struct contender *at = self->arrivals; at < self->arrivals + self->arrival_count;
          at++) {
@@ -280,11 +299,21 @@ static bool admit(struct admission *admission)
     return true;
 }
 
+/* Best-effort jobs go shortest first, and then the accepted ones by deadline. */
+static struct queue_key spare_key(struct admission *admission, const struct job *job,
+                                  usec *changes_at)
+{
+    if (*changes_at < TIME_NEVER) /* it has a term ahead */
+        return (struct queue_key){GETTING_AHEAD, .value = (double)job->spec->deadline};
+    usec now = sched_now(admission->setup.sched);
+    return (struct queue_key){UNPROMISED, .value = estimated_left(&admission->run_times, job, now)};
+}
+
 static bool create(void *state, const struct policy_setup *setup)
 {
-    static const struct admission_rules early = {.admit = admit},
+    static const struct admission_rules early = {admit, spare_key, chronus_trim, .roams = true},
                                         late = {admit, chronus_spare_key, chronus_trim,
-                                                .keyed = chronus_keyed};
+                                                .keyed = chronus_keyed, .roams = true};
     struct chronus *self = state;
     const struct option_value *lease = spec_value(setup->spec, "lease");
     self->lease = lease->given ? lease->time : setup->round;
@@ -296,6 +325,12 @@ static bool create(void *state, const struct policy_setup *setup)
     bool waits = spec_value(setup->spec, "refused")->word == 1;
     if (!waits && spec_value(setup->spec, "margin")->given)
         return fail_usage(setup->diag, "chronus: margin needs refused=wait");
+    const struct option_value *window = spec_value(setup->spec, "window");
+    if (waits && window->given)
+        return fail_usage(setup->diag, "chronus: window needs refused=reject");
+    self->window = window->word < 0 ? (size_t)fmin(window->number, UINT32_MAX)
+                   : window->word   ? UINT32_MAX
+                                    : WINDOW + (size_t)setup->workload->cluster->gpus;
     self->clock = (struct round_clock){setup->sched, self->lease, TIME_NONE, false};
     return admission_create(&self->admission, setup, waits ? &late : &early) &&
            pending_init(&self->fillers, setup, (struct pending_rules){0});
@@ -336,6 +371,8 @@ static void destroy(void *state)
 static const struct option_spec options[] = {
     {"lease", OPTION_TIME, .help = "the length of a lease (default: --round)"},
     {"margin", OPTION_NUMBER, "0.1", .help = "with refused=wait, the part added to run times"},
+    {"window", OPTION_COUNT, "auto",
+     "with more accepted jobs, never book them afresh; auto: 64 + GPUs", .words = "auto|all"},
     {.type = OPTION_GROUP, .group = admission_options},
     {0},
 };

@@ -5,6 +5,9 @@
 #include "policy/common/round_clock.h"
 #include "policy/plan/admission.h"
 
+/* The tiers of jobs outside their terms. */
+enum { FINISHING = IN_TERM + 1, UNPROMISED, GETTING_AHEAD, TOO_LATE };
+
 /* The policy's state for a job. */
 struct chronus_job {
     struct admission_job admission; /* its place in the queue, and its leases */
@@ -29,6 +32,7 @@ struct chronus {
     struct pending_queue
         fillers;                /* when booking late: the waiting jobs, as ordered within a lease */
     usec next_trim;             /* when booking late: running jobs keep their leases until then */
+    size_t window;              /* with more accepted jobs, they are not booked afresh */
     struct step_function trial; /* one type's free GPUs under bookings that may not be kept */
     struct contender *arrivals; /* the jobs with deadlines that have just come */
     struct contender *contenders; /* the jobs of a trial */
@@ -48,6 +52,14 @@ static inline usec boundary(const struct chronus *self, usec time)
     return self->origin + (time - self->origin + self->lease - 1) / self->lease * self->lease;
 }
 
+/* The job's time left on the type, without restarts. */
+static inline usec time_needed(const struct chronus *self, const struct job *job, int type)
+{
+    double speed = profile_worst_speed(self->admission.queue.cluster, job->profile, type);
+    double work = estimated_left(&self->admission.run_times, job, now_of(self));
+    return usec_max(1, usec_round(ceil(work / speed)));
+}
+
 /* A count of free GPUs must be enough to place a job. So a fraction books a whole GPU, and a gang
  * that cannot run spread books all of the type. */
 static inline int64_t share_booked(const struct chronus *self, const struct job *job, int type)
@@ -59,9 +71,23 @@ static inline int64_t share_booked(const struct chronus *self, const struct job 
            WHOLE_GPU;
 }
 
+/* The first time from `from` on at which fewer than `need` GPUs are free, but at most `limit`. */
+static inline usec free_until(const struct step_function *gpus, usec from, int64_t need, usec limit)
+{
+    struct step_cursor at = step_function_seek(gpus, from);
+    while (at.value >= need)
+        if (at.end >= limit || !step_function_next(gpus, &at))
+            return limit;
+    return at.start;
+}
+
+/* Drafts the latest whole leases before the deadline that are free in `gpus`. False if too few are.
+ */
+bool chronus_draft_late(struct chronus *self, const struct step_function *gpus,
+                        struct admission_job *state, int type);
 /* Accepts the job if enough whole leases are free before its deadline, and books the latest. */
 bool chronus_book_late(struct chronus *self, struct admission_job *state);
-/* The `spare_key` of struct admission_rules. */
+/* The `spare_key` of struct admission_rules, for refused=wait. */
 struct queue_key chronus_spare_key(struct admission *admission, const struct job *job,
                                    usec *changes_at);
 /* The `trim` of struct admission_rules. */

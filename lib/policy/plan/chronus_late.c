@@ -1,6 +1,6 @@
 /* chronus:refused=wait, after its authors' code. Leases begin at multiples of their length. A job
  * books whole leases for a padded run time, as late as they can be, and gives up the earliest as it
- * gets ahead.
+ * gets ahead. Plain chronus uses these bookings too, without the padding.
  *
  * GPUs that are not booked change hands when a lease begins. They go first to jobs without a
  * promise, by least GPU time left, then to accepted jobs, by least slack times GPUs, and last to
@@ -13,19 +13,19 @@
 
 #include <string.h>
 
-enum { FINISHING = IN_TERM + 1, UNPROMISED, GETTING_AHEAD, TOO_LATE };
-
 /* The last boundary between leases at or before `time`, which is not before the first. */
 static usec boundary_before(const struct chronus *self, usec time)
 {
     return time - (time - self->origin) % self->lease;
 }
 
-/* The job's time left, plus the margin and a restart for each lease of its whole run time. The
- * authors allow one more restart for each doubling of its GPUs. */
+/* The job's time left. With refused=wait it includes the margin and a restart for each lease of its
+ * whole run time, and the authors allow one more restart for each doubling of its GPUs. */
 static usec padded_time(const struct chronus *self, const struct job *job, int type)
 {
     const struct admission *admission = &self->admission;
+    if (!admission->refused_wait)
+        return time_needed(self, job, type);
     double restarts = (double)admission_start_delay(admission, job) / (double)self->lease;
     double padding =
         (1 + self->margin) * (1 + restarts * (1 + log2(job->profile->demand.gpus))) - 1;
@@ -50,13 +50,13 @@ static bool find_tail(const struct chronus *self, const struct job *job, int typ
     usec delay = admission_start_delay(&self->admission, job);
     for (size_t first = terms->count; first--;) {
         const struct term *term = &terms->items[first];
-        usec latest_start = term->end - left - delay;
+        usec end = usec_min(term->end, job->spec->deadline), latest_start = end - left - delay;
         if (latest_start >= usec_max(term->start, now)) {
             *tail =
                 (struct tail){first, usec_max(term->start, boundary_before(self, latest_start))};
             return true;
         }
-        left -= usec_max(0, term->end - usec_max(term->start, now) - delay);
+        left -= usec_max(0, end - usec_max(term->start, now) - delay);
     }
     return false;
 }
@@ -68,31 +68,46 @@ static void keep_tail(struct terms *terms, struct tail tail)
     terms->items->start = tail.start;
 }
 
-/* Drafts all whole leases before the deadline in which the job has room. */
-static void draft_free_leases(struct chronus *self, struct admission_job *state, int type)
+/* Drafts all whole leases between `from` and the deadline in which the job has room. */
+static void draft_free_leases(struct chronus *self, const struct step_function *gpus,
+                              struct admission_job *state, int type, usec from)
 {
     const struct job *job = job_of_state(state);
-    const struct step_function *gpus = &self->admission.profile.gpus[type];
     int64_t need = share_booked(self, job, type);
     state->draft.count = 0;
-    for (usec from = now_of(self), deadline = job->spec->deadline, to;
+    for (usec deadline = job->spec->deadline, to;
          from < deadline && (from = step_function_earliest(gpus, from, need, 1)) < deadline;
          from = to) {
-        to = usec_min(step_function_first_below(gpus, from, need), deadline);
+        to = free_until(gpus, from, need, deadline);
         struct term term = {boundary(self, from), boundary_before(self, to), job->profile, need};
         if (term.start < term.end)
             self->failed |= !terms_add(&state->draft, term);
     }
 }
 
+/* It looks back from the deadline over a span that grows until it holds enough. */
+bool chronus_draft_late(struct chronus *self, const struct step_function *gpus,
+                        struct admission_job *state, int type)
+{
+    const struct job *job = job_of_state(state);
+    struct tail tail;
+    usec from = job->spec->deadline, now = now_of(self);
+    for (usec span = padded_time(self, job, type) + 3 * self->lease; from > now; span *= 4) {
+        from = span > (job->spec->deadline - now) / 2 ? now : job->spec->deadline - span;
+        draft_free_leases(self, gpus, state, type, from);
+        if (find_tail(self, job, type, &state->draft, &tail)) {
+            keep_tail(&state->draft, tail);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Drafts the latest free leases, and books them. */
 static bool book_draft(struct chronus *self, struct admission_job *state, int type)
 {
-    struct tail tail;
-    draft_free_leases(self, state, type);
-    if (!find_tail(self, job_of_state(state), type, &state->draft, &tail))
+    if (!chronus_draft_late(self, &self->admission.profile.gpus[type], state, type))
         return false;
-    keep_tail(&state->draft, tail);
     self->failed |= !terms_book(&self->admission.profile.gpus[type], &state->draft, 1);
     return true;
 }

@@ -40,7 +40,6 @@ static void accept_drafts(struct elasticflow *self)
 {
     for (size_t i = 0; i < self->job_count; i++) {
         struct planned_job *job = self->jobs[i];
-        self->present += !job->admission.accepted;
         admission_accept(&self->admission, &job->admission, job->type);
     }
     self->job_count = 0;
@@ -121,8 +120,8 @@ static bool replan_running(struct elasticflow *self)
 
 static bool may_replan_all(const struct elasticflow *self)
 {
-    return self->present <= self->window ||
-           self->events * self->window >= EVENTS_PER_WINDOW * self->present;
+    return self->admission.accepted_count <= self->window ||
+           self->events * self->window >= EVENTS_PER_WINDOW * self->admission.accepted_count;
 }
 
 /* Plans afresh for the accepted jobs, and for any newcomers that are in self->jobs already. If it
@@ -232,7 +231,6 @@ static void take_from_backlog(struct elasticflow *self)
         leave_backlog(job);
         job->admission.unpromised = true;
         self->unpromised++;
-        self->present++;
         admission_accept(&self->admission, &job->admission, 0);
     }
 }
@@ -306,7 +304,7 @@ static bool decide(void *state)
     take_from_backlog(self);
     if (!new_round || !self->stale)
         grow_plans_after(self, last_known);
-    else if (!replan(self, false) && self->present <= self->window)
+    else if (!replan(self, false) && self->admission.accepted_count <= self->window)
         grow_plans_after(self, &admission->accepted);
     self->stale &= !new_round;
     if (!queue_schedule_pass(&admission->queue))
@@ -330,7 +328,6 @@ static bool notify(void *state, struct event event)
     self->stale |= event.type != EVENT_TIMER || event.job->running;
     if (event_is_stop(event) || event.type == EVENT_CANCELLATION) {
         leave_backlog(job);
-        self->present -= job->admission.accepted;
         self->unpromised -= job->admission.unpromised;
     }
     return admission_notify(state, event);

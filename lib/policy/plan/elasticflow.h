@@ -38,8 +38,7 @@ struct elasticflow {
     size_t job_count, job_capacity;
     int32_t usable[MAX_TYPES]; /* the GPUs on nodes that are neither down nor draining */
     bool may_drain;            /* some job may be running on a draining node */
-    size_t present;            /* jobs that are accepted, with or without a promise */
-    size_t window; /* with more of them, all are planned for together only every few events */
+    size_t window; /* with more accepted jobs, all are planned for together only every few events */
     size_t events; /* arrivals and stops since that was last tried */
     bool together; /* the arrivals of one decision are accepted or refused as one */
     bool stale;    /* jobs have come or gone since all were planned for together */
