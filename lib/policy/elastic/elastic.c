@@ -150,6 +150,12 @@ static bool start_on_free_gpus(struct elastic *elastic, struct job *job)
     return sched_assign_fastest(sched, job);
 }
 
+static bool may_fit(void *self, const struct pending_entry *first, type_set types,
+                    const double *least)
+{
+    return pending_may_fit(((struct elastic *)self)->setup.sched, first, types, least);
+}
+
 /* On GPUs that no member can use. */
 static enum pending_result start_early(void *self, struct job *job)
 {
@@ -405,7 +411,8 @@ static void note_round(struct elastic *elastic)
 bool elastic_decide(void *self)
 {
     struct elastic *elastic = self;
-    pending_offer(&elastic->overflow, admit, elastic);
+    if (elastic->member_count < elastic->window)
+        pending_offer(&elastic->overflow, admit, elastic);
     bool new_round = round_begins(&elastic->clock);
     if (new_round && elastic->rounds_to_skip) {
         elastic->rounds_to_skip--;
@@ -425,7 +432,7 @@ bool elastic_decide(void *self)
         note_round(elastic);
     if (elastic->any_spans)
         span_what_is_left(elastic);
-    pending_offer(&elastic->overflow, start_early, elastic);
+    pending_offer_filtered(&elastic->overflow, may_fit, start_early, elastic);
     pending_start_all(&elastic->cpu_jobs);
     clock_await(&elastic->clock, any_member_runs(elastic));
     return pending_check(&elastic->overflow) && pending_check(&elastic->cpu_jobs);
