@@ -92,3 +92,17 @@ TEST(a_job_that_falls_behind_its_fair_finish_time_outbids_the_longest)
     CHECK(s.outcomes[1].end_time > 48000 * SECOND);
     scenario_free(&s);
 }
+
+/* `long` does 20 steps on the slow GPU until the round after `short` has ended, and its other 180
+ * at two a second. */
+TEST(shockwave_moves_a_job_to_a_faster_type_that_has_room)
+{
+    struct scenario s;
+    scenario_of(&s, "fast:1,slow:1",
+                "job_id,model,steps,num_gpus,gpu_types\nshort,m,30,1,fast\nlong,m,200,1,\n",
+                "model,gpu_type,steps_per_sec\nm,fast,2\nm,slow,1\n");
+    s.config.round = 10 * SECOND;
+    scenario_audit(&s, "shockwave:horizon=1", "pack");
+    CHECK_ENDS(&s, "15 110");
+    scenario_free(&s);
+}

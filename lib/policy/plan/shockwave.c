@@ -25,6 +25,7 @@ struct shockwave_job {
     struct pending_entry pending;
     struct timer admission; /* set while it is outside the window */
     usec arrived;
+    double work;              /* all of it, done or not */
     double contention_before; /* the policy's contention_time at its arrival */
     uint32_t position;        /* in `planned`, once it is admitted */
 };
@@ -33,6 +34,7 @@ struct shockwave_job {
 struct planned_job {
     struct job *job; /* NULL once it has left */
     int rounds;      /* that the plan still owes it */
+    bool behind;     /* its rho is above 1, on a cluster where types differ */
     double urgency;  /* its weight for each of its planned GPU-rounds */
 };
 
@@ -48,6 +50,7 @@ struct shockwave {
 
     size_t window;
     int horizon;
+    bool mixed; /* it sees several GPU types */
     double makespan_weight, lambda;
 
     size_t jobs, gpu_jobs;  /* how many are present */
@@ -95,6 +98,7 @@ static bool arrive(struct shockwave *self, struct job *job)
         return fail_memory(self->setup.diag);
     self->gpu_jobs++;
     own->arrived = self->counted;
+    own->work = workload_work(self->setup.workload, job->spec);
     own->contention_before = self->contention_time;
     own->admission.order = job->submit_order;
     double fair_time = fmin(time_left(self, job) * contention(self), (double)MAX_SPAN);
@@ -169,7 +173,7 @@ static double describe(const struct shockwave *self, struct job *job, struct buy
 {
     usec now = self->counted;
     double round = (double)self->clock.length;
-    double done = workload_work(self->setup.workload, job->spec) - job_work_left(job, now);
+    double done = ((struct shockwave_job *)job_state(job))->work - job_work_left(job, now);
     *buyer = (struct buyer){.gpus = job->profile->gpus,
                             .done = fmax(0, done) / round,
                             .left = time_left(self, job) / round,
@@ -223,6 +227,7 @@ static bool make_plan(struct shockwave *self)
     for (size_t i = 0; i < market.count; i++) {
         const struct buyer *buyer = &market.buyers[i];
         planned[i].rounds = buyer->rounds;
+        planned[i].behind = self->mixed && buyer->weight > 1;
         planned[i].urgency = buyer->rounds ? buyer->weight / (buyer->rounds * buyer->gpus) : 0;
     }
     qsort(planned, market.count, sizeof *planned, by_urgency);
@@ -233,22 +238,39 @@ static bool make_plan(struct shockwave *self)
     return true;
 }
 
-/* A job that ran keeps its type if it can, and may stay on a node that drains. */
+static bool move_to_faster_type(struct sched *sched, struct job *job)
+{
+    const struct job_profile *profile = job->profile;
+    for (const uint8_t *type = profile->fastest_first;
+         type < profile->fastest_first + profile->type_count &&
+         profile->packed[*type] > profile->packed[job->type];
+         type++)
+        if (sched_assign(sched, job, *type))
+            return true;
+    return false;
+}
+
+/* A job that ran keeps its type unless a faster one has room, and may stay on a node that drains.
+ */
 static bool start(struct sched *sched, struct job *job)
 {
+    if (job->running && move_to_faster_type(sched, job))
+        return true;
     if (job->running && !sched_counts_suffice(sched) && sched_assign_back(sched, job))
         return true;
     return (job->running && sched_assign(sched, job, job->type)) ||
            sched_assign_fastest(sched, job);
 }
 
-/* Starts the jobs that the plan owes at least `least` rounds. */
+/* Starts the jobs that the plan owes at least `least` rounds. Jobs that are behind start with them,
+ * while the fast types have room. */
 static void start_owed(struct shockwave *self, int least)
 {
     struct sched *sched = self->setup.sched;
     for (size_t i = 0; i < self->planned_count && self->planned[i].urgency > 0; i++) {
         struct planned_job *planned = &self->planned[i];
-        if (planned->rounds < least || sched_staged(planned->job) || !start(sched, planned->job))
+        if (planned->rounds < (planned->behind ? 1 : least) || sched_staged(planned->job) ||
+            !start(sched, planned->job))
             continue;
         planned->rounds--;
         pending_remove(&self->waiting, &((struct shockwave_job *)job_state(planned->job))->pending);
@@ -278,15 +300,22 @@ static enum pending_result start_waiting(void *sched, struct job *job)
     return start(sched, job) ? PENDING_TAKEN : PENDING_NO_ROOM;
 }
 
-/* Rounds matter only while some jobs wait and others run. */
+/* Whether a change of jobs may have left a job on a slower type than it could have. */
+static bool may_move_jobs(const struct shockwave *self)
+{
+    return self->stale && self->mixed;
+}
+
+/* Rounds matter only while jobs may move, or while some wait and others run. */
 static bool decide(void *state)
 {
     struct shockwave *self = state;
-    if (round_begins(&self->clock) && self->waiting.count && self->gpu_jobs && !begin_round(self))
+    if (round_begins(&self->clock) && self->gpu_jobs &&
+        (self->waiting.count || may_move_jobs(self)) && !begin_round(self))
         return fail_memory(self->setup.diag);
     pending_offer_filtered(&self->waiting, pending_may_fit, start_waiting, self->setup.sched);
-    clock_await(&self->clock,
-                self->gpu_jobs && self->waiting.count && self->waiting.count < self->jobs);
+    clock_await(&self->clock, self->gpu_jobs && (self->waiting.count || may_move_jobs(self)) &&
+                                  self->waiting.count < self->jobs);
     return pending_check(&self->waiting);
 }
 
@@ -303,6 +332,7 @@ static bool create(void *state, const struct policy_setup *setup)
     self->setup = *setup;
     self->clock = clock_start(setup);
     self->horizon = (int)horizon;
+    self->mixed = setup->aware && setup->workload->cluster->type_count > 1;
     self->makespan_weight = fmin(spec_value(setup->spec, "k")->number, MOST_WEIGHT);
     self->lambda = spec_value(setup->spec, "lambda")->number;
     self->window = window->word < 0 ? (size_t)fmin(window->number, UINT32_MAX)
@@ -338,7 +368,7 @@ const struct policy shockwave_policy = {
     .shape = "plan",
     .summary = "a market over the next rounds, for a short makespan with finish-time fairness",
     .options = options,
-    .needs = NEEDS_RUN_TIME,
+    .needs = NEEDS_RUN_TIME | NEEDS_SPEEDS,
     .evidence = EVIDENCE_AUTHORS_RESULTS,
     .state_bytes = sizeof(struct shockwave),
     .job_bytes = sizeof(struct shockwave_job),
