@@ -8,13 +8,14 @@ export SANITIZERS := $(filter -fsanitize=%,$(CFLAGS))
 
 all: $(if $(STATIC),,$(SHARED_LIBRARY))
 
-$(BUILD)/lib/%.o: LANGUAGE += -fPIC -fvisibility=hidden
+LIBRARY_FLAGS := -fPIC -fvisibility=hidden
+$(BUILD)/lib/%.o: LANGUAGE += $(LIBRARY_FLAGS)
 $(patsubst %.c,$(BUILD)/%.o,$(LIB_SOURCES)): mk/library.mk
 
 $(SHARED_LIBRARY): $(patsubst %.c,$(BUILD)/%.o,$(wildcard lib/api/*.c)) $(BUILD)/libgpusched.a \
 		lib/api/gpusched.map
 	$(LINK) -shared -Wl,-soname,$(@F),--version-script=$(filter %.map,$^) \
-		$(filter %.o %.a,$^) $(LIBS) -o $@
+		$(filter %.o,$^) $(filter %.a,$^) $(LIBS) -o $@
 	@ln -sf $(@F) $(@D)/libgpusched.so
 
 # The example plug-in, for the tests that run every policy and placer.
