@@ -34,21 +34,36 @@ static const uint64_t powers[] = {1,
 
 #define ZEROS 0x3030303030303030
 
-/* The eight digits of a value below 10^8, a byte each, the first in the lowest. The value is halved
- * three times, all parts at once; each product and shift divides by 100 or by 10. */
-static inline uint64_t eight_digits(uint64_t value)
+/* The digits of 000 to 999, each in four bytes. */
+#define TEN(a) a "0\0" a "1\0" a "2\0" a "3\0" a "4\0" a "5\0" a "6\0" a "7\0" a "8\0" a "9\0"
+#define FIFTY(a, b, c, d, e, f) TEN(a #b) TEN(a #c) TEN(a #d) TEN(a #e) TEN(a #f)
+#define HUNDRED(a) FIFTY(#a, 0, 1, 2, 3, 4) FIFTY(#a, 5, 6, 7, 8, 9)
+static const char triples[] = HUNDRED(0) HUNDRED(1) HUNDRED(2) HUNDRED(3) HUNDRED(4) HUNDRED(5)
+    HUNDRED(6) HUNDRED(7) HUNDRED(8) HUNDRED(9);
+
+static inline uint64_t three_digits(uint32_t value)
 {
-    uint64_t fours = value / 10000 | value % 10000 << 32;
-    uint64_t hundreds = fours * 10486 >> 20 & 0x7f0000007f;
-    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
-    return tens | (twos - 10 * tens) << 8;
+    uint32_t text;
+    memcpy(&text, triples + 4 * (size_t)value, sizeof text);
+    return le32toh(text);
+}
+
+/* The text of a value below 10^6, padded with zeros, with its first digit in the lowest byte. */
+static inline uint64_t six_digits(uint32_t value)
+{
+    return three_digits(value / 1000) | three_digits(value % 1000) << 24;
+}
+
+/* The same for a value below 10^8. */
+static inline uint64_t eight_digits(uint32_t value)
+{
+    return three_digits(value / 1000000) >> 8 | six_digits(value % 1000000) << 16;
 }
 
 /* It writes eight bytes, whatever the count. */
-static char *put_bytes(char *out, uint64_t digits, int count)
+static char *put_bytes(char *out, uint64_t digits, unsigned count)
 {
-    uint64_t text = htole64(digits | ZEROS);
+    uint64_t text = htole64(digits);
     memcpy(out, &text, sizeof text);
     return out + count;
 }
@@ -68,7 +83,7 @@ static __attribute__((noinline)) char *put_digits(char *out, uint64_t value, int
 static inline char *put_short(char *out, uint64_t value)
 {
     uint64_t digits = eight_digits(value);
-    int zeros = __builtin_ctzll(digits) / 8;
+    unsigned zeros = (unsigned)__builtin_ctzll(digits ^ ZEROS) / 8;
     return put_bytes(out, digits >> 8 * zeros, 8 - zeros);
 }
 
@@ -103,8 +118,10 @@ put_fixed(char *out, bool negative, uint64_t whole, uint64_t fraction, int decim
     *out++ = '.';
     if (decimals > 8)
         return drop_zeros(put_digits(out, fraction, decimals));
-    uint64_t digits = eight_digits(fraction) >> 8 * (8 - decimals);
-    return put_bytes(out, digits, 8 - __builtin_clzll(digits) / 8);
+    uint64_t digits =
+        decimals == 6 ? six_digits(fraction) : eight_digits(fraction) >> 8 * (8 - decimals);
+    unsigned last_bit = 63 ^ (unsigned)__builtin_clzll(digits & ~(uint64_t)ZEROS);
+    return put_bytes(out, digits, last_bit / 8 + 1);
 }
 
 static uint64_t magnitude_of(int64_t integer)
