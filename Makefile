@@ -48,9 +48,10 @@ tools: all $(TOOLS)
 check: tools $(UNIT_TESTS) ## run the unit, property and command tests
 	@$(TEST_PATH) TEST_TIMES=build/test-times tests/run $(UNIT_TESTS)
 
+# UBSan traps and AddressSanitizer reports the place, which is quicker than UBSan's own library.
 check-sanitize: ## the same tests under AddressSanitizer and UBSan
 	@$(MAKE) --no-print-directory check BUILD=build/sanitize BIN=build/sanitize/bin \
-		CFLAGS='$(SANITIZE)' NVCC=false
+		CFLAGS='$(SANITIZE) -fsanitize-undefined-trap-on-error' NVCC=false
 
 REFERENCE ?= ../shared/reference
 check-reference: tools ## compare with the published results in REFERENCE=DIR
