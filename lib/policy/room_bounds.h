@@ -21,6 +21,17 @@ struct timed_class sched_timed_class(const struct sched *sched, const struct job
 bool sched_may_hold(const struct sched *sched, const struct demand *demand, int type,
                     struct timed_class timed);
 
+/* A bound on the millionths of a GPU that one job could get on the type, unless it spans types. */
+int64_t sched_most_room(const struct sched *sched, int type);
+
+/* The next two tell the opposite: when a job is sure to fit. */
+
+/* Whether nothing is staged, down, draining or reserved, and no power cap is set. It looks at every
+ * node. */
+bool sched_is_empty(const struct sched *sched);
+/* Whether the job then fits on each of its demand.types. */
+bool sched_fits_when_empty(const struct sched *sched, const struct job *job);
+
 /* A tally of the GPUs that running jobs would leave, for a job that could preempt them. It tells
  * when fractions that stay would keep the job out. */
 

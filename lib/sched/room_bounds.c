@@ -84,6 +84,42 @@ bool sched_may_hold(const struct sched *sched, const struct demand *demand, int 
     return nodes_may_hold(&sought) || (wants_fraction(demand) && shared_gpus_may_hold(&sought));
 }
 
+int64_t sched_most_room(const struct sched *sched, int type)
+{
+    if (sched->counts_suffice)
+        return (int64_t)sched->idle[type] * WHOLE_GPU;
+    if (sched->capacity.drains || sched->has_mig)
+        return INT64_MAX;
+    const struct pool *pool = capacity_pool(&sched->capacity, NO_NAME, type);
+    if (pool->idle || !pool->free_share)
+        return (int64_t)pool->idle * WHOLE_GPU;
+    int bit = pool->leaf_nodes ? 63 - __builtin_clzll(mask_tree_union(&pool->by_share) | 1) : 63;
+    return (int64_t)(bit + 1) * WHOLE_GPU / 64 - 1;
+}
+
+bool sched_is_empty(const struct sched *sched)
+{
+    const struct capacity *capacity = &sched->capacity;
+    const struct cluster *cluster = capacity->cluster;
+    if (capacity->drains || sched->seen->power.capped || is_restricted(sched))
+        return false;
+    for (int type = 0; type < cluster->type_count; type++)
+        if (sched_idle_gpus(sched, type) != cluster->types[type].gpus)
+            return false;
+    for (size_t n = 0; !sched->counts_suffice && n < cluster->node_count; n++)
+        if (capacity->nodes[n].cpu_milli != cluster->nodes[n].cpu_milli ||
+            capacity->nodes[n].memory_mb != cluster->nodes[n].memory_mb)
+            return false;
+    return true;
+}
+
+bool sched_fits_when_empty(const struct sched *sched, const struct job *job)
+{
+    const struct demand *demand = &job->profile->demand;
+    return !job->quotas && !demand->span_types && !demand->packed_only && !demand->nodes &&
+           !pinned_placement_of(sched, job) && !sched_placer_may_refuse(sched, job);
+}
+
 bool sched_tally_begin(struct sched *sched, const struct job *job, int type)
 {
     const struct demand *demand = &job->profile->demand;

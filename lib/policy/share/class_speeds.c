@@ -21,7 +21,7 @@ struct family_key {
 struct gang_size {
     int32_t gpus;
     double present;
-    double *packable; /* by type */
+    double *packable, *spread_part; /* by type */
 };
 
 static int largest_group_first(const void *left, const void *right)
@@ -72,7 +72,7 @@ static bool find_size(struct class_speeds *self, int32_t gpus, uint32_t *size)
     for (*size = 0; *size < self->size_count; ++*size)
         if (self->sizes[*size].gpus == gpus)
             return true;
-    double *packable = arena_array(self->setup->arena, double, cluster->type_count);
+    double *packable = arena_array(self->setup->arena, double, 2 * (size_t)cluster->type_count);
     if (!packable || (!self->largest_first && !sort_gpu_groups(self)) ||
         !arena_reserve(self->setup->arena, self->sizes, self->size_capacity, self->size_count + 1))
         return false;
@@ -82,7 +82,8 @@ static bool find_size(struct class_speeds *self, int32_t gpus, uint32_t *size)
             end++;
         packable[groups[first].type] = count_packable(groups + first, end - first, gpus);
     }
-    self->sizes[self->size_count++] = (struct gang_size){gpus, 0, packable};
+    self->sizes[self->size_count++] =
+        (struct gang_size){gpus, 0, packable, packable + cluster->type_count};
     return true;
 }
 
@@ -196,12 +197,17 @@ void class_speeds_free(struct class_speeds *class_speeds)
 double class_speeds_spread_part(const struct class_speeds *class_speeds,
                                 const struct job_profile *profile, int type)
 {
-    if (class_speeds->profiles[profile->id].size == NO_NAME)
-        return 0;
-    const struct gang_size *size = &class_speeds->sizes[class_speeds->profiles[profile->id].size];
-    int32_t by_count = class_speeds->setup->workload->cluster->types[type].gpus / size->gpus;
-    double running = fmin(size->present, by_count);
-    return running > size->packable[type] ? 1 - size->packable[type] / running : 0;
+    uint32_t size = class_speeds->profiles[profile->id].size;
+    return size == NO_NAME ? 0 : class_speeds->sizes[size].spread_part[type];
+}
+
+static void set_spread_parts(struct gang_size *size, const struct cluster *cluster)
+{
+    for (int k = 0; k < cluster->type_count; k++) {
+        int32_t by_count = cluster->types[k].gpus / size->gpus;
+        double running = fmin(size->present, by_count);
+        size->spread_part[k] = running > size->packable[k] ? 1 - size->packable[k] / running : 0;
+    }
 }
 
 static bool blend_speeds(struct class_speeds *class_speeds, const struct credit_table *credits,
@@ -211,15 +217,16 @@ static bool blend_speeds(struct class_speeds *class_speeds, const struct credit_
     if (!array_reserve(class_speeds->speeds, class_speeds->speed_capacity,
                        program->class_count * types))
         return false;
-    for (size_t i = 0; i < class_speeds->size_count; i++)
-        class_speeds->sizes[i].present = 0;
-    for (size_t c = 0; c < program->class_count; c++) {
-        uint32_t size = class_speeds->profiles[credits->groups[c]->profile->id].size;
-        if (size != NO_NAME)
-            class_speeds->sizes[size].present += credits->groups[c]->count;
+    bool any_spread = false;
+    for (size_t i = 0; i < class_speeds->size_count; i++) {
+        set_spread_parts(&class_speeds->sizes[i], class_speeds->setup->workload->cluster);
+        for (size_t k = 0; k < types; k++)
+            any_spread |= class_speeds->sizes[i].spread_part[k] > 0;
     }
-    for (size_t c = 0; c < program->class_count; c++) {
+    for (size_t c = 0; any_spread && c < program->class_count; c++) {
         const struct job_profile *profile = credits->groups[c]->profile;
+        if (class_speeds->profiles[profile->id].size == NO_NAME)
+            continue;
         double *speed = class_speeds->speeds + c * types;
         for_each_type (k, profile->demand.types)
             speed[k] =
@@ -233,10 +240,15 @@ static bool blend_speeds(struct class_speeds *class_speeds, const struct credit_
 bool class_speeds_apply(struct class_speeds *class_speeds, const struct credit_table *credits,
                         struct program *program)
 {
+    for (size_t i = 0; i < class_speeds->size_count; i++)
+        class_speeds->sizes[i].present = 0;
     for (size_t c = 0; c < program->class_count; c++) {
-        const struct job_profile *profile = credits->groups[c]->profile;
-        program->classes[c].speed = profile->packed;
-        program->classes[c].family = class_speeds->profiles[profile->id].family;
+        const struct job_group *group = credits->groups[c];
+        const struct profile_entry *entry = &class_speeds->profiles[group->profile->id];
+        program->classes[c].speed = group->profile->packed;
+        program->classes[c].family = entry->family;
+        if (entry->size != NO_NAME)
+            class_speeds->sizes[entry->size].present += group->count;
     }
     return !class_speeds->size_count || blend_speeds(class_speeds, credits, program);
 }

@@ -15,6 +15,7 @@
 #ifndef POLICY_SHARE_CREDIT_TABLE_H
 #define POLICY_SHARE_CREDIT_TABLE_H
 
+#include "base/list.h"
 #include "policy/common/pending_queue.h"
 #include "solve/program.h"
 
@@ -55,11 +56,15 @@ struct job_group {
     type_set types;                     /* as in its identity */
     type_set spare;                     /* those on which its jobs may take idle GPUs; 0 for all */
     type_set blocked; /* of those, where its jobs do not fit even if no other GPU job runs */
-    type_set support; /* the types on which its fraction alone is above 0 */
-    double time;      /* the sum of its fractions */
-    bool is_large;    /* most of its jobs wait in overflow_jobs */
-    usec settled;     /* the time up to which its slots' `due` is right */
+    /* The level of a job of weight 1 that works at rate 1. A job's level is its GPU count when it
+     * gets what an even slice of the whole cluster would give it. Whoever adds a job sets it. */
+    double level_per_rate;
+    type_set support;            /* the types on which its fraction alone is above 0 */
+    double time;                 /* the sum of its fractions */
+    bool is_large;               /* most of its jobs wait in overflow_jobs */
+    usec settled;                /* the time up to which its slots' `due` is right */
     struct timers overflow_jobs; /* the jobs that are not active */
+    struct link by_age;          /* in credit_table.by_age */
     struct job_group *next_free; /* in credit_table.free_groups */
     struct group_slot slots[];   /* by slot */
 };
@@ -100,7 +105,7 @@ struct offer_clock {
     uint32_t listed; /* scratch: an entry of the list of groups that are due */
 };
 
-/* Set the first five fields, zero the rest, and initialise `resting`. */
+/* Set the first five fields, zero the rest, and initialise `by_age` and `resting`. */
 struct credit_table {
     int type_count;      /* of the cluster */
     int slot_count;      /* type_count, doubled with pairs; 0 if jobs only ever join */
@@ -113,6 +118,7 @@ struct credit_table {
     double most_owed[MAX_TYPES];
 
     struct job_group **groups;  /* those that have jobs */
+    struct link by_age;         /* the same, in the order in which they were made */
     struct offer_clock *offers; /* beside `groups` */
     size_t group_count, group_capacity, offer_capacity;
     /* Most profiles have one group, which is found without hashing. Only the others have names. */

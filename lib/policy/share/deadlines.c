@@ -72,10 +72,12 @@ bool deadlines_solve(struct deadlines *deadlines, struct share *share)
     struct class_key *class_keys = share_class_keys(share);
     if (!class_keys)
         return false;
-    for (size_t c = 0; c < count; c++)
-        class_keys[c].key =
+    for (size_t i = 0; i < count; i++) {
+        size_t c = class_keys[i].class;
+        class_keys[i].key =
             classes[c].types ? rate_needed(share, c, 0) * classes[c].gpus / best_speed(&classes[c])
                              : INFINITY;
+    }
     class_keys_sort(class_keys, count);
     enum solve_status status = SOLVE_INFEASIBLE;
     if (!share->allocating)

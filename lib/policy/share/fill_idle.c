@@ -2,12 +2,22 @@
  * share, by its credit on all types; then to jobs that await the next solve. */
 #include "policy/share/share.h"
 
+#include "policy/room_bounds.h"
+
 static type_set types_with_room(const struct share *share)
 {
     type_set open = 0;
     for (int k = 0; k < share->credits.type_count; k++)
         open |= (type_set)(sched_free_share(share->setup.sched, NO_NAME, k) > 0) << k;
     return open;
+}
+
+type_set bound_room(struct share *share)
+{
+    struct rounds *rounds = &share->rounds;
+    for (int k = 0; k < share->credits.type_count; k++)
+        rounds->room[k] = rounds->any_spans ? INT64_MAX : sched_most_room(share->setup.sched, k);
+    return types_with_room(share);
 }
 
 static bool start_on_any(struct share *share, struct job *job, type_set types)
@@ -46,26 +56,48 @@ static void add_for_any_type(struct share *share, struct share_job *member)
         (struct candidate){member, .key = key, .slot = NO_SLOT, .type = NO_TYPE};
 }
 
-/* Returns the types that still have room. */
+static int64_t most_room(const struct share *share)
+{
+    int64_t most = 0;
+    for (int k = 0; k < share->credits.type_count; k++)
+        most = share->rounds.room[k] > most ? share->rounds.room[k] : most;
+    return most;
+}
+
+/* Sets `starters` to the waiting jobs that are small enough for the room on some type. */
+static void list_small_enough(struct rounds *rounds, int64_t room)
+{
+    struct share_job *const *waiting = rounds->waiting.items, **starters = rounds->starters.items;
+    size_t kept = 0;
+    for (size_t i = 0, count = rounds->waiting.count; i < count; i++) {
+        const struct share_job *member = starters[kept] = waiting[i];
+        kept += (member->need <= room) & (member->slot == NO_SLOT);
+    }
+    rounds->starters.count = kept;
+}
+
+/* Call bound_room first. Returns the types that still have room. */
 static type_set serve_waiting(struct share *share, type_set open, bool anywhere)
 {
     struct rounds *rounds = &share->rounds;
+    int64_t room = most_room(share);
+    list_small_enough(rounds, room);
     rounds->candidates.end = FIRST_CANDIDATE;
     if (!anywhere)
-        candidates_add_jobs(share, rounds->waiting.items, rounds->waiting.count, open);
-    for (size_t i = 0; anywhere && i < rounds->waiting.count; i++) {
-        struct share_job *member = rounds->waiting.items[i];
-        if (member->slot == NO_SLOT && member->group->profile->demand.types & open)
-            add_for_any_type(share, member);
-    }
+        candidates_add_jobs(share, rounds->starters.items, rounds->starters.count, open);
+    for (size_t i = 0; anywhere && i < rounds->starters.count; i++)
+        if (rounds->starters.items[i]->group->profile->demand.types & open)
+            add_for_any_type(share, rounds->starters.items[i]);
     candidates_sort(&rounds->candidates);
     for (size_t i = 0; open && i < candidates_count(&rounds->candidates); i++) {
         const struct candidate *candidate = candidates_at(&rounds->candidates, i);
         struct job *job = job_of_state(candidate->member);
         if (candidate->member->slot == NO_SLOT &&
+            candidate->member->need <= (anywhere ? room : rounds->room[candidate->type]) &&
             (anywhere ? start_on_spare(share, job) : share_assign(share, job, candidate->type))) {
             charge_from_now(share, candidate->member);
-            open = types_with_room(share);
+            open = bound_room(share);
+            room = most_room(share);
         }
     }
     return open;
@@ -114,7 +146,7 @@ static void drop_served(struct rounds *rounds)
 static bool serve_members(struct share *share)
 {
     struct rounds *rounds = &share->rounds;
-    type_set open = types_with_room(share);
+    type_set open = bound_room(share);
     if (!open)
         return true;
     if (!candidates_reset(&rounds->candidates, rounds->waiting.count * share->credits.type_count))

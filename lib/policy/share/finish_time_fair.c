@@ -13,18 +13,18 @@ struct history {
     double isolated_time, isolated_rate, left;
 };
 
-static double isolated_rate(const struct share *share, const struct job_profile *profile)
+static double isolated_rate(const struct share *share, const struct job_group *group)
 {
-    double gpus = share->setup.workload->cluster->gpus;
-    return fmin(1, gpus / ((double)share->gpu_jobs * profile->gpus)) * profile->gpus /
-           share_level_per_rate(share, profile);
+    double gpus = group->profile->gpus;
+    double part = share->setup.workload->cluster->gpus / ((double)share->gpu_jobs * gpus);
+    return (part < 1 ? part : 1) * gpus / group->level_per_rate;
 }
 
 /* The time that the job would take in isolation, from its start to its end. */
-static double isolated_life(const struct share *share, struct job *job)
+static double isolated_life(const struct share *share, struct job *job, double left)
 {
     struct history *history = job_state(job);
-    double left = share_seconds_left(share, job), rate = isolated_rate(share, job->profile);
+    double rate = isolated_rate(share, history->member.group);
     if (history->isolated_rate == 0) {
         history->isolated_rate = rate;
         history->left = fmax(left, estimated_work(&share->run_times, job->spec) / SECOND);
@@ -40,9 +40,9 @@ static bool solve_finish_time_fair(struct share *share)
     usec now = sched_now(share->setup.sched);
     for (size_t c = 0; c < share->program.class_count; c++) {
         struct job *job = share_group(share, c)->job;
-        double life = isolated_life(share, job);
+        double left = share_seconds_left(share, job), life = isolated_life(share, job, left);
         /* With next to nothing left, the demand would leap from 0 to all within a rounding. */
-        share->program.classes[c].slope = fmax(1e-5, share_seconds_left(share, job) / life);
+        share->program.classes[c].slope = fmax(1e-5, left / life);
         share->program.classes[c].bend =
             to_seconds(usec_max(0, now - job->spec->submit_time)) / life;
     }

@@ -7,8 +7,7 @@
 static bool solve_hierarchical(struct share *share)
 {
     for (size_t c = 0; c < share->program.class_count; c++)
-        share->program.classes[c].slope =
-            1 / share_level_per_rate(share, share_group(share, c)->profile);
+        share->program.classes[c].slope = 1 / share_group(share, c)->level_per_rate;
     return tree_solve((struct entity_tree *)share);
 }
 

@@ -10,9 +10,9 @@ static bool solve_max_throughput(struct share *share)
         return false;
     bool normalize = spec_flag(share->setup.spec, "normalize");
     for (size_t c = 0; c < share->program.class_count; c++) {
-        const struct job_profile *profile = share_group(share, c)->profile;
+        const struct job_group *group = share_group(share, c);
         share_set_worth(share, c,
-                        normalize ? share_level_per_rate(share, profile) : profile->steps_per_sec);
+                        normalize ? group->level_per_rate : group->profile->steps_per_sec);
     }
     return share_solve(share);
 }

@@ -51,15 +51,6 @@ bool share_use_worth(struct share *share)
     return true;
 }
 
-double share_level_per_rate(const struct share *share, const struct job_profile *profile)
-{
-    const struct cluster *cluster = share->setup.workload->cluster;
-    double speeds = 0;
-    for (int k = 0; k < cluster->type_count; k++)
-        speeds += profile->packed[k] * cluster->types[k].gpus;
-    return profile->gpus * cluster->gpus / speeds;
-}
-
 static double worth_of_each(const struct share *share, size_t c)
 {
     const struct program *program = &share->program;
@@ -136,7 +127,7 @@ double inverse_of_lowest_level(struct share *share)
 double share_fair_slope(const struct share *share, size_t class)
 {
     const struct job_group *group = share_group(share, class);
-    return group->weight / share_level_per_rate(share, group->profile);
+    return group->weight / group->level_per_rate;
 }
 
 void share_set_worth(struct share *share, size_t class, double worth)
@@ -161,8 +152,11 @@ struct class_key *share_class_keys(struct share *share)
         diag_record(share->setup.diag, FAILURE_INPUT, "out of memory");
         return NULL;
     }
-    for (uint32_t c = 0; c < count; c++)
-        share->class_keys[c] = (struct class_key){0, share_group(share, c)->first_submit_order, c};
+    struct class_key *next = share->class_keys;
+    list_for_each (at, &share->credits.by_age) {
+        const struct job_group *group = container_of(at, struct job_group, by_age);
+        *next++ = (struct class_key){0, group->first_submit_order, group->position};
+    }
     return share->class_keys;
 }
 
@@ -174,7 +168,17 @@ static int by_key_then_submit_order(const void *left, const void *right)
     return a->submit_order < b->submit_order ? -1 : a->submit_order > b->submit_order;
 }
 
+/* Keys that follow the classes' ages are nearly sorted, so insertion is tried first. */
 void class_keys_sort(struct class_key *class_keys, size_t count)
 {
-    qsort(class_keys, count, sizeof *class_keys, by_key_then_submit_order);
+    size_t moves = 0, sorted = 1;
+    for (; sorted < count && moves <= 64 + 4 * sorted; sorted++) {
+        struct class_key key = class_keys[sorted];
+        size_t at = sorted;
+        for (; at && by_key_then_submit_order(&key, &class_keys[at - 1]) < 0; at--, moves++)
+            class_keys[at] = class_keys[at - 1];
+        class_keys[at] = key;
+    }
+    if (sorted < count)
+        qsort(class_keys, count, sizeof *class_keys, by_key_then_submit_order);
 }

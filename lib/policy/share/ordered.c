@@ -22,8 +22,9 @@ static bool solve_ordered(struct share *share)
     struct class_key *class_keys = share_class_keys(share);
     if (!class_keys || !share_use_worth(share))
         return false;
-    for (size_t c = 0; share->objective->order && c < count; c++)
-        class_keys[c].key = (double)time_left(share, share_group(share, c)->job, now);
+    for (struct class_key *at = class_keys; share->objective->order && at < class_keys + count;
+         at++)
+        at->key = (double)time_left(share, share_group(share, at->class)->job, now);
     class_keys_sort(class_keys, count);
     for (size_t place = 0; place < count; place++) {
         size_t c = class_keys[place].class;

@@ -1,7 +1,7 @@
 /* The start of a round: a choice by counting GPUs, and then its staging on real nodes. */
 #include "policy/share/share.h"
 
-#include <stdlib.h>
+#include "policy/room_bounds.h"
 
 #define FALLING_BEHIND 1.5 /* rounds of credit on a candidate that was passed over */
 #define MOST_SIZES 8
@@ -204,9 +204,13 @@ static void find_blocked_types(struct share *share)
     if (share->objective->spare_types)
         return;
     release_all(share);
+    struct sched *sched = share->setup.sched;
+    bool empty = sched_is_empty(sched);
     for (size_t i = 0; i < share->credits.active_count; i++) {
         const struct share_job *member = share->credits.active_jobs[i];
         struct job_group *group = member->group;
+        if (empty && !group->blocked && sched_fits_when_empty(sched, job_of_state(member)))
+            continue;
         type_set suspects = group->blocked;
         for_each_type (k, group->support)
             suspects |= (type_set)(excess_credit(&share->credits, member, k) > 0) << k;
@@ -228,10 +232,16 @@ static void choose_on_nodes(struct share *share)
     release_all(share);
     for (size_t i = 0; i < share->credits.active_count; i++)
         share->credits.active_jobs[i]->choice = NO_CANDIDATE;
+    for (int k = 0; k < share->credits.type_count; k++)
+        rounds->room[k] = INT64_MAX;
     for (size_t i = 0; i < candidates_count(&rounds->candidates); i++) {
         const struct candidate *candidate = candidates_at(&rounds->candidates, i);
-        if (is_open(candidate) && stage(share, candidate))
+        if (candidate->member->need > rounds->room[candidate->type] || !is_open(candidate))
+            continue;
+        if (stage(share, candidate))
             set_choice(&rounds->candidates, candidate);
+        else
+            bound_room(share);
     }
 }
 

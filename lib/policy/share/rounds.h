@@ -53,10 +53,11 @@ struct rounds {
     bool withheld;            /* a candidate was left out only because it lacks credit */
 
     struct candidates candidates; /* of the round, or of the last fill */
-    int64_t room[MAX_TYPES];      /* what the choice leaves, in millionths of a GPU */
-    struct share_jobs waiting;    /* the active jobs that do not run */
-    struct share_jobs leavers;    /* the running jobs that the choice stops or moves */
-    struct share_jobs starters;   /* the jobs that it starts or moves */
+    int64_t room[MAX_TYPES]; /* in millionths of a GPU: what the choice leaves, or see bound_room */
+    bool any_spans;          /* a job has arrived that may span types */
+    struct share_jobs waiting;  /* the active jobs that do not run */
+    struct share_jobs leavers;  /* the running jobs that the choice stops or moves */
+    struct share_jobs starters; /* the jobs that it starts or moves */
 };
 
 struct share;
@@ -68,6 +69,9 @@ MUST_USE bool round_fill(struct share *share);
 /* Lets the jobs whose turn has ended stay on GPUs that no other job could take, as on a node that
  * drains, where they may run for more than their fractions. */
 void round_return_unused(struct share *share);
+/* Sets `room` to the most that one job could get on each type, as staged. Returns the types on
+ * which anything is free. */
+type_set bound_room(struct share *share);
 /* Takes a cancelled job out of the waiting list. */
 void rounds_forget(struct rounds *rounds, const struct share_job *member);
 /* Frees the lists. */

@@ -91,6 +91,7 @@ bool share_create(struct share *share, const struct policy_setup *setup,
                                            .with_pairs = pairs,
                                            .limit = rounds_of_credit(share, CREDIT_LIMIT),
                                            .arena = setup->arena};
+    list_init(&share->credits.by_age);
     return read_window(share) &&
            pending_init(&share->newcomers, setup, (struct pending_rules){0}) &&
            pending_init(&share->cpu_jobs, setup, (struct pending_rules){0}) &&
@@ -188,6 +189,7 @@ static bool arrive(struct share *share, struct job *job)
     const struct objective *objective = share->objective;
     usec key = objective->order ? objective->order(share, job) : 0;
     share->gpu_jobs++;
+    share->rounds.any_spans |= job->profile->demand.span_types != 0;
     share->stale = true;
     if (share->allocating && !objective->order)
         return list_arrival(share, member);
@@ -259,12 +261,21 @@ static struct group_identity identity_of(struct share *share, const struct job *
                                    sched_allowed_types(share->setup.sched, job)};
 }
 
+static double level_per_rate(const struct cluster *cluster, const struct job_profile *profile)
+{
+    double speeds = 0;
+    for (int k = 0; k < cluster->type_count; k++)
+        speeds += profile->packed[k] * cluster->types[k].gpus;
+    return profile->gpus * cluster->gpus / speeds;
+}
+
 static bool join(struct share *share, struct job *job, struct group_identity identity)
 {
     if (!credit_table_join(&share->credits, job, identity))
         return fail_memory(share->setup.diag);
-    share_job_of(job)->group->spare =
-        share->objective->spare_types ? spare_types_of(share, job) : 0;
+    struct job_group *group = share_job_of(job)->group;
+    group->spare = share->objective->spare_types ? spare_types_of(share, job) : 0;
+    group->level_per_rate = level_per_rate(share->setup.workload->cluster, job->profile);
     return true;
 }
 

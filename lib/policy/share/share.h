@@ -118,9 +118,6 @@ void share_destroy(void *self);
 MUST_USE bool share_solve(struct share *share);
 /* Makes the program a GOAL_SUM, and gives each class a `worth` array to fill in. */
 MUST_USE bool share_use_worth(struct share *share);
-/* The level of a job of this profile and weight 1 that works at rate 1. A job's level is its GPU
- * count when it gets what an even slice of the whole cluster would give it. */
-double share_level_per_rate(const struct share *share, const struct job_profile *profile);
 /* The slope that makes a class's level that of max-min. */
 double share_fair_slope(const struct share *share, size_t class);
 /* Gives a class the same worth on every type. */
@@ -128,7 +125,8 @@ void share_set_worth(struct share *share, size_t class, double worth);
 /* Fails, naming the option that needs them, unless the job's steps per second are known. */
 MUST_USE bool share_needs_steps(const struct share *share, const struct job *job,
                                 const char *option);
-/* An item for each class, with key 0, valid until the next call. NULL on failure. */
+/* An item for each class, the oldest first, with key 0. Valid until the next call; NULL on failure.
+ */
 struct class_key *share_class_keys(struct share *share);
 /* Sorts by key and then by submit order, the lowest first. */
 void class_keys_sort(struct class_key *class_keys, size_t count);
