@@ -299,12 +299,11 @@ static void add_mix(const struct column_generation *generator, const double *rat
     }
     if (count && sifted && sifting_add(&generator->sifting, mix, count, rate, alone))
         return;
-    for (size_t i = 0; i < count; i++) {
-        if (generator->simd.count)
-            pricing_simd_add(&generator->simd, mix[i].price, rate, mix[i].weight, alone);
-        else
+    if (generator->simd.count)
+        pricing_simd_add(&generator->simd, mix, count, rate, alone);
+    else
+        for (size_t i = 0; i < count; i++)
             pricing_add(generator->program, mix[i].price, rate, mix[i].weight, alone);
-    }
 }
 
 /* The worth of the fractions, and in *scale a bound on that of any fractions. */

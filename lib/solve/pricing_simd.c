@@ -1,6 +1,7 @@
 /* A rate is cheapest on the edge of the lower hull that spans it. That edge is found without a
  * branch on any one class: from the slower end, the tangent to the faster points, then from the
  * point so found the tangent back to the slower ones, until an end does not move.
+ * With few types it is quicker to try every edge.
  *
  * A speed of NaN stands for a type that is left out, since it fails every comparison. */
 #include "solve/pricing_simd.h"
@@ -9,9 +10,13 @@
 
 enum { LANES = 4, VECTORS = 2, BLOCK = LANES * VECTORS };
 enum { GPUS, TOP, FIRST_SPEED };
+enum { FEW_TYPES = 4 };
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `v` is the name of a new variable */
 #define for_each_vector(v) _Pragma("GCC unroll 2") for (int v = 0; v < VECTORS; v++)
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `k` is the name of a new variable */
+#define for_few(k, count) _Pragma("GCC unroll 4") for (int k = 0; k < (count); k++)
 
 typedef double numbers __attribute__((vector_size(LANES * sizeof(double)), aligned(8)));
 typedef int64_t truths __attribute__((vector_size(LANES * sizeof(int64_t)), aligned(8)));
@@ -90,25 +95,34 @@ INLINED bool turn(const row *speeds, const double *price, int types, bool fast,
     return !(finished[0] & finished[1] & finished[2] & finished[3]);
 }
 
-INLINED void buy(const struct pricing_simd *simd, size_t first, const double *price,
-                 const double *rates, struct purchases *at)
+/* The rates of a block's classes, up to their top speeds. */
+INLINED void load_rates(const struct pricing_simd *simd, size_t first, const double *rates,
+                        numbers *rate)
 {
-    const row *block = block_at(simd, first), *speeds = block + FIRST_SPEED;
     double padded[BLOCK];
     rates += first;
     if (first + BLOCK > simd->count) {
+#pragma GCC unroll 8
         for (size_t i = 0; i < BLOCK; i++)
             padded[i] = rates[first + i < simd->count ? i : 0];
-        rates = padded;
     }
-    /* The fast end starts straight above the origin, so that any point is below the line. */
-    numbers parting[VECTORS];
     for_each_vector (v) {
-        numbers rate = ((const numbers *)rates)[v];
-        parting[v] = CHOOSE(rate > block[TOP][v], block[TOP][v], rate);
+        numbers top = block_at(simd, first)[TOP][v];
+        rate[v] = ((const numbers *)(first + BLOCK > simd->count ? padded : rates))[v];
+        rate[v] = CHOOSE(rate[v] > top, top, rate[v]);
+    }
+}
+
+INLINED void buy(const struct pricing_simd *simd, size_t first, const double *price,
+                 const double *rates, struct purchases *at)
+{
+    const row *speeds = block_at(simd, first) + FIRST_SPEED;
+    numbers parting[VECTORS];
+    load_rates(simd, first, rates, parting);
+    /* The fast end starts straight above the origin, so that any point is below the line. */
+    for_each_vector (v)
         at[v] = (struct purchases){
             {ALL(0), ALL(0), ALL(NO_TYPE)}, {ALL(0), ALL(1), ALL(NO_TYPE)}, parting[v]};
-    }
     for (int turns = 0; turns <= simd->type_count; turns++)
         if (!turn(speeds, price, simd->type_count, true, at, parting) ||
             !turn(speeds, price, simd->type_count, false, at, parting))
@@ -171,6 +185,107 @@ FOR_EACH_PROCESSOR static void add_times(const struct pricing_simd *simd, const 
     }
 }
 
+/* Sets the time on each of a few types, for the classes of one vector. */
+INLINED void try_every_edge(const row *speeds, int v, const numbers *rate, const double *price,
+                            int types, numbers *times)
+{
+    numbers least = ALL(INFINITY);
+    for_few (k, types)
+        times[k] = ALL(0);
+    for_few (a, types) {
+        numbers time = *rate / speeds[a][v];
+        numbers cost = NAN_WHERE(time > 1, time * price[a]);
+        truths cheaper = cost < least;
+        least = CHOOSE(cheaper, cost, least);
+        for_few (k, a + 1)
+            times[k] = CHOOSE(cheaper, k == a ? time : ALL(0), times[k]);
+    }
+    for_few (a, types) {
+        for_few (b, a) {
+            numbers time = (*rate - speeds[b][v]) / (speeds[a][v] - speeds[b][v]), rest = 1 - time;
+            numbers cost = NAN_WHERE(time * rest < 0, time * price[a] + rest * price[b]);
+            truths cheaper = cost < least;
+            least = CHOOSE(cheaper, cost, least);
+            for_few (k, types)
+                times[k] = CHOOSE(cheaper, k == a ? time : k == b ? rest : ALL(0), times[k]);
+        }
+    }
+}
+
+INLINED void sum_few(const struct pricing_simd *simd, const double *price, const double *rates,
+                     int types, double *use)
+{
+    numbers sums[FEW_TYPES] = {{0}}, rate[VECTORS], times[FEW_TYPES];
+    for (size_t first = 0; first < simd->count; first += BLOCK) {
+        const row *block = block_at(simd, first);
+        load_rates(simd, first, rates, rate);
+        for_each_vector (v) {
+            if (first + (size_t)v * LANES >= simd->count)
+                break;
+            try_every_edge(block + FIRST_SPEED, v, &rate[v], price, types, times);
+            for_few (k, types)
+                sums[k] += block[GPUS][v] * times[k];
+        }
+    }
+    for_few (k, types)
+        use[k] = (sums[k][0] + sums[k][1]) + (sums[k][2] + sums[k][3]);
+}
+
+INLINED void add_few(const struct pricing_simd *simd, const struct weighted_prices *mix,
+                     size_t count, const double *rates, int types, double *alone)
+{
+    for (size_t first = 0; first < simd->count; first += BLOCK) {
+        numbers rate[VECTORS], times[FEW_TYPES];
+        load_rates(simd, first, rates, rate);
+        for (int v = 0; v < VECTORS && first + (size_t)v * LANES < simd->count; v++) {
+            numbers sums[FEW_TYPES] = {{0}};
+            for (size_t i = 0; i < count; i++) {
+                try_every_edge(block_at(simd, first) + FIRST_SPEED, v, &rate[v], mix[i].price,
+                               types, times);
+                for_few (k, types)
+                    sums[k] += mix[i].weight * times[k];
+            }
+            size_t left = simd->count - first - (size_t)v * LANES;
+            for (size_t lane = 0; lane < LANES && lane < left; lane++, alone += types)
+                for_few (k, types)
+                    alone[k] += sums[k][lane];
+        }
+    }
+}
+
+/* Each number of types has its own code, without loops over them. */
+#define WITH_FEW_TYPES(type_count, statement)                                                      \
+    switch (type_count) {                                                                          \
+    case 1: {                                                                                      \
+        const int types = 1;                                                                       \
+        statement;                                                                                 \
+        break;                                                                                     \
+    }                                                                                              \
+    case 2: {                                                                                      \
+        const int types = 2;                                                                       \
+        statement;                                                                                 \
+        break;                                                                                     \
+    }                                                                                              \
+    case 3: {                                                                                      \
+        const int types = 3;                                                                       \
+        statement;                                                                                 \
+        break;                                                                                     \
+    }                                                                                              \
+    default: {                                                                                     \
+        const int types = FEW_TYPES;                                                               \
+        statement;                                                                                 \
+    }                                                                                              \
+    }
+
+FOR_EACH_PROCESSOR static void sum_use_of_few(const struct pricing_simd *simd, const double *price,
+                                              const double *rate, double *use){
+    WITH_FEW_TYPES(simd->type_count, sum_few(simd, price, rate, types, use))}
+
+FOR_EACH_PROCESSOR
+    static void add_times_of_few(const struct pricing_simd *simd, const struct weighted_prices *mix,
+                                 size_t count, const double *rate, double *alone){
+        WITH_FEW_TYPES(simd->type_count, add_few(simd, mix, count, rate, types, alone))}
+
 /* Sets `threatened` where a point other than the ends could come down to their line. Its height
  * above the line is a sum of three terms, and each may change by the part `radius`. */
 INLINED void test_point(const struct purchases *at, const numbers *speed, double cost, double type,
@@ -209,13 +324,20 @@ FOR_EACH_PROCESSOR static void find_edges(const struct pricing_simd *simd, const
 void pricing_simd_use(const struct pricing_simd *simd, const double *price, const double *rate,
                       double *use)
 {
-    sum_use(simd, price, rate, use);
+    if (simd->type_count <= FEW_TYPES)
+        sum_use_of_few(simd, price, rate, use);
+    else
+        sum_use(simd, price, rate, use);
 }
 
-void pricing_simd_add(const struct pricing_simd *simd, const double *price, const double *rate,
-                      double weight, double *alone)
+void pricing_simd_add(const struct pricing_simd *simd, const struct weighted_prices *mix,
+                      size_t count, const double *rate, double *alone)
 {
-    add_times(simd, price, rate, weight, alone);
+    if (simd->type_count <= FEW_TYPES)
+        add_times_of_few(simd, mix, count, rate, alone);
+    else
+        for (size_t i = 0; i < count; i++)
+            add_times(simd, mix[i].price, rate, mix[i].weight, alone);
 }
 
 void pricing_simd_edges(const struct pricing_simd *simd, const double *price, const double *rate,

@@ -22,6 +22,12 @@ struct hull_edge {
     bool is_firm;      /* see pricing_simd_edges */
 };
 
+/* A set of prices, and the part of the time for which jobs buy at them. */
+struct weighted_prices {
+    const double *price;
+    double weight;
+};
+
 /* Copies the program's classes. False when out of memory. */
 MUST_USE bool pricing_simd_prepare(struct pricing_simd *simd, const struct program *program);
 /* Adds a copy of one class of `from`. False when out of memory. */
@@ -30,9 +36,9 @@ MUST_USE bool pricing_simd_append(struct pricing_simd *simd, const struct pricin
 /* Sets `use` to the GPUs of each type that the classes buy to reach their rates at these prices. */
 void pricing_simd_use(const struct pricing_simd *simd, const double *price, const double *rate,
                       double *use);
-/* Adds `weight` times the fractions that each job buys at these prices to `alone`. */
-void pricing_simd_add(const struct pricing_simd *simd, const double *price, const double *rate,
-                      double weight, double *alone);
+/* Adds to `alone` the fractions that each job buys at each set of prices, times its weight. */
+void pricing_simd_add(const struct pricing_simd *simd, const struct weighted_prices *mix,
+                      size_t count, const double *rate, double *alone);
 /* Finds the edge on which each class buys its rate. An edge is firm if it remains the only cheapest
  * one when each price changes by up to the part `radius` of itself. */
 void pricing_simd_edges(const struct pricing_simd *simd, const double *price, const double *rate,

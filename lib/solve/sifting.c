@@ -114,10 +114,9 @@ bool sifting_add(const struct sifting *sifting, const struct weighted_prices *mi
     double *loose = mem_calloc(sifting->loose.count * types + 1, sizeof *loose), weight = 0;
     if (!loose)
         return false;
-    for (size_t i = 0; i < count; i++) {
-        pricing_simd_add(&sifting->loose, mix[i].price, sifting->loose_rates, mix[i].weight, loose);
+    pricing_simd_add(&sifting->loose, mix, count, sifting->loose_rates, loose);
+    for (size_t i = 0; i < count; i++)
         weight += mix[i].weight;
-    }
     for (size_t i = 0; i < sifting->loose.count; i++)
         for (size_t k = 0; k < types; k++)
             alone[sifting->loose_classes[i] * types + k] += loose[i * types + k];

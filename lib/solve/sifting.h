@@ -33,14 +33,7 @@ void sifting_set_rates(struct sifting *sifting, const double *rate);
 bool sifting_covers(const struct sifting *sifting, const double *price);
 /* As pricing_simd_use, for the rates last set. */
 void sifting_use(const struct sifting *sifting, const double *price, double *use);
-
-/* A set of prices, and the part of the time for which jobs buy at them. */
-struct weighted_prices {
-    const double *price;
-    double weight;
-};
-
-/* As pricing_simd_add for each of several sets of prices. `rate` is that last set. False, with
+/* As pricing_simd_add. `rate` is that last set. False, with
  * nothing added, when out of memory. */
 MUST_USE bool sifting_add(const struct sifting *sifting, const struct weighted_prices *mix,
                           size_t count, const double *rate, double *alone);

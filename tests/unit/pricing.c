@@ -77,7 +77,7 @@ TEST(vectors_buy_what_each_class_buys_alone)
         CHECK_NEAR(cost_of(market.price, use), cost_of(market.price, plain_use), 1e-10);
 
         size_t cells = clear_fractions();
-        pricing_simd_add(&simd, market.price, market.rate, 0.5, got);
+        pricing_simd_add(&simd, &(struct weighted_prices){market.price, 0.5}, 1, market.rate, got);
         pricing_add(&market.program, market.price, market.rate, 0.5, expected);
         for (size_t i = 0; i < cells; i++) {
             const struct job_class *class = &market.classes[i / (size_t)types];
