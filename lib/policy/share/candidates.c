@@ -13,7 +13,7 @@ bool candidates_reset(struct candidates *candidates, size_t most)
         !array_reserve(candidates->order, candidates->order_capacity, 2 * most + 1))
         return false;
     candidates->items[NO_CANDIDATE] = (struct candidate){.slot = NO_SLOT, .type = NO_TYPE};
-    candidates->end = FIRST_CANDIDATE;
+    candidates_clear(candidates);
     return true;
 }
 
@@ -56,8 +56,7 @@ static inline __attribute__((always_inline)) void
 add_jobs(struct share *share, const struct key_rule *rule, struct share_job *const *members,
          size_t count, type_set types, bool confined)
 {
-    struct candidates *candidates = &share->rounds.candidates;
-    struct candidate *next = candidates->items + candidates->end;
+    struct candidates list = share->rounds.candidates;
     for (struct share_job *const *end = members + count; members < end; members++) {
         struct share_job *member = *members;
         const struct job *job = job_of_state(member);
@@ -68,14 +67,15 @@ add_jobs(struct share *share, const struct key_rule *rule, struct share_job *con
         for_each_type (k, group->support & types) {
             double due = time_due(member, k) + group->slots[k].fraction * rule->length;
             double received = member->accounts[k].received;
+            struct candidate *next = &list.items[list.end];
             *next = (struct candidate){member, NULL, 0, (int16_t)k, (int8_t)k, (int)k == now_on};
             if (set_key(next, rule, due, received, !confined || spare >> k & 1))
-                next++;
+                candidates_extend(&list);
             else
                 share->rounds.withheld = true;
         }
     }
-    candidates->end = (size_t)(next - candidates->items);
+    share->rounds.candidates = list;
 }
 
 /* The usual case has a copy of the loop to itself, which makes no calls. */
@@ -95,14 +95,23 @@ void candidates_add_pair(struct share *share, struct job_pair *pair)
     const struct job *a = job_of_state(pair->members[0]), *b = job_of_state(pair->members[1]);
     type_set spare = spare_types_of(share, a) & spare_types_of(share, b);
     struct key_rule rule = key_rule_of(rounds);
-    struct candidate candidate = {
+    struct candidate *next = &rounds->candidates.items[rounds->candidates.end];
+    *next = (struct candidate){
         pair->members[0], pair, .slot = (int16_t)(share->credits.type_count + pair->type),
         .type = (int8_t)pair->type, .stays = a->partner == b && a->type == pair->type};
-    if (set_key(&candidate, &rule, pair->due + pair->fraction * rule.length, pair->received,
+    if (set_key(next, &rule, pair->due + pair->fraction * rule.length, pair->received,
                 spare >> pair->type & 1))
-        rounds->candidates.items[rounds->candidates.end++] = candidate;
+        candidates_extend(&rounds->candidates);
     else
         rounds->withheld = true;
+}
+
+/* The whole number by which a key is sorted, the lowest first. */
+static inline uint32_t place_of(float key, bool may_be_huge)
+{
+    if (may_be_huge)
+        key = key > LARGEST_KEY ? LARGEST_KEY : key < -LARGEST_KEY ? -LARGEST_KEY : key;
+    return (uint32_t)(((double)LARGEST_KEY - key) * STEPS_PER_ROUND + 0.5);
 }
 
 static void count_to_starts(uint32_t *counts, uint32_t digits)
@@ -115,67 +124,70 @@ static void count_to_starts(uint32_t *counts, uint32_t digits)
     }
 }
 
-/* One stable pass on the lowest digit, which it drops. */
-static void deal_by_digit(const struct candidate_rank *from, struct candidate_rank *to,
-                          size_t count, uint32_t *starts)
+static inline void deal_by_digit(const struct candidate_rank *from, struct candidate_rank *to,
+                                 size_t count, int digit, uint32_t *starts)
 {
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++) {
-        struct candidate_rank rank = from[i];
-        to[starts[rank.digits % DIGITS]++] =
-            (struct candidate_rank){rank.digits / DIGITS, rank.index};
-    }
+    for (size_t i = 0; i < count; i++)
+        to[starts[from[i].digits[digit]]++] = from[i];
 }
 
-/* Takes `least` off all numbers, which leaves none above `most`, and sorts by two digits. The ranks
- * end where they began, and have room for as many behind them. */
-static void sort_by_two_digits(struct candidate_rank *ranks, size_t count, uint32_t least,
-                               uint32_t most)
+/* Two stable passes, on the digit at `shift` and on the next, of each place less `least`. None of
+ * those is above `most`. If they are `narrow`, two digits hold them, and `order` need not be set.
+ */
+static inline __attribute__((always_inline)) void sort_by_two_digits(struct candidates *candidates,
+                                                                     uint32_t least, uint32_t most,
+                                                                     int shift, bool narrow)
 {
-    uint32_t low[DIGITS] = {0}, high[DIGITS] = {0};
-#pragma GCC unroll 4
+    size_t count = candidates_count(candidates);
+    const struct candidate *items = candidates->items;
+    struct candidate_rank *ranks = candidates->order;
+    uint32_t lows[DIGITS] = {0}, highs[DIGITS] = {0};
+#pragma GCC unroll 2
     for (size_t i = 0; i < count; i++) {
-        uint32_t digits = ranks[i].digits -= least;
-        low[digits % DIGITS]++;
-        high[digits / DIGITS % DIGITS]++;
+        size_t index = narrow ? FIRST_CANDIDATE + i : ranks[i].index;
+        uint32_t digits = (place_of(items[index].key, !narrow) - least) >> shift;
+        uint32_t low = digits % DIGITS, high = digits / DIGITS % DIGITS;
+        ranks[i] = (struct candidate_rank){(uint32_t)index, {(uint16_t)low, (uint16_t)high}};
+        lows[low]++;
+        highs[high]++;
     }
-    count_to_starts(low, DIGITS);
-    count_to_starts(high, most / DIGITS < DIGITS ? most / DIGITS + 1 : DIGITS);
-    deal_by_digit(ranks, ranks + count, count, low);
-    deal_by_digit(ranks + count, ranks, count, high);
+    count_to_starts(lows, DIGITS);
+    count_to_starts(highs, narrow ? most / DIGITS + 1 : DIGITS);
+    deal_by_digit(ranks, ranks + count, count, 0, lows);
+    deal_by_digit(ranks + count, ranks, count, 1, highs);
 }
 
-static void insertion_sort(struct candidate_rank *ranks, size_t count)
+static void insertion_sort(struct candidates *candidates)
 {
-    for (size_t i = 1; i < count; i++) {
-        struct candidate_rank rank = ranks[i];
-        size_t at = i;
-        for (; at && ranks[at - 1].digits > rank.digits; at--)
-            ranks[at] = ranks[at - 1];
-        ranks[at] = rank;
+    uint32_t places[FEW_TO_SORT];
+    for (uint32_t i = 0; i < candidates_count(candidates); i++) {
+        uint32_t place = place_of(candidates->items[FIRST_CANDIDATE + i].key, true), at = i;
+        for (; at && places[at - 1] > place; at--) {
+            places[at] = places[at - 1];
+            candidates->order[at].index = candidates->order[at - 1].index;
+        }
+        places[at] = place;
+        candidates->order[at].index = FIRST_CANDIDATE + i;
     }
 }
 
 /* A radix sort: keys mostly lie within a few rounds of each other, which takes two passes. */
 void candidates_sort(struct candidates *candidates)
 {
-    size_t count = candidates_count(candidates);
-    const struct candidate *items = candidates->items;
-    struct candidate_rank *ranks = candidates->order;
-    uint32_t least = UINT32_MAX, most = 0;
-    for (size_t i = 0; i < count; i++) {
-        float key = items[FIRST_CANDIDATE + i].key;
-        if (__builtin_expect(fabsf(key) > LARGEST_KEY, false))
-            key = copysignf(LARGEST_KEY, key);
-        uint32_t place = (uint32_t)(((double)LARGEST_KEY - key) * STEPS_PER_ROUND + 0.5);
-        least = place < least ? place : least;
-        most = place > most ? place : most;
-        ranks[i] = (struct candidate_rank){place, FIRST_CANDIDATE + (uint32_t)i};
-    }
-    if (count <= FEW_TO_SORT) {
-        insertion_sort(ranks, count);
+    if (candidates_count(candidates) <= FEW_TO_SORT) {
+        insertion_sort(candidates);
         return;
     }
-    for (most -= least; most; most /= DIGITS * DIGITS, least = 0)
-        sort_by_two_digits(ranks, count, least, most);
+    uint32_t least = place_of(candidates->highest, true);
+    uint32_t most = place_of(candidates->lowest, true) - least;
+    if (most < DIGITS * DIGITS && candidates->highest <= LARGEST_KEY &&
+        candidates->lowest >= -LARGEST_KEY) {
+        sort_by_two_digits(candidates, least, most, 0, true);
+        return;
+    }
+    for (uint32_t i = 0; i < candidates_count(candidates); i++)
+        candidates->order[i].index = FIRST_CANDIDATE + i;
+    for (int shift = 0; (uint64_t)most >> shift; shift += 2 * DIGIT_BITS)
+        sort_by_two_digits(candidates, least, most, shift, false);
 }

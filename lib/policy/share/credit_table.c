@@ -213,11 +213,14 @@ static double beyond_limit(double credit, double limit, const struct share_job *
 }
 
 /* Charges a running job for the time that has passed, and cuts its credit to the limit. */
-static void settle_running(struct credit_table *credits, struct share_job *member, double passed,
-                           double limit)
+static inline void settle_running(struct credit_table *credits, struct share_job *member,
+                                  double passed, double limit, bool with_pairs)
 {
-    int slot = member->slot, type = slot < credits->type_count ? slot : slot - credits->type_count;
-    charge(member, passed);
+    int slot = member->slot;
+    int type = with_pairs && slot >= credits->type_count ? slot - credits->type_count : slot;
+    member->accounts[slot].received += passed;
+    if (with_pairs && member->pair)
+        member->pair->received += passed / 2;
     double credit = credit_in(member, slot);
     if (fabs(credit) > limit)
         member->accounts[slot].joined += beyond_limit(credit, limit, member, credits->settled);
@@ -261,8 +264,12 @@ void credit_table_settle(struct credit_table *credits, usec now, double limit)
         credits->pairs[i].due += credits->pairs[i].fraction * passed;
     size_t running_count = list_running(credits);
     settle_active_groups(credits, now);
-    for (size_t i = 0; i < running_count; i++)
-        settle_running(credits, credits->running[i], passed, limit);
+    if (credits->with_pairs)
+        for (size_t i = 0; i < running_count; i++)
+            settle_running(credits, credits->running[i], passed, limit, true);
+    else
+        for (size_t i = 0; i < running_count; i++)
+            settle_running(credits, credits->running[i], passed, limit, false);
     for (size_t i = 0; i < credits->pair_count; i++) {
         struct job_pair *pair = &credits->pairs[i];
         if (pair->members[0] && pair->members[0]->pair == pair)

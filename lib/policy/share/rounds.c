@@ -4,6 +4,7 @@
 #include "policy/room_bounds.h"
 
 #define FALLING_BEHIND 1.5 /* rounds of credit on a candidate that was passed over */
+#define KEY_MARGIN 0.05f   /* no key is so far above one that is sorted before it */
 #define MOST_SIZES 8
 
 static bool gather(struct share *share)
@@ -48,20 +49,22 @@ static void note_laggard(struct laggards *laggards, int64_t need)
         laggards->needs[laggards->count++] = need;
 }
 
-/* Takes the candidate if it is open and fits. That is hard to predict, so it has no branch. */
-static inline bool try_choosing(struct candidate *items, int32_t index, int64_t *room)
+/* From a position of the order on, takes each candidate that is open and fits. None is a pair.
+ * Which are taken is hard to predict, so it has no branch. */
+static void choose_singles(struct rounds *rounds, size_t first)
 {
-    const struct candidate *candidate = &items[index];
-    struct share_job *member = candidate->member;
-    if (__builtin_expect(candidate->pair != NULL, false) && !is_open(candidate))
-        return false;
-    int64_t need = member->need, left = room[candidate->type];
-    int64_t taken = -(int64_t)((member->choice == NO_CANDIDATE) & (need <= left));
-    room[candidate->type] = left - (need & taken);
-    member->choice |= index & (int32_t)taken;
-    if (__builtin_expect(candidate->pair != NULL, false))
-        candidate->pair->members[1]->choice = member->choice;
-    return taken;
+    const struct candidate *items = rounds->candidates.items;
+    const struct candidate_rank *order = rounds->candidates.order;
+#pragma GCC unroll 2
+    for (size_t i = first, count = candidates_count(&rounds->candidates); i < count; i++) {
+        size_t index = order[i].index;
+        struct share_job *member = items[index].member;
+        int64_t *room = &rounds->room[items[index].type], need = member->need;
+        /* All ones if both differences are negative. */
+        int64_t taken = ((need - 1 - *room) & ((int64_t)member->choice - FIRST_CANDIDATE)) >> 63;
+        *room -= need & taken;
+        member->choice |= (int32_t)((int64_t)index & taken);
+    }
 }
 
 static void choose(struct share *share)
@@ -72,17 +75,21 @@ static void choose(struct share *share)
         rounds->room[k] = (int64_t)sched_gpus_up(share->setup.sched, k) * WHOLE_GPU;
     struct laggards laggards = {.count = 0};
     float behind = rounds->by_ratio ? INFINITY : (float)(FALLING_BEHIND + rounds->slack);
-    struct candidate *items = rounds->candidates.items;
-    const struct candidate_rank *rank = rounds->candidates.order;
-    for (const struct candidate_rank *end = rank + candidates_count(&rounds->candidates);
-         rank < end; rank++) {
-        const struct candidate *candidate = &items[rank->index];
-        bool taken = try_choosing(items, (int32_t)rank->index, rounds->room);
-        if (__builtin_expect((candidate->key > behind) > taken, false))
+    size_t i = 0;
+    for (; i < candidates_count(&rounds->candidates); i++) {
+        const struct candidate *candidate = candidates_at(&rounds->candidates, i);
+        if (!share->credits.pair_count && candidate->key < behind - KEY_MARGIN)
+            break;
+        if (is_open(candidate) && candidate->member->need <= rounds->room[candidate->type]) {
+            rounds->room[candidate->type] -= candidate->member->need;
+            set_choice(&rounds->candidates, candidate);
+        } else if (candidate->key > behind) {
             note_laggard(&laggards, candidate->member->need);
+        }
     }
-    for (int i = 0; i < laggards.count; i++)
-        swap_for_credit(rounds, cluster->type_count, laggards.needs[i]);
+    choose_singles(rounds, i);
+    for (int size = 0; size < laggards.count; size++)
+        swap_for_credit(rounds, cluster->type_count, laggards.needs[size]);
 }
 
 static bool stage_pair(struct share *share, struct job *host, struct job *guest, int type)
@@ -112,23 +119,29 @@ static const struct candidate *choice_of(const struct rounds *rounds,
     return &rounds->candidates.items[member->choice];
 }
 
-/* Sets `leavers` and `starters` by the choice. Each job is written to both, and counted only where
- * it belongs. */
-static void list_changes(struct share *share)
+/* Charges each job to its candidate, and sets `waiting`, `leavers` and `starters`. Each job is
+ * written to all three, and counted only where it belongs. */
+static void record_choice(struct share *share)
 {
     struct rounds *rounds = &share->rounds;
     const struct candidate *items = rounds->candidates.items;
+    struct share_job **waiting = rounds->waiting.items, **leavers = rounds->leavers.items;
+    struct share_job **starters = rounds->starters.items;
+    size_t waits = 0, leaves = 0, starts = 0;
     struct share_job *const *active = share->credits.active_jobs;
-    struct share_job **leavers = rounds->leavers.items, **starters = rounds->starters.items;
-    size_t leaving = 0, starting = 0;
     for (size_t i = 0, count = share->credits.active_count; i < count; i++) {
-        struct share_job *member = leavers[leaving] = starters[starting] = active[i];
-        size_t stays = items[member->choice].stays;
-        leaving += job_of_state(member)->running - stays;
-        starting += (member->choice != NO_CANDIDATE) - stays;
+        struct share_job *member = waiting[waits] = leavers[leaves] = starters[starts] = active[i];
+        const struct candidate *candidate = &items[member->choice];
+        size_t stays = candidate->stays, chosen = member->choice != NO_CANDIDATE;
+        waits += 1 - chosen;
+        leaves += job_of_state(member)->running - stays;
+        starts += chosen - stays;
+        member->pair = candidate->pair;
+        member->slot = candidate->slot;
     }
-    rounds->leavers.count = leaving;
-    rounds->starters.count = starting;
+    rounds->waiting.count = waits;
+    rounds->leavers.count = leaves;
+    rounds->starters.count = starts;
 }
 
 /* Large jobs first, while there are whole nodes for them. Where counts suffice the scheduler sees
@@ -171,7 +184,7 @@ static bool choose_by_counts(struct share *share)
     if (any_candidate_spans(share))
         return false;
     choose(share);
-    list_changes(share);
+    record_choice(share);
     const struct share_jobs *leavers = &share->rounds.leavers;
     for (size_t i = 0; i < leavers->count; i++)
         sched_release(share->setup.sched, job_of_state(leavers->items[i]));
@@ -257,25 +270,8 @@ static bool stage_stayers_first(struct share *share)
             !stage(share, choice_of(rounds, member)))
             return false;
     }
-    list_changes(share);
+    record_choice(share);
     return stage_starters(share);
-}
-
-/* Charges each job to its candidate, and leaves in `waiting` those without one. */
-static void record_choice(struct share *share)
-{
-    struct rounds *rounds = &share->rounds;
-    const struct candidate *items = rounds->candidates.items;
-    struct share_job *const *active = share->credits.active_jobs;
-    struct share_job **waiting = rounds->waiting.items;
-    size_t waiting_count = 0;
-    for (size_t i = 0, count = share->credits.active_count; i < count; i++) {
-        struct share_job *member = waiting[waiting_count] = active[i];
-        waiting_count += member->choice == NO_CANDIDATE;
-        member->pair = items[member->choice].pair;
-        member->slot = items[member->choice].slot;
-    }
-    rounds->waiting.count = waiting_count;
 }
 
 /* A job is served exactly if one candidate gives it all of its time, or if it is due none. */
@@ -319,8 +315,8 @@ bool round_start(struct share *share)
         choose_on_nodes(share);
         if (!stage_stayers_first(share))
             choose_on_nodes(share);
+        record_choice(share);
     }
-    record_choice(share);
     rounds->all_served = !crowded && serves_all_exactly(&share->credits);
     rounds->freed = true;
     if (!round_fill(share))
