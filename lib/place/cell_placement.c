@@ -2,6 +2,9 @@
 
 #include "place/pool_nodes.h"
 
+/* After this many cells without an answer, cells_may_place gives up. */
+enum { MOST_LOOKS = 32 };
+
 bool cell_state_init(struct cell_state *self, const struct capacity *capacity, struct arena *arena)
 {
     *self =
@@ -26,12 +29,14 @@ static void use(struct cell_state *self, struct cell_binding binding, uint32_t g
     }
 }
 
-static bool gpu_node_serves(const struct place_request *request, uint32_t gpu, int32_t count)
+/* How many of the job's GPUs the node of this GPU can serve. */
+static int32_t served_beside(const struct place_request *request, uint32_t gpu)
 {
     const struct capacity *capacity = request->capacity;
     uint32_t node = capacity->cluster->gpu_groups[capacity->group_of[gpu]].node;
-    return node_in_partition(&capacity->cluster->nodes[node], request->profile->demand.partition) &&
-           node_serves(request, &(struct pool_node){.node = node}) >= count;
+    return node_in_partition(&capacity->cluster->nodes[node], request->profile->demand.partition)
+               ? node_serves(request, &(struct pool_node){.node = node})
+               : 0;
 }
 
 static bool has_node_of(const struct capacity *capacity, const struct placement *placement,
@@ -50,7 +55,7 @@ static bool take_at(struct cell_state *self, const struct place_request *request
     const struct capacity *capacity = request->capacity;
     uint32_t *gpus = placement->gpus + placement->count,
              end = binding.at + (1u << binding.cell->level);
-    if (!gpu_node_serves(request, binding.at, count) ||
+    if (served_beside(request, binding.at) < count ||
         (request->profile->demand.nodes && has_node_of(capacity, placement, binding.at)))
         return false;
     int32_t found = 0;
@@ -130,20 +135,50 @@ static bool take_cells(struct cell_state *self, const struct place_request *requ
     return placement->count == demand->gpus;
 }
 
-static bool share_last_gpu(struct cell_state *self, const struct place_request *request,
-                           const struct tenant_cells *owned, struct placement *placement)
+static bool last_gpu_has_room(const struct cell_state *self, const struct place_request *request,
+                              const struct tenant_cells *owned)
 {
     const struct capacity *capacity = request->capacity;
     uint32_t gpu = owned->last_shared;
-    if (gpu == NO_GPU || !self->gpus[gpu].jobs || self->gpus[gpu].booked.cell->owned != owned ||
-        !gpu_node_serves(request, gpu, 1) ||
-        !gpu_has_room(capacity, &capacity->cluster->gpu_groups[capacity->group_of[gpu]], gpu,
-                      request->profile->demand.share))
+    return gpu != NO_GPU && self->gpus[gpu].jobs && self->gpus[gpu].booked.cell->owned == owned &&
+           gpu_has_room(capacity, &capacity->cluster->gpu_groups[capacity->group_of[gpu]], gpu,
+                        request->profile->demand.share) &&
+           served_beside(request, gpu) >= 1;
+}
+
+static bool share_last_gpu(struct cell_state *self, const struct place_request *request,
+                           const struct tenant_cells *owned, struct placement *placement)
+{
+    uint32_t gpu = owned->last_shared;
+    if (!last_gpu_has_room(self, request, owned))
         return false;
     self->gpus[gpu].proposed = self->gpus[gpu].booked;
     self->gpus[gpu].proposed.note = placement->note;
     placement->gpus[0] = gpu;
     return true;
+}
+
+static struct tenant_cells *cells_of(const struct cell_state *self,
+                                     const struct place_request *request, uint32_t tenant)
+{
+    size_t types = (size_t)request->capacity->cluster->type_count;
+    return &self->owned[tenant * types + (size_t)request->pool->type];
+}
+
+bool cells_may_place(const struct cell_state *self, const struct place_request *request,
+                     uint32_t tenant)
+{
+    const struct tenant_cells *owned = cells_of(self, request, tenant);
+    const struct demand *demand = &request->profile->demand;
+    int32_t needed = demand->gpus, looks = 0;
+    for (uint32_t c = 0; (c = mask_tree_next(&owned->by_idle, c, bits_from(1))) != NO_LEAF; c++) {
+        const struct logical_cell *cell = &owned->cells[c];
+        int32_t served = cell->at == NO_GPU ? cell->idle : served_beside(request, cell->at);
+        needed -= served < cell->idle ? served : cell->idle;
+        if (needed <= 0 || ++looks > MOST_LOOKS)
+            return true;
+    }
+    return wants_fraction(demand) && last_gpu_has_room(self, request, owned);
 }
 
 bool cells_place(struct cell_state *self, const struct place_request *request, uint32_t tenant,
@@ -152,8 +187,7 @@ bool cells_place(struct cell_state *self, const struct place_request *request, u
     const struct capacity *capacity = request->capacity;
     const struct job_profile *profile = request->profile;
     int type = request->pool->type;
-    struct tenant_cells *owned =
-        &self->owned[(size_t)tenant * (size_t)capacity->cluster->type_count + type];
+    struct tenant_cells *owned = cells_of(self, request, tenant);
     if (!placement->note) /* The parts of a job on several types have one note. */
         placement->note = self->note = self->note % UINT32_MAX + 1;
     if (wants_fraction(&profile->demand)) {

@@ -30,6 +30,9 @@ MUST_USE bool cell_state_init(struct cell_state *self, const struct capacity *ca
 /* Chooses GPUs for a job in the tenant's cells, and takes nothing. */
 bool cells_place(struct cell_state *self, const struct place_request *request, uint32_t tenant,
                  struct placement *placement);
+/* A quick test: false if the tenant's cells lack the GPUs, or the CPUs and memory beside them. */
+bool cells_may_place(const struct cell_state *self, const struct place_request *request,
+                     uint32_t tenant);
 /* Whether a job of the tenant (NO_NAME: a borrower) may have these GPUs back. Their cells must be
  * bound where they were, or be free to bind there. */
 bool cells_allow(struct cell_state *self, uint32_t tenant, const struct placement *placement);

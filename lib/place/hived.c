@@ -43,6 +43,13 @@ static bool place(void *state, const struct place_request *request, struct place
                  : place_packed(request, placement);
 }
 
+static bool may_place(void *state, const struct place_request *request)
+{
+    struct hived *self = state;
+    uint32_t class = class_of(self, request->spec, request->profile);
+    return !class || cells_may_place(&self->cells, request, class - 1);
+}
+
 static bool allows(void *state, const struct job_spec *spec, const struct placement *placement)
 {
     struct hived *self = state;
@@ -156,6 +163,7 @@ const struct placer hived_placer = {
     .place = place,
     .admit = admit,
     .options_need_trace = cells_come_from_trace,
+    .may_place = may_place,
     .class_of = class_of,
     .allows = allows,
     .booked = booked,

@@ -61,6 +61,9 @@ struct placer {
     /* For a placer that makes only some jobs wait although enough GPUs are idle: whether this
      * admitted profile is one of them. placer_setup.may_refuse says so of all jobs. */
     bool (*may_refuse)(void *self, const struct job_profile *profile);
+    /* A quick test for a placer that often refuses. False if `place` is sure to refuse the request,
+     * and any of its class that differs only in a larger fraction, more CPUs or more memory. */
+    bool (*may_place)(void *self, const struct place_request *request);
     /* For a placer that tells jobs of one demand apart: equal for those that it treats alike. */
     uint32_t (*class_of)(void *self, const struct job_spec *spec,
                          const struct job_profile *profile);

@@ -1,4 +1,4 @@
-/* Quick tests that tell a policy when sched_assign is sure to fail. They ask no placer and book
+/* Quick tests that tell a policy when sched_assign is sure to fail. They choose no GPUs and book
  * nothing, and a true answer promises nothing. lib/sched implements them. */
 #ifndef POLICY_ROOM_BOUNDS_H
 #define POLICY_ROOM_BOUNDS_H
@@ -20,6 +20,12 @@ struct timed_class sched_timed_class(const struct sched *sched, const struct job
  * nodes count that advance reservations leave to that much work. */
 bool sched_may_hold(const struct sched *sched, const struct demand *demand, int type,
                     struct timed_class timed);
+
+/* Whether the placer has such a test of its own. */
+bool sched_placer_has_bound(const struct sched *sched);
+/* That test, for a job of the placer class of `like` that has the demand. */
+bool sched_placer_may_hold(const struct sched *sched, const struct job *like,
+                           const struct demand *demand, int type);
 
 /* A bound on the millionths of a GPU that one job could get on the type, unless it spans types. */
 int64_t sched_most_room(const struct sched *sched, int type);

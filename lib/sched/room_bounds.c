@@ -84,6 +84,35 @@ bool sched_may_hold(const struct sched *sched, const struct demand *demand, int 
     return nodes_may_hold(&sought) || (wants_fraction(demand) && shared_gpus_may_hold(&sought));
 }
 
+bool sched_placer_has_bound(const struct sched *sched)
+{
+    return sched->placer->may_place;
+}
+
+/* A job that was released in this decision can go back to its GPUs without asking the placer. */
+static bool any_may_go_back(const struct sched *sched)
+{
+    int32_t looks = 0;
+    for (const struct job *job = sched->touched; job; job = job->next_touched)
+        if ((job->alloc && !job->staged) || ++looks > MOST_LOOKS)
+            return true;
+    return false;
+}
+
+bool sched_placer_may_hold(const struct sched *sched, const struct job *like,
+                           const struct demand *demand, int type)
+{
+    if (!sched->placer->may_place || sched->counts_suffice || !pools_tell_all(sched, demand) ||
+        any_may_go_back(sched))
+        return true;
+    struct job_profile profile = *like->profile;
+    profile.demand = *demand;
+    struct place_request request = {&sched->capacity, .spec = like->spec, .profile = &profile,
+                                    .pool =
+                                        capacity_pool(&sched->capacity, demand->partition, type)};
+    return sched->placer->may_place(sched->placer_state, &request);
+}
+
 int64_t sched_most_room(const struct sched *sched, int type)
 {
     if (sched->counts_suffice)

@@ -134,12 +134,14 @@ static bool tally_applied(void *state)
 static void crowded_scenario(struct scenario *s, uint64_t seed)
 {
     struct rng rng = rng_seeded(seed, 0);
-    char jobs[JOB_COUNT * 48] = "job_id,submit_time,num_gpus,duration,estimate,cpus,memory_gb\n";
+    char jobs[JOB_COUNT * 52] =
+        "job_id,submit_time,num_gpus,duration,estimate,cpus,memory_gb,user\n";
     for (uint32_t j = 0; j < JOB_COUNT; j++) {
         uint32_t duration = 1 + rng_below(&rng, 200), kind = rng_below(&rng, 10);
         double gpus = kind < 5 ? kind : (1 + rng_below(&rng, 99)) / 100.0;
-        sprintf(strchr(jobs, 0), "%u,%u,%g,%u,%u,%u,%u\n", j, 3 * j, gpus, duration,
-                duration + rng_below(&rng, 100), 1 + rng_below(&rng, 8), 1 + rng_below(&rng, 40));
+        sprintf(strchr(jobs, 0), "%u,%u,%g,%u,%u,%u,%u,u%u\n", j, 3 * j, gpus, duration,
+                duration + rng_below(&rng, 100), 1 + rng_below(&rng, 8), 1 + rng_below(&rng, 40),
+                j % 2);
     }
     scenario_of(s,
                 "node,gpu_type,num_gpus,cpus,memory_gb,speed\n"
@@ -152,8 +154,8 @@ static void crowded_scenario(struct scenario *s, uint64_t seed)
                         (struct workload_options){.reservations.path = scenario_file(s, reserved)});
 }
 
-static void run_plainly(struct scenario *s, bool (*decide)(void *), bool (*applied)(void *),
-                        struct outcome *outcomes)
+static void run_plainly(struct scenario *s, const char *placer_name, bool (*decide)(void *),
+                        bool (*applied)(void *), struct outcome *outcomes)
 {
     const struct policy plain = {.name = "plain",
                                  .shape = "queue",
@@ -167,7 +169,7 @@ static void run_plainly(struct scenario *s, bool (*decide)(void *), bool (*appli
     struct policy_choice policy;
     struct placer_choice placer;
     CHECK_OK(policy_choose(&policy, "backfill", &s->arena, &s->diag), &s->diag);
-    CHECK_OK(placer_choose(&placer, "pack", &s->arena, &s->diag), &s->diag);
+    CHECK_OK(placer_choose(&placer, placer_name, &s->arena, &s->diag), &s->diag);
     policy.policy = &plain;
     struct sim_config config = {s->config, .options = s->options};
     config.sched.policy = &policy;
@@ -175,14 +177,15 @@ static void run_plainly(struct scenario *s, bool (*decide)(void *), bool (*appli
     CHECK_OK(sim_run(&config, outcomes, &s->diag), &s->diag);
 }
 
-static void compare(const char *policy, bool (*decide)(void *), bool (*applied)(void *))
+static void compare(const char *policy, const char *placer, bool (*decide)(void *),
+                    bool (*applied)(void *))
 {
     for (uint64_t seed = 0; seed < scenario_seeds(4); seed++) {
         struct scenario s;
         struct outcome expected[JOB_COUNT];
         crowded_scenario(&s, seed);
-        run_plainly(&s, decide, applied, expected);
-        scenario_run(&s, policy, "pack");
+        run_plainly(&s, placer, decide, applied, expected);
+        scenario_run(&s, policy, placer);
         for (int j = 0; j < JOB_COUNT; j++) {
             check_context("seed %d, job %d", (int)seed, j);
             CHECK(expected[j].status == STATUS_DONE);
@@ -195,12 +198,17 @@ static void compare(const char *policy, bool (*decide)(void *), bool (*applied)(
 
 TEST(skipping_by_free_cpus_memory_and_fractions_equals_trying_every_job)
 {
-    compare("fifo:skip=yes", skip_decide, NULL);
+    compare("fifo:skip=yes", "pack", skip_decide, NULL);
+}
+
+TEST(skipping_by_the_cells_of_hived_equals_trying_every_job)
+{
+    compare("fifo:skip=yes", "hived", skip_decide, NULL);
 }
 
 TEST(backfill_on_nodes_equals_trying_every_job)
 {
-    compare("backfill", easy_decide, easy_applied);
+    compare("backfill", "pack", easy_decide, easy_applied);
 }
 
 TEST(a_job_that_the_tally_rules_out_does_not_fit_once_its_victims_are_gone)
@@ -208,7 +216,7 @@ TEST(a_job_that_the_tally_rules_out_does_not_fit_once_its_victims_are_gone)
     for (uint64_t seed = 0; seed < scenario_seeds(4); seed++) {
         struct scenario s;
         crowded_scenario(&s, seed);
-        run_plainly(&s, skip_decide, tally_applied, s.outcomes);
+        run_plainly(&s, "pack", skip_decide, tally_applied, s.outcomes);
         scenario_free(&s);
     }
     CHECK(ruled_out > 100 && not_ruled_out > 100);
