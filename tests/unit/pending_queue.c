@@ -128,17 +128,68 @@ static void compare_one_pass(struct harness *self)
     jobs_in_all += JOB_COUNT;
 }
 
+/* Moves each tenant by less than `most`, within 0 to 200. */
+static void shift_all(struct harness *self, uint32_t most)
+{
+    for (uint32_t t = 0; t < TENANTS; t++) {
+        double step = (double)rng_below(&self->rng, 2 * most - 1) - (most - 1);
+        pending_shift(&self->queue, t, fmin(200, fabs(self->queue.tenants[t].value + step)));
+    }
+    pending_update_all(&self->queue);
+}
+
 static bool decide(void *state)
 {
     struct harness *self = state;
     for (int pass = 0; pass < 40; pass++) {
         uint32_t tenant = rng_below(&self->rng, TENANTS);
-        self->queue.tenants[tenant].value = rng_below(&self->rng, 50);
-        if (pass % 2)
+        if (pass % 3 == 0) {
+            self->queue.tenants[tenant].value = rng_below(&self->rng, 50);
             pending_update(&self->queue, tenant);
-        else
-            pending_update_all(&self->queue);
+        } else {
+            shift_all(self, pass % 5 ? 3 : 50);
+        }
         compare_one_pass(self);
+    }
+    for (size_t i = 0; i < self->count; i++)
+        sched_reject(self->queue.sched, self->entries[i]->job);
+    return pending_check(&self->queue);
+}
+
+static bool create_blocking(void *state, const struct policy_setup *setup)
+{
+    struct harness *self = state;
+    bool created = create(state, setup);
+    self->queue.rules.block = true;
+    return created;
+}
+
+static size_t count_plainly(const struct harness *self, const struct pending_entry *entry)
+{
+    size_t ahead = 0;
+    for (size_t i = 0; i < self->count; i++)
+        ahead += rank_of(self, self->entries[i]->job, self->entries[i]->key) <
+                 rank_of(self, entry->job, entry->key);
+    return ahead;
+}
+
+/* Between counts, jobs leave and come back elsewhere. All end up in the long leaves of two tenants.
+ */
+static bool decide_counts(void *state)
+{
+    struct harness *self = state;
+    for (int turn = 0; turn < 1500; turn++) {
+        struct pending_entry *moved = self->entries[rng_below(&self->rng, JOB_COUNT)];
+        uint32_t *tenant = &self->tenants[moved->job->index];
+        *tenant = rng_below(&self->rng, 2);
+        pending_remove(&self->queue, moved);
+        pending_add(&self->queue, moved, moved->job, moved->key,
+                    (struct pending_path){tenant, .depth = 1});
+        if (turn % 4 == 0)
+            shift_all(self, 3);
+        const struct pending_entry *entry = self->entries[rng_below(&self->rng, JOB_COUNT)];
+        size_t ahead = count_plainly(self, entry), most = rng_below(&self->rng, JOB_COUNT);
+        CHECK_EQUAL(pending_count_ahead(&self->queue, entry, most), ahead < most ? ahead : most);
     }
     for (size_t i = 0; i < self->count; i++)
         sched_reject(self->queue.sched, self->entries[i]->job);
@@ -156,13 +207,13 @@ static const struct policy harness_policy = {
     .destroy = pending_policy_destroy,
 };
 
-static void run_harness(struct scenario *s, uint64_t seed)
+static void run_harness(struct scenario *s, const struct policy *harness, uint64_t seed)
 {
     struct policy_choice policy;
     struct placer_choice placer;
     CHECK_OK(policy_choose(&policy, "fifo", &s->arena, &s->diag), &s->diag);
     CHECK_OK(placer_choose(&placer, "pack", &s->arena, &s->diag), &s->diag);
-    policy.policy = &harness_policy;
+    policy.policy = harness;
     struct sim_config config = {s->config, .options = s->options};
     config.sched.policy = &policy;
     config.sched.placer = &placer;
@@ -170,7 +221,7 @@ static void run_harness(struct scenario *s, uint64_t seed)
     CHECK_OK(sim_run(&config, s->outcomes, &s->diag), &s->diag);
 }
 
-TEST(a_pass_takes_the_jobs_that_trying_all_in_order_would_and_offers_few)
+static void run_seeds(const struct policy *harness)
 {
     for (uint64_t seed = 0; seed < scenario_seeds(3); seed++) {
         struct rng rng = rng_seeded(seed, 0);
@@ -181,8 +232,21 @@ TEST(a_pass_takes_the_jobs_that_trying_all_in_order_would_and_offers_few)
                     1 + rng_below(&rng, 64));
         struct scenario s;
         scenario_of(&s, "node,gpu_type,num_gpus,cpus,memory_gb\nn,gpu,8,64,512\n", jobs, NULL);
-        run_harness(&s, seed);
+        run_harness(&s, harness, seed);
         scenario_free(&s);
     }
+}
+
+TEST(a_pass_takes_the_jobs_that_trying_all_in_order_would_and_offers_few)
+{
+    run_seeds(&harness_policy);
     CHECK(jobs_in_all && offers_in_all < jobs_in_all / 5);
+}
+
+TEST(the_count_of_jobs_ahead_is_that_of_comparing_with_each)
+{
+    struct policy counting = harness_policy;
+    counting.create = create_blocking;
+    counting.decide = decide_counts;
+    run_seeds(&counting);
 }

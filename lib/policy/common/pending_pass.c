@@ -53,30 +53,6 @@ static inline bool is_open(const struct pending_queue *queue, const struct pendi
     return !is_skipped(queue, node) && passes_filter(queue, node);
 }
 
-/* Whether any leaf below an open node is open. Its least sizes may be those of different jobs. */
-/* NOLINTNEXTLINE(misc-no-recursion): each call goes down a level of the tree. */
-static bool has_open_leaf(const struct pending_queue *queue, const struct pending_node *node)
-{
-    if (node->fit_class) /* its jobs differ only in their work, and one has the least */
-        return true;
-    while (node->role == PENDING_TENANT_QUEUE)
-        node = node->children[0];
-    for (int side = 0; side < 2; side++) {
-        const struct pending_node *child = node->children[side];
-        if (passes_filter(queue, child) && !is_skipped(queue, child) && has_open_leaf(queue, child))
-            return true;
-    }
-    return false;
-}
-
-/* Whether a subtree belongs in the frontier. */
-static inline bool is_worth_a_look(const struct pending_queue *queue,
-                                   const struct pending_node *node)
-{
-    return passes_filter(queue, node) && !is_skipped(queue, node) &&
-           (!queue->rules.sizes_decide || has_open_leaf(queue, node));
-}
-
 static void push(struct pending_queue *queue, struct pending_node *node)
 {
     if (!arena_reserve(queue->arena, queue->frontier, queue->frontier_capacity,
@@ -85,7 +61,7 @@ static void push(struct pending_queue *queue, struct pending_node *node)
         return;
     }
     struct frontier_item *heap = queue->frontier,
-                         item = {pending_rank_of(queue, node->first), node};
+                         item = {pending_rank_of(queue, pending_first_of(queue, node)), node};
     size_t at = queue->frontier_count++;
     for (; at && pending_rank_before(queue, &item.rank, &heap[(at - 1) / 2].rank);
          at = (at - 1) / 2)
@@ -113,17 +89,14 @@ static void refresh_frontier(struct pending_queue *queue)
         queue->frontier_count = 0;
         list_for_each (link, &queue->subqueues) {
             struct pending_node *root = &container_of(link, struct subqueue, link)->all.node;
-            if (!is_worth_a_look(queue, root))
-                continue;
-            if (root->subqueue->out_of_order)
-                pending_tree_reorder(queue, root->subqueue);
-            push(queue, root);
+            if (is_open(queue, root))
+                push(queue, root);
         }
     } else if (queue->top_changed) {
-        struct pending_node *root = queue->frontier->node;
+        struct pending_node *top = queue->frontier->node;
         pop(queue);
-        if (root->first)
-            push(queue, root);
+        if (top && top->first)
+            push(queue, top);
     }
     queue->frontier_stale = queue->top_changed = false;
 }
@@ -135,7 +108,7 @@ static void split_top(struct pending_queue *queue)
     pop(queue);
     for (const struct pending_node *node = top; node->role != PENDING_LEAF;) {
         int side = node->children[0]->first != top->first;
-        if (node->role == PENDING_BRANCH && is_worth_a_look(queue, node->children[!side]))
+        if (node->role == PENDING_BRANCH && is_open(queue, node->children[!side]))
             push(queue, node->children[!side]);
         node = node->children[side];
         if (!is_open(queue, node))
@@ -160,27 +133,23 @@ void pending_begin_pass(struct pending_queue *queue, pending_filter *filter, voi
 }
 
 /* The queue's only subqueue, if all its jobs are alike and under no limit. It needs no frontier. */
-static const struct pending_node *only_root(const struct pending_queue *queue)
+static struct pending_node *only_root(const struct pending_queue *queue)
 {
     const struct link *first = queue->subqueues.next;
     if (first == &queue->subqueues || first->next != &queue->subqueues)
         return NULL;
-    struct subqueue *subqueue = container_of(first, struct subqueue, link);
-    const struct pending_node *root = &subqueue->all.node;
-    if (root->children[0]->role == PENDING_LEAF)
-        return root;
-    if (!queue->rules.block || !root->fit_class || root->fit_class->limit_group)
-        return NULL;
-    if (subqueue->out_of_order)
-        pending_tree_reorder(queue, subqueue);
-    return root;
+    struct pending_node *root = &container_of(first, struct subqueue, link)->all.node;
+    return root->children[0]->role == PENDING_LEAF ||
+                   (queue->rules.block && root->fit_class && !root->fit_class->limit_group)
+               ? root
+               : NULL;
 }
 
 struct pending_entry *pending_next(struct pending_queue *queue)
 {
-    const struct pending_node *root = only_root(queue);
+    struct pending_node *root = only_root(queue);
     if (root)
-        return !queue->failed && is_open(queue, root) ? root->first : NULL;
+        return !queue->failed && is_open(queue, root) ? pending_first_of(queue, root) : NULL;
     /* The roots that a new frontier is built from have just been found open. */
     bool checked = queue->frontier_stale;
     for (refresh_frontier(queue); queue->frontier_count && !queue->failed; checked = false) {
@@ -205,10 +174,12 @@ static __attribute__((noinline)) bool nodes_may_hold(const struct sched *sched,
 {
     struct demand demand = pending_least_demand(first, least);
     struct timed_class timed = {first->leaf->subqueue->timed_class, least[PENDING_WORK]};
-    do
-        if (sched_may_hold(sched, &demand, types ? lowest_bit(types) : NO_TYPE, timed))
+    do {
+        int type = types ? lowest_bit(types) : NO_TYPE;
+        if (sched_placer_may_hold(sched, first->job, &demand, type) &&
+            sched_may_hold(sched, &demand, type, timed))
             return true;
-    while ((types &= types - 1));
+    } while ((types &= types - 1));
     return false;
 }
 
@@ -218,6 +189,11 @@ bool pending_may_fit(void *sched, const struct pending_entry *first, type_set ty
     types = pending_types_with_room(sched, first, types);
     return (types || !first->job->profile->demand.gpus) &&
            (sched_counts_suffice(sched) || nodes_may_hold(sched, first, types, least));
+}
+
+bool pending_entry_may_fit(struct sched *sched, const struct pending_entry *entry)
+{
+    return pending_may_fit(sched, entry, entry->leaf->subqueue->types, entry->leaf->least);
 }
 
 /* It needs no order among the subqueues, unless limits may refuse their first jobs. */

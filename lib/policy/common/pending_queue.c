@@ -148,7 +148,7 @@ static struct fit_class *look_up_class(struct pending_queue *queue, const struct
             timed = (struct timed_class){0};
         key.timed_class = timed.id;
         key.types = path->types;
-        key.demand = demand->id;
+        key.demand = queue->rules.by_request ? job->profile->id : demand->id;
         key.placer_class = sched_placer_class(queue->sched, job);
     } else {
         key.placer_class = sched_confinement(queue->sched, job).reservation + 1;
@@ -160,6 +160,11 @@ static struct fit_class *look_up_class(struct pending_queue *queue, const struct
     struct fit_class *fit_class = intern_class(queue, demand, key);
     if (fit_class)
         fit_class->size[PENDING_WORK] = timed.work;
+    if (fit_class && queue->rules.by_request) {
+        const struct job_request *request = &queue->workload->jobs->requests[job->profile->id];
+        fit_class->size[RESOURCE_CPUS] = (double)request->cpu_milli;
+        fit_class->size[RESOURCE_MEMORY] = (double)request->memory_mb;
+    }
     if (fit_class && queue->rules.block)
         fit_class->subqueue->confined_until = sched_confinement(queue->sched, job).until;
     return fit_class;
@@ -264,11 +269,4 @@ void pending_update(struct pending_queue *queue, uint32_t tenant)
     queue->now = sched_now(queue->sched);
     for (struct tenant_queue *item = queue->tenants[tenant].queues; item; item = item->next)
         pending_tree_settle(queue, item);
-}
-
-void pending_update_all(struct pending_queue *queue)
-{
-    list_for_each (link, &queue->subqueues)
-        container_of(link, struct subqueue, link)->out_of_order = true;
-    queue->frontier_stale = true;
 }

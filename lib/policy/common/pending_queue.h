@@ -54,7 +54,7 @@ struct pending_path {
     double work;             /* at least 0; a pass's filter can skip the jobs with too much */
 };
 
-/* After a change to a tenant, call pending_update or pending_update_all. */
+/* After a change to a tenant, call pending_update. See also pending_shift. */
 struct pending_tenant {
     double tier, value;          /* offsets, added to the keys of its jobs */
     int64_t headroom;            /* millionths of a GPU; larger jobs are not offered */
@@ -67,8 +67,9 @@ struct pending_rules {
     bool block;
     /* Jobs share a subqueue only if their speeds are equal, so that work tells their run times. */
     bool by_speed;
-    /* No filter depends on which job of a subqueue is first, so each is given the same one. A pass
-     * then looks for a job that passes before it puts a subtree in order. */
+    /* A job's size is that of its request, even if the cluster limits no CPUs or memory. */
+    bool by_request;
+    /* No filter depends on which job of a subqueue is first, so each is given the same one. */
     bool sizes_decide;
     /* May be NULL. Orders the jobs of two tenants ahead of their keys: below 0 if those of `a` go
      * first, and 0 to leave it to the keys. */
@@ -114,6 +115,10 @@ struct pending_queue {
     size_t hold_capacity;
     size_t tenant_capacity, record_capacity, recent_capacity, aside_count, aside_capacity;
 
+    uint32_t shifts;  /* counts the calls of pending_update_all */
+    double fall;      /* the most that pending_shift has lowered a value since the last of them */
+    double all_falls; /* the sum of the earlier ones */
+
     pending_filter *filter;
     void *filter_context;
     uint64_t pass;                  /* counts passes and restarts */
@@ -154,9 +159,18 @@ void pending_restore(struct pending_queue *queue);
 MUST_USE bool pending_reserve_tenants(struct pending_queue *queue, size_t count);
 /* Reorders the jobs of a tenant that has changed. */
 void pending_update(struct pending_queue *queue, uint32_t tenant);
-/* Reorders all jobs after any changes of offsets. It is faster than updating each tenant, as a
- * subqueue is reordered only once a pass's filter lets it through. That filter must therefore not
- * depend on which job is first. */
+/* Changes a tenant's value, as one of many changes that pending_update_all then follows. */
+static inline void pending_shift(struct pending_queue *queue, uint32_t tenant, double value)
+{
+    struct pending_tenant *shifted = &queue->tenants[tenant];
+    double fall = shifted->queues ? shifted->value - value : 0;
+    queue->fall = fall > queue->fall ? fall : queue->fall;
+    shifted->value = value;
+}
+
+/* Reorders all jobs after pending_shift. It is faster than updating each tenant, as a pass puts in
+ * order only the tenants that may have come to the front. Filters must therefore not depend on
+ * which job is first, and no key may drift. */
 void pending_update_all(struct pending_queue *queue);
 
 /* Whether one job of the queue goes before another. */
@@ -231,6 +245,9 @@ static inline struct demand pending_least_demand(const struct pending_entry *fir
 /* A stricter filter of that kind, for jobs that hold nothing: it also looks at the fractions, CPUs
  * and memory that are free on each node. */
 pending_filter pending_may_fit;
+
+/* That filter, for one job of a queue that does not block. */
+bool pending_entry_may_fit(struct sched *sched, const struct pending_entry *entry);
 
 /* Whether a pass with pending_has_room would offer any job. It ends the pass that was under way. */
 bool pending_any_has_room(struct pending_queue *queue);

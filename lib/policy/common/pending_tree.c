@@ -2,9 +2,8 @@
 
 #include <string.h>
 
-/* A node is filed under its id, and then under the interleaved bits of its sizes. The sizes are
- * doubles, so that each is split on a logarithmic scale, whatever its unit. */
-enum { ID_BITS = 32, NO_BIT = ID_BITS + 64 * PENDING_SIZES };
+/* The sizes are doubles, so that each is split on a logarithmic scale, whatever its unit. */
+enum { ID_BITS = PENDING_ID_BITS, NO_BIT = ID_BITS + 64 * PENDING_SIZES };
 
 static uint64_t bits_of(double size)
 {
@@ -13,7 +12,7 @@ static uint64_t bits_of(double size)
     return bits;
 }
 
-static int side_of(const struct pending_node *node, int bit)
+static int side_of(const struct pending_node *node, unsigned bit)
 {
     if (bit < ID_BITS)
         return (int)(node->id >> (ID_BITS - 1 - bit) & 1);
@@ -66,10 +65,10 @@ static void replace(const struct pending_node *old, struct pending_node *with)
         with->parent = old->parent;
 }
 
+/* `sibling` is the closest to the node. */
 static bool attach(struct pending_queue *queue, struct tenant_queue *owner,
-                   struct pending_node *node)
+                   struct pending_node *node, struct pending_node *sibling)
 {
-    struct pending_node *sibling = closest(owner, node);
     if (!sibling) {
         owner->node.children[0] = node;
         node->parent = &owner->node;
@@ -90,13 +89,23 @@ static bool attach(struct pending_queue *queue, struct tenant_queue *owner,
     return true;
 }
 
+/* Puts another node, or NULL, in the place of one at the top of the frontier. */
+static void replace_top(struct pending_queue *queue, const struct pending_node *old,
+                        struct pending_node *with)
+{
+    if (queue->frontier_count && queue->frontier->node == old)
+        queue->frontier->node = with;
+}
+
 /* Returns the lowest node that has lost jobs. */
 static struct pending_node *detach(struct pending_queue *queue, struct pending_node *node)
 {
     struct pending_node *parent = node->parent, *changed = parent;
     if (parent->role == PENDING_BRANCH) {
+        struct pending_node *sibling = parent->children[parent->children[0] == node];
         changed = parent->parent;
-        replace(parent, parent->children[parent->children[0] == node]);
+        replace(parent, sibling);
+        replace_top(queue, parent, sibling);
         recycle(queue, parent);
     } else {
         parent->children[0] = NULL;
@@ -105,37 +114,54 @@ static struct pending_node *detach(struct pending_queue *queue, struct pending_n
     return changed;
 }
 
-/* The jobs of one tenant are compared without its offsets, as they are in a leaf. */
-static inline bool precedes(const struct pending_queue *queue, const struct pending_entry *a,
-                            const struct pending_entry *b)
-{
-    if (a->tenant == b->tenant)
-        return pending_key_before(a, b, queue->now);
-    struct pending_rank left = pending_rank_of(queue, a), right = pending_rank_of(queue, b);
-    return pending_rank_before(queue, &left, &right);
-}
-
-static inline struct pending_entry *first_below(const struct pending_queue *queue,
-                                                const struct pending_node *branch)
-{
-    struct pending_entry *a = branch->children[0]->first, *b = branch->children[1]->first;
-    return precedes(queue, b, a) ? b : a;
-}
-
-static void sum_up_branch(const struct pending_queue *queue, struct pending_node *branch)
+/* Returns whether the branch's least sizes or fit class have changed. */
+static inline bool sum_up_sizes(struct pending_node *branch)
 {
     const struct pending_node *a = branch->children[0], *b = branch->children[1];
-    branch->first = first_below(queue, branch);
-    branch->fit_class = a->fit_class == b->fit_class ? a->fit_class : NULL;
-    for (int s = 0; s < PENDING_SIZES; s++)
-        branch->least[s] = a->least[s] < b->least[s] ? a->least[s] : b->least[s];
+    struct fit_class *fit_class = a->fit_class == b->fit_class ? a->fit_class : NULL;
+    bool changed = fit_class != branch->fit_class;
+    branch->fit_class = fit_class;
+    for (int s = 0; s < PENDING_SIZES; s++) {
+        double least = a->least[s] < b->least[s] ? a->least[s] : b->least[s];
+        changed |= bits_of(least) != bits_of(branch->least[s]);
+        branch->least[s] = least;
+    }
+    return changed;
 }
 
-/* Sums up the branches from `node` upwards, and returns the tenant queue above them. */
-static struct tenant_queue *climb(const struct pending_queue *queue, struct pending_node *node)
+/* Sums up the branches between sizes from `node` upwards, after an entry has come or gone below it.
+ * Returns the node above them, or NULL if the change does not reach it. */
+static struct pending_node *climb_sizes(const struct pending_queue *queue,
+                                        struct pending_node *node, struct pending_entry *entry)
 {
-    for (; node->role == PENDING_BRANCH; node = node->parent)
-        sum_up_branch(queue, node);
+    for (; node->role == PENDING_BRANCH && node->bit >= ID_BITS; node = node->parent) {
+        struct pending_entry *first = node->first;
+        if (!first || first == entry) {
+            struct pending_entry *a = node->children[0]->first, *b = node->children[1]->first;
+            first = pending_entry_before(queue, b, a) ? b : a;
+        } else if (entry->leaf &&
+                   (node->children[0]->first == entry || node->children[1]->first == entry) &&
+                   pending_entry_before(queue, entry, first)) {
+            first = entry;
+        }
+        if (!sum_up_sizes(node) && first == node->first)
+            return NULL;
+        node->first = first;
+    }
+    return node;
+}
+
+/* The same for branches between tenants, whose offsets may have changed. */
+static struct tenant_queue *climb_tenants(const struct pending_queue *queue,
+                                          struct pending_node *node)
+{
+    for (; node->role == PENDING_BRANCH; node = node->parent) {
+        struct pending_entry *a = node->children[0]->first, *b = node->children[1]->first;
+        node->first = !queue->shifts && pending_entry_before(queue, b, a) ? b : a;
+        node->ordered_in = 0;
+        node->floor.tier = -INFINITY;
+        sum_up_sizes(node);
+    }
     return container_of(node, struct tenant_queue, node);
 }
 
@@ -167,6 +193,16 @@ static void list_with_tenant(struct pending_queue *queue, struct tenant_queue *i
     item->listed = item->node.first;
 }
 
+/* The frontier outlasts a change that lies within its first subtree. */
+static void note_change(struct pending_queue *queue, const struct subqueue *subqueue,
+                        bool within_top)
+{
+    if (within_top || (queue->frontier_count && queue->frontier->node == &subqueue->all.node))
+        queue->top_changed = true;
+    else
+        queue->frontier_stale = true;
+}
+
 static void settle_subqueue(struct pending_queue *queue, struct subqueue *subqueue)
 {
     struct tenant_queue *all = &subqueue->all;
@@ -176,10 +212,6 @@ static void settle_subqueue(struct pending_queue *queue, struct subqueue *subque
     else if (!all->node.first && all->listed)
         list_remove(&subqueue->link);
     all->listed = all->node.first;
-    if (queue->frontier_count && queue->frontier->node == &all->node)
-        queue->top_changed = true;
-    else
-        queue->frontier_stale = true;
 }
 
 static bool is_offered(const struct pending_queue *queue, const struct tenant_queue *item)
@@ -190,7 +222,7 @@ static bool is_offered(const struct pending_queue *queue, const struct tenant_qu
                                    queue->tenants[item->tenant].headroom;
 }
 
-void pending_tree_settle(struct pending_queue *queue, struct tenant_queue *changed)
+static void settle(struct pending_queue *queue, struct tenant_queue *changed, bool within_top)
 {
     while (changed->outer) {
         struct pending_node *node = &changed->node;
@@ -198,13 +230,32 @@ void pending_tree_settle(struct pending_queue *queue, struct tenant_queue *chang
         if (changed->tenant != NO_NAME)
             list_with_tenant(queue, changed);
         bool offered = is_offered(queue, changed);
-        if (offered && !node->parent && !attach(queue, changed->outer, node))
+        within_top &= offered || !node->first;
+        if (offered && !node->parent &&
+            !attach(queue, changed->outer, node, closest(changed->outer, node)))
             queue->failed = true;
         if (!node->parent)
             return;
-        changed = climb(queue, offered ? node->parent : detach(queue, node));
+        changed = climb_tenants(queue, offered ? node->parent : detach(queue, node));
     }
     settle_subqueue(queue, changed->node.subqueue);
+    note_change(queue, changed->node.subqueue, within_top);
+}
+
+void pending_tree_settle(struct pending_queue *queue, struct tenant_queue *changed)
+{
+    settle(queue, changed, false);
+}
+
+/* Carries the coming or going of a leaf's first job up from `node`. */
+static void carry_up(struct pending_queue *queue, struct pending_node *node,
+                     struct pending_entry *entry, bool within_top)
+{
+    struct pending_node *above = climb_sizes(queue, node, entry);
+    if (above)
+        settle(queue, climb_tenants(queue, above), within_top);
+    else
+        note_change(queue, node->subqueue, within_top);
 }
 
 static bool key_first(const struct heap_node *a, const struct heap_node *b, const void *now)
@@ -226,22 +277,29 @@ bool pending_tree_insert(struct pending_queue *queue, struct tenant_queue *owner
         fresh->fit_class = fit_class;
         fresh->subqueue = fit_class->subqueue;
         fresh->id = 0;
+        fresh->counted = 0;
         fresh->bit = NO_BIT;
         fresh->role = PENDING_LEAF;
         memcpy(fresh->least, fit_class->size, sizeof fit_class->size);
         fresh->least[PENDING_WORK] = work;
-        leaf = closest(owner, fresh);
-        if (leaf && first_difference(leaf, fresh) == NO_BIT)
+        struct pending_node *sibling = closest(owner, fresh);
+        leaf = sibling && first_difference(sibling, fresh) == NO_BIT ? sibling : fresh;
+        if (leaf != fresh)
             recycle(queue, fresh);
-        else if (!attach(queue, owner, leaf = fresh))
+        else if (!attach(queue, owner, fresh, sibling))
             return false;
     }
+    /* Jobs that come in order form a chain, from which each leaves at no cost. */
     struct heap_node *heap = leaf->first ? &leaf->first->in_leaf : NULL;
-    heap_insert(&heap, &entry->in_leaf, key_first, &queue->now);
+    if (heap && leaf->newest != heap && !key_first(&entry->in_leaf, leaf->newest, &queue->now))
+        heap_insert(&leaf->newest, &entry->in_leaf, key_first, &queue->now);
+    else
+        heap_insert(&heap, &entry->in_leaf, key_first, &queue->now);
+    leaf->newest = &entry->in_leaf;
     entry->leaf = leaf;
     if (heap == &entry->in_leaf) {
         leaf->first = entry;
-        pending_tree_settle(queue, climb(queue, leaf->parent));
+        carry_up(queue, leaf->parent, entry, false);
     }
     return true;
 }
@@ -252,60 +310,22 @@ void pending_tree_remove(struct pending_queue *queue, struct pending_entry *entr
     struct heap_node *heap = &leaf->first->in_leaf;
     heap_remove(&heap, &entry->in_leaf, key_first, &queue->now);
     entry->leaf = NULL;
-    if (heap == &leaf->first->in_leaf)
+    if (leaf->counted)
+        leaf->counted = entry == leaf->last_counted ? 0 : leaf->counted - 1;
+    if (leaf->newest == &entry->in_leaf)
+        leaf->newest = entry == leaf->first ? heap : entry->in_leaf.previous;
+    if (entry != leaf->first)
         return;
+    bool within_top = !queue->frontier_stale && queue->frontier_count && queue->frontier->node &&
+                      queue->frontier->node->first == entry;
     if (heap) {
         leaf->first = container_of(heap, struct pending_entry, in_leaf);
     } else {
         changed = detach(queue, leaf);
+        replace_top(queue, leaf, NULL);
         recycle(queue, leaf);
     }
-    pending_tree_settle(queue, climb(queue, changed));
-}
-
-/* The part of a rank that nearly always decides, small enough to be passed in registers. */
-struct lead {
-    double tier, value;
-};
-
-static struct lead reorder_tenants(const struct pending_queue *queue, struct pending_node *node);
-
-/* NOLINTBEGIN(misc-no-recursion): they go at most ID_BITS deep for each level of tenants. */
-
-/* Returns the lead of the node's first job. */
-static inline struct lead reorder(const struct pending_queue *queue, struct pending_node *node)
-{
-    if (node->bit < ID_BITS)
-        return reorder_tenants(queue, node);
-    struct pending_rank rank = pending_rank_of(queue, node->first);
-    return (struct lead){rank.tier, rank.value};
-}
-
-static struct lead reorder_tenants(const struct pending_queue *queue, struct pending_node *node)
-{
-    struct lead left = reorder(queue, node->children[0]);
-    if (node->role == PENDING_TENANT_QUEUE) {
-        node->first = node->children[0]->first;
-        return left;
-    }
-    struct lead right = reorder(queue, node->children[1]);
-    if (left.tier == right.tier && left.value != right.value && !queue->rules.compare_tenants) {
-        node->first = node->children[right.value < left.value]->first;
-        return (struct lead){left.tier, right.value < left.value ? right.value : left.value};
-    }
-    struct pending_rank ranks[] = {pending_rank_of(queue, node->children[0]->first),
-                                   pending_rank_of(queue, node->children[1]->first)};
-    int side = pending_rank_before(queue, &ranks[1], &ranks[0]);
-    node->first = node->children[side]->first;
-    return side ? right : left;
-}
-
-/* NOLINTEND(misc-no-recursion) */
-
-void pending_tree_reorder(const struct pending_queue *queue, struct subqueue *subqueue)
-{
-    reorder(queue, &subqueue->all.node);
-    subqueue->out_of_order = false;
+    carry_up(queue, changed, entry, within_top);
 }
 
 struct tenant_queue *pending_tree_owner(const struct pending_node *node)
@@ -313,62 +333,4 @@ struct tenant_queue *pending_tree_owner(const struct pending_node *node)
     while (node->role != PENDING_TENANT_QUEUE)
         node = node->parent;
     return container_of(node, struct tenant_queue, node);
-}
-
-bool pending_precedes(const struct pending_queue *queue, const struct pending_entry *a,
-                      const struct pending_entry *b)
-{
-    return precedes(queue, a, b);
-}
-
-struct count {
-    const struct pending_queue *queue;
-    const struct pending_entry *entry;
-    struct pending_rank rank; /* the entry's */
-    size_t left;              /* the count stops at 0 */
-};
-
-static inline bool is_ahead(const struct count *count, const struct pending_entry *other)
-{
-    if (other->tenant == count->entry->tenant)
-        return pending_key_before(other, count->entry, count->queue->now);
-    struct pending_rank rank = pending_rank_of(count->queue, other);
-    return pending_rank_before(count->queue, &rank, &count->rank);
-}
-
-/* NOLINTBEGIN(misc-no-recursion): each call goes down a level of the tree or counts a job. */
-
-/* The heap's root is known to go before the entry. */
-static void count_in_heap(struct count *count, const struct heap_node *heap)
-{
-    count->left--;
-    for (const struct heap_node *child = heap->child; child && count->left; child = child->next)
-        if (is_ahead(count, container_of(child, struct pending_entry, in_leaf)))
-            count_in_heap(count, child);
-}
-
-/* The node's first job is known to go before the entry. */
-static void count_in_tree(struct count *count, const struct pending_node *node)
-{
-    if (node->role == PENDING_LEAF) {
-        count_in_heap(count, &node->first->in_leaf);
-        return;
-    }
-    for (int side = 0; side < 2 && node->children[side]; side++) {
-        const struct pending_node *child = node->children[side];
-        if (count->left && (child->first == node->first || is_ahead(count, child->first)))
-            count_in_tree(count, child);
-    }
-}
-
-/* NOLINTEND(misc-no-recursion) */
-
-size_t pending_count_ahead(const struct pending_queue *queue, const struct pending_entry *entry,
-                           size_t most)
-{
-    const struct pending_node *root = &entry->leaf->subqueue->all.node;
-    struct count count = {queue, entry, pending_rank_of(queue, entry), most};
-    if (most && root->first && precedes(queue, root->first, entry))
-        count_in_tree(&count, root);
-    return most - count.left;
 }

@@ -2,7 +2,10 @@
  *
  * A subqueue is a tree. Each leaf is a heap of jobs of one size. Branches split their jobs by one
  * bit of the size or of a tenant's number (a crit-bit tree), so jobs of similar sizes stand
- * together. Each node knows its first job and its least sizes, which lets a pass skip it whole. */
+ * together. Each node knows its first job and its least sizes, which lets a pass skip it whole.
+ *
+ * After pending_update_all, the `first` of a node with several tenants is just one of its jobs,
+ * until pending_tree_order finds the first again. */
 #ifndef POLICY_COMMON_PENDING_TREE_H
 #define POLICY_COMMON_PENDING_TREE_H
 
@@ -10,16 +13,40 @@
 
 enum pending_role { PENDING_LEAF, PENDING_BRANCH, PENDING_TENANT_QUEUE };
 
+/* A node is filed under its id, and then under the interleaved bits of its sizes. */
+enum { PENDING_ID_BITS = 32 };
+
+/* The part of a rank that nearly always decides. */
+struct pending_lead {
+    double tier, value;
+};
+
 struct pending_node {
     struct pending_entry *first; /* in a leaf, the root of its heap */
     struct fit_class *fit_class; /* of all its jobs; NULL if they have several */
-    struct subqueue *subqueue;   /* that it is part of */
     double least[PENDING_SIZES];
-    struct pending_node *parent;      /* NULL for a tenant queue that is out of the tree */
-    struct pending_node *children[2]; /* a tenant queue has only the first, and a leaf none */
-    uint32_t id;                      /* above 0 for a tenant queue, 0 for a leaf */
-    uint16_t bit; /* that a branch splits by; in any node, below 32 if it has tenants inside */
+    union {
+        struct pending_node *children[2]; /* a tenant queue has only the first */
+        struct heap_node *newest;         /* of a leaf: the job that came last, or one near it */
+    };
+    union {
+        uint32_t id;         /* above 0 for a tenant queue, 0 for a leaf */
+        uint32_t ordered_in; /* of a branch: pending_queue.shifts when its `first` was found */
+    };
+    uint16_t bit; /* that a branch splits by; in any node, an id's if it has tenants inside */
     uint8_t role; /* an enum pending_role */
+    struct pending_node *parent; /* NULL for a tenant queue that is out of the tree */
+    struct subqueue *subqueue;   /* that it is part of */
+    union {
+        /* Of a branch between tenants: the lead of its `first` when that was found, with
+         * pending_queue.all_falls added to the value. */
+        struct pending_lead floor;
+        /* Of a leaf, from pending_count_ahead: at least `counted` jobs stand up to this one. */
+        struct {
+            const struct pending_entry *last_counted;
+            size_t counted;
+        };
+    };
 };
 
 /* One tenant's jobs in one subqueue, or all the jobs of a subqueue. */
@@ -38,7 +65,6 @@ struct subqueue {
     type_set types;   /* that its jobs are offered for */
     uint32_t partition;
     uint32_t timed_class; /* of its jobs, or 0; their work is then the stated work */
-    bool out_of_order;    /* offsets have changed since its nodes found their first jobs */
     /* In a queue that blocks, jobs that must start within an advance reservation block only each
      * other until this time. */
     usec confined_until;
@@ -104,6 +130,17 @@ static inline bool pending_rank_before(const struct pending_queue *queue,
     return a->order != b->order ? a->order < b->order : a->submit_order < b->submit_order;
 }
 
+/* The jobs of one tenant are compared without its offsets, as they are in a leaf. */
+static inline bool pending_entry_before(const struct pending_queue *queue,
+                                        const struct pending_entry *a,
+                                        const struct pending_entry *b)
+{
+    if (a->tenant == b->tenant)
+        return pending_key_before(a, b, queue->now);
+    struct pending_rank left = pending_rank_of(queue, a), right = pending_rank_of(queue, b);
+    return pending_rank_before(queue, &left, &right);
+}
+
 /* Puts an entry in the leaf for its size, inside `owner`. Returns false if memory runs out. */
 MUST_USE bool pending_tree_insert(struct pending_queue *queue, struct tenant_queue *owner,
                                   struct pending_entry *entry, struct fit_class *fit_class,
@@ -112,10 +149,29 @@ MUST_USE bool pending_tree_insert(struct pending_queue *queue, struct tenant_que
 void pending_tree_remove(struct pending_queue *queue, struct pending_entry *entry);
 /* Carries a change in a tenant queue up to its subqueue. */
 void pending_tree_settle(struct pending_queue *queue, struct tenant_queue *changed);
-/* Finds the first job of each node again, down to the innermost tenant queues. */
-void pending_tree_reorder(const struct pending_queue *queue, struct subqueue *subqueue);
 /* The innermost tenant queue that holds a node. */
 struct tenant_queue *pending_tree_owner(const struct pending_node *node);
+
+/* Whether offsets or jobs may have changed since the node's first job was found. */
+static inline bool pending_is_unordered(const struct pending_queue *queue,
+                                        const struct pending_node *node)
+{
+    return queue->shifts && node->bit < PENDING_ID_BITS &&
+           (node->role != PENDING_BRANCH || node->ordered_in != queue->shifts);
+}
+
+/* Finds the first job of such a node again, and returns its lead. */
+struct pending_lead pending_tree_order(const struct pending_queue *queue,
+                                       struct pending_node *node);
+
+/* The node's first job. */
+static inline struct pending_entry *pending_first_of(const struct pending_queue *queue,
+                                                     struct pending_node *node)
+{
+    if (pending_is_unordered(queue, node))
+        pending_tree_order(queue, node);
+    return node->first;
+}
 
 /* What the limits say of a waiting job, on the types that it is offered for. */
 struct limit_check {

@@ -85,27 +85,28 @@ static void end_phase(struct fair_share *self, enum age_phase phase, usec time)
     }
 }
 
+static void shift_tenants(const struct fair_share *self, struct pending_queue *queue, usec tick)
+{
+    double ageing = age_points(self, tick), aged = self->weights.age, weight = self->weights.share;
+    for (uint32_t t = 0; t < self->tenants.count; t++) {
+        double value = -weight * self->factors.of_node[self->user_nodes[t]];
+        pending_shift(queue, t * PHASES + NEW, value);
+        pending_shift(queue, t * PHASES + AGEING, value - ageing);
+        pending_shift(queue, t * PHASES + AGED, value - aged);
+    }
+    pending_update_all(queue);
+}
+
 static void compute_priorities(struct fair_share *self, usec tick)
 {
+    fair_factors_compute(&self->factors, tick);
+    shift_tenants(self, &self->waiting, tick);
+    if (self->depth)
+        shift_tenants(self, &self->by_size, tick);
     if (self->weights.age > 0) {
         end_phase(self, NEW, tick - 1);
         end_phase(self, AGEING, tick - self->max_age);
     }
-    fair_factors_compute(&self->factors, tick);
-    double ageing = age_points(self, tick), aged = self->weights.age, weight = self->weights.share;
-    struct pending_tenant *phases = self->waiting.tenants;
-    for (size_t t = 0; t < self->tenants.count; t++, phases += PHASES) {
-        double value = -weight * self->factors.of_node[self->user_nodes[t]];
-        phases[NEW].value = value;
-        phases[AGEING].value = value - ageing;
-        phases[AGED].value = value - aged;
-    }
-    pending_update_all(&self->waiting);
-    if (!self->depth)
-        return;
-    for (size_t t = 0; t < self->waiting.tenant_count; t++)
-        self->by_size.tenants[t].value = self->waiting.tenants[t].value;
-    pending_update_all(&self->by_size);
 }
 
 static void bill(struct fair_share *self, struct job *job, int sign)

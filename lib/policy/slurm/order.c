@@ -72,10 +72,11 @@ static void set_offset(struct slurm *slurm, uint32_t id)
     const double rounding = 0.01; /* more than the error of the sums */
     struct slurm_tenant *tenant = &slurm->tenants[id];
     tenant->fair_share = slurm_fair_share(slurm, tenant->key.fair_node);
-    slurm->queue.tenants[id].value =
+    pending_shift(
+        &slurm->queue, id,
         tenant->key.standing == STEADY
             ? -(double)slurm_whole_priority(tenant->key.steady_priority + tenant->fair_share)
-            : -(age_line(slurm, slurm->priority_tick) + tenant->fair_share + rounding);
+            : -(age_line(slurm, slurm->priority_tick) + tenant->fair_share + rounding));
 }
 
 /* NO_NAME if memory runs out. */
