@@ -2,6 +2,8 @@
  * scheduler still knows that its GPUs are taken. So reservations begin a microsecond from now. */
 #include "policy/common/backfill_pass.h"
 
+#include "policy/room_bounds.h"
+
 /* All of it holds only in the pass whose number it bears. */
 struct backfill_partition {
     uint64_t pass;
@@ -20,7 +22,8 @@ bool backfill_init(struct backfill_pass *pass, const struct policy_setup *setup)
                                    .profile = sched_availability(setup->sched),
                                    .cluster = cluster,
                                    .diag = setup->diag,
-                                   .aware = setup->aware};
+                                   .aware = setup->aware,
+                                   .placer_has_bound = sched_placer_has_bound(setup->sched)};
     runtime_init(&pass->runtime, setup->spec, setup->workload, setup->seed, setup->diag);
     pass->partitions =
         arena_array(setup->arena, struct backfill_partition, cluster->partitions.count + 2);
@@ -36,7 +39,7 @@ static void enter(struct backfill_pass *pass, struct backfill_job *state, int si
 {
     availability_book(pass->profile, &state->booking, sign);
     state->booked = sign > 0;
-    pass->window_count = pass->most_work_known = 0;
+    pass->most_work_known = pass->windows_known = 0;
 }
 
 static void enter_run(struct backfill_pass *pass, struct backfill_job *state, int sign)
@@ -152,48 +155,72 @@ double backfill_most_work(struct backfill_pass *pass, const struct job *job)
     return most;
 }
 
-static bool asks_no_more(const struct demand *a, const struct demand *b)
+static bool asks_no_more(const double *a, const double *b)
 {
-    return a->share <= b->share && a->cpu_milli <= b->cpu_milli && a->memory_mb <= b->memory_mb;
+    return a[RESOURCE_GPUS] <= b[RESOURCE_GPUS] && a[RESOURCE_CPUS] <= b[RESOURCE_CPUS] &&
+           a[RESOURCE_MEMORY] <= b[RESOURCE_MEMORY];
 }
 
-/* Finds and remembers the window of a job like this one that has the demand. */
-static __attribute__((noinline)) usec find_window(struct backfill_pass *pass, const struct job *job,
-                                                  const struct demand *demand, int type)
+static struct backfill_windows *windows_for(struct backfill_pass *pass, const struct demand *demand,
+                                            int type)
 {
-    struct job_profile smallest = *job->profile;
-    smallest.demand = *demand;
+    uint32_t set = (uint32_t)(demand->gpus + 9 * (type + 1)) % BACKFILL_WINDOW_SETS;
+    struct backfill_windows *windows = &pass->windows[set];
+    if (pass->windows_known >> set & 1 && windows->type == type && windows->gpus == demand->gpus &&
+        windows->nodes == demand->nodes && windows->partition == demand->partition)
+        return windows;
+    pass->windows_known |= (uint32_t)1 << set;
+    windows->type = type;
+    windows->gpus = demand->gpus;
+    windows->nodes = demand->nodes;
+    windows->partition = demand->partition;
+    windows->count = 0;
+    return windows;
+}
+
+/* Finds and remembers the window of a job like `first` that has the size. */
+static __attribute__((noinline)) usec find_window(struct backfill_pass *pass,
+                                                  struct backfill_windows *windows,
+                                                  const struct pending_entry *first,
+                                                  const double *size)
+{
+    struct backfill_window *window = &windows->ring[windows->count++ % BACKFILL_WINDOWS];
+    struct demand demand = pending_least_demand(first, size);
+    memcpy(window->size, size, sizeof window->size);
+    window->length =
+        sched_may_hold(pass->sched, &demand, windows->type, (struct timed_class){0}) ? MAX_SPAN : 0;
+    if (!pass->reservations || !window->length)
+        return window->length;
+    struct job_profile smallest = *first->job->profile;
+    smallest.demand = demand;
     smallest.demand.packed_only = 0;
-    struct availability_query query =
-        availability_query_of(job->spec, &smallest, type, sched_now(pass->sched), 0);
-    usec length = availability_free_until(pass->profile, &query) - query.from;
-    pass->windows[pass->window_count++ % BACKFILL_WINDOWS] =
-        (struct backfill_window){*demand, type, length};
-    return length;
+    struct availability_query query = availability_query_of(
+        first->job->spec, &smallest, windows->type, sched_now(pass->sched), 0);
+    return window->length = availability_free_until(pass->profile, &query) - query.from;
 }
 
 /* A larger demand never has a longer window, so the windows that are known settle most cases. */
-static bool window_may_hold(struct backfill_pass *pass, const struct job *job,
-                            const struct demand *demand, int type, double work)
+static bool window_may_hold(struct backfill_pass *pass, const struct pending_entry *first, int type,
+                            const double *least)
 {
-    double speed = sure_speed(pass, job->profile, type);
-    size_t count = pass->window_count < BACKFILL_WINDOWS ? pass->window_count : BACKFILL_WINDOWS;
-    for (const struct backfill_window *at = pass->windows; at < pass->windows + count; at++) {
-        if (at->type != type || at->demand.gpus != demand->gpus ||
-            at->demand.partition != demand->partition || at->demand.nodes != demand->nodes)
-            continue;
-        bool holds = work <= work_within(at->length, speed);
-        if (holds ? asks_no_more(demand, &at->demand) : asks_no_more(&at->demand, demand))
+    const struct job_profile *profile = first->job->profile;
+    struct backfill_windows *windows = windows_for(pass, &profile->demand, type);
+    double speed = pass->reservations ? sure_speed(pass, profile, type) : 1;
+    size_t count = windows->count < BACKFILL_WINDOWS ? windows->count : BACKFILL_WINDOWS;
+    for (const struct backfill_window *at = windows->ring; at < windows->ring + count; at++) {
+        bool holds = least[PENDING_WORK] <= work_within(at->length, speed);
+        if (holds ? asks_no_more(least, at->size) : asks_no_more(at->size, least))
             return holds;
     }
-    return work <= work_within(find_window(pass, job, demand, type), speed);
+    return least[PENDING_WORK] <= work_within(find_window(pass, windows, first, least), speed);
 }
 
 /* Finds pass->most_work for jobs of this one's size, if it is not known. That takes speeds to be at
  * most 1, which estimated ones need not be. */
-static void find_most_work(struct backfill_pass *pass, const struct job *job)
+static void find_most_work(struct backfill_pass *pass, const struct pending_entry *first,
+                           const double *least)
 {
-    const struct demand *demand = &job->profile->demand;
+    const struct demand *demand = &first->job->profile->demand;
     if (pass->profile->by_node || demand->gpus >= BACKFILL_SMALL_GANGS ||
         pass->most_work_known >> demand->gpus & 1 || !demand->gpus || !pass->reservations ||
         pass->profile->workload->estimated)
@@ -201,7 +228,9 @@ static void find_most_work(struct backfill_pass *pass, const struct job *job)
     double most = -1;
     for (int type = 0; type < pass->cluster->type_count; type++)
         if (sched_idle_gpus(pass->sched, type) >= demand->gpus)
-            most = fmax(most, work_within(find_window(pass, job, demand, type), 1));
+            most = fmax(
+                most,
+                work_within(find_window(pass, windows_for(pass, demand, type), first, least), 1));
     pass->most_work[demand->gpus] = most;
     pass->most_work_known |= (uint64_t)1 << demand->gpus;
 }
@@ -219,18 +248,17 @@ static __attribute__((noinline)) bool windows_may_hold(struct backfill_pass *pas
                                                        type_set types, const double *least)
 {
     const struct job *job = first->job;
-    find_most_work(pass, job);
+    find_most_work(pass, first, least);
     types = pending_types_with_room(pass->sched, first, types);
     if (!types && job->profile->demand.gpus)
         return false;
     /* With advance reservations or several types at once, a window depends on more than demand. */
-    if (!pass->reservations || pass->profile->workload->reservations.count ||
-        job->profile->demand.span_types)
+    if (pass->profile->workload->reservations.count || job->profile->demand.span_types ||
+        (!pass->reservations && !pass->profile->by_node))
         return pending_may_fit(pass->sched, first, types, least);
-    struct demand demand = pending_least_demand(first, least);
     do
-        if (window_may_hold(pass, job, &demand, types ? lowest_bit(types) : NO_TYPE,
-                            least[PENDING_WORK]))
+        if (window_may_hold(pass, first, types ? lowest_bit(types) : NO_TYPE, least) &&
+            (!pass->placer_has_bound || pending_may_fit(pass->sched, first, types & -types, least)))
             return true;
     while ((types &= types - 1));
     return false;
@@ -462,7 +490,7 @@ bool backfill_applied(struct backfill_pass *pass)
     }
     pass->started = pass->reserved = NULL;
     pass->guarded = NULL;
-    pass->window_count = pass->most_work_known = 0;
+    pass->most_work_known = pass->windows_known = 0;
     pass->number++;
     return !pass->profile->failed || fail_memory(pass->diag);
 }

@@ -21,14 +21,21 @@ struct backfill_job {
     struct backfill_job *next_supposed; /* among the jobs that a will-run test takes as ended */
 };
 
-/* How long a job of some demand could run on a type if it started now. */
+enum { BACKFILL_WINDOW_SETS = 32, BACKFILL_WINDOWS = 12, BACKFILL_SMALL_GANGS = 64 };
+
+/* How long a job of some size could run on a type if it started now. */
 struct backfill_window {
-    struct demand demand;
-    int type;
+    double size[RESOURCE_COUNT];
     usec length;
 };
 
-enum { BACKFILL_WINDOWS = 24, BACKFILL_SMALL_GANGS = 64 };
+/* The last windows that were found for jobs that differ only in their sizes. */
+struct backfill_windows {
+    int32_t type, gpus, nodes;
+    uint32_t partition;
+    size_t count; /* of all that were found; `ring` has the last */
+    struct backfill_window ring[BACKFILL_WINDOWS];
+};
 
 struct backfill_pass {
     /* Set it after backfill_init to keep each reservation until backfill_unreserve. Otherwise they
@@ -43,7 +50,7 @@ struct backfill_pass {
     const struct cluster *cluster;
     struct diag *diag;
     struct runtime runtime;
-    bool aware;
+    bool aware, placer_has_bound;
     bool by_node;        /* as the profile was when the running jobs were booked */
     size_t reservations; /* in the profile now */
     struct backfill_job *started, *reserved; /* in this pass */
@@ -51,8 +58,8 @@ struct backfill_pass {
     struct backfill_partition *guarded;      /* those whose first reservation the placer checks */
     struct tree_node *running;               /* by expected end; only by node */
     size_t state_offset;                     /* of a backfill_job in the policy's state for a job */
-    struct backfill_window windows[BACKFILL_WINDOWS]; /* the last that were found, as a ring */
-    size_t window_count; /* found since the profile or the time last changed */
+    struct backfill_windows windows[BACKFILL_WINDOW_SETS]; /* by a hash of type and GPUs */
+    uint32_t windows_known; /* a bit for each that holds since the profile or the time changed */
     /* While counts suffice, by a job's GPUs: the most work that could start on any type. */
     double most_work[BACKFILL_SMALL_GANGS];
     uint64_t most_work_known; /* a bit for each of those that has been found since then */

@@ -97,22 +97,21 @@ static enum backfill_result try_candidate(struct backfill *backfill, struct job 
     return backfill_start(&backfill->pass, &waiter_of(job)->backfill);
 }
 
-/* Deals with the head of the queue where counts of GPUs settle its case. Its reservation then keeps
- * most jobs out of the search. Returns whether any other job may start. */
+/* Starts jobs from the head of the queue, and reserves for the first that does not start. That
+ * keeps most jobs out of the search. Returns whether any other job may start. */
 static bool serve_head(struct backfill *backfill)
 {
     for (struct pending_entry *head; (head = pending_next(&backfill->unreserved));) {
         struct backfill_waiter *waiter = waiter_of(head->job);
-        if (!pending_has_room(backfill->sched, head, head->job->profile->demand.types, NULL)) {
-            if (!sched_counts_suffice(backfill->sched) && !pending_any_has_room(&backfill->by_size))
-                return false;
-            reserve_next(backfill, head);
-            return true;
+        if (pending_entry_may_fit(backfill->sched, &waiter->by_size) &&
+            backfill_start(&backfill->pass, &waiter->backfill) == BACKFILL_STARTED) {
+            leave_queues(backfill, waiter);
+            continue;
         }
-        if (!sched_counts_suffice(backfill->sched) ||
-            backfill_start(&backfill->pass, &waiter->backfill) != BACKFILL_STARTED)
-            return true;
-        leave_queues(backfill, waiter);
+        if (!pending_any_may_fit(&backfill->by_size))
+            return false;
+        reserve_next(backfill, head);
+        return true;
     }
     return backfill->by_size.count;
 }

@@ -43,21 +43,40 @@ static struct scan *scan_of(const struct fair_share *self, const struct job *job
     return scan;
 }
 
+/* Gives the first job without a reservation its turn for one. */
+static void reserve_next(struct fair_share *self, struct pending_entry *ahead)
+{
+    struct scan *scan = scan_of(self, ahead->job);
+    if (scan->set_aside >= self->scan_limit ||
+        backfill_reservations(&self->pass, ahead->job) >= self->depth) {
+        pending_pass_over(&self->waiting, ahead);
+        return;
+    }
+    backfill_reserve(&self->pass, &((struct fair_job *)job_state(ahead->job))->backfill);
+    pending_set_aside(&self->waiting, ahead);
+    scan->set_aside++;
+}
+
 /* Reserves for the jobs that are ahead of the candidate, none of which can start. */
 static void reserve_ahead(struct fair_share *self, const struct pending_entry *candidate)
 {
-    struct pending_queue *queue = &self->waiting;
-    for (struct pending_entry *ahead;
-         (ahead = pending_next(queue)) && pending_precedes(queue, ahead, candidate);) {
-        struct scan *scan = scan_of(self, ahead->job);
-        if (scan->set_aside >= self->scan_limit ||
-            backfill_reservations(&self->pass, ahead->job) >= self->depth) {
-            pending_pass_over(queue, ahead);
-            continue;
+    for (struct pending_entry *ahead; (ahead = pending_next(&self->waiting)) &&
+                                      pending_precedes(&self->waiting, ahead, candidate);)
+        reserve_next(self, ahead);
+}
+
+/* Starts jobs from the head of the queue, and reserves for the first that does not start. That
+ * keeps most jobs out of the search. */
+static void serve_head(struct fair_share *self)
+{
+    for (struct pending_entry *head; (head = pending_next(&self->waiting));) {
+        struct fair_job *state = job_state(head->job);
+        if (!pending_entry_may_fit(self->setup.sched, &state->by_size) ||
+            backfill_start(&self->pass, &state->backfill) != BACKFILL_STARTED) {
+            reserve_next(self, head);
+            return;
         }
-        backfill_reserve(&self->pass, &((struct fair_job *)job_state(ahead->job))->backfill);
-        pending_set_aside(queue, ahead);
-        scan->set_aside++;
+        fair_share_started(self, head->job);
     }
 }
 
@@ -100,6 +119,7 @@ void fair_share_backfill(struct fair_share *self)
 {
     self->decision++;
     pending_begin_pass(&self->waiting, NULL, NULL);
+    serve_head(self);
     pending_begin_pass(&self->by_size, may_be_scanned, self);
     for (struct pending_entry *entry; (entry = pending_next(&self->by_size));) {
         struct fair_job *state = job_state(entry->job);
