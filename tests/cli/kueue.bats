@@ -207,6 +207,26 @@ gets() {
     done
 }
 
+@test "skipping the jobs that lack quota equals a try for each, in one queue or in short ones" {
+    make_jobs() { # LOAD QUEUES
+        trace-gen --jobs 300 --load "$1" --cluster 12 --gpus 1,2,4 --durations exp:100 |
+            awk -v queues="$2" 'NR == 1 { print $0 ",entity,priority,cpus"; next }
+                { print $0 ",t" NR % queues "," NR % 7 % 3 "," 1 + NR * NR % 29 }' >jobs.csv
+    }
+    results() { simulate --cluster 64 --policy "kueue:queues=queues.csv$1" jobs.csv | cut -d, -f2-; }
+    for within in Never LowerPriority; do
+        queues parent,gpus,cpus,preempt_within "t0,c,6,40,$within" "t1,c,6,40,$within"
+        make_jobs 2 1
+        results "" >skipped.csv
+        same "$(grep -c ,done, skipped.csv)" 300
+        results :long=never | cmp - skipped.csv
+        make_jobs 0.6 2
+        results "" >skipped.csv
+        same "$(grep -c ,done, skipped.csv)" 300
+        results :long=never | cmp - skipped.csv
+    done
+}
+
 # workload NAME QUEUE GPUS CREATED [ADMITTED [FINISHED]]: times are minutes after midnight.
 workload() {
     local at='2026-01-01T%02d:%02d:00Z' conditions='' admission=''

@@ -5,7 +5,7 @@
 #include "policy/common/pending_queue.h"
 #include "policy/kueue/cohorts.h"
 
-enum topology_request { TOPOLOGY_ANY, TOPOLOGY_PREFERRED, TOPOLOGY_REQUIRED };
+enum topology_request { TOPOLOGY_ANY, TOPOLOGY_PREFERRED, TOPOLOGY_REQUIRED, TOPOLOGY_REQUESTS };
 
 /* The policy's state for a job, which Kueue calls a Workload. */
 struct kueue_job {

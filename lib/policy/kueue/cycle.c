@@ -31,12 +31,58 @@ bool kueue_place(struct kueue *self, struct kueue_job *state)
 
 static enum pending_result offer_nodes(void *self, struct job *job)
 {
-    return kueue_place(self, job_state(job)) ? PENDING_TAKEN : PENDING_PASSED;
+    return kueue_place(self, job_state(job)) ? PENDING_TAKEN : PENDING_NO_ROOM;
+}
+
+static bool nodes_may_have_room(void *self, const struct pending_entry *first, type_set types,
+                                const double *least)
+{
+    return pending_may_fit(((struct kueue *)self)->setup.sched, first, types, least);
 }
 
 void kueue_place_admitted(struct kueue *self)
 {
-    pending_offer(&self->unplaced, offer_nodes, self);
+    pending_offer_filtered(&self->unplaced, nodes_may_have_room, offer_nodes, self);
+}
+
+/* False if the first of some jobs, which may preempt the most, would be refused with the least that
+ * any of them asks for. */
+static bool may_be_admitted(void *cluster, const struct pending_entry *first, type_set types,
+                            const double *least)
+{
+    (void)types;
+    struct kueue_job *job = job_state(first->job);
+    struct resources request = job->request;
+    uint64_t evicted_in = job->evicted_in;
+    for (int resource = 0; resource < RESOURCE_COUNT; resource++)
+        job->request.of[resource] = (int64_t)least[resource];
+    job->evicted_in = 0;
+    enum fit_mode mode = assign_flavors(cluster, job).mode;
+    job->request = request;
+    job->evicted_in = evicted_in;
+    return mode > NO_CANDIDATES;
+}
+
+/* The cycles that a queue spends on refused jobs matter only if there is another queue. */
+void kueue_begin_cycles(struct kueue *self)
+{
+    for (size_t i = 0; i < self->head_count; i++) {
+        struct queue_head *head = self->heads[i];
+        size_t long_queue =
+            self->head_count > 1 || self->long_queue == SIZE_MAX ? self->long_queue : 0;
+        head->skips = !head->queue->settings.strict && head->waiting.count > long_queue;
+        pending_begin_pass(&head->waiting, head->skips ? may_be_admitted : NULL, &self->cluster);
+    }
+}
+
+/* Under BestEffortFIFO, moves on from a job that is not admitted. A job that has just been
+ * preempted may not preempt, so its refusal says nothing about larger jobs. */
+static void pass_over(const struct kueue *self, struct queue_head *head, struct kueue_job *job)
+{
+    if (!head->skips || job->evicted_in == self->cluster.decision)
+        pending_pass_over(&head->waiting, &job->entry);
+    else
+        pending_rule_out(&head->waiting, &job->entry);
 }
 
 static void evict_targets(struct kueue *self)
@@ -118,7 +164,7 @@ static bool process(struct kueue *self, struct queue_head *head)
     if (assignment->mode == NO_CANDIDATES)
         hold_back(head);
     if (!head->queue->settings.strict)
-        pending_pass_over(&head->waiting, &job->entry);
+        pass_over(self, head, job);
     return !head->queue->settings.strict;
 }
 

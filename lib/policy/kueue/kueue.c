@@ -6,6 +6,7 @@
 
 #include "base/parse.h"
 #include "model/site_rules.h"
+#include "policy/common/request_kinds.h"
 #include "policy/own_quotas.h"
 
 #include <stdio.h>
@@ -18,6 +19,8 @@ static bool create(void *state, const struct policy_setup *setup)
     self->setup = *setup;
     self->cluster.arena = setup->arena;
     self->cluster.fair = spec_flag(setup->spec, "fair");
+    const struct option_value *long_queue = spec_value(setup->spec, "long");
+    self->long_queue = long_queue->word >= 0 ? SIZE_MAX : (size_t)long_queue->number;
     list_init(&self->hopeless);
     list_init(&self->live);
     self->decides_from = -TIME_NEVER;
@@ -42,7 +45,7 @@ static void destroy(void *state)
     for (size_t i = 0; i < self->head_count; i++)
         pending_free(&self->heads[i]->waiting);
     pending_free(&self->unplaced);
-    intern_table_free(&self->variants);
+    intern_table_free(&self->kinds);
     intern_table_free(&self->quota_groups);
     cohort_tree_free(&self->cluster.tree);
 }
@@ -129,7 +132,7 @@ static bool add_head(struct kueue *self, struct cohort *queue)
         return fail_memory(self->setup.diag);
     head->queue = queue;
     self->heads[self->head_count++] = queue->head = head;
-    return pending_init(&head->waiting, &self->setup, (struct pending_rules){0});
+    return pending_init(&head->waiting, &self->setup, (struct pending_rules){.by_request = true});
 }
 
 /* Equal for the jobs of one ClusterQueue that ask for the same. */
@@ -141,14 +144,13 @@ static uint32_t quota_group(struct kueue *self, const struct kueue_job *state)
     return id + 1;
 }
 
-/* Jobs of one variant ask for the same, so if the first of them is not admitted, none is. */
 void kueue_enqueue(struct kueue *self, struct pending_queue *queue, struct kueue_job *state,
                    type_set types)
 {
     struct job *job = job_of_state(state);
-    uint32_t key[] = {job->spec->request, sched_limit_class(job), state->topology};
-    uint32_t variant = intern(&self->variants, key, sizeof key);
-    queue->failed |= variant == NO_NAME;
+    uint32_t kind = request_kind(&self->kinds, self->setup.workload, job);
+    uint32_t variant = kind * TOPOLOGY_REQUESTS + state->topology;
+    queue->failed |= kind == NO_NAME;
     if (self->has_queues && queue != &self->unplaced)
         sched_set_quota_group(self->setup.sched, job, quota_group(self, state));
     pending_add(queue, &state->entry, job, (struct sort_key){.value = -state->priority},
@@ -260,8 +262,7 @@ static bool decide(void *state)
     bool admits = sched_now(self->setup.sched) >= self->decides_from;
     if (!admits)
         sched_wake_at(self->setup.sched, NULL, self->decides_from);
-    for (size_t i = 0; i < self->head_count; i++)
-        pending_begin_pass(&self->heads[i]->waiting, NULL, NULL);
+    kueue_begin_cycles(self);
     while (admits && kueue_run_cycle(self))
         continue;
     if (self->admissions > admissions) /* a preemption may have freed nodes */
@@ -282,6 +283,8 @@ static const struct option_spec options[] = {
     {"queues", OPTION_TEXT,
      .help = "a queues table (default: the site's, else one queue with all GPUs)"},
     {"fair", OPTION_FLAG, "no", .help = "order and preempt by fair sharing"},
+    {"long", OPTION_COUNT, "100", "in a longer queue, jobs that lack quota take no cycle",
+     .words = "never"},
     {"live", OPTION_FLAG, "no",
      .help = "take the running jobs from the live queue, and decide from dump_time"},
     {0},

@@ -12,6 +12,7 @@ struct queue_head {
     struct kueue_job *job; /* NULL once the cycle has dealt with it */
     struct flavor_assignment assignment;
     struct flavor_usage held_back; /* from later jobs of the cycle */
+    bool skips; /* in this decision, a refusal also skips the jobs that ask for at least as much */
 };
 
 /* The policy's state. */
@@ -26,7 +27,8 @@ struct kueue {
     bool has_queues;   /* a table gives the quotas */
     struct queue_head **heads; /* of the ClusterQueues that have had jobs */
     size_t head_count, head_capacity;
-    struct intern_table variants, quota_groups;
+    struct intern_table kinds, quota_groups;
+    size_t long_queue; /* the option `long`; SIZE_MAX for never */
     uint64_t admissions;
     bool warned;
 };
@@ -43,6 +45,8 @@ bool kueue_place(struct kueue *self, struct kueue_job *state);
 void kueue_take_quota(struct kueue *self, struct kueue_job *job, bool placed);
 /* Starts the admitted jobs for which nodes now have room. */
 void kueue_place_admitted(struct kueue *self);
+/* Makes every waiting job due for a try, for the cycles of one decision. */
+void kueue_begin_cycles(struct kueue *self);
 /* Runs one cycle. Returns whether anything changed for the next. */
 bool kueue_run_cycle(struct kueue *self);
 
