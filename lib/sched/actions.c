@@ -192,14 +192,15 @@ bool sched_assign_beside(struct sched *sched, struct job *job, struct job *host)
 {
     struct gpu_alloc *alloc = host->staged;
     if (!alloc || !alloc->gpus || alloc->outside || alloc->holders[1] ||
-        !can_pair(sched, job, host, alloc) || !may_join(sched, job, alloc) || alloc->spanned ||
+        !may_join(sched, job, alloc) || alloc->spanned ||
         !placement_has_shape(&alloc->placement, &sched->capacity, &job->profile->demand) ||
         !alloc_within_limits(sched, alloc, job) ||
         (alloc != job->alloc && !alloc_allows(sched, alloc, job)) ||
         (alloc != job->alloc && sched->capacity.drains &&
          capacity_is_draining(&sched->capacity, &alloc->placement)) ||
         (!sched->counts_suffice &&
-         !capacity_hosts_free(&sched->capacity, &alloc->placement, &job->profile->demand)))
+         !capacity_hosts_free(&sched->capacity, &alloc->placement, &job->profile->demand)) ||
+        !can_pair(sched, job, host, alloc))
         return false;
     stage(sched, job, alloc);
     return true;

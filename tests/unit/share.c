@@ -186,6 +186,17 @@ TEST(gandiva_gives_up_a_packing_that_does_not_pay)
     scenario_free(&s);
 }
 
+/* One round on trial does 2 steps each of a and b. The other 20 + 20 + 20 go by turns. */
+TEST(gandiva_does_not_try_a_packing_again_for_other_cpus)
+{
+    struct scenario s;
+    run(&s, "g:1",
+        "job_id,submit_time,num_gpus,model,steps,cpus\na,0,1,m,22,1\nb,0,1,m,22,2\nc,0,1,m,20,3\n",
+        RATES "m,g,,1\nm,g,m,0.2\n", "gandiva");
+    CHECK_ENDS(&s, "60 70 50");
+    scenario_free(&s);
+}
+
 /* b does 5 steps on the slow GPU, and moves when a ends: 40 more at 4 a second. */
 TEST(gandiva_migrates_to_a_faster_gpu_that_falls_idle)
 {

@@ -7,11 +7,17 @@
  * random packing of Gavel's baseline. Jobs do not grow or shrink. */
 #include "base/random.h"
 #include "policy/common/pending_queue.h"
+#include "policy/common/request_kinds.h"
 #include "policy/common/round_clock.h"
 
 #include <stdlib.h>
 
 #define MOST_TRIES 32 /* hosts that are looked at for one job */
+
+struct gandiva_job {
+    struct pending_entry entry;
+    uint32_t kind; /* of its request */
+};
 
 struct gandiva {
     struct policy_setup setup;
@@ -20,8 +26,11 @@ struct gandiva {
     int64_t turn; /* the key of the job that last joined the queue */
     bool packs, freed, has_pairs;
     struct rng rng;
-    struct intern_table trials; /* (profile, profile, type) */
-    struct job **hosts;         /* staged alone */
+    struct intern_table kinds;  /* of requests */
+    struct intern_table trials; /* (kind, kind, type) */
+    bool *failed_trials;        /* by trial: the two do no more together than by turns */
+    size_t trial_capacity;
+    struct job **hosts; /* staged alone */
     size_t host_count, host_capacity;
 };
 
@@ -39,6 +48,7 @@ static void destroy(void *state)
 {
     struct gandiva *self = state;
     pending_free(&self->waiting);
+    intern_table_free(&self->kinds);
     intern_table_free(&self->trials);
     mem_free(self->hosts);
 }
@@ -49,13 +59,21 @@ static void enqueue(struct gandiva *self, struct job *job)
                 (struct pending_path){0});
 }
 
+static uint32_t *kind_of(struct job *job)
+{
+    return &((struct gandiva_job *)job_state(job))->kind;
+}
+
 static bool notify(void *state, struct event event)
 {
     struct gandiva *self = state;
-    if (event.type == EVENT_ARRIVAL)
+    if (event.type == EVENT_ARRIVAL) {
+        *kind_of(event.job) = request_kind(&self->kinds, self->setup.workload, event.job);
+        self->waiting.failed |= *kind_of(event.job) == NO_NAME;
         enqueue(self, event.job);
-    else if (event.type == EVENT_CANCELLATION)
+    } else if (event.type == EVENT_CANCELLATION) {
         pending_remove(&self->waiting, job_state(event.job));
+    }
     self->freed |= event_is_stop(event);
     return true;
 }
@@ -68,6 +86,12 @@ static void add_host(struct gandiva *self, struct job *job)
         self->hosts[self->host_count++] = job;
     else
         self->waiting.failed = true;
+}
+
+static bool may_start_alone(void *state, const struct pending_entry *first, type_set types,
+                            const double *least)
+{
+    return pending_may_fit(((struct gandiva *)state)->setup.sched, first, types, least);
 }
 
 static enum pending_result start_alone(void *state, struct job *job)
@@ -109,14 +133,21 @@ static bool try_beside(struct gandiva *self, struct job *job, struct job *host)
     if (type == NO_TYPE || a->gpus != b->gpus || a->demand.partition != b->demand.partition ||
         !(a->demand.types & type_bit(type)) || sched_staged_partner(host))
         return false;
-    uint32_t trial[] = {a->id < b->id ? a->id : b->id, a->id < b->id ? b->id : a->id,
-                        (uint32_t)type};
-    if ((intern_find(&self->trials, trial, sizeof trial) != NO_NAME &&
-         joint_speed(self->setup.workload, a, b, type) <= 1) ||
+    uint32_t one = *kind_of(job), other = *kind_of(host);
+    uint32_t key[] = {one < other ? one : other, one < other ? other : one, (uint32_t)type};
+    uint32_t trial = intern_find(&self->trials, key, sizeof key);
+    if ((trial != NO_NAME && self->failed_trials[trial]) ||
         !pack(self->setup.sched, job, host, type))
         return false;
-    self->waiting.failed |= intern(&self->trials, trial, sizeof trial) == NO_NAME;
     self->has_pairs = true;
+    if (trial != NO_NAME)
+        return true;
+    if (arena_reserve(self->setup.arena, self->failed_trials, self->trial_capacity,
+                      self->trials.count + 1) &&
+        (trial = intern(&self->trials, key, sizeof key)) != NO_NAME)
+        self->failed_trials[trial] = joint_speed(self->setup.workload, a, b, type) <= 1;
+    else
+        self->waiting.failed = true;
     return true;
 }
 
@@ -179,7 +210,7 @@ static bool decide(void *state)
             enqueue(self, job);
         }
     }
-    pending_offer(&self->waiting, start_alone, self);
+    pending_offer_filtered(&self->waiting, may_start_alone, start_alone, self);
     if (new_round && self->waiting.count && !sched_counts_suffice(sched))
         return_unused(self);
     if (self->packs && self->waiting.count) {
@@ -211,7 +242,7 @@ const struct policy gandiva_policy = {
     .summary = "time slicing, with trial packing and migration",
     .options = options,
     .state_bytes = sizeof(struct gandiva),
-    .job_bytes = sizeof(struct pending_entry),
+    .job_bytes = sizeof(struct gandiva_job),
     .create = create,
     .notify = notify,
     .decide = decide,
