@@ -138,15 +138,21 @@ static bool steal_probe(struct node_queues *queues, struct probe *probe, uint32_
     return false;
 }
 
+/* The first short job's probe that is behind a long job, or the end of the queue. */
+static struct link *first_held_up(struct node_queue *node)
+{
+    struct link *end = &node->short_probes, *probe = end->next;
+    if (!node->long_running && !node->long_probes)
+        return &node->probes;
+    for (struct link *at = node->probes.next;
+         !node->long_running && !probe_at_node(at)->batch->is_long; at = at->next)
+        probe = probe->next;
+    return probe == end ? &node->probes : &container_of(probe, struct probe, as_short)->at_node;
+}
+
 static bool steal_from(struct node_queues *queues, struct node_queue *victim, uint32_t thief)
 {
-    struct link *at = victim->probes.next, *end = &victim->probes;
-    if (!victim->short_probes)
-        return false;
-    while (!victim->long_running && at != end && !probe_at_node(at)->batch->is_long)
-        at = at->next;
-    while (at != end && probe_at_node(at)->batch->is_long)
-        at = at->next;
+    struct link *at = first_held_up(victim), *end = &victim->probes;
     bool stole = false;
     for (struct link *next; at != end && !probe_at_node(at)->batch->is_long; at = next) {
         next = at->next;

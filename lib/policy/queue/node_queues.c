@@ -31,7 +31,10 @@ static void enqueue(struct node_queues *queues, struct probe *probe)
     struct node_queue *node = queue_of(queues, probe);
     if (!node->length++)
         make_due(queues, node);
-    node->short_probes += !probe->batch->is_long;
+    if (probe->batch->is_long)
+        node->long_probes++;
+    else
+        list_append(&node->short_probes, &probe->as_short);
     list_append(&node->probes, &probe->at_node);
 }
 
@@ -41,7 +44,10 @@ static void dequeue(struct node_queues *queues, struct probe *probe)
     if (node->probes.next == &probe->at_node)
         make_due(queues, node);
     node->length--;
-    node->short_probes -= !probe->batch->is_long;
+    if (probe->batch->is_long)
+        node->long_probes--;
+    else
+        list_remove(&probe->as_short);
     list_remove(&probe->at_node);
 }
 
@@ -391,8 +397,10 @@ bool node_queues_init(struct node_queues *queues, const struct policy_setup *set
                                    .probe_ratio = (size_t)ratio};
     if (!queues->capacity || !queues->nodes || !queues->idle_in)
         return fail_memory(setup->diag);
-    for (size_t node = 0; node < nodes; node++)
+    for (size_t node = 0; node < nodes; node++) {
         list_init(&queues->nodes[node].probes);
+        list_init(&queues->nodes[node].short_probes);
+    }
     list_init(&queues->arrived);
     list_init(&queues->due);
     list_init(&queues->spare_batches);

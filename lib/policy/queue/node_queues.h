@@ -34,20 +34,22 @@ struct probe {
     bool runs;                         /* its long job has started, and it is in no queue */
     int64_t long_share;                /* what it adds to node_queue.long_share */
     struct link at_node;               /* in node_queue.probes */
+    struct link as_short;              /* in node_queue.short_probes */
     struct link link;                  /* in batch.probes, probing_job.claims or spare_probes */
 };
 
 /* The queue of one node. */
 struct node_queue {
-    struct link probes;  /* of struct probe, the oldest first */
-    size_t length;       /* of that list */
-    size_t short_probes; /* those that are not of long jobs */
-    size_t long_running; /* long jobs that run here */
-    int64_t long_share;  /* millionths of a GPU that long jobs hold here, or wait for */
-    uint64_t marked_in;  /* the last node_queues.marks for which it was chosen */
-    struct link due;     /* in node_queues.due, while `is_due` */
-    bool is_due;         /* its head or its free room has changed */
-    bool reserved;       /* it is kept for short jobs */
+    struct link probes;       /* of struct probe, the oldest first */
+    size_t length;            /* of that list */
+    size_t long_probes;       /* how many of them are of long jobs */
+    struct link short_probes; /* the others, in the same order */
+    size_t long_running;      /* long jobs that run here */
+    int64_t long_share;       /* millionths of a GPU that long jobs hold here, or wait for */
+    uint64_t marked_in;       /* the last node_queues.marks for which it was chosen */
+    struct link due;          /* in node_queues.due, while `is_due` */
+    bool is_due;              /* its head or its free room has changed */
+    bool reserved;            /* it is kept for short jobs */
 };
 
 /* The policy's state for a job. */
