@@ -200,10 +200,14 @@ static bool notify(void *state, struct event event)
 static bool create(void *state, const struct policy_setup *setup)
 {
     struct quincy *self = state;
+    const struct option_value *solves = spec_value(setup->spec, "solves");
+    if (solves->word < 0 && solves->number < 1)
+        return fail_usage(setup->diag, "flow: solves: expected at least 1");
     self->setup = *setup;
     self->network =
         (struct flow_network){&self->setup, fmin(spec_value(setup->spec, "aging")->number, 1e3),
-                              .preempt = spec_flag(setup->spec, "preempt")};
+                              .preempt = spec_flag(setup->spec, "preempt"),
+                              .most_solves = solves->word < 0 ? solves->number : INFINITY};
     list_init(&self->members);
     return flow_network_init(&self->network) &&
            pending_init(&self->outside, setup, (struct pending_rules){0}) &&
@@ -221,6 +225,8 @@ static void destroy(void *state)
 static const struct option_spec options[] = {
     {"aging", OPTION_NUMBER, "0.5", .help = "what a second of waiting adds to the cost of more"},
     {"preempt", OPTION_FLAG, "yes", .help = "let the flow move and stop running jobs"},
+    {"solves", OPTION_COUNT, "4", "the most solves in a decision, to keep gangs whole",
+     .words = "all"},
     {0},
 };
 

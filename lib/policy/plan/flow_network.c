@@ -299,11 +299,13 @@ bool flow_network_solve(struct flow_network *network)
                  network->homes + row_of(network, i));
     set_free_room(network, network->costs + row_of(network, count),
                   network->homes + row_of(network, count));
+    /* Room that is too small for any job splits each in turn, so the solves need a limit. */
+    double solves = 0;
     do {
         memcpy(network->amounts, network->homes, cells * sizeof *network->homes);
         flow_improve(
             &(struct flow){count + 1, waiting_sink(network) + 1, network->costs, network->amounts});
-    } while (narrow_split_gangs(network));
+    } while (++solves < network->most_solves && narrow_split_gangs(network));
     return true;
 }
 
@@ -311,6 +313,8 @@ struct flow_target flow_target_of(const struct flow_network *network, size_t job
 {
     size_t row = row_of(network, job);
     int place = place_of(network, job), sink = favored_sink(network, job);
+    if (place == SPLIT)
+        return (struct flow_target){true, NO_TYPE, NO_NAME};
     return (struct flow_target){
         !memcmp(network->amounts + row, network->homes + row, row_of(network, 1) * sizeof(int64_t)),
         place == WAITING ? NO_TYPE : place,

@@ -15,11 +15,12 @@
 
 enum { MOST_MACHINES = 32 };
 
-/* Set the first three fields, call flow_network_init, and fill `jobs` before each solve. */
+/* Set the first four fields, call flow_network_init, and fill `jobs` before each solve. */
 struct flow_network {
     const struct policy_setup *setup; /* borrowed */
     double aging;                     /* what a second of waiting adds to the cost of more */
     bool preempt;                     /* running jobs may move and stop */
+    double most_solves;               /* in one decision */
     struct job **jobs;                /* the sources; freed by flow_network_free */
     size_t job_count;                 /* how many there are */
     size_t job_capacity;              /* of `jobs` */
@@ -49,9 +50,10 @@ MUST_USE bool flow_network_init(struct flow_network *network);
 void flow_network_free(struct flow_network *network);
 /* Call it for each job that arrives. */
 MUST_USE bool flow_network_admit(struct flow_network *network, const struct job *job);
-/* Finds a flow of least cost in which each gang keeps to one type. */
+/* Finds a flow of least cost, and solves again, up to most_solves, to keep each gang to one type.
+ */
 MUST_USE bool flow_network_solve(struct flow_network *network);
-/* The result for jobs[job]. */
+/* The result for jobs[job]. A gang that is still split stays as it is. */
 struct flow_target flow_target_of(const struct flow_network *network, size_t job);
 /* What a unit of jobs[job] costs if it waits. */
 double flow_waiting_cost(const struct flow_network *network, size_t job);
