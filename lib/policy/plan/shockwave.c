@@ -128,7 +128,8 @@ static bool notify(void *state, struct event event)
     if (!run_times_notify(&self->run_times, event))
         return false;
     count_contention(self);
-    self->stale |= event.job->profile->demand.gpus > 0;
+    bool stays_outside = event.type == EVENT_ARRIVAL && self->gpu_jobs >= self->window;
+    self->stale |= event.job->profile->demand.gpus > 0 && !stays_outside;
     if (event.type == EVENT_ARRIVAL)
         return arrive(self, event.job);
     depart(self, event.job);
