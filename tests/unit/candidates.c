@@ -16,10 +16,9 @@ TEST(the_highest_key_comes_first_and_equals_stay_in_order)
         size_t count = rng_below(&rng, seed % 5 ? 400 : 16);
         CHECK(candidates_reset(&candidates, count));
         for (size_t i = 0; i < count; i++) {
-            double key = ranges[seed % COUNT_OF(ranges)] * (rng_uniform(&rng) - 0.5);
-            candidates.items[candidates.end] =
+            double key = ranges[seed / 4 % COUNT_OF(ranges)] * (rng_uniform(&rng) - 0.5);
+            candidates.items[candidates.end++] =
                 (struct candidate){.key = (float)(round(key * 1024) / 1024)};
-            candidates_extend(&candidates);
         }
         candidates_sort(&candidates);
         for (size_t i = 0; i < count; i++) {

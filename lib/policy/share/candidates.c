@@ -5,7 +5,7 @@
 #define LARGEST_KEY 1e6f
 #define STAYING (2.0 / STEPS_PER_ROUND) /* enough to win a tie */
 
-enum { DIGIT_BITS = 7, DIGITS = 1 << DIGIT_BITS, FEW_TO_SORT = 12 };
+enum { DIGIT_BITS = 7, DIGITS = 1 << DIGIT_BITS, WINDOW = DIGITS * DIGITS, FEW_TO_SORT = 12 };
 
 bool candidates_reset(struct candidates *candidates, size_t most)
 {
@@ -13,7 +13,7 @@ bool candidates_reset(struct candidates *candidates, size_t most)
         !array_reserve(candidates->order, candidates->order_capacity, 2 * most + 1))
         return false;
     candidates->items[NO_CANDIDATE] = (struct candidate){.slot = NO_SLOT, .type = NO_TYPE};
-    candidates_clear(candidates);
+    candidates->end = FIRST_CANDIDATE;
     return true;
 }
 
@@ -56,7 +56,8 @@ static inline __attribute__((always_inline)) void
 add_jobs(struct share *share, const struct key_rule *rule, struct share_job *const *members,
          size_t count, type_set types, bool confined)
 {
-    struct candidates list = share->rounds.candidates;
+    struct candidates *candidates = &share->rounds.candidates;
+    struct candidate *next = candidates->items + candidates->end;
     for (struct share_job *const *end = members + count; members < end; members++) {
         struct share_job *member = *members;
         const struct job *job = job_of_state(member);
@@ -67,15 +68,14 @@ add_jobs(struct share *share, const struct key_rule *rule, struct share_job *con
         for_each_type (k, group->support & types) {
             double due = time_due(member, k) + group->slots[k].fraction * rule->length;
             double received = member->accounts[k].received;
-            struct candidate *next = &list.items[list.end];
             *next = (struct candidate){member, NULL, 0, (int16_t)k, (int8_t)k, (int)k == now_on};
             if (set_key(next, rule, due, received, !confined || spare >> k & 1))
-                candidates_extend(&list);
+                next++;
             else
                 share->rounds.withheld = true;
         }
     }
-    share->rounds.candidates = list;
+    candidates->end = (size_t)(next - candidates->items);
 }
 
 /* The usual case has a copy of the loop to itself, which makes no calls. */
@@ -101,68 +101,108 @@ void candidates_add_pair(struct share *share, struct job_pair *pair)
         .type = (int8_t)pair->type, .stays = a->partner == b && a->type == pair->type};
     if (set_key(next, &rule, pair->due + pair->fraction * rule.length, pair->received,
                 spare >> pair->type & 1))
-        candidates_extend(&rounds->candidates);
+        rounds->candidates.end++;
     else
         rounds->withheld = true;
 }
 
+static inline int64_t unlimited_place(float key)
+{
+    return (int64_t)(((double)LARGEST_KEY - key) * STEPS_PER_ROUND + 0.5);
+}
+
 /* The whole number by which a key is sorted, the lowest first. */
-static inline uint32_t place_of(float key, bool may_be_huge)
+static inline int64_t place_of(float key)
 {
-    if (may_be_huge)
-        key = key > LARGEST_KEY ? LARGEST_KEY : key < -LARGEST_KEY ? -LARGEST_KEY : key;
-    return (uint32_t)(((double)LARGEST_KEY - key) * STEPS_PER_ROUND + 0.5);
+    return unlimited_place(key > LARGEST_KEY    ? LARGEST_KEY
+                           : key < -LARGEST_KEY ? -LARGEST_KEY
+                                                : key);
 }
 
-static void count_to_starts(uint32_t *counts, uint32_t digits)
+/* For a value of a digit: how many ranks have it as their low and as their high digit. */
+union tally {
+    uint32_t of[2];
+    uint64_t both;
+};
+
+static inline struct candidate_rank tallied_rank(union tally *tallies, size_t index,
+                                                 uint64_t digits)
 {
+    uint64_t low = digits % DIGITS, high = digits / DIGITS % DIGITS;
+    tallies[low].of[0]++;
+    tallies[high].of[1]++;
+    return (struct candidate_rank){(uint32_t)index, {(uint16_t)low, (uint16_t)high}};
+}
+
+/* Two stable passes. The ranks end where they began, and have room for as many behind them. */
+static void sort_by_two_digits(struct candidate_rank *ranks, size_t count, union tally *tallies)
+{
+    uint64_t starts = 0;
 #pragma GCC unroll 8
-    for (uint32_t digit = 0, start = 0; digit < digits; digit++) {
-        uint32_t count = counts[digit];
-        counts[digit] = start;
-        start += count;
+    for (int value = 0; value < DIGITS; value++) {
+        uint64_t counts = tallies[value].both;
+        tallies[value].both = starts;
+        starts += counts;
     }
-}
-
-static inline void deal_by_digit(const struct candidate_rank *from, struct candidate_rank *to,
-                                 size_t count, int digit, uint32_t *starts)
-{
+    struct candidate_rank *spare = ranks + count;
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i++)
-        to[starts[from[i].digits[digit]]++] = from[i];
+        spare[tallies[ranks[i].digits[0]].of[0]++] = ranks[i];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        ranks[tallies[spare[i].digits[1]].of[1]++] = spare[i];
 }
 
-/* Two stable passes, on the digit at `shift` and on the next, of each place less `least`. None of
- * those is above `most`. If they are `narrow`, two digits hold them, and `order` need not be set.
- */
-static inline __attribute__((always_inline)) void sort_by_two_digits(struct candidates *candidates,
-                                                                     uint32_t least, uint32_t most,
-                                                                     int shift, bool narrow)
+/* Sorts if all places are in the window. */
+static bool sort_within_window(struct candidates *candidates)
 {
     size_t count = candidates_count(candidates);
-    const struct candidate *items = candidates->items;
+    const struct candidate *items = candidates->items + FIRST_CANDIDATE;
     struct candidate_rank *ranks = candidates->order;
-    uint32_t lows[DIGITS] = {0}, highs[DIGITS] = {0};
+    union tally tallies[DIGITS] = {0};
+    uint64_t window = (uint64_t)candidates->window, all_bits = 0;
 #pragma GCC unroll 2
     for (size_t i = 0; i < count; i++) {
-        size_t index = narrow ? FIRST_CANDIDATE + i : ranks[i].index;
-        uint32_t digits = (place_of(items[index].key, !narrow) - least) >> shift;
-        uint32_t low = digits % DIGITS, high = digits / DIGITS % DIGITS;
-        ranks[i] = (struct candidate_rank){(uint32_t)index, {(uint16_t)low, (uint16_t)high}};
-        lows[low]++;
-        highs[high]++;
+        uint64_t digits = (uint64_t)unlimited_place(items[i].key) - window;
+        all_bits |= digits;
+        ranks[i] = tallied_rank(tallies, FIRST_CANDIDATE + i, digits);
     }
-    count_to_starts(lows, DIGITS);
-    count_to_starts(highs, narrow ? most / DIGITS + 1 : DIGITS);
-    deal_by_digit(ranks, ranks + count, count, 0, lows);
-    deal_by_digit(ranks + count, ranks, count, 1, highs);
+    if (all_bits < WINDOW)
+        sort_by_two_digits(ranks, count, tallies);
+    return all_bits < WINDOW;
+}
+
+/* Sorts any keys, and moves the window to their middle. */
+static void sort_any_range(struct candidates *candidates)
+{
+    size_t count = candidates_count(candidates);
+    struct candidate_rank *ranks = candidates->order;
+    int64_t least = INT64_MAX, most = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        int64_t place = place_of(candidates->items[FIRST_CANDIDATE + i].key);
+        least = place < least ? place : least;
+        most = place > most ? place : most;
+        ranks[i].index = FIRST_CANDIDATE + i;
+    }
+    for (int shift = 0; (most - least) >> shift; shift += 2 * DIGIT_BITS) {
+        union tally tallies[DIGITS] = {0};
+        for (size_t i = 0; i < count; i++) {
+            int64_t place = place_of(candidates->items[ranks[i].index].key);
+            ranks[i] = tallied_rank(tallies, ranks[i].index, (uint64_t)(place - least) >> shift);
+        }
+        sort_by_two_digits(ranks, count, tallies);
+    }
+    int64_t window = (least + most - WINDOW) / 2;
+    bool serves = most - least < WINDOW && window > 0 && window + WINDOW < place_of(-LARGEST_KEY);
+    candidates->window = serves ? window : 0;
 }
 
 static void insertion_sort(struct candidates *candidates)
 {
-    uint32_t places[FEW_TO_SORT];
+    int64_t places[FEW_TO_SORT];
     for (uint32_t i = 0; i < candidates_count(candidates); i++) {
-        uint32_t place = place_of(candidates->items[FIRST_CANDIDATE + i].key, true), at = i;
+        int64_t place = place_of(candidates->items[FIRST_CANDIDATE + i].key);
+        uint32_t at = i;
         for (; at && places[at - 1] > place; at--) {
             places[at] = places[at - 1];
             candidates->order[at].index = candidates->order[at - 1].index;
@@ -172,22 +212,12 @@ static void insertion_sort(struct candidates *candidates)
     }
 }
 
-/* A radix sort: keys mostly lie within a few rounds of each other, which takes two passes. */
+/* A radix sort. Keys mostly lie within a few rounds of those of the last sort, which takes two
+ * passes. */
 void candidates_sort(struct candidates *candidates)
 {
-    if (candidates_count(candidates) <= FEW_TO_SORT) {
+    if (candidates_count(candidates) <= FEW_TO_SORT)
         insertion_sort(candidates);
-        return;
-    }
-    uint32_t least = place_of(candidates->highest, true);
-    uint32_t most = place_of(candidates->lowest, true) - least;
-    if (most < DIGITS * DIGITS && candidates->highest <= LARGEST_KEY &&
-        candidates->lowest >= -LARGEST_KEY) {
-        sort_by_two_digits(candidates, least, most, 0, true);
-        return;
-    }
-    for (uint32_t i = 0; i < candidates_count(candidates); i++)
-        candidates->order[i].index = FIRST_CANDIDATE + i;
-    for (int shift = 0; (uint64_t)most >> shift; shift += 2 * DIGIT_BITS)
-        sort_by_two_digits(candidates, least, most, shift, false);
+    else if (!candidates->window || !sort_within_window(candidates))
+        sort_any_range(candidates);
 }

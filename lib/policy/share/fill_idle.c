@@ -52,9 +52,8 @@ static void add_for_any_type(struct share *share, struct share_job *member)
         credit += credit_in(member, slot) - excess_credit(&share->credits, member, slot);
     float key = (float)(credit / (double)share->rounds.clock.length + member->group->time);
     struct candidates *candidates = &share->rounds.candidates;
-    candidates->items[candidates->end] =
+    candidates->items[candidates->end++] =
         (struct candidate){member, .key = key, .slot = NO_SLOT, .type = NO_TYPE};
-    candidates_extend(candidates);
 }
 
 static int64_t most_room(const struct share *share)
@@ -83,7 +82,7 @@ static type_set serve_waiting(struct share *share, type_set open, bool anywhere)
     struct rounds *rounds = &share->rounds;
     int64_t room = most_room(share);
     list_small_enough(rounds, room);
-    candidates_clear(&rounds->candidates);
+    rounds->candidates.end = FIRST_CANDIDATE;
     if (!anywhere)
         candidates_add_jobs(share, rounds->starters.items, rounds->starters.count, open);
     for (size_t i = 0; anywhere && i < rounds->starters.count; i++)

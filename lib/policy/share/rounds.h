@@ -31,7 +31,7 @@ struct candidate_rank {
 struct candidates {
     struct candidate *items; /* in the order of adding */
     size_t end, capacity;
-    float lowest, highest;        /* of their keys */
+    int64_t window;               /* where the sort expects the places of the keys to begin, or 0 */
     struct candidate_rank *order; /* after candidates_sort; it leaves out the blank */
     size_t order_capacity;
 };
@@ -90,22 +90,6 @@ void candidates_add_pair(struct share *share, struct job_pair *pair);
 void candidates_sort(struct candidates *candidates);
 /* The types on which the job may run for more than its fraction. */
 type_set spare_types_of(const struct share *share, const struct job *job);
-
-/* Empties the list, and keeps its room. */
-static inline void candidates_clear(struct candidates *candidates)
-{
-    candidates->end = FIRST_CANDIDATE;
-    candidates->lowest = INFINITY;
-    candidates->highest = -INFINITY;
-}
-
-/* Adds the candidate that has been written at the list's end. */
-static inline void candidates_extend(struct candidates *candidates)
-{
-    float key = candidates->items[candidates->end++].key;
-    candidates->lowest = candidates->lowest < key ? candidates->lowest : key;
-    candidates->highest = candidates->highest > key ? candidates->highest : key;
-}
 
 /* How many there are, without the blank. */
 static inline size_t candidates_count(const struct candidates *candidates)
