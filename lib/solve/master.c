@@ -10,6 +10,8 @@
 #define LEAST_PIVOT 1e-10
 #define WEIGHT_SLACK 1e-13
 #define NO_VARIABLE INT32_MAX
+/* Such a function takes the number of rows as `n`. */
+#define INLINED static inline __attribute__((always_inline))
 
 void master_reset(struct master *master, int rows, const double *limit)
 {
@@ -42,14 +44,19 @@ void master_free(struct master *master)
     mem_free(master->cells);
 }
 
-static double entry(const struct master *master, int variable, int row)
+INLINED const double *column_of(const struct master *master, int n, int column)
 {
-    return variable >= 0 ? master_column(master, variable)[row] : row == -1 - variable;
+    return master->cells + (size_t)column * (size_t)(n + 1);
 }
 
-static void swap_rows(struct master *master, int a, int b)
+INLINED double entry(const struct master *master, int n, int variable, int row)
 {
-    int n = master->rows, row = master->order[a];
+    return variable >= 0 ? column_of(master, n, variable)[row] : row == -1 - variable;
+}
+
+INLINED void swap_rows(struct master *master, int n, int a, int b)
+{
+    int row = master->order[a];
     master->order[a] = master->order[b];
     master->order[b] = row;
     for (int i = 0; i < n; i++) {
@@ -60,14 +67,13 @@ static void swap_rows(struct master *master, int a, int b)
 }
 
 /* The diagonal holds the inverses of U's. */
-static bool factor(struct master *master)
+INLINED bool factor(struct master *master, int n)
 {
-    int n = master->rows;
     double *lu = master->factors;
     for (int r = 0; r < n; r++) {
         master->order[r] = r;
         for (int i = 0; i < n; i++)
-            lu[r * n + i] = entry(master, master->basic[i], r);
+            lu[r * n + i] = entry(master, n, master->basic[i], r);
     }
     for (int i = 0; i < n; i++) {
         int best = i;
@@ -77,7 +83,7 @@ static bool factor(struct master *master)
         if (!(fabs(lu[best * n + i]) > 1e-200))
             return false;
         if (best != i)
-            swap_rows(master, i, best);
+            swap_rows(master, n, i, best);
         lu[i * n + i] = 1 / lu[i * n + i];
         for (int r = i + 1; r < n; r++) {
             double multiple = lu[r * n + i] *= lu[i * n + i];
@@ -89,9 +95,8 @@ static bool factor(struct master *master)
 }
 
 /* Writes `column` as a sum of the basic columns. */
-static void express(const struct master *master, const double *column, double *parts)
+INLINED void express(const struct master *master, int n, const double *column, double *parts)
 {
-    int n = master->rows;
     const double *lu = master->factors;
     for (int r = 0; r < n; r++) {
         double sum = column[master->order[r]];
@@ -107,13 +112,12 @@ static void express(const struct master *master, const double *column, double *p
     }
 }
 
-static void find_duals(struct master *master)
+INLINED void find_duals(struct master *master, int n)
 {
-    int n = master->rows;
     const double *lu = master->factors;
     double y[MASTER_ROWS];
     for (int i = 0; i < n; i++) {
-        double sum = entry(master, master->basic[i], n);
+        double sum = entry(master, n, master->basic[i], n);
         for (int r = 0; r < i; r++)
             sum -= lu[r * n + i] * y[r];
         y[i] = sum * lu[i * n + i];
@@ -125,30 +129,30 @@ static void find_duals(struct master *master)
     }
 }
 
-static bool is_basic(const struct master *master, int variable)
+INLINED bool is_basic(const struct master *master, int n, int variable)
 {
-    for (int i = 0; i < master->rows; i++)
+    for (int i = 0; i < n; i++)
         if (master->basic[i] == variable)
             return true;
     return false;
 }
 
 /* The variable that gains most, or the first that gains at all, which cannot cycle. */
-static int entering(const struct master *master, bool first)
+INLINED int entering(const struct master *master, int n, bool first)
 {
-    int n = master->rows, best = NO_VARIABLE;
+    int best = NO_VARIABLE;
     double most = LEAST_GAIN;
     for (int variable = -n; variable < master->columns; variable++) {
         double gain;
         if (variable < 0) {
             gain = -master->dual[-1 - variable];
         } else {
-            const double *column = master_column(master, variable);
+            const double *column = column_of(master, n, variable);
             gain = column[n];
             for (int r = 0; r < n; r++)
                 gain -= master->dual[r] * column[r];
         }
-        if (gain > most && !is_basic(master, variable)) {
+        if (gain > most && !is_basic(master, n, variable)) {
             if (first)
                 return variable;
             best = variable;
@@ -159,42 +163,52 @@ static int entering(const struct master *master, bool first)
 }
 
 /* Harris's test: of the weights that reach 0 about first, the one with the largest pivot. */
-static int leaving(const struct master *master, const double *parts, bool first)
+INLINED int leaving(const struct master *master, int n, const double *parts, bool first)
 {
     double step = INFINITY;
-    for (int i = 0; i < master->rows; i++)
+    for (int i = 0; i < n; i++)
         if (parts[i] > LEAST_PIVOT && master->weight[i] + WEIGHT_SLACK < step * parts[i])
             step = (master->weight[i] + WEIGHT_SLACK) / parts[i];
     int best = -1;
-    for (int i = 0; i < master->rows; i++)
+    for (int i = 0; i < n; i++)
         if (parts[i] > LEAST_PIVOT && master->weight[i] <= step * parts[i] &&
             (best < 0 || (first ? master->basic[i] < master->basic[best] : parts[i] > parts[best])))
             best = i;
     return best;
 }
 
-bool master_solve(struct master *master)
+INLINED bool pivot_to_optimum(struct master *master, int n)
 {
-    int n = master->rows, patience = 20 + 5 * n;
+    int patience = 20 + 5 * n;
     for (int pivots = 0; pivots < 10 * patience; pivots++) {
-        int variable = entering(master, pivots > patience);
+        int variable = entering(master, n, pivots > patience);
         if (variable == NO_VARIABLE)
             return true;
         double column[MASTER_ROWS], parts[MASTER_ROWS];
         for (int r = 0; r < n; r++)
-            column[r] = entry(master, variable, r);
-        express(master, column, parts);
-        int position = leaving(master, parts, pivots > patience);
+            column[r] = entry(master, n, variable, r);
+        express(master, n, column, parts);
+        int position = leaving(master, n, parts, pivots > patience);
         if (position < 0)
             return false;
         master->basic[position] = variable;
-        if (!factor(master))
+        if (!factor(master, n))
             return false;
-        express(master, master->limit, master->weight);
+        express(master, n, master->limit, master->weight);
         for (int i = 0; i < n; i++)
             if (master->weight[i] < 0)
                 master->weight[i] = 0;
-        find_duals(master);
+        find_duals(master, n);
     }
     return false;
+}
+
+/* The commonest sizes have code of their own, in which the compiler unrolls the loops. */
+bool master_solve(struct master *master)
+{
+    if (master->rows == 2)
+        return pivot_to_optimum(master, 2);
+    if (master->rows == 3)
+        return pivot_to_optimum(master, 3);
+    return pivot_to_optimum(master, master->rows);
 }
