@@ -105,7 +105,7 @@ static bool stage_pair(struct share *share, struct job *host, struct job *guest,
     return false;
 }
 
-static bool stage(struct share *share, const struct candidate *candidate)
+static inline bool stage(struct share *share, const struct candidate *candidate)
 {
     struct job *job = job_of_state(candidate->member);
     if (candidate->pair)
@@ -144,24 +144,39 @@ static void record_choice(struct share *share)
     rounds->starters.count = starts;
 }
 
-/* Large jobs first, while there are whole nodes for them. Where counts suffice the scheduler sees
- * to that itself. False if a job does not fit after all. */
-static bool stage_starters(struct share *share)
+/* Large jobs first, while there are whole nodes for them. */
+static bool stage_by_size(struct share *share)
 {
     const struct rounds *rounds = &share->rounds;
-    bool any_order = sched_counts_suffice(share->setup.sched);
-    for (int64_t size = any_order ? 0 : INT64_MAX, next; size >= 0; size = next) {
+    for (int64_t size = INT64_MAX, next; size >= 0; size = next) {
         next = -1;
         for (size_t i = 0; i < rounds->starters.count; i++) {
             const struct share_job *member = rounds->starters.items[i];
             if (sched_staged(job_of_state(member)))
                 continue;
-            int64_t gpus = any_order ? 0 : member->need / WHOLE_GPU;
+            int64_t gpus = member->need / WHOLE_GPU;
             if (gpus < size)
                 next = gpus > next ? gpus : next;
             else if (!stage(share, choice_of(rounds, member)))
                 return false;
         }
+    }
+    return true;
+}
+
+/* Where counts suffice, the scheduler sees to the order itself. False if a job does not fit after
+ * all. */
+static bool stage_starters(struct share *share)
+{
+    const struct rounds *rounds = &share->rounds;
+    if (!sched_counts_suffice(share->setup.sched))
+        return stage_by_size(share);
+    for (size_t i = 0, count = rounds->starters.count; i < count; i++) {
+        const struct share_job *member = rounds->starters.items[i];
+        const struct candidate *candidate = choice_of(rounds, member);
+        bool came_with_partner = candidate->pair && sched_staged(job_of_state(member));
+        if (!came_with_partner && !stage(share, candidate))
+            return false;
     }
     return true;
 }
