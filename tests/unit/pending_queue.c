@@ -156,11 +156,11 @@ static bool decide(void *state)
     return pending_check(&self->queue);
 }
 
-static bool create_blocking(void *state, const struct policy_setup *setup)
+static bool create_one_subqueue(void *state, const struct policy_setup *setup)
 {
     struct harness *self = state;
     bool created = create(state, setup);
-    self->queue.rules.block = true;
+    self->queue.rules.ignore_demand = true;
     return created;
 }
 
@@ -246,7 +246,7 @@ TEST(a_pass_takes_the_jobs_that_trying_all_in_order_would_and_offers_few)
 TEST(the_count_of_jobs_ahead_is_that_of_comparing_with_each)
 {
     struct policy counting = harness_policy;
-    counting.create = create_blocking;
+    counting.create = create_one_subqueue;
     counting.decide = decide_counts;
     run_seeds(&counting);
 }

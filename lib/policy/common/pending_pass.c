@@ -140,7 +140,7 @@ static struct pending_node *only_root(const struct pending_queue *queue)
         return NULL;
     struct pending_node *root = &container_of(first, struct subqueue, link)->all.node;
     return root->children[0]->role == PENDING_LEAF ||
-                   (queue->rules.block && root->fit_class && !root->fit_class->limit_group)
+                   (queue->rules.ignore_demand && root->fit_class && !root->fit_class->limit_group)
                ? root
                : NULL;
 }

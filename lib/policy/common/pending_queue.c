@@ -27,6 +27,7 @@ bool pending_init(struct pending_queue *queue, const struct policy_setup *setup,
                   struct pending_rules rules)
 {
     const struct cluster *cluster = setup->workload->cluster;
+    rules.ignore_demand |= rules.block;
     *queue = (struct pending_queue){
         .rules = rules,
         .sched = setup->sched,
@@ -73,7 +74,6 @@ static void start_tenant_queue(const struct pending_queue *queue, struct tenant_
     item->node.id = (uint32_t)queue->record_ids.count;
 }
 
-/* Where jobs block, the sizes and the rest of the demand make no difference. */
 static struct subqueue *subqueue_for(struct pending_queue *queue, const struct demand *demand,
                                      struct class_key class_key)
 {
@@ -83,7 +83,7 @@ static struct subqueue *subqueue_for(struct pending_queue *queue, const struct d
     } key;
     memset(&key, 0, sizeof key);
     key.class_key = class_key;
-    if (!queue->rules.block)
+    if (!queue->rules.ignore_demand)
         memcpy(&key.shape, demand, sizeof *demand);
     key.shape.partition = demand->partition;
     key.shape.cpu_milli = key.shape.memory_mb = 0;
@@ -109,7 +109,7 @@ static struct fit_class *intern_class(struct pending_queue *queue, const struct 
     struct fit_class *fit_class = record_for(queue, &key, sizeof key, sizeof *fit_class);
     if (!fit_class || fit_class->subqueue)
         return fit_class;
-    if (!queue->rules.block) {
+    if (!queue->rules.ignore_demand) {
         fit_class->size[RESOURCE_GPUS] = (double)demand_share(demand);
         fit_class->size[RESOURCE_CPUS] = (double)demand->cpu_milli;
         fit_class->size[RESOURCE_MEMORY] = (double)demand->memory_mb;
@@ -141,7 +141,7 @@ static struct fit_class *look_up_class(struct pending_queue *queue, const struct
     const struct demand *demand = &job->profile->demand;
     struct class_key key = {.drift = drift, .demand = demand->partition, .variant = path->variant};
     struct timed_class timed = {0};
-    if (!queue->rules.block) {
+    if (!queue->rules.ignore_demand) {
         timed = sched_timed_class(queue->sched, job);
         /* The two share one of the job's sizes. */
         if (queue->rules.by_speed ? path->work != timed.work : path->work != 0)

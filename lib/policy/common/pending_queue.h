@@ -65,6 +65,10 @@ struct pending_rules {
     /* A job that is ruled out or passed over holds up all those behind it in its partition. The
      * jobs of an advance reservation stand apart, and hold up only each other. */
     bool block;
+    /* A pass visits jobs whatever they ask for, so they are filed by partition and path alone. A
+     * filter is told nothing of their sizes, and only with `block`, which implies this, may a job
+     * be ruled out. */
+    bool ignore_demand;
     /* Jobs share a subqueue only if their speeds are equal, so that work tells their run times. */
     bool by_speed;
     /* A job's size is that of its request, even if the cluster limits no CPUs or memory. */

@@ -83,7 +83,7 @@ struct fit_class {
     uint64_t passed_in;         /* the last sweep in which one was passed over */
     uint64_t too_long_in; /* the last pass in which those with more than `most_work` were skipped */
     double most_work;
-    type_set types;       /* of their path; 0 in a queue that blocks */
+    type_set types;       /* of their path; 0 with ignore_demand */
     uint32_t variant;     /* of their path */
     uint32_t limit_group; /* from pending_limit_group; 0 for jobs under no limit */
 };

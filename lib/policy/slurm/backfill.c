@@ -62,6 +62,14 @@ static usec first_try(struct slurm *slurm, const struct slurm_entry *entry, usec
                                : usec_max(from, slurm_last_opening(slurm, bound, slurm->usable));
 }
 
+/* The policy's books sum up the free parts of a node's GPUs, which the scheduler does not. */
+static bool scheduler_may_fit(const struct slurm *slurm, const struct slurm_entry *entry)
+{
+    return slurm->settings->preempt_type != PREEMPT_NONE ||
+           pending_entry_may_fit(slurm->sched,
+                                 &container_of(entry, struct queued_entry, entry)->by_size);
+}
+
 /* Whether the job might start now. Once false, it stays so for the rest of the pass. */
 static bool could_start(struct slurm *slurm, const struct slurm_entry *entry)
 {
@@ -70,7 +78,7 @@ static bool could_start(struct slurm *slurm, const struct slurm_entry *entry)
     usable_now(slurm, entry);
     return (slurm_may_preempt_any(slurm, entry) ||
             slurm_total_offer(slurm, entry, slurm->usable) >= slurm_need(entry->job)) &&
-           sched_within_limits(slurm->sched, entry->job->job);
+           sched_within_limits(slurm->sched, entry->job->job) && scheduler_may_fit(slurm, entry);
 }
 
 /* The components of a heterogeneous job start together or not at all, and preempt nothing. */
@@ -145,7 +153,7 @@ static bool try_entry(struct slurm *slurm, const struct slurm_entry *entry)
     bool allowed = sched_within_limits(slurm->sched, entry->job->job);
     if (allowed && entry->job->next_component && start_components(slurm, entry->job))
         return true;
-    if (allowed && !entry->job->next_component) {
+    if (allowed && !entry->job->next_component && scheduler_may_fit(slurm, entry)) {
         usable_now(slurm, entry);
         if (slurm_run_now(slurm, entry, slurm->usable))
             return true;
@@ -184,7 +192,8 @@ static bool is_tested_enough(const struct slurm *slurm, struct slurm_partition *
 void slurm_backfill_pass(struct slurm *slurm)
 {
     int64_t started = 0;
-    if (slurm->settings->preempt_type == PREEMPT_NONE && !pending_any_has_room(&slurm->queue))
+    if (slurm->settings->preempt_type == PREEMPT_NONE &&
+        !(pending_any_has_room(&slurm->by_size) && pending_any_may_fit(&slurm->by_size)))
         return;
     slurm_clear_bookings(slurm);
     slurm_begin_walk(slurm, is_tested_enough);

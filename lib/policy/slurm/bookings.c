@@ -35,6 +35,18 @@ static size_t ends_after(const struct slurm *slurm, usec time)
     return low;
 }
 
+static void widen_span(struct slurm *slurm, uint32_t node, usec start, usec end)
+{
+    struct booked_span *span = &slurm->spans[node];
+    start = usec_max(start, slurm->now);
+    if (!node_set_has(slurm->booked, node))
+        *span = (struct booked_span){start, end, 0};
+    usec gap = usec_max(start - span->end, span->start - end);
+    *span = (struct booked_span){usec_min(span->start, start), usec_max(span->end, end),
+                                 usec_max(span->longest_gap, gap)};
+    node_set_put(slurm->booked, node, true);
+}
+
 void slurm_book_chosen(struct slurm *slurm, usec start, usec end)
 {
     size_t count = slurm->chosen.count, at = ends_after(slurm, end);
@@ -46,7 +58,7 @@ void slurm_book_chosen(struct slurm *slurm, usec start, usec end)
     for (size_t i = 0; i < count; i++) {
         uint32_t node = slurm->chosen.parts[i].node;
         availability_close_node(&slurm->profile, node, start, end, 1);
-        node_set_put(slurm->booked, node, true);
+        widen_span(slurm, node, start, end);
         slurm->ends[at + i] = (struct booking_end){end, node};
     }
     slurm->profile.failed |= !step_function_add(&slurm->booking_edges, start, TIME_NEVER, 1) ||
@@ -69,11 +81,31 @@ bool slurm_chosen_is_booked(const struct slurm *slurm, usec start, usec end)
     return false;
 }
 
+/* Whether a node of slurm->booked is booked at any time from `start` through `end`. */
+static bool is_booked(const struct slurm *slurm, uint32_t node, usec start, usec end)
+{
+    const struct booked_span *span = &slurm->spans[node];
+    if (span->end <= start || span->start > end)
+        return false;
+    return end - start >= span->longest_gap ||
+           availability_open_until(&slurm->profile, node, start) <= end;
+}
+
+/* The first time from `from` on at which a node of slurm->booked stays open for `length`. */
+static usec open_for(const struct slurm *slurm, uint32_t node, usec from, usec length)
+{
+    const struct booked_span *span = &slurm->spans[node];
+    if (span->end <= from || span->start >= from + length)
+        return from;
+    return length > span->longest_gap ? span->end
+                                      : availability_open_for(&slurm->profile, node, from, length);
+}
+
 void slurm_drop_booked(const struct slurm *slurm, usec start, usec end, node_word *nodes)
 {
     for (size_t word = 0; word < slurm->words; word++)
         for (node_word rest = nodes[word] & slurm->booked[word]; rest; rest &= rest - 1)
-            if (availability_open_until(&slurm->profile, node_of_word(word, rest), start) <= end)
+            if (is_booked(slurm, node_of_word(word, rest), start, end))
                 node_set_put(nodes, node_of_word(word, rest), false);
 }
 
@@ -148,6 +180,18 @@ static const usec *first_rooms(struct slurm *slurm, const struct demand *demand)
     return kept->by_node;
 }
 
+void slurm_nodes_with_room(struct slurm *slurm, const struct slurm_entry *entry,
+                           const node_word *nodes, usec time, node_word *with_room)
+{
+    const usec *rooms =
+        slurm_may_preempt_any(slurm, entry) ? NULL : first_rooms(slurm, entry->job->demand);
+    for (size_t word = 0; word < slurm->words; word++) {
+        with_room[word] = nodes[word];
+        for (node_word rest = rooms ? nodes[word] : 0; rest; rest &= rest - 1)
+            with_room[word] ^= rooms[node_of_word(word, rest)] > time ? rest & -rest : 0;
+    }
+}
+
 /* The fewest nodes that could hold the job, but at most MOST_NODES_COUNTED. */
 static int32_t nodes_needed(const struct slurm *slurm, const struct demand *demand)
 {
@@ -172,7 +216,7 @@ static usec enough_nodes_by(struct slurm *slurm, const struct slurm_entry *entry
             uint32_t node = node_of_word(word, rest);
             usec time = rooms ? usec_max(from, rooms[node]) : from;
             if (time < before && length && node_set_has(slurm->booked, node))
-                time = availability_open_for(&slurm->profile, node, time, length);
+                time = open_for(slurm, node, time, length);
             if (time >= before)
                 continue;
             int32_t at = count - 1;

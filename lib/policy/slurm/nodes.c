@@ -62,15 +62,20 @@ static size_t running_position(const struct slurm *slurm, const struct slurm_job
     size_t low = 0;
     for (size_t high = slurm->running_count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        const struct slurm_job *other = slurm->running[middle];
-        if (other->expected_end != job->expected_end
-                ? other->expected_end < job->expected_end
-                : other->job->submit_order < job->job->submit_order)
+        if (slurm_ends_before(slurm->running[middle], job))
             low = middle + 1;
         else
             high = middle;
     }
     return low;
+}
+
+static void list_on_node(struct slurm *slurm, struct job_part *part)
+{
+    struct link *end = &slurm->nodes[part->node].parts, *next = end;
+    while (next->previous != end && slurm_ends_before(part->job, part_of_link(next->previous)->job))
+        next = next->previous;
+    list_append(next, &part->on_node);
 }
 
 static void list_running(struct slurm *slurm, struct slurm_job *job)
@@ -79,6 +84,10 @@ static void list_running(struct slurm *slurm, struct slurm_job *job)
     memmove(at + 1, at, (size_t)(slurm->running + slurm->running_count++ - at) * sizeof *at);
     *at = job;
     slurm->has_unbooked_jobs = true;
+    for (size_t i = 0; i < job->selection.count; i++) {
+        job->selection.parts[i].job = job;
+        list_on_node(slurm, &job->selection.parts[i]);
+    }
 }
 
 static void unlist_running(struct slurm *slurm, struct slurm_job *job)
@@ -86,6 +95,8 @@ static void unlist_running(struct slurm *slurm, struct slurm_job *job)
     struct slurm_job **at = &slurm->running[running_position(slurm, job)];
     memmove(at, at + 1, (size_t)(slurm->running + --slurm->running_count - at) * sizeof *at);
     slurm_unbook_running(slurm, job);
+    for (size_t i = 0; i < job->selection.count; i++)
+        list_remove(&job->selection.parts[i].on_node);
 }
 
 void slurm_set_expected_end(struct slurm *slurm, struct slurm_job *job, usec end)

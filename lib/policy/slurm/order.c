@@ -51,13 +51,17 @@ bool slurm_create_queue(struct slurm *slurm, const struct policy_setup *setup)
 {
     const struct site_settings *settings = slurm->settings;
     list_init(&slurm->pinned_entries);
-    return pending_init(
-        &slurm->queue, setup,
-        (struct pending_rules){.compare_tenants = settings->preempt_type == PREEMPT_BY_QOS
-                                                      ? compare_by_preemption
-                                                      : NULL,
-                               .may_reclaim = settings->assoc_limit_stop ? offer_over_limit : NULL,
-                               .context = slurm});
+    struct pending_rules by_size = {
+        .sizes_decide = true, .may_reclaim = settings->assoc_limit_stop ? offer_over_limit : NULL};
+    return pending_init(&slurm->by_size, setup, by_size) &&
+           pending_init(
+               &slurm->queue, setup,
+               (struct pending_rules){.ignore_demand = true,
+                                      .compare_tenants = settings->preempt_type == PREEMPT_BY_QOS
+                                                             ? compare_by_preemption
+                                                             : NULL,
+                                      .may_reclaim = by_size.may_reclaim,
+                                      .context = slurm});
 }
 
 /* What a job that came at the epoch would have gained by `time`, were there no PriorityMaxAge. */
@@ -151,12 +155,15 @@ void slurm_enqueue(struct slurm *slurm, struct slurm_entry entry)
     entry.job->entries = queued;
     entry.job->state = SLURM_PENDING;
     file_entry(slurm, queued, PINNED);
+    pending_add(&slurm->by_size, &queued->by_size, entry.job->job, (struct sort_key){0},
+                (struct pending_path){0});
 }
 
 void slurm_dequeue(struct slurm *slurm, struct slurm_job *job)
 {
     for (struct queued_entry *queued; (queued = job->entries);) {
         unfile_entry(slurm, queued);
+        pending_remove(&slurm->by_size, &queued->by_size);
         job->entries = queued->next;
         queued->next = slurm->unused_entries;
         slurm->unused_entries = queued;

@@ -52,6 +52,7 @@ static void destroy(void *self)
     for (size_t i = 0; i < slurm->running_count; i++)
         mem_free(slurm->running[i]->selection.parts);
     pending_free(&slurm->queue);
+    pending_free(&slurm->by_size);
     availability_free(&slurm->profile);
     step_function_free(&slurm->booking_edges);
 }
@@ -285,7 +286,8 @@ static bool decide(void *self)
             usec_min(next, slurm_tick(slurm) +
                                usec_max(SECOND, usec_min(slurm->settings->calc_period, MAX_SPAN)));
     sched_wake_at(slurm->sched, NULL, usec_max(next, slurm->now + 1));
-    return pending_check(&slurm->queue) && (!slurm->profile.failed || fail_memory(slurm->diag));
+    return pending_check(&slurm->queue) && pending_check(&slurm->by_size) &&
+           (!slurm->profile.failed || fail_memory(slurm->diag));
 }
 
 static void finish(void *self)

@@ -264,7 +264,7 @@ void slurm_choose_part(struct slurm *slurm, const struct demand *demand, uint32_
                           gpus,
                           part_of(demand, demand->cpu_milli, gpus),
                           part_of(demand, demand->memory_mb, gpus),
-                          (int64_t)gpus * demand->share};
+                          .gpu_share = (int64_t)gpus * demand->share};
 }
 
 static void choose_taken(struct slurm *slurm, const struct demand *demand,

@@ -20,9 +20,10 @@ static bool load_nodes(struct slurm *slurm)
     const struct cluster *cluster = slurm->cluster;
     slurm->words = cluster->node_count / 64 + 1;
     slurm->nodes = arena_array(slurm->arena, struct slurm_node, cluster->node_count);
+    slurm->spans = arena_array(slurm->arena, struct booked_span, cluster->node_count);
     slurm->free_share = arena_array(slurm->arena, int64_t, cluster->gpu_group_count);
-    node_word **sets[] = {&slurm->with_free_gpus, &slurm->up,    &slurm->usable,
-                          &slurm->open,           &slurm->spare, &slurm->booked};
+    node_word **sets[] = {&slurm->with_free_gpus, &slurm->up,     &slurm->usable,   &slurm->open,
+                          &slurm->spare,          &slurm->booked, &slurm->with_room};
     for (size_t i = 0; i < COUNT_OF(sets); i++)
         *sets[i] = arena_array(slurm->arena, node_word, slurm->words);
     if (slurm->arena->failed)
@@ -35,6 +36,7 @@ static bool load_nodes(struct slurm *slurm)
                                               "",
                                               node->first_group,
                                               .group_count = node->gpu_group_count};
+        list_init(&slurm->nodes[n].parts);
         node_set_put(slurm->with_free_gpus, n, node->gpu_group_count);
         if (intern(&slurm->node_names, node->name, strlen(node->name)) == NO_NAME)
             return false;

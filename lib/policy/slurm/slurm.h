@@ -51,6 +51,7 @@ struct slurm_node {
     const char *features;
     uint32_t first_group, group_count;
     int32_t jobs, exclusive_jobs;
+    struct link parts; /* of the jobs that run here, in the order of slurm.running */
 };
 
 /* A job's part on one node. */
@@ -58,6 +59,8 @@ struct job_part {
     uint32_t node, gpu_group;
     int32_t units; /* GPUs */
     int64_t cpu_milli, memory_mb, gpu_share;
+    struct slurm_job *job; /* once it runs */
+    struct link on_node;   /* then in slurm_node.parts */
 };
 
 /* The nodes chosen for a job, in the cluster's order. */
@@ -96,7 +99,8 @@ struct slurm_job {
     usec started, limit, expected_end;
     int64_t billing, priority;
     bool holds_whole_nodes;
-    bool in_grace; /* it has been preempted, and stops at its timer */
+    bool supposed_gone; /* by the present will-run test */
+    bool in_grace;      /* it has been preempted, and stops at its timer */
 };
 
 /* A waiting job in one of its partitions. */
@@ -110,7 +114,7 @@ struct slurm_entry {
 
 /* An entry in the pending queue. */
 struct queued_entry {
-    struct pending_entry pending;
+    struct pending_entry pending, by_size; /* in slurm.queue and slurm.by_size */
     struct slurm_entry entry;
     struct link link;          /* in slurm.pinned_entries, or alone */
     struct queued_entry *next; /* of the same job */
@@ -138,6 +142,12 @@ enum slurm_column {
 struct booking_end {
     usec time;
     uint32_t node;
+};
+
+/* A summary of one node's bookings, which settles most questions about them. */
+struct booked_span {
+    usec start, end;  /* of the first and of the last */
+    usec longest_gap; /* no gap between them is longer */
 };
 
 /* For one demand, the first time at which each node may have room. */
@@ -206,7 +216,8 @@ struct slurm {
 
     /* order.c */
     struct pending_queue queue;
-    usec priority_tick; /* for which the priorities hold */
+    struct pending_queue by_size; /* the same entries, to tell whether any may fit */
+    usec priority_tick;           /* for which the priorities hold */
     struct intern_table tenant_keys;
     struct slurm_tenant *tenants; /* as in the queue */
     uint32_t *live_tenants;       /* those whose offsets are kept up to date */
@@ -218,8 +229,9 @@ struct slurm {
     partition_test *is_closed; /* in this pass; may be NULL */
 
     /* will_run.c: scratch. */
-    const struct slurm_job **supposed_gone;
+    struct slurm_job **supposed_gone;
     size_t gone_capacity;
+    node_word *with_room;
 
     /* preempt.c */
     struct victim *victims;
@@ -228,6 +240,7 @@ struct slurm {
     /* bookings.c */
     struct availability profile;
     node_word *booked;                  /* the nodes that have a booking of this pass */
+    struct booked_span *spans;          /* by node; only those of `booked` hold */
     struct step_function booking_edges; /* has a step wherever one starts or ends */
     bool has_unbooked_jobs;             /* some running job may not be in the profile */
     struct booking_end *ends;           /* of the bookings, by time */
@@ -269,6 +282,18 @@ static inline bool slurm_wants_whole_nodes(const struct slurm *slurm,
 static inline bool slurm_is_throttled(const struct slurm_job *job)
 {
     return job->array && job->array->most && job->array->running >= job->array->most;
+}
+
+static inline struct job_part *part_of_link(const struct link *on_node)
+{
+    return container_of(on_node, struct job_part, on_node);
+}
+
+/* The order of slurm.running. */
+static inline bool slurm_ends_before(const struct slurm_job *a, const struct slurm_job *b)
+{
+    return a->expected_end != b->expected_end ? a->expected_end < b->expected_end
+                                              : a->job->submit_order < b->job->submit_order;
 }
 
 /* bf_resolution, within the bounds that Slurm sets. */
@@ -415,6 +440,9 @@ usec slurm_last_opening(const struct slurm *slurm, usec time, const node_word *n
 /* A time before which the running jobs leave the job no room on the nodes. */
 usec slurm_no_room_before(struct slurm *slurm, const struct slurm_entry *entry,
                           const node_word *nodes);
+/* Sets `with_room` to those of the nodes where they may leave room for a part of it at the time. */
+void slurm_nodes_with_room(struct slurm *slurm, const struct slurm_entry *entry,
+                           const node_word *nodes, usec time, node_word *with_room);
 /* A time from `from` on before which running jobs and bookings keep it from starting on the nodes.
  * TIME_NEVER if they do up to `latest`. */
 usec slurm_no_start_before(struct slurm *slurm, const struct slurm_entry *entry,

@@ -11,15 +11,19 @@ struct forward_search {
     const node_word *nodes;
     bool preempts; /* its victims are supposed gone already */
     size_t next;   /* in slurm->running: the first job after the present window */
-    size_t freed;  /* the first job that has not been supposed gone */
     size_t gone;   /* how many jobs are supposed gone, and listed in slurm->supposed_gone */
 };
+
+static bool is_victim(const struct forward_search *search, const struct slurm_job *job)
+{
+    return search->preempts && slurm_can_preempt(search->slurm, search->entry, job);
+}
 
 static bool is_in_the_way(const struct forward_search *search, const struct slurm_job *job)
 {
     for (size_t i = 0; i < job->selection.count; i++)
         if (node_set_has(search->nodes, job->selection.parts[i].node))
-            return !search->preempts || !slurm_can_preempt(search->slurm, search->entry, job);
+            return !is_victim(search, job);
     return false;
 }
 
@@ -56,13 +60,18 @@ static usec next_window(struct forward_search *search, usec *origin, usec width)
     return running[end - 1]->expected_end;
 }
 
-static void free_windows(struct forward_search *search)
+/* Supposes those of the node's jobs gone that end within the windows so far. */
+static void free_node(struct forward_search *search, uint32_t node)
 {
     struct slurm *slurm = search->slurm;
-    for (; search->freed < search->next; search->freed++) {
-        const struct slurm_job *job = slurm->running[search->freed];
-        if (!is_in_the_way(search, job))
+    const struct slurm_job *last = slurm->running[search->next - 1];
+    list_for_each (link, &slurm->nodes[node].parts) {
+        struct slurm_job *job = part_of_link(link)->job;
+        if (slurm_ends_before(last, job))
+            return;
+        if (job->supposed_gone || is_victim(search, job))
             continue;
+        job->supposed_gone = true;
         slurm->supposed_gone[search->gone++] = job;
         slurm_suppose_gone(slurm, job, 1);
     }
@@ -79,13 +88,17 @@ static usec widen(const struct slurm *slurm, usec width, usec needed)
     return width;
 }
 
-/* With bf_busy_nodes, a booking prefers nodes that are in use now. */
-static bool select_later(struct forward_search *search)
+/* Only the nodes that may have room by then are freed. With bf_busy_nodes, a booking prefers nodes
+ * that are in use now. */
+static bool select_later(struct forward_search *search, usec time)
 {
     struct slurm *slurm = search->slurm;
-    free_windows(search);
+    slurm_nodes_with_room(slurm, search->entry, search->nodes, time, slurm->with_room);
+    for (size_t word = 0; word < slurm->words; word++)
+        for (node_word rest = slurm->with_room[word]; rest; rest &= rest - 1)
+            free_node(search, node_of_word(word, rest));
     return (slurm->settings->bf_busy_nodes && slurm_select(slurm, search->entry, slurm->spare)) ||
-           slurm_select(slurm, search->entry, search->nodes);
+           slurm_select(slurm, search->entry, slurm->with_room);
 }
 
 static usec search_forward(struct forward_search *search, usec earliest, usec latest)
@@ -93,11 +106,15 @@ static usec search_forward(struct forward_search *search, usec earliest, usec la
     struct slurm *slurm = search->slurm;
     usec origin = TIME_NONE, width = FIRST_WINDOW, start;
     while ((start = next_window(search, &origin, width)) <= latest &&
-           !(usec_max(start, slurm->now) >= earliest && select_later(search)))
+           !(usec_max(start, slurm->now) >= earliest &&
+             select_later(search, usec_max(start, slurm->now))))
         if (search->next < slurm->running_count)
             width = widen(slurm, width, slurm->running[search->next]->expected_end - origin);
-    while (search->gone)
-        slurm_suppose_gone(slurm, slurm->supposed_gone[--search->gone], -1);
+    while (search->gone) {
+        struct slurm_job *job = slurm->supposed_gone[--search->gone];
+        job->supposed_gone = false;
+        slurm_suppose_gone(slurm, job, -1);
+    }
     /* A job that is past its limit is expected to end at any moment. */
     return start > latest ? TIME_NEVER : usec_max(start, slurm->now + SECOND);
 }
