@@ -16,7 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_VARIABLES = 400, MOST_NODES = 50, WINDOW = 64 };
+enum { MOST_VARIABLES = 400, MOST_NODES = 50, WINDOW = 256 };
 
 /* What a term that begins then may lose to a restart. */
 static usec restart_at(const struct chronus *self, const struct job *job, int type, usec start)
@@ -372,7 +372,7 @@ static const struct option_spec options[] = {
     {"lease", OPTION_TIME, .help = "the length of a lease (default: --round)"},
     {"margin", OPTION_NUMBER, "0.1", .help = "with refused=wait, the part added to run times"},
     {"window", OPTION_COUNT, "auto",
-     "with more accepted jobs, never book them afresh; auto: 64 + GPUs", .words = "auto|all"},
+     "with more accepted jobs, never book them afresh; auto: 256 + GPUs", .words = "auto|all"},
     {.type = OPTION_GROUP, .group = admission_options},
     {0},
 };
