@@ -19,3 +19,15 @@ while IFS='|' read -r jobs cluster policy _ metric expected _; do
         expect_near "$jobs, $metric" "$got" "$expected" 0.2
     fi
 done < <(rows_of expected.csv)
+
+# Their simulator rejects no job, so there is no figure of theirs for plain chronus. It must keep its
+# promises, and refuse fewer jobs than admission in the order of deadlines does.
+for row in slo-0.csv:15x8 mix1-0.csv:15x8 slo-full.csv:120x8; do
+    has_reference "chronus/${row%:*}" || continue
+    simulate --cluster "${row#*:}" --round 1200 --overhead 30 --policy chronus,edf:admit=yes,chronus:refused=wait,edf \
+        "${row%:*}" 2>"$SCRATCH/warnings" | metrics >"$SCRATCH/metrics"
+    mapfile -t missed < <(column_of deadline_miss_rate <"$SCRATCH/metrics")
+    expect_between "${row%:*}, chronus, deadline_miss_rate" "${missed[0]}" 0 "${missed[1]}"
+    expect_same "${row%:*}, warnings of broken promises" "$(grep -c 'chronus.*ended late' "$SCRATCH/warnings")" 0
+    figure "${row%:*}, deadline_miss_rate" "chronus:refused=wait ${missed[2]}, edf ${missed[3]}"
+done

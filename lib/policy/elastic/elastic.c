@@ -74,6 +74,7 @@ void elastic_destroy(void *self)
 static enum pending_result join(struct elastic *elastic, struct job *job)
 {
     struct elastic_job *state = job_state(job);
+    end_quiet(elastic);
     list_append(&elastic->members, &state->link);
     state->member = true;
     elastic->member_count++;
@@ -121,7 +122,7 @@ bool elastic_notify(void *self, struct event event)
 {
     if (!run_times_notify(&((struct elastic *)self)->run_times, event))
         return false;
-    if (event.type != EVENT_TIMER)
+    if (event.type != EVENT_TIMER && event.type != EVENT_ARRIVAL)
         end_quiet(self);
     if (event.type == EVENT_ARRIVAL)
         arrive(self, event.job);
@@ -397,7 +398,7 @@ static bool any_item_changed(const struct elastic *elastic)
 }
 
 /* A full window makes rounds dear, and in a long overload most of them change nothing. After each
- * such round in a row, twice as many are skipped, until a job comes or goes. */
+ * such round in a row, twice as many are skipped, until a job joins or leaves. */
 static void note_round(struct elastic *elastic)
 {
     bool settles = elastic->rules->settles && !elastic->ramps;
@@ -408,17 +409,8 @@ static void note_round(struct elastic *elastic)
     elastic->rounds_to_skip = (1 << elastic->quiet_rounds) - 1;
 }
 
-bool elastic_decide(void *self)
+static bool serve_members(struct elastic *elastic, bool new_round)
 {
-    struct elastic *elastic = self;
-    if (elastic->member_count < elastic->window)
-        pending_offer(&elastic->overflow, admit, elastic);
-    bool new_round = round_begins(&elastic->clock);
-    if (new_round && elastic->rounds_to_skip) {
-        elastic->rounds_to_skip--;
-        clock_await(&elastic->clock, true);
-        return true;
-    }
     if (!gather(elastic, new_round))
         return fail_memory(elastic->setup.diag);
     if (elastic->knapsack.item_count) {
@@ -432,6 +424,19 @@ bool elastic_decide(void *self)
         note_round(elastic);
     if (elastic->any_spans)
         span_what_is_left(elastic);
+    return true;
+}
+
+bool elastic_decide(void *self)
+{
+    struct elastic *elastic = self;
+    if (elastic->member_count < elastic->window)
+        pending_offer(&elastic->overflow, admit, elastic);
+    bool new_round = round_begins(&elastic->clock);
+    if (new_round && elastic->rounds_to_skip)
+        elastic->rounds_to_skip--;
+    else if (!serve_members(elastic, new_round))
+        return false;
     pending_offer_filtered(&elastic->overflow, may_fit, start_early, elastic);
     pending_start_all(&elastic->cpu_jobs);
     clock_await(&elastic->clock, any_member_runs(elastic));

@@ -24,8 +24,8 @@ struct elastic_rules {
     bool (*allows)(const struct elastic *elastic, const struct job_profile *size, int type);
     /* Whether jobs run at their best batch size. */
     bool tunes;
-    /* Whether time alone hardly changes its choice. A round without an event before it then counts
-     * as changing nothing, even if the solver swaps jobs of nearly equal value. */
+    /* Whether time alone hardly changes its choice. A round with the same members as the last then
+     * counts as changing nothing, even if the solver swaps jobs of nearly equal value. */
     bool settles;
 };
 
@@ -61,7 +61,7 @@ struct elastic {
     struct link members;               /* the jobs that take part in rounds, in order of joining */
     size_t member_count;               /* the length of that list */
     size_t window;                     /* with this many members, a job joins only by starting */
-    int quiet_rounds;   /* in a row that changed nothing, with a full window and no event */
+    int quiet_rounds;   /* in a row that changed nothing, with a full window of the same jobs */
     int rounds_to_skip; /* before all members are weighed again */
     struct pending_queue overflow; /* GPU jobs that are not yet members */
     struct pending_queue cpu_jobs; /* waiting jobs that need no GPU */

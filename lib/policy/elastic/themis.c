@@ -144,7 +144,7 @@ static bool choose(struct elastic *elastic)
 
 static bool create(void *state, const struct policy_setup *setup)
 {
-    static const struct elastic_rules rules = {.choose = choose};
+    static const struct elastic_rules rules = {choose, .settles = true};
     struct themis *self = state;
     self->fairness = spec_value(setup->spec, "fairness")->number;
     if (self->fairness > 1)
