@@ -334,6 +334,24 @@ static bool stay_if_unused(struct elastic *elastic, const struct elastic_item *i
     return sched_assign_back(sched, item->job);
 }
 
+/* Orders the items by the size of their choice, the largest first, and then by arrival. */
+static void order_by_choice(struct elastic *elastic)
+{
+    struct elastic_item *end = elastic->items + elastic->knapsack.item_count;
+    size_t count = 0;
+    for (struct elastic_item *item = elastic->items; item < end; item++) {
+        int32_t chosen = selection_of(elastic, item)->chosen;
+        if (chosen != NO_OPTION) {
+            item->key = -(double)elastic->options[chosen].need;
+            elastic->order[count++] = item;
+        }
+    }
+    elastic_sort(elastic, count);
+    for (struct elastic_item *item = elastic->items; item < end; item++)
+        if (selection_of(elastic, item)->chosen == NO_OPTION)
+            elastic->order[count++] = item;
+}
+
 /* The largest go first, while there are whole nodes for them. */
 static void apply(struct elastic *elastic)
 {
@@ -342,9 +360,8 @@ static void apply(struct elastic *elastic)
         int32_t chosen = selection_of(elastic, item)->chosen;
         if (item->job->running && (chosen != item->current || chosen == NO_OPTION))
             sched_release(elastic->setup.sched, item->job);
-        item->key = chosen == NO_OPTION ? 0 : -(double)elastic->options[chosen].need;
     }
-    elastic_sort(elastic);
+    order_by_choice(elastic);
     for (size_t i = 0; i < count; i++) {
         const struct elastic_item *item = elastic->order[i];
         int32_t chosen = selection_of(elastic, item)->chosen;

@@ -119,8 +119,9 @@ bool elastic_has_room(const struct elastic *elastic, const struct knapsack_item 
                       int32_t option);
 /* Chooses for the greatest sum of the options' values, with the solver that --solver names. */
 MUST_USE bool elastic_solve(const struct elastic *elastic, struct knapsack *knapsack);
-/* Sorts elastic->order by the items' keys, the lowest first, and then by arrival. */
-void elastic_sort(struct elastic *elastic);
+/* Sorts the first `count` of elastic->order by their keys, the lowest first, and then by arrival.
+ */
+void elastic_sort(struct elastic *elastic, size_t count);
 /* The part of an option's speed that is left after Pollux's penalty for a restart. It is 1 if the
  * option needs no restart. */
 double elastic_discount(const struct elastic *elastic, const struct elastic_item *item,

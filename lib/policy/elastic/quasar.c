@@ -85,7 +85,7 @@ static bool choose(struct elastic *elastic)
         return false;
     for (size_t i = 0; i < count; i++)
         elastic->items[i].key = !elastic->items[i].job->running;
-    elastic_sort(elastic);
+    elastic_sort(elastic, elastic->knapsack.item_count);
     for (size_t i = 0; i < count; i++)
         select_option(elastic, elastic->order[i], true);
     for (size_t i = 0; i < count; i++)

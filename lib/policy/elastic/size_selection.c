@@ -27,9 +27,9 @@ static int by_key(const void *left, const void *right)
     return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : (a > b) - (a < b);
 }
 
-void elastic_sort(struct elastic *elastic)
+void elastic_sort(struct elastic *elastic, size_t count)
 {
-    qsort(elastic->order, elastic->knapsack.item_count, sizeof *elastic->order, by_key);
+    qsort(elastic->order, count, sizeof *elastic->order, by_key);
 }
 
 double elastic_discount(const struct elastic *elastic, const struct elastic_item *item,

@@ -126,7 +126,7 @@ static bool choose(struct elastic *elastic)
         elastic->items[i].key = -rho_of(elastic, elastic->items[i].job);
         bid(elastic, &elastic->items[i]);
     }
-    elastic_sort(elastic);
+    elastic_sort(elastic, count);
     if (!arena_reserve(elastic->setup.arena, self->bids, self->bid_capacity, bidders))
         return fail_memory(elastic->setup.diag);
     for (size_t i = 0; i < bidders; i++)
