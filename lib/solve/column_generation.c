@@ -70,13 +70,14 @@ static void buy_rates(struct column_generation *generator, const double *price, 
 static double add_plan(struct column_generation *generator, const double *price, const double *rate)
 {
     double use[MAX_TYPES], cost = 0;
+    int types = generator->type_count;
     buy_rates(generator, price, rate, use);
-    for (int k = 0; k < generator->type_count; k++) {
+    for (int k = 0; k < types; k++) {
         cost += price[k] * use[k];
         use[k] *= generator->per_gpu[k];
     }
-    bool added = list_add(&generator->plans, price, generator->type_count) &&
-                 master_add(&generator->master, use, 1);
+    bool added =
+        list_add(&generator->plans, price, types) && master_add(&generator->master, use, 1);
     return added ? cost : NAN;
 }
 

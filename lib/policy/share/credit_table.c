@@ -104,17 +104,19 @@ bool credit_table_join(struct credit_table *credits, struct job *job,
                        struct group_identity identity)
 {
     struct share_job *member = share_job_of(job);
-    member->accounts = credits->free_accounts;
-    if (member->accounts)
-        memcpy(&credits->free_accounts, member->accounts, sizeof credits->free_accounts);
-    else if (credits->slot_count)
-        member->accounts = arena_array(credits->arena, struct account, credits->slot_count);
+    int slots = credits->slot_count;
+    struct account *accounts = credits->free_accounts;
+    if (accounts)
+        memcpy(&credits->free_accounts, accounts, sizeof credits->free_accounts);
+    else if (slots)
+        accounts = arena_array(credits->arena, struct account, slots);
+    member->accounts = accounts;
     member->group = group_for(credits, job, identity);
-    if (credits->arena->failed || !member->group)
+    if ((slots && !accounts) || !member->group)
         return false;
     settle_group(credits, member->group, credits->settled);
-    for (int slot = 0; slot < credits->slot_count; slot++)
-        member->accounts[slot] = (struct account){member->group->slots[slot].due, 0};
+    for (int slot = 0; slot < slots; slot++)
+        accounts[slot] = (struct account){member->group->slots[slot].due, 0};
     member->need = (int64_t)job->profile->demand.gpus * job->profile->demand.share;
     member->slot = NO_SLOT;
     member->group->count++;
