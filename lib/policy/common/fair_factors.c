@@ -81,21 +81,15 @@ bool fair_factors_init(struct fair_factors *factors, struct fair_rules rules, st
     return fair_factors_add(factors, (struct fair_member){NO_NAME, .weight = 1}) == FAIR_ROOT;
 }
 
-/* What a span of time leaves of earlier usage, and adds at a rate of 1. */
-struct decay {
-    usec span;
-    double left, added;
-};
-
-static struct decay decay_over(const struct fair_factors *factors, usec span)
+static struct fair_decay decay_over(const struct fair_factors *factors, usec span)
 {
     if (!factors->rules.half_life)
-        return (struct decay){span, 1, (double)span};
+        return (struct fair_decay){span, 1, (double)span};
     double mean_life = (double)factors->rules.half_life / M_LN2, lives = (double)span / mean_life;
-    return (struct decay){span, exp(-lives), -expm1(-lives) * mean_life};
+    return (struct fair_decay){span, exp(-lives), -expm1(-lives) * mean_life};
 }
 
-static void advance(struct fair_meter *meter, struct decay decay)
+static void advance(struct fair_meter *meter, struct fair_decay decay)
 {
     meter->usage = meter->usage * decay.left + (double)meter->rate * decay.added;
     meter->at += decay.span;
@@ -118,9 +112,11 @@ void fair_factors_bill(struct fair_factors *factors, uint32_t user, int64_t chan
 static void sum_usage(struct fair_factors *factors, usec tick)
 {
     struct fair_node *nodes = factors->nodes;
-    /* Most meters were last read at the last computation. */
-    struct decay usual =
-        decay_over(factors, factors->computed_for == TIME_NONE ? 0 : tick - factors->computed_for);
+    /* Most meters were last read at the last computation, which was mostly one period ago. */
+    usec since = factors->computed_for == TIME_NONE ? 0 : tick - factors->computed_for;
+    if (since != factors->usual.span)
+        factors->usual = decay_over(factors, since);
+    struct fair_decay usual = factors->usual;
     for (size_t n = 0; n < factors->node_count; n++) {
         struct fair_meter *meter = &nodes[n].meter;
         nodes[n].usage = 0;

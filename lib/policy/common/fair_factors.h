@@ -15,6 +15,12 @@ struct fair_rules {
     usec half_life;   /* of usage; 0 for no decay */
 };
 
+/* What a span of time leaves of earlier usage, and adds at a rate of 1. */
+struct fair_decay {
+    usec span;
+    double left, added;
+};
+
 struct fair_factors {
     struct fair_rules rules;
     double *of_node;   /* the factors of the users, as last computed; moves as the tree grows */
@@ -24,6 +30,7 @@ struct fair_factors {
 
     /* The rest is private. */
     struct arena *arena;
+    struct fair_decay usual; /* between the last two computations */
     struct fair_node *nodes;
     struct fair_level *levels; /* children by parent, as last sorted */
     struct fair_level *merged; /* scratch for the children of accounts that tie */

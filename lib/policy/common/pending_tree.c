@@ -2,8 +2,15 @@
 
 #include <string.h>
 
-/* The sizes are doubles, so that each is split on a logarithmic scale, whatever its unit. */
-enum { ID_BITS = PENDING_ID_BITS, NO_BIT = ID_BITS + 64 * PENDING_SIZES };
+/* The sizes are doubles, so that each is split on a logarithmic scale, whatever its unit. Of the
+ * work, only the leading bits count. Jobs of about the same work then stand in the order of
+ * submission, so that a new job changes few nodes, and those were used lately. */
+enum {
+    ID_BITS = PENDING_ID_BITS,
+    WORK_BITS = 14, /* sign, exponent and two more */
+    FIRST_ORDER_BIT = ID_BITS + 64 * PENDING_SIZES,
+    NO_BIT = FIRST_ORDER_BIT + 32,
+};
 
 static uint64_t bits_of(double size)
 {
@@ -12,10 +19,12 @@ static uint64_t bits_of(double size)
     return bits;
 }
 
-static int side_of(const struct pending_node *node, unsigned bit)
+static inline int side_of(const struct pending_node *node, unsigned bit)
 {
     if (bit < ID_BITS)
         return (int)(node->id >> (ID_BITS - 1 - bit) & 1);
+    if (bit >= FIRST_ORDER_BIT)
+        return (int)(node->order >> (NO_BIT - 1 - bit) & 1);
     bit -= ID_BITS;
     return (int)(bits_of(node->least[bit % PENDING_SIZES]) >> (63 - bit / PENDING_SIZES) & 1);
 }
@@ -24,9 +33,12 @@ static int first_difference(const struct pending_node *a, const struct pending_n
 {
     if (a->id != b->id)
         return __builtin_clz(a->id ^ b->id);
-    int first = NO_BIT;
+    int first =
+        a->order != b->order ? FIRST_ORDER_BIT + __builtin_clz(a->order ^ b->order) : NO_BIT;
     for (int s = 0; s < PENDING_SIZES; s++) {
         uint64_t differing = bits_of(a->least[s]) ^ bits_of(b->least[s]);
+        if (s == PENDING_WORK)
+            differing &= UINT64_MAX << (64 - WORK_BITS);
         int bit = differing ? ID_BITS + __builtin_clzll(differing) * PENDING_SIZES + s : NO_BIT;
         first = bit < first ? bit : first;
     }
@@ -268,8 +280,9 @@ bool pending_tree_insert(struct pending_queue *queue, struct tenant_queue *owner
                          struct pending_entry *entry, struct fit_class *fit_class, double work)
 {
     struct pending_node *leaf = owner->node.children[0];
+    uint32_t order = work != 0 ? entry->submit_order + 1 : 0;
     if (!leaf || leaf->role != PENDING_LEAF || leaf->fit_class != fit_class ||
-        leaf->least[PENDING_WORK] != work) {
+        leaf->order != order) {
         struct pending_node *fresh = new_node(queue);
         if (!fresh)
             return false;
@@ -277,6 +290,7 @@ bool pending_tree_insert(struct pending_queue *queue, struct tenant_queue *owner
         fresh->fit_class = fit_class;
         fresh->subqueue = fit_class->subqueue;
         fresh->id = 0;
+        fresh->order = order;
         fresh->counted = 0;
         fresh->bit = NO_BIT;
         fresh->role = PENDING_LEAF;

@@ -13,7 +13,8 @@
 
 enum pending_role { PENDING_LEAF, PENDING_BRANCH, PENDING_TENANT_QUEUE };
 
-/* A node is filed under its id, and then under the interleaved bits of its sizes. */
+/* A node is filed under its id, then under the interleaved bits of its sizes, then under its
+ * `order`. */
 enum { PENDING_ID_BITS = 32 };
 
 /* The part of a rank that nearly always decides. */
@@ -27,7 +28,10 @@ struct pending_node {
     double least[PENDING_SIZES];
     union {
         struct pending_node *children[2]; /* a tenant queue has only the first */
-        struct heap_node *newest;         /* of a leaf: the job that came last, or one near it */
+        struct {                          /* of a leaf */
+            struct heap_node *newest;     /* the job that came last, or one near it */
+            uint32_t order; /* its job's submit order plus 1, if that has work; else 0 */
+        };
     };
     union {
         uint32_t id;         /* above 0 for a tenant queue, 0 for a leaf */
