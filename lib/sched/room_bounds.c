@@ -52,10 +52,13 @@ static bool shared_gpus_may_hold(const struct sought_room *sought)
     int32_t looks = 0;
     for (uint32_t at = 0; (at = mask_tree_next(&pool->by_share, at, bits)) != NO_LEAF; at++) {
         const struct pool_node *pool_node = &pool->pool_nodes[pool->leaf_nodes[at]];
-        uint32_t gpu = capacity->cluster->gpu_groups[pool_node->gpu_group].first_gpu + at -
-                       pool_node->first_leaf;
-        if ((capacity->used[gpu] + demand->share <= WHOLE_GPU && served_at(sought, pool_node)) ||
-            ++looks > MOST_LOOKS)
+        const struct gpu_group *group = &capacity->cluster->gpu_groups[pool_node->gpu_group];
+        uint32_t gpu = group->first_gpu + at - pool_node->first_leaf;
+        if (!served_at(sought, pool_node))
+            at = pool_node->first_leaf + (uint32_t)group->gpus - 1;
+        else if (capacity->used[gpu] + demand->share <= WHOLE_GPU)
+            return true;
+        if (++looks > MOST_LOOKS)
             return true;
     }
     return false;

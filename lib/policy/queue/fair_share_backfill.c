@@ -126,6 +126,9 @@ void fair_share_backfill(struct fair_share *self)
         enum backfill_result result = try_candidate(self, state);
         if (result == BACKFILL_STARTED)
             fair_share_started(self, entry->job);
+        else if (scan_of(self, entry->job)->over &&
+                 !self->setup.workload->cluster->partitions.count)
+            break;
         else if (result == BACKFILL_NO_ROOM)
             pending_rule_out(&self->by_size, entry);
         else
