@@ -232,16 +232,31 @@ TEST(chronus_accepts_jobs_that_the_order_of_deadlines_would_make_late)
     scenario_free(&s);
 }
 
-/* Both book the fast GPU, b from 100 on. Until then b does half of its work on the slow one. */
-TEST(chronus_lets_a_job_get_ahead_on_another_type)
+/* b is beyond the window, and books the fast GPU from 200 on. It is done on the slow one by then.
+ */
+TEST(chronus_lets_a_job_that_is_booked_late_get_ahead_on_another_type)
 {
     struct scenario s;
     scenario_of(&s, "fast:1,slow:1",
                 "job_id,num_gpus,model,steps,deadline\na,1,m,200,100\nb,1,m,200,300\n",
                 "model,gpu_type,steps_per_sec\nm,fast,2\nm,slow,1\n");
-    scenario_audit(&s, "chronus:lease=10", "pack");
+    scenario_audit(&s, "chronus:lease=10:window=0", "pack");
     CHECK_STARTS(&s, "0 0");
-    CHECK(s.outcomes[1].end_time < 200 * SECOND);
+    CHECK_ENDS(&s, "100 200");
+    scenario_free(&s);
+}
+
+/* b books the fast GPU from 200 on, and runs on the slow one. For c it is booked afresh from 210
+ * on, and must then move: it has 1,790 steps left, at two a second. */
+TEST(chronus_moves_a_job_to_its_type_when_a_term_begins)
+{
+    struct scenario s;
+    scenario_of(&s, "fast:1,slow:1",
+                "job_id,submit_time,num_gpus,model,steps,deadline,gpu_types\nx,0,1,m,20,10,fast\n"
+                "y,0,1,m,20,20,fast\nb,1,1,m,1999,1200,\nc,30,1,m,360,250,fast\n",
+                "model,gpu_type,steps_per_sec\nm,fast,2\nm,slow,1\n");
+    scenario_audit(&s, "chronus:lease=10:window=1", "pack");
+    CHECK_ENDS(&s, "10 20 1105 210");
     scenario_free(&s);
 }
 

@@ -135,10 +135,9 @@ static void enter(struct admission *admission, struct job *job)
     usec changes_at = !term ? TIME_NEVER : in_term ? term->end : term->start;
     struct queue_key key = in_term ? (struct queue_key){.tier = IN_TERM}
                                    : spare_key(admission, job, term, &changes_at);
-    key.types = in_term || (term && !admission->rules->roams) ? type_bit(state->type) : 0;
+    key.types = in_term || (term && !state->terms.late) ? type_bit(state->type) : 0;
     const struct job_profile *size = term ? term->size : size_without_terms(admission, job);
-    bool moves = in_term && admission->rules->roams && sched_staged(job) &&
-                 sched_staged_type(job) != state->type;
+    bool moves = in_term && sched_staged(job) && sched_staged_type(job) != state->type;
     if (moves || size->gpus != job->profile->gpus) {
         queue_remove(&admission->queue, job);
         if (sched_staged(job))

@@ -22,6 +22,9 @@ struct term {
 struct terms {
     struct term *items;
     size_t count, capacity;
+    /* They are as late as they can be. The job may then get ahead on any type, and moves when a
+     * term begins. */
+    bool late;
 };
 
 /* The policy's state for a job. */
@@ -59,8 +62,6 @@ struct admission_rules {
     /* Whether a job without terms waits at its smallest size, and not at the one that it asked for.
      */
     bool waits_smallest;
-    /* Whether a job may get ahead of its terms on any type. It moves when a term begins. */
-    bool roams;
 };
 
 struct admission {

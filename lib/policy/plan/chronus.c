@@ -36,6 +36,7 @@ static bool draft(struct chronus *self, const struct step_function *gpus,
     usec left = time_needed(self, job, type), deadline = job->spec->deadline;
     int64_t need = share_booked(self, job, type);
     state->draft.count = 0;
+    state->draft.late = false;
     for (usec start = now_of(self), end;
          (start = step_function_earliest(gpus, start, need, 1)) < deadline; start = end) {
         usec from = start + restart_at(self, job, type, start);
@@ -198,6 +199,7 @@ static bool read_leases(struct chronus *self, const struct milp *milp,
     const struct job *job = job_of_state(contender->job);
     usec left = milp->columns[contender->column].value > 0.5 ? time_needed(self, job, type) : 0;
     contender->job->draft.count = 0;
+    contender->job->draft.late = false;
     for (int64_t number = 0; left > 0 && number < leases_before(self, job->spec->deadline);
          number++) {
         struct term lease = lease_of(self, job, type, number);
@@ -299,21 +301,25 @@ static bool admit(struct admission *admission)
     return true;
 }
 
-/* Best-effort jobs go shortest first, and then the accepted ones by deadline. */
+/* Best-effort jobs go shortest first, then the jobs that are booked early, and then by deadline
+ * those that are booked late. */
 static struct queue_key spare_key(struct admission *admission, const struct job *job,
                                   usec *changes_at)
 {
+    const struct admission_job *state = (const void *)job->state;
     if (*changes_at < TIME_NEVER) /* it has a term ahead */
-        return (struct queue_key){GETTING_AHEAD, .value = (double)job->spec->deadline};
+        return (struct queue_key){GETTING_AHEAD, .value = state->terms.late
+                                                              ? (double)job->spec->deadline
+                                                              : -(double)TIME_NEVER};
     usec now = sched_now(admission->setup.sched);
     return (struct queue_key){UNPROMISED, .value = estimated_left(&admission->run_times, job, now)};
 }
 
 static bool create(void *state, const struct policy_setup *setup)
 {
-    static const struct admission_rules early = {admit, spare_key, chronus_trim, .roams = true},
+    static const struct admission_rules early = {admit, spare_key, .trim = chronus_trim},
                                         late = {admit, chronus_spare_key, chronus_trim,
-                                                .keyed = chronus_keyed, .roams = true};
+                                                .keyed = chronus_keyed};
     struct chronus *self = state;
     const struct option_value *lease = spec_value(setup->spec, "lease");
     self->lease = lease->given ? lease->time : setup->round;

@@ -75,6 +75,7 @@ static void draft_free_leases(struct chronus *self, const struct step_function *
     const struct job *job = job_of_state(state);
     int64_t need = share_booked(self, job, type);
     state->draft.count = 0;
+    state->draft.late = true;
     for (usec deadline = job->spec->deadline, to;
          from < deadline && (from = step_function_earliest(gpus, from, need, 1)) < deadline;
          from = to) {
@@ -117,7 +118,8 @@ void chronus_trim(struct admission *admission, struct admission_job *state)
     struct chronus *self = (struct chronus *)admission;
     struct step_function *gpus = &admission->profile.gpus[state->type];
     struct tail tail;
-    if (!find_tail(self, job_of_state(state), state->type, &state->terms, &tail))
+    if (!state->terms.late ||
+        !find_tail(self, job_of_state(state), state->type, &state->terms, &tail))
         return;
     for (size_t i = 0; i <= tail.first; i++) {
         const struct term *term = &state->terms.items[i];
