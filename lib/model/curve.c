@@ -1,6 +1,7 @@
 #include "model/curve.h"
 
 #include "base/order.h"
+#include "base/time_search.h"
 
 #include <stdlib.h>
 
@@ -66,15 +67,8 @@ static int64_t periods_until(const struct curve *curve, usec time)
 
 static const struct curve_step *step_at(const struct curve *curve, usec time)
 {
-    size_t low = 0;
-    for (size_t high = curve->count; low + 1 < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (curve->steps[middle].time <= time)
-            low = middle;
-        else
-            high = middle;
-    }
-    return &curve->steps[low];
+    size_t begun = items_up_to(curve->steps, curve->count, time, time);
+    return &curve->steps[begun ? begun - 1 : 0];
 }
 
 double curve_at(const struct curve *curve, usec time, usec *until)

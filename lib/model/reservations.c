@@ -1,6 +1,8 @@
 /* Who may start where, given the advance reservations. reservations_table.c reads them. */
 #include "model/reservations.h"
 
+#include "base/time_search.h"
+
 #include <string.h>
 
 static bool is_listed(const struct reservations *reservations, struct id_range range, uint32_t id)
@@ -103,15 +105,9 @@ bool reservations_check_jobs(const struct reservations *reservations, const stru
 static const struct reserved_window *first_not_over(const struct reservations *reservations,
                                                     uint32_t node, usec time)
 {
-    size_t low = reservations->first_window[node];
-    for (size_t high = reservations->first_window[node + 1]; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (reservations->windows[middle].latest_end <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return reservations->windows + low;
+    const struct reserved_window *own = reservations->windows + reservations->first_window[node];
+    size_t count = reservations->first_window[node + 1] - reservations->first_window[node];
+    return own + items_up_to(own, count, latest_end, time);
 }
 
 bool reservations_allow(const struct reservations *reservations,
@@ -162,13 +158,7 @@ usec reservations_next_on_node(const struct reservations *reservations, uint32_t
 
 usec reservations_next_edge(const struct reservations *reservations, usec time)
 {
-    size_t low = 0, count = 2 * reservations->count;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (reservations->edges[middle] <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < count ? reservations->edges[low] : TIME_NEVER;
+    size_t count = 2 * reservations->count;
+    size_t past = times_up_to(reservations->edges, count, sizeof(usec), 0, time);
+    return past < count ? reservations->edges[past] : TIME_NEVER;
 }

@@ -1,6 +1,7 @@
 #include "report/usage.h"
 
 #include "base/order.h"
+#include "base/time_search.h"
 
 #include <stdlib.h>
 
@@ -89,15 +90,8 @@ void idle_curve_finish(struct idle_curve *curve, double cluster_gpus)
 
 static double idle_seconds_before(const struct idle_curve *curve, usec time)
 {
-    size_t low = 0;
-    for (size_t high = curve->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (curve->steps[middle].time <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? idle_seconds_at(&curve->steps[low - 1], time) : 0;
+    size_t begun = items_up_to(curve->steps, curve->count, time, time);
+    return begun ? idle_seconds_at(&curve->steps[begun - 1], time) : 0;
 }
 
 double idle_curve_within(const struct idle_curve *curve, struct period period)
