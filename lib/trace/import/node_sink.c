@@ -50,23 +50,15 @@ static bool keep_text(struct import *import, const char *text, uint32_t *id)
     return *id != NO_NAME || fail_memory(import->diag);
 }
 
-static bool has_item(const char *list, const char *wanted, size_t wanted_length)
-{
-    const char *item;
-    for (size_t length; next_item(&list, &item, &length);)
-        if (length == wanted_length && !memcmp(item, wanted, length))
-            return true;
-    return false;
-}
-
 static bool add_partitions(struct import *import, struct stored_node *stored, const char *list)
 {
-    char joined[MAX_NODE_TEXT + 2];
+    char joined[MAX_NODE_TEXT + 2], name[sizeof joined];
     char *end = stpcpy(joined, interned_text(&import->nodes.texts, stored->partitions));
     /* A `*` marks the default partition. */
     for (size_t length; list && *(list += strspn(list, ",* ")); list += length) {
         length = strcspn(list, ",* ");
-        if (has_item(joined, list, length))
+        snprintf(name, sizeof name, "%.*s", (int)length, list);
+        if (items_include(joined, name))
             continue;
         if ((size_t)(end - joined) + length >= MAX_NODE_TEXT)
             return import_fail(import, "a node's partitions are past the limit of 4,096 bytes");
