@@ -11,7 +11,8 @@ setup_file() {
 compile() {
     local flags
     read -ra flags <<<"$(pkg-config --cflags gpusched) ${SANITIZERS:-}"
-    "${CC:-cc}" -std=c99 -Wall -Wextra -Wpedantic -Werror "${flags[@]}" "$@"
+    read -ra compiler <<<"${CC:-cc}"
+    "${compiler[@]}" -std=c99 -Wall -Wextra -Wpedantic -Werror "${flags[@]}" "$@"
 }
 
 # program NAME: builds NAME.c with the installed library.
