@@ -88,6 +88,30 @@ static float dot(const float *x, const float *y, int count)
     return sum;
 }
 
+/* Adds row i of the product to that of c. Sixteen columns at a time stay in registers. */
+static void multiply_row(const struct product *p, int i)
+{
+    const float *a = p->a + (p->a_transposed ? i : (ptrdiff_t)i * p->k);
+    ptrdiff_t a_step = p->a_transposed ? p->m : 1;
+    float *row = row_of(p->c, p->n, i);
+    int j = 0;
+    for (; !p->b_transposed && j + 16 <= p->n; j += 16) {
+        four_floats *c = (four_floats *)(row + j), c0 = c[0], c1 = c[1], c2 = c[2], c3 = c[3];
+        for (ptrdiff_t l = 0; l < p->k; l++) {
+            const four_floats *b = (const four_floats *)(p->b + l * p->n + j);
+            c0 += a[l * a_step] * b[0];
+            c1 += a[l * a_step] * b[1];
+            c2 += a[l * a_step] * b[2];
+            c3 += a[l * a_step] * b[3];
+        }
+        c[0] = c0, c[1] = c1, c[2] = c2, c[3] = c3;
+    }
+    for (; j < p->n; j++)
+        for (ptrdiff_t l = 0; l < p->k; l++)
+            row[j] +=
+                a[l * a_step] * p->b[p->b_transposed ? (ptrdiff_t)j * p->k + l : l * p->n + j];
+}
+
 static void multiply(const struct tape *tape, struct product p)
 {
     if (tape->multiply) {
@@ -95,13 +119,7 @@ static void multiply(const struct tape *tape, struct product p)
         return;
     }
     for (int i = 0; i < p.m; i++)
-        for (int l = 0; l < p.k; l++) {
-            float a = p.a_transposed ? p.a[l * p.m + i] : p.a[i * p.k + l];
-            if (a != 0 && !p.b_transposed)
-                add_scaled(row_of(p.c, p.n, i), a, p.b + (size_t)l * (size_t)p.n, (size_t)p.n);
-            for (int j = 0; p.b_transposed && j < p.n; j++)
-                p.c[i * p.n + j] += a * p.b[j * p.k + l];
-        }
+        multiply_row(&p, i);
 }
 
 static size_t biases_of(struct layer layer)

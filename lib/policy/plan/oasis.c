@@ -9,6 +9,8 @@
  * value nor deadline runs as best it can. */
 #include "policy/plan/admission.h"
 
+#include <string.h>
+
 enum { SLOTS = 48, MOST_CHUNKS = 192, MOST_SIZES = 8, SLOWDOWN_LIMIT = 8 };
 #define FLOOR_PRICE (1.0 / 32) /* of the least that a job pays */
 
@@ -111,20 +113,29 @@ static void add_slot(const struct oasis *self, struct quote *quote, int slot, do
         step_function_least(&self->admission.profile.gpus[quote->type], from, from + quote->slot);
     double booked = 1 - (double)free / (double)admission_type_share(&self->admission, quote->type);
     double price = self->lowest * pow(self->highest / self->lowest, booked);
-    for (int done = quote->chunks; done >= 0; done--) {
-        quote->picks[slot][done].pace = -1;
-        for (int p = 0; done < quote->chunks && costs[done] < INFINITY && p < quote->pace_count;
-             p++) {
-            const struct size_rate *pace = &quote->paces[p];
-            int after = done + pace->chunks < quote->chunks ? done + pace->chunks : quote->chunks;
-            double cost = costs[done] + price * pace->size->gpus * pace->time;
-            if (demand_share(&pace->size->demand) <= free && cost < costs[after] * (1 - 1e-12)) {
+    struct {
+        int pace, chunks;
+        double cost;
+    } offers[MOST_SIZES];
+    int offer_count = 0, chunks = quote->chunks;
+    for (int p = 0; p < quote->pace_count; p++) {
+        const struct size_rate *pace = &quote->paces[p];
+        offers[offer_count].pace = p;
+        offers[offer_count].chunks = pace->chunks;
+        offers[offer_count].cost = price * pace->size->gpus * pace->time;
+        offer_count += demand_share(&pace->size->demand) <= free;
+    }
+    memset(quote->picks[slot], -1, sizeof quote->picks[slot]);
+    for (int done = chunks - 1; offer_count && done >= 0; done--)
+        for (int o = 0; costs[done] < INFINITY && o < offer_count; o++) {
+            int after = done + offers[o].chunks < chunks ? done + offers[o].chunks : chunks;
+            double cost = costs[done] + offers[o].cost;
+            if (cost < costs[after] * (1 - 1e-12)) {
                 costs[after] = cost;
-                quote->picks[slot][after].pace = (int8_t)p;
+                quote->picks[slot][after].pace = (int8_t)offers[o].pace;
                 quote->picks[slot][after].done_before = (uint8_t)done;
             }
         }
-    }
 }
 
 static void price_job(const struct oasis *self, struct quote *quote)
