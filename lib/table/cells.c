@@ -61,7 +61,7 @@ static bool is_plain(const struct table *table, const char *text)
 /* The cell, if it may be handed to the parsers as it is, as nearly all may; else "". */
 static inline const char *unmarked_text(struct table *table, int column)
 {
-    const char *text = table_text(table, column);
+    const char *text = column == NO_COLUMN ? "" : table->cells[column].text;
     if (!point_is_decimal(table) || *text < '0' || *text > '9')
         return "";
     table->columns[column].numeric = true;
