@@ -1,33 +1,28 @@
-# The library and the commands in OPTIMISED are optimised across files, and by a profile of some
-# sample runs. The rest link the plain code that the same objects carry. This needs the default
-# CFLAGS and gcc. `make OPTIMISED=` builds in half the time, and gives the same results more slowly.
-OPTIMISED ?= $(addprefix $(BIN)/,simulate sweep allocate) $(SHARED_LIBRARY)
+# The engine is compiled a second time to count what some sample runs execute, and a third time with
+# those counts, across files, into one object. The programs in OPTIMISED link that object in place of
+# the archive's. This needs gcc and the default CFLAGS. `make OPTIMISED=` builds in half the time, and
+# gives the same results more slowly.
+OPTIMISED ?= $(addprefix $(BIN)/,simulate sweep allocate place calibrate) $(SHARED_LIBRARY)
+ENGINE ?= base/% table/% solve/% resource/% place/% policy/% sched/% sim/% report/results.c model/job% \
+	model/fields.c model/lenient_columns.c model/speed.c model/outcome.c model/throughputs.c \
+	model/throughputs_table.c model/workload.c
 
-# Where most runs spend their time. These files are compiled again to count, and then with the counts.
-PROFILED_PATTERNS ?= base/% table/% sched/% sim/% solve/% resource/% policy/common/% policy/share/% \
-	policy/queue/f% policy/queue/backfill.c model/job% model/fields.c model/speed.c model/outcome.c \
-	model/workload.c model/throughputs.c model/throughputs_table.c report/results.c \
-	place/pack% place/node_walk.c place/pool_nodes.c place/placer_call.c
-PROFILED := $(filter $(addprefix lib/,$(PROFILED_PATTERNS)),$(LIB_SOURCES))
 # gcc names a file's counts after its object, less the suffix, so the two objects differ only in that.
-COUNTING := $(PROFILED:%.c=$(BUILD)/profiled/%.counting)
+COUNTING := $(patsubst %.c,$(BUILD)/profiled/%.counting,$(filter $(addprefix lib/,$(ENGINE)),$(LIB_SOURCES)))
 COUNTING_COMMANDS := $(addprefix $(BUILD)/profiled/,simulate allocate)
+# The counts keep rare calls from being inlined, so larger functions may be. Code that the runs never
+# reach is optimised as usual.
+WITH_COUNTS := -flto=auto -fprofile-partial-training --param max-inline-insns-auto=120 \
+	--param max-inline-insns-single=200
 
-OPTIMISING_FLAGS := -flto=auto -ffat-lto-objects -fprofile-partial-training
-CAN_OPTIMISE := $(and $(OPTIMISED),$(filter file,$(origin CFLAGS)),$(shell \
-	$(CC) $(OPTIMISING_FLAGS) -Werror -c -xc /dev/null -o /dev/null 2>/dev/null && echo yes))
-
-ifneq ($(CAN_OPTIMISE),)
-COMPILE += $(OPTIMISING_FLAGS)
-LINK_MODE := -fno-lto
-LINK += $(LINK_MODE)
-$(OPTIMISED): private LINK_MODE := -flto=auto -ffp-contract=off
-# Objects on the command line take the place of the archive's.
-$(OPTIMISED): $(COUNTING:.counting=.o)
+ifneq ($(and $(OPTIMISED),$(filter file,$(origin CFLAGS)),$(shell \
+	$(CC) $(WITH_COUNTS) -Werror -r -xc /dev/null -o /dev/null 2>/dev/null && echo yes)),)
+$(OPTIMISED): $(BUILD)/profiled/engine.o
+endif
 
 $(BUILD)/profiled/%.counting: %.c | $(GENERATED)
 	@mkdir -p $(@D)
-	$(COMPILE) $(LIBRARY_FLAGS) -fno-lto -g0 -fprofile-generate -MF $@.d -c $< -o $@
+	$(COMPILE) $(LIBRARY_FLAGS) -g0 -fprofile-generate -MF $@.d -c $< -o $@
 
 $(BUILD)/profiled/simulate: $(patsubst %.c,$(BUILD)/%.o,$(wildcard cmd/simulate/*.c))
 $(COUNTING_COMMANDS): $(BUILD)/profiled/%: $(BUILD)/cmd/%.o $(COUNTING) $(BUILD)/libcli.a \
@@ -39,6 +34,9 @@ $(BUILD)/profiled/counts.stamp: scripts/sample-runs $(COUNTING_COMMANDS) $(BIN)/
 	PATH="$(abspath $(@D)):$(abspath $(BIN)):$$PATH" $<
 	@touch $@
 
-$(BUILD)/profiled/%.o: %.c $(BUILD)/profiled/counts.stamp
-	$(COMPILE) $(LIBRARY_FLAGS) -fno-fat-lto-objects -fprofile-use -c $< -o $@
-endif
+$(COUNTING:.counting=.o): $(BUILD)/profiled/%.o: %.c $(BUILD)/profiled/counts.stamp
+	$(COMPILE) $(LIBRARY_FLAGS) $(WITH_COUNTS) -fprofile-use -c $< -o $@
+
+# Each file has given its warnings. Here gcc would add false ones about paths that it has copied.
+$(BUILD)/profiled/engine.o: $(COUNTING:.counting=.o)
+	$(CC) $(LANGUAGE) $(CFLAGS) $(LIBRARY_FLAGS) $(WITH_COUNTS) -w -r -flinker-output=nolto-rel $^ -o $@
