@@ -80,7 +80,10 @@ char *trim_spaces(char *text);
 /* Whether the text begins with the prefix. */
 static inline bool starts_with(const char *text, const char *prefix)
 {
-    return !strncmp(text, prefix, strlen(prefix));
+    /* strncmp reads many bytes at once, and so waits if the text has just been copied bytewise. */
+    while (*prefix && *text == *prefix)
+        text++, prefix++;
+    return !*prefix;
 }
 
 /* Reads the current row of a table. at[i] is the column of the i-th name of the schema, counting

@@ -71,17 +71,31 @@ static bool spill_block(struct job_rows *rows)
            write_all(rows->spill_fd, rows->block, bytes);
 }
 
-/* Appends the job's cells to the block. */
+static bool is_given(enum cell_kind kind, const void *member)
+{
+    return kind == TEXT   ? *(const char *const *)member != NULL
+           : kind == TIME ? *(const usec *)member != TIME_NONE
+                          : !isnan(*(const double *)member);
+}
+
+/* Appends the job's cells to the block. Most are empty. */
 static bool format_row(struct import *import, struct job_rows *rows, const struct imported_job *job)
 {
+    if (!array_reserve(rows->block, rows->block_capacity, rows->block_bytes + COLUMN_COUNT))
+        return fail_memory(import->diag);
+#pragma GCC unroll 64
     for (size_t i = 0; i < COLUMN_COUNT; i++) {
         const void *member = (const char *)job + columns[i].offset;
+        if (!is_given(columns[i].kind, member)) {
+            rows->block[rows->block_bytes++] = '\0';
+            continue;
+        }
         const char *text = columns[i].kind == TEXT ? *(const char *const *)member : NULL;
         size_t length = text ? strlen(text) : 0;
         if (length > MAX_FIELD_BYTES)
             return import_fail(import, "%s: longer than the limit of 1 MiB", columns[i].name);
         if (!array_reserve(rows->block, rows->block_capacity,
-                           rows->block_bytes + quoted_bytes(length) + FORMAT_BYTES))
+                           rows->block_bytes + quoted_bytes(length) + FORMAT_BYTES + COLUMN_COUNT))
             return fail_memory(import->diag);
         char *start = rows->block + rows->block_bytes;
         char *end = columns[i].kind == TEXT   ? quote_cell(start, text, length)
@@ -163,6 +177,7 @@ static void write_cluster_row(const struct job_rows *rows, struct row_output *ou
 /* Sets cells[i] to the start of each cell of the row, and the last to the start of the next row. */
 static void find_cells(char *row, char *cells[COLUMN_COUNT + 1])
 {
+#pragma GCC unroll 64
     for (size_t i = 0; i < COLUMN_COUNT; i++) {
         cells[i] = row;
         row += *row ? strlen(row) + 1 : 1;

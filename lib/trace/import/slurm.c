@@ -11,19 +11,9 @@ void resources_clear(struct tres_list *resources)
     resources->has_gpu_key = resources->has_shares = false;
 }
 
-/* What follows the prefix, or NULL. The text has just been copied byte by byte, and the library's
- * comparisons, which read many bytes at once, would wait for those stores. */
-static inline const char *after(const char *text, const char *prefix)
-{
-    for (; *prefix; text++, prefix++)
-        if (*text != *prefix)
-            return NULL;
-    return text;
-}
-
 static inline bool is_key(const char *text, const char *key)
 {
-    return (text = after(text, key)) && !*text;
+    return starts_with(text, key) && !text[strlen(key)];
 }
 
 bool resources_add(struct import *import, struct tres_list *resources, const char *key,
@@ -35,14 +25,15 @@ bool resources_add(struct import *import, struct tres_list *resources, const cha
         resources->memory_gb = count / MB_PER_GB;
     else if (is_key(key, "node"))
         resources->nodes = count;
-    if (!(key = after(key, "gres/")))
+    if (!starts_with(key, "gres/"))
         return true;
-    resources->has_shares |= after(key, "shard") || after(key, "mps");
-    const char *type = after(key, "gpu:");
-    resources->has_gpu_key |= type || is_key(key, "gpu");
-    if (is_key(key, "gpu"))
+    key += 5;
+    resources->has_shares |= starts_with(key, "shard") || starts_with(key, "mps");
+    bool is_total = is_key(key, "gpu"), is_typed = starts_with(key, "gpu:");
+    resources->has_gpu_key |= is_total || is_typed;
+    if (is_total)
         resources->gpus = count;
-    return !type || gpu_counts_add(import, &resources->typed, type, strlen(type), count);
+    return !is_typed || gpu_counts_add(import, &resources->typed, key + 4, strlen(key + 4), count);
 }
 
 /* A number, perhaps with K, M, G, T or P for a power of 1024. `plain` is the power without one. */
@@ -84,8 +75,8 @@ static bool take_item(const char **list, char item[MAX_ITEM_BYTES])
 /* Sites add resources of their own, in any notation. */
 static bool is_read(const char *item)
 {
-    return after(item, "cpu=") || after(item, "mem=") || after(item, "gres/") ||
-           after(item, "node=");
+    return starts_with(item, "cpu=") || starts_with(item, "mem=") || starts_with(item, "gres/") ||
+           starts_with(item, "node=");
 }
 
 bool parse_tres(struct import *import, const char *name, const char *text,
@@ -96,7 +87,7 @@ bool parse_tres(struct import *import, const char *name, const char *text,
         double count;
         if (equals && !is_read(item))
             continue;
-        if (!equals || !parse_count(equals + 1, after(item, "mem=") ? 2 : 0, &count))
+        if (!equals || !parse_count(equals + 1, starts_with(item, "mem=") ? 2 : 0, &count))
             return import_fail(import, "%s: expected NAME=COUNT, got \"%s\"", name,
                                escaped(item).text);
         *equals = '\0';
