@@ -339,10 +339,13 @@ static bool raise_worth(struct column_generation *generator, struct solution *so
     column[types] = 1;
     master_reset(master, types + 1, column);
     generator->plans.count = 0;
+    bool by_vectors = worth_pricing_prepare(&generator->by_worth, generator->program);
     while (master->columns < plan_limit(generator) && master_solve(master)) {
         for (int k = 0; k < types; k++)
             price[k] = fmax(0, master->dual[k]) * generator->per_gpu[k] * scale;
-        double value = (pricing_use(generator->program, price, NULL, column) - start) / scale;
+        double worth = by_vectors ? worth_pricing_use(&generator->by_worth, price, column)
+                                  : pricing_use(generator->program, price, NULL, column);
+        double value = (worth - start) / scale;
         double gain = value - master->dual[types];
         for (int k = 0; k < types; k++) {
             column[k] = column[k] * generator->per_gpu[k] - generator->load[k];
@@ -423,6 +426,7 @@ void column_generation_free(struct column_generation *generator)
     master_free(&generator->master);
     pricing_simd_free(&generator->simd);
     sifting_free(&generator->sifting);
+    worth_pricing_free(&generator->by_worth);
     mem_free(generator->plans.prices);
     for (size_t i = 0; i < REMEMBERED_STAGES; i++)
         mem_free(generator->memory[i].prices);

@@ -8,6 +8,7 @@
 #include "solve/master.h"
 #include "solve/sifting.h"
 #include "solve/water_filling.h"
+#include "solve/worth_pricing.h"
 
 /* Sets of prices, one after another. */
 struct price_list {
@@ -28,6 +29,7 @@ struct column_generation {
     struct pricing_simd simd;      /* empty unless the program is large enough to gain */
     struct sifting sifting;        /* of `simd`, for a very large program */
     double last_price[MAX_TYPES];  /* of the last pass over such a program */
+    struct worth_pricing by_worth; /* for a GOAL_SUM program */
     struct price_list plans;       /* by column of the master */
     /* By stage: the last cut, and then the plans of the last mix. The next fit starts from them. */
     struct price_list memory[REMEMBERED_STAGES];

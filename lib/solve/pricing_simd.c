@@ -6,9 +6,11 @@
  * A speed of NaN stands for a type that is left out, since it fails every comparison. */
 #include "solve/pricing_simd.h"
 
+#include "solve/vectors.h"
+
 #include <string.h>
 
-enum { LANES = 4, VECTORS = 2, BLOCK = LANES * VECTORS };
+enum { VECTORS = 2, BLOCK = LANES * VECTORS };
 enum { GPUS, TOP, FIRST_SPEED };
 enum { FEW_TYPES = 4 };
 
@@ -17,22 +19,6 @@ enum { FEW_TYPES = 4 };
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): `k` is the name of a new variable */
 #define for_few(k, count) _Pragma("GCC unroll 4") for (int k = 0; k < (count); k++)
-
-typedef double numbers __attribute__((vector_size(LANES * sizeof(double)), aligned(8)));
-typedef int64_t truths __attribute__((vector_size(LANES * sizeof(int64_t)), aligned(8)));
-
-#if defined __x86_64__ && defined __GLIBC__
-#define FOR_EACH_PROCESSOR __attribute__((target_clones("avx2", "default")))
-#else
-#define FOR_EACH_PROCESSOR
-#endif
-#define INLINED static inline __attribute__((always_inline))
-
-/* Macros, as a function that returns a vector would have a convention for each processor. */
-#define ALL(number) ((numbers){(number), (number), (number), (number)})
-#define CHOOSE(test, yes, no) ((numbers)((truths)(no) ^ ((test) & ((truths)(yes) ^ (truths)(no)))))
-#define NAN_WHERE(test, values) ((numbers)((test) | (truths)(values)))
-#define ABSOLUTE(values) ((numbers)((truths)(values)&INT64_MAX))
 
 struct end {
     numbers speed, cost, type; /* the last is NO_TYPE at the origin */

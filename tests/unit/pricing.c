@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "solve/pricing.h"
 #include "solve/sifting.h"
+#include "solve/worth_pricing.h"
 
 #include <stdlib.h>
 
@@ -88,6 +89,34 @@ TEST(vectors_buy_what_each_class_buys_alone)
             CHECK_NEAR(use[k], 0, 1e-10);
     }
     pricing_simd_free(&simd);
+}
+
+TEST(vectors_buy_worth_to_the_last_bit_as_each_class_does_alone)
+{
+    enum { CLASSES = 40 };
+    static double worth[CLASSES][MOST_TYPES];
+    struct worth_pricing pricing = {0};
+    for (uint64_t seed = 0; seed < 200; seed++) {
+        check_context("seed %d", (int)seed);
+        struct rng rng = rng_seeded(seed, 0);
+        bool ties = seed % 2;
+        int types = 1 + (int)rng_below(&rng, MOST_TYPES);
+        draw(&rng, types, 1 + rng_below(&rng, CLASSES), ties);
+        for (size_t c = 0; c < market.program.class_count; c++) {
+            market.classes[c].worth = worth[c];
+            for (int k = 0; k < types; k++)
+                worth[c][k] = ties ? 4.0 * rng_below(&rng, 3) : 10 * types * rng_uniform(&rng) - 1;
+        }
+        CHECK(worth_pricing_prepare(&pricing, &market.program));
+        double use[MOST_TYPES], plain_use[MOST_TYPES];
+        CHECK(worth_pricing_use(&pricing, market.price, use) ==
+              pricing_use(&market.program, market.price, NULL, plain_use));
+        for (int k = 0; k < types; k++)
+            CHECK(use[k] == plain_use[k]);
+    }
+    market.classes[0].floor = 0.01;
+    CHECK(!worth_pricing_prepare(&pricing, &market.program));
+    worth_pricing_free(&pricing);
 }
 
 /* The prices go to the corners of the box, where a class that was wrongly taken as firm shows. */
