@@ -55,7 +55,7 @@ static struct job_group *new_group(struct credit_table *credits, struct job *job
                                 .first_submit_order = job->submit_order,
                                 .job = identity.key == SOLO ? job : NULL,
                                 .overflow_jobs = overflow_jobs};
-    list_append(&credits->by_age, &group->by_age);
+    list_append(&credits->in_order, &group->in_order);
     credits->offers[credits->group_count] = (struct offer_clock){0};
     return credits->groups[credits->group_count++] = group;
 }
@@ -158,7 +158,7 @@ void credit_table_leave(struct credit_table *credits, struct job *job, usec now)
         credits->named[group->name] = NULL;
     else if (group->group_key != SOLO)
         credits->by_profile[group->profile->id] = NULL;
-    list_remove(&group->by_age);
+    list_remove(&group->in_order);
     struct job_group *last = credits->groups[--credits->group_count];
     credits->offers[group->position] = credits->offers[last->position];
     last->position = group->position;

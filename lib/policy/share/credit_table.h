@@ -64,7 +64,7 @@ struct job_group {
     bool is_large;               /* most of its jobs wait in overflow_jobs */
     usec settled;                /* the time up to which its slots' `due` is right */
     struct timers overflow_jobs; /* the jobs that are not active */
-    struct link by_age;          /* in credit_table.by_age */
+    struct link in_order;        /* in credit_table.in_order */
     struct job_group *next_free; /* in credit_table.free_groups */
     struct group_slot slots[];   /* by slot */
 };
@@ -105,7 +105,7 @@ struct offer_clock {
     uint32_t listed; /* scratch: an entry of the list of groups that are due */
 };
 
-/* Set the first five fields, zero the rest, and initialise `by_age` and `resting`. */
+/* Set the first five fields, zero the rest, and initialise `in_order` and `resting`. */
 struct credit_table {
     int type_count;      /* of the cluster */
     int slot_count;      /* type_count, doubled with pairs; 0 if jobs only ever join */
@@ -118,7 +118,7 @@ struct credit_table {
     double most_owed[MAX_TYPES];
 
     struct job_group **groups;  /* those that have jobs */
-    struct link by_age;         /* the same, in the order in which they were made */
+    struct link in_order;       /* the same, new ones last; an objective may reorder them */
     struct offer_clock *offers; /* beside `groups` */
     size_t group_count, group_capacity, offer_capacity;
     /* Most profiles have one group, which is found without hashing. Only the others have names. */

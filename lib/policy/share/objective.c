@@ -153,8 +153,8 @@ struct class_key *share_class_keys(struct share *share)
         return NULL;
     }
     struct class_key *next = share->class_keys;
-    list_for_each (at, &share->credits.by_age) {
-        const struct job_group *group = container_of(at, struct job_group, by_age);
+    list_for_each (at, &share->credits.in_order) {
+        const struct job_group *group = container_of(at, struct job_group, in_order);
         *next++ = (struct class_key){0, group->first_submit_order, group->position};
     }
     return share->class_keys;
@@ -168,7 +168,7 @@ static int by_key_then_submit_order(const void *left, const void *right)
     return a->submit_order < b->submit_order ? -1 : a->submit_order > b->submit_order;
 }
 
-/* Keys that follow the classes' ages are nearly sorted, so insertion is tried first. */
+/* The items are often nearly sorted, so insertion is tried first. */
 void class_keys_sort(struct class_key *class_keys, size_t count)
 {
     size_t moves = 0, sorted = 1;

@@ -28,6 +28,9 @@ static bool solve_ordered(struct share *share)
     class_keys_sort(class_keys, count);
     for (size_t place = 0; place < count; place++) {
         size_t c = class_keys[place].class;
+        /* The next sort starts from this order. */
+        list_remove(&share_group(share, c)->in_order);
+        list_append(&share->credits.in_order, &share_group(share, c)->in_order);
         share_set_worth(share, c,
                         (double)(share->gpu_jobs - place) * share->program.classes[c].gpus);
     }

@@ -91,7 +91,7 @@ bool share_create(struct share *share, const struct policy_setup *setup,
                                            .with_pairs = pairs,
                                            .limit = rounds_of_credit(share, CREDIT_LIMIT),
                                            .arena = setup->arena};
-    list_init(&share->credits.by_age);
+    list_init(&share->credits.in_order);
     return read_window(share) &&
            pending_init(&share->newcomers, setup, (struct pending_rules){0}) &&
            pending_init(&share->cpu_jobs, setup, (struct pending_rules){0}) &&

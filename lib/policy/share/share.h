@@ -125,8 +125,8 @@ void share_set_worth(struct share *share, size_t class, double worth);
 /* Fails, naming the option that needs them, unless the job's steps per second are known. */
 MUST_USE bool share_needs_steps(const struct share *share, const struct job *job,
                                 const char *option);
-/* An item for each class, the oldest first, with key 0. Valid until the next call; NULL on failure.
- */
+/* An item for each class, with key 0, in the order of credits.in_order. Valid until the next call;
+ * NULL on failure. */
 struct class_key *share_class_keys(struct share *share);
 /* Sorts by key and then by submit order, the lowest first. */
 void class_keys_sort(struct class_key *class_keys, size_t count);
