@@ -58,8 +58,8 @@ add_jobs(struct share *share, const struct key_rule *rule, struct share_job *con
 {
     struct candidates *candidates = &share->rounds.candidates;
     struct candidate *next = candidates->items + candidates->end;
-    for (struct share_job *const *end = members + count; members < end; members++) {
-        struct share_job *member = *members;
+    for (size_t i = 0; i < count; i++) {
+        struct share_job *member = members[i];
         const struct job *job = job_of_state(member);
         const struct job_group *group = member->group;
         type_set spare = confined ? spare_types_of(share, job) : 0;
