@@ -34,21 +34,6 @@ uint32_t throughputs_type(const struct throughputs *table, const char *name)
     return found;
 }
 
-/* The first row from `low` on whose series compares to the key's as `least` or more; else `high`.
- */
-static size_t bisect_series(const struct throughputs *table, size_t low, size_t high,
-                            const struct throughput_row *key, int least)
-{
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_series(&table->rows[middle], key) < least)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* The rows of one model, type and partner. */
 static struct rows find_series(const struct throughputs *table, const struct rate_query *query,
                                uint32_t partner)
@@ -56,10 +41,18 @@ static struct rows find_series(const struct throughputs *table, const struct rat
     struct throughput_row key = {query->model, query->type, .partner = partner};
     if (query->model == NO_NAME)
         return (struct rows){0};
-    size_t end = table->first_rows[query->model + 1];
-    size_t low = bisect_series(table, table->first_rows[query->model], end, &key, 0);
-    size_t high = bisect_series(table, low, end, &key, 1);
-    return low < high ? (struct rows){table->rows + low, table->rows + high} : (struct rows){0};
+    size_t low = table->first_rows[query->model], end = table->first_rows[query->model + 1];
+    for (size_t high = end; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_series(&table->rows[middle], &key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    size_t past = low;
+    while (past < end && table->rows[past].type == key.type && table->rows[past].partner == partner)
+        past++;
+    return low < past ? (struct rows){table->rows + low, table->rows + past} : (struct rows){0};
 }
 
 /* The commonest table has one row for each model and type, at the type's place among the model's
