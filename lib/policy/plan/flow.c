@@ -106,12 +106,16 @@ static enum pending_result admit_unless_held(void *state, struct job *job)
     return is_held(state, job) ? PENDING_PASSED : admit(state, job);
 }
 
-/* Beyond the jobs that the flow takes in, the rest start in order on what it leaves. */
+/* Beyond the jobs that the flow takes in, the rest start in order on what it leaves. They then join
+ * it, unless fractions have made it larger than jobs of whole GPUs could. */
 static enum pending_result start_outside_flow(void *state, struct job *job)
 {
     struct quincy *self = state;
     self->waiting = 0;
-    return sched_assign_fastest(self->setup.sched, job) ? admit(self, job) : PENDING_NO_ROOM;
+    if (!sched_assign_fastest(self->setup.sched, job))
+        return PENDING_NO_ROOM;
+    size_t most = MOST_WAITING + (size_t)self->setup.workload->cluster->gpus;
+    return self->member_count < most ? admit(self, job) : PENDING_TAKEN;
 }
 
 static void leave_flow(struct quincy *self, struct flow_job *own)
@@ -225,7 +229,7 @@ static void destroy(void *state)
 static const struct option_spec options[] = {
     {"aging", OPTION_NUMBER, "0.5", .help = "what a second of waiting adds to the cost of more"},
     {"preempt", OPTION_FLAG, "yes", .help = "let the flow move and stop running jobs"},
-    {"solves", OPTION_COUNT, "4", "the most solves in a decision, to keep gangs whole",
+    {"solves", OPTION_COUNT, "8", "the most solves in a decision, to keep gangs whole",
      .words = "all"},
     {0},
 };

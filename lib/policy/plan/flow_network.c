@@ -10,6 +10,8 @@
 /* A place is a GPU type with all its machines, or waiting. */
 enum { WAITING = MAX_TYPES, SPLIT };
 
+enum { MOST_FAILURES = 5 }; /* so a pause lasts at most 31 decisions */
+
 static const struct cluster *cluster_of(const struct flow_network *network)
 {
     return network->setup->workload->cluster;
@@ -285,6 +287,25 @@ static bool narrow_split_gangs(const struct flow_network *network)
     return any;
 }
 
+/* Room that is too small for any job splits each in turn, so the solves have a limit. A solve that
+ * reaches it would mostly do so again, so each one in a row doubles the pause before the next. */
+static bool solve_whole(struct flow_network *network)
+{
+    size_t sources = network->job_count + 1;
+    for (int64_t solves = 0; (double)solves < network->most_solves; solves++) {
+        memcpy(network->amounts, network->homes, row_of(network, sources) * sizeof(int64_t));
+        flow_improve(
+            &(struct flow){sources, waiting_sink(network) + 1, network->costs, network->amounts});
+        if (!narrow_split_gangs(network)) {
+            network->failures = 0;
+            return true;
+        }
+    }
+    network->pause = (1 << network->failures) - 1;
+    network->failures += network->failures < MOST_FAILURES;
+    return false;
+}
+
 bool flow_network_solve(struct flow_network *network)
 {
     choose_machines(network);
@@ -299,13 +320,11 @@ bool flow_network_solve(struct flow_network *network)
                  network->homes + row_of(network, i));
     set_free_room(network, network->costs + row_of(network, count),
                   network->homes + row_of(network, count));
-    /* Room that is too small for any job splits each in turn, so the solves need a limit. */
-    double solves = 0;
-    do {
-        memcpy(network->amounts, network->homes, cells * sizeof *network->homes);
-        flow_improve(
-            &(struct flow){count + 1, waiting_sink(network) + 1, network->costs, network->amounts});
-    } while (++solves < network->most_solves && narrow_split_gangs(network));
+    if (network->pause)
+        network->pause--;
+    else if (solve_whole(network))
+        return true;
+    memcpy(network->amounts, network->homes, cells * sizeof *network->homes);
     return true;
 }
 
@@ -313,8 +332,6 @@ struct flow_target flow_target_of(const struct flow_network *network, size_t job
 {
     size_t row = row_of(network, job);
     int place = place_of(network, job), sink = favored_sink(network, job);
-    if (place == SPLIT)
-        return (struct flow_target){true, NO_TYPE, NO_NAME};
     return (struct flow_target){
         !memcmp(network->amounts + row, network->homes + row, row_of(network, 1) * sizeof(int64_t)),
         place == WAITING ? NO_TYPE : place,

@@ -28,6 +28,8 @@ struct flow_network {
 
     const struct capacity *capacity; /* NULL until machines can differ */
     bool uneven;                     /* the policy sees that machines of one type differ in speed */
+    int failures;                    /* decisions in a row that found no flow with whole gangs */
+    int pause;                       /* decisions before the next try */
     int type_count;                  /* the first sinks are the types */
     int machine_count;               /* then come the machines, and last waiting */
     uint32_t machines[MOST_MACHINES]; /* their GPU groups */
@@ -50,10 +52,10 @@ MUST_USE bool flow_network_init(struct flow_network *network);
 void flow_network_free(struct flow_network *network);
 /* Call it for each job that arrives. */
 MUST_USE bool flow_network_admit(struct flow_network *network, const struct job *job);
-/* Finds a flow of least cost, and solves again, up to most_solves, to keep each gang to one type.
- */
+/* Finds a flow of least cost in which each gang keeps to one type. If most_solves do not find one,
+ * every job stays where it is. */
 MUST_USE bool flow_network_solve(struct flow_network *network);
-/* The result for jobs[job]. A gang that is still split stays as it is. */
+/* The result for jobs[job]. */
 struct flow_target flow_target_of(const struct flow_network *network, size_t job);
 /* What a unit of jobs[job] costs if it waits. */
 double flow_waiting_cost(const struct flow_network *network, size_t job);
