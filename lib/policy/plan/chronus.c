@@ -16,7 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_VARIABLES = 400, MOST_NODES = 50, WINDOW = 256 };
+enum { MOST_VARIABLES = 400, MOST_NODES = 50, WINDOW = 256, FEW_JOBS = 16 };
 
 /* What a term that begins then may lose to a restart. */
 static usec restart_at(const struct chronus *self, const struct job *job, int type, usec start)
@@ -37,12 +37,12 @@ static bool draft(struct chronus *self, const struct step_function *gpus,
     int64_t need = share_booked(self, job, type);
     state->draft.count = 0;
     state->draft.late = false;
-    for (usec start = now_of(self), end;
-         (start = step_function_earliest(gpus, start, need, 1)) < deadline; start = end) {
-        usec from = start + restart_at(self, job, type, start);
+    struct step_cursor at = step_function_seek(gpus, now_of(self));
+    while (find_room(gpus, &at, need, deadline)) {
+        usec start = at.start, from = start + restart_at(self, job, type, start);
         if (from + left > deadline)
             return false;
-        end = free_until(gpus, start, need, boundary(self, from + left));
+        usec end = end_of_room(gpus, &at, need, boundary(self, from + left));
         if (end <= from)
             continue;
         self->failed |= !terms_add(&state->draft, (struct term){start, end, job->profile, need});
@@ -52,7 +52,7 @@ static bool draft(struct chronus *self, const struct step_function *gpus,
     return false;
 }
 
-static int by_key(const void *left, const void *right)
+static inline int by_key(const void *left, const void *right)
 {
     const struct contender *a = left, *b = right;
     if (a->key != b->key)
@@ -65,7 +65,7 @@ static void add_contender(struct chronus *self, size_t *count, struct admission_
 {
     if (array_reserve(self->contenders, self->contender_capacity, *count + 1))
         self->contenders[(*count)++] =
-            (struct contender){job, (double)job_of_state(job)->spec->deadline, 0, is_new};
+            (struct contender){job, (double)job_of_state(job)->spec->deadline, .is_new = is_new};
     else
         self->failed = true;
 }
@@ -94,6 +94,13 @@ static void adopt_trial(struct chronus *self, int type)
 
 enum direction { EARLY, LATE };
 
+static bool booked_first(const struct heap_node *a, const struct heap_node *b, const void *context)
+{
+    (void)context;
+    return by_key(container_of(a, struct contender, in_order),
+                  container_of(b, struct contender, in_order)) < 0;
+}
+
 /* Books the accepted jobs afresh, with a new one. EARLY takes them by deadline. LATE takes the
  * longest first, since a job cannot make up time by using more GPUs. A job that is late already is
  * not booked again. */
@@ -102,14 +109,19 @@ static bool rebook(struct chronus *self, struct admission_job *job, int type,
 {
     size_t count = list_accepted(self, type);
     add_contender(self, &count, job, true);
-    if (!open_trial(self, type))
+    /* With many jobs to a GPU, the order of deadlines leaves few gaps for late bookings to use. */
+    size_t gpus = (size_t)self->admission.queue.cluster->types[type].gpus;
+    if ((direction == LATE && count > FEW_JOBS + 2 * gpus) || !open_trial(self, type))
         return false;
-    for (size_t i = 0; direction == LATE && i < count; i++)
-        self->contenders[i].key =
-            -(double)time_needed(self, job_of_state(self->contenders[i].job), type);
-    qsort(self->contenders, count, sizeof *self->contenders, by_key);
-    for (size_t i = 0; i < count; i++) {
-        struct admission_job *other = self->contenders[i].job;
+    /* Many trials fail after a few jobs, so the jobs are not sorted beforehand. */
+    struct heap_node *order = NULL;
+    for (struct contender *at = self->contenders; at < self->contenders + count; at++) {
+        if (direction == LATE)
+            at->key = -(double)time_needed(self, job_of_state(at->job), type);
+        heap_insert(&order, &at->in_order, booked_first, NULL);
+    }
+    for (; order; heap_remove(&order, order, booked_first, NULL)) {
+        struct admission_job *other = container_of(order, struct contender, in_order)->job;
         if (!(direction == LATE && chronus_draft_late(self, &self->trial, other, type)) &&
             !draft(self, &self->trial, other, type) &&
             (other == job || job_of_state(other)->spec->deadline > now_of(self)))
@@ -235,10 +247,23 @@ static void adopt_solution(struct chronus *self, const struct milp *milp, size_t
     adopt_trial(self, type);
 }
 
+/* Whether the accepted jobs alone need too many variables, which a few of them often show. */
+static bool accepted_are_too_many(const struct chronus *self, int type)
+{
+    const struct link *accepted = &self->admission.accepted;
+    int64_t variables = 0;
+    for (const struct link *at = accepted->next; at != accepted && variables <= MOST_VARIABLES;
+         at = at->next)
+        if (admission_job_at(at)->type == type)
+            variables +=
+                1 + leases_before(self, job_of_state(admission_job_at(at))->spec->deadline);
+    return variables > MOST_VARIABLES;
+}
+
 /* Jobs that were accepted at this very instant may still give way to ones of more value. */
 static bool solve_program(struct chronus *self, int type)
 {
-    if (self->admission.accepted_count > self->window)
+    if (self->admission.accepted_count > self->window || accepted_are_too_many(self, type))
         return true;
     size_t count = list_accepted(self, type), known = count;
     for (const struct contender *at = self->arrivals; at < self->arrivals + self->arrival_count;

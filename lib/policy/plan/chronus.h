@@ -20,6 +20,7 @@ struct contender {
     double key;                /* the lowest is booked first */
     int column;                /* in the integer program: whether it is taken; its leases follow */
     bool is_new;               /* it has no promise yet, and may be left out */
+    struct heap_node in_order; /* while all are booked afresh */
 };
 
 /* The policy's state. */
@@ -71,14 +72,25 @@ static inline int64_t share_booked(const struct chronus *self, const struct job 
            WHOLE_GPU;
 }
 
-/* The first time from `from` on at which fewer than `need` GPUs are free, but at most `limit`. */
-static inline usec free_until(const struct step_function *gpus, usec from, int64_t need, usec limit)
+/* Moves the cursor on to where `need` GPUs are free. False if that is not before `limit`. */
+static inline bool find_room(const struct step_function *gpus, struct step_cursor *at, int64_t need,
+                             usec limit)
 {
-    struct step_cursor at = step_function_seek(gpus, from);
-    while (at.value >= need)
-        if (at.end >= limit || !step_function_next(gpus, &at))
+    while (at->value < need)
+        if (at->end >= limit || !step_function_next(gpus, at))
+            return false;
+    return at->start < limit;
+}
+
+/* Moves the cursor on to where fewer than `need` GPUs are free, and returns that time. If it is not
+ * before `limit`, returns `limit` and leaves the cursor just before it. */
+static inline usec end_of_room(const struct step_function *gpus, struct step_cursor *at,
+                               int64_t need, usec limit)
+{
+    while (at->value >= need)
+        if (at->end >= limit || !step_function_next(gpus, at))
             return limit;
-    return at.start;
+    return at->start;
 }
 
 /* Drafts the latest whole leases before the deadline that are free in `gpus`. False if too few are.

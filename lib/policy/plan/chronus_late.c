@@ -41,12 +41,12 @@ struct tail {
     usec start;
 };
 
-/* Finds the latest leases that give the job its padded time, each term paying for a start. False if
+/* Finds the latest leases that give the job the time `left`, each term paying for a start. False if
  * all that lie ahead are too few. */
-static bool find_tail(const struct chronus *self, const struct job *job, int type,
+static bool find_tail(const struct chronus *self, const struct job *job, usec left,
                       const struct terms *terms, struct tail *tail)
 {
-    usec left = padded_time(self, job, type), now = now_of(self);
+    usec now = now_of(self);
     usec delay = admission_start_delay(&self->admission, job);
     for (size_t first = terms->count; first--;) {
         const struct term *term = &terms->items[first];
@@ -76,10 +76,11 @@ static void draft_free_leases(struct chronus *self, const struct step_function *
     int64_t need = share_booked(self, job, type);
     state->draft.count = 0;
     state->draft.late = true;
-    for (usec deadline = job->spec->deadline, to;
-         from < deadline && (from = step_function_earliest(gpus, from, need, 1)) < deadline;
-         from = to) {
-        to = free_until(gpus, from, need, deadline);
+    struct step_cursor at = step_function_seek(gpus, from);
+    for (usec deadline = job->spec->deadline, to = from;
+         to < deadline && find_room(gpus, &at, need, deadline);) {
+        from = at.start;
+        to = end_of_room(gpus, &at, need, deadline);
         struct term term = {boundary(self, from), boundary_before(self, to), job->profile, need};
         if (term.start < term.end)
             self->failed |= !terms_add(&state->draft, term);
@@ -92,11 +93,11 @@ bool chronus_draft_late(struct chronus *self, const struct step_function *gpus,
 {
     const struct job *job = job_of_state(state);
     struct tail tail;
-    usec from = job->spec->deadline, now = now_of(self);
-    for (usec span = padded_time(self, job, type) + 3 * self->lease; from > now; span *= 4) {
+    usec from = job->spec->deadline, now = now_of(self), time = padded_time(self, job, type);
+    for (usec span = time + 3 * self->lease; from > now; span *= 4) {
         from = span > (job->spec->deadline - now) / 2 ? now : job->spec->deadline - span;
         draft_free_leases(self, gpus, state, type, from);
-        if (find_tail(self, job, type, &state->draft, &tail)) {
+        if (find_tail(self, job, time, &state->draft, &tail)) {
             keep_tail(&state->draft, tail);
             return true;
         }
@@ -118,8 +119,9 @@ void chronus_trim(struct admission *admission, struct admission_job *state)
     struct chronus *self = (struct chronus *)admission;
     struct step_function *gpus = &admission->profile.gpus[state->type];
     struct tail tail;
+    const struct job *job = job_of_state(state);
     if (!state->terms.late ||
-        !find_tail(self, job_of_state(state), state->type, &state->terms, &tail))
+        !find_tail(self, job, padded_time(self, job, state->type), &state->terms, &tail))
         return;
     for (size_t i = 0; i <= tail.first; i++) {
         const struct term *term = &state->terms.items[i];
