@@ -18,6 +18,7 @@ WITH_COUNTS := -flto=auto -fprofile-partial-training --param max-inline-insns-au
 ifneq ($(and $(OPTIMISED),$(filter file,$(origin CFLAGS)),$(shell \
 	$(CC) $(WITH_COUNTS) -Werror -r -xc /dev/null -o /dev/null 2>/dev/null && echo yes)),)
 $(OPTIMISED): $(BUILD)/profiled/engine.o
+LINK += -fno-lto
 endif
 
 $(BUILD)/profiled/%.counting: %.c | $(GENERATED)
