@@ -3,12 +3,13 @@
 # the archive's. This needs gcc and the default CFLAGS. `make OPTIMISED=` builds in half the time, and
 # gives the same results more slowly.
 OPTIMISED ?= $(addprefix $(BIN)/,simulate sweep allocate place calibrate) $(SHARED_LIBRARY)
-ENGINE ?= base/% table/% solve/% resource/% place/% policy/% sched/% sim/% report/results.c model/job% \
-	model/fields.c model/lenient_columns.c model/speed.c model/outcome.c model/throughputs.c \
-	model/throughputs_table.c model/workload.c
+OPTIMISED_FILES ?= base/% table/% solve/% resource/% place/% policy/% sched/% sim/% report/results.c \
+	model/job% model/fields.c model/lenient_columns.c model/speed.c model/outcome.c \
+	model/throughputs.c model/throughputs_table.c model/workload.c
 
 # gcc names a file's counts after its object, less the suffix, so the two objects differ only in that.
-COUNTING := $(patsubst %.c,$(BUILD)/profiled/%.counting,$(filter $(addprefix lib/,$(ENGINE)),$(LIB_SOURCES)))
+COUNTING := $(patsubst %.c,$(BUILD)/profiled/%.counting, \
+	$(filter $(addprefix lib/,$(OPTIMISED_FILES)),$(LIB_SOURCES)))
 COUNTING_COMMANDS := $(addprefix $(BUILD)/profiled/,simulate allocate)
 # The counts keep rare calls from being inlined, so larger functions may be. Code that the runs never
 # reach is optimised as usual.
@@ -32,7 +33,8 @@ $(COUNTING_COMMANDS): $(BUILD)/profiled/%: $(BUILD)/cmd/%.o $(COUNTING) $(BUILD)
 
 $(BUILD)/profiled/counts.stamp: scripts/sample-runs $(COUNTING_COMMANDS) $(BIN)/trace-gen
 	@rm -f $(COUNTING:.counting=.gcda)
-	PATH="$(abspath $(@D)):$(abspath $(BIN)):$$PATH" $<
+	PATH="$(abspath $(@D)):$(abspath $(BIN)):$$PATH" \
+		LD_LIBRARY_PATH="$(abspath $(BUNDLED))/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" $<
 	@touch $@
 
 $(COUNTING:.counting=.o): $(BUILD)/profiled/%.o: %.c $(BUILD)/profiled/counts.stamp
