@@ -45,5 +45,8 @@ bool sched_fits_when_empty(const struct sched *sched, const struct job *job);
 bool sched_tally_begin(struct sched *sched, const struct job *job, int type);
 /* Supposes that a staged job of that type is gone. True once the GPUs may have room for the job. */
 bool sched_tally_add(struct sched *sched, const struct job *victim);
+/* After a tally that showed no room: a bound on the millionths of a GPU that any job of that
+ * partition could get on the type with those jobs gone, unless it spans types. */
+int64_t sched_tally_room(const struct sched *sched);
 
 #endif

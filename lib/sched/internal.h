@@ -37,9 +37,12 @@ struct tallied_gpu {
 
 /* The state of sched_tally_begin. */
 struct gpu_tally {
-    uint64_t number;          /* counts tallies */
-    int32_t share;            /* that the job needs of each GPU */
-    int32_t lacking;          /* GPUs with that much room that are still to be found */
+    uint64_t number;   /* counts tallies */
+    int32_t share;     /* that the job needs of each GPU */
+    int32_t lacking;   /* GPUs with that much room that are still to be found */
+    int32_t most_free; /* on any GPU that it has come to */
+    int32_t wanted;    /* GPUs that the job needs */
+    const struct pool *pool;
     struct tallied_gpu *gpus; /* by GPU; NULL until the first tally */
 };
 

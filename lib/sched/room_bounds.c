@@ -64,6 +64,30 @@ static bool shared_gpus_may_hold(const struct sought_room *sought)
     return false;
 }
 
+/* For a fraction that needs CPUs or memory. Those rule out most nodes, so a few nodes are quicker
+ * to look at in turn than through the indexes. */
+static bool few_nodes_may_hold(const struct sought_room *sought)
+{
+    const struct pool *pool = sought->pool;
+    const struct demand *demand = sought->demand;
+    const struct capacity *capacity = &sought->sched->capacity;
+    const struct pool_node *end = pool->pool_nodes + pool->node_count;
+    for (const struct pool_node *at = pool->pool_nodes; at < end; at++) {
+        const struct node_state *node = &capacity->nodes[at->node];
+        if (node->cpu_milli < demand->cpu_milli || node->memory_mb < demand->memory_mb ||
+            capacity->gpu_groups[at->gpu_group].free_share < demand->share)
+            continue;
+        const struct gpu_group *group = &capacity->cluster->gpu_groups[at->gpu_group];
+        const int32_t *used = capacity->used + group->first_gpu;
+        int32_t gpu = 0;
+        while (gpu < group->gpus && used[gpu] > WHOLE_GPU - demand->share)
+            gpu++;
+        if (gpu < group->gpus && served_at(sought, at))
+            return true;
+    }
+    return false;
+}
+
 /* A job may stay on a draining node, where pools show no room, and a MIG slice may be a little
  * smaller than the fraction that it serves. */
 static bool pools_tell_all(const struct sched *sched, const struct demand *demand)
@@ -84,7 +108,11 @@ bool sched_may_hold(const struct sched *sched, const struct demand *demand, int 
         run = timed_run_of(sched, timed, type);
         sought.run = &run;
     }
-    return nodes_may_hold(&sought) || (wants_fraction(demand) && shared_gpus_may_hold(&sought));
+    if (!wants_fraction(demand))
+        return nodes_may_hold(&sought);
+    if ((demand->cpu_milli || demand->memory_mb) && sought.pool->node_count <= MOST_LOOKS)
+        return few_nodes_may_hold(&sought);
+    return (sought.pool->idle && nodes_may_hold(&sought)) || shared_gpus_may_hold(&sought);
 }
 
 bool sched_placer_has_bound(const struct sched *sched)
@@ -116,17 +144,21 @@ bool sched_placer_may_hold(const struct sched *sched, const struct job *like,
     return sched->placer->may_place(sched->placer_state, &request);
 }
 
+static int64_t most_room_in(const struct pool *pool)
+{
+    if (pool->idle || !pool->free_share)
+        return (int64_t)pool->idle * WHOLE_GPU;
+    int bit = pool->leaf_nodes ? 63 - __builtin_clzll(mask_tree_union(&pool->by_share) | 1) : 63;
+    return (int64_t)(bit + 1) * WHOLE_GPU / 64 - 1;
+}
+
 int64_t sched_most_room(const struct sched *sched, int type)
 {
     if (sched->counts_suffice)
         return (int64_t)sched->idle[type] * WHOLE_GPU;
     if (sched->capacity.drains || sched->has_mig)
         return INT64_MAX;
-    const struct pool *pool = capacity_pool(&sched->capacity, NO_NAME, type);
-    if (pool->idle || !pool->free_share)
-        return (int64_t)pool->idle * WHOLE_GPU;
-    int bit = pool->leaf_nodes ? 63 - __builtin_clzll(mask_tree_union(&pool->by_share) | 1) : 63;
-    return (int64_t)(bit + 1) * WHOLE_GPU / 64 - 1;
+    return most_room_in(capacity_pool(&sched->capacity, NO_NAME, type));
 }
 
 bool sched_is_empty(const struct sched *sched)
@@ -168,7 +200,10 @@ bool sched_tally_begin(struct sched *sched, const struct job *job, int type)
         tally->gpus =
             arena_array(&sched->arena, struct tallied_gpu, (size_t)sched->capacity.cluster->gpus);
     tally->number++;
+    tally->pool = pool;
     tally->share = demand->share;
+    tally->wanted = demand->gpus;
+    tally->most_free = 0;
     tally->lacking = demand->gpus - pool->idle;
     return tally->gpus;
 }
@@ -184,6 +219,19 @@ bool sched_tally_add(struct sched *sched, const struct job *victim)
                                         WHOLE_GPU - sched->capacity.used[placement->gpus[i]]};
         gpu->free_share += placement->share;
         tally->lacking -= gpu->free_share >= tally->share;
+        tally->most_free = gpu->free_share > tally->most_free ? gpu->free_share : tally->most_free;
     }
     return tally->lacking <= 0;
+}
+
+int64_t sched_tally_room(const struct sched *sched)
+{
+    const struct gpu_tally *tally = &sched->tally;
+    if (sched->has_mig)
+        return INT64_MAX;
+    if (tally->lacking < tally->wanted)
+        return (int64_t)(tally->wanted - tally->lacking) * WHOLE_GPU;
+    int64_t most = most_room_in(tally->pool);
+    most = most > tally->most_free ? most : tally->most_free;
+    return most < tally->share ? most : tally->share - 1;
 }

@@ -23,7 +23,7 @@ struct plain_job {
     struct victim_entry victim;
 };
 
-static size_t ruled_out, not_ruled_out;
+static size_t ruled_out, not_ruled_out, beyond_limits;
 
 static struct plain_job *state_of(struct job *job)
 {
@@ -103,29 +103,48 @@ static bool easy_applied(void *self)
 static void suppose_victims_ended(struct plain *self, struct job *job, int type, bool ended)
 {
     for (struct job *other = NULL; (other = sched_next_running(self->sched, other));)
-        if (other->type == type &&
+        if (other->type == type && state_of(other)->victim.group &&
             pending_key_before(&state_of(job)->victim.pending, &state_of(other)->victim.pending, 0))
             sched_suppose_ended(self->sched, other, ended);
 }
 
-/* Starts jobs as skip_decide does. Afterwards it asks, of each that waits, what preempting would
- * gain. */
+/* Asks, of the first waiting jobs, what preempting would gain. */
+static void check_tallies(struct plain *self)
+{
+    for (size_t i = 0; i < self->count && i < 8; i++) {
+        struct job *job = self->waiting[i];
+        const struct pending_entry *claimant = &state_of(job)->victim.pending;
+        if (!job->profile->demand.gpus)
+            continue;
+        int type = job->profile->fastest_first[0];
+        bool beyond = self->victims.has_limits &&
+                      !victims_types_within_limits(&self->victims, claimant, type_bit(type),
+                                                   demand_share(&job->profile->demand));
+        bool may = !beyond && victims_may_make_room(&self->victims, claimant, type);
+        suppose_victims_ended(self, job, type, true);
+        CHECK(may || !sched_fits(self->sched, job, type));
+        suppose_victims_ended(self, job, type, false);
+        ++*(may ? &not_ruled_out : beyond ? &beyond_limits : &ruled_out);
+    }
+}
+
+/* Follows skip_decide. Within one pass, it checks the tallies before and after a job has left. */
 static bool tally_applied(void *state)
 {
     struct plain *self = state;
     for (struct job *job = NULL; (job = sched_next_running(self->sched, job));)
         CHECK(state_of(job)->victim.group || victims_add(&self->victims, &state_of(job)->victim));
-    for (size_t i = 0; i < self->count && i < 4; i++) {
-        struct job *job = self->waiting[i];
-        if (!job->profile->demand.gpus)
-            continue;
-        int type = job->profile->fastest_first[0];
-        bool may = victims_may_make_room(&self->victims, &state_of(job)->victim.pending, type);
-        suppose_victims_ended(self, job, type, true);
-        CHECK(may || !sched_fits(self->sched, job, type));
-        suppose_victims_ended(self, job, type, false);
-        ++*(may ? &not_ruled_out : &ruled_out);
+    victims_begin_pass(&self->victims);
+    check_tallies(self);
+    struct job *gone = sched_next_running(self->sched, NULL);
+    if (gone && self->victims.has_limits) {
+        sched_suppose_ended(self->sched, gone, true);
+        victims_remove(&self->victims, &state_of(gone)->victim);
+        victims_freed(&self->victims, &state_of(gone)->victim.pending);
+        check_tallies(self);
+        sched_suppose_ended(self->sched, gone, false);
     }
+    victims_end_pass(&self->victims);
     return true;
 }
 
@@ -219,5 +238,5 @@ TEST(a_job_that_the_tally_rules_out_does_not_fit_once_its_victims_are_gone)
         run_plainly(&s, "pack", skip_decide, tally_applied, s.outcomes);
         scenario_free(&s);
     }
-    CHECK(ruled_out > 100 && not_ruled_out > 100);
+    CHECK(ruled_out > 100 && not_ruled_out > 100 && beyond_limits > 100);
 }

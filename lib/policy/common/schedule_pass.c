@@ -13,12 +13,15 @@ static struct queue_entry *victim_for(const struct queue *queue, struct job *job
 /* A job has left its GPUs. GPUs that are only counted can serve only jobs behind the one that took
  * its place. But CPUs, memory, power or room under a limit may be what a job of any partition or
  * type was refused earlier in this pass. */
-static void offer_freed(struct queue *queue, const struct job *job)
+static void offer_freed(struct queue *queue, struct job *job)
 {
-    if (sched_counts_suffice(queue->sched) && !job->quotas)
+    if (sched_counts_suffice(queue->sched) && !job->quotas) {
         pending_rewind(&queue->pending);
-    else
-        pending_restart(&queue->pending);
+        return;
+    }
+    if (queue->victims.has_limits)
+        victims_freed(&queue->victims, &queue_entry_of(job)->victim.pending);
+    pending_restart(&queue->pending);
 }
 
 /* Turns a running job that was released into a waiting one, at the key that it has now. */
@@ -58,7 +61,8 @@ static bool make_room(struct queue *queue, struct job *job, int type)
     struct sched *sched = queue->sched;
     if (job->quotas && sched_refusing_account(sched, job, type))
         return false;
-    if (!victims_may_make_room(&queue->victims, &queue_entry_of(job)->victim.pending, type))
+    if (!sched_counts_suffice(sched) &&
+        !victims_may_make_room(&queue->victims, &queue_entry_of(job)->victim.pending, type))
         return false;
     int64_t room = type == NO_TYPE ? 0 : sched_free_share_for(sched, job, type);
     struct queue_entry *stack = NULL, *released = NULL;
@@ -153,6 +157,10 @@ static __attribute__((noinline)) bool has_a_chance_on_nodes(const struct queue *
                                                             const struct pending_entry *first,
                                                             type_set types, const double *least)
 {
+    if (queue->victims.has_limits && types &&
+        !(types = victims_types_within_limits(&queue->victims, first, types,
+                                              (int64_t)least[RESOURCE_GPUS])))
+        return false;
     return (sched_staged(first->job) ? pending_has_room : pending_may_fit)(queue->sched, first,
                                                                            types, least) ||
            has_victims(queue, first, types);
@@ -194,8 +202,10 @@ bool queue_schedule_pass(struct queue *queue)
 {
     if (!queue->pending.count)
         return pending_check(&queue->pending);
+    victims_begin_pass(&queue->victims);
     pending_begin_pass(&queue->pending, has_a_chance, queue);
     for (struct pending_entry *entry; (entry = pending_next(&queue->pending));)
         serve(queue, entry);
+    victims_end_pass(&queue->victims);
     return pending_check(&queue->pending);
 }

@@ -20,12 +20,23 @@ struct victim_group {
     double drift; /* of its jobs' keys */
 };
 
+/* What a failed tally showed: no job from this key on can get more than `room` in the pool. */
+struct room_limit {
+    struct pending_entry from;
+    int64_t room; /* millionths of a GPU */
+};
+
+enum { ROOM_LIMITS = 6 };
+
 /* The running jobs of one partition on one type. */
 struct victim_pool {
     struct link drifting;       /* the groups with drift that have jobs */
     struct victim_group steady; /* the group without drift */
     struct victim_entry *worst; /* as last found by victims_worst; NULL once it has left */
     usec worst_at;              /* the time for which that holds */
+    struct room_limit *limits;  /* up to ROOM_LIMITS, by rising key and falling room */
+    size_t limit_count;
+    uint64_t limits_in; /* the value of victims.epoch for which they hold */
 };
 
 struct victims {
@@ -36,6 +47,10 @@ struct victims {
     struct intern_table group_ids; /* by pool and drift */
     struct victim_group **groups;  /* by those ids */
     size_t group_capacity;
+    bool has_partitions;
+    uint64_t epoch;  /* grows with the first limit after all were dropped */
+    bool in_pass;    /* failed tallies are remembered */
+    bool has_limits; /* the limits of this epoch hold */
 };
 
 /* victims_free also accepts a zeroed struct. */
@@ -66,6 +81,27 @@ struct victim_entry *victims_worst(const struct victims *victims, struct victim_
 /* False if `claimant` would lack GPUs of the type even with all the jobs behind it gone, because
  * fractions that stay are on them. */
 bool victims_may_make_room(struct victims *victims, const struct pending_entry *claimant, int type);
+
+/* During a pass, each such failure is remembered as a limit. Meanwhile no key may change, and
+ * victims_freed must be told of each job that leaves its GPUs for good. */
+static inline void victims_begin_pass(struct victims *victims)
+{
+    victims->in_pass = true;
+}
+
+static inline void victims_end_pass(struct victims *victims)
+{
+    victims->in_pass = victims->has_limits = false;
+}
+
+/* Drops the limits that counted on a running job to stay. Call it only with `has_limits`. */
+void victims_freed(struct victims *victims, const struct pending_entry *entry);
+
+/* Those of `types` on which the limits may leave `share` millionths of a GPU to `first`, or to a
+ * job like it that is behind it. Call it only with `has_limits`. */
+type_set victims_types_within_limits(const struct victims *victims,
+                                     const struct pending_entry *first, type_set types,
+                                     int64_t share);
 
 /* The job of the pool that goes last, if it goes after `claimant`; else NULL. */
 static inline struct victim_entry *victims_last_behind(const struct victims *victims,
