@@ -30,6 +30,9 @@ bool sched_placer_may_hold(const struct sched *sched, const struct job *like,
 /* A bound on the millionths of a GPU that one job could get on the type, unless it spans types. */
 int64_t sched_most_room(const struct sched *sched, int type);
 
+/* A number that grows whenever what is free on a node changes. Only if counts do not suffice. */
+uint64_t sched_room_changes(const struct sched *sched);
+
 /* The next two tell the opposite: when a job is sure to fit. */
 
 /* Whether nothing is staged, down, draining or reserved, and no power cap is set. It looks at every

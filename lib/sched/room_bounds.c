@@ -161,6 +161,11 @@ int64_t sched_most_room(const struct sched *sched, int type)
     return most_room_in(capacity_pool(&sched->capacity, NO_NAME, type));
 }
 
+uint64_t sched_room_changes(const struct sched *sched)
+{
+    return sched->capacity.clock;
+}
+
 bool sched_is_empty(const struct sched *sched)
 {
     const struct capacity *capacity = &sched->capacity;

@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-enum { JOB_COUNT = 150 };
+enum { JOB_COUNT = 150, SCAN = 12 };
 
 struct plain {
     struct sched *sched;
@@ -16,6 +16,7 @@ struct plain {
     struct victims victims;
     struct job *waiting[JOB_COUNT]; /* in the order of arrival */
     size_t count;
+    size_t scanned; /* jobs that did not start in this pass */
 };
 
 struct plain_job {
@@ -83,6 +84,19 @@ static bool start_or_reserve(struct plain *self, struct job *job)
     if (!backfill_reservations(&self->pass, job))
         backfill_reserve(&self->pass, &state_of(job)->backfill);
     return false;
+}
+
+static bool start_within_scan(struct plain *self, struct job *job)
+{
+    bool started = self->scanned < SCAN && start_or_reserve(self, job);
+    self->scanned += !started;
+    return started;
+}
+
+static bool scan_decide(void *self)
+{
+    ((struct plain *)self)->scanned = 0;
+    return try_all(self, start_within_scan);
 }
 
 static bool skip_decide(void *self)
@@ -228,6 +242,12 @@ TEST(skipping_by_the_cells_of_hived_equals_trying_every_job)
 TEST(backfill_on_nodes_equals_trying_every_job)
 {
     compare("backfill", "pack", easy_decide, easy_applied);
+}
+
+TEST(a_backfill_pass_that_resumes_equals_trying_every_job_within_the_scan)
+{
+    compare("fair-share:backfill=yes:share=0:age=0:size=0:period=0:scan=12", "pack", scan_decide,
+            easy_applied);
 }
 
 TEST(a_job_that_the_tally_rules_out_does_not_fit_once_its_victims_are_gone)

@@ -270,6 +270,40 @@ bool backfill_may_start(void *context, const struct pending_entry *first, type_s
     return !is_too_much(context, least) && windows_may_hold(context, first, types, least);
 }
 
+static bool is_same_reservation(const struct backfill_era *era, const struct booking *booking)
+{
+    const struct booking *last = &era->reservation;
+    return last->start == booking->start && last->end == booking->end &&
+           last->demand == booking->demand && last->share == booking->share &&
+           last->part_count == booking->part_count &&
+           !memcmp(era->parts, booking->parts, booking->part_count * sizeof *era->parts);
+}
+
+/* Time alone opens no window, unless a booking expires or an advance reservation closes. */
+uint64_t backfill_era_by_node(struct backfill_pass *pass)
+{
+    struct backfill_era *era = &pass->era;
+    const struct workload *workload = pass->profile->workload;
+    if (pass->reservations != 1 || !pass->reserved ||
+        pass->reserved->booking.part_count > BACKFILL_ERA_PARTS || pass->placer_has_bound ||
+        workload->reservations.count || workload->power.capped) {
+        era->over = true;
+        return 0;
+    }
+    const struct booking *booking = &pass->reserved->booking;
+    const struct tree_node *first_end = tree_next(pass->running, NULL);
+    if (!era->number || era->over || era->room_changes != sched_room_changes(pass->sched) ||
+        (first_end && first_end->key <= sched_now(pass->sched)) ||
+        !is_same_reservation(era, booking)) {
+        era->number++;
+        era->over = false;
+        era->reservation = *booking;
+        memcpy(era->parts, booking->parts, booking->part_count * sizeof *era->parts);
+    }
+    era->last_pass = pass->number;
+    return era->number;
+}
+
 bool backfill_has_room(const struct backfill_pass *pass, const struct job *job)
 {
     for (type_set rest = job->profile->demand.types; rest; rest &= rest - 1)
@@ -475,6 +509,10 @@ bool backfill_reservation_holds(struct backfill_pass *pass, struct backfill_job 
 /* Now that their nodes are known, so are the speeds of the jobs that started. */
 bool backfill_applied(struct backfill_pass *pass)
 {
+    if (pass->era.last_pass == pass->number) {
+        pass->era.over |= pass->reservations > 1;
+        pass->era.room_changes = sched_room_changes(pass->sched);
+    }
     for (struct backfill_job *state = pass->reserved; state; state = state->next)
         backfill_unreserve(pass, state);
     for (struct backfill_job *state = pass->started; state; state = state->next) {
@@ -484,6 +522,7 @@ bool backfill_applied(struct backfill_pass *pass)
         if (end == state->booking.end)
             continue;
         pass->has_slack |= end < state->booking.end;
+        pass->era.over = true;
         enter_run(pass, state, -1);
         state->booking.end = end;
         enter_run(pass, state, 1);

@@ -37,6 +37,18 @@ struct backfill_windows {
     struct backfill_window ring[BACKFILL_WINDOWS];
 };
 
+enum { BACKFILL_ERA_PARTS = 32 };
+
+/* A series of passes in which no window grows: no job ends, and the one reservation is the same. */
+struct backfill_era {
+    uint64_t number;
+    uint64_t last_pass;         /* that belonged to it */
+    uint64_t room_changes;      /* sched_room_changes at the end of that pass */
+    bool over;                  /* the next pass cannot belong to it */
+    struct booking reservation; /* its parts are those below */
+    struct booking_part parts[BACKFILL_ERA_PARTS];
+};
+
 struct backfill_pass {
     /* Set it after backfill_init to keep each reservation until backfill_unreserve. Otherwise they
      * last for one pass. */
@@ -63,6 +75,7 @@ struct backfill_pass {
     /* While counts suffice, by a job's GPUs: the most work that could start on any type. */
     double most_work[BACKFILL_SMALL_GANGS];
     uint64_t most_work_known; /* a bit for each of those that has been found since then */
+    struct backfill_era era;
 };
 
 enum backfill_result {
@@ -98,6 +111,14 @@ double backfill_most_work(struct backfill_pass *pass, const struct job *job);
 /* A pending_filter whose context is the pass, for a queue with `by_speed` and each job's `work`:
  * whether any of the jobs may have room now and end before the reservations so far need it. */
 pending_filter backfill_may_start;
+/* The era of that filter, for pending_set_era. Call it once the first reservation is made. */
+uint64_t backfill_era_by_node(struct backfill_pass *pass);
+static inline uint64_t backfill_era(struct backfill_pass *pass)
+{
+    /* Where counts suffice, the filter costs no more than remembering its answers. */
+    return pass->by_node ? backfill_era_by_node(pass) : 0;
+}
+
 /* Whether the job fits now on some type, reservations aside. */
 bool backfill_has_room(const struct backfill_pass *pass, const struct job *job);
 

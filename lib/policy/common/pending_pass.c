@@ -40,15 +40,57 @@ static inline bool is_skipped(const struct pending_queue *queue, const struct pe
     return false;
 }
 
-static bool passes_filter(const struct pending_queue *queue, const struct pending_node *node)
+static inline bool ask_filter(const struct pending_queue *queue, const struct pending_node *node)
 {
     const struct pending_node *sample =
         queue->rules.sizes_decide ? &node->subqueue->all.node : node;
-    return !queue->filter ||
-           queue->filter(queue->filter_context, sample->first, node->subqueue->types, node->least);
+    return queue->filter(queue->filter_context, sample->first, node->subqueue->types, node->least);
 }
 
-static inline bool is_open(const struct pending_queue *queue, const struct pending_node *node)
+static bool has_lasting_filter(const struct pending_queue *queue)
+{
+    return queue->era && queue->filter == queue->lasting_filter;
+}
+
+static bool is_refused(const struct pending_queue *queue, const struct pending_node *node)
+{
+    return node->verdict_in == queue->era && node->verdict == PENDING_REFUSED;
+}
+
+static void set_verdict(const struct pending_queue *queue, struct pending_node *node,
+                        enum pending_verdict verdict)
+{
+    node->verdict_in = queue->era;
+    node->verdict = verdict;
+}
+
+/* A node whose parts are all refused is refused too, whatever its least sizes. */
+static __attribute__((noinline)) bool ask_lasting_filter(const struct pending_queue *queue,
+                                                         struct pending_node *node)
+{
+    if (is_refused(queue, node))
+        return false;
+    if (ask_filter(queue, node)) {
+        if (node->verdict_in != queue->era)
+            set_verdict(queue, node, PENDING_ADMITTED);
+        return true;
+    }
+    do
+        set_verdict(queue, node, PENDING_REFUSED);
+    while ((node = node->parent) && is_refused(queue, node->children[0]) &&
+           (node->role != PENDING_BRANCH || is_refused(queue, node->children[1])));
+    return false;
+}
+
+static bool passes_filter(const struct pending_queue *queue, struct pending_node *node)
+{
+    if (!queue->filter)
+        return true;
+    return queue->filter == queue->lasting_filter ? ask_lasting_filter(queue, node)
+                                                  : ask_filter(queue, node);
+}
+
+static inline bool is_open(const struct pending_queue *queue, struct pending_node *node)
 {
     return !is_skipped(queue, node) && passes_filter(queue, node);
 }
@@ -83,9 +125,31 @@ static void pop(struct pending_queue *queue)
     heap[at] = heap[count];
 }
 
+/* Pushes the parts of a subtree that earlier passes of the era left open. */
+/* NOLINTNEXTLINE(misc-no-recursion): each call goes down a level of the tree. */
+static void resume(struct pending_queue *queue, struct pending_node *node)
+{
+    if (is_refused(queue, node) || is_skipped(queue, node))
+        return;
+    if (node->verdict_in != queue->era) {
+        if (ask_lasting_filter(queue, node))
+            push(queue, node);
+    } else if (node->verdict == PENDING_ADMITTED) {
+        push(queue, node);
+    } else {
+        resume(queue, node->children[0]);
+        if (node->role == PENDING_BRANCH)
+            resume(queue, node->children[1]);
+    }
+}
+
 static void refresh_frontier(struct pending_queue *queue)
 {
-    if (queue->frontier_stale) {
+    if (queue->frontier_stale && has_lasting_filter(queue)) {
+        queue->frontier_count = 0;
+        list_for_each (link, &queue->subqueues)
+            resume(queue, &container_of(link, struct subqueue, link)->all.node);
+    } else if (queue->frontier_stale) {
         queue->frontier_count = 0;
         list_for_each (link, &queue->subqueues) {
             struct pending_node *root = &container_of(link, struct subqueue, link)->all.node;
@@ -104,10 +168,12 @@ static void refresh_frontier(struct pending_queue *queue)
 /* Replaces the frontier's first subtree, whose first job is skipped, by its other parts. */
 static void split_top(struct pending_queue *queue)
 {
-    const struct pending_node *top = queue->frontier->node;
+    struct pending_node *top = queue->frontier->node;
     pop(queue);
-    for (const struct pending_node *node = top; node->role != PENDING_LEAF;) {
+    for (struct pending_node *node = top; node->role != PENDING_LEAF;) {
         int side = node->children[0]->first != top->first;
+        if (has_lasting_filter(queue) && !is_refused(queue, node))
+            set_verdict(queue, node, PENDING_SPLIT);
         if (node->role == PENDING_BRANCH && is_open(queue, node->children[!side]))
             push(queue, node->children[!side]);
         node = node->children[side];
@@ -150,10 +216,10 @@ struct pending_entry *pending_next(struct pending_queue *queue)
     struct pending_node *root = only_root(queue);
     if (root)
         return !queue->failed && is_open(queue, root) ? pending_first_of(queue, root) : NULL;
-    /* The roots that a new frontier is built from have just been found open. */
-    bool checked = queue->frontier_stale;
+    /* The roots that a new frontier is built from have just been found open, unless it resumes. */
+    bool checked = queue->frontier_stale && !queue->era;
     for (refresh_frontier(queue); queue->frontier_count && !queue->failed; checked = false) {
-        const struct pending_node *top = queue->frontier->node, *leaf = top->first->leaf;
+        struct pending_node *top = queue->frontier->node, *leaf = top->first->leaf;
         struct pending_entry *first = top->first;
         bool alike = top->fit_class && top->least[PENDING_WORK] == leaf->least[PENDING_WORK];
         if (!checked && !is_open(queue, top))

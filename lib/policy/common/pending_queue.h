@@ -125,6 +125,8 @@ struct pending_queue {
 
     pending_filter *filter;
     void *filter_context;
+    pending_filter *lasting_filter; /* whose refusals hold throughout `era`; or NULL */
+    uint64_t era;
     uint64_t pass;                  /* counts passes and restarts */
     uint64_t sweep;                 /* counts those and rewinds */
     uint64_t *blocked_in;           /* by partition + 1: the last sweep in which it was blocked */
@@ -188,6 +190,15 @@ size_t pending_count_ahead(const struct pending_queue *queue, const struct pendi
 /* Begins a schedule pass, which lasts until the next begins. A NULL filter lets all jobs through,
  * as does a queue that blocks. Jobs may be added and removed during a pass. */
 void pending_begin_pass(struct pending_queue *queue, pending_filter *filter, void *context);
+/* Promises that the filter of this pass refuses whatever it has refused in any pass of the same
+ * era, so that a pass can resume where the last one stopped. An era is a number that never returns;
+ * 0 promises nothing. Call it before pending_next in each pass with that filter. */
+static inline void pending_set_era(struct pending_queue *queue, uint64_t era)
+{
+    queue->lasting_filter = era ? queue->filter : NULL;
+    queue->era = era;
+}
+
 /* The first job that the pass has not skipped, or NULL. It stays in the queue. */
 struct pending_entry *pending_next(struct pending_queue *queue);
 /* The job does not fit. The pass skips it, and all of its subqueue that ask for at least as much.

@@ -77,6 +77,16 @@ static void replace(const struct pending_node *old, struct pending_node *with)
         with->parent = old->parent;
 }
 
+/* A node has joined the tree, so those above it have jobs that the filter has not seen. */
+static void forget_refusals(const struct pending_queue *queue, struct pending_node *node)
+{
+    if (!queue->era)
+        return;
+    node->verdict_in = 0;
+    while ((node = node->parent))
+        node->verdict = node->verdict == PENDING_REFUSED ? PENDING_SPLIT : node->verdict;
+}
+
 /* `sibling` is the closest to the node. */
 static bool attach(struct pending_queue *queue, struct tenant_queue *owner,
                    struct pending_node *node, struct pending_node *sibling)
@@ -84,6 +94,7 @@ static bool attach(struct pending_queue *queue, struct tenant_queue *owner,
     if (!sibling) {
         owner->node.children[0] = node;
         node->parent = &owner->node;
+        forget_refusals(queue, node);
         return true;
     }
     struct pending_node *branch = new_node(queue);
@@ -98,6 +109,7 @@ static bool attach(struct pending_queue *queue, struct tenant_queue *owner,
     branch->children[side] = node;
     branch->children[!side] = sibling;
     node->parent = sibling->parent = branch;
+    forget_refusals(queue, node);
     return true;
 }
 

@@ -13,6 +13,13 @@
 
 enum pending_role { PENDING_LEAF, PENDING_BRANCH, PENDING_TENANT_QUEUE };
 
+/* What the passes of an era have found out about a node. */
+enum pending_verdict {
+    PENDING_ADMITTED, /* the filter let it through */
+    PENDING_SPLIT,    /* and the pass went on to its parts */
+    PENDING_REFUSED,  /* the filter has refused all its jobs */
+};
+
 /* A node is filed under its id, then under the interleaved bits of its sizes, then under its
  * `order`. */
 enum { PENDING_ID_BITS = 32 };
@@ -37,10 +44,12 @@ struct pending_node {
         uint32_t id;         /* above 0 for a tenant queue, 0 for a leaf */
         uint32_t ordered_in; /* of a branch: pending_queue.shifts when its `first` was found */
     };
-    uint16_t bit; /* that a branch splits by; in any node, an id's if it has tenants inside */
-    uint8_t role; /* an enum pending_role */
+    uint16_t bit;    /* that a branch splits by; in any node, an id's if it has tenants inside */
+    uint8_t role;    /* an enum pending_role */
+    uint8_t verdict; /* an enum pending_verdict */
     struct pending_node *parent; /* NULL for a tenant queue that is out of the tree */
     struct subqueue *subqueue;   /* that it is part of */
+    uint64_t verdict_in;         /* the era in which `verdict` holds */
     union {
         /* Of a branch between tenants: the lead of its `first` when that was found, with
          * pending_queue.all_falls added to the value. */
