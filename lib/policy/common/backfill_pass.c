@@ -178,25 +178,26 @@ static struct backfill_windows *windows_for(struct backfill_pass *pass, const st
     return windows;
 }
 
-/* Finds and remembers the window of a job like `first` that has the size. */
-static __attribute__((noinline)) usec find_window(struct backfill_pass *pass,
-                                                  struct backfill_windows *windows,
-                                                  const struct pending_entry *first,
-                                                  const double *size)
+/* Finds and remembers the window of a job like `first` that has the size. Returns its work. */
+static __attribute__((noinline)) double find_window(struct backfill_pass *pass,
+                                                    struct backfill_windows *windows,
+                                                    const struct pending_entry *first,
+                                                    const double *size)
 {
     struct backfill_window *window = &windows->ring[windows->count++ % BACKFILL_WINDOWS];
     struct demand demand = pending_least_demand(first, size);
     memcpy(window->size, size, sizeof window->size);
-    window->length =
-        sched_may_hold(pass->sched, &demand, windows->type, (struct timed_class){0}) ? MAX_SPAN : 0;
-    if (!pass->reservations || !window->length)
-        return window->length;
+    if (!sched_may_hold(pass->sched, &demand, windows->type, (struct timed_class){0}))
+        return window->work = -INFINITY;
+    if (!pass->reservations)
+        return window->work = INFINITY;
     struct job_profile smallest = *first->job->profile;
     smallest.demand = demand;
     smallest.demand.packed_only = 0;
     struct availability_query query = availability_query_of(
         first->job->spec, &smallest, windows->type, sched_now(pass->sched), 0);
-    return window->length = availability_free_until(pass->profile, &query) - query.from;
+    return window->work =
+               work_within(availability_free_until(pass->profile, &query) - query.from, 1);
 }
 
 /* A larger demand never has a longer window, so the windows that are known settle most cases. */
@@ -208,11 +209,11 @@ static bool window_may_hold(struct backfill_pass *pass, const struct pending_ent
     double speed = pass->reservations ? sure_speed(pass, profile, type) : 1;
     size_t count = windows->count < BACKFILL_WINDOWS ? windows->count : BACKFILL_WINDOWS;
     for (const struct backfill_window *at = windows->ring; at < windows->ring + count; at++) {
-        bool holds = least[PENDING_WORK] <= work_within(at->length, speed);
+        bool holds = least[PENDING_WORK] <= at->work * speed;
         if (holds ? asks_no_more(least, at->size) : asks_no_more(at->size, least))
             return holds;
     }
-    return least[PENDING_WORK] <= work_within(find_window(pass, windows, first, least), speed);
+    return least[PENDING_WORK] <= find_window(pass, windows, first, least) * speed;
 }
 
 /* Finds pass->most_work for jobs of this one's size, if it is not known. That takes speeds to be at
@@ -228,9 +229,7 @@ static void find_most_work(struct backfill_pass *pass, const struct pending_entr
     double most = -1;
     for (int type = 0; type < pass->cluster->type_count; type++)
         if (sched_idle_gpus(pass->sched, type) >= demand->gpus)
-            most = fmax(
-                most,
-                work_within(find_window(pass, windows_for(pass, demand, type), first, least), 1));
+            most = fmax(most, find_window(pass, windows_for(pass, demand, type), first, least));
     pass->most_work[demand->gpus] = most;
     pass->most_work_known |= (uint64_t)1 << demand->gpus;
 }

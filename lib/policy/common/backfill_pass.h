@@ -26,7 +26,7 @@ enum { BACKFILL_WINDOW_SETS = 32, BACKFILL_WINDOWS = 12, BACKFILL_SMALL_GANGS = 
 /* How long a job of some size could run on a type if it started now. */
 struct backfill_window {
     double size[RESOURCE_COUNT];
-    usec length;
+    double work; /* the most that is done in that time at speed 1; below 0 if it cannot start */
 };
 
 /* The last windows that were found for jobs that differ only in their sizes. */

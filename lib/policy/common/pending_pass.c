@@ -216,20 +216,24 @@ struct pending_entry *pending_next(struct pending_queue *queue)
     struct pending_node *root = only_root(queue);
     if (root)
         return !queue->failed && is_open(queue, root) ? pending_first_of(queue, root) : NULL;
-    /* The roots that a new frontier is built from have just been found open, unless it resumes. */
+    /* All of a new frontier has just been found open, unless it resumes, and so are the parts that
+     * are split from it. */
     bool checked = queue->frontier_stale && !queue->era;
-    for (refresh_frontier(queue); queue->frontier_count && !queue->failed; checked = false) {
+    refresh_frontier(queue);
+    while (queue->frontier_count && !queue->failed) {
         struct pending_node *top = queue->frontier->node, *leaf = top->first->leaf;
         struct pending_entry *first = top->first;
         bool alike = top->fit_class && top->least[PENDING_WORK] == leaf->least[PENDING_WORK];
-        if (!checked && !is_open(queue, top))
+        if (!checked && !is_open(queue, top)) {
             pop(queue);
-        else if (!alike && !is_open(queue, leaf))
+        } else if (!alike && !is_open(queue, leaf)) {
             split_top(queue);
-        else if (leaf->fit_class->limit_group && pending_skip_over_limit(queue, first))
+        } else if (leaf->fit_class->limit_group && pending_skip_over_limit(queue, first)) {
             refresh_frontier(queue);
-        else
+            checked = false;
+        } else {
             return first;
+        }
     }
     return NULL;
 }
