@@ -3,6 +3,8 @@
  * all partitions, and lasts for one pass. */
 #include "policy/slurm/slurm.h"
 
+#include "base/time_search.h"
+
 #include "resource/availability_nodes.h"
 
 #include <string.h>
@@ -24,15 +26,7 @@ void slurm_clear_bookings(struct slurm *slurm)
 /* The position of the first booking that ends after the time. */
 static size_t ends_after(const struct slurm *slurm, usec time)
 {
-    size_t low = 0;
-    for (size_t high = slurm->end_count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (slurm->ends[middle].time <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return items_up_to(slurm->ends, slurm->end_count, time, time);
 }
 
 static void widen_span(struct slurm *slurm, uint32_t node, usec start, usec end)
