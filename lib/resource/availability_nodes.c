@@ -28,13 +28,13 @@ usec availability_first_room(const struct availability *profile, uint32_t node,
 {
     const struct cluster *cluster = profile->workload->cluster;
     usec time = profile->origin;
-    if (demand->gpus && demand->share >= WHOLE_GPU) {
+    if (demand->gpus) {
         uint32_t first = cluster->nodes[node].first_group;
         time = TIME_NEVER;
         for (uint32_t g = first; g < first + cluster->nodes[node].gpu_group_count; g++)
             if ((demand->types | demand->span_types) & type_bit(cluster->gpu_groups[g].type))
                 time = usec_min(time, first_with(&profile->groups[g].idle, profile->origin,
-                                                 (int64_t)gpus * WHOLE_GPU));
+                                                 (int64_t)gpus * demand->share));
     }
     /* One unit less allows for the rounding of parts. */
     time = first_with(&profile->nodes[node].cpu_milli, time,

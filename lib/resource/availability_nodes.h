@@ -14,7 +14,7 @@ usec availability_open_until(const struct availability *profile, uint32_t node, 
 usec availability_open_for(const struct availability *profile, uint32_t node, usec from,
                            usec length);
 /* A time from the origin on before which the node, open or not, has no room for `gpus` of the
- * demand's GPUs and their part of its CPUs and memory. A fraction of a GPU is not looked for. */
+ * demand's GPUs and their part of its CPUs and memory. Fractions must be booked as `summed`. */
 usec availability_first_room(const struct availability *profile, uint32_t node,
                              const struct demand *demand, int32_t gpus);
 

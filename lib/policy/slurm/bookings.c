@@ -126,15 +126,16 @@ usec slurm_last_opening(const struct slurm *slurm, usec time, const node_word *n
 }
 
 /* Most jobs end before any pass needs to plan around them, so they are entered only when one does.
- * Jobs on a fraction of a GPU are left out, which makes no lower bound wrong. */
+ * Fractions of a GPU are summed, as in the policy's own books. */
 static void book_running_jobs(struct slurm *slurm)
 {
     for (size_t i = 0; slurm->has_unbooked_jobs && i < slurm->running_count; i++) {
         struct slurm_job *job = slurm->running[i];
-        if (job->booking.part_count || (job->demand->gpus && job->demand->share < WHOLE_GPU))
+        if (job->booking.part_count)
             continue;
-        job->booking = (struct booking){slurm->now, job->expected_end, job->demand,
-                                        .share = WHOLE_GPU, .type = NO_TYPE};
+        job->booking = (struct booking){slurm->now,      job->expected_end,
+                                        job->demand,     .share = job->demand->share,
+                                        .type = NO_TYPE, .summed = true};
         for (size_t p = 0; p < job->selection.count; p++) {
             const struct job_part *part = &job->selection.parts[p];
             booking_add_part(&slurm->profile, &job->booking,
