@@ -6,10 +6,11 @@ OPTIMISED ?= $(addprefix $(BIN)/,simulate sweep allocate place calibrate) $(SHAR
 OPTIMISED_FILES ?= base/% table/% solve/% resource/% place/% policy/% sched/% sim/% report/results.c \
 	model/job% model/fields.c model/lenient_columns.c model/speed.c model/outcome.c \
 	model/throughputs.c model/throughputs_table.c model/workload.c
+# Code that picks a function for the processor runs before a static program is able to count.
+PROFILED := $(shell grep -L FOR_EACH_PROCESSOR $(filter $(addprefix lib/,$(OPTIMISED_FILES)),$(LIB_SOURCES)) </dev/null)
 
 # gcc names a file's counts after its object, less the suffix, so the two objects differ only in that.
-COUNTING := $(patsubst %.c,$(BUILD)/profiled/%.counting, \
-	$(filter $(addprefix lib/,$(OPTIMISED_FILES)),$(LIB_SOURCES)))
+COUNTING := $(PROFILED:%.c=$(BUILD)/profiled/%.counting)
 COUNTING_COMMANDS := $(addprefix $(BUILD)/profiled/,simulate allocate)
 # The counts keep rare calls from being inlined, so larger functions may be. Code that the runs never
 # reach is optimised as usual.
