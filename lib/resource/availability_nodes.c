@@ -30,12 +30,14 @@ usec availability_first_room(const struct availability *profile, uint32_t node,
     usec time = profile->origin;
     if (demand->gpus) {
         uint32_t first = cluster->nodes[node].first_group;
+        int64_t share = (int64_t)gpus * demand->share;
         time = TIME_NEVER;
         for (uint32_t g = first; g < first + cluster->nodes[node].gpu_group_count; g++)
             if ((demand->types | demand->span_types) & type_bit(cluster->gpu_groups[g].type))
-                time = usec_min(time, first_with(&profile->groups[g].idle, profile->origin,
-                                                 (int64_t)gpus * demand->share));
+                time = usec_min(time, first_with(&profile->groups[g].idle, profile->origin, share));
     }
+    if (!demand->cpu_milli && !demand->memory_mb)
+        return time;
     /* One unit less allows for the rounding of parts. */
     time = first_with(&profile->nodes[node].cpu_milli, time,
                       demand_part(demand, demand->cpu_milli, gpus) - 1);
