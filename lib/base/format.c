@@ -36,6 +36,7 @@ static const uint64_t powers[] = {1,
 
 /* The digits of 000 to 999, each in four bytes. */
 #define TEN(a) a "0\0" a "1\0" a "2\0" a "3\0" a "4\0" a "5\0" a "6\0" a "7\0" a "8\0" a "9\0"
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are joined as strings. */
 #define FIFTY(a, b, c, d, e, f) TEN(a #b) TEN(a #c) TEN(a #d) TEN(a #e) TEN(a #f)
 #define HUNDRED(a) FIFTY(#a, 0, 1, 2, 3, 4) FIFTY(#a, 5, 6, 7, 8, 9)
 static const char triples[] = HUNDRED(0) HUNDRED(1) HUNDRED(2) HUNDRED(3) HUNDRED(4) HUNDRED(5)
