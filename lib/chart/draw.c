@@ -51,7 +51,7 @@ static bool run_gnuplot(FILE *const streams[STREAM_COUNT], struct table_source *
 {
     pid_t child;
     int status = 0, error = spawn_gnuplot(streams, &child);
-    if (error == ENOENT)
+    if (error == ENOENT || error == EACCES) /* the latter if PATH has an unreadable folder */
         return fail(diag, "drawing needs gnuplot, which is not on PATH; on Debian or Ubuntu: "
                           "apt-get install gnuplot-nox");
     if (error)
