@@ -4,12 +4,13 @@ load helpers
 # Those that need Slurm, several machines, a GPU, the user's own script, minutes, or this suite.
 UNRUNNABLE='--hostfile|--cluster local|train\.py|^import |scripts/|^make |train-placer|^slurm-dump '
 
-# sacct and sinfo print the samples.
+# sacct and sinfo print the samples. Without gnuplot, chart is left out.
 set_up_site() {
     mkdir -p stubs docs
     printf '#!/bin/sh\ncat %q\n' "$ROOT/tests/samples/sacct/parsable.txt" >stubs/sacct
     printf '#!/bin/sh\ncat %q\n' "$ROOT/tests/samples/sinfo/nodes.txt" >stubs/sinfo
     printf '#!/bin/sh\ncat %q\n' "$ROOT/tests/samples/sshare/tree.txt" >stubs/sshare
+    command -v gnuplot >/dev/null || printf '#!/bin/sh\ncat >/dev/null\n' >stubs/chart
     chmod +x stubs/*
     ln -s "$ROOT/share" share
     cp -r "$ROOT/tests/slurm/dump" dump
@@ -22,7 +23,6 @@ run_examples() {
     local count=0 example
     while IFS= read -rd '' example; do
         ! grep -qE -- "$UNRUNNABLE" <<<"$example" || continue
-        [[ $example != *chart* ]] || command -v gnuplot >/dev/null || { ((++count)) && continue; }
         echo "$example"
         bash -eo pipefail -c "$example" >example.out </dev/null
         ((++count))

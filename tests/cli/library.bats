@@ -3,7 +3,8 @@ load helpers
 
 setup_file() {
     BIN=$(dirname "$(command -v simulate)") COMMANDS=simulate VERSION=1.2 DESTDIR='' \
-        PREFIX=$BATS_FILE_TMPDIR/prefix PROGRAM_PREFIX='' "$ROOT/scripts/install"
+        PREFIX=$BATS_FILE_TMPDIR/prefix PROGRAM_PREFIX='' BUNDLED=$ROOT/build/libraries \
+        "$ROOT/scripts/install"
     export PKG_CONFIG_PATH=$BATS_FILE_TMPDIR/prefix/lib/pkgconfig
 }
 

@@ -90,6 +90,7 @@ as_dates() {
 }
 
 @test "the chart of accuracy puts simulated beside recorded waits" {
+    command -v gnuplot >/dev/null || skip "gnuplot is not installed"
     local picture
     picture=$(results | metrics --accuracy --by user | chart accuracy)
     contains "$picture" recorded && contains "$picture" simulated && contains "$picture" bo
