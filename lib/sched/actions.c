@@ -192,7 +192,8 @@ bool sched_assign_beside(struct sched *sched, struct job *job, struct job *host)
 {
     struct gpu_alloc *alloc = host->staged;
     if (!alloc || !alloc->gpus || alloc->outside || alloc->holders[1] ||
-        !may_join(sched, job, alloc) || alloc->spanned ||
+        alloc->gpus != job->profile->demand.gpus || !may_join(sched, job, alloc) ||
+        alloc->spanned ||
         !placement_has_shape(&alloc->placement, &sched->capacity, &job->profile->demand) ||
         !alloc_within_limits(sched, alloc, job) ||
         (alloc != job->alloc && !alloc_allows(sched, alloc, job)) ||
