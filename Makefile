@@ -37,7 +37,8 @@ TOOLS := $(patsubst %.c,$(BUILD)/%,$(TOOL_SOURCES))
 TEST_PATH = PATH="$(abspath $(BIN)):$(abspath $(BUILD)/tests/tools):$$PATH"
 SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-.PHONY: all tools check check-sanitize check-reference bench lint format clean help
+.PHONY: all tools test-programs sanitized-programs check check-sanitize check-reference bench lint \
+	format clean help
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -45,13 +46,20 @@ all: $(addprefix $(BIN)/,$(COMMANDS)) ## build the commands into bin/
 
 tools: all $(TOOLS)
 
-check: tools $(UNIT_TESTS) ## run the unit, property and command tests
+test-programs: tools $(UNIT_TESTS)
+
+check: test-programs ## run the unit, property and command tests
 	@$(TEST_PATH) TEST_TIMES=build/test-times tests/run $(UNIT_TESTS)
 
 # UBSan traps and AddressSanitizer reports the place, which is quicker than UBSan's own library.
+SANITIZED := --no-print-directory BUILD=build/sanitize BIN=build/sanitize/bin NVCC=false \
+	CFLAGS='$(SANITIZE) -fsanitize-undefined-trap-on-error'
+
+sanitized-programs:
+	@$(MAKE) $(SANITIZED) test-programs
+
 check-sanitize: ## the same tests under AddressSanitizer and UBSan
-	@$(MAKE) --no-print-directory check BUILD=build/sanitize BIN=build/sanitize/bin \
-		CFLAGS='$(SANITIZE) -fsanitize-undefined-trap-on-error' NVCC=false
+	@$(MAKE) $(SANITIZED) check
 
 REFERENCE ?= ../shared/reference
 check-reference: tools ## compare with the published results in REFERENCE=DIR
