@@ -71,7 +71,8 @@ static struct tensor record(struct tape *tape, int rows, int columns, struct ste
 
 typedef float four_floats __attribute__((vector_size(16), aligned(4), may_alias));
 
-static void add_scaled(float *restrict sum, float factor, const float *restrict x, size_t count)
+static inline void add_scaled(float *restrict sum, float factor, const float *restrict x,
+                              size_t count)
 {
     size_t i = 0;
     for (; i + 4 <= count; i += 4)
@@ -156,21 +157,25 @@ struct tensor tape_linear(struct tape *tape, struct tensor x, struct layer layer
     return out;
 }
 
-/* Without a branch, which would be mispredicted half of the time. */
-static float if_positive(float value, float test)
+typedef int32_t four_words __attribute__((vector_size(16)));
+
+/* Adds each x whose test is positive. A branch would be mispredicted half of the time. */
+static void add_if_positive(float *restrict sum, const float *x, const float *test, size_t count)
 {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    bits &= -(uint32_t)(test > 0);
-    memcpy(&value, &bits, sizeof bits);
-    return value;
+    size_t i = 0;
+    for (; i + 4 <= count; i += 4) {
+        four_words positive = *(const four_floats *)(test + i) > 0;
+        *(four_floats *)(sum + i) +=
+            (four_floats)((four_words) * (const four_floats *)(x + i) & positive);
+    }
+    for (; i < count; i++)
+        sum[i] += test[i] > 0 ? x[i] : 0;
 }
 
 static void relu_backward(const struct tape *tape, const struct step *step)
 {
     (void)tape;
-    for (size_t i = 0; i < area(step->x); i++)
-        step->x.gradient[i] += if_positive(step->out.gradient[i], step->x.value[i]);
+    add_if_positive(step->x.gradient, step->out.gradient, step->x.value, area(step->x));
 }
 
 struct tensor tape_relu(struct tape *tape, struct tensor x)
@@ -178,8 +183,7 @@ struct tensor tape_relu(struct tape *tape, struct tensor x)
     struct tensor out = record(tape, x.rows, x.columns, (struct step){relu_backward, .x = x});
     if (tape->failed)
         return out;
-    for (size_t i = 0; i < area(x); i++)
-        out.value[i] = if_positive(x.value[i], x.value[i]);
+    add_if_positive(out.value, x.value, x.value, area(x));
     return out;
 }
 
