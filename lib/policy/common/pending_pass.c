@@ -354,13 +354,12 @@ void pending_pass_over(struct pending_queue *queue, const struct pending_entry *
         *blocked_in(queue, entry->leaf->subqueue) = queue->sweep;
 }
 
-void pending_offer_filtered(struct pending_queue *queue, pending_filter *filter,
-                            enum pending_result (*offer)(void *context, struct job *job),
-                            void *context)
+static void offer_each(struct pending_queue *queue, pending_filter *filter, void *filter_context,
+                       enum pending_result (*offer)(void *context, struct job *job), void *context)
 {
     if (!queue->count)
         return;
-    pending_begin_pass(queue, filter, context);
+    pending_begin_pass(queue, filter, filter_context);
     for (struct pending_entry *entry; (entry = pending_next(queue));) {
         enum pending_result result = offer(context, entry->job);
         if (result == PENDING_STOP)
@@ -372,6 +371,20 @@ void pending_offer_filtered(struct pending_queue *queue, pending_filter *filter,
         else
             pending_pass_over(queue, entry);
     }
+}
+
+void pending_offer_filtered(struct pending_queue *queue, pending_filter *filter,
+                            enum pending_result (*offer)(void *context, struct job *job),
+                            void *context)
+{
+    offer_each(queue, filter, context, offer, context);
+}
+
+void pending_offer_fitting(struct pending_queue *queue,
+                           enum pending_result (*offer)(void *context, struct job *job),
+                           void *context)
+{
+    offer_each(queue, pending_may_fit, queue->sched, offer, context);
 }
 
 void pending_offer(struct pending_queue *queue,
@@ -387,7 +400,7 @@ static enum pending_result start_job(void *sched, struct job *job)
 
 void pending_start_all(struct pending_queue *queue)
 {
-    pending_offer_filtered(queue, pending_may_fit, start_job, queue->sched);
+    pending_offer_fitting(queue, start_job, queue->sched);
 }
 
 bool pending_policy_decide(void *self)

@@ -283,6 +283,10 @@ void pending_offer(struct pending_queue *queue,
 void pending_offer_filtered(struct pending_queue *queue, pending_filter *filter,
                             enum pending_result (*offer)(void *context, struct job *job),
                             void *context);
+/* The same, with pending_may_fit as the filter. */
+void pending_offer_fitting(struct pending_queue *queue,
+                           enum pending_result (*offer)(void *context, struct job *job),
+                           void *context);
 /* Runs a whole pass that starts each job that fits, on its fastest type with room. */
 void pending_start_all(struct pending_queue *queue);
 

@@ -151,12 +151,6 @@ static bool start_on_free_gpus(struct elastic *elastic, struct job *job)
     return sched_assign_fastest(sched, job);
 }
 
-static bool may_fit(void *self, const struct pending_entry *first, type_set types,
-                    const double *least)
-{
-    return pending_may_fit(((struct elastic *)self)->setup.sched, first, types, least);
-}
-
 /* On GPUs that no member can use. */
 static enum pending_result start_early(void *self, struct job *job)
 {
@@ -454,7 +448,7 @@ bool elastic_decide(void *self)
         elastic->rounds_to_skip--;
     else if (!serve_members(elastic, new_round))
         return false;
-    pending_offer_filtered(&elastic->overflow, may_fit, start_early, elastic);
+    pending_offer_fitting(&elastic->overflow, start_early, elastic);
     pending_start_all(&elastic->cpu_jobs);
     clock_await(&elastic->clock, any_member_runs(elastic));
     return pending_check(&elastic->overflow) && pending_check(&elastic->cpu_jobs);

@@ -34,15 +34,9 @@ static enum pending_result offer_nodes(void *self, struct job *job)
     return kueue_place(self, job_state(job)) ? PENDING_TAKEN : PENDING_NO_ROOM;
 }
 
-static bool nodes_may_have_room(void *self, const struct pending_entry *first, type_set types,
-                                const double *least)
-{
-    return pending_may_fit(((struct kueue *)self)->setup.sched, first, types, least);
-}
-
 void kueue_place_admitted(struct kueue *self)
 {
-    pending_offer_filtered(&self->unplaced, nodes_may_have_room, offer_nodes, self);
+    pending_offer_fitting(&self->unplaced, offer_nodes, self);
 }
 
 /* False if the first of some jobs, which may preempt the most, would be refused with the least that

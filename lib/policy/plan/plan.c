@@ -216,16 +216,10 @@ static enum pending_result start(void *self, struct job *job)
     return assign(self, job) ? PENDING_TAKEN : PENDING_NO_ROOM;
 }
 
-static bool may_fit(void *self, const struct pending_entry *first, type_set types,
-                    const double *least)
-{
-    return pending_may_fit(((struct plan *)self)->setup.sched, first, types, least);
-}
-
 bool plan_decide(void *self)
 {
     struct plan *plan = self;
-    pending_offer_filtered(&plan->due, may_fit, start, self);
+    pending_offer_fitting(&plan->due, start, self);
     return pending_check(&plan->due);
 }
 

@@ -314,7 +314,7 @@ static bool decide(void *state)
     if (round_begins(&self->clock) && self->gpu_jobs &&
         (self->waiting.count || may_move_jobs(self)) && !begin_round(self))
         return fail_memory(self->setup.diag);
-    pending_offer_filtered(&self->waiting, pending_may_fit, start_waiting, self->setup.sched);
+    pending_offer_fitting(&self->waiting, start_waiting, self->setup.sched);
     clock_await(&self->clock, self->gpu_jobs && (self->waiting.count || may_move_jobs(self)) &&
                                   self->waiting.count < self->jobs);
     return pending_check(&self->waiting);

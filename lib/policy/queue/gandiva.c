@@ -88,12 +88,6 @@ static void add_host(struct gandiva *self, struct job *job)
         self->waiting.failed = true;
 }
 
-static bool may_start_alone(void *state, const struct pending_entry *first, type_set types,
-                            const double *least)
-{
-    return pending_may_fit(((struct gandiva *)state)->setup.sched, first, types, least);
-}
-
 static enum pending_result start_alone(void *state, struct job *job)
 {
     struct gandiva *self = state;
@@ -210,7 +204,7 @@ static bool decide(void *state)
             enqueue(self, job);
         }
     }
-    pending_offer_filtered(&self->waiting, may_start_alone, start_alone, self);
+    pending_offer_fitting(&self->waiting, start_alone, self);
     if (new_round && self->waiting.count && !sched_counts_suffice(sched))
         return_unused(self);
     if (self->packs && self->waiting.count) {

@@ -103,12 +103,6 @@ static type_set serve_waiting(struct share *share, type_set open, bool anywhere)
     return open;
 }
 
-static bool may_fit(void *self, const struct pending_entry *first, type_set types,
-                    const double *least)
-{
-    return pending_may_fit(((struct share *)self)->setup.sched, first, types, least);
-}
-
 /* An objective that chooses nodes may let a larger job use nodes that a smaller one may not. */
 static enum pending_result start_pending(void *self, struct job *job)
 {
@@ -156,7 +150,7 @@ static bool serve_members(struct share *share)
         open = serve_waiting(share, open, true);
     drop_served(rounds);
     if (open && share->credits.overflow_count)
-        pending_offer_filtered(&share->credits.resting, may_fit, start_resting, share);
+        pending_offer_fitting(&share->credits.resting, start_resting, share);
     return !share->credits.resting.failed;
 }
 
@@ -168,7 +162,7 @@ bool round_fill(struct share *share)
         return false;
     rounds->freed = false;
     if (share->newcomers.count)
-        pending_offer_filtered(&share->newcomers, may_fit, start_pending, share);
+        pending_offer_fitting(&share->newcomers, start_pending, share);
     return true;
 }
 
