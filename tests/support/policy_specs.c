@@ -85,7 +85,7 @@ static bool is_work_conserving(const struct spec *spec, const struct policy *pol
                !strstr(spec->typed, "_quota=") && !strstr(spec->typed, "entities=");
     if (!strcmp(policy->shape, "share"))
         return strcmp(policy->name, "min-cost") != 0 && !strstr(spec->typed, "rounds=gavel") &&
-               !strstr(spec->typed, "resolve=");
+               !strstr(spec->typed, "rounds=sia") && !strstr(spec->typed, "resolve=");
     if (!strcmp(policy->name, "edf"))
         return !spec_flag(spec, "admit");
     return !strcmp(policy->shape, "elastic") ||

@@ -44,9 +44,10 @@ TEST(max_min_passes_the_audit)
 TEST(the_other_objectives_pass_the_audit)
 {
     audit_seeds((const char *[]){"makespan", "finish-time-fair", "finish-time-fair:aware=no",
-                                 "max-throughput", "max-throughput:aware=no", "min-cost",
-                                 "min-cost:slo=yes", "hierarchical", "hierarchical:within=fifo",
-                                 "share-fifo", "share-sjf:aware=no", "gandiva-fair", NULL},
+                                 "max-throughput", "max-throughput:aware=no",
+                                 "max-throughput:rounds=sia", "min-cost", "min-cost:slo=yes",
+                                 "hierarchical", "hierarchical:within=fifo", "share-fifo",
+                                 "share-sjf:aware=no", "gandiva-fair", NULL},
                 6);
 }
 
@@ -54,9 +55,9 @@ TEST(pairs_pass_the_audit)
 {
     audit_seeds((const char *[]){"max-min:pairs=yes", "max-min:pairs=yes:aware=no",
                                  "makespan:pairs=yes", "finish-time-fair:pairs=yes",
-                                 "max-throughput:pairs=yes", "min-cost:slo=yes:pairs=yes",
-                                 "hierarchical:within=fifo:pairs=yes", "share-fifo:pairs=yes",
-                                 "gandiva-fair:pairs=yes", NULL},
+                                 "max-throughput:pairs=yes", "max-throughput:pairs=yes:rounds=sia",
+                                 "min-cost:slo=yes:pairs=yes", "hierarchical:within=fifo:pairs=yes",
+                                 "share-fifo:pairs=yes", "gandiva-fair:pairs=yes", NULL},
                 3);
 }
 
@@ -83,6 +84,18 @@ TEST(two_jobs_take_turns_and_a_freed_gpu_is_used_at_once)
     CHECK_ENDS(&s, "34 44");
     scenario_audit(&s, "max-min:rounds=gavel", "pack");
     CHECK_ENDS(&s, "34 50");
+    scenario_free(&s);
+}
+
+/* b runs until it has had the 100 s that a has had. Equal jobs alternate, as a wins every tie. */
+TEST(rounds_sia_ranks_by_all_the_time_that_a_job_has_run)
+{
+    struct scenario s;
+    run(&s, "1", HEADER "a,0,1,200\nb,100,1,110\n", NULL, "max-min:rounds=sia");
+    CHECK_ENDS(&s, "310 220");
+    scenario_set_jobs(&s, HEADER "a,0,1,20\nb,0,1,20\n");
+    scenario_audit(&s, "max-min:rounds=sia", "pack");
+    CHECK_ENDS(&s, "30 40");
     scenario_free(&s);
 }
 

@@ -28,26 +28,40 @@ struct key_rule {
     double length;   /* of a round */
     double slack[2]; /* in microseconds */
     bool by_ratio;
+    const double *given; /* by type; NULL unless the ratio is over lifetimes */
 };
 
 static struct key_rule key_rule_of(const struct rounds *rounds)
 {
     double length = (double)rounds->clock.length;
-    return (struct key_rule){length, {0, rounds->slack * length}, rounds->by_ratio};
+    return (struct key_rule){length,
+                             {0, rounds->slack * length},
+                             rounds->by_ratio,
+                             rounds->by_lifetime ? rounds->given : NULL};
+}
+
+static inline double ratio_key(double due, double received)
+{
+    return 16 * log2((due + 1) / (received + 1));
 }
 
 /* Sets the key to the credit by the round's end, or to the logarithm of due over received. Times
  * are in microseconds. False if the candidate lacks the credit that it needs. */
-static inline bool set_key(struct candidate *candidate, const struct key_rule *rule, double due,
-                           double received, bool may_exceed)
+static inline bool set_key(struct candidate *candidate, const struct key_rule *rule,
+                           double fraction, double due, double received, bool may_exceed)
 {
     static const double tie_break[2] = {0, STAYING};
-    due += rule->slack[candidate->stays];
+    due = due + fraction * rule->length + rule->slack[candidate->stays];
     if (!may_exceed && due - received <= 1e-9 * rule->length)
         return false;
-    double key = rule->by_ratio ? 16 * log2((due + 1) / (fmax(0, received) + 1))
-                                : (due - received) / rule->length;
-    candidate->key = (float)(key + tie_break[candidate->stays]);
+    if (!rule->by_ratio)
+        candidate->key = (float)((due - received) / rule->length + tie_break[candidate->stays]);
+    else if (!rule->given)
+        candidate->key = (float)(ratio_key(due, fmax(0, received)) + tie_break[candidate->stays]);
+    else
+        candidate->key = (float)ratio_key(fraction * rule->given[candidate->type] +
+                                              rule->slack[candidate->stays],
+                                          fmax(0, received) + HEAD_START * rule->length);
     return true;
 }
 
@@ -66,10 +80,10 @@ add_jobs(struct share *share, const struct key_rule *rule, struct share_job *con
         int now_on = job->partner ? NO_TYPE : job->type;
         member->choice = NO_CANDIDATE;
         for_each_type (k, group->support & types) {
-            double due = time_due(member, k) + group->slots[k].fraction * rule->length;
+            double due = time_due(member, k), fraction = group->slots[k].fraction;
             double received = member->accounts[k].received;
             *next = (struct candidate){member, NULL, 0, (int16_t)k, (int8_t)k, (int)k == now_on};
-            if (set_key(next, rule, due, received, !confined || spare >> k & 1))
+            if (set_key(next, rule, fraction, due, received, !confined || spare >> k & 1))
                 next++;
             else
                 share->rounds.withheld = true;
@@ -99,8 +113,7 @@ void candidates_add_pair(struct share *share, struct job_pair *pair)
     *next = (struct candidate){
         pair->members[0], pair, .slot = (int16_t)(share->credits.type_count + pair->type),
         .type = (int8_t)pair->type, .stays = a->partner == b && a->type == pair->type};
-    if (set_key(next, &rule, pair->due + pair->fraction * rule.length, pair->received,
-                spare >> pair->type & 1))
+    if (set_key(next, &rule, pair->fraction, pair->due, pair->received, spare >> pair->type & 1))
         rounds->candidates.end++;
     else
         rounds->withheld = true;

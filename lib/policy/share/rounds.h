@@ -11,6 +11,9 @@
 /* Every list of candidates begins with a blank one, which stands for a job that waits. */
 enum { NO_CANDIDATE, FIRST_CANDIDATE };
 
+/* Under by_lifetime, the rounds that a new job counts as having run on each type. */
+#define HEAD_START 0.5
+
 /* A job or a pair that could run on a type in this round. */
 struct candidate {
     struct share_job *member; /* the job, or the first of the pair */
@@ -46,6 +49,7 @@ struct share_jobs {
 struct rounds {
     struct round_clock clock; /* when rounds begin */
     bool by_ratio;            /* Gavel's priority, and no start within a round */
+    bool by_lifetime;         /* that priority, from all the time that a job has ever run */
     double slack;             /* rounds of extra credit for a job that stays where it is */
     bool all_served;          /* in this round every job gets exactly its fractions */
     bool steady;              /* another round would change nothing */
@@ -56,6 +60,7 @@ struct rounds {
     struct candidates candidates; /* of the round, or of the last fill */
     int64_t room[MAX_TYPES]; /* in millionths of a GPU: what the choice leaves, or see bound_room */
     bool any_spans;          /* a job has arrived that may span types */
+    double given[MAX_TYPES]; /* for by_lifetime: the time that all jobs have run on each type */
     struct share_jobs waiting;  /* the active jobs that do not run */
     struct share_jobs leavers;  /* the running jobs that the choice stops or moves */
     struct share_jobs starters; /* the jobs that it starts or moves */

@@ -20,10 +20,12 @@ static const struct queue_length LONG_QUEUE = {64, 4};
 /* A job that is owed this many rounds after its turn shows that the fractions cannot be met. */
 #define FAR_BEHIND 2
 
+enum { ROUNDS_CREDIT, ROUNDS_GAVEL, ROUNDS_SIA };
+
 const struct option_spec share_options[] = {
     {"pairs", OPTION_FLAG, "no", .help = "let two jobs share GPUs, at their co-located rates"},
-    {"rounds", OPTION_CHOICE, "credit", "gavel: by due / received, with no start within a round",
-     .words = "credit|gavel"},
+    {"rounds", OPTION_CHOICE, "credit",
+     "gavel, sia: by due / received, with no start within a round", .words = "credit|gavel|sia"},
     {"resolve", OPTION_TIME, "0", .help = "the least time from one solve to the next"},
     {"slack", OPTION_NUMBER, "0", .help = "rounds of credit for a job that stays where it is"},
     {"window", OPTION_COUNT, "auto",
@@ -71,13 +73,15 @@ bool share_create(struct share *share, const struct policy_setup *setup,
 {
     const struct cluster *cluster = setup->workload->cluster;
     bool pairs = spec_flag(setup->spec, "pairs") && setup->workload->throughputs->has_pairs;
+    int mechanism = spec_value(setup->spec, "rounds")->word;
     share->setup = *setup;
     share->objective = objective;
     run_times_init(&share->run_times, setup);
     share->resolve = spec_value(setup->spec, "resolve")->time;
     share->next_solve = -TIME_NEVER;
     share->rounds = (struct rounds){.clock = clock_start(setup),
-                                    .by_ratio = spec_value(setup->spec, "rounds")->word == 1,
+                                    .by_ratio = mechanism != ROUNDS_CREDIT,
+                                    .by_lifetime = mechanism == ROUNDS_SIA,
                                     .slack = fmin(spec_value(setup->spec, "slack")->number, 1e5)};
     share->program.type_count = cluster->type_count;
     for (int k = 0; k < cluster->type_count; k++)
@@ -276,6 +280,8 @@ static bool join(struct share *share, struct job *job, struct group_identity ide
     struct job_group *group = share_job_of(job)->group;
     group->spare = share->objective->spare_types ? spare_types_of(share, job) : 0;
     group->level_per_rate = level_per_rate(share->setup.workload->cluster, job->profile);
+    for (int k = 0; share->rounds.by_lifetime && k < share->credits.type_count; k++)
+        share->rounds.given[k] += HEAD_START * (double)share->rounds.clock.length;
     return true;
 }
 
@@ -398,8 +404,21 @@ static usec pause_after_solve(const struct share *share)
         usec_round(fmin((double)rounds * (double)share->rounds.clock.length, (double)MAX_SPAN)));
 }
 
+static void add_time_given(struct share *share, usec now)
+{
+    const struct credit_table *credits = &share->credits;
+    for (size_t i = 0; i < credits->active_count; i++) {
+        const struct share_job *member = credits->active_jobs[i];
+        if (member && member->slot != NO_SLOT)
+            share->rounds.given[member->slot % credits->type_count] +=
+                (double)(now - credits->settled);
+    }
+}
+
 static bool begin_round(struct share *share, usec now)
 {
+    if (share->rounds.by_lifetime)
+        add_time_given(share, now);
     /* Where every job got all that it was due, nobody is left to make up time or to give it back.
      */
     credit_table_settle(&share->credits, now,
