@@ -3,6 +3,8 @@
  */
 #include "solve/master.h"
 
+#include "solve/vectors.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,8 +12,6 @@
 #define LEAST_PIVOT 1e-10
 #define WEIGHT_SLACK 1e-13
 #define NO_VARIABLE INT32_MAX
-/* Such a function takes the number of rows as `n`. */
-#define INLINED static inline __attribute__((always_inline))
 
 void master_reset(struct master *master, int rows, const double *limit)
 {
@@ -44,6 +44,7 @@ void master_free(struct master *master)
     mem_free(master->cells);
 }
 
+/* The functions from here on take the number of rows as `n`. */
 INLINED const double *column_of(const struct master *master, int n, int column)
 {
     return master->cells + (size_t)column * (size_t)(n + 1);

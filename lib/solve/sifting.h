@@ -33,8 +33,7 @@ void sifting_set_rates(struct sifting *sifting, const double *rate);
 bool sifting_covers(const struct sifting *sifting, const double *price);
 /* As pricing_simd_use, for the rates last set. */
 void sifting_use(const struct sifting *sifting, const double *price, double *use);
-/* As pricing_simd_add. `rate` is that last set. False, with
- * nothing added, when out of memory. */
+/* As pricing_simd_add. `rate` is that last set. False, with nothing added, when out of memory. */
 MUST_USE bool sifting_add(const struct sifting *sifting, const struct weighted_prices *mix,
                           size_t count, const double *rate, double *alone);
 /* Frees the arrays. */
