@@ -1,6 +1,8 @@
 /* The claims that jobs have on types, and their order. */
 #include "policy/share/share.h"
 
+#include "base/sort.h"
+
 #define STEPS_PER_ROUND 1024
 #define LARGEST_KEY 1e6f
 #define STAYING (2.0 / STEPS_PER_ROUND) /* enough to win a tie */
@@ -144,7 +146,7 @@ static inline struct candidate_rank tallied_rank(union tally *tallies, size_t in
     uint64_t low = digits % DIGITS, high = digits / DIGITS % DIGITS;
     tallies[low].of[0]++;
     tallies[high].of[1]++;
-    return (struct candidate_rank){(uint32_t)index, {(uint16_t)low, (uint16_t)high}};
+    return (struct candidate_rank){(uint32_t)index, .digits = {(uint16_t)low, (uint16_t)high}};
 }
 
 /* Two stable passes. The ranks end where they began, and have room for as many behind them. */
@@ -210,19 +212,19 @@ static void sort_any_range(struct candidates *candidates)
     candidates->window = serves ? window : 0;
 }
 
-static void insertion_sort(struct candidates *candidates)
+static int by_place(const void *left, const void *right)
 {
-    int64_t places[FEW_TO_SORT];
-    for (uint32_t i = 0; i < candidates_count(candidates); i++) {
-        int64_t place = place_of(candidates->items[FIRST_CANDIDATE + i].key);
-        uint32_t at = i;
-        for (; at && places[at - 1] > place; at--) {
-            places[at] = places[at - 1];
-            candidates->order[at].index = candidates->order[at - 1].index;
-        }
-        places[at] = place;
-        candidates->order[at].index = FIRST_CANDIDATE + i;
-    }
+    const struct candidate_rank *a = left, *b = right;
+    return a->place < b->place ? -1 : a->place > b->place;
+}
+
+static void sort_handful(struct candidates *candidates)
+{
+    size_t count = candidates_count(candidates);
+    for (uint32_t i = FIRST_CANDIDATE; i < candidates->end; i++)
+        candidates->order[i - FIRST_CANDIDATE] =
+            (struct candidate_rank){i, .place = (uint32_t)place_of(candidates->items[i].key)};
+    sort_few(candidates->order, count, sizeof *candidates->order, by_place);
 }
 
 /* A radix sort. Keys mostly lie within a few rounds of those of the last sort, which takes two
@@ -230,7 +232,7 @@ static void insertion_sort(struct candidates *candidates)
 void candidates_sort(struct candidates *candidates)
 {
     if (candidates_count(candidates) <= FEW_TO_SORT)
-        insertion_sort(candidates);
+        sort_handful(candidates);
     else if (!candidates->window || !sort_within_window(candidates))
         sort_any_range(candidates);
 }

@@ -1,10 +1,9 @@
 /* The parts that objectives are stated with. */
 #include "policy/share/share.h"
 
+#include "base/sort.h"
 #include "solve/homogeneous.h"
 #include "solve/pair_pricing.h"
-
-#include <stdlib.h>
 
 static bool worth_is_uniform(const struct program *program)
 {
@@ -168,17 +167,7 @@ static int by_key_then_submit_order(const void *left, const void *right)
     return a->submit_order < b->submit_order ? -1 : a->submit_order > b->submit_order;
 }
 
-/* The items are often nearly sorted, so insertion is tried first. */
 void class_keys_sort(struct class_key *class_keys, size_t count)
 {
-    size_t moves = 0, sorted = 1;
-    for (; sorted < count && moves <= 64 + 4 * sorted; sorted++) {
-        struct class_key key = class_keys[sorted];
-        size_t at = sorted;
-        for (; at && by_key_then_submit_order(&key, &class_keys[at - 1]) < 0; at--, moves++)
-            class_keys[at] = class_keys[at - 1];
-        class_keys[at] = key;
-    }
-    if (sorted < count)
-        qsort(class_keys, count, sizeof *class_keys, by_key_then_submit_order);
+    sort_few(class_keys, count, sizeof *class_keys, by_key_then_submit_order);
 }

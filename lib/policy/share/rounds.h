@@ -26,8 +26,11 @@ struct candidate {
 
 /* A candidate's entry in the sorted order. */
 struct candidate_rank {
-    uint32_t index;     /* in the list */
-    uint16_t digits[2]; /* scratch for the sort */
+    uint32_t index; /* in the list */
+    union {         /* scratch for the sort */
+        uint32_t place;
+        uint16_t digits[2];
+    };
 };
 
 /* A list of candidates. */
