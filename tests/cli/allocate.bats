@@ -109,6 +109,14 @@ gives() {
         "a1,fast,0.375 a2,fast,0.375 b1,fast,0.125 b1,slow,0.5 b2,fast,0.125 b2,slow,0.5"
 }
 
+@test "gandiva-fair leaves no job on a slow GPU while a faster one is idle" {
+    rates big,medium,,2 small,medium,,1.5
+    jobs_table ,user a,1,big,1,ann b,1,small,1,bo
+    gives slow:4,medium:2,fast:2 gandiva-fair job_id,gpu_type,fraction "a,fast,1 b,fast,1"
+    gives medium:1,fast:1,slow:6 gandiva-fair job_id,gpu_type,fraction \
+        "a,medium,0.5 a,fast,0.5 b,medium,0.5 b,fast,0.5"
+}
+
 @test "pairs are used where they pay" {
     rates big,fast,small,3 small,fast,big,1.5
     jobs_table "" a,1,big,1 b,1,small,1

@@ -1,6 +1,7 @@
 /* gandiva-fair: users get GPU time in proportion to their tickets, spread evenly over the types.
- * Then they trade: whoever gains most from a faster type buys it from whoever gains least, and pays
- * in time on the slower type at the runner-up's speed-up. Nobody loses by a trade.
+ * Time on slower types moves to faster GPUs that this leaves idle. Then users trade: whoever gains
+ * most from a faster type buys it from whoever gains least, and pays in time on the slower type at
+ * the runner-up's speed-up. Nobody loses by either step.
  *
  * Chaudhary et al., "Balancing Efficiency and Fairness in Heterogeneous GPU Clusters for Deep
  * Learning", EuroSys 2020. Here a user bids with each of their models apart, and rounds take the
@@ -11,6 +12,7 @@
 #include "solve/pair_pricing.h"
 
 #define SLIVER 1e-12
+#define ROUNDING 1e-7 /* of a type's GPUs */
 
 struct gandiva_fair {
     struct entity_tree tree;
@@ -39,8 +41,62 @@ static void credit(struct share *share, uint32_t c, int type, double gpus)
 {
     double *fraction = &share->solution->alone[(size_t)c * share->program.type_count + type];
     double part = gpus / gpus_of(share, c);
-    *fraction = *fraction + part > SLIVER ? *fraction + part : 0;
+    *fraction += part;
+    *fraction = *fraction <= SLIVER ? 0 : *fraction >= 1 - SLIVER ? 1 : *fraction;
     share->solution->rate[c] += part;
+}
+
+static double idle_gpus(const struct share *share, int type)
+{
+    double idle = share->program.capacity[type];
+    for (uint32_t c = 0; c < share->program.class_count; c++)
+        idle -= held(share, c, type);
+    for (size_t i = 0; i < share->solution->pairing_count; i++) {
+        struct pairing pair = share->solution->pairings[i];
+        idle -= pair.type == type ? pair.time * share->program.classes[pair.first].gpus : 0;
+    }
+    return idle;
+}
+
+/* The class's types that are slower than `fast`; none if it cannot run there. */
+static type_set slower_types(const struct share *share, uint32_t c, int fast)
+{
+    const double *speed = share_group(share, c)->profile->packed;
+    type_set types = share->program.classes[c].types, slower = 0;
+    for_each_type (k, types & type_bit(fast) ? types : 0)
+        slower |= (type_set)(speed[k] < speed[fast]) << k;
+    return slower;
+}
+
+/* Moves the same part of all time on slower types to the idle GPUs of `fast`. False if none moves.
+ */
+static bool move_up_to(struct share *share, int fast)
+{
+    double idle = idle_gpus(share, fast), wanted = 0;
+    if (idle <= ROUNDING * share->program.capacity[fast])
+        return false;
+    for (uint32_t c = 0; c < share->program.class_count; c++)
+        for_each_type (slow, slower_types(share, c, fast))
+            wanted += held(share, c, (int)slow);
+    for (uint32_t c = 0; wanted > 0 && c < share->program.class_count; c++) {
+        for_each_type (slow, slower_types(share, c, fast)) {
+            double gpus = held(share, c, (int)slow) * fmin(1, idle / wanted);
+            credit(share, c, (int)slow, -gpus);
+            credit(share, c, fast, gpus);
+        }
+    }
+    return wanted > 0;
+}
+
+/* A move frees slower GPUs for the next pass. Each pass settles the fastest type that is left. */
+static void use_idle_gpus(struct share *share)
+{
+    bool moved = true;
+    for (int pass = 0; moved && pass < share->program.type_count; pass++) {
+        moved = false;
+        for (int fast = 0; fast < share->program.type_count; fast++)
+            moved |= move_up_to(share, fast);
+    }
 }
 
 /* Trades until one side has no more to give. True if that is the buyer. */
@@ -118,6 +174,7 @@ static bool solve_gandiva_fair(struct share *share)
         return false;
     split_by_type_size(program, share->solution);
     sum_rates(share, true);
+    use_idle_gpus(share);
     struct auction auction = {&self->tree, .bids = share->class_keys};
     for (auction.fast = 0; auction.fast < program->type_count; auction.fast++)
         for (auction.slow = program->type_count; auction.slow-- > 0;)
