@@ -121,20 +121,6 @@ static inline bool has_any_ahead(const struct count *count, struct pending_node 
     return is_ahead(count, pending_first_of(count->queue, node));
 }
 
-/* The next node of a heap in depth-first order, with or without those below `node`; or NULL. */
-static const struct heap_node *heap_walk(const struct heap_node *root, const struct heap_node *node,
-                                         bool descend)
-{
-    if (descend && node->child)
-        return node->child;
-    while (node != root && !node->next) {
-        while (node->previous->child != node)
-            node = node->previous;
-        node = node->previous;
-    }
-    return node == root ? NULL : node->next;
-}
-
 /* The leaf's first job is known to go before the entry. Those that do are the top of its heap. */
 static void count_in_leaf(struct count *count, struct pending_node *leaf)
 {

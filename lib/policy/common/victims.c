@@ -100,14 +100,6 @@ struct victim_entry *victims_worst(const struct victims *victims, struct victim_
     return pool->worst = worst ? entry_of(worst) : NULL;
 }
 
-/* The parent of a node, found through the siblings before it. */
-static const struct heap_node *parent_of(const struct heap_node *node)
-{
-    while (node->previous->child != node)
-        node = node->previous;
-    return node->previous;
-}
-
 /* Adds the group's jobs that are behind the claimant to the tally, until that shows room. They are
  * the top of its heap. */
 static bool tally_group(const struct victims *victims, const struct victim_group *group,
@@ -119,13 +111,7 @@ static bool tally_group(const struct victims *victims, const struct victim_group
         bool behind = pending_key_before(claimant, victim, now);
         if (behind && sched_tally_add(victims->sched, victim->job))
             return true;
-        if (behind && node->child) {
-            node = node->child;
-            continue;
-        }
-        while (node != group->jobs && !node->next)
-            node = parent_of(node);
-        node = node == group->jobs ? NULL : node->next;
+        node = heap_walk(group->jobs, node, behind);
     }
     return false;
 }
