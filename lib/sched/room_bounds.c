@@ -148,7 +148,7 @@ static int64_t most_room_in(const struct pool *pool)
 {
     if (pool->idle || !pool->free_share)
         return (int64_t)pool->idle * WHOLE_GPU;
-    int bit = pool->leaf_nodes ? 63 - __builtin_clzll(mask_tree_union(&pool->by_share) | 1) : 63;
+    int bit = pool->leaf_nodes ? highest_bit(mask_tree_union(&pool->by_share) | 1) : 63;
     return (int64_t)(bit + 1) * WHOLE_GPU / 64 - 1;
 }
 
