@@ -101,7 +101,7 @@ static size_t take_plainly(const struct harness *self, struct room room, struct 
     }
 }
 
-static void compare_one_pass(struct harness *self, uint64_t era, uint32_t most_work)
+static void compare_one_pass(struct harness *self, uint64_t version, uint32_t most_work)
 {
     struct rng *rng = &self->rng;
     struct room room = {(int64_t)rng_below(rng, 6 * WHOLE_GPU), rng_below(rng, 24000),
@@ -109,7 +109,7 @@ static void compare_one_pass(struct harness *self, uint64_t era, uint32_t most_w
     struct job *expected[JOB_COUNT];
     size_t count = take_plainly(self, room, expected), taken = 0;
     pending_begin_pass(&self->queue, is_short_enough, &room);
-    pending_set_era(&self->queue, era);
+    pending_set_filter_version(&self->queue, version);
     for (struct pending_entry *entry; (entry = pending_next(&self->queue)); offers_in_all++) {
         if (!take_from(&room, entry->job)) {
             pending_rule_out(&self->queue, entry);
@@ -144,9 +144,9 @@ static bool decide(void *state)
     struct harness *self = state;
     uint32_t most_work = 0;
     for (int pass = 0; pass < 40; pass++) {
-        /* In the second half, each five passes are an era, in which the filter only tightens. */
-        uint64_t era = pass < 20 ? 0 : (uint64_t)pass / 5;
-        most_work = era && pass % 5 ? most_work * 7 / 8 : rng_below(&self->rng, 30);
+        /* In the second half, the filter only tightens for five passes, and keeps its version. */
+        uint64_t version = pass < 20 ? 0 : (uint64_t)pass / 5;
+        most_work = version && pass % 5 ? most_work * 7 / 8 : rng_below(&self->rng, 30);
         uint32_t tenant = rng_below(&self->rng, TENANTS);
         if (pass % 3 == 0) {
             self->queue.tenants[tenant].value = rng_below(&self->rng, 50);
@@ -154,7 +154,7 @@ static bool decide(void *state)
         } else {
             shift_all(self, pass % 5 ? 3 : 50);
         }
-        compare_one_pass(self, era, most_work);
+        compare_one_pass(self, version, most_work);
     }
     for (size_t i = 0; i < self->count; i++)
         sched_reject(self->queue.sched, self->entries[i]->job);

@@ -39,7 +39,7 @@ static void enter(struct backfill_pass *pass, struct backfill_job *state, int si
 {
     availability_book(pass->profile, &state->booking, sign);
     state->booked = sign > 0;
-    pass->most_work_known = pass->windows_known = 0;
+    backfill_forget_windows(&pass->filter);
 }
 
 static void enter_run(struct backfill_pass *pass, struct backfill_job *state, int sign)
@@ -89,12 +89,6 @@ bool backfill_completed(struct backfill_pass *pass, struct backfill_job *state, 
     return evicted || runtime_learn(&pass->runtime, state->job->spec) || fail_memory(pass->diag);
 }
 
-static double sure_speed(const struct backfill_pass *pass, const struct job_profile *profile,
-                         int type)
-{
-    return pass->aware ? profile_worst_speed(pass->cluster, profile, type) : 1;
-}
-
 static usec run_time(const struct backfill_job *state, double speed)
 {
     return usec_min(usec_max(usec_round(state->work / speed), 1), MAX_SPAN);
@@ -125,12 +119,6 @@ static struct availability_query query_for(const struct backfill_pass *pass, con
     return query;
 }
 
-/* The most work that is done within a window; below 0 if there is no window at all. */
-static double work_within(usec window, double speed)
-{
-    return window >= MAX_SPAN ? INFINITY : window ? ((double)window + 0.49) * speed : -1;
-}
-
 static double most_work_on(struct backfill_pass *pass, const struct job *job, int type)
 {
     const struct demand *demand = &job->profile->demand;
@@ -143,7 +131,7 @@ static double most_work_on(struct backfill_pass *pass, const struct job *job, in
     struct availability_query query = query_for(pass, job, type, 0);
     query.types |= profile_span_with(job->profile, type);
     return work_within(availability_free_until(pass->profile, &query) - query.from,
-                       sure_speed(pass, job->profile, type));
+                       backfill_sure_speed(pass, job->profile, type));
 }
 
 double backfill_most_work(struct backfill_pass *pass, const struct job *job)
@@ -153,154 +141,6 @@ double backfill_most_work(struct backfill_pass *pass, const struct job *job)
     for (type_set rest = job->profile->demand.types; rest; rest &= rest - 1)
         most = fmax(most, most_work_on(pass, job, lowest_bit(rest)));
     return most;
-}
-
-static bool asks_no_more(const double *a, const double *b)
-{
-    return a[RESOURCE_GPUS] <= b[RESOURCE_GPUS] && a[RESOURCE_CPUS] <= b[RESOURCE_CPUS] &&
-           a[RESOURCE_MEMORY] <= b[RESOURCE_MEMORY];
-}
-
-static struct backfill_windows *windows_for(struct backfill_pass *pass, const struct demand *demand,
-                                            int type)
-{
-    uint32_t set = (uint32_t)(demand->gpus + 9 * (type + 1)) % BACKFILL_WINDOW_SETS;
-    struct backfill_windows *windows = &pass->windows[set];
-    if (pass->windows_known >> set & 1 && windows->type == type && windows->gpus == demand->gpus &&
-        windows->nodes == demand->nodes && windows->partition == demand->partition)
-        return windows;
-    pass->windows_known |= (uint32_t)1 << set;
-    windows->type = type;
-    windows->gpus = demand->gpus;
-    windows->nodes = demand->nodes;
-    windows->partition = demand->partition;
-    windows->count = 0;
-    return windows;
-}
-
-/* Finds and remembers the window of a job like `first` that has the size. Returns its work. */
-static __attribute__((noinline)) double find_window(struct backfill_pass *pass,
-                                                    struct backfill_windows *windows,
-                                                    const struct pending_entry *first,
-                                                    const double *size)
-{
-    struct backfill_window *window = &windows->ring[windows->count++ % BACKFILL_WINDOWS];
-    struct demand demand = pending_least_demand(first, size);
-    memcpy(window->size, size, sizeof window->size);
-    if (!sched_may_hold(pass->sched, &demand, windows->type, (struct timed_class){0}))
-        return window->work = -INFINITY;
-    if (!pass->reservations)
-        return window->work = INFINITY;
-    struct job_profile smallest = *first->job->profile;
-    smallest.demand = demand;
-    smallest.demand.packed_only = 0;
-    struct availability_query query = availability_query_of(
-        first->job->spec, &smallest, windows->type, sched_now(pass->sched), 0);
-    return window->work =
-               work_within(availability_free_until(pass->profile, &query) - query.from, 1);
-}
-
-/* A larger demand never has a longer window, so the windows that are known settle most cases. */
-static bool window_may_hold(struct backfill_pass *pass, const struct pending_entry *first, int type,
-                            const double *least)
-{
-    const struct job_profile *profile = first->job->profile;
-    struct backfill_windows *windows = windows_for(pass, &profile->demand, type);
-    double speed = pass->reservations ? sure_speed(pass, profile, type) : 1;
-    size_t count = windows->count < BACKFILL_WINDOWS ? windows->count : BACKFILL_WINDOWS;
-    for (const struct backfill_window *at = windows->ring; at < windows->ring + count; at++) {
-        bool holds = least[PENDING_WORK] <= at->work * speed;
-        if (holds ? asks_no_more(least, at->size) : asks_no_more(at->size, least))
-            return holds;
-    }
-    return least[PENDING_WORK] <= find_window(pass, windows, first, least) * speed;
-}
-
-/* Finds pass->most_work for jobs of this one's size, if it is not known. That takes speeds to be at
- * most 1, which estimated ones need not be. */
-static void find_most_work(struct backfill_pass *pass, const struct pending_entry *first,
-                           const double *least)
-{
-    const struct demand *demand = &first->job->profile->demand;
-    if (pass->profile->by_node || demand->gpus >= BACKFILL_SMALL_GANGS ||
-        pass->most_work_known >> demand->gpus & 1 || !demand->gpus || !pass->reservations ||
-        pass->profile->workload->estimated)
-        return;
-    double most = -1;
-    for (int type = 0; type < pass->cluster->type_count; type++)
-        if (sched_idle_gpus(pass->sched, type) >= demand->gpus)
-            most = fmax(most, find_window(pass, windows_for(pass, demand, type), first, least));
-    pass->most_work[demand->gpus] = most;
-    pass->most_work_known |= (uint64_t)1 << demand->gpus;
-}
-
-/* A test by sizes alone, which spares most subqueues a look at their jobs. */
-static bool is_too_much(const struct backfill_pass *pass, const double *least)
-{
-    int64_t gpus = (int64_t)least[RESOURCE_GPUS] / WHOLE_GPU;
-    return gpus < BACKFILL_SMALL_GANGS && pass->most_work_known >> gpus & 1 &&
-           least[PENDING_WORK] > pass->most_work[gpus];
-}
-
-static __attribute__((noinline)) bool windows_may_hold(struct backfill_pass *pass,
-                                                       const struct pending_entry *first,
-                                                       type_set types, const double *least)
-{
-    const struct job *job = first->job;
-    find_most_work(pass, first, least);
-    types = pending_types_with_room(pass->sched, first, types);
-    if (!types && job->profile->demand.gpus)
-        return false;
-    /* With advance reservations or several types at once, a window depends on more than demand. */
-    if (pass->profile->workload->reservations.count || job->profile->demand.span_types ||
-        (!pass->reservations && !pass->profile->by_node))
-        return pending_may_fit(pass->sched, first, types, least);
-    do
-        if (window_may_hold(pass, first, types ? lowest_bit(types) : NO_TYPE, least) &&
-            (!pass->placer_has_bound || pending_may_fit(pass->sched, first, types & -types, least)))
-            return true;
-    while ((types &= types - 1));
-    return false;
-}
-
-bool backfill_may_start(void *context, const struct pending_entry *first, type_set types,
-                        const double *least)
-{
-    return !is_too_much(context, least) && windows_may_hold(context, first, types, least);
-}
-
-static bool is_same_reservation(const struct backfill_era *era, const struct booking *booking)
-{
-    const struct booking *last = &era->reservation;
-    return last->start == booking->start && last->end == booking->end &&
-           last->demand == booking->demand && last->share == booking->share &&
-           last->part_count == booking->part_count &&
-           !memcmp(era->parts, booking->parts, booking->part_count * sizeof *era->parts);
-}
-
-/* Time alone opens no window, unless a booking expires or an advance reservation closes. */
-uint64_t backfill_era_by_node(struct backfill_pass *pass)
-{
-    struct backfill_era *era = &pass->era;
-    const struct workload *workload = pass->profile->workload;
-    if (pass->reservations != 1 || !pass->reserved ||
-        pass->reserved->booking.part_count > BACKFILL_ERA_PARTS || pass->placer_has_bound ||
-        workload->reservations.count || workload->power.capped) {
-        era->over = true;
-        return 0;
-    }
-    const struct booking *booking = &pass->reserved->booking;
-    const struct tree_node *first_end = tree_next(pass->running, NULL);
-    if (!era->number || era->over || era->room_changes != sched_room_changes(pass->sched) ||
-        (first_end && first_end->key <= sched_now(pass->sched)) ||
-        !is_same_reservation(era, booking)) {
-        era->number++;
-        era->over = false;
-        era->reservation = *booking;
-        memcpy(era->parts, booking->parts, booking->part_count * sizeof *era->parts);
-    }
-    era->last_pass = pass->number;
-    return era->number;
 }
 
 bool backfill_has_room(const struct backfill_pass *pass, const struct job *job)
@@ -353,7 +193,8 @@ static bool confirm(struct backfill_pass *pass, struct backfill_job *state)
     struct booking *booking = &state->booking;
     sched_booking_of(pass->sched, job, booking);
     booking->start = sched_now(pass->sched);
-    booking->end = booking->start + run_time(state, sure_speed(pass, job->profile, booking->type));
+    booking->end =
+        booking->start + run_time(state, backfill_sure_speed(pass, job->profile, booking->type));
     if (pass->by_node && pass->reservations &&
         (!availability_holds(pass->profile, booking) || delays_guarded(pass, booking->end))) {
         sched_release(pass->sched, job);
@@ -385,7 +226,7 @@ static bool confirm_on_type(struct backfill_pass *pass, struct backfill_job *sta
         return true;
     struct unbooked_room room = {
         pass->profile,
-        query_for(pass, job, type, run_time(state, sure_speed(pass, job->profile, type)))};
+        query_for(pass, job, type, run_time(state, backfill_sure_speed(pass, job->profile, type)))};
     return sched_assign_where(pass->sched, job, type, room_unbooked, &room) && confirm(pass, state);
 }
 
@@ -426,8 +267,8 @@ static bool find_start(struct backfill_pass *pass, struct backfill_job *state, u
     usec earliest = TIME_NEVER;
     for (int i = 0; i < (job->profile->demand.gpus ? job->profile->type_count : 1); i++) {
         int type = job->profile->demand.gpus ? job->profile->fastest_first[i] : NO_TYPE;
-        struct availability_query query =
-            query_for(pass, job, type, run_time(state, sure_speed(pass, job->profile, type)));
+        struct availability_query query = query_for(
+            pass, job, type, run_time(state, backfill_sure_speed(pass, job->profile, type)));
         query.from = from;
         query.before = earliest;
         query.packed = pass->by_node && sched_placer_may_refuse(pass->sched, job);
@@ -508,10 +349,7 @@ bool backfill_reservation_holds(struct backfill_pass *pass, struct backfill_job 
 /* Now that their nodes are known, so are the speeds of the jobs that started. */
 bool backfill_applied(struct backfill_pass *pass)
 {
-    if (pass->era.last_pass == pass->number) {
-        pass->era.over |= pass->reservations > 1;
-        pass->era.room_changes = sched_room_changes(pass->sched);
-    }
+    backfill_filter_end_pass(pass);
     for (struct backfill_job *state = pass->reserved; state; state = state->next)
         backfill_unreserve(pass, state);
     for (struct backfill_job *state = pass->started; state; state = state->next) {
@@ -521,14 +359,14 @@ bool backfill_applied(struct backfill_pass *pass)
         if (end == state->booking.end)
             continue;
         pass->has_slack |= end < state->booking.end;
-        pass->era.over = true;
+        pass->filter.version.outdated = true;
         enter_run(pass, state, -1);
         state->booking.end = end;
         enter_run(pass, state, 1);
     }
     pass->started = pass->reserved = NULL;
     pass->guarded = NULL;
-    pass->most_work_known = pass->windows_known = 0;
+    backfill_forget_windows(&pass->filter);
     pass->number++;
     return !pass->profile->failed || fail_memory(pass->diag);
 }

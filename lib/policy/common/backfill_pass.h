@@ -7,8 +7,7 @@
 #define POLICY_COMMON_BACKFILL_PASS_H
 
 #include "estimate/runtime.h"
-#include "policy/common/pending_queue.h"
-#include "resource/availability_profile.h"
+#include "policy/common/backfill_filter.h"
 
 /* Part of the policy's state for a job. */
 struct backfill_job {
@@ -19,34 +18,6 @@ struct backfill_job {
     struct backfill_job *next;          /* among those started, or those reserved, in this pass */
     struct tree_node by_end;            /* in backfill_pass.running */
     struct backfill_job *next_supposed; /* among the jobs that a will-run test takes as ended */
-};
-
-enum { BACKFILL_WINDOW_SETS = 32, BACKFILL_WINDOWS = 12, BACKFILL_SMALL_GANGS = 64 };
-
-/* How long a job of some size could run on a type if it started now. */
-struct backfill_window {
-    double size[RESOURCE_COUNT];
-    double work; /* the most that is done in that time at speed 1; below 0 if it cannot start */
-};
-
-/* The last windows that were found for jobs that differ only in their sizes. */
-struct backfill_windows {
-    int32_t type, gpus, nodes;
-    uint32_t partition;
-    size_t count; /* of all that were found; `ring` has the last */
-    struct backfill_window ring[BACKFILL_WINDOWS];
-};
-
-enum { BACKFILL_ERA_PARTS = 32 };
-
-/* A series of passes in which no window grows: no job ends, and the one reservation is the same. */
-struct backfill_era {
-    uint64_t number;
-    uint64_t last_pass;         /* that belonged to it */
-    uint64_t room_changes;      /* sched_room_changes at the end of that pass */
-    bool over;                  /* the next pass cannot belong to it */
-    struct booking reservation; /* its parts are those below */
-    struct booking_part parts[BACKFILL_ERA_PARTS];
 };
 
 struct backfill_pass {
@@ -70,12 +41,7 @@ struct backfill_pass {
     struct backfill_partition *guarded;      /* those whose first reservation the placer checks */
     struct tree_node *running;               /* by expected end; only by node */
     size_t state_offset;                     /* of a backfill_job in the policy's state for a job */
-    struct backfill_windows windows[BACKFILL_WINDOW_SETS]; /* by a hash of type and GPUs */
-    uint32_t windows_known; /* a bit for each that holds since the profile or the time changed */
-    /* While counts suffice, by a job's GPUs: the most work that could start on any type. */
-    double most_work[BACKFILL_SMALL_GANGS];
-    uint64_t most_work_known; /* a bit for each of those that has been found since then */
-    struct backfill_era era;
+    struct backfill_filter filter;
 };
 
 enum backfill_result {
@@ -108,21 +74,18 @@ size_t backfill_reservations(const struct backfill_pass *pass, const struct job 
 /* No job of this one's speeds that asks for as much could start now with more work than this. It
  * is below 0 if none could at all. */
 double backfill_most_work(struct backfill_pass *pass, const struct job *job);
-/* A pending_filter whose context is the pass, for a queue with `by_speed` and each job's `work`:
- * whether any of the jobs may have room now and end before the reservations so far need it. */
-pending_filter backfill_may_start;
-/* The era of that filter, for pending_set_era. Call it once the first reservation is made. */
-uint64_t backfill_era_by_node(struct backfill_pass *pass);
-static inline uint64_t backfill_era(struct backfill_pass *pass)
-{
-    /* Where counts suffice, the filter costs no more than remembering its answers. */
-    return pass->by_node ? backfill_era_by_node(pass) : 0;
-}
 
 /* Whether the job fits now on some type, reservations aside. */
 bool backfill_has_room(const struct backfill_pass *pass, const struct job *job);
 
 /* For the `applied` hook. It ends the pass. */
 MUST_USE bool backfill_applied(struct backfill_pass *pass);
+
+/* The speed that the job is sure to have on the type, as far as the policy knows speeds. */
+static inline double backfill_sure_speed(const struct backfill_pass *pass,
+                                         const struct job_profile *profile, int type)
+{
+    return pass->aware ? profile_worst_speed(pass->cluster, profile, type) : 1;
+}
 
 #endif

@@ -8,10 +8,7 @@
 
 static bool at_least(const double *size, const double *other)
 {
-    return size[RESOURCE_GPUS] >= other[RESOURCE_GPUS] &&
-           size[RESOURCE_CPUS] >= other[RESOURCE_CPUS] &&
-           size[RESOURCE_MEMORY] >= other[RESOURCE_MEMORY] &&
-           size[PENDING_WORK] >= other[PENDING_WORK];
+    return pending_asks_at_least(size, other) && size[PENDING_WORK] >= other[PENDING_WORK];
 }
 
 static uint64_t *blocked_in(const struct pending_queue *queue, struct subqueue *subqueue)
@@ -49,18 +46,18 @@ static inline bool ask_filter(const struct pending_queue *queue, const struct pe
 
 static bool has_lasting_filter(const struct pending_queue *queue)
 {
-    return queue->era && queue->filter == queue->lasting_filter;
+    return queue->filter_version && queue->filter == queue->lasting_filter;
 }
 
 static bool is_refused(const struct pending_queue *queue, const struct pending_node *node)
 {
-    return node->verdict_in == queue->era && node->verdict == PENDING_REFUSED;
+    return node->verdict_in == queue->filter_version && node->verdict == PENDING_REFUSED;
 }
 
 static void set_verdict(const struct pending_queue *queue, struct pending_node *node,
                         enum pending_verdict verdict)
 {
-    node->verdict_in = queue->era;
+    node->verdict_in = queue->filter_version;
     node->verdict = verdict;
 }
 
@@ -71,7 +68,7 @@ static __attribute__((noinline)) bool ask_lasting_filter(const struct pending_qu
     if (is_refused(queue, node))
         return false;
     if (ask_filter(queue, node)) {
-        if (node->verdict_in != queue->era)
+        if (node->verdict_in != queue->filter_version)
             set_verdict(queue, node, PENDING_ADMITTED);
         return true;
     }
@@ -125,13 +122,13 @@ static void pop(struct pending_queue *queue)
     heap[at] = heap[count];
 }
 
-/* Pushes the parts of a subtree that earlier passes of the era left open. */
+/* Pushes the parts of a subtree that earlier passes with this filter version left open. */
 /* NOLINTNEXTLINE(misc-no-recursion): each call goes down a level of the tree. */
 static void resume(struct pending_queue *queue, struct pending_node *node)
 {
     if (is_refused(queue, node) || is_skipped(queue, node))
         return;
-    if (node->verdict_in != queue->era) {
+    if (node->verdict_in != queue->filter_version) {
         if (ask_lasting_filter(queue, node))
             push(queue, node);
     } else if (node->verdict == PENDING_ADMITTED) {
@@ -218,7 +215,7 @@ struct pending_entry *pending_next(struct pending_queue *queue)
         return !queue->failed && is_open(queue, root) ? pending_first_of(queue, root) : NULL;
     /* All of a new frontier has just been found open, unless it resumes, and so are the parts that
      * are split from it. */
-    bool checked = queue->frontier_stale && !queue->era;
+    bool checked = queue->frontier_stale && !queue->filter_version;
     refresh_frontier(queue);
     while (queue->frontier_count && !queue->failed) {
         struct pending_node *top = queue->frontier->node, *leaf = top->first->leaf;

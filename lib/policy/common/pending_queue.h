@@ -87,6 +87,14 @@ struct pending_rules {
 /* A job's size is its GPU share, CPUs and memory, indexed as in struct resources, and its work. */
 enum { PENDING_WORK = RESOURCE_COUNT, PENDING_SIZES };
 
+/* Whether a size has at least the GPU share, CPUs and memory of another. */
+static inline bool pending_asks_at_least(const double *size, const double *other)
+{
+    return size[RESOURCE_GPUS] >= other[RESOURCE_GPUS] &&
+           size[RESOURCE_CPUS] >= other[RESOURCE_CPUS] &&
+           size[RESOURCE_MEMORY] >= other[RESOURCE_MEMORY];
+}
+
 /* Tells whether any of some jobs of one subqueue might start now. `first` goes before the others,
  * and none is below `least` in any of its PENDING_SIZES. All are offered for `types`. */
 typedef bool pending_filter(void *context, const struct pending_entry *first, type_set types,
@@ -125,8 +133,8 @@ struct pending_queue {
 
     pending_filter *filter;
     void *filter_context;
-    pending_filter *lasting_filter; /* whose refusals hold throughout `era`; or NULL */
-    uint64_t era;
+    pending_filter *lasting_filter; /* whose refusals hold while its version does; or NULL */
+    uint64_t filter_version;
     uint64_t pass;                  /* counts passes and restarts */
     uint64_t sweep;                 /* counts those and rewinds */
     uint64_t *blocked_in;           /* by partition + 1: the last sweep in which it was blocked */
@@ -190,13 +198,13 @@ size_t pending_count_ahead(const struct pending_queue *queue, const struct pendi
 /* Begins a schedule pass, which lasts until the next begins. A NULL filter lets all jobs through,
  * as does a queue that blocks. Jobs may be added and removed during a pass. */
 void pending_begin_pass(struct pending_queue *queue, pending_filter *filter, void *context);
-/* Promises that the filter of this pass refuses whatever it has refused in any pass of the same
- * era, so that a pass can resume where the last one stopped. An era is a number that never returns;
+/* Promises that the filter of this pass refuses whatever it has refused in any pass with the same
+ * version, so that a pass can resume where the last one stopped. An old version never returns, and
  * 0 promises nothing. Call it before pending_next in each pass with that filter. */
-static inline void pending_set_era(struct pending_queue *queue, uint64_t era)
+static inline void pending_set_filter_version(struct pending_queue *queue, uint64_t version)
 {
-    queue->lasting_filter = era ? queue->filter : NULL;
-    queue->era = era;
+    queue->lasting_filter = version ? queue->filter : NULL;
+    queue->filter_version = version;
 }
 
 /* The first job that the pass has not skipped, or NULL. It stays in the queue. */

@@ -80,7 +80,7 @@ static void replace(const struct pending_node *old, struct pending_node *with)
 /* A node has joined the tree, so those above it have jobs that the filter has not seen. */
 static void forget_refusals(const struct pending_queue *queue, struct pending_node *node)
 {
-    if (!queue->era)
+    if (!queue->filter_version)
         return;
     node->verdict_in = 0;
     while ((node = node->parent))

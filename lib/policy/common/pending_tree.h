@@ -13,7 +13,7 @@
 
 enum pending_role { PENDING_LEAF, PENDING_BRANCH, PENDING_TENANT_QUEUE };
 
-/* What the passes of an era have found out about a node. */
+/* What the passes with one version of the filter have found out about a node. */
 enum pending_verdict {
     PENDING_ADMITTED, /* the filter let it through */
     PENDING_SPLIT,    /* and the pass went on to its parts */
@@ -49,7 +49,7 @@ struct pending_node {
     uint8_t verdict; /* an enum pending_verdict */
     struct pending_node *parent; /* NULL for a tenant queue that is out of the tree */
     struct subqueue *subqueue;   /* that it is part of */
-    uint64_t verdict_in;         /* the era in which `verdict` holds */
+    uint64_t verdict_in;         /* the filter version for which `verdict` holds */
     union {
         /* Of a branch between tenants: the lead of its `first` when that was found, with
          * pending_queue.all_falls added to the value. */

@@ -123,7 +123,7 @@ void fair_share_backfill(struct fair_share *self)
     pending_begin_pass(&self->by_size, may_be_scanned, self);
     /* With partitions, the filter also refuses the jobs of one whose scan is over. */
     if (!self->setup.workload->cluster->partitions.count)
-        pending_set_era(&self->by_size, backfill_era(&self->pass));
+        pending_set_filter_version(&self->by_size, backfill_filter_version(&self->pass));
     for (struct pending_entry *entry; (entry = pending_next(&self->by_size));) {
         struct fair_job *state = job_state(entry->job);
         enum backfill_result result = try_candidate(self, state);
