@@ -97,7 +97,7 @@ static int check_promises(struct scenario *s, const char *policy, const char *pl
         bool oldest = true;
         for (uint32_t j = 0; j < JOBS; j++) {
             struct job *job = sim_job(sim, j);
-            usec start = job && !job->running ? waiter_of(job)->backfill.booking.start : 0;
+            usec start = job && !job->running ? waiter_of(job)->entry.backfill.booking.start : 0;
             if (start != seen[j] && start > sim_now(sim) && !promised[j] &&
                 (oldest || !oldest_only))
                 promised[j] = start;

@@ -2,24 +2,19 @@
 #ifndef POLICY_QUEUE_BACKFILL_H
 #define POLICY_QUEUE_BACKFILL_H
 
-#include "policy/common/backfill_pass.h"
-#include "policy/common/pending_queue.h"
+#include "policy/common/backfill_queue.h"
 
 /* The policy's state for a job. */
 struct backfill_waiter {
-    struct backfill_job backfill;
-    struct pending_entry in_order; /* in backfill.unreserved */
-    struct pending_entry by_size;  /* in backfill.by_size */
-    bool promised;                 /* it is in backfill.promised */
-    usec due;                      /* then the start for which it was last booked */
+    struct backfill_entry entry;
+    bool promised; /* it is in backfill.promised */
+    usec due;      /* then the start for which it was last booked */
 };
 
 struct backfill {
-    struct backfill_pass pass;
+    /* Conservative backfilling has only the jobs without a reservation in it, and only in order. */
+    struct backfill_queue queue;
     struct sched *sched;
-    size_t depth;                    /* the most reservations in one partition */
-    struct pending_queue unreserved; /* the waiting jobs that have no reservation */
-    struct pending_queue by_size;    /* EASY: all waiting jobs, to find those that could start */
 
     /* Only for conservative backfilling. */
     struct arena *arena;
@@ -34,7 +29,7 @@ struct backfill {
 MUST_USE bool conservative_init(struct backfill *backfill, const struct policy_setup *setup);
 /* Call it for each event of a job, before anything else is done about it. */
 void conservative_notify(struct backfill *backfill, struct event event);
-/* Makes a decision. Jobs that it sets aside in backfill.unreserved must then be restored. */
+/* Makes a decision. */
 void conservative_pass(struct backfill *backfill);
 
 static inline struct backfill_waiter *waiter_of(struct job *job)

@@ -12,7 +12,7 @@
 
 bool conservative_init(struct backfill *backfill, const struct policy_setup *setup)
 {
-    backfill->pass.keep_reservations = true;
+    backfill->queue.pass.keep_reservations = true;
     backfill->arena = setup->arena;
     backfill->by_node = !sched_counts_suffice(setup->sched);
     backfill->promised_in =
@@ -29,7 +29,7 @@ static size_t *promised_beside(const struct backfill *backfill, const struct job
 static void end_promise(struct backfill *backfill, struct backfill_waiter *waiter)
 {
     waiter->promised = false;
-    --*promised_beside(backfill, waiter->backfill.job);
+    --*promised_beside(backfill, waiter->entry.backfill.job);
 }
 
 static void close_gaps(struct backfill *backfill)
@@ -43,9 +43,9 @@ static void close_gaps(struct backfill *backfill)
 
 static void withdraw(struct backfill *backfill, struct backfill_waiter *waiter)
 {
-    backfill_unreserve(&backfill->pass, &waiter->backfill);
+    backfill_unreserve(&backfill->queue.pass, &waiter->entry.backfill);
     end_promise(backfill, waiter);
-    backfill->job_left = backfill->pass.has_slack = true;
+    backfill->job_left = backfill->queue.pass.has_slack = true;
 }
 
 void conservative_notify(struct backfill *backfill, struct event event)
@@ -61,18 +61,18 @@ void conservative_notify(struct backfill *backfill, struct event event)
 /* Starts a job that holds no reservation, or else books it. Returns the time of its start. */
 static usec start_or_reserve(struct backfill *backfill, struct backfill_waiter *waiter)
 {
-    struct backfill_job *state = &waiter->backfill;
-    if (backfill_start(&backfill->pass, state) == BACKFILL_STARTED) {
+    struct backfill_job *state = &waiter->entry.backfill;
+    if (backfill_start(&backfill->queue.pass, state) == BACKFILL_STARTED) {
         end_promise(backfill, waiter);
         return sched_now(backfill->sched);
     }
-    backfill_reserve(&backfill->pass, state);
+    backfill_reserve(&backfill->queue.pass, state);
     return state->booked ? state->booking.start : TIME_NEVER;
 }
 
 static usec booked_start(const struct backfill_waiter *waiter)
 {
-    return waiter->backfill.booked ? waiter->backfill.booking.start : TIME_NEVER;
+    return waiter->entry.backfill.booked ? waiter->entry.backfill.booking.start : TIME_NEVER;
 }
 
 /* A job that has come to be over a limit goes back to the queue. Returns whether any did. */
@@ -81,10 +81,10 @@ static bool withdraw_over_limit(struct backfill *backfill)
     size_t before = backfill->promised_count;
     for (size_t i = 0; i < backfill->promised_count; i++) {
         struct backfill_waiter *waiter = backfill->promised[i];
-        if (sched_within_limits(backfill->sched, waiter->backfill.job))
+        if (sched_within_limits(backfill->sched, waiter->entry.backfill.job))
             continue;
         withdraw(backfill, waiter);
-        pending_add(&backfill->unreserved, &waiter->in_order, waiter->backfill.job,
+        pending_add(&backfill->queue.in_order, &waiter->entry.in_order, waiter->entry.backfill.job,
                     (struct sort_key){0}, (struct pending_path){0});
     }
     close_gaps(backfill);
@@ -99,10 +99,10 @@ static bool start_due(struct backfill *backfill)
         struct backfill_waiter *waiter = backfill->promised[i];
         if (booked_start(waiter) > now)
             continue;
-        backfill_unreserve(&backfill->pass, &waiter->backfill);
-        if (backfill_start(&backfill->pass, &waiter->backfill) == BACKFILL_STARTED) {
+        backfill_unreserve(&backfill->queue.pass, &waiter->entry.backfill);
+        if (backfill_start(&backfill->queue.pass, &waiter->entry.backfill) == BACKFILL_STARTED) {
             end_promise(backfill, waiter);
-        } else if (sched_within_limits(backfill->sched, waiter->backfill.job)) {
+        } else if (sched_within_limits(backfill->sched, waiter->entry.backfill.job)) {
             return false;
         }
     }
@@ -113,48 +113,49 @@ static int by_due(const void *left, const void *right)
 {
     const struct backfill_waiter *a = *(struct backfill_waiter *const *)left;
     const struct backfill_waiter *b = *(struct backfill_waiter *const *)right;
-    return a->due != b->due ? COMPARE(a->due, b->due)
-                            : COMPARE(a->in_order.submit_order, b->in_order.submit_order);
+    return a->due != b->due
+               ? COMPARE(a->due, b->due)
+               : COMPARE(a->entry.in_order.submit_order, b->entry.in_order.submit_order);
 }
 
 static int by_submission(const void *left, const void *right)
 {
-    return COMPARE((*(struct backfill_waiter *const *)left)->in_order.submit_order,
-                   (*(struct backfill_waiter *const *)right)->in_order.submit_order);
+    return COMPARE((*(struct backfill_waiter *const *)left)->entry.in_order.submit_order,
+                   (*(struct backfill_waiter *const *)right)->entry.in_order.submit_order);
 }
 
 static void rebook_all(struct backfill *backfill)
 {
     size_t count = backfill->promised_count;
     for (size_t i = 0; i < count; i++)
-        backfill_unreserve(&backfill->pass, &backfill->promised[i]->backfill);
+        backfill_unreserve(&backfill->queue.pass, &backfill->promised[i]->entry.backfill);
     qsort(backfill->promised, count, sizeof(struct backfill_waiter *), by_due);
     for (size_t i = 0; i < count; i++)
         backfill->promised[i]->due = start_or_reserve(backfill, backfill->promised[i]);
     qsort(backfill->promised, count, sizeof(struct backfill_waiter *), by_submission);
-    backfill->pass.has_slack = true;
+    backfill->queue.pass.has_slack = true;
 }
 
 static void compress(struct backfill *backfill)
 {
-    backfill->pass.has_slack = false;
+    backfill->queue.pass.has_slack = false;
     for (size_t i = 0; i < backfill->promised_count; i++) {
         struct backfill_waiter *waiter = backfill->promised[i];
         usec old = booked_start(waiter);
-        backfill_unreserve(&backfill->pass, &waiter->backfill);
+        backfill_unreserve(&backfill->queue.pass, &waiter->entry.backfill);
         waiter->due = start_or_reserve(backfill, waiter);
-        backfill->pass.has_slack |= waiter->due != old;
+        backfill->queue.pass.has_slack |= waiter->due != old;
     }
 }
 
 static void admit_waiting(struct backfill *backfill)
 {
-    struct pending_queue *queue = &backfill->unreserved;
+    struct pending_queue *queue = &backfill->queue.in_order;
     close_gaps(backfill);
     pending_begin_pass(queue, NULL, NULL);
     for (struct pending_entry *entry; (entry = pending_next(queue));) {
         struct backfill_waiter *waiter = waiter_of(entry->job);
-        if (*promised_beside(backfill, entry->job) >= backfill->depth) {
+        if (*promised_beside(backfill, entry->job) >= backfill->queue.depth) {
             pending_pass_over(queue, entry);
         } else if (arena_reserve(backfill->arena, backfill->promised, backfill->promised_capacity,
                                  backfill->promised_count + 1)) {
@@ -183,7 +184,8 @@ static void wake_for_next(const struct backfill *backfill)
 static bool reservations_hold(struct backfill *backfill)
 {
     for (size_t i = 0; i < backfill->promised_count; i++)
-        if (!backfill_reservation_holds(&backfill->pass, &backfill->promised[i]->backfill))
+        if (!backfill_reservation_holds(&backfill->queue.pass,
+                                        &backfill->promised[i]->entry.backfill))
             return false;
     return true;
 }
@@ -197,7 +199,7 @@ void conservative_pass(struct backfill *backfill)
     close_gaps(backfill);
     if (upset && backfill->promised_count)
         rebook_all(backfill);
-    else if (changed || (backfill->job_left && backfill->pass.has_slack))
+    else if (changed || (backfill->job_left && backfill->queue.pass.has_slack))
         compress(backfill);
     admit_waiting(backfill);
     while (withdraw_over_limit(backfill)) {

@@ -1,11 +1,58 @@
 /* fair-share: Slurm's multifactor priority, a weighted sum of factors from 0 to 1: the job's age,
  * its association's fair share, its size, its class (QOS) and its own priority. Age and fair share
  * are computed once a period. Jobs start by priority and are never preempted; one that does not fit
- * blocks its partition, unless later ones are backfilled.
+ * blocks its partition, unless later ones are backfilled. As in Slurm, a backfill pass ends after
+ * `scan` jobs of a partition that do not start.
  *
  * From Slurm's priority/multifactor plug-in. Usage and size count GPUs, where Slurm counts CPUs and
  * nodes, and priorities are not rounded to whole numbers. */
-#include "policy/queue/fair_share.h"
+#include "policy/common/backfill_queue.h"
+#include "policy/common/fair_factors.h"
+#include "policy/common/tenants.h"
+
+/* How a waiting job's age counts: not yet, more each period, or in full. Within one phase all of a
+ * tenant's jobs gain alike, so each phase is a tenant of the pending queue, with one offset. */
+enum age_phase { NEW, AGEING, AGED, PHASES };
+
+struct fair_job {
+    struct backfill_entry entry;
+    struct link in_phase; /* in fair_share.phases */
+    uint32_t tenant;
+    enum age_phase phase;
+    double class_priority;
+    usec eligible; /* when it arrived, since the origin */
+};
+
+/* The weight of each factor in a job's priority. */
+struct factor_weights {
+    double age, share, size, class, priority;
+};
+
+/* A range of values of the priority column. It always includes 0. */
+struct priority_range {
+    double lowest, highest;
+};
+
+struct fair_share {
+    struct policy_setup setup;
+    struct tenants tenants; /* users within entities */
+    struct fair_factors factors;
+    uint32_t *account_nodes; /* by entity: its node in `factors`, or 0 until it is added */
+    uint32_t *user_nodes;    /* by tenant: its node in `factors` */
+    size_t account_capacity, user_capacity;
+    struct factor_weights weights;
+    struct class_priorities classes;
+    struct priority_range seen;  /* over the jobs so far */
+    struct priority_range keyed; /* that the waiting jobs' keys are scaled to */
+    double cpu_cost;             /* the GPUs that one CPU is billed as */
+    bool favour_small, skip;     /* the options `favor` and `skip` */
+    usec origin;                 /* the first arrival, from which periods count */
+    usec period, max_age;        /* the options of these names */
+
+    /* Without backfill its depth is 0, and its jobs by size have no priorities. */
+    struct backfill_queue queue;
+    struct link phases[PHASES]; /* the waiting jobs of each phase, the oldest first */
+};
 
 /* Waiting jobs get new keys when the range of the priority column has grown by this factor. */
 #define RANGE_GROWTH 1.01
@@ -44,19 +91,19 @@ static void enqueue(struct fair_share *self, struct job *job)
     struct fair_job *state = job_state(job);
     uint32_t tenant = state->tenant * PHASES + state->phase;
     double lost = state->phase == AGEING ? age_points(self, state->eligible) : 0;
-    pending_add(&self->waiting, &state->entry, job,
+    pending_add(&self->queue.in_order, &state->entry.in_order, job,
                 (struct sort_key){.value = lost - fixed_priority(self, job)},
                 (struct pending_path){&tenant, .depth = 1});
-    if (self->depth)
-        pending_add(&self->by_size, &state->by_size, job, state->entry.key,
-                    (struct pending_path){&tenant, 1, .work = state->backfill.work});
+    if (self->queue.depth)
+        pending_add(&self->queue.by_size, &state->entry.by_size, job, state->entry.in_order.key,
+                    (struct pending_path){&tenant, 1, .work = state->entry.backfill.work});
 }
 
 static void dequeue(struct fair_share *self, struct fair_job *state)
 {
-    pending_remove(&self->waiting, &state->entry);
-    if (self->depth)
-        pending_remove(&self->by_size, &state->by_size);
+    pending_remove(&self->queue.in_order, &state->entry.in_order);
+    if (self->queue.depth)
+        pending_remove(&self->queue.by_size, &state->entry.by_size);
 }
 
 static void enter_phase(struct fair_share *self, struct job *job, enum age_phase phase)
@@ -100,9 +147,9 @@ static void shift_tenants(const struct fair_share *self, struct pending_queue *q
 static void compute_priorities(struct fair_share *self, usec tick)
 {
     fair_factors_compute(&self->factors, tick);
-    shift_tenants(self, &self->waiting, tick);
-    if (self->depth)
-        shift_tenants(self, &self->by_size, tick);
+    shift_tenants(self, &self->queue.in_order, tick);
+    if (self->queue.depth)
+        shift_tenants(self, &self->queue.by_size, tick);
     if (self->weights.age > 0) {
         end_phase(self, NEW, tick - 1);
         end_phase(self, AGEING, tick - self->max_age);
@@ -151,8 +198,8 @@ static bool add_association(struct fair_share *self, uint32_t id)
     return user.parent != NO_NAME &&
            arena_reserve(self->setup.arena, self->user_nodes, self->user_capacity, id + 1) &&
            (self->user_nodes[id] = fair_factors_add(&self->factors, user)) != NO_NAME &&
-           pending_reserve_tenants(&self->waiting, self->tenants.count * PHASES) &&
-           pending_reserve_tenants(&self->by_size, self->tenants.count * PHASES);
+           pending_reserve_tenants(&self->queue.in_order, self->tenants.count * PHASES) &&
+           pending_reserve_tenants(&self->queue.by_size, self->tenants.count * PHASES);
 }
 
 static bool arrive(struct fair_share *self, struct job *job)
@@ -168,10 +215,10 @@ static bool arrive(struct fair_share *self, struct job *job)
     self->seen.lowest = fmin(self->seen.lowest, job->spec->priority);
     self->seen.highest = fmax(self->seen.highest, job->spec->priority);
     state->eligible = now_of(self);
-    if (self->depth)
-        backfill_arrived(&self->pass, &state->backfill, job);
+    if (self->queue.depth)
+        backfill_arrived(&self->queue.pass, &state->entry.backfill, job);
     else
-        pending_add(&self->by_size, &state->by_size, job, (struct sort_key){0},
+        pending_add(&self->queue.by_size, &state->entry.by_size, job, (struct sort_key){0},
                     (struct pending_path){0});
     enter_phase(self, job, NEW);
     return true;
@@ -180,7 +227,7 @@ static bool arrive(struct fair_share *self, struct job *job)
 static void stop_waiting(struct fair_share *self, struct fair_job *state)
 {
     leave_phase(self, state);
-    pending_remove(&self->by_size, &state->by_size);
+    pending_remove(&self->queue.by_size, &state->entry.by_size);
 }
 
 static bool notify(void *state, struct event event)
@@ -193,25 +240,27 @@ static bool notify(void *state, struct event event)
     if (!event_is_stop(event))
         return true;
     bill(self, event.job, -1);
-    return !self->depth ||
-           backfill_completed(&self->pass, &((struct fair_job *)job_state(event.job))->backfill,
+    return !self->queue.depth ||
+           backfill_completed(&self->queue.pass,
+                              &((struct fair_job *)job_state(event.job))->entry.backfill,
                               event.type == EVENT_EVICTION);
 }
 
-void fair_share_started(struct fair_share *self, struct job *job)
+static void started(struct backfill_queue *queue, struct job *job)
 {
+    struct fair_share *self = container_of(queue, struct fair_share, queue);
     stop_waiting(self, job_state(job));
     bill(self, job, 1);
 }
 
 static void start_in_order(struct fair_share *self)
 {
-    pending_begin_pass(&self->waiting, pending_may_fit, self->setup.sched);
-    for (struct pending_entry *entry; (entry = pending_next(&self->waiting));)
+    pending_begin_pass(&self->queue.in_order, pending_may_fit, self->setup.sched);
+    for (struct pending_entry *entry; (entry = pending_next(&self->queue.in_order));)
         if (sched_assign_fastest(self->setup.sched, entry->job))
-            fair_share_started(self, entry->job);
+            started(&self->queue, entry->job);
         else
-            pending_rule_out(&self->waiting, entry);
+            pending_rule_out(&self->queue.in_order, entry);
 }
 
 /* Scales the priority column to its range so far. */
@@ -235,30 +284,30 @@ static bool decide(void *state)
 {
     struct fair_share *self = state;
     usec wake = TIME_NEVER;
-    bool has_room = pending_any_has_room(&self->by_size);
+    bool has_room = pending_any_has_room(&self->queue.by_size);
     if (has_room)
         rescale_priorities(self);
-    if (has_room && pending_any_may_fit(&self->by_size)) {
+    if (has_room && pending_any_may_fit(&self->queue.by_size)) {
         usec tick = tick_of(self);
-        size_t waiting = self->waiting.count;
+        size_t waiting = self->queue.in_order.count;
         if (tick != self->factors.computed_for || self->factors.grown)
             compute_priorities(self, tick);
-        if (self->depth)
-            fair_share_backfill(self);
+        if (self->queue.depth)
+            backfill_fill_gaps(&self->queue, backfill_serve_head(&self->queue));
         else
             start_in_order(self);
         if (self->period && !self->skip &&
-            (self->waiting.count == waiting || pending_any_has_room(&self->by_size)))
+            (self->queue.in_order.count == waiting || pending_any_has_room(&self->queue.by_size)))
             wake = self->origin + tick + self->period;
     }
     sched_wake_at(self->setup.sched, NULL, wake);
-    return pending_check(&self->waiting) && pending_check(&self->by_size);
+    return pending_check(&self->queue.in_order) && pending_check(&self->queue.by_size);
 }
 
 static bool applied(void *state)
 {
     struct fair_share *self = state;
-    return !self->depth || backfill_applied(&self->pass);
+    return !self->queue.depth || backfill_applied(&self->queue.pass);
 }
 
 static bool read_number(const struct policy_setup *setup, const char *key, double *number)
@@ -288,6 +337,30 @@ static bool read_priority_options(struct fair_share *self, const struct policy_s
            class_priorities_read(&self->classes, setup);
 }
 
+static bool read_backfill_options(struct fair_share *self, const struct policy_setup *setup)
+{
+    static const char *const needs_backfill[] = {"depth", "scan", "estimate", "noise"};
+    const struct spec *spec = setup->spec;
+    self->skip = spec_flag(spec, "skip");
+    if (!spec_flag(spec, "backfill")) {
+        for (size_t i = 0; i < COUNT_OF(needs_backfill); i++)
+            if (spec_value(spec, needs_backfill[i])->given)
+                return fail_usage(setup->diag, "fair-share: %s needs backfill=yes",
+                                  needs_backfill[i]);
+        return true;
+    }
+    const struct option_value *depth = spec_value(spec, "depth");
+    self->queue.scan_limit = (size_t)spec_value(spec, "scan")->number;
+    self->queue.depth = depth->word >= 0 ? SIZE_MAX : (size_t)depth->number;
+    if (self->skip)
+        return fail_usage(setup->diag, "fair-share: choose either skip=yes or backfill=yes");
+    if (!self->queue.depth || !self->queue.scan_limit)
+        return fail_usage(setup->diag, "fair-share: %s: expected at least 1",
+                          self->queue.depth ? "scan" : "depth");
+    self->queue.started = started;
+    return backfill_queue_init(&self->queue, setup);
+}
+
 static bool create(void *state, const struct policy_setup *setup)
 {
     struct fair_share *self = state;
@@ -302,13 +375,15 @@ static bool create(void *state, const struct policy_setup *setup)
         return fail_usage(setup->diag, "fair-share: dampening: expected a number above 0");
     if (!rules.classic && spec_value(setup->spec, "dampening")->given)
         return fail_usage(setup->diag, "fair-share: dampening needs algorithm=classic");
-    return read_priority_options(self, setup) && fair_share_read_backfill(self, setup) &&
+    return read_priority_options(self, setup) && read_backfill_options(self, setup) &&
            tenants_create(&self->tenants, setup, BY_ASSOCIATION) &&
            ((fair_factors_init(&self->factors, rules, setup->arena) && add_table(self)) ||
             fail_memory(setup->diag)) &&
-           pending_init(&self->waiting, setup, (struct pending_rules){.block = !self->skip}) &&
-           pending_init(&self->by_size, setup,
-                        (struct pending_rules){.by_speed = self->depth, .sizes_decide = true});
+           pending_init(&self->queue.in_order, setup,
+                        (struct pending_rules){.block = !self->skip}) &&
+           pending_init(
+               &self->queue.by_size, setup,
+               (struct pending_rules){.by_speed = self->queue.depth, .sizes_decide = true});
 }
 
 static void finish(void *state)
@@ -322,9 +397,7 @@ static void destroy(void *state)
 {
     struct fair_share *self = state;
     tenants_free(&self->tenants);
-    pending_free(&self->waiting);
-    pending_free(&self->by_size);
-    backfill_free(&self->pass);
+    backfill_queue_free(&self->queue);
 }
 
 static const struct option_spec options[] = {
