@@ -5,12 +5,6 @@ struct corner {
     int type; /* NO_TYPE at the origin */
 };
 
-/* Time on two types; either may be NO_TYPE, for none. */
-struct purchase {
-    int slow, fast;
-    double slow_time, fast_time;
-};
-
 /* The next corner of the hull among *faster, from which the types that are no faster than `from`
  * are dropped. Its type is NO_TYPE if none is left. */
 static inline struct corner next_corner(const struct job_class *class, const double *price,
@@ -52,6 +46,11 @@ static inline struct purchase buy(const struct job_class *class, const double *p
         at = next;
     }
     return (struct purchase){NO_TYPE, at.type, 0, 1};
+}
+
+struct purchase pricing_buy(const struct job_class *class, const double *price, double rate)
+{
+    return buy(class, price, rate, false);
 }
 
 /* Without a floor, a job spends all of its time where it gains most, or on the slower of equals. */

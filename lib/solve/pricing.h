@@ -6,8 +6,17 @@
 
 #include "solve/program.h"
 
-/* In both functions, each class buys its entry of `rate`. If `rate` is NULL, it buys its floor and
- * whatever else is worth more than it costs. */
+/* Time on two types; either may be NO_TYPE, for none. */
+struct purchase {
+    int slow, fast;
+    double slow_time, fast_time;
+};
+
+/* What each job of a class buys to reach a rate, or its cap. */
+struct purchase pricing_buy(const struct job_class *class, const double *price, double rate);
+
+/* In the next two functions, each class buys its entry of `rate`. If `rate` is NULL, it buys its
+ * floor and whatever else is worth more than it costs. */
 
 /* Sets `use` to the GPUs bought of each type, and returns the worth of the work if `rate` is NULL.
  */

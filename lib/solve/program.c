@@ -1,12 +1,11 @@
 #include "solve/program.h"
 
 #include "solve/column_generation.h"
+#include "solve/dual_simplex.h"
 #include "solve/lp_glpk.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define NEGLIGIBLE 1e-9
 
 struct solver {
     bool whole;
@@ -15,6 +14,7 @@ struct solver {
     double *block; /* the solution's rates and fractions, and the caps */
     size_t block_capacity;
     struct column_generation generator;
+    struct dual_simplex simplex;
     struct lp_glpk program_lp;
 };
 
@@ -31,6 +31,7 @@ void solver_free(struct solver *solver)
     if (!solver)
         return;
     column_generation_free(&solver->generator);
+    dual_simplex_free(&solver->simplex);
     lp_glpk_free(&solver->program_lp);
     mem_free(solver->block);
     mem_free(solver);
@@ -45,16 +46,23 @@ static double most_kept(const struct program *program, uint32_t family, size_t t
     return most;
 }
 
+/* Divides the block among the solution's arrays and the caps. */
+static void lay_out(struct solver *solver, const struct program *program)
+{
+    struct solution *solution = &solver->solution;
+    solution->rate = solver->block;
+    solver->water_filling.cap = solver->block + program->class_count;
+    solution->alone = solver->block + 2 * program->class_count;
+    solution->pairing_count = 0;
+    solution->cut_short = false;
+}
+
 /* Clears the solution and sets the caps. */
 static enum solve_status prepare(struct solver *solver, const struct program *program)
 {
     struct solution *solution = &solver->solution;
     size_t count = program->class_count;
-    solution->rate = solver->block;
-    solver->water_filling.cap = solver->block + count;
-    solution->alone = solver->block + 2 * count;
-    solution->pairing_count = 0;
-    solution->cut_short = false;
+    lay_out(solver, program);
     memset(solution->alone, 0, count * program->type_count * sizeof(double));
     memset(solution->price, 0, program->type_count * sizeof(double));
     for (size_t c = 0; c < count; c++) {
@@ -84,10 +92,8 @@ static void tidy(const struct program *program, struct solution *solution)
         const struct job_class *class = &program->classes[c];
         double *alone = solution->alone + c * program->type_count, rate = 0;
         for_each_type (k, class->types) {
-            if (sum ? alone[k] < NEGLIGIBLE
-                    : alone[k] * class->speed[k] < NEGLIGIBLE * solution->rate[c])
-                alone[k] = 0;
-            alone[k] = alone[k] > 1 - NEGLIGIBLE ? 1 : alone[k];
+            alone[k] =
+                without_rounding(alone[k], sum ? 1 : class->speed[k], sum ? 1 : solution->rate[c]);
             rate += alone[k] * class->speed[k];
         }
         if (sum)
@@ -155,6 +161,10 @@ enum solve_status solve(struct solver *solver, const struct program *program,
         diag_record(diag, FAILURE_INPUT, "out of memory");
         return SOLVE_FAILED;
     }
+    lay_out(solver, program);
+    solver->solution.by_simplex = dual_simplex_solve(&solver->simplex, program, *solution);
+    if (solver->solution.by_simplex)
+        return SOLVED;
     enum solve_status status = prepare(solver, program);
     if (status == SOLVE_FAILED)
         diag_record(diag, FAILURE_INPUT,
@@ -164,6 +174,10 @@ enum solve_status solve(struct solver *solver, const struct program *program,
     status = solve_prepared(solver, program);
     if (status == SOLVED)
         tidy(program, *solution);
+    if (status == SOLVED && (*solution)->by_prices && !program->beside &&
+        __builtin_popcountll(solver->generator.full) == program->type_count)
+        dual_simplex_start(&solver->simplex, program, *solution, solver->water_filling.last[0],
+                           solver->generator.cut);
     if (status == SOLVE_FAILED)
         diag_record(diag, FAILURE_INPUT, "the solver found no allocation: %s",
                     *solver->program_lp.call.message ? solver->program_lp.call.message

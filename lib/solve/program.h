@@ -78,7 +78,8 @@ struct solution {
     double price[MAX_TYPES];
     /* Rounding ended the water filling early. The lowest level is right, but others may be low. */
     bool cut_short;
-    bool by_prices; /* GLPK was not given the whole program */
+    bool by_prices;  /* GLPK was not given the whole program */
+    bool by_simplex; /* it came from the last solution, by dual_simplex.h */
 };
 
 /* How a solve ended. */
@@ -96,6 +97,14 @@ void solver_free(struct solver *solver);
 /* Solves a program. Only SOLVE_FAILED leaves a message in `diag`. */
 MUST_USE enum solve_status solve(struct solver *solver, const struct program *program,
                                  struct solution **solution, struct diag *diag);
+
+/* A fraction, or 1 if it is nearly that, or 0 if at this speed it adds next to nothing to the rate.
+ */
+static inline double without_rounding(double fraction, double speed, double rate)
+{
+    const double negligible = 1e-9;
+    return fraction * speed < negligible * rate ? 0 : fraction > 1 - negligible ? 1 : fraction;
+}
 
 /* An entry of program.beside. */
 static inline double kept_beside(const struct program *program, uint32_t family, uint32_t partner,

@@ -200,6 +200,52 @@ TEST(bundles_of_like_classes_give_the_levels_of_the_whole_program)
         cases(6));
 }
 
+/* As in a simulation: a job comes or goes, and now and then a class or a GPU. */
+static void change_a_little(struct sample *sample, struct recipe recipe, struct rng *rng)
+{
+    struct program *program = &sample->program;
+    size_t c = rng_below(rng, program->class_count);
+    uint32_t change = rng_below(rng, 10);
+    if (change == 0)
+        draw_class(sample, c, recipe, !rng_below(rng, 3), rng);
+    else if (change == 1 && program->class_count < (size_t)recipe.most_classes)
+        draw_class(sample, program->class_count++, recipe, false, rng);
+    else if (change == 2 && program->class_count > 1)
+        program->class_count--;
+    else if (change == 3)
+        program->capacity[rng_below(rng, program->type_count)]++;
+    else
+        sample->classes[c].count = 1 + rng_below(rng, 9);
+}
+
+/* The simplex method declines the many cases with ties or idle GPUs. */
+TEST(a_series_of_like_programs_gives_the_same_levels_from_the_last_basis)
+{
+    static struct sample sample;
+    struct solver *solver = solver_create(false), *whole = solver_create(true);
+    double by_simplex = 0, solves = 0;
+    for (uint64_t seed = 0; seed < cases(24); seed++) {
+        struct recipe recipe = {5, 16, .weight_decades = seed % 4 ? 1 : 8};
+        struct rng rng = rng_seeded(seed, 1);
+        draw(&sample, recipe, seed);
+        for (int step = 0; step < 20; step++, solves++) {
+            check_context("seed %d, step %d", (int)seed, step);
+            change_a_little(&sample, recipe, &rng);
+            struct diag diag = {0};
+            struct solution *got, *expected;
+            CHECK_EQUAL(solve(whole, &sample.program, &expected, &diag), SOLVED);
+            CHECK_EQUAL(solve(solver, &sample.program, &got, &diag), SOLVED);
+            audit(&sample.program, got);
+            for (size_t c = 0; c < sample.program.class_count; c++)
+                CHECK_NEAR(got->rate[c], expected->rate[c], 1e-6);
+            by_simplex += got->by_simplex;
+        }
+    }
+    CHECK(by_simplex > solves / 4);
+    solver_free(solver);
+    solver_free(whole);
+}
+
 /* Only a large program has its prices smoothed. Copies of a class must get the rate of the class.
  */
 TEST(smoothed_prices_give_the_same_levels)
