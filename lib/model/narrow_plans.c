@@ -12,7 +12,7 @@ struct narrow_plan {
 static void model_narrow(struct narrow_plan *narrow, const struct workload *workload,
                          const struct job_profile *profile, int type)
 {
-    const struct throughputs *table = &workload->binder->built_in;
+    const struct throughputs *table = workload->binder->built_in;
     const struct job_request *request = &workload->jobs->requests[profile->id];
     const char *model = request->model == NO_NAME
                             ? workload->binder->options.assume_model

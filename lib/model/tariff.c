@@ -131,7 +131,7 @@ void tariff_assume_watts(struct tariff *tariff, const struct workload *workload,
     if (!(tariff->price_per_kwh.count || tariff->carbon_g_per_kwh.count) ||
         cluster_has_watts(cluster))
         return;
-    const struct gpu_specs *specs = &workload->binder->built_in.modelled->catalog.gpus;
+    const struct gpu_specs *specs = &workload->binder->built_in->modelled->catalog.gpus;
     for (int type = 0; type < cluster->type_count; type++) {
         const struct gpu_spec *gpu = gpu_specs_find(specs, cluster->types[type].name);
         tariff->watts[type] = gpu ? gpu->watts : 0;

@@ -180,7 +180,7 @@ static bool bind_as_given(struct binder *binder, uint32_t id, const struct job_r
     if (workload->arena.failed)
         return false;
     const char *model = model_of(binder, request);
-    const struct model_catalog *catalog = &binder->built_in.modelled->catalog;
+    const struct model_catalog *catalog = &binder->built_in->modelled->catalog;
     *profile = (struct job_profile){
         .id = id,
         .demand = {.cpu_milli = binder->survey.limits_cpus ? request->cpu_milli : 0,
@@ -319,7 +319,7 @@ static bool check_assumed_model(const struct binder *binder, struct diag *diag)
     const struct throughputs *table = binder->workload->throughputs;
     const char *model = binder->options.assume_model;
     if (!model || throughputs_model(table, model) != NO_NAME ||
-        models_shape(&binder->built_in.modelled->catalog.own, model))
+        models_shape(&binder->built_in->modelled->catalog.own, model))
         return true;
     struct suggestion suggestion = {.typed = model};
     for (uint32_t id = 0; id < table->models.count; id++)
@@ -361,15 +361,21 @@ static bool read_side_tables(struct binder *binder)
             limits_read(&workload->limits, given->limits, workload->cluster, diag));
 }
 
-/* The built-in table gives way to the binder's, which also has the user's GPU types and shapes. */
+/* The built-in table gives way to the binder's own, if the user has added GPU types or shapes. */
 static bool choose_table(struct binder *binder)
 {
     struct workload *workload = binder->workload;
-    if (!throughputs_built_in(&binder->built_in, binder->options.gpu_specs, binder->options.models,
-                              binder->diag))
-        return false;
-    if (workload->throughputs->modelled && !workload->throughputs->row_count)
-        workload->throughputs = &binder->built_in;
+    const struct workload_options *given = &binder->options;
+    bool is_built_in = workload->throughputs->modelled && !workload->throughputs->row_count;
+    binder->built_in = workload->throughputs;
+    if (!is_built_in || given->gpu_specs.path || given->models.path) {
+        binder->built_in = &binder->own_built_in;
+        if (!throughputs_built_in(&binder->own_built_in, given->gpu_specs, given->models,
+                                  binder->diag))
+            return false;
+    }
+    if (is_built_in)
+        workload->throughputs = binder->built_in;
     for (int type = 0; type < workload->cluster->type_count; type++)
         workload->table_types[type] =
             throughputs_type(workload->throughputs, workload->cluster->types[type].name);
@@ -424,7 +430,7 @@ void workload_free(struct workload *workload)
 {
     struct binder *binder = workload->binder;
     if (binder) {
-        throughputs_free(&binder->built_in);
+        throughputs_free(&binder->own_built_in);
         step_cache_free(&binder->steps);
         intern_table_free(&binder->efficiency.models);
         intern_table_free(&binder->demands);

@@ -84,8 +84,9 @@ struct binder {
     struct workload_options options; /* its tables and speeds are valid only in workload_bind */
     struct fit_survey survey;
     struct speed_rules rules;
-    struct throughputs built_in; /* its catalog holds the models tables */
-    struct step_cache steps;     /* each copy of a binder has its own */
+    const struct throughputs *built_in; /* its catalog holds the models tables */
+    struct throughputs own_built_in;    /* zeroed if the workload's table serves as that */
+    struct step_cache steps;            /* each copy of a binder has its own */
     struct efficiency efficiency;
     struct intern_table demands;
     struct last_fit {

@@ -53,7 +53,7 @@ bool speed_rules_make(struct binder *binder)
     struct diag *diag = binder->diag;
     *rules = (struct speed_rules){.workload = binder->workload,
                                   .diag = diag,
-                                  .built_in = &binder->built_in,
+                                  .built_in = binder->built_in,
                                   .steps = &binder->steps,
                                   .has_topology = wants_topology(binder),
                                   .runs_unrated = binder->options.run_unrated,

@@ -41,7 +41,7 @@ static void warn_if_no_limits(const struct topology *topology, const char *sourc
 /* In bytes per second: that of the type's specification, if it has one. */
 static double usual_nic(const struct binder *binder, int type)
 {
-    const struct gpu_spec *gpu = gpu_specs_find(&binder->built_in.modelled->catalog.gpus,
+    const struct gpu_spec *gpu = gpu_specs_find(&binder->built_in->modelled->catalog.gpus,
                                                 binder->workload->cluster->types[type].name);
     return gpu ? gpu->nic_bytes_per_sec : BYTES_PER_GBIT * USUAL_NIC_GBPS;
 }
