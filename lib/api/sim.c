@@ -265,13 +265,13 @@ void gs_sim_free(gs_sim *sim)
     call_leave(&call, true);
 }
 
-bool sim_take_step(gs_sim *sim, usec until, enum sim_stop *stop)
+static bool take_steps(gs_sim *sim, usec until, const atomic_bool *pause, enum sim_stop *stop)
 {
     struct sim_state *state = sim->state;
     if (sim->region && !sim_log(sim, (struct logged_call){REQUEST_STEP, .step = {until, 1}}))
         return false;
     *stop = SIM_DECISION;
-    if (!state->unreported && !sim_step(state->engine, until, stop))
+    if (!state->unreported && !sim_steps(state->engine, until, pause, stop))
         return fail_memory(&state->diag);
     state->unreported = false;
     state->deciding = *stop == SIM_DECISION;
@@ -279,6 +279,11 @@ bool sim_take_step(gs_sim *sim, usec until, enum sim_stop *stop)
     if (state->deciding && state->view.drives && !sched_fire_timers(state->view.sched))
         return fail_memory(&state->diag);
     return !state->diag.failure;
+}
+
+bool sim_take_step(gs_sim *sim, usec until, enum sim_stop *stop)
+{
+    return take_steps(sim, until, NULL, stop);
 }
 
 static bool read_until(gs_sim *sim, double seconds, usec *until)
@@ -313,13 +318,15 @@ static bool advance(gs_sim *sim, double seconds)
     usec until;
     if (!read_until(sim, seconds, &until))
         return false;
+    /* Steps that are logged, or at which the caller decides, are taken one by one. */
+    const atomic_bool *pause = sim->region || sim->state->view.drives ? NULL : &sim->interrupted;
     for (enum sim_stop stop = SIM_DECISION; stop == SIM_DECISION;) {
         if (atomic_load_explicit(&sim->interrupted, memory_order_relaxed)) {
             sim->interrupted = false;
             diag_record(&sim->handle.diag, FAILURE_CLOSED_PIPE, "the run was interrupted");
             return false;
         }
-        if (!sim_take_step(sim, until, &stop))
+        if (!take_steps(sim, until, pause, &stop))
             return false;
     }
     return true;

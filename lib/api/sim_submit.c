@@ -29,7 +29,7 @@ static bool start_running(gs_sim *sim, uint32_t id, const struct chosen_nodes *c
 {
     struct sim_state *state = sim->state;
     enum sim_stop stop;
-    if (!sim_step(state->engine, sim_now(state->engine) + 1, &stop))
+    if (!sim_steps(state->engine, sim_now(state->engine) + 1, NULL, &stop))
         return fail_memory(&state->diag);
     state->unreported = state->deciding = stop == SIM_DECISION;
     struct job *job = sim_job(state->engine, id);

@@ -40,6 +40,7 @@ struct sim {
 
     size_t outcome_capacity, record_capacity, goodput_capacity, extras_capacity;
     uint32_t arrived; /* the next job to arrive has this submit order */
+    usec next_submit; /* its submit time, or TIME_NEVER */
     size_t present;   /* jobs that have arrived and not ended */
     size_t ended;
     double job_time; /* the integral of `present`, in job-microseconds */
@@ -52,10 +53,13 @@ struct sim {
 };
 
 /* lifecycle.c */
-/* Makes room for an outcome and a record for every job of the workload. */
-MUST_USE bool reserve_jobs(struct sim *sim);
+/* Called when the workload has gained jobs. Makes room for their outcomes and records. */
+MUST_USE bool take_new_jobs(struct sim *sim);
 /* The submit time of the next job to arrive; TIME_NEVER if there is none. */
-usec next_arrival(const struct sim *sim);
+static inline usec next_arrival(const struct sim *sim)
+{
+    return sim->dependencies.ready_count ? sim->execution.now : sim->next_submit;
+}
 /* Each handles all that is due at execution.now. */
 MUST_USE bool complete_jobs(struct sim *sim);
 MUST_USE bool withdraw_jobs(struct sim *sim);

@@ -26,11 +26,20 @@ static bool grow_zeroed(void *array_address, size_t *capacity, size_t needed, si
     return true;
 }
 
-bool reserve_jobs(struct sim *sim)
+static void find_next_submit(struct sim *sim)
+{
+    const struct jobs *jobs = &sim->open.jobs;
+    sim->next_submit = sim->arrived < jobs->count
+                           ? jobs->specs[sim->open.workload.by_submit[sim->arrived]].submit_time
+                           : TIME_NEVER;
+}
+
+bool take_new_jobs(struct sim *sim)
 {
     struct execution *execution = &sim->execution;
     size_t count = execution->workload->jobs->count;
     bool goodput = sim_has_goodput(&sim->config);
+    find_next_submit(sim);
     return (grow_zeroed(&execution->outcomes, &sim->outcome_capacity, count,
                         sizeof *execution->outcomes) &&
             grow_zeroed(&execution->records, &sim->record_capacity, count,
@@ -221,16 +230,6 @@ static bool hand_over(struct sim *sim, uint32_t submit_order)
     return scheduler_set_submit(&sim->schedulers, submit_order, sim->present);
 }
 
-usec next_arrival(const struct sim *sim)
-{
-    const struct jobs *jobs = &sim->open.jobs;
-    if (sim->dependencies.ready_count)
-        return sim->execution.now;
-    return sim->arrived < jobs->count
-               ? jobs->specs[sim->open.workload.by_submit[sim->arrived]].submit_time
-               : TIME_NEVER;
-}
-
 /* Fetches the rows of a job a few arrivals before they are needed. */
 static inline __attribute__((always_inline)) void prefetch_arrival(const struct sim *sim)
 {
@@ -257,6 +256,7 @@ bool deliver_arrivals(struct sim *sim)
             return true;
         prefetch_arrival(sim);
         uint32_t submit_order = sim->arrived++, job = sim->open.workload.by_submit[submit_order];
+        find_next_submit(sim);
         if (sim->execution.outcomes[job].stage == JOB_ENDED)
             continue;
         open_outcome(sim, job);

@@ -32,7 +32,7 @@ bool sim_submit(struct sim *sim, struct table_source source)
         return false;
     struct jobs more;
     bool ok = jobs_read_sequel(&more, source, &sequel, sim->diag) && check_submission(sim, &more) &&
-              open_workload_add(&sim->open, &more, sim->diag) && reserve_jobs(sim);
+              open_workload_add(&sim->open, &more, sim->diag) && take_new_jobs(sim);
     jobs_free(&more);
     return ok;
 }

@@ -56,7 +56,7 @@ struct sim *sim_new(const struct sim_config *config, struct diag *diag)
     sim->schedulers =
         (struct scheduler_set){&sim->execution, .diag = diag, .rejected = job_rejected,
                                .failed = job_failed, .context = sim};
-    if (reserve_jobs(sim) && scheduler_set_start(&sim->schedulers, &sim->arena) &&
+    if (take_new_jobs(sim) && scheduler_set_start(&sim->schedulers, &sim->arena) &&
         ((start_interference(sim) && start_reasons(sim)) || fail_memory(diag)) &&
         failures_init(&sim->failures, &sim->config, &sim->arena, diag) &&
         serving_init(&sim->serving, &sim->schedulers, &sim->arena))
@@ -152,7 +152,7 @@ static bool decide(struct sim *sim)
     return !sim->arena.failed || fail_memory(sim->diag);
 }
 
-bool sim_step(struct sim *sim, usec until, enum sim_stop *stop)
+static bool step(struct sim *sim, usec until, enum sim_stop *stop)
 {
     *stop = SIM_DECISION;
     if (sim->deciding) {
@@ -174,13 +174,20 @@ bool sim_step(struct sim *sim, usec until, enum sim_stop *stop)
     return true;
 }
 
+bool sim_steps(struct sim *sim, usec until, const atomic_bool *pause, enum sim_stop *stop)
+{
+    do
+        if (!step(sim, until, stop))
+            return false;
+    while (*stop == SIM_DECISION && pause && !atomic_load_explicit(pause, memory_order_relaxed) &&
+           !sim->diag->failure);
+    return true;
+}
+
 bool sim_advance(struct sim *sim, usec until)
 {
-    enum sim_stop stop = SIM_DECISION;
-    while (stop == SIM_DECISION)
-        if (!sim_step(sim, until, &stop))
-            return false;
-    return true;
+    enum sim_stop stop;
+    return sim_steps(sim, until, &(atomic_bool){false}, &stop) && !sim->diag->failure;
 }
 
 void sim_finish(struct sim *sim)

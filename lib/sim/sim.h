@@ -9,6 +9,8 @@
 #include "sched/sched.h"
 #include "table/writer.h"
 
+#include <stdatomic.h>
+
 enum architecture { CENTRAL, OFFERS, SHARED, SAMPLING, HYBRID };
 enum contention { CONTENTION_AUTO, CONTENTION_ON, CONTENTION_OFF };
 enum preempted { PREEMPTED_RESUME, PREEMPTED_RESTART };
@@ -93,17 +95,18 @@ static inline bool sim_has_contention(const struct sim_config *config)
 struct sim *sim_new(const struct sim_config *config, struct diag *diag);
 void sim_free(struct sim *sim);
 
-/* Why sim_step returned. */
+/* Why sim_steps returned. */
 enum sim_stop {
     SIM_DECISION, /* events have been delivered; the next step begins with the policy's decision */
     SIM_UNTIL,    /* the clock is at `until`, and the events of that instant are still to come */
     SIM_END,      /* `until` is TIME_NEVER, and all jobs have ended or none can make progress */
 };
 
-/* Makes the decision that is due, if any, and goes on to the next event before `until`. At
- * SIM_DECISION the caller may stage actions (policy/actions.h), which join the policy's. After a
- * failure, the simulation can only be freed. */
-MUST_USE bool sim_step(struct sim *sim, usec until, enum sim_stop *stop);
+/* A step makes the decision that is due, if any, and goes on to the next event before `until`. This
+ * takes one step, and unless `pause` is NULL, more until that is set. At SIM_DECISION the caller
+ * may stage actions (policy/actions.h), which join the policy's. After a failure, the simulation
+ * can only be freed. */
+MUST_USE bool sim_steps(struct sim *sim, usec until, const atomic_bool *pause, enum sim_stop *stop);
 /* Steps until SIM_UNTIL or SIM_END. */
 MUST_USE bool sim_advance(struct sim *sim, usec until);
 /* Stops the jobs that still run, completes the outcomes and gives the summary warnings. No step may

@@ -93,7 +93,7 @@ static int check_promises(struct scenario *s, const char *policy, const char *pl
     struct sim *sim = scenario_start(s, policy, placer);
     int count = 0;
     for (enum sim_stop stop = SIM_DECISION; stop != SIM_END;) {
-        CHECK(sim_step(sim, TIME_NEVER, &stop));
+        CHECK(sim_steps(sim, TIME_NEVER, NULL, &stop));
         bool oldest = true;
         for (uint32_t j = 0; j < JOBS; j++) {
             struct job *job = sim_job(sim, j);
