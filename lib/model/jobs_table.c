@@ -83,7 +83,7 @@ struct loader {
     bool commands;                    /* every job needs one */
     struct source_column {
         enum field field;
-        bool passes_through;
+        bool passes_through, keeps_missing_words;
     } * columns;
     int id_column;
     struct job_row blank; /* what each row starts from */
@@ -203,14 +203,14 @@ static bool read_delays(struct table *table, int column, struct job_row *job)
 }
 
 /* For a cell that is not empty. */
-static bool read_cell(struct loader *loader, int column, struct job_row *job)
+static bool read_cell(struct loader *loader, int column, enum field field, struct job_row *job)
 {
     struct table *table = loader->table;
     struct jobs *jobs = loader->jobs;
     struct job_spec *spec = &job->spec;
     struct job_request *request = &job->request;
     int64_t count = 0;
-    switch (loader->columns[column].field) {
+    switch (field) {
     case SUBMIT:
         return read_time(table, column, job, &spec->submit_time);
     case DEADLINE:
@@ -278,14 +278,17 @@ static bool read_cell(struct loader *loader, int column, struct job_row *job)
 
 /* A user or a group may be called NA. In any other column that we read strictly, NA is an empty
  * cell. */
-static size_t cell_length(struct loader *loader, int column)
+static bool keeps_missing_words(enum field field)
 {
-    enum field field = loader->columns[column].field;
-    bool is_name = field >= GPUS_PER_NODE || field == USER || field == ENTITY || field == CLASS ||
-                   field == PARTITION || field == COMMAND || field == ID;
-    if (is_name || !table_is_missing(loader->table, column))
+    return field >= GPUS_PER_NODE || field == USER || field == ENTITY || field == CLASS ||
+           field == PARTITION || field == COMMAND || field == ID;
+}
+
+static size_t cell_length(struct loader *loader, int column, struct source_column source)
+{
+    if (source.keeps_missing_words || !table_is_missing(loader->table, column))
         return table_text_length(loader->table, column);
-    if (field == SUBMIT && !loader->blank_submit_line)
+    if (source.field == SUBMIT && !loader->blank_submit_line)
         loader->blank_submit_line = table_line(loader->table);
     return 0;
 }
@@ -306,14 +309,15 @@ static bool read_cells(struct loader *loader, struct job_row *job)
     if (!array_reserve(loader->row, loader->row_capacity, used))
         return out_of_memory(loader);
     memcpy(loader->row, id, id_bytes);
-    for (int column = 0; column < loader->jobs->column_count; column++) {
-        size_t length = cell_length(loader, column);
+    for (int column = 0, count = loader->jobs->column_count; column < count; column++) {
+        struct source_column source = loader->columns[column];
+        size_t length = cell_length(loader, column, source);
         job->number = NAN;
         job->time = TIME_NONE;
-        if (loader->columns[column].field == GPUS ? !read_gpus(table, column, &job->request)
-                                                  : length && !read_cell(loader, column, job))
+        if (source.field == GPUS ? !read_gpus(table, column, &job->request)
+                                 : length && !read_cell(loader, column, source.field, job))
             return false;
-        if (!loader->columns[column].passes_through)
+        if (!source.passes_through)
             continue;
         if (!array_reserve(loader->row, loader->row_capacity,
                            used + quoted_bytes(length) + FORMAT_BYTES))
@@ -422,6 +426,7 @@ static bool read_header(struct loader *loader)
         while (column->field < OTHER && strcmp(name, field_names[column->field]) != 0)
             column->field++;
         column->passes_through = job_column_passes_through(name);
+        column->keeps_missing_words = keeps_missing_words(column->field);
         jobs->other_count += column->passes_through;
         jobs->columns[jobs->column_count] = arena_text(&jobs->arena, name, strlen(name));
     }

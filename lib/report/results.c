@@ -1,7 +1,10 @@
 #include "report/results.h"
 
+#include "base/format.h"
 #include "model/services.h"
 #include "model/tariff.h"
+
+#include <string.h>
 
 const char *status_name(enum job_status status)
 {
@@ -119,6 +122,31 @@ static void write_optional(struct writer *writer, unsigned columns,
         write_decimal(writer, outcome->exit_status < 0 ? NAN : (double)outcome->exit_status, 0);
 }
 
+static char *next_cell(char *end)
+{
+    *end = ',';
+    return end + 1;
+}
+
+/* The twelve cells from status to cluster_gpus. */
+static void write_figures(struct writer *writer, const struct workload *workload,
+                          const struct job_spec *spec, const struct outcome *outcome)
+{
+    char *out = write_cells_begin(writer, 12 * (size_t)(FORMAT_BYTES + 1));
+    out = next_cell(stpcpy(out, status_name(outcome->status)));
+    out = next_cell(format_time(out, spec->submit_time));
+    out = next_cell(format_time(out, outcome->start_time));
+    out = next_cell(format_time(out, outcome->end_time));
+    out = next_cell(format_time(out, outcome_jct(spec, outcome)));
+    out = next_cell(format_time(out, outcome_wait(spec, outcome)));
+    out = next_cell(format_decimal(out, workload_profile(workload, spec)->gpus, 6));
+    out = next_cell(format_decimal(out, outcome->gpu_seconds, 6));
+    out = next_cell(format_time(out, job_ideal_time(workload, spec)));
+    out = next_cell(format_number(out, outcome->ftf));
+    out = next_cell(format_integer(out, outcome->preemptions));
+    write_cells_end(writer, format_integer(out, workload->cluster->gpus));
+}
+
 static void write_jobs(struct writer *writer, const struct workload *workload, unsigned columns,
                        const char *policy, const struct outcome *outcomes,
                        const struct job_extras *extras)
@@ -132,20 +160,10 @@ static void write_jobs(struct writer *writer, const struct workload *workload, u
             continue;
         write_text(writer, policy);
         write_text(writer, job_id(spec));
-        write_text(writer, status_name(outcome->status));
-        write_time(writer, spec->submit_time);
-        write_time(writer, outcome->start_time);
-        write_time(writer, outcome->end_time);
-        write_time(writer, outcome_jct(spec, outcome));
-        write_time(writer, outcome_wait(spec, outcome));
-        write_decimal(writer, profile->gpus, 6);
-        write_decimal(writer, outcome->gpu_seconds, 6);
-        write_time(writer, job_ideal_time(workload, spec));
-        write_number(writer, outcome->ftf);
-        write_integer(writer, outcome->preemptions);
-        write_integer(writer, workload->cluster->gpus);
-        write_optional(writer, columns, profile, outcome_jct(spec, outcome), outcome,
-                       extras ? &extras[j] : NULL);
+        write_figures(writer, workload, spec, outcome);
+        if (columns)
+            write_optional(writer, columns, profile, outcome_jct(spec, outcome), outcome,
+                           extras ? &extras[j] : NULL);
         job_write_other_cells(jobs, spec, writer);
         write_end_row(writer);
     }

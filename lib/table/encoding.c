@@ -152,7 +152,7 @@ char *decode_line(struct stream *stream, char *line, size_t *length)
 {
     struct line_decoder *decoder = &stream->decoder;
     size_t room = 3 * *length;
-    if (!array_reserve(decoder->text, decoder->capacity, room + 1)) {
+    if (!array_reserve(decoder->text, decoder->capacity, room + LINE_PADDING)) {
         stream_record(stream, 0, "out of memory");
         return NULL;
     }

@@ -66,27 +66,26 @@ static bool cut_in_place(struct table *table, char *line, size_t length)
     return true;
 }
 
+/* A bit for each byte from `low` to `high` among the first `length` of the text, but at most 64. */
+static inline uint64_t bytes_within(const char *text, size_t length, unsigned char low,
+                                    unsigned char high)
+{
+    uint64_t bits = 0;
+#pragma GCC unroll 4
+    for (size_t at = 0; at < LINE_PADDING; at += sizeof(text_block))
+        bits |= true_bytes((text_block)(block_at(text + at) - low <= (unsigned char)(high - low)))
+                << at;
+    return length < LINE_PADDING ? bits & ~(UINT64_MAX << length) : bits;
+}
+
 /* Whether the line is short, and has none of the bytes that pad, quote or guard a cell. Those are
  * all at or below the apostrophe. */
 static bool is_bare(const char *line, size_t length)
 {
-    if (length < 8 || length >= MAX_COLUMNS)
-        return false;
-    uint64_t marks = bytes_below(word_at(line + length - 8), '\'' + 1);
-    for (size_t at = 0; at + 8 < length; at += 8)
-        marks |= bytes_below(word_at(line + at), '\'' + 1);
-    return !marks;
-}
-
-/* A bit for each separator among up to 64 bytes. It may read the 7 bytes before them. */
-static uint64_t separators_in(const char *text, size_t length, unsigned char separator)
-{
-    size_t last = length - 1 - (length - 1) % 8;
-    uint64_t bits = bytes_equal(word_at(text + length - 8), separator) >> (last + 8 - length)
-                                                                              << last;
-    for (size_t at = 0; at < last; at += 8)
-        bits |= bytes_equal(word_at(text + at), separator) << at;
-    return bits;
+    for (size_t at = 0; at < length; at += LINE_PADDING)
+        if (bytes_within(line + at, length - at, 0, '\''))
+            return false;
+    return length < MAX_COLUMNS;
 }
 
 /* As cut_in_place, for a bare line. */
@@ -94,10 +93,10 @@ static void cut_bare(struct table *table, char *line, size_t length)
 {
     struct cell *cell = table->cells;
     char *start = line;
-    for (size_t at = 0; at < length; at += 64)
-        for (uint64_t bits = separators_in(line + at, length - at < 64 ? length - at : 64,
-                                           (unsigned char)table->separator);
-             bits; bits &= bits - 1) {
+    unsigned char separator = (unsigned char)table->separator;
+    for (size_t at = 0; at < length; at += LINE_PADDING)
+        for (uint64_t bits = bytes_within(line + at, length - at, separator, separator); bits;
+             bits &= bits - 1) {
             char *stop = line + at + __builtin_ctzll(bits);
             *stop = '\0';
             *cell++ = (struct cell){start, (size_t)(stop - start)};

@@ -51,7 +51,7 @@ static bool make_room(struct stream *stream)
         memmove(stream->buffer, stream->next, held);
     size_t chunk =
         stream->text && stream->text_left < CHUNK_BYTES ? stream->text_left : CHUNK_BYTES;
-    bool enough = array_reserve(stream->buffer, stream->capacity, held + chunk + 1);
+    bool enough = array_reserve(stream->buffer, stream->capacity, held + chunk + LINE_PADDING);
     if (stream->buffer) {
         stream->next = stream->buffer;
         stream->end = stream->buffer + held;

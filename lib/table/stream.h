@@ -68,6 +68,8 @@ MUST_USE bool stream_expect_text(struct stream *stream);
 
 /* Reads until `wanted` bytes lie at `next`, or the input ends. Returns how many do. */
 size_t stream_fill(struct stream *stream, size_t wanted);
+/* So many bytes from the NUL of a line on may be read, so that it can be scanned in blocks. */
+enum { LINE_PADDING = 64 };
 /* The next line without its LF, CRLF or CR, in UTF-8, NUL-terminated. The caller may change it,
  * until the next call. NULL at the end and on an error. */
 char *stream_line(struct stream *stream, size_t *length);

@@ -164,14 +164,18 @@ static void make_room(struct writer *writer, size_t bytes)
         flush(writer);
 }
 
-/* Where the next cell goes, with room for `bytes`. */
-static char *start_cell(struct writer *writer, size_t bytes)
+char *write_cells_begin(struct writer *writer, size_t bytes)
 {
     make_room(writer, bytes + 1);
     *writer->next = ',';
     writer->next += writer->in_row;
     writer->in_row = true;
     return writer->next;
+}
+
+void write_cells_end(struct writer *writer, char *end)
+{
+    writer->next = end;
 }
 
 void write_raw(struct writer *writer, const char *bytes, size_t length)
@@ -185,7 +189,7 @@ void write_raw(struct writer *writer, const char *bytes, size_t length)
 
 void write_cells(struct writer *writer, const char *csv, size_t length)
 {
-    start_cell(writer, 0);
+    write_cells_begin(writer, 0);
     write_raw(writer, csv, length);
 }
 
@@ -193,7 +197,7 @@ void write_text(struct writer *writer, const char *text)
 {
     size_t length = strlen(text), bytes = quoted_bytes(length);
     if (bytes < BUFFER_BYTES) {
-        writer->next = quote_cell(start_cell(writer, bytes), text, length);
+        writer->next = quote_cell(write_cells_begin(writer, bytes), text, length);
         return;
     }
     char *cell = mem_alloc(bytes);
@@ -206,27 +210,27 @@ void write_text(struct writer *writer, const char *text)
 
 void write_integer(struct writer *writer, int64_t integer)
 {
-    writer->next = format_integer(start_cell(writer, FORMAT_BYTES), integer);
+    writer->next = format_integer(write_cells_begin(writer, FORMAT_BYTES), integer);
 }
 
 void write_number(struct writer *writer, double number)
 {
-    writer->next = format_number(start_cell(writer, FORMAT_BYTES), number);
+    writer->next = format_number(write_cells_begin(writer, FORMAT_BYTES), number);
 }
 
 void write_decimal(struct writer *writer, double number, int decimals)
 {
-    writer->next = format_decimal(start_cell(writer, FORMAT_BYTES), number, decimals);
+    writer->next = format_decimal(write_cells_begin(writer, FORMAT_BYTES), number, decimals);
 }
 
 void write_exact(struct writer *writer, double number)
 {
-    writer->next = format_exact(start_cell(writer, FORMAT_BYTES), number);
+    writer->next = format_exact(write_cells_begin(writer, FORMAT_BYTES), number);
 }
 
 void write_time(struct writer *writer, usec time)
 {
-    writer->next = format_time(start_cell(writer, FORMAT_BYTES), time);
+    writer->next = format_time(write_cells_begin(writer, FORMAT_BYTES), time);
 }
 
 void write_end_row(struct writer *writer)

@@ -49,6 +49,10 @@ void write_exact(struct writer *writer, double number);
 void write_time(struct writer *writer, usec time);
 /* Adds cells that are CSV already, such as "job_id,status". */
 void write_cells(struct writer *writer, const char *csv, size_t length);
+/* Gives room for up to `bytes`, at most 4,096, of cells that the caller formats as CSV, and then
+ * passes with their end to write_cells_end. It is quicker than a call for each cell. */
+char *write_cells_begin(struct writer *writer, size_t bytes);
+void write_cells_end(struct writer *writer, char *end);
 /* Ends the row. */
 void write_end_row(struct writer *writer);
 

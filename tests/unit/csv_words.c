@@ -1,4 +1,4 @@
-/* The paths of lib/table that look at eight bytes at once, against loops over single bytes. */
+/* The paths of lib/table that look at several bytes at once, against loops over single bytes. */
 #include "../support/check.h"
 
 #include "base/random.h"
