@@ -210,6 +210,8 @@ static struct pending_node *only_root(const struct pending_queue *queue)
 
 struct pending_entry *pending_next(struct pending_queue *queue)
 {
+    if (queue->unfiled || !queue->count)
+        return queue->unfiled;
     struct pending_node *root = only_root(queue);
     if (root)
         return !queue->failed && is_open(queue, root) ? pending_first_of(queue, root) : NULL;
@@ -318,6 +320,9 @@ static void note_failure(struct pending_queue *queue, struct subqueue *subqueue,
 
 void pending_rule_out(struct pending_queue *queue, const struct pending_entry *entry)
 {
+    pending_file_late(queue);
+    if (queue->failed)
+        return;
     struct fit_class *fit_class = entry->leaf->fit_class;
     struct limit_check limits = limits_of(queue, entry);
     fit_class->ruled_out_in = queue->pass;

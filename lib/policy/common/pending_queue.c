@@ -210,13 +210,10 @@ static void insert(struct pending_queue *queue, struct aside_entry item)
         queue->failed = true;
 }
 
-void pending_add_keyed(struct pending_queue *queue, struct pending_entry *entry,
+static void file_entry(struct pending_queue *queue, struct pending_entry *entry,
                        const struct pending_path *path)
 {
     const struct job *job = entry->job;
-    entry->keyed_at = queue->now = sched_now(queue->sched);
-    entry->submit_order = job->submit_order;
-    entry->tenant = path->depth ? path->tenants[path->depth - 1] : NO_NAME;
     struct fit_class *fit_class = class_for(queue, job, entry->key.drift, path);
     struct tenant_queue *owner = fit_class ? &fit_class->subqueue->all : NULL;
     for (size_t level = 0; owner && level < path->depth; level++)
@@ -228,8 +225,38 @@ void pending_add_keyed(struct pending_queue *queue, struct pending_entry *entry,
     insert(queue, (struct aside_entry){entry, owner, fit_class, work});
 }
 
+void pending_file_late(struct pending_queue *queue)
+{
+    struct pending_entry *entry = queue->unfiled;
+    if (!entry)
+        return;
+    queue->unfiled = NULL;
+    queue->count = 0;
+    file_entry(queue, entry, &(struct pending_path){0});
+}
+
+void pending_add_keyed(struct pending_queue *queue, struct pending_entry *entry,
+                       const struct pending_path *path)
+{
+    entry->keyed_at = queue->now = sched_now(queue->sched);
+    entry->submit_order = entry->job->submit_order;
+    entry->tenant = path->depth ? path->tenants[path->depth - 1] : NO_NAME;
+    if (!queue->count && queue->rules.files_late && sched_counts_suffice(queue->sched) &&
+        !entry->job->quotas && !path->depth && !path->variant && !path->types && path->work == 0) {
+        queue->unfiled = entry;
+        queue->count = 1;
+        return;
+    }
+    pending_file_late(queue);
+    file_entry(queue, entry, path);
+}
+
 void pending_remove(struct pending_queue *queue, struct pending_entry *entry)
 {
+    if (entry == queue->unfiled) {
+        queue->unfiled = NULL;
+        queue->count = 0;
+    }
     if (!entry->leaf)
         return;
     queue->now = sched_now(queue->sched);

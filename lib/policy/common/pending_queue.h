@@ -41,7 +41,7 @@ struct pending_entry {
     struct job *job;
     uint32_t submit_order;     /* the job's, copied here for comparisons */
     uint32_t tenant;           /* the innermost of its path, or NO_NAME */
-    struct pending_node *leaf; /* NULL while it is not in the queue */
+    struct pending_node *leaf; /* NULL while it is not filed in the queue */
     struct heap_node in_leaf;
 };
 
@@ -75,6 +75,10 @@ struct pending_rules {
     bool by_request;
     /* No filter depends on which job of a subqueue is first, so each is given the same one. */
     bool sizes_decide;
+    /* The policy looks at the queue only through pending_next and pending_rule_out, and its
+     * filter only saves time. A job that finds the queue empty is then offered before it is filed,
+     * as it often starts at once. */
+    bool files_late;
     /* May be NULL. Orders the jobs of two tenants ahead of their keys: below 0 if those of `a` go
      * first, and 0 to leave it to the keys. */
     int (*compare_tenants)(void *context, uint32_t a, uint32_t b);
@@ -114,6 +118,7 @@ struct pending_queue {
     const struct workload *workload;
     usec now;                          /* for keys that drift */
     bool has_mig;                      /* a larger fraction may then fit where a smaller does not */
+    struct pending_entry *unfiled;     /* see files_late; it is then the only job */
     struct link subqueues;             /* those with jobs to offer */
     struct intern_table record_ids;    /* of subqueues, tenant queues and fit classes */
     struct intern_table speed_ids;     /* of the distinct speeds of profiles */

@@ -154,6 +154,8 @@ static inline bool pending_entry_before(const struct pending_queue *queue,
     return pending_rank_before(queue, &left, &right);
 }
 
+/* Files the job that files_late has left unfiled, if there is one. */
+void pending_file_late(struct pending_queue *queue);
 /* Puts an entry in the leaf for its size, inside `owner`. Returns false if memory runs out. */
 MUST_USE bool pending_tree_insert(struct pending_queue *queue, struct tenant_queue *owner,
                                   struct pending_entry *entry, struct fit_class *fit_class,

@@ -13,7 +13,7 @@ const struct option_spec queue_move_options[] = {
 bool queue_init(struct queue *queue, const struct policy_setup *setup, struct queue_rules rules)
 {
     *queue = (struct queue){rules, setup->sched, setup->diag, .cluster = setup->workload->cluster};
-    return pending_init(&queue->pending, setup, (struct pending_rules){0}) &&
+    return pending_init(&queue->pending, setup, (struct pending_rules){.files_late = true}) &&
            victims_init(&queue->victims, setup);
 }
 
@@ -32,8 +32,7 @@ void queue_policy_destroy(void *self)
 void queue_remove(struct queue *queue, struct job *job)
 {
     struct victim_entry *victim = &queue_entry_of(job)->victim;
-    if (victim->pending.leaf)
-        pending_remove(&queue->pending, &victim->pending);
+    pending_remove(&queue->pending, &victim->pending);
     if (victim->group)
         victims_remove(&queue->victims, victim);
 }

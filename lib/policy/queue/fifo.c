@@ -4,8 +4,8 @@
 
 static bool create(void *self, const struct policy_setup *setup)
 {
-    return pending_init(self, setup,
-                        (struct pending_rules){.block = !spec_flag(setup->spec, "skip")});
+    struct pending_rules rules = {.block = !spec_flag(setup->spec, "skip"), .files_late = true};
+    return pending_init(self, setup, rules);
 }
 
 static bool notify(void *self, struct event event)
