@@ -44,6 +44,24 @@ TEST(share_policies_stay_near_their_exact_results)
     scenario_free(&s);
 }
 
+/* Fractions leave gaps on the GPUs, so counting overrates what a round can take. */
+TEST(a_long_queue_on_full_nodes_stays_near_its_exact_results)
+{
+    static char jobs[20000];
+    struct rng rng = rng_seeded(2, 1);
+    int length = sprintf(jobs, "job_id,submit_time,num_gpus,duration\n");
+    for (int j = 0; j < 200; j++)
+        length += sprintf(jobs + length, "%d,%d,0.%u,%u\n", j, j * 20, 1 + rng_below(&rng, 9),
+                          300 + rng_below(&rng, 3000));
+    struct scenario s;
+    scenario_of(&s, "2x2", jobs, NULL);
+    s.config.round = 100 * SECOND;
+    double exact = jct_under(&s, "max-min:window=all");
+    scenario_audit(&s, "max-min", "pack");
+    CHECK_NEAR(scenario_avg_jct(&s) / exact, 1, 0.05);
+    scenario_free(&s);
+}
+
 TEST(a_short_job_takes_a_place_in_a_full_window)
 {
     struct scenario s;

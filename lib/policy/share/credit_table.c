@@ -93,7 +93,7 @@ static void settle_group(const struct credit_table *credits, struct job_group *g
 static bool activate(struct credit_table *credits, struct share_job *member)
 {
     if (!array_reserve(credits->active_jobs, credits->active_capacity, credits->active_count + 1) ||
-        !array_reserve(credits->running, credits->running_capacity, credits->active_count + 1))
+        !array_reserve(credits->listed, credits->listed_capacity, credits->active_count + 1))
         return false;
     member->active_position = (uint32_t)credits->active_count;
     credits->active_jobs[credits->active_count++] = member;
@@ -179,7 +179,7 @@ void credit_table_free(struct credit_table *credits)
     mem_free(credits->offers);
     mem_free(credits->named);
     mem_free(credits->active_jobs);
-    mem_free(credits->running);
+    mem_free(credits->listed);
     mem_free(credits->pairs);
     mem_free(credits->by_group);
     mem_free(credits->member_starts);
@@ -230,10 +230,10 @@ static inline void settle_running(struct credit_table *credits, struct share_job
         credits->most_owed[type] = credit < limit ? credit : limit;
 }
 
-/* Closes the gaps in active_jobs. Returns how many of them run, and lists those in `running`. */
+/* Closes the gaps in active_jobs. Returns how many of them run, and puts those in `listed`. */
 static size_t list_running(struct credit_table *credits)
 {
-    struct share_job **active = credits->active_jobs, **running = credits->running;
+    struct share_job **active = credits->active_jobs, **running = credits->listed;
     size_t kept = 0, running_count = 0;
     for (size_t i = 0, count = credits->active_count; i < count; i++) {
         struct share_job *member = active[i];
@@ -268,10 +268,10 @@ void credit_table_settle(struct credit_table *credits, usec now, double limit)
     settle_active_groups(credits, now);
     if (credits->with_pairs)
         for (size_t i = 0; i < running_count; i++)
-            settle_running(credits, credits->running[i], passed, limit, true);
+            settle_running(credits, credits->listed[i], passed, limit, true);
     else
         for (size_t i = 0; i < running_count; i++)
-            settle_running(credits, credits->running[i], passed, limit, false);
+            settle_running(credits, credits->listed[i], passed, limit, false);
     for (size_t i = 0; i < credits->pair_count; i++) {
         struct job_pair *pair = &credits->pairs[i];
         if (pair->members[0] && pair->members[0]->pair == pair)
@@ -325,6 +325,7 @@ static bool move_to_overflow(struct credit_table *credits, struct share_job *mem
         served += member->accounts[slot].joined + member->accounts[slot].received +
                   excess_credit(credits, member, slot);
     timers_set(overflow_jobs, &member->heap_entry, usec_round(served));
+    member->put_forward = false;
     credits->overflow_count++;
     if (!member->pending.leaf)
         pending_add(&credits->resting, &member->pending, job_of_state(member),
@@ -342,26 +343,47 @@ bool credit_table_wake(struct credit_table *credits, struct share_job *member)
     return activate(credits, member);
 }
 
-/* Moves the waiting jobs of large groups, or of all groups, to their overflow heaps. */
-static bool rest_waiting(struct credit_table *credits, bool all)
+/* A waiting job that was put forward and has not had its turn would only come straight back. */
+static inline bool stays_in_crowd(struct credit_table *credits, struct share_job *member)
 {
-    size_t count = credits->active_count;
-    credits->active_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct share_job *member = credits->active_jobs[i];
-        bool stays = !(all || member->group->is_large) || job_of_state(member)->running;
-        if (!(stays ? activate(credits, member) : move_to_overflow(credits, member)))
-            return false;
+    uint32_t *wanted = &credits->offers[member->group->position].wanted;
+    bool running = job_of_state(member)->running;
+    member->put_forward &= !running & (*wanted > 0);
+    *wanted -= member->put_forward;
+    return running | member->put_forward;
+}
+
+/* Moves the waiting jobs of large groups, or in a long queue of all, to their overflow heaps. Which
+ * those are is hard to predict, so they are first listed without a branch. */
+static inline bool rest_waiting(struct credit_table *credits, bool crowded)
+{
+    struct share_job **active = credits->active_jobs, **leaving = credits->listed;
+    size_t kept = 0, left = 0;
+    for (size_t i = 0, count = credits->active_count; i < count; i++) {
+        struct share_job *member = active[kept] = leaving[left] = active[i];
+        bool stays = crowded ? stays_in_crowd(credits, member)
+                             : job_of_state(member)->running | !member->group->is_large;
+        member->active_position = (uint32_t)kept;
+        kept += stays;
+        left += !stays;
     }
+    credits->active_count = kept;
+    for (size_t i = 0; i < left; i++)
+        if (!move_to_overflow(credits, leaving[i]))
+            return false;
     return true;
 }
 
-static bool put_forward(struct credit_table *credits, struct job_group *group, size_t jobs)
+static bool put_forward(struct credit_table *credits, struct job_group *group, size_t jobs,
+                        bool crowded)
 {
-    for (; jobs && group->overflow_jobs.count; jobs--)
-        if (!credit_table_wake(credits, container_of(group->overflow_jobs.entries[1].timer,
-                                                     struct share_job, heap_entry)))
+    for (; jobs && group->overflow_jobs.count; jobs--) {
+        struct share_job *member =
+            container_of(group->overflow_jobs.entries[1].timer, struct share_job, heap_entry);
+        member->put_forward = crowded;
+        if (!credit_table_wake(credits, member))
             return false;
+    }
     return true;
 }
 
@@ -378,7 +400,7 @@ bool credit_table_rotate(struct credit_table *credits)
         return false;
     for (size_t c = 0; any && c < credits->group_count; c++) {
         struct job_group *group = credits->groups[c];
-        if (!put_forward(credits, group, group->is_large ? active_target(group) : SIZE_MAX))
+        if (!put_forward(credits, group, group->is_large ? active_target(group) : SIZE_MAX, false))
             return false;
     }
     return true;
@@ -387,8 +409,6 @@ bool credit_table_rotate(struct credit_table *credits)
 /* Few groups are due in a round, so they are listed without a branch. */
 bool credit_table_rotate_crowded(struct credit_table *credits)
 {
-    if (!rest_waiting(credits, true))
-        return false;
     struct offer_clock *clocks = credits->offers;
     size_t due = 0;
     for (uint32_t c = 0, count = (uint32_t)credits->group_count; c < count; c++) {
@@ -397,10 +417,17 @@ bool credit_table_rotate_crowded(struct credit_table *credits)
         due += OFFERS_PER_TURN * clocks[c].unoffered >= 1;
     }
     for (size_t i = 0; i < due; i++) {
+        struct offer_clock *clock = &clocks[clocks[i].listed];
+        clock->unoffered = 0;
+        clock->wanted = 1 + (uint32_t)(2 * clock->pace);
+    }
+    if (!rest_waiting(credits, true))
+        return false;
+    for (size_t i = 0; i < due; i++) {
         uint32_t c = clocks[i].listed;
-        clocks[c].unoffered = 0;
-        if (!put_forward(credits, credits->groups[c], 1 + (size_t)(2 * clocks[c].pace)))
+        if (!put_forward(credits, credits->groups[c], clocks[c].wanted, true))
             return false;
+        clocks[c].wanted = 0;
     }
     return true;
 }

@@ -93,6 +93,7 @@ struct share_job {
     uint32_t active_position; /* in credit_table.active_jobs, while it is active */
     int32_t choice;           /* the candidate that the round chose for it, or NO_CANDIDATE */
     int slot;                 /* the slot that is charged for its time, or NO_SLOT if it waits */
+    bool put_forward;         /* by a group of a long queue; it has yet to get its turn */
     struct job_pair *pair;    /* the pair that is charged too, or NULL */
     struct pending_entry pending; /* in share.newcomers, share.cpu_jobs or credit_table.resting */
 };
@@ -102,6 +103,7 @@ struct share_job {
 struct offer_clock {
     float pace;      /* the rounds that its jobs together become due in a round */
     float unoffered; /* those since it last put one forward */
+    uint32_t wanted; /* scratch: how many more it puts forward in this round */
     uint32_t listed; /* scratch: an entry of the list of groups that are due */
 };
 
@@ -135,8 +137,8 @@ struct credit_table {
 
     struct share_job **active_jobs; /* in order of activation; NULL where a job has left */
     size_t active_count, active_capacity;
-    struct share_job **running; /* scratch for credit_table_settle */
-    size_t running_capacity;
+    struct share_job **listed; /* scratch, with room for the active jobs */
+    size_t listed_capacity;
     struct job_pair *pairs; /* of the last solve */
     size_t pair_count, pair_capacity;
     struct share_job **by_group; /* scratch for form_pairs: the active jobs, group after group */

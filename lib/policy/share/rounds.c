@@ -6,6 +6,7 @@
 #define FALLING_BEHIND 1.5 /* rounds of credit on a candidate that was passed over */
 #define KEY_MARGIN 0.05f   /* no key is so far above one that is sorted before it */
 #define MOST_SIZES 8
+#define FULL_ROUNDS 16 /* after so many in a row, the gentler choices are tried once in so many */
 
 static bool gather(struct share *share)
 {
@@ -317,6 +318,26 @@ static bool is_crowded(const struct share *share)
            sched_next_running(share->setup.sched, NULL);
 }
 
+/* Chooses by counts, or else on nodes with the running jobs left where they are. In a long queue
+ * the nodes may be so full that both fail round after round, and they are then seldom tried. */
+static void choose_and_stage(struct share *share, bool crowded)
+{
+    struct rounds *rounds = &share->rounds;
+    unsigned failures = crowded ? rounds->full_rounds : 0;
+    bool tries = failures < FULL_ROUNDS || failures % FULL_ROUNDS == 0;
+    rounds->full_rounds = 0;
+    if (tries && !share->objective->assign && !rounds->any_blocked && choose_by_counts(share))
+        return;
+    find_blocked_types(share);
+    if (tries)
+        choose_on_nodes(share);
+    if (!tries || !stage_stayers_first(share)) {
+        choose_on_nodes(share);
+        rounds->full_rounds = failures + 1;
+    }
+    record_choice(share);
+}
+
 bool round_start(struct share *share)
 {
     struct rounds *rounds = &share->rounds;
@@ -325,13 +346,7 @@ bool round_start(struct share *share)
     if (!(crowded ? credit_table_rotate_crowded : credit_table_rotate)(&share->credits) ||
         !gather(share) || !reserve_lists(rounds, share->credits.active_count))
         return false;
-    if (share->objective->assign || rounds->any_blocked || !choose_by_counts(share)) {
-        find_blocked_types(share);
-        choose_on_nodes(share);
-        if (!stage_stayers_first(share))
-            choose_on_nodes(share);
-        record_choice(share);
-    }
+    choose_and_stage(share, crowded);
     rounds->all_served = !crowded && serves_all_exactly(&share->credits);
     rounds->freed = true;
     if (!round_fill(share))

@@ -59,6 +59,7 @@ struct rounds {
     bool freed;               /* a job that did not fit at the last decision may fit now */
     bool any_blocked;         /* some group has blocked types */
     bool withheld;            /* a candidate was left out only because it lacks credit */
+    unsigned full_rounds;     /* in a row, whose jobs fitted only in the order of their credit */
 
     struct candidates candidates; /* of the round, or of the last fill */
     int64_t room[MAX_TYPES]; /* in millionths of a GPU: what the choice leaves, or see bound_room */
