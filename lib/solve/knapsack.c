@@ -2,6 +2,7 @@
 
 #include "model/jobs.h"
 #include "solve/milp.h"
+#include "solve/vectors.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -205,46 +206,58 @@ static int32_t chosen_elsewhere(const struct knapsack *knapsack, const struct kn
                                                                                      : NO_OPTION;
 }
 
-/* Adds an item to `before`, the best sums by GPUs used. */
-static void extend(const struct knapsack *knapsack, const struct knapsack_item *item, int type,
-                   size_t width, const double *before, double *after, int32_t *picks)
+/* Adds an item to `before`, the best sums by GPUs used. Whole vectors may run past a row's end. */
+FOR_EACH_PROCESSOR static void extend(const struct knapsack *knapsack,
+                                      const struct knapsack_item *item, int type, size_t width,
+                                      const double *before, double *after)
 {
-    int32_t other = chosen_elsewhere(knapsack, item, type);
-    double elsewhere = value_of(knapsack, other);
-    for (size_t used = 0; used < width; used++) {
-        after[used] = before[used] + elsewhere;
-        picks[used] = other;
-    }
+    double elsewhere = value_of(knapsack, chosen_elsewhere(knapsack, item, type));
+    for (size_t used = 0; used < width + LANES; used += LANES)
+        *(numbers *)&after[used] = *(const numbers *)&before[used] + elsewhere;
     for (int32_t o = item->first; o < item->end; o++) {
         const struct knapsack_option option = knapsack->options[o];
         size_t gpus = option.type == type ? (size_t)whole_gpus(option.need) : width;
-        for (size_t used = gpus; used < width; used++) {
-            double sum = before[used - gpus] + option.value;
-            picks[used] = sum > after[used] ? o : picks[used];
-            after[used] = sum > after[used] ? sum : after[used];
+        for (size_t used = gpus; used < width; used += LANES) {
+            numbers sum = *(const numbers *)&before[used - gpus] + option.value;
+            numbers best = *(numbers *)&after[used];
+            *(numbers *)&after[used] = CHOOSE(sum > best, sum, best);
         }
     }
+}
+
+/* The option by which `extend` got its sum for this many GPUs. */
+static int32_t pick(const struct knapsack *knapsack, const struct knapsack_item *item, int type,
+                    const double *before, int64_t gpus)
+{
+    int32_t best = chosen_elsewhere(knapsack, item, type);
+    double most = before[gpus] + value_of(knapsack, best);
+    for (int32_t o = item->first; o < item->end; o++) {
+        const struct knapsack_option *option = &knapsack->options[o];
+        int64_t rest = gpus - whole_gpus(option->need);
+        if (option->type == type && rest >= 0 && before[rest] + option->value > most) {
+            most = before[rest] + option->value;
+            best = o;
+        }
+    }
+    return best;
 }
 
 /* Items on other types may stay there or come over. */
 static bool solve_type(struct knapsack *knapsack, int type, int64_t room, size_t options)
 {
-    size_t width = (size_t)(room / WHOLE_GPU) + 1;
+    size_t width = (size_t)(room / WHOLE_GPU) + 1, row = width + 2 * (size_t)LANES;
     if (width * options > MOST_CELLS)
         return true;
-    if (!array_reserve(knapsack->sums, knapsack->sum_capacity, 2 * width) ||
-        !array_reserve(knapsack->picks, knapsack->pick_capacity, width * knapsack->item_count))
+    if (!array_reserve(knapsack->sums, knapsack->sum_capacity, row * (knapsack->item_count + 1)))
         return false;
     int64_t gpus = (int64_t)width - 1;
-    memset(knapsack->sums, 0, width * sizeof *knapsack->sums);
-    for (size_t i = 0; i < knapsack->item_count; i++)
-        extend(knapsack, &knapsack->items[i], type, width, knapsack->sums + i % 2 * width,
-               knapsack->sums + (i + 1) % 2 * width, knapsack->picks + i * width);
-    if (knapsack->sums[knapsack->item_count % 2 * width + (size_t)gpus] <=
-        knapsack_value(knapsack) * (1 + 1e-12))
+    double *sums = memset(knapsack->sums, 0, row * sizeof *sums);
+    for (size_t i = 0; i < knapsack->item_count; i++, sums += row)
+        extend(knapsack, &knapsack->items[i], type, width, sums, sums + row);
+    if (sums[gpus] <= knapsack_value(knapsack) * (1 + 1e-12))
         return true;
     for (size_t i = knapsack->item_count; i--;) {
-        int32_t o = knapsack->picks[i * width + (size_t)gpus];
+        int32_t o = pick(knapsack, &knapsack->items[i], type, sums -= row, gpus);
         knapsack_set(knapsack, &knapsack->items[i], o);
         if (o != NO_OPTION && knapsack->options[o].type == type)
             gpus -= whole_gpus(knapsack->options[o].need);
@@ -321,5 +334,4 @@ void knapsack_free(struct knapsack *knapsack)
 {
     mem_free(knapsack->steps);
     mem_free(knapsack->sums);
-    mem_free(knapsack->picks);
 }

@@ -33,9 +33,8 @@ struct knapsack {
     double price[MAX_TYPES]; /* after knapsack_solve: the dual price of a millionth of a GPU */
 
     struct knapsack_step *steps; /* scratch for hulls and sorting */
-    double *sums;                /* scratch: two rows of the dynamic program */
-    int32_t *picks;              /* scratch: the dynamic program's choices */
-    size_t step_capacity, sum_capacity, pick_capacity;
+    double *sums;                /* scratch: the rows of the dynamic program */
+    size_t step_capacity, sum_capacity;
 };
 
 /* Sets each item's `chosen`. False when out of memory. */

@@ -1,4 +1,4 @@
-/* Vectors of doubles, for the pricing code of this folder. */
+/* Vectors of doubles, for the inner loops of this folder. */
 #ifndef SOLVE_VECTORS_H
 #define SOLVE_VECTORS_H
 
