@@ -127,6 +127,8 @@ bool sched_room_at(struct sched *sched, const struct job *job, int type, struct 
  * chosen after the decision, for the largest jobs first. It turns false for good, between
  * decisions, once a job or an event makes nodes matter. */
 bool sched_counts_suffice(const struct sched *sched);
+/* Whether, besides, there are no limits and no job can be bound to certain GPUs. */
+bool sched_only_counts_matter(const struct sched *sched);
 /* Jobs within their limits fit alike if they have the same demand and the same number here. */
 uint32_t sched_placer_class(const struct sched *sched, const struct job *job);
 

@@ -71,6 +71,11 @@ bool sched_counts_suffice(const struct sched *sched)
     return sched->counts_suffice;
 }
 
+bool sched_only_counts_matter(const struct sched *sched)
+{
+    return sched->counts_suffice && !sched->quotas->active && !sched->driver.pinned;
+}
+
 uint32_t sched_placer_class(const struct sched *sched, const struct job *job)
 {
     const struct placer *placer = sched->placer;

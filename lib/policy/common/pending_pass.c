@@ -149,10 +149,16 @@ static void refresh_frontier(struct pending_queue *queue)
     } else if (queue->frontier_stale) {
         queue->frontier_count = 0;
         list_for_each (link, &queue->subqueues) {
-            struct pending_node *root = &container_of(link, struct subqueue, link)->all.node;
-            if (is_open(queue, root))
+            struct subqueue *subqueue = container_of(link, struct subqueue, link);
+            struct pending_node *root = &subqueue->all.node;
+            if (subqueue->closed_on && !(subqueue->closed_on & ~queue->no_gain))
+                continue;
+            bool open = is_open(queue, root);
+            subqueue->closed_on = open ? 0 : subqueue->types;
+            if (open)
                 push(queue, root);
         }
+        queue->no_gain = queue->told_of_gains ? ~(type_set)0 : 0;
     } else if (queue->top_changed) {
         struct pending_node *top = queue->frontier->node;
         pop(queue);
@@ -224,6 +230,8 @@ struct pending_entry *pending_next(struct pending_queue *queue)
         struct pending_entry *first = top->first;
         bool alike = top->fit_class && top->least[PENDING_WORK] == leaf->least[PENDING_WORK];
         if (!checked && !is_open(queue, top)) {
+            if (top == &top->subqueue->all.node)
+                top->subqueue->closed_on = top->subqueue->types;
             pop(queue);
         } else if (!alike && !is_open(queue, leaf)) {
             split_top(queue);

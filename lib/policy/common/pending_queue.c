@@ -241,8 +241,8 @@ void pending_add_keyed(struct pending_queue *queue, struct pending_entry *entry,
     entry->keyed_at = queue->now = sched_now(queue->sched);
     entry->submit_order = entry->job->submit_order;
     entry->tenant = path->depth ? path->tenants[path->depth - 1] : NO_NAME;
-    if (!queue->count && queue->rules.files_late && sched_counts_suffice(queue->sched) &&
-        !entry->job->quotas && !path->depth && !path->variant && !path->types && path->work == 0) {
+    if (!queue->count && queue->rules.files_late && sched_only_counts_matter(queue->sched) &&
+        !path->depth && !path->variant && !path->types && path->work == 0) {
         queue->unfiled = entry;
         queue->count = 1;
         return;

@@ -140,9 +140,11 @@ struct pending_queue {
     void *filter_context;
     pending_filter *lasting_filter; /* whose refusals hold while its version does; or NULL */
     uint64_t filter_version;
-    uint64_t pass;                  /* counts passes and restarts */
-    uint64_t sweep;                 /* counts those and rewinds */
-    uint64_t *blocked_in;           /* by partition + 1: the last sweep in which it was blocked */
+    bool told_of_gains;   /* see pending_await_gains */
+    type_set no_gain;     /* on these, no room was gained since the subqueues were last looked at */
+    uint64_t pass;        /* counts passes and restarts */
+    uint64_t sweep;       /* counts those and rewinds */
+    uint64_t *blocked_in; /* by partition + 1: the last sweep in which it was blocked */
     struct frontier_item *frontier; /* a binary heap of the subtrees with jobs still to offer */
     size_t frontier_count, frontier_capacity;
     bool top_changed;    /* the frontier's first subtree has gained or lost jobs */
@@ -210,6 +212,19 @@ static inline void pending_set_filter_version(struct pending_queue *queue, uint6
 {
     queue->lasting_filter = version ? queue->filter : NULL;
     queue->filter_version = version;
+}
+
+/* Promises that no job of a subqueue which a pass has filtered or ruled out can start, until the
+ * subqueue changes or pending_note_gain names one of its types. Later passes skip it meanwhile. */
+static inline void pending_await_gains(struct pending_queue *queue, bool promised)
+{
+    queue->told_of_gains = promised;
+    queue->no_gain = promised ? queue->no_gain : 0;
+}
+
+static inline void pending_note_gain(struct pending_queue *queue, int type)
+{
+    queue->no_gain &= ~type_bit(type);
 }
 
 /* The first job that the pass has not skipped, or NULL. It stays in the queue. */

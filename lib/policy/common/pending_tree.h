@@ -74,8 +74,9 @@ struct tenant_queue {
 
 /* Jobs that fit alike, but for their sizes. */
 struct subqueue {
-    struct link link; /* in pending_queue.subqueues */
-    type_set types;   /* that its jobs are offered for */
+    struct link link;   /* in pending_queue.subqueues */
+    type_set types;     /* that its jobs are offered for */
+    type_set closed_on; /* `types` if a pass has skipped it whole since it changed; else 0 */
     uint32_t partition;
     uint32_t timed_class; /* of its jobs, or 0; their work is then the stated work */
     /* In a queue that blocks, jobs that must start within an advance reservation block only each

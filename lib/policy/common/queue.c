@@ -33,8 +33,10 @@ void queue_remove(struct queue *queue, struct job *job)
 {
     struct victim_entry *victim = &queue_entry_of(job)->victim;
     pending_remove(&queue->pending, &victim->pending);
-    if (victim->group)
-        victims_remove(&queue->victims, victim);
+    if (!victim->group)
+        return;
+    victims_remove(&queue->victims, victim);
+    pending_note_gain(&queue->pending, job->type);
 }
 
 void queue_forget(struct queue *queue, struct job *job)

@@ -29,6 +29,10 @@ struct queue_entry {
 struct queue_rules {
     bool preempt; /* a job takes GPUs from those behind it */
     bool move;    /* with preempt: a running job moves to a faster type when that has room */
+    /* No key drifts, or gets worse as its job starts. A job's room on a type, which is what is idle
+     * and what the jobs behind it hold, then grows only when a job there leaves or gets a new key.
+     */
+    bool steady_keys;
 };
 
 /* `move`, for the option table of a policy that preempts. */

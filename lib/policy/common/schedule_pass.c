@@ -16,6 +16,8 @@ static struct queue_entry *victim_for(const struct queue *queue, struct job *job
 static void offer_freed(struct queue *queue, struct job *job)
 {
     if (sched_counts_suffice(queue->sched) && !job->quotas) {
+        if (job->type != NO_TYPE && sched_idle_gpus(queue->sched, job->type))
+            pending_note_gain(&queue->pending, job->type);
         pending_rewind(&queue->pending);
         return;
     }
@@ -203,6 +205,8 @@ bool queue_schedule_pass(struct queue *queue)
     if (!queue->pending.count)
         return pending_check(&queue->pending);
     victims_begin_pass(&queue->victims);
+    pending_await_gains(&queue->pending,
+                        queue->rules.steady_keys && sched_only_counts_matter(queue->sched));
     pending_begin_pass(&queue->pending, has_a_chance, queue);
     for (struct pending_entry *entry; (entry = pending_next(&queue->pending));)
         serve(queue, entry);

@@ -66,7 +66,9 @@ bool feedback_create(void *self, const struct policy_setup *setup)
                           "%s: with thresholds=none, tick must be longer than --overhead, or "
                           "jobs would take turns without doing any work",
                           spec->name);
-    struct queue_rules rules = {.preempt = true, .move = spec_flag(spec, "move")};
+    struct queue_rules rules = {.preempt = true,
+                                .move = spec_flag(spec, "move"),
+                                .steady_keys = feedback->threshold_count && !feedback->score};
     return queue_init(&feedback->queue, setup, rules);
 }
 
