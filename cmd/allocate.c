@@ -202,6 +202,9 @@ int main(int argc, char **argv)
     if (policy.policy->allocate == share_allocate) {
         self.share = sched_policy_state(self.sched);
         self.share->allocating = true;
+        /* The profiles hold all the speeds but those of pairs. */
+        if (!self.share->credits.with_pairs)
+            throughputs_free_rates(&inputs.throughputs);
     }
     find_rows(&self, policy.policy);
     if (self.share)

@@ -41,6 +41,12 @@ uint32_t intern_find(const struct intern_table *table, const void *key, size_t l
     return hash_index_find(&table->index, hash, has_key, &sought)->item_plus_1 - 1;
 }
 
+void intern_prefetch(const struct intern_table *table, const void *key, size_t length)
+{
+    if (table->count)
+        __builtin_prefetch(hash_index_start(&table->index, (uint32_t)hash_bytes(key, length)));
+}
+
 bool intern_table_copy(struct intern_table *copy, const struct intern_table *table)
 {
     *copy = (struct intern_table){0};

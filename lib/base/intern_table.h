@@ -23,6 +23,9 @@ struct intern_table {
 uint32_t intern(struct intern_table *table, const void *key, size_t length);
 /* The key's number; NO_NAME if it is absent. */
 uint32_t intern_find(const struct intern_table *table, const void *key, size_t length);
+/* Starts to fetch what a search for the key will read. In a large table that is most of its time.
+ */
+void intern_prefetch(const struct intern_table *table, const void *key, size_t length);
 /* Fills `copy` with the same keys under the same numbers. Free it whether or not this succeeds. */
 MUST_USE bool intern_table_copy(struct intern_table *copy, const struct intern_table *table);
 void intern_table_free(struct intern_table *table);

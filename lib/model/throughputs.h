@@ -36,6 +36,8 @@ struct measured_rate {
 MUST_USE bool throughputs_corrected(struct throughputs *table, const struct throughputs *given,
                                     const struct measured_rate *rates, size_t count,
                                     const struct cluster *cluster, struct diag *diag);
+/* Frees the rows early. No rate may be asked for afterwards. */
+void throughputs_free_rates(struct throughputs *table);
 void throughputs_free(struct throughputs *table);
 
 /* NO_NAME if the table has none such. Failing an exact match, a model is found in any case, and a

@@ -27,6 +27,10 @@ struct loader {
     int at[COLUMNS];
     bool allows_empty_rates;
     size_t row_capacity;
+    /* The model of the rows from `first_of_model` on. It is numbered only after the last of them,
+     * by when its place in the table of models has been fetched. */
+    char *model;
+    size_t model_length, model_capacity, first_of_model;
     struct intern_table spellings; /* of types */
     struct spelling *by_spelling;
     size_t spelling_capacity;
@@ -40,6 +44,33 @@ static inline bool cell_is(const struct table *table, int column, const struct i
 {
     return id != NO_NAME && names->items[id].length == table_text_length(table, column) &&
            !memcmp(names->items[id].text, table_text(table, column), names->items[id].length);
+}
+
+static bool number_model(struct loader *loader)
+{
+    struct throughputs *result = loader->result;
+    if (!result->row_count)
+        return true;
+    uint32_t model = intern(&result->models, loader->model, loader->model_length);
+    for (; loader->first_of_model < result->row_count; loader->first_of_model++)
+        result->rows[loader->first_of_model].model = model;
+    return model != NO_NAME;
+}
+
+static bool read_model(struct loader *loader)
+{
+    struct table *table = loader->table;
+    const char *name = table_text(table, loader->at[MODEL]);
+    size_t length = table_text_length(table, loader->at[MODEL]);
+    if (length && length == loader->model_length && !memcmp(name, loader->model, length))
+        return true;
+    if (!field_required(table, loader->at[MODEL]))
+        return false;
+    if (!number_model(loader) || !array_reserve(loader->model, loader->model_capacity, length))
+        return table_fail(table, NO_COLUMN, "out of memory");
+    memcpy(loader->model, name, loader->model_length = length);
+    intern_prefetch(&loader->result->models, name, length);
+    return true;
 }
 
 static bool find_spelling(struct loader *loader, uint32_t *spelling)
@@ -91,15 +122,10 @@ static bool read_row(struct loader *loader)
     if (!array_reserve(result->rows, loader->row_capacity, result->row_count + 1))
         return table_fail(table, NO_COLUMN, "out of memory");
     struct throughput_row *row = &result->rows[result->row_count];
-    *row = (struct throughput_row){.model = result->row_count ? row[-1].model : NO_NAME,
-                                   .partner = NO_NAME,
-                                   .gpus = 1,
-                                   .steps_per_sec = NAN,
-                                   .line = (uint32_t)table_line(table)};
+    *row = (struct throughput_row){
+        .partner = NO_NAME, .gpus = 1, .steps_per_sec = NAN, .line = (uint32_t)table_line(table)};
     int64_t batch_size = 0;
-    if ((!cell_is(table, at[MODEL], &result->models, row->model) &&
-         (!field_required(table, at[MODEL]) ||
-          !field_name(table, at[MODEL], &result->models, &row->model))) ||
+    if (!read_model(loader) ||
         (at[PARTNER] != NO_COLUMN &&
          !field_name(table, at[PARTNER], &loader->partners, &row->partner)) ||
         !read_type(loader, &row->type) ||
@@ -209,7 +235,7 @@ static bool read_rows(struct loader *loader, struct diag *diag)
     if (!result->row_count)
         return fail(diag, "%s: no rates below the header", name);
     result->source = arena_text(&result->arena, name, strlen(name));
-    if (!result->source || !number_partners(loader))
+    if (!result->source || !number_model(loader) || !number_partners(loader))
         return fail_memory(diag);
     return throughputs_sort(result, diag);
 }
@@ -231,6 +257,7 @@ static bool load(struct throughputs *table, struct table_source source, bool all
     intern_table_free(&loader.partners);
     intern_table_free(&loader.spellings);
     mem_free(loader.by_spelling);
+    mem_free(loader.model);
     return loaded;
 }
 
@@ -250,6 +277,12 @@ bool throughputs_load(struct throughputs *table, const char *path, struct diag *
     struct table_source none = {0};
     return path ? throughputs_read(table, (struct table_source){.path = path}, diag)
                 : throughputs_built_in(table, none, none, diag);
+}
+
+void throughputs_free_rates(struct throughputs *table)
+{
+    mem_free(table->rows);
+    table->rows = NULL;
 }
 
 void throughputs_free(struct throughputs *table)

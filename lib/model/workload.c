@@ -236,6 +236,8 @@ static bool bind_profile(struct binder *binder, uint32_t id)
                                   : efficiency_find(&binder->efficiency, model_of(binder, request));
     if (gains)
         profile_apply_gains(profile, request, gains);
+    if (!request->min_gpus && !request->max_gpus)
+        return true;
     /* Sizes that no job asked for are no reason to warn. */
     struct speed_rules loud = binder->rules;
     struct diag quiet = {0};
@@ -245,15 +247,27 @@ static bool bind_profile(struct binder *binder, uint32_t id)
     return bound;
 }
 
+/* With a model for each job, the search for it in the throughput table would wait for memory. */
+static void prefetch_model(const struct binder *binder, size_t id)
+{
+    const struct workload *workload = binder->workload;
+    if (id < workload->jobs->request_count) {
+        const char *model = model_of(binder, &workload->jobs->requests[id]);
+        intern_prefetch(&workload->throughputs->models, model, strlen(model));
+    }
+}
+
 bool bind_new_requests(struct binder *binder)
 {
     struct workload *workload = binder->workload;
     size_t count = workload->jobs->request_count;
     if (!arena_reserve(&workload->arena, workload->profiles, workload->profile_capacity, count))
         return false;
-    for (; workload->profile_count < count; workload->profile_count++)
+    for (; workload->profile_count < count; workload->profile_count++) {
+        prefetch_model(binder, workload->profile_count + 1);
         if (!bind_profile(binder, (uint32_t)workload->profile_count))
             return false;
+    }
     workload->demand_count = binder->demands.count;
     return true;
 }

@@ -121,7 +121,8 @@ void note_misfit(struct speed_rules *rules, const struct rate_source *source,
 /* Refuses a job of a model with a shape whose layout is unreadable or does not fit. */
 MUST_USE bool check_layouts(const struct binder *binder, struct diag *diag);
 
-/* workload_sizes.c. bind_sizes takes NULL for a model without gains. */
+/* workload_sizes.c. bind_sizes is for a request with min_gpus or max_gpus, and takes NULL for a
+ * model without gains. */
 void profile_apply_gains(struct job_profile *profile, const struct job_request *request,
                          const struct gains *gains);
 MUST_USE bool bind_sizes(struct binder *binder, struct job_profile *base,

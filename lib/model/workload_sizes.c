@@ -104,8 +104,7 @@ bool bind_sizes(struct binder *binder, struct job_profile *base, const struct ga
 {
     struct workload *workload = binder->workload;
     const struct job_request *request = &workload->jobs->requests[base->id];
-    if ((!request->min_gpus && !request->max_gpus) || !request->gpus ||
-        request->share != WHOLE_GPU || request->required_rate > 0)
+    if (!request->gpus || request->share != WHOLE_GPU || request->required_rate > 0)
         return true;
     int32_t most = request->max_gpus ? request->max_gpus : request->gpus;
     int32_t least = request->min_gpus      ? request->min_gpus
