@@ -117,8 +117,8 @@ static void warm_up(struct solver *solver, const struct program *program)
     size_t step = 1;
     while (program->class_count / (step * THINNING) >= LEAST_SAMPLE)
         step *= THINNING;
-    if (step == 1 || program->goal != GOAL_LEVELS || program->demands ||
-        solver->generator.program ||
+    if (step == 1 || program->goal != GOAL_LEVELS || program->demands || program->beside ||
+        solver->whole || solver->generator.program ||
         !(sample.classes = mem_calloc(program->class_count / THINNING + 1, sizeof *sample.classes)))
         return;
     for (; step > 1; step /= THINNING) {
@@ -132,7 +132,6 @@ static void warm_up(struct solver *solver, const struct program *program)
                                     &solver->solution);
     }
     mem_free(sample.classes);
-    prepare(solver, program);
 }
 
 static enum solve_status solve_prepared(struct solver *solver, const struct program *program)
@@ -140,7 +139,6 @@ static enum solve_status solve_prepared(struct solver *solver, const struct prog
     struct solution *solution = &solver->solution;
     solution->by_prices = !solver->whole;
     if (!solver->whole && !program->beside) {
-        warm_up(solver, program);
         enum solve_status status =
             column_generation_solve(&solver->generator, program, &solver->water_filling, solution);
         if (status != SOLVE_FAILED)
@@ -165,6 +163,7 @@ enum solve_status solve(struct solver *solver, const struct program *program,
     solver->solution.by_simplex = dual_simplex_solve(&solver->simplex, program, *solution);
     if (solver->solution.by_simplex)
         return SOLVED;
+    warm_up(solver, program);
     enum solve_status status = prepare(solver, program);
     if (status == SOLVE_FAILED)
         diag_record(diag, FAILURE_INPUT,
