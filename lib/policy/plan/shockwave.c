@@ -7,7 +7,7 @@
  * Learning", NSDI 2023, with the settings of the authors' code. Jobs do not change their batch size
  * here, so run times come from `estimate` and not from their predictor. */
 #include "base/order.h"
-#include "policy/common/pending_queue.h"
+#include "policy/common/queue.h"
 #include "policy/common/round_clock.h"
 #include "policy/common/run_times.h"
 #include "policy/plan/shockwave_market.h"
@@ -239,24 +239,17 @@ static bool make_plan(struct shockwave *self)
     return true;
 }
 
-static bool move_to_faster_type(struct sched *sched, struct job *job)
-{
-    const struct job_profile *profile = job->profile;
-    for (const uint8_t *type = profile->fastest_first;
-         type < profile->fastest_first + profile->type_count &&
-         profile->packed[*type] > profile->packed[job->type];
-         type++)
-        if (sched_assign(sched, job, *type))
-            return true;
-    return false;
-}
-
 /* A job that ran keeps its type unless a faster one has room, and may stay on a node that drains.
  */
 static bool start(struct sched *sched, struct job *job)
 {
-    if (job->running && move_to_faster_type(sched, job))
-        return true;
+    type_set faster = job->running ? faster_types(job) : 0;
+    for (int next = 0; faster;) {
+        type_set tier = next_speed_tier(job->profile, &next);
+        if (sched_assign_any(sched, job, tier))
+            return true;
+        faster &= ~tier;
+    }
     if (job->running && !sched_counts_suffice(sched) && sched_assign_back(sched, job))
         return true;
     return (job->running && sched_assign(sched, job, job->type)) ||
