@@ -131,6 +131,23 @@ TEST(no_job_starts_later_than_it_was_promised_on_nodes)
     CHECK(easy > 100 && conservative > 500);
 }
 
+/* Estimates say nothing of the cost of a start, or of the wait for the next round. */
+TEST(promises_allow_for_the_start_overhead_and_for_rounds)
+{
+    int checked = 0;
+    for (uint64_t seed = 0; seed < scenario_seeds(12); seed++) {
+        struct scenario s;
+        random_jobs(&s, seed, seed % 2);
+        s.config.start_overhead = seed % 3 ? 20 * SECOND : 0;
+        s.config.rounds_only = seed % 3 != 1;
+        s.config.round = 25 * SECOND;
+        checked += check_promises(&s, "backfill:estimate=exact", "pack", true);
+        checked += check_promises(&s, "backfill:depth=all:estimate=exact", "pack", false);
+        scenario_free(&s);
+    }
+    CHECK(checked > 300);
+}
+
 /* Conservative backfilling on an array of the GPUs in use in each second. */
 struct plain_schedule {
     int used[SPAN];

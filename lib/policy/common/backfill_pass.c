@@ -22,6 +22,7 @@ bool backfill_init(struct backfill_pass *pass, const struct policy_setup *setup)
                                    .profile = sched_availability(setup->sched),
                                    .cluster = cluster,
                                    .diag = setup->diag,
+                                   .round = setup->rounds_only ? setup->round : 0,
                                    .aware = setup->aware,
                                    .placer_has_bound = sched_placer_has_bound(setup->sched)};
     runtime_init(&pass->runtime, setup->spec, setup->workload, setup->seed, setup->diag);
@@ -75,6 +76,7 @@ void backfill_arrived(struct backfill_pass *pass, struct backfill_job *state, st
     pass->state_offset = (size_t)((char *)state - (char *)job_state(job));
     state->job = job;
     state->work = runtime_left(&pass->runtime, job->spec, job->work_left);
+    state->start_delay = job->first_start == TIME_NONE ? sched_start_delay(pass->sched, job) : 0;
 }
 
 bool backfill_completed(struct backfill_pass *pass, struct backfill_job *state, bool evicted)
@@ -89,9 +91,14 @@ bool backfill_completed(struct backfill_pass *pass, struct backfill_job *state, 
     return evicted || runtime_learn(&pass->runtime, state->job->spec) || fail_memory(pass->diag);
 }
 
-static usec run_time(const struct backfill_job *state, double speed)
+/* From the job's start until another can have its GPUs. */
+static usec run_time(const struct backfill_pass *pass, const struct backfill_job *state,
+                     double speed)
 {
-    return usec_min(usec_max(usec_round(state->work / speed), 1), MAX_SPAN);
+    usec time =
+        usec_min(usec_max(usec_round(state->work / speed), 1), MAX_SPAN) + state->start_delay;
+    return usec_min(pass->round ? (time + pass->round - 1) / pass->round * pass->round : time,
+                    MAX_SPAN);
 }
 
 /* The jobs that run in advance reservations count as one more partition. */
@@ -119,7 +126,8 @@ static struct availability_query query_for(const struct backfill_pass *pass, con
     return query;
 }
 
-static double most_work_on(struct backfill_pass *pass, const struct job *job, int type)
+static double most_work_on(struct backfill_pass *pass, const struct job *job, int type,
+                           usec start_delay)
 {
     const struct demand *demand = &job->profile->demand;
     /* A MIG slice may be a little smaller than the fraction that it serves. */
@@ -130,16 +138,17 @@ static double most_work_on(struct backfill_pass *pass, const struct job *job, in
         return INFINITY;
     struct availability_query query = query_for(pass, job, type, 0);
     query.types |= profile_span_with(job->profile, type);
-    return work_within(availability_free_until(pass->profile, &query) - query.from,
+    usec window = availability_free_until(pass->profile, &query) - query.from;
+    return work_within(window > 0 ? usec_max(1, window - start_delay) : window,
                        backfill_sure_speed(pass, job->profile, type));
 }
 
 double backfill_most_work(struct backfill_pass *pass, const struct job *job)
 {
     catch_up(pass);
-    double most = job->profile->demand.gpus ? -1 : most_work_on(pass, job, NO_TYPE);
+    double most = job->profile->demand.gpus ? -1 : most_work_on(pass, job, NO_TYPE, 0);
     for (type_set rest = job->profile->demand.types; rest; rest &= rest - 1)
-        most = fmax(most, most_work_on(pass, job, lowest_bit(rest)));
+        most = fmax(most, most_work_on(pass, job, lowest_bit(rest), 0));
     return most;
 }
 
@@ -193,8 +202,8 @@ static bool confirm(struct backfill_pass *pass, struct backfill_job *state)
     struct booking *booking = &state->booking;
     sched_booking_of(pass->sched, job, booking);
     booking->start = sched_now(pass->sched);
-    booking->end =
-        booking->start + run_time(state, backfill_sure_speed(pass, job->profile, booking->type));
+    booking->end = booking->start +
+                   run_time(pass, state, backfill_sure_speed(pass, job->profile, booking->type));
     if (pass->by_node && pass->reservations &&
         (!availability_holds(pass->profile, booking) || delays_guarded(pass, booking->end))) {
         sched_release(pass->sched, job);
@@ -226,7 +235,8 @@ static bool confirm_on_type(struct backfill_pass *pass, struct backfill_job *sta
         return true;
     struct unbooked_room room = {
         pass->profile,
-        query_for(pass, job, type, run_time(state, backfill_sure_speed(pass, job->profile, type)))};
+        query_for(pass, job, type,
+                  run_time(pass, state, backfill_sure_speed(pass, job->profile, type)))};
     return sched_assign_where(pass->sched, job, type, room_unbooked, &room) && confirm(pass, state);
 }
 
@@ -243,7 +253,7 @@ enum backfill_result backfill_start(struct backfill_pass *pass, struct backfill_
     for (int next = 0; next < job->profile->type_count;) {
         type_set types = next_speed_tier(job->profile, &next);
         for (type_set rest = pass->by_node ? 0 : types; rest; rest &= rest - 1) {
-            double most = most_work_on(pass, job, lowest_bit(rest));
+            double most = most_work_on(pass, job, lowest_bit(rest), state->start_delay);
             if (state->work > most)
                 types &= ~type_bit(lowest_bit(rest));
             if (state->work > most && most >= 0)
@@ -268,7 +278,7 @@ static bool find_start(struct backfill_pass *pass, struct backfill_job *state, u
     for (int i = 0; i < (job->profile->demand.gpus ? job->profile->type_count : 1); i++) {
         int type = job->profile->demand.gpus ? job->profile->fastest_first[i] : NO_TYPE;
         struct availability_query query = query_for(
-            pass, job, type, run_time(state, backfill_sure_speed(pass, job->profile, type)));
+            pass, job, type, run_time(pass, state, backfill_sure_speed(pass, job->profile, type)));
         query.from = from;
         query.before = earliest;
         query.packed = pass->by_node && sched_placer_may_refuse(pass->sched, job);
@@ -354,7 +364,7 @@ bool backfill_applied(struct backfill_pass *pass)
         backfill_unreserve(pass, state);
     for (struct backfill_job *state = pass->started; state; state = state->next) {
         const struct job *job = state->job;
-        usec end = pass->aware && job->speed > 0 ? job->started + run_time(state, job->speed)
+        usec end = pass->aware && job->speed > 0 ? job->started + run_time(pass, state, job->speed)
                                                  : state->booking.end;
         if (end == state->booking.end)
             continue;

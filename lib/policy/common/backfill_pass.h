@@ -13,6 +13,7 @@
 struct backfill_job {
     struct job *job;
     double work;                        /* as estimated */
+    usec start_delay;                   /* what its first start costs, if that lies ahead */
     struct booking booking;             /* its run or its reservation */
     bool booked;                        /* the booking is entered in the profile */
     struct backfill_job *next;          /* among those started, or those reserved, in this pass */
@@ -33,6 +34,7 @@ struct backfill_pass {
     const struct cluster *cluster;
     struct diag *diag;
     struct runtime runtime;
+    usec round; /* 0 unless jobs start only when a round does */
     bool aware, placer_has_bound;
     bool by_node;        /* as the profile was when the running jobs were booked */
     size_t reservations; /* in the profile now */
