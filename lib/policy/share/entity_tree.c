@@ -4,6 +4,7 @@
 #include "resource/quota_tree.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct entity_state {
     uint32_t node; /* in the tree of the jobs present, or 0 */
@@ -239,6 +240,10 @@ static void demands(void *context, double level, const double *cap, double *rate
     struct entity_tree *tree = context;
     struct tree_node *nodes = tree->nodes;
     const struct job_class *classes = tree->share.program.classes;
+    if (level == INFINITY) {
+        memcpy(rate, cap, tree->share.program.class_count * sizeof *rate);
+        return;
+    }
     for (size_t n = 0; n < tree->node_count; n++) {
         uint32_t c = nodes[n].class;
         nodes[n].most = c == NO_NAME ? 0 : classes[c].count * cap[c] / classes[c].slope;
@@ -250,6 +255,8 @@ static void demands(void *context, double level, const double *cap, double *rate
         uint32_t c = node->class;
         if (c != NO_NAME)
             rate[c] = node->amount < node->most ? cap[c] * node->amount / node->most : cap[c];
+        else if (node->first_child == node->last_child)
+            nodes[node->first_child].amount = node->amount;
         else if (is_fifo(tree, node->entity))
             divide(nodes, node, true, 0);
         else

@@ -162,6 +162,20 @@ static void sum_rates(struct share *share, bool as_time)
     }
 }
 
+/* Given each class's time, decides on which types it has it. */
+static void divide_types(struct entity_tree *tree)
+{
+    struct share *share = &tree->share;
+    split_by_type_size(&share->program, share->solution);
+    sum_rates(share, true);
+    use_idle_gpus(share);
+    struct auction auction = {tree, .bids = share->class_keys};
+    for (auction.fast = 0; auction.fast < share->program.type_count; auction.fast++)
+        for (auction.slow = share->program.type_count; auction.slow-- > 0;)
+            if (auction.slow != auction.fast)
+                hold_auction(&auction);
+}
+
 static bool solve_gandiva_fair(struct share *share)
 {
     struct gandiva_fair *self = (struct gandiva_fair *)share;
@@ -172,14 +186,8 @@ static bool solve_gandiva_fair(struct share *share)
     }
     if (!tree_solve(&self->tree))
         return false;
-    split_by_type_size(program, share->solution);
-    sum_rates(share, true);
-    use_idle_gpus(share);
-    struct auction auction = {&self->tree, .bids = share->class_keys};
-    for (auction.fast = 0; auction.fast < program->type_count; auction.fast++)
-        for (auction.slow = program->type_count; auction.slow-- > 0;)
-            if (auction.slow != auction.fast)
-                hold_auction(&auction);
+    if (program->type_count > 1)
+        divide_types(&self->tree);
     if (!class_speeds_apply(&share->class_speeds, &share->credits, program))
         return fail_memory(share->setup.diag);
     sum_rates(share, false);
