@@ -139,7 +139,7 @@ TEST(promises_allow_for_the_start_overhead_and_for_rounds)
         struct scenario s;
         random_jobs(&s, seed, seed % 2);
         s.config.start_overhead = seed % 3 ? 20 * SECOND : 0;
-        s.config.rounds_only = seed % 3 != 1;
+        s.options.decide_in_rounds = seed % 3 != 1;
         s.config.round = 25 * SECOND;
         checked += check_promises(&s, "backfill:estimate=exact", "pack", true);
         checked += check_promises(&s, "backfill:depth=all:estimate=exact", "pack", false);
