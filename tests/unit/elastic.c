@@ -117,6 +117,9 @@ TEST(quasar_grants_the_least_that_meets_the_deadline)
     run_one_round(&s, "quasar");
     CHECK_NEAR(size_of(&s, 0), 3, 1e-9);
     CHECK_NEAR(size_of(&s, 1), 1, 1e-9);
+    s.config.start_overhead = 20 * SECOND; /* 300 steps in 90 s need 4 GPUs */
+    run_one_round(&s, "quasar");
+    CHECK_ENDS(&s, "95 320");
     scenario_free(&s);
 }
 

@@ -46,8 +46,8 @@ static bool meets_target(const struct elastic *elastic, const struct elastic_ite
         return elastic->sizes[option].speed >= 1 - 1e-9;
     if (option == item->current)
         from = usec_max(now, job->progress_from);
-    else if (job->first_start != TIME_NONE)
-        from += restart_time(job->profile, elastic->setup.overhead);
+    else
+        from += sched_start_delay(elastic->setup.sched, job);
     return elastic->sizes[option].speed * ((double)(job->spec->deadline - from) + 1) >=
            estimated_left(&elastic->run_times, job, now);
 }
