@@ -284,6 +284,18 @@ TEST(oasis_keeps_scarce_gpus_for_a_job_that_pays)
     scenario_free(&s);
 }
 
+/* b could start only at 20, and would be late. c needs a part of its last round. */
+TEST(oasis_promises_only_what_starts_with_a_round)
+{
+    struct scenario s;
+    scenario_of(&s, "1", VALUED "a,0,1,13,27,1\nb,0,1,13,27,1000\nc,100,1,25,127,1000\n", NULL);
+    s.config.round = 10 * SECOND;
+    s.options.decide_in_rounds = true;
+    scenario_audit(&s, "oasis", "pack");
+    CHECK_ENDS(&s, "13 - 125");
+    scenario_free(&s);
+}
+
 /* First come would take the fast GPU, and lose a sixth there where the other loses eight ninths. */
 TEST(flow_finds_the_cheapest_assignment_of_all_jobs_together)
 {

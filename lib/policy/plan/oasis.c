@@ -79,7 +79,8 @@ static void list_paces(const struct oasis *self, struct quote *quote)
     }
 }
 
-static void cut_future(const struct oasis *self, struct quote *quote)
+/* Where jobs start only when a round does, so must the slots. */
+static void cut_future(const struct oasis *self, struct quote *quote, int most_slots)
 {
     const struct job *job = quote->job;
     usec window =
@@ -89,8 +90,13 @@ static void cut_future(const struct oasis *self, struct quote *quote)
                        MAX_SPAN)
             : job->spec->deadline - sched_now(self->admission.setup.sched);
     usec least = 8 * admission_start_delay(&self->admission, job) + 1;
-    quote->slots = (int)usec_max(1, usec_min(SLOTS, window / least));
+    quote->slots = (int)usec_max(1, usec_min(most_slots, window / least));
     quote->slot = usec_max(window, 0) / quote->slots;
+    if (self->admission.setup.rounds_only && quote->slots > 1) {
+        usec round = self->admission.setup.round;
+        quote->slot = usec_min(window, (quote->slot + round - 1) / round * round);
+        quote->slots = (int)usec_min(most_slots, window / quote->slot);
+    }
     quote->pace_count = 0;
     if (quote->slot > least / 8)
         list_paces(self, quote);
@@ -138,11 +144,11 @@ static void add_slot(const struct oasis *self, struct quote *quote, int slot, do
         }
 }
 
-static void price_job(const struct oasis *self, struct quote *quote)
+static void price_job(const struct oasis *self, struct quote *quote, int most_slots)
 {
     double costs[MOST_CHUNKS + 1] = {0};
     quote->payoff = 0;
-    cut_future(self, quote);
+    cut_future(self, quote, most_slots);
     for (int done = 1; done <= MOST_CHUNKS; done++)
         costs[done] = INFINITY;
     for (int slot = 0; quote->pace_count && slot < quote->slots; slot++) {
@@ -203,7 +209,10 @@ static bool admit(struct admission *admission)
             next->job = job;
             next->value = state->value;
             next->type = job->profile->fastest_first[i];
-            price_job(self, next);
+            price_job(self, next, SLOTS);
+            /* Whole rounds leave out the last part of the time, which one long slot has. */
+            if (next->payoff <= 0 && admission->setup.rounds_only)
+                price_job(self, next, 1);
             best = next->payoff > best->payoff ? next : best;
         }
         bool has_terms = job->spec->deadline != TIME_NONE || state->has_value;
