@@ -29,5 +29,8 @@ for row in slo-0.csv:15x8 mix1-0.csv:15x8 slo-full.csv:120x8; do
     mapfile -t missed < <(column_of deadline_miss_rate <"$SCRATCH/metrics")
     expect_between "${row%:*}, chronus, deadline_miss_rate" "${missed[0]}" 0 "${missed[1]}"
     expect_same "${row%:*}, warnings of broken promises" "$(grep -c 'chronus.*ended late' "$SCRATCH/warnings")" 0
+    # From a run of their simulator, made as those of expected.csv were.
+    [[ $row != slo-full* ]] ||
+        expect_between "${row%:*}, chronus:refused=wait, deadline_miss_rate" "${missed[2]}" 0.129 0.169
     figure "${row%:*}, deadline_miss_rate" "chronus:refused=wait ${missed[2]}, edf ${missed[3]}"
 done

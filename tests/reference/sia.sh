@@ -50,7 +50,7 @@ differs() { # POLICY METRIC FILES
 
 declare -A measured
 while IFS='|' read -r files cluster policy _ metric expected _; do
-    policy=${policy/rounds=gavel/rounds=sia}
+    policy=${policy/rounds=gavel/rounds=sia} # their copy of Gavel has its own priorities
     key="$files $cluster $policy"
     [[ -n ${measured[$key]:-} ]] || measured[$key]=$(measure_seeds "$files" "$cluster" "$policy")
     got=$(sed -n "s/^$metric //p" <<<"${measured[$key]}")

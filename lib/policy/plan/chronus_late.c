@@ -8,7 +8,8 @@
  * in reverse. A refused job that can end within the lease preempts at once.
  *
  * Departures: a waiting job's slack is that of when it last ran, and leases are not chosen again by
- * an integer program once they are booked. */
+ * an integer program once they are booked. Jobs that are too late go by least GPU time left, not by
+ * slack, and the order within a group is not reversed within a lease. */
 #include "policy/plan/chronus.h"
 
 #include <string.h>
