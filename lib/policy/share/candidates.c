@@ -123,7 +123,7 @@ void candidates_add_pair(struct share *share, struct job_pair *pair)
 
 static inline int64_t unlimited_place(float key)
 {
-    return (int64_t)(((double)LARGEST_KEY - key) * STEPS_PER_ROUND + 0.5);
+    return (int64_t)((double)LARGEST_KEY * STEPS_PER_ROUND + 0.5 - key * STEPS_PER_ROUND);
 }
 
 /* The whole number by which a key is sorted, the lowest first. */
@@ -140,18 +140,42 @@ union tally {
     uint64_t both;
 };
 
-static inline struct candidate_rank tallied_rank(union tally *tallies, size_t index,
-                                                 uint64_t digits)
+static inline struct candidate_rank rank_of(size_t index, uint64_t digits)
 {
-    uint64_t low = digits % DIGITS, high = digits / DIGITS % DIGITS;
-    tallies[low].of[0]++;
-    tallies[high].of[1]++;
-    return (struct candidate_rank){(uint32_t)index, .digits = {(uint16_t)low, (uint16_t)high}};
+    return (struct candidate_rank){
+        (uint32_t)index,
+        .digits = {(uint16_t)(digits % DIGITS), (uint16_t)(digits / DIGITS % DIGITS)}};
 }
 
-/* Two stable passes. The ranks end where they began, and have room for as many behind them. */
-static void sort_by_two_digits(struct candidate_rank *ranks, size_t count, union tally *tallies)
+/* A stable pass, given where each value of the digit starts. A tally is not read until the
+ * processor knows where all earlier writes go, so it reads several before it writes their ranks. */
+static inline void scatter(const struct candidate_rank *from, struct candidate_rank *to,
+                           size_t count, union tally *starts, int digit)
 {
+    enum { AT_ONCE = 4 };
+    size_t i = 0;
+    for (; i + AT_ONCE <= count; i += AT_ONCE) {
+        uint32_t at[AT_ONCE];
+#pragma GCC unroll 4
+        for (size_t j = 0; j < AT_ONCE; j++)
+            at[j] = starts[from[i + j].digits[digit]].of[digit]++;
+#pragma GCC unroll 4
+        for (size_t j = 0; j < AT_ONCE; j++)
+            to[at[j]] = from[i + j];
+    }
+    for (; i < count; i++)
+        to[starts[from[i].digits[digit]].of[digit]++] = from[i];
+}
+
+/* The ranks end where they began, and have room for as many behind them. */
+static void sort_by_two_digits(struct candidate_rank *ranks, size_t count)
+{
+    union tally tallies[DIGITS] = {0};
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
+        tallies[ranks[i].digits[0]].of[0]++;
+        tallies[ranks[i].digits[1]].of[1]++;
+    }
     uint64_t starts = 0;
 #pragma GCC unroll 8
     for (int value = 0; value < DIGITS; value++) {
@@ -159,13 +183,8 @@ static void sort_by_two_digits(struct candidate_rank *ranks, size_t count, union
         tallies[value].both = starts;
         starts += counts;
     }
-    struct candidate_rank *spare = ranks + count;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++)
-        spare[tallies[ranks[i].digits[0]].of[0]++] = ranks[i];
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; i++)
-        ranks[tallies[spare[i].digits[1]].of[1]++] = spare[i];
+    scatter(ranks, ranks + count, count, tallies, 0);
+    scatter(ranks + count, ranks, count, tallies, 1);
 }
 
 /* Sorts if all places are in the window. */
@@ -174,16 +193,15 @@ static bool sort_within_window(struct candidates *candidates)
     size_t count = candidates_count(candidates);
     const struct candidate *items = candidates->items + FIRST_CANDIDATE;
     struct candidate_rank *ranks = candidates->order;
-    union tally tallies[DIGITS] = {0};
     uint64_t window = (uint64_t)candidates->window, all_bits = 0;
 #pragma GCC unroll 2
     for (size_t i = 0; i < count; i++) {
         uint64_t digits = (uint64_t)unlimited_place(items[i].key) - window;
         all_bits |= digits;
-        ranks[i] = tallied_rank(tallies, FIRST_CANDIDATE + i, digits);
+        ranks[i] = rank_of(FIRST_CANDIDATE + i, digits);
     }
     if (all_bits < WINDOW)
-        sort_by_two_digits(ranks, count, tallies);
+        sort_by_two_digits(ranks, count);
     return all_bits < WINDOW;
 }
 
@@ -200,12 +218,11 @@ static void sort_any_range(struct candidates *candidates)
         ranks[i].index = FIRST_CANDIDATE + i;
     }
     for (int shift = 0; (most - least) >> shift; shift += 2 * DIGIT_BITS) {
-        union tally tallies[DIGITS] = {0};
         for (size_t i = 0; i < count; i++) {
             int64_t place = place_of(candidates->items[ranks[i].index].key);
-            ranks[i] = tallied_rank(tallies, ranks[i].index, (uint64_t)(place - least) >> shift);
+            ranks[i] = rank_of(ranks[i].index, (uint64_t)(place - least) >> shift);
         }
-        sort_by_two_digits(ranks, count, tallies);
+        sort_by_two_digits(ranks, count);
     }
     int64_t window = (least + most - WINDOW) / 2;
     bool serves = most - least < WINDOW && window > 0 && window + WINDOW < place_of(-LARGEST_KEY);
