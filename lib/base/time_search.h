@@ -11,15 +11,13 @@
 static inline size_t times_up_to(const void *items, size_t count, size_t size, size_t offset,
                                  usec time)
 {
+    const char *times = (const char *)items + offset;
     size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (*(const usec *)(const void *)((const char *)items + middle * size + offset) <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    /* The steps do not branch on the times, which no processor could predict. */
+    for (; count > 1; count -= count / 2)
+        low +=
+            *(const usec *)(const void *)(times + (low + count / 2) * size) <= time ? count / 2 : 0;
+    return low + (count && *(const usec *)(const void *)(times + low * size) <= time);
 }
 
 /* The same, for an array of structs whose time is `member`. */
