@@ -206,7 +206,7 @@ static void book_part(struct availability *profile, const struct booking *bookin
     if (part->gpu_group == NO_GROUP)
         return;
     struct group_availability *group = &profile->groups[part->gpu_group];
-    if (booking->share < WHOLE_GPU && !booking->summed)
+    if (booking->share < WHOLE_GPU)
         book_fraction(profile, group, booking, part->shared_gpu, sign);
     else
         take(profile, &group->idle, from, to, (int64_t)sign * part->units * booking->share);

@@ -30,9 +30,6 @@ struct booking {
     int8_t type;        /* of its first GPU; NO_TYPE for a CPU job */
     uint8_t size_class; /* `parts` has room for 2^size_class */
     bool whole_nodes;   /* the caller may set it: nothing else fits on its nodes meanwhile */
-    /* The caller may set it: a fraction is taken from the sum of its group's GPUs, not from one.
-     * Only availability_nodes.h may then be used to search the profile. */
-    bool summed;
 };
 
 /* What to find room for. Start from availability_query_of. */

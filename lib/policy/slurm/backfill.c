@@ -47,38 +47,51 @@ static usec usable_from(struct slurm *slurm, const struct slurm_entry *entry, us
     return later;
 }
 
-/* The first time from `from` on that is worth a try: the last end of a booking before the job could
+/* The first time that is worth a try: the last end of a booking before the job could
  * possibly start. TIME_NEVER if there is none up to the horizon. */
-static usec first_try(struct slurm *slurm, const struct slurm_entry *entry, usec from, usec horizon)
+static usec first_try(struct slurm *slurm, const struct slurm_entry *entry, usec horizon)
 {
-    if (from > horizon || !slurm->end_count)
-        return from;
+    if (slurm->slice_count == 1)
+        return slurm->now;
     /* Other nodes may be usable after the next edge of an advance reservation. */
-    usec edge = slurm_usable_nodes(slurm, entry, from, slurm->usable)
-                    ? reservations_next_edge(&slurm->workload->reservations, from)
+    usec edge = slurm_usable_nodes(slurm, entry, slurm->now, slurm->usable)
+                    ? reservations_next_edge(&slurm->workload->reservations, slurm->now)
                     : TIME_NEVER;
-    usec bound = slurm_no_start_before(slurm, entry, slurm->usable, from, usec_min(edge, horizon));
-    return bound == TIME_NEVER ? edge
-                               : usec_max(from, slurm_last_opening(slurm, bound, slurm->usable));
+    usec bound = slurm_no_start_before(slurm, entry, slurm->usable, usec_min(edge, horizon));
+    return bound == TIME_NEVER ? edge : slurm_last_opening(slurm, bound, slurm->usable);
+}
+
+/* A job starts only if a node with free GPUs stays unbooked up to its limit. */
+static void bound_starts(struct slurm *slurm)
+{
+    slurm->longest_start = slurm_all_booked_by(slurm, slurm->with_free_gpus) - slurm->now;
 }
 
 /* The policy's books sum up the free parts of a node's GPUs, which the scheduler does not. */
 static bool scheduler_may_fit(const struct slurm *slurm, const struct slurm_entry *entry)
 {
     return slurm->settings->preempt_type != PREEMPT_NONE ||
+
            pending_entry_may_fit(slurm->sched,
                                  &container_of(entry, struct queued_entry, entry)->by_size);
 }
 
-/* Whether the job might start now. Once false, it stays so for the rest of the pass. */
-static bool could_start(struct slurm *slurm, const struct slurm_entry *entry)
+static bool may_start_now(struct slurm *slurm, const struct slurm_entry *entry)
 {
-    if (!slurm_is_runnable(slurm, entry->job))
+    if (!slurm_is_runnable(slurm, entry->job) || !scheduler_may_fit(slurm, entry))
         return false;
     usable_now(slurm, entry);
     return (slurm_may_preempt_any(slurm, entry) ||
             slurm_total_offer(slurm, entry, slurm->usable) >= slurm_need(entry->job)) &&
-           sched_within_limits(slurm->sched, entry->job->job) && scheduler_may_fit(slurm, entry);
+           sched_within_limits(slurm->sched, entry->job->job);
+}
+
+/* Whether the job might start now, on slurm->usable. Once false, it stays so for the rest of the
+ * pass. */
+static inline bool could_start(struct slurm *slurm, const struct slurm_entry *entry)
+{
+    return (entry->limit <= slurm->longest_start || !entry->needs_free_gpus) &&
+           may_start_now(slurm, entry);
 }
 
 /* The components of a heterogeneous job start together or not at all, and preempt nothing. */
@@ -120,7 +133,9 @@ static void book_earliest(struct slurm *slurm, const struct slurm_entry *entry)
 {
     usec resolution = slurm_resolution(slurm);
     usec horizon = slurm->now + usec_min(slurm->settings->bf_window, MAX_SPAN);
-    for (usec from = slurm->now; (from = first_try(slurm, entry, from, horizon)) <= horizon;) {
+    if (!slurm_look_ahead(slurm, entry))
+        return;
+    for (usec from = first_try(slurm, entry, horizon); from <= horizon;) {
         usec later = usable_from(slurm, entry, from);
         usec start =
             usec_max(from, slurm_will_run(slurm, entry, slurm->usable, usec_min(later, horizon)));
@@ -135,7 +150,7 @@ static void book_earliest(struct slurm *slurm, const struct slurm_entry *entry)
             continue;
         }
         if (slurm_bookings_are_full(slurm)) {
-            slurm->tested_count = 0; /* which ends the pass */
+            slurm->reach = 0; /* which ends the pass */
             return;
         }
         slurm_book_chosen(slurm, first, end);
@@ -143,6 +158,7 @@ static void book_earliest(struct slurm *slurm, const struct slurm_entry *entry)
         ++*pass_count(slurm, &entry->partition->booked);
         if (entry->job->array)
             ++*pass_count(slurm, &entry->job->array->booked);
+        bound_starts(slurm);
         return;
     }
 }
@@ -153,11 +169,9 @@ static bool try_entry(struct slurm *slurm, const struct slurm_entry *entry)
     bool allowed = sched_within_limits(slurm->sched, entry->job->job);
     if (allowed && entry->job->next_component && start_components(slurm, entry->job))
         return true;
-    if (allowed && !entry->job->next_component && scheduler_may_fit(slurm, entry)) {
-        usable_now(slurm, entry);
-        if (slurm_run_now(slurm, entry, slurm->usable))
-            return true;
-    }
+    if (!entry->job->next_component && could_start(slurm, entry) &&
+        slurm_run_now(slurm, entry, slurm->usable))
+        return true;
     if ((allowed || slurm->settings->assoc_limit_stop) && may_book(slurm, entry))
         book_earliest(slurm, entry);
     return false;
@@ -169,6 +183,7 @@ static void list_tested(struct slurm *slurm)
     const struct site_settings *settings = slurm->settings;
     const struct slurm_entry *entry;
     slurm->tested_count = 0;
+    slurm->tested_holds = true;
     for (int64_t counted = 0; counted < settings->bf_max_job_test && (entry = slurm_walk(slurm));) {
         struct slurm_array *array = entry->job->array;
         if (!within_depth(slurm, entry) ||
@@ -195,16 +210,19 @@ void slurm_backfill_pass(struct slurm *slurm)
     if (slurm->settings->preempt_type == PREEMPT_NONE &&
         !(pending_any_has_room(&slurm->by_size) && pending_any_may_fit(&slurm->by_size)))
         return;
-    slurm_clear_bookings(slurm);
+    if (!slurm_clear_bookings(slurm))
+        return;
+    bound_starts(slurm);
     slurm_begin_walk(slurm, is_tested_enough);
-    list_tested(slurm);
-    for (size_t i = 0; i < slurm->tested_count; i++) {
-        while (slurm->tested_count > i &&
-               !could_start(slurm, slurm->tested[slurm->tested_count - 1]))
-            slurm->tested_count--;
+    if (!slurm->tested_holds)
+        list_tested(slurm);
+    slurm->reach = slurm->tested_count;
+    for (size_t i = 0; i < slurm->reach; i++) {
+        while (slurm->reach > i && !could_start(slurm, slurm->tested[slurm->reach - 1]))
+            slurm->reach--;
         const struct slurm_entry *entry = slurm->tested[i];
-        if (i < slurm->tested_count && slurm_is_runnable(slurm, entry->job) &&
-            try_entry(slurm, entry) && ++started == slurm->settings->bf_max_job_start)
+        if (i < slurm->reach && slurm_is_runnable(slurm, entry->job) && try_entry(slurm, entry) &&
+            ++started == slurm->settings->bf_max_job_start)
             break;
     }
     slurm_end_walk(slurm);

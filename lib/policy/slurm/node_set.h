@@ -6,6 +6,12 @@
 
 typedef uint64_t node_word;
 
+/* The node's bit in its word. */
+static inline node_word node_bit(uint32_t node)
+{
+    return (node_word)1 << node % 64;
+}
+
 static inline bool node_set_has(const node_word *set, uint32_t node)
 {
     return set[node / 64] >> node % 64 & 1;
@@ -13,8 +19,7 @@ static inline bool node_set_has(const node_word *set, uint32_t node)
 
 static inline void node_set_put(node_word *set, uint32_t node, bool member)
 {
-    set[node / 64] = (set[node / 64] & ~((node_word)1 << node % 64)) | (node_word)member
-                                                                           << node % 64;
+    set[node / 64] = (set[node / 64] & ~node_bit(node)) | (node_word)member << node % 64;
 }
 
 /* The first node of a word that is not 0. */

@@ -56,13 +56,20 @@ void slurm_suppose_gone(struct slurm *slurm, const struct slurm_job *job, int si
     }
 }
 
+/* The order of slurm.running. */
+static bool ends_before(const struct slurm_job *a, const struct slurm_job *b)
+{
+    return a->expected_end != b->expected_end ? a->expected_end < b->expected_end
+                                              : a->job->submit_order < b->job->submit_order;
+}
+
 /* The first position whose job is not expected to end before this one. */
 static size_t running_position(const struct slurm *slurm, const struct slurm_job *job)
 {
     size_t low = 0;
     for (size_t high = slurm->running_count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (slurm_ends_before(slurm->running[middle], job))
+        if (ends_before(slurm->running[middle], job))
             low = middle + 1;
         else
             high = middle;
@@ -70,33 +77,23 @@ static size_t running_position(const struct slurm *slurm, const struct slurm_job
     return low;
 }
 
-static void list_on_node(struct slurm *slurm, struct job_part *part)
-{
-    struct link *end = &slurm->nodes[part->node].parts, *next = end;
-    while (next->previous != end && slurm_ends_before(part->job, part_of_link(next->previous)->job))
-        next = next->previous;
-    list_append(next, &part->on_node);
-}
-
 static void list_running(struct slurm *slurm, struct slurm_job *job)
 {
     struct slurm_job **at = &slurm->running[running_position(slurm, job)];
     memmove(at + 1, at, (size_t)(slurm->running + slurm->running_count++ - at) * sizeof *at);
     *at = job;
-    slurm->has_unbooked_jobs = true;
-    for (size_t i = 0; i < job->selection.count; i++) {
-        job->selection.parts[i].job = job;
-        list_on_node(slurm, &job->selection.parts[i]);
-    }
+    slurm->running_parts += job->selection.count;
+    slurm->release_count = 0;
+    slurm->tested_holds = false;
 }
 
 static void unlist_running(struct slurm *slurm, struct slurm_job *job)
 {
     struct slurm_job **at = &slurm->running[running_position(slurm, job)];
     memmove(at, at + 1, (size_t)(slurm->running + --slurm->running_count - at) * sizeof *at);
-    slurm_unbook_running(slurm, job);
-    for (size_t i = 0; i < job->selection.count; i++)
-        list_remove(&job->selection.parts[i].on_node);
+    slurm->running_parts -= job->selection.count;
+    slurm->release_count = 0;
+    slurm->tested_holds = false;
 }
 
 void slurm_set_expected_end(struct slurm *slurm, struct slurm_job *job, usec end)

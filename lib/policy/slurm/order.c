@@ -150,7 +150,10 @@ void slurm_enqueue(struct slurm *slurm, struct slurm_entry entry)
         slurm->unused_entries = queued->next;
     else if (!(queued = arena_array(slurm->arena, struct queued_entry, 1)))
         return;
+    slurm->tested_holds = false;
     slurm_prioritize(slurm, &entry);
+    entry.needs_free_gpus =
+        entry.job->demand->gpus && slurm->settings->preempt_type == PREEMPT_NONE;
     *queued = (struct queued_entry){.entry = entry, .next = entry.job->entries};
     entry.job->entries = queued;
     entry.job->state = SLURM_PENDING;
@@ -163,6 +166,7 @@ void slurm_dequeue(struct slurm *slurm, struct slurm_job *job)
 {
     for (struct queued_entry *queued; (queued = job->entries);) {
         unfile_entry(slurm, queued);
+        slurm->tested_holds = false;
         pending_remove(&slurm->by_size, &queued->by_size);
         job->entries = queued->next;
         queued->next = slurm->unused_entries;
@@ -207,6 +211,7 @@ void slurm_update_queue(struct slurm *slurm)
     if (tick == slurm->priority_tick)
         return;
     slurm->priority_tick = tick;
+    slurm->tested_holds &= !slurm_priorities_change(slurm);
     if (slurm->live_count)
         update_tenants(slurm);
     const struct link *last = slurm->pinned_entries.previous;

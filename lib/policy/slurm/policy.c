@@ -35,8 +35,7 @@ static bool create(void *self, const struct policy_setup *setup)
         slurm->decides_from = slurm->settings->dump_time;
     }
     return slurm_create_queue(slurm, setup) &&
-           ((slurm_prepare_selection(slurm) && slurm_plant_fair_tree(slurm) &&
-             availability_init(&slurm->profile, slurm->workload, true)) ||
+           ((slurm_prepare_selection(slurm) && slurm_plant_fair_tree(slurm)) ||
             fail_memory(slurm->diag));
 }
 
@@ -53,8 +52,6 @@ static void destroy(void *self)
         mem_free(slurm->running[i]->selection.parts);
     pending_free(&slurm->queue);
     pending_free(&slurm->by_size);
-    availability_free(&slurm->profile);
-    step_function_free(&slurm->booking_edges);
 }
 
 /* The first time from now on that is a whole number of periods after `since`, and later than it. */
@@ -164,6 +161,7 @@ static void capacity_changed(void *self)
 {
     struct slurm *slurm = self;
     slurm->up_is_stale = true;
+    slurm->tested_holds = false;
     if (slurm->epoch == TIME_NONE)
         return;
     read_clock(slurm);
@@ -286,8 +284,7 @@ static bool decide(void *self)
             usec_min(next, slurm_tick(slurm) +
                                usec_max(SECOND, usec_min(slurm->settings->calc_period, MAX_SPAN)));
     sched_wake_at(slurm->sched, NULL, usec_max(next, slurm->now + 1));
-    return pending_check(&slurm->queue) && pending_check(&slurm->by_size) &&
-           (!slurm->profile.failed || fail_memory(slurm->diag));
+    return pending_check(&slurm->queue) && pending_check(&slurm->by_size);
 }
 
 static void finish(void *self)

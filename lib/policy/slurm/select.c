@@ -31,29 +31,16 @@ bool slurm_prepare_selection(struct slurm *slurm)
     return !slurm->arena->failed;
 }
 
-static bool splits_freely(const struct demand *demand)
-{
-    return !demand->nodes && demand->gpus > 1;
-}
-
-int32_t slurm_need(const struct slurm_job *job)
-{
-    return splits_freely(job->demand) ? job->demand->gpus
-           : job->demand->nodes       ? job->demand->nodes
-                                      : 1;
-}
-
 static int64_t part_of(const struct demand *demand, int64_t amount, int32_t gpus)
 {
     return demand->gpus ? demand_part(demand, amount, gpus)
                         : amount / (demand->nodes ? demand->nodes : 1);
 }
 
-/* What a node with these free CPUs, memory and GPUs offers. A job has one GPU type on each node. */
-static inline int32_t offer_of(const struct demand *demand, int64_t cpu_milli, int64_t memory_mb,
-                               int64_t free_share)
+int32_t slurm_offer_of(const struct demand *demand, int64_t cpu_milli, int64_t memory_mb,
+                       int64_t free_share)
 {
-    if (splits_freely(demand)) {
+    if (slurm_splits_freely(demand)) {
         int64_t idle = free_share / WHOLE_GPU,
                 served = idle ? demand_served(demand, cpu_milli, memory_mb) : 0;
         return (int32_t)(idle < served ? idle : served);
@@ -73,13 +60,13 @@ static inline int32_t best_offer(const struct slurm *slurm, const struct slurm_e
     if (node->exclusive_jobs || (node->jobs && slurm_wants_whole_nodes(slurm, entry)))
         return 0;
     if (!demand->gpus)
-        return offer_of(demand, node->cpu_milli, node->memory_mb, 0);
+        return slurm_offer_of(demand, node->cpu_milli, node->memory_mb, 0);
     int32_t best = 0;
     for (uint32_t group = node->first_group; group < node->first_group + node->group_count;
          group++) {
         int32_t offer =
             types & type_bit(slurm->cluster->gpu_groups[group].type)
-                ? offer_of(demand, node->cpu_milli, node->memory_mb, slurm->free_share[group])
+                ? slurm_offer_of(demand, node->cpu_milli, node->memory_mb, slurm->free_share[group])
                 : 0;
         if (offer > best) {
             best = offer;
@@ -89,24 +76,10 @@ static inline int32_t best_offer(const struct slurm *slurm, const struct slurm_e
     return best;
 }
 
-/* The types that a job may have together. Slurm itself lets every job without a type span them, but
- * the scheduler does only if the jobs table says so. */
-static type_set next_types(const struct slurm_job *job, type_set *rest)
-{
-    type_set types = job->demand->span_types || slurm_need(job) == 1 ? *rest : *rest & -*rest;
-    *rest &= ~types;
-    return types;
-}
-
-static type_set all_types(const struct slurm_job *job)
-{
-    return job->demand->types | job->demand->span_types;
-}
-
 static int32_t offer_on(const struct slurm *slurm, const struct slurm_entry *entry, uint32_t node)
 {
     uint32_t gpu_group;
-    return best_offer(slurm, entry, all_types(entry->job), node, &gpu_group);
+    return best_offer(slurm, entry, slurm_all_types(entry->job), node, &gpu_group);
 }
 
 static node_word candidates(const struct slurm *slurm, const struct slurm_entry *entry,
@@ -135,12 +108,14 @@ bool slurm_fits_empty(const struct slurm *slurm, const struct slurm_entry *entry
         for (node_word rest = nodes[word]; rest && missing > 0; rest &= rest - 1) {
             const struct node *node = &slurm->cluster->nodes[node_of_word(word, rest)];
             const struct gpu_group *groups = &slurm->cluster->gpu_groups[node->first_group];
-            int32_t best = demand->gpus ? 0 : offer_of(demand, node->cpu_milli, node->memory_mb, 0);
+            int32_t best =
+                demand->gpus ? 0 : slurm_offer_of(demand, node->cpu_milli, node->memory_mb, 0);
             for (uint32_t i = 0; i < node->gpu_group_count; i++) {
-                int32_t offer = offer_of(demand, node->cpu_milli, node->memory_mb,
-                                         (int64_t)groups[i].gpus * WHOLE_GPU);
-                best =
-                    all_types(entry->job) & type_bit(groups[i].type) && offer > best ? offer : best;
+                int32_t offer = slurm_offer_of(demand, node->cpu_milli, node->memory_mb,
+                                               (int64_t)groups[i].gpus * WHOLE_GPU);
+                best = slurm_all_types(entry->job) & type_bit(groups[i].type) && offer > best
+                           ? offer
+                           : best;
             }
             missing -= best;
         }
@@ -275,7 +250,7 @@ static void choose_taken(struct slurm *slurm, const struct demand *demand,
     for (const struct node_offer *at = slurm->offers; at < end; at++) {
         if (!at->taken)
             continue;
-        int32_t gpus = splits_freely(demand) ? at->taken
+        int32_t gpus = slurm_splits_freely(demand) ? at->taken
                        : demand->nodes && demand->gpus
                            ? demand_node_gpus(demand, (int32_t)chosen->count)
                            : demand->gpus;
@@ -285,10 +260,10 @@ static void choose_taken(struct slurm *slurm, const struct demand *demand,
 
 bool slurm_select(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes)
 {
-    type_set rest = all_types(entry->job);
+    type_set rest = slurm_all_types(entry->job);
     struct node_offer *end;
     do
-        end = collect(slurm, entry, nodes, next_types(entry->job, &rest));
+        end = collect(slurm, entry, nodes, slurm_next_types(entry->job, &rest));
     while (!end && rest);
     if (!end)
         return false;
@@ -302,7 +277,7 @@ bool slurm_select(struct slurm *slurm, const struct slurm_entry *entry, const no
 
 bool slurm_select_all(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes)
 {
-    struct node_offer *end = collect(slurm, entry, nodes, all_types(entry->job));
+    struct node_offer *end = collect(slurm, entry, nodes, slurm_all_types(entry->job));
     int32_t need = slurm_need(entry->job);
     if (!end || end - slurm->offers > need)
         return false;

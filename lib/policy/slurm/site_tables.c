@@ -20,10 +20,11 @@ static bool load_nodes(struct slurm *slurm)
     const struct cluster *cluster = slurm->cluster;
     slurm->words = cluster->node_count / 64 + 1;
     slurm->nodes = arena_array(slurm->arena, struct slurm_node, cluster->node_count);
-    slurm->spans = arena_array(slurm->arena, struct booked_span, cluster->node_count);
+    slurm->booked = arena_array(slurm->arena, struct booked_word, slurm->words);
     slurm->free_share = arena_array(slurm->arena, int64_t, cluster->gpu_group_count);
-    node_word **sets[] = {&slurm->with_free_gpus, &slurm->up,     &slurm->usable,   &slurm->open,
-                          &slurm->spare,          &slurm->booked, &slurm->with_room};
+    node_word **sets[] = {&slurm->with_free_gpus, &slurm->up,    &slurm->usable,
+                          &slurm->open,           &slurm->spare, &slurm->candidates,
+                          &slurm->with_room};
     for (size_t i = 0; i < COUNT_OF(sets); i++)
         *sets[i] = arena_array(slurm->arena, node_word, slurm->words);
     if (slurm->arena->failed)
@@ -36,17 +37,14 @@ static bool load_nodes(struct slurm *slurm)
                                               "",
                                               node->first_group,
                                               .group_count = node->gpu_group_count};
-        list_init(&slurm->nodes[n].parts);
         node_set_put(slurm->with_free_gpus, n, node->gpu_group_count);
         if (intern(&slurm->node_names, node->name, strlen(node->name)) == NO_NAME)
             return false;
     }
-    slurm->most_gpus_in_group = 1;
     for (size_t group = 0; group < cluster->gpu_group_count; group++) {
-        int32_t gpus = cluster->gpu_groups[group].gpus;
-        slurm->free_share[group] = (int64_t)gpus * WHOLE_GPU;
-        if (gpus > slurm->most_gpus_in_group)
-            slurm->most_gpus_in_group = gpus;
+        const struct gpu_group *row = &cluster->gpu_groups[group];
+        slurm->free_share[group] = (int64_t)row->gpus * WHOLE_GPU;
+        slurm->nodes[row->node].types |= type_bit(row->type);
     }
     for (size_t i = slurm->rules->node_count; i--;) {
         const struct site_node *row = &slurm->rules->nodes[i];

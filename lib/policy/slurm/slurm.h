@@ -7,7 +7,7 @@
 #include "policy/common/fair_factors.h"
 #include "policy/common/pending_queue.h"
 #include "policy/slurm/node_set.h"
-#include "resource/availability_profile.h"
+#include "resource/capacity.h"
 
 /* Slurm plans with a year for a job that has no time limit. */
 #define NO_TIME_LIMIT (365 * DAY)
@@ -51,7 +51,8 @@ struct slurm_node {
     const char *features;
     uint32_t first_group, group_count;
     int32_t jobs, exclusive_jobs;
-    struct link parts; /* of the jobs that run here, in the order of slurm.running */
+    type_set types;
+    uint32_t last_release; /* scratch */
 };
 
 /* A job's part on one node. */
@@ -59,8 +60,6 @@ struct job_part {
     uint32_t node, gpu_group;
     int32_t units; /* GPUs */
     int64_t cpu_milli, memory_mb, gpu_share;
-    struct slurm_job *job; /* once it runs */
-    struct link on_node;   /* then in slurm_node.parts */
 };
 
 /* The nodes chosen for a job, in the cluster's order. */
@@ -95,8 +94,8 @@ struct slurm_job {
     /* While it runs. */
     struct slurm_partition *partition;
     struct node_choice selection; /* owned */
-    struct booking booking;       /* in slurm.profile, once it has parts */
-    usec started, limit, expected_end;
+    usec expected_end;
+    usec started, limit;
     int64_t billing, priority;
     bool holds_whole_nodes;
     bool supposed_gone; /* by the present will-run test */
@@ -110,6 +109,7 @@ struct slurm_entry {
     usec limit;            /* the job's time limit there */
     double fixed_priority; /* the factors that do not change while it waits */
     int64_t priority;
+    bool needs_free_gpus; /* to start, as it has GPUs and its site preempts nothing */
 };
 
 /* An entry in the pending queue. */
@@ -138,23 +138,32 @@ enum slurm_column {
     SLURM_COLUMNS,
 };
 
-/* When one booking gives a node back. */
-struct booking_end {
+/* The booked nodes of one word of a set, in each slice of time. */
+struct booked_word {
+    node_word *by_slice;
+    size_t capacity;
+};
+
+#define NO_RELEASE UINT32_MAX
+
+/* What is free on a node once a job's part there, and all that end before it, are gone. */
+struct release {
     usec time;
-    uint32_t node;
+    int64_t cpu_milli, memory_mb, gpu_share;
+    uint32_t node, next; /* the position of the node's next release, or NO_RELEASE */
+    struct slurm_job *job;
 };
 
-/* A summary of one node's bookings, which settles most questions about them. */
-struct booked_span {
-    usec start, end;  /* of the first and of the last */
-    usec longest_gap; /* no gap between them is longer */
-};
-
-/* For one demand, the first time at which each node may have room. */
-struct room_times {
-    const struct demand *demand;
-    uint64_t version;
-    usec *by_node;
+/* The nodes in the order in which each first has some amount of GPUs free, or of CPUs. */
+struct room_order {
+    type_set types; /* of the GPUs; 0 for CPUs */
+    int64_t amount; /* -1 while the order is out of date */
+    uint32_t *nodes;
+    usec *times;
+    /* The set that begins at word N has the first N nodes. N is a multiple of slurm.words. */
+    node_word *sets;
+    node_word *listed; /* all of them */
+    size_t count, releases_seen;
 };
 
 struct slurm;
@@ -185,9 +194,8 @@ struct slurm {
     node_word *with_free_gpus; /* the nodes where some share of a GPU is free */
     node_word *up;             /* the nodes that are neither down nor draining */
     bool up_is_stale;
-    int32_t most_gpus_in_group; /* at least 1 */
     struct slurm_job **running; /* by expected end */
-    size_t running_count, running_capacity;
+    size_t running_count, running_capacity, running_parts;
     uint32_t *gpus; /* scratch for a placement */
     size_t gpu_capacity;
 
@@ -231,26 +239,32 @@ struct slurm {
     /* will_run.c: scratch. */
     struct slurm_job **supposed_gone;
     size_t gone_capacity;
-    node_word *with_room;
+    node_word *candidates;
 
     /* preempt.c */
     struct victim *victims;
     size_t victim_capacity;
 
     /* bookings.c */
-    struct availability profile;
-    node_word *booked;                  /* the nodes that have a booking of this pass */
-    struct booked_span *spans;          /* by node; only those of `booked` hold */
-    struct step_function booking_edges; /* has a step wherever one starts or ends */
-    bool has_unbooked_jobs;             /* some running job may not be in the profile */
-    struct booking_end *ends;           /* of the bookings, by time */
-    size_t end_count, end_capacity;
-    struct room_times rooms[16]; /* for the demands that were last booked */
-    uint64_t room_version;       /* older room times are out of date */
+    usec *slices; /* their starts, from now; TIME_NEVER follows the last */
+    struct booked_word *booked;
+    size_t slice_count, slice_capacity;
+
+    /* releases.c. The first are what is free on each node now, and the rest go by time. */
+    struct release *releases;
+    size_t release_count, release_capacity; /* the count is 0 while they are out of date */
+    uint32_t positions[256];                /* that were last looked up, by a hash of the time */
+    struct room_order orders[32];           /* by a hash of their types and amounts */
+    struct room_order *order; /* for the job that is being booked; NULL if it preempts */
+    node_word *with_room;     /* for that job, by the time below */
+    usec with_room_at;
 
     /* backfill.c */
     const struct slurm_entry **tested; /* by this pass, in order */
     size_t tested_count, tested_capacity;
+    bool tested_holds;  /* the next pass would list the same entries */
+    size_t reach;       /* how many of them this pass has to try */
+    usec longest_start; /* no entry that needs free GPUs can start with a longer limit */
     struct intern_table counted_keys;
     struct pass_counter *counters;
     size_t counter_capacity;
@@ -284,16 +298,32 @@ static inline bool slurm_is_throttled(const struct slurm_job *job)
     return job->array && job->array->most && job->array->running >= job->array->most;
 }
 
-static inline struct job_part *part_of_link(const struct link *on_node)
+static inline bool slurm_splits_freely(const struct demand *demand)
 {
-    return container_of(on_node, struct job_part, on_node);
+    return !demand->nodes && demand->gpus > 1;
 }
 
-/* The order of slurm.running. */
-static inline bool slurm_ends_before(const struct slurm_job *a, const struct slurm_job *b)
+/* What a job needs, and what a node offers it, is counted in GPUs if it may split them freely, and
+ * else in nodes. */
+static inline int32_t slurm_need(const struct slurm_job *job)
 {
-    return a->expected_end != b->expected_end ? a->expected_end < b->expected_end
-                                              : a->job->submit_order < b->job->submit_order;
+    return slurm_splits_freely(job->demand) ? job->demand->gpus
+           : job->demand->nodes             ? job->demand->nodes
+                                            : 1;
+}
+
+/* The types that a job may have together. Slurm itself lets every job without a type span them, but
+ * the scheduler does only if the jobs table says so. */
+static inline type_set slurm_next_types(const struct slurm_job *job, type_set *rest)
+{
+    type_set types = job->demand->span_types || slurm_need(job) == 1 ? *rest : *rest & -*rest;
+    *rest &= ~types;
+    return types;
+}
+
+static inline type_set slurm_all_types(const struct slurm_job *job)
+{
+    return job->demand->types | job->demand->span_types;
 }
 
 /* bf_resolution, within the bounds that Slurm sets. */
@@ -388,9 +418,9 @@ void slurm_set_expected_end(struct slurm *slurm, struct slurm_job *job, usec end
 
 /* select.c */
 MUST_USE bool slurm_prepare_selection(struct slurm *slurm);
-/* What a job needs, and what a node offers it, is counted in GPUs if it may split them freely, and
- * else in nodes. */
-int32_t slurm_need(const struct slurm_job *job);
+/* What a node with these free CPUs, memory and GPUs of one type offers. */
+int32_t slurm_offer_of(const struct demand *demand, int64_t cpu_milli, int64_t memory_mb,
+                       int64_t free_share);
 /* The sum of the offers, counted no further than the job's need. */
 int32_t slurm_total_offer(const struct slurm *slurm, const struct slurm_entry *entry,
                           const node_word *nodes);
@@ -422,33 +452,40 @@ bool slurm_run_now(struct slurm *slurm, const struct slurm_entry *entry, const n
 usec slurm_will_run(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes,
                     usec latest);
 
+/* releases.c */
+/* Prepares for questions about the entry's future, which hold until a job starts or stops. Those
+ * are the next three, slurm_will_run and slurm_no_start_before. */
+MUST_USE bool slurm_look_ahead(struct slurm *slurm, const struct slurm_entry *entry);
+/* The position of the first release after the time. */
+size_t slurm_release_after(struct slurm *slurm, usec time);
+/* The nodes where the running jobs may leave room for a part of the job by the time. The set is
+ * valid until the next question. */
+const node_word *slurm_nodes_with_room(struct slurm *slurm, usec time);
+/* False if they leave the job no room on the nodes up to the time. */
+bool slurm_may_fit_by(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes,
+                      usec time);
+
 /* bookings.c */
 /* Drops the bookings of the last pass. */
-void slurm_clear_bookings(struct slurm *slurm);
+MUST_USE bool slurm_clear_bookings(struct slurm *slurm);
 /* Books the nodes of slurm->chosen. */
 void slurm_book_chosen(struct slurm *slurm, usec start, usec end);
 /* Whether the bookings cut time into as many stretches as bf_node_space_size allows. */
 bool slurm_bookings_are_full(const struct slurm *slurm);
 /* Whether any node of slurm->chosen is booked in that time. */
 bool slurm_chosen_is_booked(const struct slurm *slurm, usec start, usec end);
+/* The time by which each of the nodes has been booked; TIME_NEVER if one is never. */
+usec slurm_all_booked_by(const struct slurm *slurm, const node_word *nodes);
 /* Removes from `nodes` those that are booked at any time from `start` to `end`. */
 void slurm_drop_booked(const struct slurm *slurm, usec start, usec end, node_word *nodes);
 /* The first time after `time` at which a booking of one of the nodes ends, or TIME_NEVER. */
 usec slurm_next_opening(const struct slurm *slurm, usec time, const node_word *nodes);
-/* The last such time before `time`, or -TIME_NEVER. */
+/* The last such time before `time`, or else now. */
 usec slurm_last_opening(const struct slurm *slurm, usec time, const node_word *nodes);
-/* A time before which the running jobs leave the job no room on the nodes. */
-usec slurm_no_room_before(struct slurm *slurm, const struct slurm_entry *entry,
-                          const node_word *nodes);
-/* Sets `with_room` to those of the nodes where they may leave room for a part of it at the time. */
-void slurm_nodes_with_room(struct slurm *slurm, const struct slurm_entry *entry,
-                           const node_word *nodes, usec time, node_word *with_room);
-/* A time from `from` on before which running jobs and bookings keep it from starting on the nodes.
+/* A time before which running jobs and bookings keep the job from starting on the nodes.
  * TIME_NEVER if they do up to `latest`. */
 usec slurm_no_start_before(struct slurm *slurm, const struct slurm_entry *entry,
-                           const node_word *nodes, usec from, usec latest);
-/* Takes a running job out of the profile, if it is there. */
-void slurm_unbook_running(struct slurm *slurm, struct slurm_job *job);
+                           const node_word *nodes, usec latest);
 
 /* main_loop.c and backfill.c */
 void slurm_main_pass(struct slurm *slurm, bool full);
