@@ -357,14 +357,17 @@ static bool check_job(struct loader *loader, const struct job_row *job)
                       "the submit times are past the limit of a 100-year span");
 }
 
+/* Requests are compared as bytes. */
 struct sought_request {
-    const struct job_request *all, *own;
+    const char *all;
+    const void *own;
 };
 
 static bool is_request(const void *context, uint32_t id)
 {
     const struct sought_request *sought = context;
-    return !memcmp((const void *)&sought->all[id], sought->own, sizeof *sought->own);
+    size_t bytes = sizeof(struct job_request);
+    return !memcmp(sought->all + id * bytes, sought->own, bytes);
 }
 
 /* Finds a request of jobs->requests in the index, or enters it. */
@@ -373,7 +376,7 @@ static uint32_t first_like(struct loader *loader, uint32_t id)
     const struct job_request *all = loader->jobs->requests;
     uint32_t hash = (uint32_t)hash_bytes(&all[id], sizeof *all);
     struct hash_slot *slot = hash_index_find(&loader->requests, hash, is_request,
-                                             &(struct sought_request){all, &all[id]});
+                                             &(struct sought_request){(const char *)all, &all[id]});
     if (!slot->item_plus_1) {
         *slot = (struct hash_slot){id + 1, hash};
         loader->indexed++;

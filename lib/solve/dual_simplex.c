@@ -149,8 +149,8 @@ static bool solve_system(struct dual_simplex *simplex, const struct program *pro
     }
     invert(n, columns, system->inverse);
     double total = 0;
+    memset(system->unknowns, 0, sizeof system->unknowns);
     for (int i = 0; i < n; i++) {
-        system->unknowns[i] = 0;
         for (int k = 0; k < n; k++)
             system->unknowns[i] +=
                 system->inverse[i][1 + k] * (program->capacity[k] - fixed[1 + k]);
