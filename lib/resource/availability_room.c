@@ -151,16 +151,18 @@ usec site_not_before(const struct availability *profile, const struct availabili
 {
     const struct demand *demand = &query->profile->demand;
     const struct node_availability *node = &profile->nodes[site->node];
+    usec time = from;
     if (site->gpu_group != NO_GROUP && !takes_fraction(query))
-        from = step_function_earliest(&profile->groups[site->gpu_group].idle, from,
+        time = step_function_earliest(&profile->groups[site->gpu_group].idle, from,
                                       (int64_t)units * WHOLE_GPU, query->length);
-    if (demand->cpu_milli)
-        from = step_function_earliest(&node->cpu_milli, from,
+    /* A search often ends before the first bound, so the others can wait. */
+    if (time == from && demand->cpu_milli)
+        time = step_function_earliest(&node->cpu_milli, from,
                                       units_part(demand, demand->cpu_milli, units), query->length);
-    if (demand->memory_mb)
-        from = step_function_earliest(&node->memory_mb, from,
+    if (time == from && demand->memory_mb)
+        time = step_function_earliest(&node->memory_mb, from,
                                       units_part(demand, demand->memory_mb, units), query->length);
-    return step_function_earliest(&node->open, from, 1, query->length);
+    return time == from ? step_function_earliest(&node->open, from, 1, query->length) : time;
 }
 
 bool site_may_shrink(const struct availability *profile, const struct availability_site *site,

@@ -133,12 +133,17 @@ static void look_at(struct sweep *sweep, struct availability_site *site, usec fr
     site->room = room;
 }
 
+/* A site without room sleeps until it may have some, which spares most visits a closer look. */
 static void visit(struct sweep *sweep, struct availability_site *site, usec time)
 {
-    look_at(sweep, site, time, time + sweep->query->length);
-    usec next = site_next_change(sweep->profile, sweep->query, site, time);
-    if (site->room <= 0 && next < TIME_NEVER)
-        next = site_not_before(sweep->profile, sweep->query, site, next, sweep->least_part);
+    const struct availability_query *query = sweep->query;
+    usec next = site->room > 0
+                    ? time
+                    : site_not_before(sweep->profile, query, site, time, sweep->least_part);
+    if (next == time) {
+        look_at(sweep, site, time, time + query->length);
+        next = site_next_change(sweep->profile, query, site, time);
+    }
     timers_set(&sweep->profile->changes, &site->next_change, next);
 }
 
