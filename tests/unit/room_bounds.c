@@ -162,24 +162,25 @@ static bool tally_applied(void *state)
     return true;
 }
 
-/* An overloaded trace of CPU jobs, fractions and gangs, all with their own CPUs and memory.
- * With an odd seed, nodes are reserved for a time. */
+/* An overloaded trace of CPU jobs, fractions and gangs, all with their own CPUs and memory, and of
+ * three speeds. With an odd seed, nodes are reserved for a time. */
 static void crowded_scenario(struct scenario *s, uint64_t seed)
 {
     struct rng rng = rng_seeded(seed, 0);
-    char jobs[JOB_COUNT * 52] =
-        "job_id,submit_time,num_gpus,duration,estimate,cpus,memory_gb,user\n";
+    char jobs[JOB_COUNT * 56] =
+        "job_id,submit_time,num_gpus,duration,estimate,cpus,memory_gb,user,model\n";
     for (uint32_t j = 0; j < JOB_COUNT; j++) {
         uint32_t duration = 1 + rng_below(&rng, 200), kind = rng_below(&rng, 10);
         double gpus = kind < 5 ? kind : (1 + rng_below(&rng, 99)) / 100.0;
-        sprintf(strchr(jobs, 0), "%u,%u,%g,%u,%u,%u,%u,u%u\n", j, 3 * j, gpus, duration,
+        sprintf(strchr(jobs, 0), "%u,%u,%g,%u,%u,%u,%u,u%u,m%u\n", j, 3 * j, gpus, duration,
                 duration + rng_below(&rng, 100), 1 + rng_below(&rng, 8), 1 + rng_below(&rng, 40),
-                j % 2);
+                j % 2, j % 3);
     }
     scenario_of(s,
                 "node,gpu_type,num_gpus,cpus,memory_gb,speed\n"
                 "a,x,4,16,64,1\nb,x,4,12,96,1\nc,x,2,8,64,1\nd,y,4,24,64,0.5\n",
-                jobs, NULL);
+                jobs,
+                "model,gpu_type,steps_per_sec\nm0,x,1\nm0,y,1\nm1,x,3\nm1,y,1\nm2,x,1\nm2,y,6\n");
     const char *reserved = "reservation,start_time,end_time,nodes,users\n"
                            "r,300,500,a|d,nobody\nq,900,1000,b|c,nobody\n";
     if (seed % 2)

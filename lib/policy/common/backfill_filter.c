@@ -49,7 +49,9 @@ static bool window_may_hold(struct backfill_pass *pass, const struct pending_ent
 {
     const struct job_profile *profile = first->job->profile;
     struct backfill_windows *windows = windows_for(pass, &profile->demand, type);
-    double speed = pass->reservations ? backfill_sure_speed(pass, profile, type) : 1;
+    double speed = pass->reservations && !pending_speeds_differ(least)
+                       ? backfill_sure_speed(pass, profile, type)
+                       : 1;
     size_t count = windows->count < BACKFILL_WINDOWS ? windows->count : BACKFILL_WINDOWS;
     for (const struct backfill_window *at = windows->ring; at < windows->ring + count; at++) {
         bool holds = least[PENDING_WORK] <= at->work * speed;

@@ -14,6 +14,16 @@ bool backfill_queue_init(struct backfill_queue *queue, const struct policy_setup
     return queue->scans ? backfill_init(&queue->pass, setup) : fail_memory(setup->diag);
 }
 
+/* The filter takes unknown speeds to be at most 1, which estimated ones need not be. With advance
+ * reservations it knows no windows, and a job that is too long must rule out the longer ones. */
+struct pending_rules backfill_size_rules(const struct workload *workload)
+{
+    return (struct pending_rules){.by_speed = true,
+                                  .mix_speeds =
+                                      !workload->estimated && !workload->reservations.count,
+                                  .sizes_decide = true};
+}
+
 void backfill_queue_free(struct backfill_queue *queue)
 {
     backfill_free(&queue->pass);

@@ -20,7 +20,7 @@ struct backfill_entry {
 struct backfill_queue {
     struct backfill_pass pass;
     struct pending_queue in_order; /* a queue that blocks */
-    struct pending_queue by_size;  /* the same jobs, with `by_speed` and `sizes_decide` */
+    struct pending_queue by_size;  /* the same jobs, with backfill_size_rules */
     size_t depth;                  /* the most reservations in one partition */
     /* A pass ends for a partition after so many of its jobs have not started; 0 for no end. */
     size_t scan_limit;
@@ -31,6 +31,8 @@ struct backfill_queue {
 };
 
 MUST_USE bool backfill_queue_init(struct backfill_queue *queue, const struct policy_setup *setup);
+/* The rules of `by_size`. */
+struct pending_rules backfill_size_rules(const struct workload *workload);
 /* Frees the pass and both queues. They may be zeroed. */
 void backfill_queue_free(struct backfill_queue *queue);
 

@@ -6,9 +6,18 @@
 
 #include <string.h>
 
-static bool at_least(const double *size, const double *other)
+/* Whether the failure holds for jobs of these speeds and at least this size. */
+static bool implies(const struct pending_failure *failure, const double *size, uint32_t speeds)
 {
-    return pending_asks_at_least(size, other) && size[PENDING_WORK] >= other[PENDING_WORK];
+    return pending_asks_at_least(size, failure->size) &&
+           size[PENDING_WORK] >= failure->size[PENDING_WORK] &&
+           (failure->speeds == NO_NAME || failure->speeds == speeds);
+}
+
+/* NO_NAME if the node's jobs may differ in their speeds. */
+static uint32_t speeds_of(const struct pending_node *node)
+{
+    return node->fit_class ? node->fit_class->speeds : node->subqueue->speeds;
 }
 
 static uint64_t *blocked_in(const struct pending_queue *queue, struct subqueue *subqueue)
@@ -32,7 +41,7 @@ static inline bool is_skipped(const struct pending_queue *queue, const struct pe
         return *blocked_in(queue, subqueue) == queue->sweep;
     if (subqueue->failed_in == queue->pass)
         for (size_t i = subqueue->failure_count; i--;)
-            if (at_least(node->least, subqueue->failures[i]))
+            if (implies(&subqueue->failures[i], node->least, speeds_of(node)))
                 return true;
     return false;
 }
@@ -40,8 +49,16 @@ static inline bool is_skipped(const struct pending_queue *queue, const struct pe
 static inline bool ask_filter(const struct pending_queue *queue, const struct pending_node *node)
 {
     const struct pending_node *sample =
-        queue->rules.sizes_decide ? &node->subqueue->all.node : node;
+        queue->rules.sizes_decide && !(node->subqueue->speeds == NO_NAME && node->fit_class)
+            ? &node->subqueue->all.node
+            : node;
     return queue->filter(queue->filter_context, sample->first, node->subqueue->types, node->least);
+}
+
+bool pending_speeds_differ(const double *least)
+{
+    const struct pending_node *node = container_of(least, struct pending_node, least);
+    return speeds_of(node) == NO_NAME;
 }
 
 static bool has_lasting_filter(const struct pending_queue *queue)
@@ -311,17 +328,20 @@ static struct limit_check limits_of(const struct pending_queue *queue,
                                     : pending_check_limits(queue, entry);
 }
 
-static void note_failure(struct pending_queue *queue, struct subqueue *subqueue, const double *size)
+static void note_failure(struct pending_queue *queue, struct subqueue *subqueue, const double *size,
+                         uint32_t speeds)
 {
+    struct pending_failure failure = {.speeds = speeds};
+    memcpy(failure.size, size, sizeof failure.size);
     size_t kept = 0;
     for (size_t i = 0; subqueue->failed_in == queue->pass && i < subqueue->failure_count; i++)
-        if (!at_least(subqueue->failures[i], size))
-            memmove(subqueue->failures[kept++], subqueue->failures[i], sizeof *subqueue->failures);
+        if (!implies(&failure, subqueue->failures[i].size, subqueue->failures[i].speeds))
+            subqueue->failures[kept++] = subqueue->failures[i];
     if (!arena_reserve(queue->arena, subqueue->failures, subqueue->failure_capacity, kept + 1)) {
         queue->failed = true;
         return;
     }
-    memcpy(subqueue->failures[kept], size, sizeof *subqueue->failures);
+    subqueue->failures[kept] = failure;
     subqueue->failure_count = kept + 1;
     subqueue->failed_in = queue->pass;
 }
@@ -337,7 +357,7 @@ void pending_rule_out(struct pending_queue *queue, const struct pending_entry *e
     if (queue->rules.block && !limits.everywhere)
         *blocked_in(queue, fit_class->subqueue) = queue->sweep;
     else if (!limits.somewhere && !fit_class->subqueue->all.node.fit_class)
-        note_failure(queue, fit_class->subqueue, fit_class->size);
+        note_failure(queue, fit_class->subqueue, fit_class->size, NO_NAME);
 }
 
 void pending_rule_out_longer(struct pending_queue *queue, const struct pending_entry *entry,
@@ -354,7 +374,7 @@ void pending_rule_out_longer(struct pending_queue *queue, const struct pending_e
     double size[PENDING_SIZES];
     memcpy(size, entry->leaf->least, sizeof size);
     size[PENDING_WORK] = nextafter(most_work, INFINITY);
-    note_failure(queue, entry->leaf->subqueue, size);
+    note_failure(queue, entry->leaf->subqueue, size, entry->leaf->fit_class->speeds);
 }
 
 void pending_pass_over(struct pending_queue *queue, const struct pending_entry *entry)

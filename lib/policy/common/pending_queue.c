@@ -74,9 +74,19 @@ static void start_tenant_queue(const struct pending_queue *queue, struct tenant_
     item->node.id = (uint32_t)queue->record_ids.count;
 }
 
-static struct subqueue *subqueue_for(struct pending_queue *queue, const struct demand *demand,
+/* Where sizes do not settle whether a job can start, a pass relies on the jobs that it has ruled
+ * out. One that was too long tells only of those with its speeds. */
+static bool may_mix_speeds(const struct pending_queue *queue, const struct job *job)
+{
+    const struct demand *demand = &job->profile->demand;
+    return queue->rules.mix_speeds && !demand->span_types && !demand->packed_only &&
+           !sched_placer_may_refuse(queue->sched, job);
+}
+
+static struct subqueue *subqueue_for(struct pending_queue *queue, const struct job *job,
                                      struct class_key class_key)
 {
+    const struct demand *demand = &job->profile->demand;
     struct {
         struct class_key class_key;
         struct demand shape;
@@ -93,19 +103,25 @@ static struct subqueue *subqueue_for(struct pending_queue *queue, const struct d
     key.class_key.placer_class = class_key.timed_class ? 0 : class_key.placer_class;
     if (key.shape.share < WHOLE_GPU && !queue->has_mig)
         key.shape.share = 0;
+    if (may_mix_speeds(queue, job))
+        key.class_key.speeds = NO_NAME;
     struct subqueue *subqueue = record_for(queue, &key, sizeof key, sizeof *subqueue);
     if (subqueue && !subqueue->all.node.id) {
         start_tenant_queue(queue, &subqueue->all, subqueue);
         subqueue->types = class_key.types ? class_key.types : key.shape.types;
         subqueue->partition = demand->partition;
+        subqueue->speeds = class_key.speeds;
         subqueue->timed_class = class_key.timed_class;
     }
+    if (subqueue && subqueue->speeds != class_key.speeds)
+        subqueue->speeds = NO_NAME;
     return subqueue;
 }
 
-static struct fit_class *intern_class(struct pending_queue *queue, const struct demand *demand,
+static struct fit_class *intern_class(struct pending_queue *queue, const struct job *job,
                                       struct class_key key)
 {
+    const struct demand *demand = &job->profile->demand;
     struct fit_class *fit_class = record_for(queue, &key, sizeof key, sizeof *fit_class);
     if (!fit_class || fit_class->subqueue)
         return fit_class;
@@ -115,9 +131,10 @@ static struct fit_class *intern_class(struct pending_queue *queue, const struct 
         fit_class->size[RESOURCE_MEMORY] = (double)demand->memory_mb;
     }
     fit_class->types = key.types;
+    fit_class->speeds = key.speeds;
     fit_class->variant = key.variant;
     fit_class->limit_group = key.limit_group;
-    fit_class->subqueue = subqueue_for(queue, demand, key);
+    fit_class->subqueue = subqueue_for(queue, job, key);
     return fit_class->subqueue ? fit_class : NULL;
 }
 
@@ -157,7 +174,7 @@ static struct fit_class *look_up_class(struct pending_queue *queue, const struct
         return NULL;
     if (job->quotas && (key.limit_group = pending_limit_group(queue, job, key.types)) == NO_NAME)
         return NULL;
-    struct fit_class *fit_class = intern_class(queue, demand, key);
+    struct fit_class *fit_class = intern_class(queue, job, key);
     if (fit_class)
         fit_class->size[PENDING_WORK] = timed.work;
     if (fit_class && queue->rules.by_request) {

@@ -71,6 +71,9 @@ struct pending_rules {
     bool ignore_demand;
     /* Jobs share a subqueue only if their speeds are equal, so that work tells their run times. */
     bool by_speed;
+    /* With by_speed: most jobs share a subqueue all the same. A pass then has far
+     * fewer to search, but its filter must ask pending_speeds_differ. */
+    bool mix_speeds;
     /* A job's size is that of its request, even if the cluster limits no CPUs or memory. */
     bool by_request;
     /* No filter depends on which job of a subqueue is first, so each is given the same one. */
@@ -103,6 +106,9 @@ static inline bool pending_asks_at_least(const double *size, const double *other
  * and none is below `least` in any of its PENDING_SIZES. All are offered for `types`. */
 typedef bool pending_filter(void *context, const struct pending_entry *first, type_set types,
                             const double *least);
+
+/* For a filter, given its `least`: whether the jobs may have other speeds than `first`. */
+bool pending_speeds_differ(const double *least);
 
 struct pending_queue {
     struct pending_rules rules;
@@ -232,8 +238,9 @@ struct pending_entry *pending_next(struct pending_queue *queue);
 /* The job does not fit. The pass skips it, and all of its subqueue that ask for at least as much.
  */
 void pending_rule_out(struct pending_queue *queue, const struct pending_entry *entry);
-/* The job is too long. The pass skips all of its subqueue that ask for at least as much and have
- * more work than `most_work`, as the job itself must. The queue must not be one that blocks. */
+/* The job is too long. The pass skips all of its subqueue and speeds that ask for at least as much
+ * and have more work than `most_work`, as the job itself must. The queue must not be one that
+ * blocks. */
 void pending_rule_out_longer(struct pending_queue *queue, const struct pending_entry *entry,
                              double most_work);
 /* The pass skips the job, and only those of its subqueue that have the same demand. */

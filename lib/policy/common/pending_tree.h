@@ -72,19 +72,26 @@ struct tenant_queue {
     bool listed;     /* in its tenant's list, or for a whole subqueue in pending_queue.subqueues */
 };
 
+/* A size that did not fit, or was too long. */
+struct pending_failure {
+    double size[PENDING_SIZES];
+    uint32_t speeds; /* of the jobs that it holds for; NO_NAME for all */
+};
+
 /* Jobs that fit alike, but for their sizes. */
 struct subqueue {
     struct link link;   /* in pending_queue.subqueues */
     type_set types;     /* that its jobs are offered for */
     type_set closed_on; /* `types` if a pass has skipped it whole since it changed; else 0 */
+    uint32_t speeds;    /* of all the jobs that it has had; NO_NAME if they differ */
     uint32_t partition;
     uint32_t timed_class; /* of its jobs, or 0; their work is then the stated work */
     /* In a queue that blocks, jobs that must start within an advance reservation block only each
      * other until this time. */
     usec confined_until;
-    uint64_t blocked_in;               /* meanwhile: the last sweep in which they were blocked */
-    uint64_t failed_in;                /* the pass to which `failures` belong */
-    double (*failures)[PENDING_SIZES]; /* sizes that did not fit; none is above another */
+    uint64_t blocked_in;              /* meanwhile: the last sweep in which they were blocked */
+    uint64_t failed_in;               /* the pass to which `failures` belong */
+    struct pending_failure *failures; /* none implies another */
     size_t failure_count, failure_capacity;
     struct tenant_queue all;
 };
@@ -98,6 +105,7 @@ struct fit_class {
     uint64_t too_long_in; /* the last pass in which those with more than `most_work` were skipped */
     double most_work;
     type_set types;       /* of their path; 0 with ignore_demand */
+    uint32_t speeds;      /* equal for jobs of equal speeds; 0 without by_speed */
     uint32_t variant;     /* of their path */
     uint32_t limit_group; /* from pending_limit_group; 0 for jobs under no limit */
 };

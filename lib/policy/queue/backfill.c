@@ -27,8 +27,7 @@ static bool create(void *self, const struct policy_setup *setup)
     backfill->sched = setup->sched;
     backfill->queue.started = leave_queues;
     return pending_init(&backfill->queue.in_order, setup, (struct pending_rules){.block = true}) &&
-           pending_init(&backfill->queue.by_size, setup,
-                        (struct pending_rules){.by_speed = true, .sizes_decide = true}) &&
+           pending_init(&backfill->queue.by_size, setup, backfill_size_rules(setup->workload)) &&
            backfill_queue_init(&backfill->queue, setup) &&
            (!conservative || conservative_init(backfill, setup));
 }

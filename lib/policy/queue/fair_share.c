@@ -381,9 +381,9 @@ static bool create(void *state, const struct policy_setup *setup)
             fail_memory(setup->diag)) &&
            pending_init(&self->queue.in_order, setup,
                         (struct pending_rules){.block = !self->skip}) &&
-           pending_init(
-               &self->queue.by_size, setup,
-               (struct pending_rules){.by_speed = self->queue.depth, .sizes_decide = true});
+           pending_init(&self->queue.by_size, setup,
+                        self->queue.depth ? backfill_size_rules(setup->workload)
+                                          : (struct pending_rules){.sizes_decide = true});
 }
 
 static void finish(void *state)
