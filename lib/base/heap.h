@@ -37,17 +37,11 @@ HEAP_INLINE void heap_insert(struct heap_node **heap, struct heap_node *node, he
     *heap = heap_meld(*heap, node, before, context);
 }
 
-HEAP_INLINE void heap_remove(struct heap_node **heap, struct heap_node *node, heap_order *before,
-                             const void *context)
+/* Melds the children of a node into one heap. */
+HEAP_INLINE struct heap_node *heap_of_children(const struct heap_node *node, heap_order *before,
+                                               const void *context)
 {
-    struct heap_node *pairs = NULL, *rest = NULL;
-    if (node != *heap) {
-        *(node->previous->child == node ? &node->previous->child : &node->previous->next) =
-            node->next;
-        if (node->next)
-            node->next->previous = node->previous;
-        rest = *heap;
-    }
+    struct heap_node *pairs = NULL;
     for (struct heap_node *a = node->child, *after; a; a = after) {
         struct heap_node *b = a->next;
         after = b ? b->next : NULL;
@@ -60,7 +54,34 @@ HEAP_INLINE void heap_remove(struct heap_node **heap, struct heap_node *node, he
         after = pairs->next;
         children = heap_meld(children, pairs, before, context);
     }
-    *heap = heap_meld(rest, children, before, context);
+    return children;
+}
+
+/* The item after the first of a heap, or NULL. It becomes the first's only child, so a walk in
+ * order leaves a chain that is quick to walk again. */
+HEAP_INLINE struct heap_node *heap_second(struct heap_node *first, heap_order *before,
+                                          const void *context)
+{
+    if (first->child && first->child->next) {
+        first->child = heap_of_children(first, before, context);
+        first->child->previous = first;
+        first->child->next = NULL;
+    }
+    return first->child;
+}
+
+HEAP_INLINE void heap_remove(struct heap_node **heap, struct heap_node *node, heap_order *before,
+                             const void *context)
+{
+    struct heap_node *rest = NULL;
+    if (node != *heap) {
+        *(node->previous->child == node ? &node->previous->child : &node->previous->next) =
+            node->next;
+        if (node->next)
+            node->next->previous = node->previous;
+        rest = *heap;
+    }
+    *heap = heap_meld(rest, heap_of_children(node, before, context), before, context);
 }
 
 /* The next node of a heap in depth-first order, with or without those below `node`; or NULL. */

@@ -129,16 +129,14 @@ static void count_in_leaf(struct count *count, struct pending_node *leaf)
         count->recalled = true;
         return;
     }
-    const struct heap_node *root = &leaf->first->in_leaf;
     leaf->counted = 0;
-    leaf->last_counted = leaf->first;
-    for (const struct heap_node *node = root; node && leaf->counted < count->left;) {
+    for (struct heap_node *node = &leaf->first->in_leaf; node && leaf->counted < count->left;
+         node = heap_second(node, pending_heap_before, &count->queue->now)) {
         const struct pending_entry *entry = container_of(node, struct pending_entry, in_leaf);
-        bool ahead = node == root || is_ahead(count, entry);
-        leaf->counted += ahead;
-        if (ahead && pending_key_before(leaf->last_counted, entry, count->queue->now))
-            leaf->last_counted = entry;
-        node = heap_walk(root, node, ahead);
+        if (entry != leaf->first && !is_ahead(count, entry))
+            break;
+        leaf->counted++;
+        leaf->last_counted = entry;
     }
     count->left -= leaf->counted;
 }

@@ -282,12 +282,6 @@ static void carry_up(struct pending_queue *queue, struct pending_node *node,
         note_change(queue, node->subqueue, within_top);
 }
 
-static bool key_first(const struct heap_node *a, const struct heap_node *b, const void *now)
-{
-    return pending_key_before(container_of(a, struct pending_entry, in_leaf),
-                              container_of(b, struct pending_entry, in_leaf), *(const usec *)now);
-}
-
 bool pending_tree_insert(struct pending_queue *queue, struct tenant_queue *owner,
                          struct pending_entry *entry, struct fit_class *fit_class, double work)
 {
@@ -317,10 +311,11 @@ bool pending_tree_insert(struct pending_queue *queue, struct tenant_queue *owner
     }
     /* Jobs that come in order form a chain, from which each leaves at no cost. */
     struct heap_node *heap = leaf->first ? &leaf->first->in_leaf : NULL;
-    if (heap && leaf->newest != heap && !key_first(&entry->in_leaf, leaf->newest, &queue->now))
-        heap_insert(&leaf->newest, &entry->in_leaf, key_first, &queue->now);
+    if (heap && leaf->newest != heap &&
+        !pending_heap_before(&entry->in_leaf, leaf->newest, &queue->now))
+        heap_insert(&leaf->newest, &entry->in_leaf, pending_heap_before, &queue->now);
     else
-        heap_insert(&heap, &entry->in_leaf, key_first, &queue->now);
+        heap_insert(&heap, &entry->in_leaf, pending_heap_before, &queue->now);
     leaf->newest = &entry->in_leaf;
     entry->leaf = leaf;
     if (heap == &entry->in_leaf) {
@@ -334,7 +329,7 @@ void pending_tree_remove(struct pending_queue *queue, struct pending_entry *entr
 {
     struct pending_node *leaf = entry->leaf, *changed = leaf->parent;
     struct heap_node *heap = &leaf->first->in_leaf;
-    heap_remove(&heap, &entry->in_leaf, key_first, &queue->now);
+    heap_remove(&heap, &entry->in_leaf, pending_heap_before, &queue->now);
     entry->leaf = NULL;
     if (leaf->counted)
         leaf->counted = entry == leaf->last_counted ? 0 : leaf->counted - 1;

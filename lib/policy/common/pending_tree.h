@@ -165,6 +165,14 @@ static inline bool pending_entry_before(const struct pending_queue *queue,
 
 /* Files the job that files_late has left unfiled, if there is one. */
 void pending_file_late(struct pending_queue *queue);
+/* The order of a leaf's heap. */
+static inline bool pending_heap_before(const struct heap_node *a, const struct heap_node *b,
+                                       const void *now)
+{
+    return pending_key_before(container_of(a, struct pending_entry, in_leaf),
+                              container_of(b, struct pending_entry, in_leaf), *(const usec *)now);
+}
+
 /* Puts an entry in the leaf for its size, inside `owner`. Returns false if memory runs out. */
 MUST_USE bool pending_tree_insert(struct pending_queue *queue, struct tenant_queue *owner,
                                   struct pending_entry *entry, struct fit_class *fit_class,
