@@ -52,6 +52,23 @@ uint32_t find_shared_gpu(const struct group_availability *group, int32_t share, 
     return unused;
 }
 
+static bool is_unused(const struct step_function *shared)
+{
+    return !shared->step_count && shared->first == WHOLE_GPU;
+}
+
+/* Whether find_shared_gpu would find one. */
+static bool any_gpu_fits(const struct group_availability *group, int32_t share, usec from, usec to)
+{
+    if (step_function_least(&group->idle, from, to) >= WHOLE_GPU)
+        return true;
+    for (size_t i = 0; i < group->shared_count; i++)
+        if (!is_unused(&group->shared_gpus[i]) &&
+            shared_gpu_fits(group, &group->shared_gpus[i], share, from, to))
+            return true;
+    return false;
+}
+
 static int32_t host_room(const struct node_availability *node, const struct demand *demand,
                          usec from, usec to)
 {
@@ -92,17 +109,19 @@ int32_t site_room(const struct availability *profile, const struct availability_
                   const struct availability_site *site, usec from, usec to)
 {
     const struct demand *demand = &query->profile->demand;
-    int64_t gpus = 1;
-    if (site->gpu_group != NO_GROUP) {
-        const struct group_availability *group = &profile->groups[site->gpu_group];
-        gpus = takes_fraction(query)
-                   ? find_shared_gpu(group, share_in_group(profile, query, site->gpu_group), from,
-                                     to) != NO_SHARED_GPU
-                   : step_function_least(&group->idle, from, to) / WHOLE_GPU;
-    }
+    bool fraction = takes_fraction(query);
+    int64_t gpus =
+        site->gpu_group == NO_GROUP || fraction
+            ? 1
+            : step_function_least(&profile->groups[site->gpu_group].idle, from, to) / WHOLE_GPU;
     if (gpus <= 0 || is_reserved(profile, query, site->node, from))
         return 0;
     int32_t served = host_room(&profile->nodes[site->node], demand, from, to);
+    /* A fraction's GPU is the costliest to look for. */
+    if (served > 0 && fraction &&
+        !any_gpu_fits(&profile->groups[site->gpu_group],
+                      share_in_group(profile, query, site->gpu_group), from, to))
+        return 0;
     return served < gpus ? served : (int32_t)gpus;
 }
 

@@ -9,7 +9,7 @@
 
 struct backfill_pass;
 
-enum { BACKFILL_WINDOW_SETS = 32, BACKFILL_WINDOWS = 12, BACKFILL_SMALL_GANGS = 64 };
+enum { BACKFILL_WINDOW_SETS = 32, BACKFILL_WINDOWS = 24, BACKFILL_SMALL_GANGS = 64 };
 
 /* How long a job of some size could run on a type if it started now. */
 struct backfill_window {
