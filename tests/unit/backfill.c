@@ -220,3 +220,16 @@ TEST(conservative_backfill_keeps_its_order_when_an_estimate_is_too_short)
     CHECK_STARTS(&s, "0 100 110 120");
     scenario_free(&s);
 }
+
+/* Two GPUs are idle, but on different nodes, so the placer refuses `head` after its reservation. */
+TEST(a_reserved_job_that_seems_to_fit_is_within_the_scan)
+{
+    struct scenario s;
+    scenario_of(&s, "x:2x4",
+                "job_id,submit_time,num_gpus,duration\na,0,3,100\nb,0,3,100\nhead,1,2,10\n"
+                "c,2,4,10\nd,2,4,10\ne,2,4,10\n",
+                NULL);
+    scenario_audit(&s, "fair-share:backfill=yes:share=0:age=0:size=0:scan=2", "pack:strict=yes");
+    CHECK_STARTS(&s, "0 0 100 100 110 110");
+    scenario_free(&s);
+}

@@ -85,12 +85,13 @@ static struct pending_entry *next_ahead(struct backfill_queue *queue,
     return next && pending_precedes(&queue->in_order, next, &candidate->in_order) ? next : NULL;
 }
 
-/* Whether so many jobs that did not start are ahead of this one that the scan ends before it. */
+/* Whether so many jobs that did not start are ahead of this one that the scan ends before it. A job
+ * that is set aside has none ahead. */
 static bool is_beyond_scan(struct backfill_queue *queue, const struct backfill_entry *entry)
 {
     size_t set_aside = scan_of(queue, entry->in_order.job)->set_aside;
     size_t left = queue->scan_limit > set_aside ? queue->scan_limit - set_aside : 0;
-    return !left || (queue->in_order.count > left &&
+    return !left || (entry->in_order.leaf && queue->in_order.count > left &&
                      pending_count_ahead(&queue->in_order, &entry->in_order, left) == left);
 }
 
