@@ -9,13 +9,21 @@
 
 #define NO_LEAF UINT32_MAX
 
-enum { MASK_BLOCK = 64 }; /* leaves to a block */
+enum { MASK_BLOCK = 64, MASK_LEVELS = 6 }; /* 64^6 is above NO_LEAF */
+
+/* Up to MASK_BLOCK parts: leaves, or blocks of the level below. */
+struct mask_block {
+    uint64_t all;          /* the union of their masks */
+    uint64_t with_bit[64]; /* by bit: which parts have it */
+};
 
 struct mask_tree {
-    uint64_t *leaves;   /* the masks */
-    uint64_t *with_bit; /* by block and then by bit: which of the block's leaves have that bit */
-    uint64_t *unions;   /* a binary tree over the blocks, from index 1: the union of their masks */
-    size_t width;       /* a power of two, and the index of block 0 in `unions` */
+    uint64_t *leaves; /* the masks */
+    int height;
+    struct mask_level {
+        struct mask_block *blocks;
+        size_t count;
+    } levels[MASK_LEVELS]; /* from the blocks of leaves up to a single block */
 };
 
 /* All masks start as 0. Failure shows in the arena. */
@@ -40,23 +48,26 @@ static inline int highest_bit(uint64_t bits)
 
 static inline void mask_tree_set(struct mask_tree *tree, size_t leaf, uint64_t mask)
 {
-    size_t at = tree->width + leaf / MASK_BLOCK;
-    uint64_t *with_bit = tree->with_bit + leaf / MASK_BLOCK * 64, all = tree->unions[at];
-    for (uint64_t changed = tree->leaves[leaf] ^ mask; changed; changed &= changed - 1) {
-        int bit = lowest_bit(changed);
-        with_bit[bit] ^= (uint64_t)1 << leaf % MASK_BLOCK;
-        all = (all & ~((uint64_t)1 << bit)) | (uint64_t)(with_bit[bit] != 0) << bit;
-    }
+    uint64_t changed = tree->leaves[leaf] ^ mask;
     tree->leaves[leaf] = mask;
-    for (; at && tree->unions[at] != all; at /= 2) {
-        tree->unions[at] = all;
-        all |= tree->unions[at ^ 1];
+    for (; changed; changed &= changed - 1) {
+        int bit = lowest_bit(changed);
+        /* 1 while the part has gained or lost the bit. A branch on it would be hard to predict. */
+        uint64_t flips = 1;
+        size_t part = leaf;
+        for (int level = 0; level < tree->height; level++, part /= MASK_BLOCK) {
+            struct mask_block *block = &tree->levels[level].blocks[part / MASK_BLOCK];
+            uint64_t before = block->with_bit[bit], after = before ^ flips << part % MASK_BLOCK;
+            block->with_bit[bit] = after;
+            flips = !before != !after;
+            block->all ^= flips << bit;
+        }
     }
 }
 
 static inline uint64_t mask_tree_union(const struct mask_tree *tree)
 {
-    return tree->unions[1];
+    return tree->levels[tree->height - 1].blocks->all;
 }
 
 #endif

@@ -79,7 +79,7 @@ void placement_add(struct placement *placement, const struct place_request *requ
         placement->node = pool_node->node;
     if (pool_node->gpu_group == NO_GROUP)
         return;
-    uint32_t gpu = capacity->cluster->gpu_groups[pool_node->gpu_group].first_gpu;
+    uint32_t gpu = capacity->gpu_groups[pool_node->gpu_group].first_gpu;
     if (wants_fraction(&request->profile->demand)) {
         uint32_t shared = node_shared_gpu(request, pool_node);
         placement_add_share(placement, request,

@@ -7,7 +7,7 @@ static void reindex(struct capacity *capacity, uint32_t node)
 {
     struct node_state *state = &capacity->nodes[node];
     for (uint32_t m = 0; m < state->member_count; m++)
-        membership_update(capacity, &state->members[m]);
+        membership_update(capacity, state, &state->members[m]);
     state->changed = ++capacity->clock;
     list_remove(&state->recent);
     list_append(&capacity->recent, &state->recent);
@@ -54,15 +54,15 @@ void capacity_book_gpus(struct capacity *capacity, const struct placement *place
     }
     const uint32_t *gpu = placement->gpus, *end = gpu + placement->count;
     while (gpu < end) {
-        uint32_t number = capacity->group_of[*gpu];
-        const struct gpu_group *group = &capacity->cluster->gpu_groups[number];
+        struct group_state *group = &capacity->gpu_groups[capacity->group_of[*gpu]];
         int32_t taken = 0;
-        for (; gpu < end && *gpu - group->first_gpu < (uint32_t)group->gpus; gpu++, taken += sign) {
+        do {
             capacity_mark_idle(capacity, *gpu, sign < 0);
             capacity->used[*gpu] += sign * WHOLE_GPU;
-        }
-        capacity->gpu_groups[number].idle -= taken;
-        capacity->gpu_groups[number].free_share -= (int64_t)taken * WHOLE_GPU;
+            taken += sign;
+        } while (++gpu < end && *gpu >= group->first_gpu && *gpu < group->end_gpu);
+        group->idle -= taken;
+        group->free_share -= (int64_t)taken * WHOLE_GPU;
         reindex(capacity, group->node);
     }
 }

@@ -59,9 +59,11 @@ struct node_state {
 
 /* What is free in a GPU group, whether or not its node drains. */
 struct group_state {
-    int32_t idle;         /* GPUs with nothing on them */
-    int64_t free_share;   /* in millionths of a GPU */
-    uint64_t fingerprint; /* of its partly used GPUs, in any order */
+    int32_t idle;                /* GPUs with nothing on them */
+    uint32_t node;               /* as in struct gpu_group, which booking then need not fetch */
+    uint32_t first_gpu, end_gpu; /* its GPUs are from the first to just before the end */
+    int64_t free_share;          /* in millionths of a GPU */
+    uint64_t fingerprint;        /* of its partly used GPUs, in any order */
 };
 
 /* The nodes and pools of one partition, or of the whole cluster. */

@@ -19,7 +19,7 @@ void pool_join(struct capacity *capacity, struct pool *pool, uint32_t node, uint
     if (gpu_group != NO_GROUP)
         pool->gpus += capacity->cluster->gpu_groups[gpu_group].gpus;
     state->members[state->member_count] = (struct membership){pool, pool_node};
-    membership_update(capacity, &state->members[state->member_count++]);
+    membership_update(capacity, state, &state->members[state->member_count++]);
 }
 
 void pool_init(struct capacity *capacity, struct pool *pool, uint32_t partition, int type,
@@ -169,8 +169,12 @@ static void free_all_gpus(struct capacity *capacity)
 {
     for (uint32_t g = 0; g < capacity->cluster->gpu_group_count; g++) {
         const struct gpu_group *group = &capacity->cluster->gpu_groups[g];
-        capacity->gpu_groups[g] =
-            (struct group_state){group->gpus, (int64_t)group->gpus * WHOLE_GPU, 0};
+        capacity->gpu_groups[g] = (struct group_state){group->gpus,
+                                                       group->node,
+                                                       group->first_gpu,
+                                                       group->first_gpu + (uint32_t)group->gpus,
+                                                       (int64_t)group->gpus * WHOLE_GPU,
+                                                       0};
         for (uint32_t i = 0; i < (uint32_t)group->gpus; i++) {
             capacity->group_of[group->first_gpu + i] = g;
             capacity_mark_idle(capacity, group->first_gpu + i, true);

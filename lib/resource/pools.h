@@ -13,12 +13,11 @@ void pool_join(struct capacity *capacity, struct pool *pool, uint32_t node, uint
 MUST_USE bool pools_add_racks(struct capacity *capacity, struct pool *pools);
 
 /* Copies a node's present state into one of its pools. */
-static inline void membership_update(const struct capacity *capacity,
+static inline void membership_update(const struct capacity *capacity, const struct node_state *node,
                                      const struct membership *member)
 {
     struct pool *pool = member->pool;
     struct pool_node *pool_node = member->pool_node;
-    const struct node_state *node = &capacity->nodes[pool_node->node];
     int bit = 0;
     if (pool_node->gpu_group != NO_GROUP) {
         const struct group_state *group = &capacity->gpu_groups[pool_node->gpu_group];

@@ -44,7 +44,8 @@ uint32_t execution_first_node(const struct execution *execution, const struct jo
     const struct placement *placement = sched_placement(job);
     if (!placement || !placement->count)
         return placement ? placement->node : NO_NAME;
-    return execution->workload->cluster->gpu_groups[sched_first_group(execution->sched, job)].node;
+    const struct capacity *capacity = sched_capacity(execution->sched);
+    return capacity->gpu_groups[placement_first_group(capacity, placement)].node;
 }
 
 /* When the output of the jobs before it has come from other nodes. */

@@ -188,7 +188,7 @@ static struct fit_class *look_up_class(struct pending_queue *queue, const struct
 }
 
 /* The class of most jobs follows from their profile and path, so each profile remembers the last
- * that it had with no path and with one. */
+ * that it had with no path, and with paths of one, two and more types. */
 static struct fit_class *class_for(struct pending_queue *queue, const struct job *job, double drift,
                                    const struct pending_path *path)
 {
@@ -196,7 +196,9 @@ static struct fit_class *class_for(struct pending_queue *queue, const struct job
     if (drift != 0 || job->quotas || profile->size != OWN_SIZE ||
         sched_placer_class(queue->sched, job))
         return look_up_class(queue, job, drift, path);
-    size_t place = 2 * (size_t)profile->id + (path->types || path->variant);
+    type_set second = path->types & (path->types - 1);
+    size_t place = 4 * (size_t)profile->id + (path->types || path->variant) + (second != 0) +
+                   ((second & (second - 1)) != 0);
     if (!arena_reserve(queue->arena, queue->recent_classes, queue->recent_capacity, place + 1))
         return NULL;
     struct fit_class **recent = &queue->recent_classes[place];

@@ -129,7 +129,7 @@ struct pending_queue {
     struct intern_table record_ids;    /* of subqueues, tenant queues and fit classes */
     struct intern_table speed_ids;     /* of the distinct speeds of profiles */
     void **records;                    /* by their ids */
-    struct fit_class **recent_classes; /* a short cut, two for each profile */
+    struct fit_class **recent_classes; /* a short cut, four for each profile */
     struct pending_node *unused_nodes; /* linked by `parent` */
     struct aside_entry *aside;         /* the jobs that are set aside */
     struct intern_table limit_ids;     /* of the groups of jobs that their limits treat alike */

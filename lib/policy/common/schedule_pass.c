@@ -177,9 +177,9 @@ static bool has_a_chance(void *context, const struct pending_entry *first, type_
         return has_a_chance_on_nodes(queue, first, types, least);
     /* Where counts suffice, jobs take whole GPUs and name no partition. */
     struct victim_pool *pools = victims_pools(&queue->victims, NO_NAME);
-    int32_t gpus = first->job->profile->demand.gpus;
+    int64_t share = (int64_t)least[RESOURCE_GPUS];
     for (; types; types &= types - 1)
-        if (sched_idle_gpus(queue->sched, lowest_bit(types)) >= gpus ||
+        if (sched_free_share(queue->sched, NO_NAME, lowest_bit(types)) >= share ||
             victims_last_behind(&queue->victims, &pools[lowest_bit(types)], first))
             return true;
     return false;
