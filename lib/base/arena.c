@@ -14,7 +14,7 @@
 #define BLOCK_BYTES ((size_t)1 << 16)
 #endif
 
-#define FIRST_BLOCK_BYTES ((size_t)1 << 12)
+#define FIRST_BLOCK_BYTES ((size_t)1 << 10)
 #define HUGE_PAGE ((size_t)1 << 21)
 #define LARGEST_BLOCK (16 * HUGE_PAGE)
 
@@ -50,19 +50,24 @@ static char *new_block(struct arena *arena, size_t bytes)
     return block->bytes;
 }
 
+/* Blocks start small. Many arenas hold little, and zeroing a block would be most of their cost. */
+static size_t next_block_bytes(const struct arena *arena, size_t needed)
+{
+    if (arena->carved >= HUGE_PAGE / 2)
+        return arena->carved < LARGEST_BLOCK ? 4 * HUGE_PAGE : LARGEST_BLOCK;
+    size_t size = FIRST_BLOCK_BYTES;
+    while (size < needed || (size < arena->carved && size < BLOCK_BYTES))
+        size *= 2;
+    return size;
+}
+
 static char *carve(struct arena *arena, size_t bytes, size_t alignment)
 {
     if (bytes > BLOCK_BYTES / 4 || bytes == 0)
         return new_block(arena, bytes);
     size_t padding = -(uintptr_t)arena->next & (alignment - 1);
     if (padding + bytes > arena->room) {
-        size_t size = arena->carved < HUGE_PAGE / 2   ? BLOCK_BYTES
-                      : arena->carved < LARGEST_BLOCK ? 4 * HUGE_PAGE
-                                                      : LARGEST_BLOCK;
-        /* Many arenas hold only a few names, and zeroing a whole block would be most of their cost.
-         */
-        if (!arena->carved && bytes <= FIRST_BLOCK_BYTES)
-            size = FIRST_BLOCK_BYTES;
+        size_t size = next_block_bytes(arena, bytes);
         char *block = new_block(arena, size);
         if (!block)
             return NULL;

@@ -37,11 +37,11 @@ bool policy_choose(struct policy_choice *choice, const char *typed, struct arena
     struct suggestion suggestion = {.typed = spec_name(typed, arena)};
     if (!suggestion.typed)
         return fail_memory(diag);
-    for (size_t i = 0; policies[i]; i++) {
+    for (size_t i = 0; policies[i]; i++)
         if (!strcmp(policies[i]->name, suggestion.typed))
             return policy_configure(choice, policies[i], typed, arena, diag);
+    for (size_t i = 0; policies[i]; i++)
         suggestion_offer(&suggestion, policies[i]->name);
-    }
     return fail_usage(diag, "unknown policy \"%s\"; did you mean \"%s\"?",
                       escaped(suggestion.typed).text, suggestion.nearest);
 }

@@ -39,11 +39,12 @@ static bool report(const struct writer *writer)
 static struct writer *new_writer(const char *name, struct diag *diag)
 {
     size_t name_bytes = strlen(name) + 1;
-    struct writer *writer = mem_calloc(1, sizeof *writer + name_bytes);
+    struct writer *writer = mem_alloc(sizeof *writer + name_bytes);
     if (!writer) {
         (void)fail_memory(diag);
         return NULL;
     }
+    memset(writer, 0, offsetof(struct writer, buffer));
     memcpy(writer->name, name, name_bytes);
     writer->output.fd = -1;
     writer->diag = diag;
