@@ -76,15 +76,16 @@ TEST(a_hash_index_finds_exactly_what_has_not_been_removed)
 
 TEST(a_mask_tree_finds_the_leaf_that_a_scan_finds)
 {
-    static const uint32_t sizes[] = {1, 63, 64, 65, 300};
+    static const uint32_t sizes[] = {1, 63, 64, 65, 300, 4200};
     struct rng rng = rng_seeded(1, 0);
     for (const uint32_t *size = sizes; size < sizes + COUNT_OF(sizes); size++) {
         struct arena arena = {0};
         struct mask_tree tree;
-        uint64_t masks[300] = {0};
+        uint64_t masks[4200] = {0};
         mask_tree_init(&tree, *size, &arena);
         for (int step = 0; step < 2000; step++) {
-            uint32_t leaf = rng_below(&rng, *size), next = rng_below(&rng, *size + 70);
+            uint32_t leaf = rng_below(&rng, *size),
+                     next = step % 3 ? rng_below(&rng, *size + 70) : 0;
             masks[leaf] = rng_below(&rng, 2) ? 0 : (uint64_t)3 << rng_below(&rng, 64);
             mask_tree_set(&tree, leaf, masks[leaf]);
             uint64_t bits = (uint64_t)1 << rng_below(&rng, 64), all = 0;
