@@ -5,7 +5,7 @@
 OPTIMISED ?= $(addprefix $(BIN)/,simulate sweep allocate place calibrate) $(SHARED_LIBRARY)
 OPTIMISED_FILES ?= base/% table/% solve/% resource/% place/% policy/% sched/% sim/% report/results.c \
 	model/job% model/fields.c model/lenient_columns.c model/speed.c model/outcome.c \
-	model/throughputs.c model/throughputs_table.c model/workload.c
+	model/request_index.c model/throughputs.c model/throughputs_table.c model/workload.c
 # Code that picks a function for the processor runs before a static program is able to count.
 PROFILED := $(shell grep -L FOR_EACH_PROCESSOR $(filter $(addprefix lib/,$(OPTIMISED_FILES)),$(LIB_SOURCES)) </dev/null)
 
@@ -20,6 +20,7 @@ WITH_COUNTS := -flto=auto -fprofile-partial-training --param max-inline-insns-au
 ifneq ($(and $(OPTIMISED),$(filter file,$(origin CFLAGS)),$(shell \
 	$(CC) $(WITH_COUNTS) -Werror -r -xc /dev/null -o /dev/null 2>/dev/null && echo yes)),)
 $(OPTIMISED): $(BUILD)/profiled/engine.o
+# Objects of an earlier build may carry intermediate code, whose names would clash with engine.o.
 LINK += -fno-lto
 endif
 

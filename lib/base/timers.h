@@ -17,7 +17,7 @@ struct timer_entry {
 };
 
 struct timers {
-    struct timer_entry *entries; /* a binary heap, from index 1 */
+    struct timer_entry *entries; /* a heap, from index 1 */
     size_t count, capacity;
 };
 

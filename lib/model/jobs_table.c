@@ -9,6 +9,7 @@
 #include "model/job_links.h"
 #include "model/layout_columns.h"
 #include "model/lenient_columns.h"
+#include "model/request_index.h"
 #include "table/quoting.h"
 
 #include <stdio.h>
@@ -89,9 +90,8 @@ struct loader {
     struct job_row blank; /* what each row starts from */
     struct lenient_columns lenient;
     struct layout_columns layout;
-    size_t spec_capacity, request_capacity;
-    struct hash_index requests; /* of the first `indexed` of jobs->requests */
-    size_t indexed, known_models;
+    size_t spec_capacity;
+    struct request_index requests;
     char *row;
     size_t row_capacity;
     struct after_cell *afters;
@@ -357,57 +357,10 @@ static bool check_job(struct loader *loader, const struct job_row *job)
                       "the submit times are past the limit of a 100-year span");
 }
 
-/* Requests are compared as bytes. */
-struct sought_request {
-    const char *all;
-    const void *own;
-};
-
-static bool is_request(const void *context, uint32_t id)
-{
-    const struct sought_request *sought = context;
-    size_t bytes = sizeof(struct job_request);
-    return !memcmp(sought->all + id * bytes, sought->own, bytes);
-}
-
-/* Finds a request of jobs->requests in the index, or enters it. */
-static uint32_t first_like(struct loader *loader, uint32_t id)
-{
-    const struct job_request *all = loader->jobs->requests;
-    uint32_t hash = (uint32_t)hash_bytes(&all[id], sizeof *all);
-    struct hash_slot *slot = hash_index_find(&loader->requests, hash, is_request,
-                                             &(struct sought_request){(const char *)all, &all[id]});
-    if (!slot->item_plus_1) {
-        *slot = (struct hash_slot){id + 1, hash};
-        loader->indexed++;
-    }
-    return slot->item_plus_1 - 1;
-}
-
-/* The request's number, or NO_NAME when out of memory. One with a new model is new, and is entered
- * in the index only once another needs a search. */
-static uint32_t number_request(struct loader *loader, const struct job_request *request)
-{
-    struct jobs *jobs = loader->jobs;
-    uint32_t id = (uint32_t)jobs->request_count;
-    bool new_model = request->model != NO_NAME && request->model >= loader->known_models;
-    if (new_model)
-        loader->known_models = (size_t)request->model + 1;
-    if (!array_reserve(jobs->requests, loader->request_capacity, (size_t)id + 1) ||
-        (!new_model && !hash_index_reserve(&loader->requests, (size_t)id + 1)))
-        return NO_NAME;
-    memcpy(&jobs->requests[id], request, sizeof *request);
-    while (!new_model && loader->indexed < id)
-        first_like(loader, (uint32_t)loader->indexed);
-    uint32_t found = new_model ? id : first_like(loader, id);
-    jobs->request_count += found == id;
-    return found;
-}
-
 static bool add_job(struct loader *loader, struct job_row *job)
 {
     struct jobs *jobs = loader->jobs;
-    uint32_t request = number_request(loader, &job->request);
+    uint32_t request = request_index_number(&loader->requests, jobs, &job->request);
     if (request == NO_NAME ||
         !lenient_add_job(&loader->lenient, &job->spec, job->suspended, job->cancel_time) ||
         !array_reserve(jobs->specs, loader->spec_capacity, jobs->count + 1))
@@ -508,7 +461,7 @@ static bool read_rows(struct loader *loader, struct diag *diag)
         return false;
     if (!jobs->count)
         return fail(diag, "%s: no jobs below the header", jobs->source);
-    hash_index_free(&loader->requests);
+    request_index_free(&loader->requests);
     /* A program that submits jobs can act on an error, and may not be listening for warnings. */
     bool strict = loader->sequel && !loader->commands;
     return lenient_finish(&loader->lenient, jobs, strict, diag) &&
@@ -527,7 +480,7 @@ static bool load(struct loader loader, struct table_source source,
     loader.blank.spec.submit_time = loader.sequel ? loader.sequel->now : 0;
     bool loaded = loader.table && read_header(&loader) && read_rows(&loader, diag);
     table_close(loader.table);
-    hash_index_free(&loader.requests);
+    request_index_free(&loader.requests);
     lenient_free(&loader.lenient);
     mem_free(loader.row);
     mem_free(loader.afters);
