@@ -29,8 +29,8 @@ measure() { # LABEL OPTION...; TRACES may name other traces
     # These two preempt at every time slice, and would take minutes.
     [[ $1 != round-robin && $1 != gandiva ]] || jobs=2000
     for trace in ${TRACES:-hosts fractions users}; do
-        head -n $((jobs + 1)) $trace.csv >small.csv
-        head -n $((10 * jobs + 1)) $trace.csv >large.csv
+        head -n $((jobs + 1)) "$trace.csv" >small.csv
+        head -n $((10 * jobs + 1)) "$trace.csv" >large.csv
         small=$(RUNS=2 cpu_seconds "${run[@]}" small.csv)
         large=$(RUNS=1 cpu_seconds "${run[@]}" large.csv)
         growth "$1 with $trace" $jobs "$small" "$large"

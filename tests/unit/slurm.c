@@ -131,7 +131,7 @@ static bool create_with_settings(void *self, const struct policy_setup *setup)
     CHECK(create(self, setup));
     struct site_settings *settings = (struct site_settings *)((struct slurm *)self)->settings;
     settings->bf_max_job_test = MOST_TESTED;
-    settings->bf_node_space_size = 3 * MOST_TESTED;
+    settings->bf_node_space_size = INT64_MAX;
     settings->bf_window = (seed % 3 ? 300 : 3000) * SECOND;
     settings->bf_resolution = (seed % 5 ? 10 : 60) * SECOND;
     settings->calc_period = 100 * SECOND;

@@ -80,12 +80,12 @@ static bool begin_order(struct slurm *slurm, struct room_order *order)
  * orders. */
 static int64_t least_amount(const struct demand *demand)
 {
-    const int32_t step = WHOLE_GPU / 8;
+    const int64_t step = WHOLE_GPU / 8;
     if (!demand->gpus)
         return demand_part(demand, demand->cpu_milli, 0);
     if (demand->share < step)
         return 1;
-    return (int64_t)(demand->nodes ? demand->gpus_per_node : 1) * (demand->share / step * step);
+    return (demand->nodes ? demand->gpus_per_node : 1) * (demand->share / step * step);
 }
 
 bool slurm_look_ahead(struct slurm *slurm, const struct slurm_entry *entry)
