@@ -184,7 +184,8 @@ static void list_tested(struct slurm *slurm)
     const struct slurm_entry *entry;
     slurm->tested_count = 0;
     slurm->tested_holds = true;
-    for (int64_t counted = 0; counted < settings->bf_max_job_test && (entry = slurm_walk(slurm));) {
+    int64_t counted = 0;
+    while (counted < settings->bf_max_job_test && (entry = slurm_walk(slurm))) {
         struct slurm_array *array = entry->job->array;
         if (!within_depth(slurm, entry) ||
             !arena_reserve(slurm->arena, slurm->tested, slurm->tested_capacity,
@@ -196,6 +197,7 @@ static void list_tested(struct slurm *slurm)
         counted +=
             !array || ++*pass_count(slurm, &array->tested) <= settings->bf_max_job_array_resv;
     }
+    slurm->tested_is_full = counted && counted == settings->bf_max_job_test;
 }
 
 static bool is_tested_enough(const struct slurm *slurm, struct slurm_partition *partition)

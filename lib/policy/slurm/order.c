@@ -143,6 +143,17 @@ static void unfile_entry(struct slurm *slurm, struct queued_entry *queued)
     list_init(&queued->link);
 }
 
+/* Whether a new entry is sure to come after those that a backfill pass reaches. */
+static bool is_beyond_tested(const struct slurm *slurm, const struct queued_entry *queued)
+{
+    if (!slurm->tested_is_full || slurm_priorities_change(slurm) ||
+        slurm->queue.rules.compare_tenants)
+        return false;
+    const struct slurm_entry *last = slurm->tested[slurm->tested_count - 1];
+    return pending_precedes(&slurm->queue, &container_of(last, struct queued_entry, entry)->pending,
+                            &queued->pending);
+}
+
 void slurm_enqueue(struct slurm *slurm, struct slurm_entry entry)
 {
     struct queued_entry *queued = slurm->unused_entries;
@@ -150,7 +161,6 @@ void slurm_enqueue(struct slurm *slurm, struct slurm_entry entry)
         slurm->unused_entries = queued->next;
     else if (!(queued = arena_array(slurm->arena, struct queued_entry, 1)))
         return;
-    slurm->tested_holds = false;
     slurm_prioritize(slurm, &entry);
     entry.needs_free_gpus =
         entry.job->demand->gpus && slurm->settings->preempt_type == PREEMPT_NONE;
@@ -158,6 +168,7 @@ void slurm_enqueue(struct slurm *slurm, struct slurm_entry entry)
     entry.job->entries = queued;
     entry.job->state = SLURM_PENDING;
     file_entry(slurm, queued, PINNED);
+    slurm->tested_holds = slurm->tested_holds && is_beyond_tested(slurm, queued);
     pending_add(&slurm->by_size, &queued->by_size, entry.job->job, (struct sort_key){0},
                 (struct pending_path){0});
 }

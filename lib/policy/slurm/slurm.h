@@ -262,9 +262,10 @@ struct slurm {
     /* backfill.c */
     const struct slurm_entry **tested; /* by this pass, in order */
     size_t tested_count, tested_capacity;
-    bool tested_holds;  /* the next pass would list the same entries */
-    size_t reach;       /* how many of them this pass has to try */
-    usec longest_start; /* no entry that needs free GPUs can start with a longer limit */
+    bool tested_is_full; /* bf_max_job_test ended the list */
+    bool tested_holds;   /* the next pass would list the same entries */
+    size_t reach;        /* how many of them this pass has to try */
+    usec longest_start;  /* no entry that needs free GPUs can start with a longer limit */
     struct intern_table counted_keys;
     struct pass_counter *counters;
     size_t counter_capacity;
