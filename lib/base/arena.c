@@ -55,8 +55,8 @@ static size_t next_block_bytes(const struct arena *arena, size_t needed)
 {
     if (arena->carved >= HUGE_PAGE / 2)
         return arena->carved < LARGEST_BLOCK ? 4 * HUGE_PAGE : LARGEST_BLOCK;
-    size_t size = FIRST_BLOCK_BYTES;
-    while (size < needed || (size < arena->carved && size < BLOCK_BYTES))
+    size_t size = FIRST_BLOCK_BYTES, most = BLOCK_BYTES;
+    while (size < needed || (size < arena->carved && size < most))
         size *= 2;
     return size;
 }
