@@ -233,3 +233,36 @@ TEST(a_reserved_job_that_seems_to_fit_is_within_the_scan)
     CHECK_STARTS(&s, "0 0 100 100 110 110");
     scenario_free(&s);
 }
+
+/* `wide` is booked for 1000. With its restart time `slow` would end after that, but `quick`, which
+ * has more work, would not. */
+TEST(a_job_that_starts_too_slowly_rules_out_no_job_that_starts_quickly)
+{
+    struct scenario s;
+    scenario_of(&s, "x:2",
+                "job_id,submit_time,num_gpus,duration,model\nfirst,0,1,999,small\n"
+                "wide,1,2,100,small\nslow,2,1,800,big\nquick,2,1,900,small\n",
+                NULL);
+    scenario_rebind(&s, (struct workload_options){
+                            .models.path = "model,checkpoint_seconds\nbig,500\nsmall,1\n"});
+    s.config.start_overhead = AS_RESTART;
+    scenario_run(&s, "backfill", "pack");
+    CHECK_STARTS(&s, "0 1000 1101 2");
+    scenario_free(&s);
+}
+
+/* Both of the last jobs take 1,500 s, but `hopeful` is believed to take half of that. */
+TEST(a_job_that_is_believed_to_be_faster_than_it_is_is_backfilled)
+{
+    struct scenario s;
+    scenario_of(&s, "x:2",
+                "job_id,submit_time,num_gpus,model,steps\nfirst,0,1,a,1000\nwide,1,2,a,200\n"
+                "plain,2,1,a,1500\nhopeful,2,1,b,1500\n",
+                "model,gpu_type,num_gpus,steps_per_sec\na,x,1,1\na,x,2,2\nb,x,1,1\n");
+    scenario_rebind(&s, (struct workload_options){.estimated.path =
+                                                      "model,gpu_type,num_gpus,steps_per_sec\n"
+                                                      "a,x,1,1\na,x,2,2\nb,x,1,2\n"});
+    scenario_run(&s, "backfill", "pack");
+    CHECK_STARTS(&s, "0 1502 1602 2");
+    scenario_free(&s);
+}

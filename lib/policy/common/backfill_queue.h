@@ -32,7 +32,12 @@ struct backfill_queue {
 
 MUST_USE bool backfill_queue_init(struct backfill_queue *queue, const struct policy_setup *setup);
 /* The rules of `by_size`. */
-struct pending_rules backfill_size_rules(const struct workload *workload);
+struct pending_rules backfill_size_rules(const struct policy_setup *setup);
+/* A job's path in `by_size`. One that is too long tells only of those with its start delay. */
+static inline struct pending_path backfill_size_path(const struct backfill_job *state)
+{
+    return (struct pending_path){.variant = (uint32_t)state->start_delay, .work = state->work};
+}
 /* Frees the pass and both queues. They may be zeroed. */
 void backfill_queue_free(struct backfill_queue *queue);
 

@@ -27,7 +27,7 @@ static bool create(void *self, const struct policy_setup *setup)
     backfill->sched = setup->sched;
     backfill->queue.started = leave_queues;
     return pending_init(&backfill->queue.in_order, setup, (struct pending_rules){.block = true}) &&
-           pending_init(&backfill->queue.by_size, setup, backfill_size_rules(setup->workload)) &&
+           pending_init(&backfill->queue.by_size, setup, backfill_size_rules(setup)) &&
            backfill_queue_init(&backfill->queue, setup) &&
            (!conservative || conservative_init(backfill, setup));
 }
@@ -57,8 +57,7 @@ static bool notify(void *self, struct event event)
                 (struct pending_path){0});
     if (!backfill->queue.pass.keep_reservations)
         pending_add(&backfill->queue.by_size, &waiter->entry.by_size, event.job,
-                    (struct sort_key){0},
-                    (struct pending_path){.work = waiter->entry.backfill.work});
+                    (struct sort_key){0}, backfill_size_path(&waiter->entry.backfill));
     return true;
 }
 

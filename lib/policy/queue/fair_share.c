@@ -94,9 +94,12 @@ static void enqueue(struct fair_share *self, struct job *job)
     pending_add(&self->queue.in_order, &state->entry.in_order, job,
                 (struct sort_key){.value = lost - fixed_priority(self, job)},
                 (struct pending_path){&tenant, .depth = 1});
+    struct pending_path path = backfill_size_path(&state->entry.backfill);
+    path.tenants = &tenant;
+    path.depth = 1;
     if (self->queue.depth)
         pending_add(&self->queue.by_size, &state->entry.by_size, job, state->entry.in_order.key,
-                    (struct pending_path){&tenant, 1, .work = state->entry.backfill.work});
+                    path);
 }
 
 static void dequeue(struct fair_share *self, struct fair_job *state)
@@ -382,7 +385,7 @@ static bool create(void *state, const struct policy_setup *setup)
            pending_init(&self->queue.in_order, setup,
                         (struct pending_rules){.block = !self->skip}) &&
            pending_init(&self->queue.by_size, setup,
-                        self->queue.depth ? backfill_size_rules(setup->workload)
+                        self->queue.depth ? backfill_size_rules(setup)
                                           : (struct pending_rules){.sizes_decide = true});
 }
 
