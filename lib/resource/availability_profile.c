@@ -193,8 +193,6 @@ static void book_part(struct availability *profile, const struct booking *bookin
     const struct demand *demand = booking->demand;
     struct node_availability *node = &profile->nodes[part->node];
     usec from = booking->start, to = booking->end;
-    if (booking->whole_nodes)
-        take(profile, &node->open, from, to, sign);
     if (demand->memory_mb)
         take(profile, &node->memory_mb, from, to,
              sign * units_part(demand, demand->memory_mb, part->units));
@@ -282,7 +280,6 @@ void booking_set_placement(struct availability *profile, struct booking *booking
     booking->type = (int8_t)type;
     booking->share = profile->by_node && placement->count ? placement->share : demand->share;
     booking->part_count = 0;
-    booking->whole_nodes = false;
     if (!profile->by_node)
         return;
     for (struct group_span at = {0}; placement_next_span(capacity, placement, &at);) {

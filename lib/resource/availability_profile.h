@@ -29,7 +29,6 @@ struct booking {
     int32_t share;      /* of each GPU, in millionths */
     int8_t type;        /* of its first GPU; NO_TYPE for a CPU job */
     uint8_t size_class; /* `parts` has room for 2^size_class */
-    bool whole_nodes;   /* the caller may set it: nothing else fits on its nodes meanwhile */
 };
 
 /* What to find room for. Start from availability_query_of. */

@@ -331,7 +331,6 @@ static void begin_booking(const struct availability_query *query, struct booking
     booking->share = query->whole_gpu ? WHOLE_GPU : booking->demand->share;
     booking->type = (int8_t)query_type(query);
     booking->part_count = 0;
-    booking->whole_nodes = false;
 }
 
 static bool find_by_node(struct availability *profile, const struct availability_query *query,

@@ -168,14 +168,14 @@ static void refresh_frontier(struct pending_queue *queue)
         list_for_each (link, &queue->subqueues) {
             struct subqueue *subqueue = container_of(link, struct subqueue, link);
             struct pending_node *root = &subqueue->all.node;
-            if (subqueue->closed_on && !(subqueue->closed_on & ~queue->no_gain))
+            if (subqueue->closed && queue->told_of_gains && !(subqueue->types & queue->gained))
                 continue;
             bool open = is_open(queue, root);
-            subqueue->closed_on = open ? 0 : subqueue->types;
+            subqueue->closed = !open && subqueue->types;
             if (open)
                 push(queue, root);
         }
-        queue->no_gain = queue->told_of_gains ? ~(type_set)0 : 0;
+        queue->gained = 0;
     } else if (queue->top_changed) {
         struct pending_node *top = queue->frontier->node;
         pop(queue);
@@ -248,7 +248,7 @@ struct pending_entry *pending_next(struct pending_queue *queue)
         bool alike = top->fit_class && top->least[PENDING_WORK] == leaf->least[PENDING_WORK];
         if (!checked && !is_open(queue, top)) {
             if (top == &top->subqueue->all.node)
-                top->subqueue->closed_on = top->subqueue->types;
+                top->subqueue->closed = top->subqueue->types;
             pop(queue);
         } else if (!alike && !is_open(queue, leaf)) {
             split_top(queue);

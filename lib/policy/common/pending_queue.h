@@ -147,7 +147,7 @@ struct pending_queue {
     pending_filter *lasting_filter; /* whose refusals hold while its version does; or NULL */
     uint64_t filter_version;
     bool told_of_gains;   /* see pending_await_gains */
-    type_set no_gain;     /* on these, no room was gained since the subqueues were last looked at */
+    type_set gained;      /* by pending_note_gain, since the subqueues were last looked at */
     uint64_t pass;        /* counts passes and restarts */
     uint64_t sweep;       /* counts those and rewinds */
     uint64_t *blocked_in; /* by partition + 1: the last sweep in which it was blocked */
@@ -225,12 +225,12 @@ static inline void pending_set_filter_version(struct pending_queue *queue, uint6
 static inline void pending_await_gains(struct pending_queue *queue, bool promised)
 {
     queue->told_of_gains = promised;
-    queue->no_gain = promised ? queue->no_gain : 0;
 }
 
+/* Some job may have more room on the type than before. */
 static inline void pending_note_gain(struct pending_queue *queue, int type)
 {
-    queue->no_gain &= ~type_bit(type);
+    queue->gained |= type_bit(type);
 }
 
 /* The first job that the pass has not skipped, or NULL. It stays in the queue. */

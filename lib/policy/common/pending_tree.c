@@ -220,7 +220,7 @@ static void list_with_tenant(struct pending_queue *queue, struct tenant_queue *i
 /* The frontier outlasts a change that lies within its first subtree. */
 static void note_change(struct pending_queue *queue, struct subqueue *subqueue, bool within_top)
 {
-    subqueue->closed_on = 0;
+    subqueue->closed = false;
     if (within_top || (queue->frontier_count && queue->frontier->node == &subqueue->all.node))
         queue->top_changed = true;
     else

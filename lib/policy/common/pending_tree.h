@@ -80,10 +80,10 @@ struct pending_failure {
 
 /* Jobs that fit alike, but for their sizes. */
 struct subqueue {
-    struct link link;   /* in pending_queue.subqueues */
-    type_set types;     /* that its jobs are offered for */
-    type_set closed_on; /* `types` if a pass has skipped it whole since it changed; else 0 */
-    uint32_t speeds;    /* of all the jobs that it has had; NO_NAME if they differ */
+    struct link link; /* in pending_queue.subqueues */
+    type_set types;   /* that its jobs are offered for */
+    bool closed;      /* it has GPU jobs, and a pass has skipped it whole since it last changed */
+    uint32_t speeds;  /* of all the jobs that it has had; NO_NAME if they differ */
     uint32_t partition;
     uint32_t timed_class; /* of its jobs, or 0; their work is then the stated work */
     /* In a queue that blocks, jobs that must start within an advance reservation block only each

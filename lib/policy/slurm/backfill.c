@@ -71,7 +71,6 @@ static void bound_starts(struct slurm *slurm)
 static bool scheduler_may_fit(const struct slurm *slurm, const struct slurm_entry *entry)
 {
     return slurm->settings->preempt_type != PREEMPT_NONE ||
-
            pending_entry_may_fit(slurm->sched,
                                  &container_of(entry, struct queued_entry, entry)->by_size);
 }

@@ -160,7 +160,7 @@ struct room_order {
     int64_t amount; /* -1 while the order is out of date */
     uint32_t *nodes;
     usec *times;
-    /* The set that begins at word N has the first N nodes. N is a multiple of slurm.words. */
+    /* Sets of leading nodes, each of slurm.words words: set K has the first K * slurm.words. */
     node_word *sets;
     node_word *listed; /* all of them */
     size_t count, releases_seen;
