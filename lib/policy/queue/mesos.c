@@ -155,7 +155,7 @@ static void make_offer(struct mesos *self, struct pending_entry *entry)
 static bool decide(void *state)
 {
     struct mesos *self = state;
-    pending_begin_pass(&self->waiting, pending_has_room, self->waiting.sched);
+    pending_begin_pass(&self->waiting, pending_may_fit, self->waiting.sched);
     for (struct pending_entry *entry; (entry = pending_next(&self->waiting));)
         (self->offer.framework == NO_NAME ? make_offer : fill_offer)(self, entry);
     if (self->offer.framework != NO_NAME)
