@@ -186,8 +186,9 @@ bool sim_steps(struct sim *sim, usec until, const atomic_bool *pause, enum sim_s
 
 bool sim_advance(struct sim *sim, usec until)
 {
+    static const atomic_bool never = false;
     enum sim_stop stop;
-    return sim_steps(sim, until, &(atomic_bool){false}, &stop) && !sim->diag->failure;
+    return sim_steps(sim, until, &never, &stop) && !sim->diag->failure;
 }
 
 void sim_finish(struct sim *sim)
