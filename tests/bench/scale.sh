@@ -17,6 +17,6 @@ for policy in las backfill; do
     env time -f '%U %S %M' -o used simulate --cluster $cluster --policy $policy jobs.csv >/dev/null 2>&1
     read -r user system kilobytes <used
     target "$policy, 10 million jobs on 155,000 GPUs: $(calc "$user + $system") s" \
-        "$(calc "($user + $system) / $calibration")" '<=' 40 "calibration loops"
+        "$(calc "($user + $system) / $calibration")" '<=' 37.5 "calibration loops"
     target "$policy, its memory" "$(calc "$kilobytes * 1024 / 1e9")" '<=' 3 GB
 done
