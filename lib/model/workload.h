@@ -286,6 +286,15 @@ static inline int32_t demand_served(const struct demand *demand, int64_t cpu_mil
     return (int32_t)gpus;
 }
 
+/* A bound on that. A gang's parts are rounded down, so it can go back to nodes with a little less
+ * than demand_served asks for. */
+static inline int32_t demand_most_served(const struct demand *demand, int64_t cpu_milli,
+                                         int64_t memory_mb)
+{
+    bool rounded = demand->gpus > 1 && cpu_milli >= 0;
+    return demand_served(demand, cpu_milli + rounded, memory_mb + rounded);
+}
+
 /* The job's ideal time in microseconds; INFINITY if it has neither duration nor steps. */
 double workload_work(const struct workload *workload, const struct job_spec *spec);
 

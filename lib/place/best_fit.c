@@ -29,6 +29,7 @@ const struct placer best_fit_placer = {
     .summary = "the node with the fewest GPUs and CPUs left over",
     .options = options,
     .state_bytes = sizeof(struct scoring),
+    .ignores_full_nodes = true,
     .create = create,
     .place = place,
 };

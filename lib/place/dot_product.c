@@ -43,6 +43,7 @@ const struct placer dot_product_placer = {
     .summary = "by the dot product of demand and free GPUs and CPUs",
     .options = options,
     .state_bytes = sizeof(struct dot_product),
+    .ignores_full_nodes = true,
     .create = create,
     .place = place,
 };

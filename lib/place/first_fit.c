@@ -16,5 +16,6 @@ static bool place(void *self, const struct place_request *request, struct placem
 const struct placer first_fit_placer = {
     .name = "first-fit",
     .summary = "the first node that holds the job, else nodes in order",
+    .ignores_full_nodes = true,
     .place = place,
 };

@@ -30,6 +30,7 @@ const struct placer pack_placer = {
     .options = options,
     .state_bytes = sizeof(struct pack),
     .places_shapes = true,
+    .ignores_full_nodes = true,
     .create = create,
     .place = place,
 };

@@ -44,6 +44,8 @@ struct placer {
     size_t state_bytes; /* `self`, zeroed before create */
     /* `place` honours demand.nodes. Otherwise it is asked for one node of such a job at a time. */
     bool places_shapes;
+    /* `place` depends only on the nodes that have room for some of the job. */
+    bool ignores_full_nodes;
     bool needs_trace; /* create reads jobs that have not arrived; see placer_needs_trace */
 
     /* Reads the options and sets up `self`. May be NULL. */

@@ -30,6 +30,10 @@ bool sched_placer_may_hold(const struct sched *sched, const struct job *like,
 /* A bound on the millionths of a GPU that one job could get on the type, unless it spans types. */
 int64_t sched_most_room(const struct sched *sched, int type);
 
+/* Whether what the job holds, or has just released, is of use only to GPU jobs of its own type and
+ * partition. */
+bool sched_holds_within_pool(const struct sched *sched, const struct job *job);
+
 /* A number that grows whenever what is free on a node changes. Only if counts do not suffice. */
 uint64_t sched_room_changes(const struct sched *sched);
 
@@ -41,15 +45,18 @@ bool sched_is_empty(const struct sched *sched);
 /* Whether the job then fits on each of its demand.types. */
 bool sched_fits_when_empty(const struct sched *sched, const struct job *job);
 
-/* A tally of the GPUs that running jobs would leave, for a job that could preempt them. It tells
- * when fractions that stay would keep the job out. */
+/* A tally of the GPUs, CPUs and memory that running jobs would leave on each node, for a job that
+ * could preempt them. It books nothing. */
 
 /* Begins a tally for a job on a type. False if it could not rule the job out, and is not needed. */
 bool sched_tally_begin(struct sched *sched, const struct job *job, int type);
-/* Supposes that a staged job of that type is gone. True once the GPUs may have room for the job. */
+/* Supposes that a staged job of that type is gone. True once there may be room for the job. */
 bool sched_tally_add(struct sched *sched, const struct job *victim);
+/* False if releasing a job of the tally cannot change where the placer puts the claimant. */
+bool sched_tally_needs(const struct sched *sched, const struct job *victim);
 /* After a tally that showed no room: a bound on the millionths of a GPU that any job of that
- * partition could get on the type with those jobs gone, unless it spans types. */
+ * partition could get on the type with those jobs gone, unless it spans types. It is INT64_MAX if
+ * only CPUs or memory were lacking. */
 int64_t sched_tally_room(const struct sched *sched);
 
 #endif

@@ -29,21 +29,16 @@ struct gpu_alloc {
     struct gpu_alloc *next_free;
 };
 
-/* What a GPU would have free, if a tally has come to it. */
-struct tallied_gpu {
-    uint64_t number; /* of that tally */
-    int32_t free_share;
-};
-
 /* The state of sched_tally_begin. */
-struct gpu_tally {
-    uint64_t number;   /* counts tallies */
-    int32_t share;     /* that the job needs of each GPU */
-    int32_t lacking;   /* GPUs with that much room that are still to be found */
-    int32_t most_free; /* on any GPU that it has come to */
-    int32_t wanted;    /* GPUs that the job needs */
+struct tally {
+    uint64_t number;      /* counts tallies */
+    struct demand demand; /* of the job */
     const struct pool *pool;
-    struct tallied_gpu *gpus; /* by GPU; NULL until the first tally */
+    int32_t lacking;            /* how many of its GPUs have no room yet */
+    int32_t gpus_lacking;       /* as `lacking`, if it needed no CPUs or memory */
+    int32_t most_free;          /* on any GPU that the tally has come to */
+    struct tallied_gpu *gpus;   /* by GPU; NULL until the first tally */
+    struct tallied_node *nodes; /* by node; NULL until the first tally */
 };
 
 struct sched {
@@ -69,8 +64,9 @@ struct sched {
     struct capacity capacity;
     struct node_room *scratch;
     struct ranker *ranker;
-    struct gpu_tally tally;
-    bool has_mig; /* some GPUs are cut into MIG slices */
+    struct tally tally;
+    bool has_mig;         /* some GPUs are cut into MIG slices */
+    bool has_mixed_nodes; /* some nodes have GPUs of several types */
     /* When counts suffice, staging only counts, in `idle`, and `capacity` shows what is applied.
      * Otherwise every action is booked in `capacity` at once. */
     bool counts_suffice;
@@ -198,6 +194,14 @@ static inline bool is_restricted(const struct sched *sched)
 {
     return sched->node_limit || reservations_lie_ahead(sched);
 }
+
+/* room_bounds.c */
+/* Whether the pools show all the room that a job with the demand could get. */
+bool pools_tell_all(const struct sched *sched, const struct demand *demand);
+/* How many GPUs of the demand have no room in the pool; 0 if too many nodes have idle GPUs. */
+int32_t pool_lack(const struct sched *sched, const struct pool *pool, const struct demand *demand);
+/* A bound on the millionths of a GPU that one job could get in the pool. */
+int64_t pool_most_room(const struct pool *pool);
 
 /* commit.c */
 MUST_USE bool fail_placer_refused(struct sched *sched, const struct job *job);

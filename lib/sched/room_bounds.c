@@ -22,11 +22,11 @@ static int32_t served_at(const struct sought_room *sought, const struct pool_nod
         !reservations_allow(&sched->config.workload->reservations, &sought->run->rights,
                             pool_node->node, sched->now, sought->run->end))
         return 0;
-    return demand_served(sought->demand, node->cpu_milli, node->memory_mb);
+    return demand_most_served(sought->demand, node->cpu_milli, node->memory_mb);
 }
 
-/* On idle GPUs, or for a CPU job on any node. */
-static bool nodes_may_hold(const struct sought_room *sought)
+/* The units that are lacking on idle GPUs, or for a CPU job on all nodes; 0 if it is not known. */
+static int32_t nodes_lack(const struct sought_room *sought)
 {
     const struct pool *pool = sought->pool;
     const struct demand *demand = sought->demand;
@@ -38,9 +38,9 @@ static bool nodes_may_hold(const struct sought_room *sought)
         int32_t served = served_at(sought, pool_node);
         needed -= demand->gpus && pool_node->idle < served ? pool_node->idle : served;
         if (needed <= 0 || ++looks > MOST_LOOKS)
-            return true;
+            return 0;
     }
-    return false;
+    return needed;
 }
 
 static bool shared_gpus_may_hold(const struct sought_room *sought)
@@ -88,9 +88,26 @@ static bool few_nodes_may_hold(const struct sought_room *sought)
     return false;
 }
 
+static int32_t lack_of(const struct sought_room *sought)
+{
+    const struct demand *demand = sought->demand;
+    if (!wants_fraction(demand))
+        return nodes_lack(sought);
+    if ((demand->cpu_milli || demand->memory_mb) && sought->pool->node_count <= MOST_LOOKS)
+        return !few_nodes_may_hold(sought);
+    return (!sought->pool->idle || nodes_lack(sought)) && !shared_gpus_may_hold(sought);
+}
+
+int32_t pool_lack(const struct sched *sched, const struct pool *pool, const struct demand *demand)
+{
+    if (!wants_fraction(demand) && !demand->cpu_milli && !demand->memory_mb)
+        return pool->idle < demand->gpus ? demand->gpus - pool->idle : 0;
+    return lack_of(&(struct sought_room){sched, pool, demand, NULL});
+}
+
 /* A job may stay on a draining node, where pools show no room, and a MIG slice may be a little
  * smaller than the fraction that it serves. */
-static bool pools_tell_all(const struct sched *sched, const struct demand *demand)
+bool pools_tell_all(const struct sched *sched, const struct demand *demand)
 {
     return !sched->capacity.drains && !demand->span_types &&
            !(sched->has_mig && wants_fraction(demand));
@@ -108,11 +125,7 @@ bool sched_may_hold(const struct sched *sched, const struct demand *demand, int 
         run = timed_run_of(sched, timed, type);
         sought.run = &run;
     }
-    if (!wants_fraction(demand))
-        return nodes_may_hold(&sought);
-    if ((demand->cpu_milli || demand->memory_mb) && sought.pool->node_count <= MOST_LOOKS)
-        return few_nodes_may_hold(&sought);
-    return (sought.pool->idle && nodes_may_hold(&sought)) || shared_gpus_may_hold(&sought);
+    return !lack_of(&sought);
 }
 
 bool sched_placer_has_bound(const struct sched *sched)
@@ -144,7 +157,7 @@ bool sched_placer_may_hold(const struct sched *sched, const struct job *like,
     return sched->placer->may_place(sched->placer_state, &request);
 }
 
-static int64_t most_room_in(const struct pool *pool)
+int64_t pool_most_room(const struct pool *pool)
 {
     if (pool->idle || !pool->free_share)
         return (int64_t)pool->idle * WHOLE_GPU;
@@ -158,7 +171,15 @@ int64_t sched_most_room(const struct sched *sched, int type)
         return (int64_t)sched->idle[type] * WHOLE_GPU;
     if (sched->capacity.drains || sched->has_mig)
         return INT64_MAX;
-    return most_room_in(capacity_pool(&sched->capacity, NO_NAME, type));
+    return pool_most_room(capacity_pool(&sched->capacity, NO_NAME, type));
+}
+
+bool sched_holds_within_pool(const struct sched *sched, const struct job *job)
+{
+    const struct capacity *capacity = &sched->capacity;
+    return !job->quotas && !job->profile->demand.span_types && !sched->seen->power.capped &&
+           !sched->has_mixed_nodes && !capacity->cluster->partitions.count &&
+           !capacity_pool(capacity, NO_NAME, NO_TYPE) && sched->placer->ignores_full_nodes;
 }
 
 uint64_t sched_room_changes(const struct sched *sched)
@@ -187,56 +208,4 @@ bool sched_fits_when_empty(const struct sched *sched, const struct job *job)
     const struct demand *demand = &job->profile->demand;
     return !job->quotas && !demand->span_types && !demand->packed_only && !demand->nodes &&
            !pinned_placement_of(sched, job) && !sched_placer_may_refuse(sched, job);
-}
-
-bool sched_tally_begin(struct sched *sched, const struct job *job, int type)
-{
-    const struct demand *demand = &job->profile->demand;
-    struct gpu_tally *tally = &sched->tally;
-    if (sched->counts_suffice || type == NO_TYPE || !pools_tell_all(sched, demand))
-        return false;
-    const struct pool *pool = capacity_pool(&sched->capacity, demand->partition, type);
-    struct demand gpus_alone = {.gpus = 1, .share = demand->share};
-    if (!pool->leaf_nodes || pool->idle >= demand->gpus ||
-        (wants_fraction(demand) &&
-         shared_gpus_may_hold(&(struct sought_room){sched, pool, &gpus_alone, NULL})))
-        return false;
-    if (!tally->gpus)
-        tally->gpus =
-            arena_array(&sched->arena, struct tallied_gpu, (size_t)sched->capacity.cluster->gpus);
-    tally->number++;
-    tally->pool = pool;
-    tally->share = demand->share;
-    tally->wanted = demand->gpus;
-    tally->most_free = 0;
-    tally->lacking = demand->gpus - pool->idle;
-    return tally->gpus;
-}
-
-bool sched_tally_add(struct sched *sched, const struct job *victim)
-{
-    struct gpu_tally *tally = &sched->tally;
-    const struct placement *placement = &victim->staged->placement;
-    for (int32_t i = 0; i < placement->count; i++) {
-        struct tallied_gpu *gpu = &tally->gpus[placement->gpus[i]];
-        if (gpu->number != tally->number)
-            *gpu = (struct tallied_gpu){tally->number,
-                                        WHOLE_GPU - sched->capacity.used[placement->gpus[i]]};
-        gpu->free_share += placement->share;
-        tally->lacking -= gpu->free_share >= tally->share;
-        tally->most_free = gpu->free_share > tally->most_free ? gpu->free_share : tally->most_free;
-    }
-    return tally->lacking <= 0;
-}
-
-int64_t sched_tally_room(const struct sched *sched)
-{
-    const struct gpu_tally *tally = &sched->tally;
-    if (sched->has_mig)
-        return INT64_MAX;
-    if (tally->lacking < tally->wanted)
-        return (int64_t)(tally->wanted - tally->lacking) * WHOLE_GPU;
-    int64_t most = most_room_in(tally->pool);
-    most = most > tally->most_free ? most : tally->most_free;
-    return most < tally->share ? most : tally->share - 1;
 }

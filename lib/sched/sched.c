@@ -93,6 +93,8 @@ static bool start_placer(struct sched *sched)
         sched->counts_suffice && sched->driver.any_gpus && !hosts_can_matter(cluster);
     for (size_t g = 0; g < cluster->gpu_group_count; g++)
         sched->has_mig |= cluster->gpu_groups[g].mig;
+    for (size_t n = 0; n < cluster->node_count; n++)
+        sched->has_mixed_nodes |= cluster->nodes[n].gpu_group_count > 1;
     for (int type = 0; type < cluster->type_count; type++) {
         sched->idle[type] = cluster->types[type].gpus;
         sched->counts_only &= capacity_pool(&sched->capacity, NO_NAME, type)->node_count == 1;

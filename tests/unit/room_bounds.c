@@ -7,6 +7,7 @@
 #include "sim/sim.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { JOB_COUNT = 150, SCAN = 12 };
 
@@ -22,6 +23,7 @@ struct plain {
 struct plain_job {
     struct backfill_job backfill;
     struct victim_entry victim;
+    bool just_started; /* in this decision */
 };
 
 static size_t ruled_out, not_ruled_out, beyond_limits;
@@ -114,6 +116,73 @@ static bool easy_applied(void *self)
     return backfill_applied(&((struct plain *)self)->pass);
 }
 
+static bool is_due_later(const struct job *a, const struct job *b)
+{
+    return a->spec->deadline != b->spec->deadline ? a->spec->deadline > b->spec->deadline
+                                                  : a->submit_order > b->submit_order;
+}
+
+/* Releases the jobs of the type that are due later, the latest first, until the job fits. Those
+ * that can then go back do so, and the others wait. */
+static bool start_on(struct plain *self, struct job *job, int type)
+{
+    struct job *released[JOB_COUNT];
+    size_t count = 0;
+    bool started;
+    while (!(started = sched_assign(self->sched, job, type))) {
+        struct job *last = job;
+        for (struct job *other = NULL; (other = sched_next_running(self->sched, other));)
+            if (sched_staged(other) && sched_staged_type(other) == type &&
+                is_due_later(other, last) && !state_of(other)->just_started)
+                last = other;
+        if (last == job)
+            break;
+        sched_release(self->sched, released[count++] = last);
+    }
+    while (count--)
+        if (!sched_assign_back(self->sched, released[count]))
+            self->waiting[self->count++] = released[count];
+    return started;
+}
+
+/* A job that ran until now tries its own type first. Of equally fast types, a free one wins. */
+static bool start_by_preempting(struct plain *self, struct job *job)
+{
+    if (!job->profile->demand.gpus)
+        return start_on(self, job, NO_TYPE);
+    bool started = job->running && start_on(self, job, job->type);
+    for (int next = 0; !started && next < job->profile->type_count;) {
+        type_set tier = next_speed_tier(job->profile, &next);
+        started = sched_assign_any(self->sched, job, tier);
+        for (; !started && tier; tier &= tier - 1)
+            started = start_on(self, job, lowest_bit(tier));
+    }
+    return started;
+}
+
+static int by_deadline(const void *a, const void *b)
+{
+    return is_due_later(*(struct job *const *)a, *(struct job *const *)b) ? 1 : -1;
+}
+
+/* Tries every waiting job by deadline, and begins again after each start. */
+static bool preempt_decide(void *state)
+{
+    struct plain *self = state;
+    for (struct job *job = NULL; (job = sched_next_running(self->sched, job));)
+        state_of(job)->just_started = false;
+    for (size_t i = 0; i < self->count;) {
+        if (!i)
+            qsort(self->waiting, self->count, sizeof *self->waiting, by_deadline);
+        if (!start_by_preempting(self, self->waiting[i++]))
+            continue;
+        state_of(self->waiting[i - 1])->just_started = true;
+        self->waiting[i - 1] = self->waiting[--self->count];
+        i = 0;
+    }
+    return true;
+}
+
 static void suppose_victims_ended(struct plain *self, struct job *job, int type, bool ended)
 {
     for (struct job *other = NULL; (other = sched_next_running(self->sched, other));)
@@ -163,18 +232,20 @@ static bool tally_applied(void *state)
 }
 
 /* An overloaded trace of CPU jobs, fractions and gangs, all with their own CPUs and memory, and of
- * three speeds. With an odd seed, nodes are reserved for a time. */
+ * three speeds. With an odd seed, nodes are reserved for a time. Every third seed has no CPU jobs.
+ */
 static void crowded_scenario(struct scenario *s, uint64_t seed)
 {
     struct rng rng = rng_seeded(seed, 0);
-    char jobs[JOB_COUNT * 56] =
-        "job_id,submit_time,num_gpus,duration,estimate,cpus,memory_gb,user,model\n";
+    char jobs[JOB_COUNT * 64] =
+        "job_id,submit_time,num_gpus,duration,estimate,cpus,memory_gb,user,model,deadline\n";
     for (uint32_t j = 0; j < JOB_COUNT; j++) {
         uint32_t duration = 1 + rng_below(&rng, 200), kind = rng_below(&rng, 10);
+        kind += !kind && seed % 3 == 0;
         double gpus = kind < 5 ? kind : (1 + rng_below(&rng, 99)) / 100.0;
-        sprintf(strchr(jobs, 0), "%u,%u,%g,%u,%u,%u,%u,u%u,m%u\n", j, 3 * j, gpus, duration,
+        sprintf(strchr(jobs, 0), "%u,%u,%g,%u,%u,%u,%u,u%u,m%u,%u\n", j, 3 * j, gpus, duration,
                 duration + rng_below(&rng, 100), 1 + rng_below(&rng, 8), 1 + rng_below(&rng, 40),
-                j % 2, j % 3);
+                j % 2, j % 3, 3 * j + 200 + j * 389 % 1500);
     }
     scenario_of(s,
                 "node,gpu_type,num_gpus,cpus,memory_gb,speed\n"
@@ -249,6 +320,12 @@ TEST(a_backfill_pass_that_resumes_equals_trying_every_job_within_the_scan)
 {
     compare("fair-share:backfill=yes:share=0:age=0:size=0:period=0:scan=12", "pack", scan_decide,
             easy_applied);
+}
+
+TEST(preempting_on_nodes_equals_trying_every_job_with_all_its_victims_released)
+{
+    compare("edf:move=no", "pack", preempt_decide, NULL);
+    compare("edf:move=no", "first-fit", preempt_decide, NULL);
 }
 
 TEST(a_job_that_the_tally_rules_out_does_not_fit_once_its_victims_are_gone)

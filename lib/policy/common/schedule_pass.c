@@ -2,6 +2,8 @@
  * room at a job's place in that order is what is idle plus what the running jobs behind it hold. */
 #include "policy/common/queue.h"
 
+#include "policy/room_bounds.h"
+
 static struct queue_entry *victim_for(const struct queue *queue, struct job *job, int type)
 {
     const struct queue_entry *entry = queue_entry_of(job);
@@ -10,9 +12,9 @@ static struct queue_entry *victim_for(const struct queue *queue, struct job *job
     return worst ? container_of(worst, struct queue_entry, victim) : NULL;
 }
 
-/* A job has left its GPUs. GPUs that are only counted can serve only jobs behind the one that took
- * its place. But CPUs, memory, power or room under a limit may be what a job of any partition or
- * type was refused earlier in this pass. */
+/* A job has left its GPUs. Within its pool, the jobs that were ruled out had counted on that, since
+ * they are ahead of it. But CPUs, memory, power or room under a limit may be what a job of another
+ * partition or type was refused earlier in this pass. */
 static void offer_freed(struct queue *queue, struct job *job)
 {
     if (sched_counts_suffice(queue->sched) && !job->quotas) {
@@ -23,7 +25,10 @@ static void offer_freed(struct queue *queue, struct job *job)
     }
     if (queue->victims.has_limits)
         victims_freed(&queue->victims, &queue_entry_of(job)->victim.pending);
-    pending_restart(&queue->pending);
+    if (sched_holds_within_pool(queue->sched, job))
+        pending_rewind(&queue->pending);
+    else
+        pending_restart(&queue->pending);
 }
 
 /* Turns a running job that was released into a waiting one, at the key that it has now. */
@@ -66,6 +71,7 @@ static bool make_room(struct queue *queue, struct job *job, int type)
     if (!sched_counts_suffice(sched) &&
         !victims_may_make_room(&queue->victims, &queue_entry_of(job)->victim.pending, type))
         return false;
+    bool tallied = !sched_counts_suffice(sched) && sched_tally_begin(sched, job, type);
     int64_t room = type == NO_TYPE ? 0 : sched_free_share_for(sched, job, type);
     struct queue_entry *stack = NULL, *released = NULL;
     bool assigned = false;
@@ -74,11 +80,15 @@ static bool make_room(struct queue *queue, struct job *job, int type)
         entry->stacked = stack;
         stack = entry;
         room += sched_share_within(sched, job_of_state(entry), NO_NAME);
-        if (room < demand_share(&job->profile->demand))
+        if (tallied ? !sched_tally_add(sched, job_of_state(entry))
+                    : room < demand_share(&job->profile->demand))
             continue;
         for (; entry != released; entry = entry->stacked)
-            sched_release(sched, job_of_state(entry));
-        released = stack;
+            if (!tallied || sched_tally_needs(sched, job_of_state(entry)))
+                sched_release(sched, job_of_state(entry));
+        /* If the placer refuses what the tally found, the next try releases them all. */
+        released = tallied ? NULL : stack;
+        tallied = false;
         assigned = sched_assign(sched, job, type);
     }
     /* Where nodes matter, many of the released were not in the way. Where counts suffice, they
@@ -87,9 +97,21 @@ static bool make_room(struct queue *queue, struct job *job, int type)
     return assigned;
 }
 
+/* Drops the types that lack the job's CPUs or memory, which a placer is slow to find out. */
+static type_set types_with_hosts(const struct sched *sched, const struct job *job, type_set types)
+{
+    const struct demand *demand = &job->profile->demand;
+    if (sched_counts_suffice(sched) || !(demand->cpu_milli || demand->memory_mb))
+        return types;
+    for (type_set rest = types; rest; rest &= rest - 1)
+        if (!sched_may_hold(sched, demand, lowest_bit(rest), (struct timed_class){0}))
+            types &= ~type_bit(lowest_bit(rest));
+    return types;
+}
+
 static bool take_one_of(struct queue *queue, struct job *job, type_set types)
 {
-    if (sched_assign_any(queue->sched, job, types))
+    if (sched_assign_any(queue->sched, job, types_with_hosts(queue->sched, job, types)))
         return true;
     for (; queue->rules.preempt && types; types &= types - 1)
         if (make_room(queue, job, lowest_bit(types)))

@@ -189,7 +189,8 @@ bool victims_may_make_room(struct victims *victims, const struct pending_entry *
     list_for_each (link, &pool->drifting)
         if (tally_group(victims, container_of(link, struct victim_group, link), claimant))
             return true;
-    if (victims->in_pass)
-        add_limit(victims, pool, claimant, sched_tally_room(victims->sched));
+    int64_t room = sched_tally_room(victims->sched);
+    if (victims->in_pass && room != INT64_MAX)
+        add_limit(victims, pool, claimant, room);
     return false;
 }

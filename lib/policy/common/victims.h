@@ -78,12 +78,11 @@ static inline struct victim_pool *victims_pool(const struct victims *victims, co
 /* The job of the pool that goes last, or NULL. */
 struct victim_entry *victims_worst(const struct victims *victims, struct victim_pool *pool);
 
-/* False if `claimant` would lack GPUs of the type even with all the jobs behind it gone, because
- * fractions that stay are on them. */
+/* False if `claimant` would lack room on the type even with all the jobs behind it gone. */
 bool victims_may_make_room(struct victims *victims, const struct pending_entry *claimant, int type);
 
-/* During a pass, each such failure is remembered as a limit. Meanwhile no key may change, and
- * victims_freed must be told of each job that leaves its GPUs for good. */
+/* During a pass, each failure for want of GPUs is remembered as a limit. Meanwhile no key may
+ * change, and victims_freed must be told of each job that leaves its GPUs for good. */
 static inline void victims_begin_pass(struct victims *victims)
 {
     victims->in_pass = true;
