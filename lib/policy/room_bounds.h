@@ -31,7 +31,7 @@ bool sched_placer_may_hold(const struct sched *sched, const struct job *like,
 int64_t sched_most_room(const struct sched *sched, int type);
 
 /* Whether what the job holds, or has just released, is of use only to GPU jobs of its own type and
- * partition. */
+ * partition, and the placer has no other use for it. */
 bool sched_holds_within_pool(const struct sched *sched, const struct job *job);
 
 /* A number that grows whenever what is free on a node changes. Only if counts do not suffice. */
@@ -54,9 +54,14 @@ bool sched_tally_begin(struct sched *sched, const struct job *job, int type);
 bool sched_tally_add(struct sched *sched, const struct job *victim);
 /* False if releasing a job of the tally cannot change where the placer puts the claimant. */
 bool sched_tally_needs(const struct sched *sched, const struct job *victim);
-/* After a tally that showed no room: a bound on the millionths of a GPU that any job of that
- * partition could get on the type with those jobs gone, unless it spans types. It is INT64_MAX if
- * only CPUs or memory were lacking. */
-int64_t sched_tally_room(const struct sched *sched);
+
+/* Bounds on what would be free with the jobs of a tally gone. */
+struct tally_room {
+    int32_t idle_gpus;            /* in the whole pool */
+    int32_t share;                /* on any one GPU of the nodes in question */
+    int64_t cpu_milli, memory_mb; /* on any one of those nodes */
+};
+/* Those bounds, for the nodes of a job of the tally. */
+struct tally_room sched_tally_room(const struct sched *sched, const struct job *victim);
 
 #endif

@@ -35,8 +35,7 @@ struct tally {
     struct demand demand; /* of the job */
     const struct pool *pool;
     int32_t lacking;            /* how many of its GPUs have no room yet */
-    int32_t gpus_lacking;       /* as `lacking`, if it needed no CPUs or memory */
-    int32_t most_free;          /* on any GPU that the tally has come to */
+    int32_t idle_gpus;          /* that the pool would have */
     struct tallied_gpu *gpus;   /* by GPU; NULL until the first tally */
     struct tallied_node *nodes; /* by node; NULL until the first tally */
 };
@@ -65,8 +64,10 @@ struct sched {
     struct node_room *scratch;
     struct ranker *ranker;
     struct tally tally;
-    bool has_mig;         /* some GPUs are cut into MIG slices */
-    bool has_mixed_nodes; /* some nodes have GPUs of several types */
+    bool has_mig; /* some GPUs are cut into MIG slices */
+    /* Jobs of different pools compete: for a node's CPUs and memory, for power, or for GPUs that
+     * are in two partitions or that a spanning job can use. */
+    bool pools_interact;
     /* When counts suffice, staging only counts, in `idle`, and `capacity` shows what is applied.
      * Otherwise every action is booked in `capacity` at once. */
     bool counts_suffice;
@@ -198,10 +199,8 @@ static inline bool is_restricted(const struct sched *sched)
 /* room_bounds.c */
 /* Whether the pools show all the room that a job with the demand could get. */
 bool pools_tell_all(const struct sched *sched, const struct demand *demand);
-/* How many GPUs of the demand have no room in the pool; 0 if too many nodes have idle GPUs. */
+/* How many GPUs of the demand have no room in the pool. */
 int32_t pool_lack(const struct sched *sched, const struct pool *pool, const struct demand *demand);
-/* A bound on the millionths of a GPU that one job could get in the pool. */
-int64_t pool_most_room(const struct pool *pool);
 
 /* commit.c */
 MUST_USE bool fail_placer_refused(struct sched *sched, const struct job *job);

@@ -12,6 +12,7 @@ struct sought_room {
     const struct pool *pool;
     const struct demand *demand;
     const struct timed_run *run; /* NULL if advance reservations do not count */
+    int32_t most_looks;
 };
 
 static int32_t served_at(const struct sought_room *sought, const struct pool_node *pool_node)
@@ -37,7 +38,7 @@ static int32_t nodes_lack(const struct sought_room *sought)
         const struct pool_node *pool_node = &pool->pool_nodes[at];
         int32_t served = served_at(sought, pool_node);
         needed -= demand->gpus && pool_node->idle < served ? pool_node->idle : served;
-        if (needed <= 0 || ++looks > MOST_LOOKS)
+        if (needed <= 0 || ++looks > sought->most_looks)
             return 0;
     }
     return needed;
@@ -58,7 +59,7 @@ static bool shared_gpus_may_hold(const struct sought_room *sought)
             at = pool_node->first_leaf + (uint32_t)group->gpus - 1;
         else if (capacity->used[gpu] + demand->share <= WHOLE_GPU)
             return true;
-        if (++looks > MOST_LOOKS)
+        if (++looks > sought->most_looks)
             return true;
     }
     return false;
@@ -93,7 +94,8 @@ static int32_t lack_of(const struct sought_room *sought)
     const struct demand *demand = sought->demand;
     if (!wants_fraction(demand))
         return nodes_lack(sought);
-    if ((demand->cpu_milli || demand->memory_mb) && sought->pool->node_count <= MOST_LOOKS)
+    if ((demand->cpu_milli || demand->memory_mb) &&
+        sought->pool->node_count <= (uint32_t)sought->most_looks)
         return !few_nodes_may_hold(sought);
     return (!sought->pool->idle || nodes_lack(sought)) && !shared_gpus_may_hold(sought);
 }
@@ -102,7 +104,7 @@ int32_t pool_lack(const struct sched *sched, const struct pool *pool, const stru
 {
     if (!wants_fraction(demand) && !demand->cpu_milli && !demand->memory_mb)
         return pool->idle < demand->gpus ? demand->gpus - pool->idle : 0;
-    return lack_of(&(struct sought_room){sched, pool, demand, NULL});
+    return lack_of(&(struct sought_room){sched, pool, demand, NULL, INT32_MAX});
 }
 
 /* A job may stay on a draining node, where pools show no room, and a MIG slice may be a little
@@ -119,7 +121,7 @@ bool sched_may_hold(const struct sched *sched, const struct demand *demand, int 
     if (sched->counts_suffice || !pools_tell_all(sched, demand))
         return true;
     struct sought_room sought = {sched, capacity_pool(&sched->capacity, demand->partition, type),
-                                 demand, NULL};
+                                 demand, NULL, MOST_LOOKS};
     struct timed_run run;
     if (timed.id && reservations_lie_ahead(sched)) {
         run = timed_run_of(sched, timed, type);
@@ -157,7 +159,7 @@ bool sched_placer_may_hold(const struct sched *sched, const struct job *like,
     return sched->placer->may_place(sched->placer_state, &request);
 }
 
-int64_t pool_most_room(const struct pool *pool)
+static int64_t most_room_in(const struct pool *pool)
 {
     if (pool->idle || !pool->free_share)
         return (int64_t)pool->idle * WHOLE_GPU;
@@ -171,15 +173,12 @@ int64_t sched_most_room(const struct sched *sched, int type)
         return (int64_t)sched->idle[type] * WHOLE_GPU;
     if (sched->capacity.drains || sched->has_mig)
         return INT64_MAX;
-    return pool_most_room(capacity_pool(&sched->capacity, NO_NAME, type));
+    return most_room_in(capacity_pool(&sched->capacity, NO_NAME, type));
 }
 
 bool sched_holds_within_pool(const struct sched *sched, const struct job *job)
 {
-    const struct capacity *capacity = &sched->capacity;
-    return !job->quotas && !job->profile->demand.span_types && !sched->seen->power.capped &&
-           !sched->has_mixed_nodes && !capacity->cluster->partitions.count &&
-           !capacity_pool(capacity, NO_NAME, NO_TYPE) && sched->placer->ignores_full_nodes;
+    return !job->quotas && !sched->pools_interact && sched->placer->ignores_full_nodes;
 }
 
 uint64_t sched_room_changes(const struct sched *sched)

@@ -93,8 +93,9 @@ static bool start_placer(struct sched *sched)
         sched->counts_suffice && sched->driver.any_gpus && !hosts_can_matter(cluster);
     for (size_t g = 0; g < cluster->gpu_group_count; g++)
         sched->has_mig |= cluster->gpu_groups[g].mig;
+    sched->pools_interact = cluster->partitions.count || sched->seen->power.capped;
     for (size_t n = 0; n < cluster->node_count; n++)
-        sched->has_mixed_nodes |= cluster->nodes[n].gpu_group_count > 1;
+        sched->pools_interact |= cluster->nodes[n].gpu_group_count > 1;
     for (int type = 0; type < cluster->type_count; type++) {
         sched->idle[type] = cluster->types[type].gpus;
         sched->counts_only &= capacity_pool(&sched->capacity, NO_NAME, type)->node_count == 1;
@@ -326,6 +327,7 @@ static bool admit(struct sched *sched, struct job *job)
         return fail_memory(sched->diag);
     if (sched->placer->admit && !sched->placer->admit(sched->placer_state, job->spec, job->profile))
         return false;
+    sched->pools_interact |= !job->profile->demand.gpus || job->profile->demand.span_types;
     return !sched->counts_suffice || !needs_nodes(sched, job->profile) || sched_track_nodes(sched);
 }
 

@@ -15,7 +15,8 @@ struct tallied_gpu {
 struct tallied_node {
     uint64_t number;    /* of the last tally that came to it */
     uint32_t gpu_group; /* its group in the tally's pool, or NO_GROUP */
-    int32_t gpus;       /* of that group, with room for the job's share */
+    int32_t idle;       /* GPUs of that group */
+    int32_t share;      /* the most on any of them */
     int32_t room;       /* how many of the job's GPUs it could hold */
     int64_t cpu_milli, memory_mb;
 };
@@ -28,18 +29,10 @@ bool sched_tally_begin(struct sched *sched, const struct job *job, int type)
         return false;
     tally->demand = job->profile->demand;
     tally->pool = capacity_pool(capacity, tally->demand.partition, type);
-    struct demand gpus_alone = tally->demand;
-    gpus_alone.cpu_milli = gpus_alone.memory_mb = 0;
-    tally->lacking = tally->gpus_lacking = pool_lack(sched, tally->pool, &gpus_alone);
-    if (tally->demand.cpu_milli || tally->demand.memory_mb)
-        tally->lacking = pool_lack(sched, tally->pool, &tally->demand);
-    else if (!tally->pool->leaf_nodes)
+    /* Without those, counting GPUs tells as much. */
+    if (!tally->demand.cpu_milli && !tally->demand.memory_mb && !tally->pool->leaf_nodes)
         return false;
-    /* There were too many nodes to count. */
-    if (tally->lacking < tally->gpus_lacking) {
-        tally->demand = gpus_alone;
-        tally->lacking = tally->gpus_lacking;
-    }
+    tally->lacking = pool_lack(sched, tally->pool, &tally->demand);
     if (!tally->lacking)
         return false;
     if (!tally->gpus)
@@ -49,15 +42,26 @@ bool sched_tally_begin(struct sched *sched, const struct job *job, int type)
         tally->nodes =
             arena_array(&sched->arena, struct tallied_node, capacity->cluster->node_count);
     tally->number++;
-    tally->most_free = 0;
+    tally->idle_gpus = tally->pool->idle;
     return tally->gpus && tally->nodes;
 }
 
 static int32_t room_on(const struct tally *tally, const struct tallied_node *node)
 {
+    int32_t gpus = wants_fraction(&tally->demand) ? node->share >= tally->demand.share : node->idle;
     int32_t served =
-        node->gpus ? demand_most_served(&tally->demand, node->cpu_milli, node->memory_mb) : 0;
-    return served < node->gpus ? served : node->gpus;
+        gpus ? demand_most_served(&tally->demand, node->cpu_milli, node->memory_mb) : 0;
+    return served < gpus ? served : gpus;
+}
+
+static int32_t most_free_share(const struct capacity *capacity, const struct group_state *group)
+{
+    if (group->idle || !group->free_share)
+        return group->idle ? WHOLE_GPU : 0;
+    int32_t least_used = WHOLE_GPU;
+    for (uint32_t gpu = group->first_gpu; gpu < group->end_gpu; gpu++)
+        least_used = capacity->used[gpu] < least_used ? capacity->used[gpu] : least_used;
+    return WHOLE_GPU - least_used;
 }
 
 /* The node's entry, which begins with what is free there now. */
@@ -74,26 +78,26 @@ static struct tallied_node *tallied_node(struct sched *sched, uint32_t index)
          at++)
         if (at->pool == tally->pool) {
             node->gpu_group = at->pool_node->gpu_group;
-            node->gpus = at->pool_node->idle;
-            if (wants_fraction(&tally->demand) && !node->gpus)
-                node->gpus = node_shared_gpu_for(&sched->capacity, tally->pool, at->pool_node,
-                                                 tally->demand.share) != NO_GPU;
+            node->idle = at->pool_node->idle;
+            node->share =
+                most_free_share(&sched->capacity, &sched->capacity.gpu_groups[node->gpu_group]);
         }
     node->room = room_on(tally, node);
     return node;
 }
 
-/* Frees a share of a GPU. Returns whether the GPU has just come to have room for the job. */
-static bool free_gpu(struct sched *sched, uint32_t index, int32_t share)
+static void free_gpu(struct sched *sched, struct tallied_node *node, uint32_t index, int32_t share)
 {
     struct tally *tally = &sched->tally;
     struct tallied_gpu *gpu = &tally->gpus[index];
     if (gpu->number != tally->number)
         *gpu = (struct tallied_gpu){tally->number, WHOLE_GPU - sched->capacity.used[index]};
-    bool had_room = gpu->free_share >= tally->demand.share;
+    /* Two jobs may hold the same GPU. */
+    bool becomes_idle = gpu->free_share < WHOLE_GPU && gpu->free_share + share >= WHOLE_GPU;
     gpu->free_share += share;
-    tally->most_free = gpu->free_share > tally->most_free ? gpu->free_share : tally->most_free;
-    return !had_room && gpu->free_share >= tally->demand.share;
+    node->share = gpu->free_share > node->share ? gpu->free_share : node->share;
+    node->idle += becomes_idle;
+    tally->idle_gpus += becomes_idle;
 }
 
 bool sched_tally_add(struct sched *sched, const struct job *victim)
@@ -103,11 +107,8 @@ bool sched_tally_add(struct sched *sched, const struct job *victim)
     const struct demand *held = &victim->profile->demand;
     for (struct group_span at = {0}; placement_next_span(&sched->capacity, placement, &at);) {
         struct tallied_node *node = tallied_node(sched, at.node);
-        for (int32_t i = 0; at.gpu_group == node->gpu_group && i < at.count; i++) {
-            bool gained = free_gpu(sched, placement->gpus[at.first + i], placement->share);
-            node->gpus += gained;
-            tally->gpus_lacking -= gained;
-        }
+        for (int32_t i = 0; at.gpu_group == node->gpu_group && i < at.count; i++)
+            free_gpu(sched, node, placement->gpus[at.first + i], placement->share);
         node->cpu_milli += demand_part(held, held->cpu_milli, at.count);
         node->memory_mb += demand_part(held, held->memory_mb, at.count);
         int32_t room = room_on(tally, node);
@@ -128,14 +129,15 @@ bool sched_tally_needs(const struct sched *sched, const struct job *victim)
     return false;
 }
 
-int64_t sched_tally_room(const struct sched *sched)
+struct tally_room sched_tally_room(const struct sched *sched, const struct job *victim)
 {
-    const struct tally *tally = &sched->tally;
-    if (sched->has_mig || tally->gpus_lacking <= 0)
-        return INT64_MAX;
-    if (tally->gpus_lacking < tally->demand.gpus)
-        return (int64_t)(tally->demand.gpus - tally->gpus_lacking) * WHOLE_GPU;
-    int64_t most = pool_most_room(tally->pool);
-    most = most > tally->most_free ? most : tally->most_free;
-    return most < tally->demand.share ? most : tally->demand.share - 1;
+    const struct placement *placement = &victim->staged->placement;
+    struct tally_room room = {.idle_gpus = sched->tally.idle_gpus};
+    for (struct group_span at = {0}; placement_next_span(&sched->capacity, placement, &at);) {
+        const struct tallied_node *node = &sched->tally.nodes[at.node];
+        room.share = node->share > room.share ? node->share : room.share;
+        room.cpu_milli = node->cpu_milli > room.cpu_milli ? node->cpu_milli : room.cpu_milli;
+        room.memory_mb = node->memory_mb > room.memory_mb ? node->memory_mb : room.memory_mb;
+    }
+    return room;
 }

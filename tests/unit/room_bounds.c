@@ -26,7 +26,7 @@ struct plain_job {
     bool just_started; /* in this decision */
 };
 
-static size_t ruled_out, not_ruled_out, beyond_limits;
+static size_t ruled_out, not_ruled_out, beyond_steps;
 
 static struct plain_job *state_of(struct job *job)
 {
@@ -200,14 +200,18 @@ static void check_tallies(struct plain *self)
         if (!job->profile->demand.gpus)
             continue;
         int type = job->profile->fastest_first[0];
-        bool beyond = self->victims.has_limits &&
-                      !victims_types_within_limits(&self->victims, claimant, type_bit(type),
-                                                   demand_share(&job->profile->demand));
+        const struct demand *demand = &job->profile->demand;
+        double size[PENDING_SIZES] = {[RESOURCE_GPUS] = (double)demand_share(demand),
+                                      [RESOURCE_CPUS] = (double)demand->cpu_milli,
+                                      [RESOURCE_MEMORY] = (double)demand->memory_mb};
+        type_set types = type_bit(type);
+        bool beyond = self->victims.has_steps &&
+                      !victims_may_leave_room(&self->victims, claimant, &types, size) && !types;
         bool may = !beyond && victims_may_make_room(&self->victims, claimant, type);
         suppose_victims_ended(self, job, type, true);
         CHECK(may || !sched_fits(self->sched, job, type));
         suppose_victims_ended(self, job, type, false);
-        ++*(may ? &not_ruled_out : beyond ? &beyond_limits : &ruled_out);
+        ++*(may ? &not_ruled_out : beyond ? &beyond_steps : &ruled_out);
     }
 }
 
@@ -220,7 +224,7 @@ static bool tally_applied(void *state)
     victims_begin_pass(&self->victims);
     check_tallies(self);
     struct job *gone = sched_next_running(self->sched, NULL);
-    if (gone && self->victims.has_limits) {
+    if (gone && self->victims.has_steps) {
         sched_suppose_ended(self->sched, gone, true);
         victims_remove(&self->victims, &state_of(gone)->victim);
         victims_freed(&self->victims, &state_of(gone)->victim.pending);
@@ -336,5 +340,5 @@ TEST(a_job_that_the_tally_rules_out_does_not_fit_once_its_victims_are_gone)
         run_plainly(&s, "pack", skip_decide, tally_applied, s.outcomes);
         scenario_free(&s);
     }
-    CHECK(ruled_out > 100 && not_ruled_out > 100 && beyond_limits > 100);
+    CHECK(ruled_out > 100 && not_ruled_out > 100 && beyond_steps > 100);
 }

@@ -2,8 +2,6 @@
  * room at a job's place in that order is what is idle plus what the running jobs behind it hold. */
 #include "policy/common/queue.h"
 
-#include "policy/room_bounds.h"
-
 static struct queue_entry *victim_for(const struct queue *queue, struct job *job, int type)
 {
     const struct queue_entry *entry = queue_entry_of(job);
@@ -23,7 +21,7 @@ static void offer_freed(struct queue *queue, struct job *job)
         pending_rewind(&queue->pending);
         return;
     }
-    if (queue->victims.has_limits)
+    if (queue->victims.has_steps)
         victims_freed(&queue->victims, &queue_entry_of(job)->victim.pending);
     if (sched_holds_within_pool(queue->sched, job))
         pending_rewind(&queue->pending);
@@ -176,18 +174,19 @@ bool queue_key_has_victims(const struct queue *queue, struct job *job, struct qu
     return has_victims(queue, &claimant, types);
 }
 
-/* A job that would move brings its own CPUs and memory. */
 static __attribute__((noinline)) bool has_a_chance_on_nodes(const struct queue *queue,
                                                             const struct pending_entry *first,
                                                             type_set types, const double *least)
 {
-    if (queue->victims.has_limits && types &&
-        !(types = victims_types_within_limits(&queue->victims, first, types,
-                                              (int64_t)least[RESOURCE_GPUS])))
+    const struct job *job = first->job;
+    bool has_steps = queue->victims.has_steps && types && !job->profile->demand.span_types;
+    if (has_steps ? victims_may_leave_room(&queue->victims, first, &types, least)
+                  : has_victims(queue, first, types))
+        return true;
+    if (!pending_has_room(queue->sched, first, types, least))
         return false;
-    return (sched_staged(first->job) ? pending_has_room : pending_may_fit)(queue->sched, first,
-                                                                           types, least) ||
-           has_victims(queue, first, types);
+    /* A job that would move may bring CPUs and memory of its own. */
+    return sched_staged(job) || pending_may_fit(queue->sched, first, types, least);
 }
 
 /* A quick test that most subqueues fail when the cluster is full. */

@@ -3,6 +3,7 @@
 #define POLICY_COMMON_VICTIMS_H
 
 #include "policy/common/pending_queue.h"
+#include "policy/room_bounds.h"
 
 /* A job's place among the victims. It starts zeroed. */
 struct victim_entry {
@@ -20,13 +21,21 @@ struct victim_group {
     double drift; /* of its jobs' keys */
 };
 
-/* What a failed tally showed: no job from this key on can get more than `room` in the pool. */
-struct room_limit {
-    struct pending_entry from;
-    int64_t room; /* millionths of a GPU */
+/* The room that there would be with a victim gone, and all those behind it. */
+struct room_step {
+    const struct pending_entry *victim;
+    struct tally_room room;
 };
 
-enum { ROOM_LIMITS = 6 };
+/* The steps of a pool from its worst victim on, without those that add nothing to earlier ones. */
+struct room_steps {
+    struct room_step *items;
+    size_t count, capacity;
+    /* They bound the room of claimants from this key on, and ahead of `until` if that is set. */
+    const struct pending_entry *from, *until;
+    uint64_t epoch;    /* the value of victims.epoch for which they hold */
+    int64_t most_room; /* sched_most_room when they were found */
+};
 
 /* The running jobs of one partition on one type. */
 struct victim_pool {
@@ -34,9 +43,7 @@ struct victim_pool {
     struct victim_group steady; /* the group without drift */
     struct victim_entry *worst; /* as last found by victims_worst; NULL once it has left */
     usec worst_at;              /* the time for which that holds */
-    struct room_limit *limits;  /* up to ROOM_LIMITS, by rising key and falling room */
-    size_t limit_count;
-    uint64_t limits_in; /* the value of victims.epoch for which they hold */
+    struct room_steps steps;    /* from the last failed tally */
 };
 
 struct victims {
@@ -47,10 +54,11 @@ struct victims {
     struct intern_table group_ids; /* by pool and drift */
     struct victim_group **groups;  /* by those ids */
     size_t group_capacity;
-    bool has_partitions;
-    uint64_t epoch;  /* grows with the first limit after all were dropped */
-    bool in_pass;    /* failed tallies are remembered */
-    bool has_limits; /* the limits of this epoch hold */
+    const struct pending_entry **tallied; /* the victims of the last tally */
+    size_t tallied_count, tallied_capacity;
+    uint64_t epoch; /* grows with the first steps after all were dropped */
+    bool in_pass;   /* failed tallies are remembered */
+    bool has_steps; /* the steps of this epoch hold */
 };
 
 /* victims_free also accepts a zeroed struct. */
@@ -81,8 +89,8 @@ struct victim_entry *victims_worst(const struct victims *victims, struct victim_
 /* False if `claimant` would lack room on the type even with all the jobs behind it gone. */
 bool victims_may_make_room(struct victims *victims, const struct pending_entry *claimant, int type);
 
-/* During a pass, each failure for want of GPUs is remembered as a limit. Meanwhile no key may
- * change, and victims_freed must be told of each job that leaves its GPUs for good. */
+/* During a pass, such a failure is kept as the pool's steps. Meanwhile no key may change, and
+ * victims_freed must be told of each job that leaves its GPUs for good. */
 static inline void victims_begin_pass(struct victims *victims)
 {
     victims->in_pass = true;
@@ -90,17 +98,18 @@ static inline void victims_begin_pass(struct victims *victims)
 
 static inline void victims_end_pass(struct victims *victims)
 {
-    victims->in_pass = victims->has_limits = false;
+    victims->in_pass = victims->has_steps = false;
 }
 
-/* Drops the limits that counted on a running job to stay. Call it only with `has_limits`. */
+/* Keeps the steps from the claimants that could not have preempted a job that has left. Call it
+ * only with `has_steps`. */
 void victims_freed(struct victims *victims, const struct pending_entry *entry);
 
-/* Those of `types` on which the limits may leave `share` millionths of a GPU to `first`, or to a
- * job like it that is behind it. Call it only with `has_limits`. */
-type_set victims_types_within_limits(const struct victims *victims,
-                                     const struct pending_entry *first, type_set types,
-                                     int64_t share);
+/* For a filter: whether its jobs have victims on one of `types`, and the steps may leave them room
+ * there. Otherwise it drops from `types` those that have no room even now. Call it only with
+ * `has_steps`, and not for jobs that span types. */
+bool victims_may_leave_room(const struct victims *victims, const struct pending_entry *first,
+                            type_set *types, const double *least);
 
 /* The job of the pool that goes last, if it goes after `claimant`; else NULL. */
 static inline struct victim_entry *victims_last_behind(const struct victims *victims,
