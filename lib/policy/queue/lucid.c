@@ -43,6 +43,9 @@ struct lucid_job {
     enum stage stage;
     int score;       /* for sharing, at HOSTING */
     double gpu_time; /* as estimated */
+    /* While it waits: the types on which its score is known, and those where it is at least MEDIUM
+     * and JUMBO. */
+    type_set scored, medium, jumbo;
 };
 
 static bool create_qssf(void *state, const struct policy_setup *setup)
@@ -106,6 +109,7 @@ static void enqueue(struct lucid *self, struct job *job)
     struct lucid_job *state = job_state(job);
     double gpus = job->profile->demand.gpus ? job->profile->gpus : 1;
     state->stage = WAITING;
+    state->scored = state->medium = state->jumbo = 0;
     state->gpu_time = runtime_left(&self->runtime, job->spec, job->work_left) * gpus;
     pending_add(
         &self->queue, &state->entry, job, (struct sort_key){.value = state->gpu_time},
@@ -189,16 +193,30 @@ static int sharing_score(const struct lucid *self, const struct job_profile *pro
     return kept >= TINY_SPEED ? TINY : kept >= MEDIUM_SPEED ? MEDIUM : JUMBO;
 }
 
+/* A waiting job is compared with many hosts, and a modelled pair speed is slow to find. */
+static int waiting_score(const struct lucid *self, struct job *job, int type)
+{
+    struct lucid_job *own = job_state(job);
+    type_set bit = type_bit(type);
+    if (!(own->scored & bit)) {
+        int score = sharing_score(self, job->profile, type);
+        own->scored |= bit;
+        own->medium |= score >= MEDIUM ? bit : 0;
+        own->jumbo |= score == JUMBO ? bit : 0;
+    }
+    return own->jumbo & bit ? JUMBO : own->medium & bit ? MEDIUM : TINY;
+}
+
 static bool suits(const struct lucid *self, struct job *job, const struct lucid_job *candidate)
 {
     const struct job *host = job_of_state(candidate);
     const struct demand *demand = &job->profile->demand;
+    if (((struct lucid_job *)job_state(job))->gpu_time > 2 * candidate->gpu_time ||
+        sched_staged_partner(host))
+        return false;
     int type = sched_staged_type(host);
-    return ((struct lucid_job *)job_state(job))->gpu_time <= 2 * candidate->gpu_time &&
-           !sched_staged_partner(host) && demand->types & type_bit(type) &&
-           demand->partition == host->profile->demand.partition &&
-           (candidate->score == TINY ||
-            candidate->score + sharing_score(self, job->profile, type) <= JUMBO);
+    return demand->types & type_bit(type) && demand->partition == host->profile->demand.partition &&
+           (candidate->score == TINY || candidate->score + waiting_score(self, job, type) <= JUMBO);
 }
 
 /* The hosts are in the order in which they started. NULL begins and ends them. */
