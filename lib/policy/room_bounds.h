@@ -48,7 +48,7 @@ bool sched_fits_when_empty(const struct sched *sched, const struct job *job);
 /* A tally of the GPUs, CPUs and memory that running jobs would leave on each node, for a job that
  * could preempt them. It books nothing. */
 
-/* Begins a tally for a job on a type. False if it could not rule the job out, and is not needed. */
+/* Begins a tally for a job that does not fit on a type. False if a tally could not rule it out. */
 bool sched_tally_begin(struct sched *sched, const struct job *job, int type);
 /* Supposes that a staged job of that type is gone. True once there may be room for the job. */
 bool sched_tally_add(struct sched *sched, const struct job *victim);

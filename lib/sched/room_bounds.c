@@ -12,7 +12,6 @@ struct sought_room {
     const struct pool *pool;
     const struct demand *demand;
     const struct timed_run *run; /* NULL if advance reservations do not count */
-    int32_t most_looks;
 };
 
 static int32_t served_at(const struct sought_room *sought, const struct pool_node *pool_node)
@@ -38,7 +37,7 @@ static int32_t nodes_lack(const struct sought_room *sought)
         const struct pool_node *pool_node = &pool->pool_nodes[at];
         int32_t served = served_at(sought, pool_node);
         needed -= demand->gpus && pool_node->idle < served ? pool_node->idle : served;
-        if (needed <= 0 || ++looks > sought->most_looks)
+        if (needed <= 0 || ++looks > MOST_LOOKS)
             return 0;
     }
     return needed;
@@ -59,7 +58,7 @@ static bool shared_gpus_may_hold(const struct sought_room *sought)
             at = pool_node->first_leaf + (uint32_t)group->gpus - 1;
         else if (capacity->used[gpu] + demand->share <= WHOLE_GPU)
             return true;
-        if (++looks > sought->most_looks)
+        if (++looks > MOST_LOOKS)
             return true;
     }
     return false;
@@ -94,8 +93,7 @@ static int32_t lack_of(const struct sought_room *sought)
     const struct demand *demand = sought->demand;
     if (!wants_fraction(demand))
         return nodes_lack(sought);
-    if ((demand->cpu_milli || demand->memory_mb) &&
-        sought->pool->node_count <= (uint32_t)sought->most_looks)
+    if ((demand->cpu_milli || demand->memory_mb) && sought->pool->node_count <= MOST_LOOKS)
         return !few_nodes_may_hold(sought);
     return (!sought->pool->idle || nodes_lack(sought)) && !shared_gpus_may_hold(sought);
 }
@@ -104,7 +102,7 @@ int32_t pool_lack(const struct sched *sched, const struct pool *pool, const stru
 {
     if (!wants_fraction(demand) && !demand->cpu_milli && !demand->memory_mb)
         return pool->idle < demand->gpus ? demand->gpus - pool->idle : 0;
-    return lack_of(&(struct sought_room){sched, pool, demand, NULL, INT32_MAX});
+    return lack_of(&(struct sought_room){sched, pool, demand, NULL});
 }
 
 /* A job may stay on a draining node, where pools show no room, and a MIG slice may be a little
@@ -121,7 +119,7 @@ bool sched_may_hold(const struct sched *sched, const struct demand *demand, int 
     if (sched->counts_suffice || !pools_tell_all(sched, demand))
         return true;
     struct sought_room sought = {sched, capacity_pool(&sched->capacity, demand->partition, type),
-                                 demand, NULL, MOST_LOOKS};
+                                 demand, NULL};
     struct timed_run run;
     if (timed.id && reservations_lie_ahead(sched)) {
         run = timed_run_of(sched, timed, type);

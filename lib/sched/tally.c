@@ -21,6 +21,13 @@ struct tallied_node {
     int64_t cpu_milli, memory_mb;
 };
 
+/* Whether the job needs one GPU, and can have been refused only because no node has room. */
+static bool surely_lacks_node(const struct sched *sched, const struct job *job)
+{
+    return job->profile->demand.gpus == 1 && sched->placer->ignores_full_nodes &&
+           !sched->seen->power.capped && !is_restricted(sched) && sched_fits_when_empty(sched, job);
+}
+
 bool sched_tally_begin(struct sched *sched, const struct job *job, int type)
 {
     const struct capacity *capacity = &sched->capacity;
@@ -29,10 +36,16 @@ bool sched_tally_begin(struct sched *sched, const struct job *job, int type)
         return false;
     tally->demand = job->profile->demand;
     tally->pool = capacity_pool(capacity, tally->demand.partition, type);
-    /* Without those, counting GPUs tells as much. */
+    /* Without CPUs, memory or fractions, a count of GPUs tells as much. */
     if (!tally->demand.cpu_milli && !tally->demand.memory_mb && !tally->pool->leaf_nodes)
         return false;
-    tally->lacking = pool_lack(sched, tally->pool, &tally->demand);
+    tally->lacking =
+        surely_lacks_node(sched, job) ? 1 : pool_lack(sched, tally->pool, &tally->demand);
+    /* There may have been too many nodes to count, so that only GPUs can be tallied. */
+    if (!tally->lacking) {
+        tally->demand.cpu_milli = tally->demand.memory_mb = 0;
+        tally->lacking = pool_lack(sched, tally->pool, &tally->demand);
+    }
     if (!tally->lacking)
         return false;
     if (!tally->gpus)

@@ -161,8 +161,10 @@ enum solve_status solve(struct solver *solver, const struct program *program,
     }
     lay_out(solver, program);
     solver->solution.by_simplex = dual_simplex_solve(&solver->simplex, program, *solution);
-    if (solver->solution.by_simplex)
+    if (solver->solution.by_simplex) {
+        solver->solution.by_prices = true;
         return SOLVED;
+    }
     warm_up(solver, program);
     enum solve_status status = prepare(solver, program);
     if (status == SOLVE_FAILED)

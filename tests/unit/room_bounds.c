@@ -197,9 +197,9 @@ static void check_tallies(struct plain *self)
     for (size_t i = 0; i < self->count && i < 8; i++) {
         struct job *job = self->waiting[i];
         const struct pending_entry *claimant = &state_of(job)->victim.pending;
-        if (!job->profile->demand.gpus)
+        int type = job->profile->demand.gpus ? job->profile->fastest_first[0] : NO_TYPE;
+        if (type == NO_TYPE || sched_fits(self->sched, job, type))
             continue;
-        int type = job->profile->fastest_first[0];
         const struct demand *demand = &job->profile->demand;
         double size[PENDING_SIZES] = {[RESOURCE_GPUS] = (double)demand_share(demand),
                                       [RESOURCE_CPUS] = (double)demand->cpu_milli,

@@ -67,7 +67,8 @@ static bool make_room(struct queue *queue, struct job *job, int type)
     if (job->quotas && sched_refusing_account(sched, job, type))
         return false;
     if (!sched_counts_suffice(sched) &&
-        !victims_may_make_room(&queue->victims, &queue_entry_of(job)->victim.pending, type))
+        (!next_victim(queue, job, type) ||
+         !victims_may_make_room(&queue->victims, &queue_entry_of(job)->victim.pending, type)))
         return false;
     bool tallied = !sched_counts_suffice(sched) && sched_tally_begin(sched, job, type);
     int64_t room = type == NO_TYPE ? 0 : sched_free_share_for(sched, job, type);

@@ -121,8 +121,11 @@ static bool steps_rule_out(const struct victims *victims, const struct pending_e
         !sched_holds_within_pool(victims->sched, claimant->job))
         return false;
     const struct room_step *step = first_step_for(steps, demand);
-    return (!step || !pending_key_before(claimant, step->victim, now)) &&
-           (demand_share(demand) > steps->most_room ||
+    if (step && pending_key_before(claimant, step->victim, now))
+        return false;
+    /* A look at the nodes is worth its time only if it can save a tally. */
+    return demand_share(demand) > steps->most_room ||
+           (pending_key_before(claimant, steps->items->victim, now) &&
             !sched_may_hold(victims->sched, demand, type, (struct timed_class){0}));
 }
 

@@ -86,7 +86,8 @@ static inline struct victim_pool *victims_pool(const struct victims *victims, co
 /* The job of the pool that goes last, or NULL. */
 struct victim_entry *victims_worst(const struct victims *victims, struct victim_pool *pool);
 
-/* False if `claimant` would lack room on the type even with all the jobs behind it gone. */
+/* For a claimant that does not fit on the type: false if it would lack room even with all the jobs
+ * behind it gone. */
 bool victims_may_make_room(struct victims *victims, const struct pending_entry *claimant, int type);
 
 /* During a pass, such a failure is kept as the pool's steps. Meanwhile no key may change, and

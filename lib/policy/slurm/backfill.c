@@ -75,7 +75,7 @@ static bool scheduler_may_fit(const struct slurm *slurm, const struct slurm_entr
                                  &container_of(entry, struct queued_entry, entry)->by_size);
 }
 
-static bool may_start_now(struct slurm *slurm, const struct slurm_entry *entry)
+static bool has_usable_room(struct slurm *slurm, const struct slurm_entry *entry)
 {
     if (!slurm_is_runnable(slurm, entry->job) || !scheduler_may_fit(slurm, entry))
         return false;
@@ -90,7 +90,7 @@ static bool may_start_now(struct slurm *slurm, const struct slurm_entry *entry)
 static inline bool could_start(struct slurm *slurm, const struct slurm_entry *entry)
 {
     return (entry->limit <= slurm->longest_start || !entry->needs_free_gpus) &&
-           may_start_now(slurm, entry);
+           has_usable_room(slurm, entry);
 }
 
 /* The components of a heterogeneous job start together or not at all, and preempt nothing. */
