@@ -1,8 +1,12 @@
 # Ten times the jobs at load 1.3 on 128 GPUs. Sourcing this makes four kinds of trace: with random
 # CPUs and memory, with fractions of a GPU, with 1,000 users, and with all of these, as real logs have.
 
-awk 'BEGIN { print "node,gpu_type,num_gpus,cpus,memory_gb,price_per_hour"
-    for (n = 0; n < 16; n++) print "n" n "," (n < 8 ? "v100,8,64,512,2" : "a100,8,64,512,3") }' >cluster.csv
+nodes() { # COUNT
+    awk -v count="$1" 'BEGIN { print "node,gpu_type,num_gpus,cpus,memory_gb,price_per_hour"
+        for (n = 0; n < count; n++)
+            print "n" n "," (n < count / 2 ? "v100,8,64,512,2" : "a100,8,64,512,3") }'
+}
+nodes 16 >cluster.csv
 generate=(trace-gen --jobs 50000 --preset gavel-multi --cluster cluster.csv --deadlines 2:20
     --estimates 1:3)
 

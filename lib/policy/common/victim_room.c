@@ -52,7 +52,7 @@ static bool adds_nothing(const struct room_steps *steps, const struct tally_room
     return false;
 }
 
-/* Tallies the victims of a claimant that has failed again, from the worst. */
+/* After a claimant has failed, tallies its victims once more, this time from the worst. */
 static void record_steps(struct victims *victims, const struct pending_entry *claimant, int type)
 {
     struct room_steps *steps = &victims_pool(victims, claimant->job, type)->steps;
@@ -65,13 +65,11 @@ static void record_steps(struct victims *victims, const struct pending_entry *cl
             &now);
     victims->epoch += !victims->has_steps;
     victims->has_steps = true;
-    *steps = (struct room_steps){steps->items,
-                                 0,
-                                 steps->capacity,
-                                 claimant,
-                                 NULL,
-                                 victims->epoch,
-                                 sched_most_room(victims->sched, type)};
+    steps->count = 0;
+    steps->from = claimant;
+    steps->until = NULL;
+    steps->epoch = victims->epoch;
+    steps->most_room = sched_most_room(victims->sched, type);
     for (size_t i = 0; i < victims->tallied_count; i++) {
         const struct pending_entry *victim = victims->tallied[i];
         sched_tally_add(victims->sched, victim->job);
