@@ -30,7 +30,7 @@ struct gpu_alloc {
 };
 
 /* The state of sched_tally_begin. */
-struct room_tally {
+struct preemption_tally {
     uint64_t number;      /* counts tallies */
     struct demand demand; /* of the job */
     const struct pool *pool;
@@ -63,7 +63,7 @@ struct sched {
     struct capacity capacity;
     struct node_room *scratch;
     struct ranker *ranker;
-    struct room_tally tally;
+    struct preemption_tally tally;
     bool has_mig; /* some GPUs are cut into MIG slices */
     /* Jobs of different pools compete: for a node's CPUs and memory, for power, or for GPUs that
      * are in two partitions or that a spanning job can use. */

@@ -31,18 +31,19 @@ static bool surely_lacks_node(const struct sched *sched, const struct job *job)
 bool sched_tally_begin(struct sched *sched, const struct job *job, int type)
 {
     const struct capacity *capacity = &sched->capacity;
-    struct room_tally *tally = &sched->tally;
+    struct preemption_tally *tally = &sched->tally;
     if (sched->counts_suffice || type == NO_TYPE || !pools_tell_all(sched, &job->profile->demand))
         return false;
     tally->demand = job->profile->demand;
     tally->pool = capacity_pool(capacity, tally->demand.partition, type);
+    bool needs_hosts = tally->demand.cpu_milli || tally->demand.memory_mb;
     /* Without CPUs, memory or fractions, a count of GPUs tells as much. */
-    if (!tally->demand.cpu_milli && !tally->demand.memory_mb && !tally->pool->leaf_nodes)
+    if (!needs_hosts && !tally->pool->leaf_nodes)
         return false;
     tally->lacking =
         surely_lacks_node(sched, job) ? 1 : pool_lack(sched, tally->pool, &tally->demand);
     /* There may have been too many nodes to count, so that only GPUs can be tallied. */
-    if (!tally->lacking) {
+    if (!tally->lacking && needs_hosts) {
         tally->demand.cpu_milli = tally->demand.memory_mb = 0;
         tally->lacking = pool_lack(sched, tally->pool, &tally->demand);
     }
@@ -59,7 +60,7 @@ bool sched_tally_begin(struct sched *sched, const struct job *job, int type)
     return tally->gpus && tally->nodes;
 }
 
-static int32_t room_on(const struct room_tally *tally, const struct tallied_node *node)
+static int32_t room_on(const struct preemption_tally *tally, const struct tallied_node *node)
 {
     int32_t gpus = wants_fraction(&tally->demand) ? node->share >= tally->demand.share : node->idle;
     int32_t served =
@@ -80,7 +81,7 @@ static int32_t most_free_share(const struct capacity *capacity, const struct gro
 /* The node's entry, which begins with what is free there now. */
 static struct tallied_node *tallied_node(struct sched *sched, uint32_t index)
 {
-    const struct room_tally *tally = &sched->tally;
+    const struct preemption_tally *tally = &sched->tally;
     struct tallied_node *node = &tally->nodes[index];
     if (node->number == tally->number)
         return node;
@@ -101,7 +102,7 @@ static struct tallied_node *tallied_node(struct sched *sched, uint32_t index)
 
 static void free_gpu(struct sched *sched, struct tallied_node *node, uint32_t index, int32_t share)
 {
-    struct room_tally *tally = &sched->tally;
+    struct preemption_tally *tally = &sched->tally;
     struct tallied_gpu *gpu = &tally->gpus[index];
     if (gpu->number != tally->number)
         *gpu = (struct tallied_gpu){tally->number, WHOLE_GPU - sched->capacity.used[index]};
@@ -115,7 +116,7 @@ static void free_gpu(struct sched *sched, struct tallied_node *node, uint32_t in
 
 bool sched_tally_add(struct sched *sched, const struct job *victim)
 {
-    struct room_tally *tally = &sched->tally;
+    struct preemption_tally *tally = &sched->tally;
     const struct placement *placement = &victim->staged->placement;
     const struct demand *held = &victim->profile->demand;
     for (struct group_span at = {0}; placement_next_span(&sched->capacity, placement, &at);) {

@@ -184,10 +184,9 @@ static __attribute__((noinline)) bool has_a_chance_on_nodes(const struct queue *
     if (has_steps ? victims_may_leave_room(&queue->victims, first, &types, least)
                   : has_victims(queue, first, types))
         return true;
-    if (!pending_has_room(queue->sched, first, types, least))
-        return false;
     /* A job that would move may bring CPUs and memory of its own. */
-    return sched_staged(job) || pending_may_fit(queue->sched, first, types, least);
+    return (sched_staged(job) ? pending_has_room : pending_may_fit)(queue->sched, first, types,
+                                                                    least);
 }
 
 /* A quick test that most subqueues fail when the cluster is full. */

@@ -102,8 +102,8 @@ static inline void victims_end_pass(struct victims *victims)
     victims->in_pass = victims->has_steps = false;
 }
 
-/* Keeps the steps from the claimants that could not have preempted a job that has left. Call it
- * only with `has_steps`. */
+/* A job has left its GPUs, so the steps now hold only for claimants ahead of it. Call it only with
+ * `has_steps`. */
 void victims_freed(struct victims *victims, const struct pending_entry *entry);
 
 /* For a filter: whether its jobs have victims on one of `types`, and the steps may leave them room
