@@ -11,15 +11,6 @@ void mask_tree_init(struct mask_tree *tree, size_t leaves, struct arena *arena)
     } while (blocks > 1);
 }
 
-/* A bit for each part of the block that has one of `bits`. */
-static uint64_t parts_with(const struct mask_block *block, uint64_t bits)
-{
-    uint64_t parts = 0;
-    for (bits &= block->all; bits; bits &= bits - 1)
-        parts |= block->with_bit[lowest_bit(bits)];
-    return parts;
-}
-
 uint32_t mask_tree_next(const struct mask_tree *tree, size_t from, uint64_t bits)
 {
     int level = from || !tree->height ? 0 : tree->height - 1;
@@ -27,7 +18,7 @@ uint32_t mask_tree_next(const struct mask_tree *tree, size_t from, uint64_t bits
     for (;; from = from / MASK_BLOCK + 1) {
         if (from / MASK_BLOCK >= tree->levels[level].count)
             return NO_LEAF;
-        found = parts_with(&tree->levels[level].blocks[from / MASK_BLOCK], bits) &
+        found = mask_block_parts(&tree->levels[level].blocks[from / MASK_BLOCK], bits) &
                 bits_from((int)(from % MASK_BLOCK));
         if (found)
             break;
@@ -37,6 +28,6 @@ uint32_t mask_tree_next(const struct mask_tree *tree, size_t from, uint64_t bits
     size_t part = from - from % MASK_BLOCK + (size_t)lowest_bit(found);
     while (level--)
         part = part * MASK_BLOCK +
-               (size_t)lowest_bit(parts_with(&tree->levels[level].blocks[part], bits));
+               (size_t)lowest_bit(mask_block_parts(&tree->levels[level].blocks[part], bits));
     return (uint32_t)part;
 }

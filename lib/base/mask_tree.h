@@ -46,6 +46,21 @@ static inline int highest_bit(uint64_t bits)
     return 63 - __builtin_clzll(bits);
 }
 
+/* A bit for each part of the block that has one of `bits`. */
+static inline uint64_t mask_block_parts(const struct mask_block *block, uint64_t bits)
+{
+    uint64_t parts = 0;
+    for (bits &= block->all; bits; bits &= bits - 1)
+        parts |= block->with_bit[lowest_bit(bits)];
+    return parts;
+}
+
+/* Which of the 64 leaves from 64 * `word` on have one of `bits`. */
+static inline uint64_t mask_tree_word(const struct mask_tree *tree, size_t word, uint64_t bits)
+{
+    return mask_block_parts(&tree->levels[0].blocks[word], bits);
+}
+
 static inline void mask_tree_set(struct mask_tree *tree, size_t leaf, uint64_t mask)
 {
     uint64_t changed = tree->leaves[leaf] ^ mask;

@@ -2,13 +2,6 @@
 
 #include "place/ranking.h"
 
-static uint32_t no_cost(const void *context, const struct place_request *request,
-                        const struct pool_node *pool_node)
-{
-    (void)context, (void)request, (void)pool_node;
-    return 0;
-}
-
 static uint32_t emptiness(const void *context, const struct place_request *request,
                           const struct pool_node *pool_node)
 {
@@ -25,56 +18,62 @@ static uint32_t lack_of_room(const void *context, const struct place_request *re
     return (uint32_t)(MAX_GPUS - node_room(request, pool_node));
 }
 
+/* A bit for each room that a pool node may have. CPUs and memory can leave it any up to its idle
+ * GPUs, and none is above the job's size. */
+static uint64_t possible_rooms(const struct node_walk *walk, uint64_t idle_bits)
+{
+    int most = idle_bit(walk->request->profile->demand.gpus);
+    if (!walk->search.cpus)
+        return idle_bits >> most ? (idle_bits & ~bits_from(most)) | (uint64_t)1 << most : idle_bits;
+    most = highest_bit(idle_bits | 1) < most ? highest_bit(idle_bits | 1) : most;
+    return UINT64_MAX >> (63 - most);
+}
+
 struct node_walk node_walk(const struct place_request *request, enum node_order order,
                            int32_t units)
 {
     const struct demand *demand = &request->profile->demand;
-    uint64_t bits = bits_from(demand->gpus ? idle_bit(units)
-                                           : cpu_bit(demand_part(demand, demand->cpu_milli, 0)));
-    return (struct node_walk){request, order, units,
-                              .bits = bits & mask_tree_union(&request->pool->by_room)};
-}
-
-static uint32_t next_in_table(const struct node_walk *walk)
-{
-    const struct pool *pool = walk->request->pool;
-    const struct demand *demand = &walk->request->profile->demand;
-    uint32_t next = mask_tree_next(&pool->by_room, walk->from, walk->bits);
-    if (!wants_fraction(demand) || walk->from >= pool->node_count)
-        return next;
-    uint32_t leaf = mask_tree_next(&pool->by_share, pool->pool_nodes[walk->from].first_leaf,
-                                   bits_from(share_bit(demand->share)));
-    return leaf != NO_LEAF && pool->leaf_nodes[leaf] < next ? pool->leaf_nodes[leaf] : next;
-}
-
-static uint32_t next_by_bit(struct node_walk *walk)
-{
-    for (; walk->bits; walk->from = 0) {
-        int bit = walk->order == FULLEST_FIRST ? lowest_bit(walk->bits) : highest_bit(walk->bits);
-        uint64_t mask = (uint64_t)1 << bit;
-        uint32_t next = mask_tree_next(&walk->request->pool->by_room, walk->from, mask);
-        if (next != NO_LEAF)
-            return next;
-        walk->bits ^= mask;
+    uint64_t enough = bits_from(least_room_bit(demand, units));
+    uint64_t present = mask_tree_union(&request->pool->by_room);
+    struct node_walk walk = {request, order, units,
+                             .search = node_search(request->pool, demand, units, enough)};
+    if (order == TABLE_ORDER && wants_fraction(demand))
+        node_search_add_shared(&walk.search, demand->share);
+    if (request->pool->node_count == 1 || (order == ROOMIEST_FIRST && !demand->gpus))
+        walk.order = TABLE_ORDER;
+    if (walk.order != TABLE_ORDER) {
+        walk.bits = enough & (order == FULLEST_FIRST ? present : possible_rooms(&walk, present));
+        walk.from = NO_LEAF;
     }
-    return NO_LEAF;
+    return walk;
 }
 
-/* Whether the masks put this pool node, which has room, where the order does. They lump the large
- * ones together. */
-static bool masks_agree(const struct node_walk *walk, struct node_room here)
+static void search_next_bit(struct node_walk *walk)
 {
-    if (walk->order == TABLE_ORDER || walk->request->pool->node_count == 1)
-        return true;
-    return here.pool_node->idle < 63 &&
-           (walk->order == FULLEST_FIRST || here.room == here.pool_node->idle);
+    const struct demand *demand = &walk->request->profile->demand;
+    walk->bit = walk->order == FULLEST_FIRST ? lowest_bit(walk->bits) : highest_bit(walk->bits);
+    walk->bits ^= walk->search.bits = (uint64_t)1 << walk->bit;
+    walk->from = 0;
+    if (walk->order == ROOMIEST_FIRST && (walk->search.cpus || walk->bit == demand->gpus))
+        walk->search = node_search(walk->request->pool, demand, walk->bit, bits_from(walk->bit));
+}
+
+/* The next position that the index offers, or NO_LEAF. */
+static uint32_t next_position(struct node_walk *walk)
+{
+    for (;; search_next_bit(walk)) {
+        uint32_t next =
+            walk->from == NO_LEAF ? NO_LEAF : node_search_next(&walk->search, walk->from);
+        walk->from = next == NO_LEAF ? NO_LEAF : next + 1;
+        if (next != NO_LEAF || !walk->bits)
+            return next;
+    }
 }
 
 static void go_on_ranked(struct node_walk *walk)
 {
-    static node_cost *const costs[] = {
-        [TABLE_ORDER] = no_cost, [FULLEST_FIRST] = emptiness, [ROOMIEST_FIRST] = lack_of_room};
-    ranking_open(walk->request, walk->units, costs[walk->order], NULL);
+    ranking_open(walk->request, walk->units,
+                 walk->order == FULLEST_FIRST ? emptiness : lack_of_room, NULL);
     for (uint32_t i = 0; i < walk->given; i++)
         ranking_next(walk->request, NULL);
     walk->ranked = true;
@@ -84,18 +83,19 @@ struct node_room node_walk_next(struct node_walk *walk)
 {
     const struct place_request *request = walk->request;
     while (!walk->ranked) {
-        uint32_t next = walk->order == TABLE_ORDER ? next_in_table(walk) : next_by_bit(walk);
+        uint32_t next = next_position(walk);
         if (next == NO_LEAF)
             return (struct node_room){0};
-        walk->from = next + 1;
         const struct pool_node *pool_node = &request->pool->pool_nodes[next];
         struct node_room here = {pool_node, node_room(request, pool_node)};
-        if (here.room >= walk->units && masks_agree(walk, here)) {
+        if (here.room < walk->units)
+            continue;
+        if (walk->bit == 63) {
+            go_on_ranked(walk);
+        } else if (walk->order != ROOMIEST_FIRST || here.room == walk->bit) {
             walk->given++;
             return here;
         }
-        if (here.room >= walk->units || ++walk->misses > MISSES_ALLOWED)
-            go_on_ranked(walk);
     }
     const struct pool_node *pool_node = ranking_next(request, NULL);
     return (struct node_room){pool_node, pool_node ? node_room(request, pool_node) : 0};

@@ -1,31 +1,31 @@
 /* The pool nodes that have room for a job, one after another in a fixed order. Only one walk or
  * ranking is open at a time.
  *
- * A walk follows the pool's masks, which know of GPUs alone. Where they keep pointing at pool nodes
- * that lack CPUs or memory, it goes on in a ranking (ranking.h) of the same order. */
+ * A walk follows the pool's index. That does not tell apart 63 idle GPUs from more, so where this
+ * matters it goes on in a ranking (ranking.h) of the same order. */
 #ifndef PLACE_NODE_WALK_H
 #define PLACE_NODE_WALK_H
 
 #include "place/pool_nodes.h"
-
-enum { MISSES_ALLOWED = 24 }; /* before a search by masks switches to a ranking */
+#include "resource/node_search.h"
 
 /* Ties go to the cluster's order. */
 enum node_order {
     TABLE_ORDER,
     FULLEST_FIRST,  /* by idle GPUs; for a CPU job by free CPUs, to within a factor of 2 */
-    ROOMIEST_FIRST, /* by node_room; for whole GPUs, where no pool node holds the job */
+    ROOMIEST_FIRST, /* by node_room; not for fractions */
 };
 
 struct node_walk {
     const struct place_request *request;
     enum node_order order;
-    int32_t units;   /* the least room that a pool node must have */
-    uint64_t bits;   /* of pool.by_room that are still to visit */
-    uint32_t from;   /* the position at which the search goes on */
-    uint32_t given;  /* pool nodes returned so far */
-    uint32_t misses; /* pool nodes that the masks offered in vain */
-    bool ranked;     /* it has switched to a ranking */
+    int32_t units;             /* the least room that a pool node must have */
+    struct node_search search; /* for one bit of the order at a time */
+    uint64_t bits; /* those still to search for: of pool.by_room, or with ROOMIEST_FIRST of rooms */
+    int bit;       /* the one that it searches for */
+    uint32_t from; /* the position at which that search goes on; NO_LEAF once it has ended */
+    uint32_t given; /* pool nodes returned so far */
+    bool ranked;    /* it has switched to a ranking */
 };
 
 /* Starts a walk over the pool nodes with room for `units` (see demand_units). */

@@ -1,24 +1,31 @@
 /* Packing, which is pack's rule and what the others fall back on. */
 #include "place/node_walk.h"
-#include "place/ranking.h"
 #include "place/shapes.h"
 
-enum { NOT_SHARED = 64 };
+#include <limits.h>
 
-static uint32_t shared_gpu_bit(const void *context, const struct place_request *request,
-                               const struct pool_node *pool_node)
-{
-    (void)context;
-    uint32_t gpu = node_shared_gpu(request, pool_node);
-    return gpu == NO_GPU ? NOT_SHARED
-                         : (uint32_t)share_bit(WHOLE_GPU - request->capacity->used[gpu]);
-}
+/* After this many GPUs whose nodes lack CPUs or memory, the other nodes are fewer to look at. */
+enum { MISSES_ALLOWED = 24 };
 
-static uint32_t ranked_shared_gpu(const struct place_request *request)
+/* The search of fullest_shared_gpu, node by node. */
+static uint32_t fullest_on_served_nodes(const struct place_request *request)
 {
-    ranking_open(request, 1, shared_gpu_bit, NULL);
-    const struct pool_node *pool_node = ranking_next(request, NULL);
-    return pool_node ? node_shared_gpu(request, pool_node) : NO_GPU;
+    const struct demand *demand = &request->profile->demand;
+    struct node_search search = node_search(request->pool, demand, 1, 0);
+    node_search_add_shared(&search, demand->share);
+    uint32_t best = NO_GPU;
+    int least = INT_MAX;
+    for (uint32_t at = 0; (at = node_search_next(&search, at)) != NO_LEAF; at++) {
+        const struct pool_node *pool_node = &request->pool->pool_nodes[at];
+        uint32_t gpu =
+            node_serves(request, pool_node) ? node_shared_gpu(request, pool_node) : NO_GPU;
+        int bit = gpu == NO_GPU ? INT_MAX : share_bit(WHOLE_GPU - request->capacity->used[gpu]);
+        if (bit < least) {
+            least = bit;
+            best = gpu;
+        }
+    }
+    return best;
 }
 
 /* The fullest partly used GPU of the pool that fits, to within a 64th of a GPU. */
@@ -38,7 +45,7 @@ static uint32_t fullest_shared_gpu(const struct place_request *request)
                 node_serves(request, pool_node))
                 return gpu;
             if (++misses > MISSES_ALLOWED)
-                return ranked_shared_gpu(request);
+                return fullest_on_served_nodes(request);
         }
     return NO_GPU;
 }

@@ -2,13 +2,11 @@
 
 #include "base/sort.h"
 
-enum { SMALL_GROUP = 64 };
-
-uint32_t node_shared_gpu(const struct place_request *request, const struct pool_node *pool_node)
+uint32_t pool_node_shared_gpu(const struct capacity *capacity, const struct pool *pool,
+                              const struct pool_node *pool_node, int32_t share)
 {
-    const struct capacity *capacity = request->capacity;
     const struct gpu_group *gpu_group = &capacity->cluster->gpu_groups[pool_node->gpu_group];
-    int32_t share = request->profile->demand.share, most = 0;
+    int32_t most = 0;
     uint32_t best = NO_GPU, end = pool_node->first_leaf + (uint32_t)gpu_group->gpus;
     if (gpu_group->gpus <= SMALL_GROUP) {
         for (uint32_t gpu = gpu_group->first_gpu;
@@ -19,7 +17,7 @@ uint32_t node_shared_gpu(const struct place_request *request, const struct pool_
     }
     uint64_t bits = bits_from(share_bit(share));
     for (uint32_t leaf = pool_node->first_leaf;
-         (leaf = mask_tree_next(&request->pool->by_share, leaf, bits)) < end; leaf++) {
+         (leaf = mask_tree_next(&pool->by_share, leaf, bits)) < end; leaf++) {
         uint32_t gpu = gpu_group->first_gpu + leaf - pool_node->first_leaf;
         if (gpu_has_room(capacity, gpu_group, gpu, share)) {
             best = gpu;

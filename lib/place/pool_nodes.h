@@ -21,9 +21,19 @@ static inline int32_t demand_units(const struct demand *demand)
 int32_t node_room(const struct place_request *request, const struct pool_node *pool_node);
 /* How many of the job's units the node's free CPUs and memory could serve. */
 int32_t node_serves(const struct place_request *request, const struct pool_node *pool_node);
-/* The pool node's fullest partly used GPU with room for the job's fraction, or NO_GPU. On a pool
+/* The pool node's fullest partly used GPU with room for a fraction, or NO_GPU. On a pool
  * node of more than 64 GPUs, the fullest to within a 64th of a GPU. */
-uint32_t node_shared_gpu(const struct place_request *request, const struct pool_node *pool_node);
+uint32_t pool_node_shared_gpu(const struct capacity *capacity, const struct pool *pool,
+                              const struct pool_node *pool_node, int32_t share);
+
+/* The same, for the job's fraction. */
+static inline uint32_t node_shared_gpu(const struct place_request *request,
+                                       const struct pool_node *pool_node)
+{
+    return pool_node_shared_gpu(request->capacity, request->pool, pool_node,
+                                request->profile->demand.share);
+}
+
 /* The pool node's free millionths of a GPU; for a CPU job, over all GPUs of the node. */
 int64_t node_free_share(const struct capacity *capacity, const struct pool_node *pool_node);
 

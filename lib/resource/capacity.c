@@ -13,6 +13,15 @@ static void reindex(struct capacity *capacity, uint32_t node)
     list_append(&capacity->recent, &state->recent);
 }
 
+/* The same, after the node's free CPUs or memory have changed. */
+static void reindex_hosts(struct capacity *capacity, uint32_t node)
+{
+    const struct node_state *state = &capacity->nodes[node];
+    for (uint32_t m = 0; m < state->member_count; m++)
+        hosts_update(state, &state->members[m]);
+    reindex(capacity, node);
+}
+
 static uint64_t gpu_fingerprint(const struct capacity *capacity, uint32_t gpu)
 {
     int32_t used = capacity->used[gpu];
@@ -76,7 +85,7 @@ void capacity_book_hosts(struct capacity *capacity, const struct placement *plac
         struct node_state *node = &capacity->nodes[at.node];
         node->cpu_milli -= sign * demand_part(demand, demand->cpu_milli, at.count);
         node->memory_mb -= sign * demand_part(demand, demand->memory_mb, at.count);
-        reindex(capacity, at.node);
+        reindex_hosts(capacity, at.node);
     }
 }
 
@@ -94,7 +103,7 @@ void capacity_book_node(struct capacity *capacity, uint32_t node, int sign)
         capacity->gpu_groups[b].free_share -= (int64_t)sign * gpu_group->gpus * WHOLE_GPU;
     }
     capacity->nodes[node].cpu_milli -= sign * (row->cpu_milli + 1);
-    reindex(capacity, node);
+    reindex_hosts(capacity, node);
 }
 
 void capacity_drain_node(struct capacity *capacity, uint32_t node, int sign)

@@ -2,6 +2,7 @@
 #ifndef RESOURCE_CAPACITY_H
 #define RESOURCE_CAPACITY_H
 
+#include "base/level_sets.h"
 #include "base/list.h"
 #include "base/mask_tree.h"
 #include "base/random.h"
@@ -10,6 +11,8 @@
 
 #define NO_GROUP UINT32_MAX
 #define NO_GPU UINT32_MAX
+
+enum { SMALL_GROUP = 64 }; /* up to this many GPUs of a group are looked at one by one */
 
 /* One entry of a pool: a GPU group, or in a pool for CPU jobs a whole node. */
 struct pool_node {
@@ -32,6 +35,10 @@ struct pool {
     int64_t free_share; /* the sum over its pool nodes */
     /* By pool node. The bit is idle_bit of its idle GPUs, or for CPU jobs cpu_bit of its CPUs. */
     struct mask_tree by_room;
+    /* By pool node: the cpu_level and memory_level of what its node has free. */
+    struct level_sets by_cpus, by_memory;
+    /* By pool node, with by_share: at least the fraction_level of each of its partly used GPUs. */
+    struct level_sets by_most_share;
     /* By GPU, once a job has asked for a fraction. A partly used GPU has its free share_bit. */
     struct mask_tree by_share;
     uint32_t *leaf_nodes; /* by leaf of by_share: the position of its pool node */
@@ -214,6 +221,33 @@ static inline int cpu_bit(int64_t cpu_milli)
 static inline int share_bit(int32_t free_share)
 {
     return (int)((int64_t)free_share * 64 / WHOLE_GPU);
+}
+
+/* The level of a free share of a GPU. Level 0 is left for pool nodes that offer none. */
+static inline int fraction_level(int32_t free_share)
+{
+    return 1 + (int)((int64_t)free_share * (LEVEL_COUNT - 1) / WHOLE_GPU);
+}
+
+/* A level that rises by four whenever the count doubles. Counts up to 8 each have their own. */
+static inline int count_level(int64_t count)
+{
+    if (count < 8)
+        return count > 0 ? (int)count : 0;
+    int shift = highest_bit((uint64_t)count) - 2, level = 4 * shift + (int)(count >> shift);
+    return level < LEVEL_COUNT ? level : LEVEL_COUNT - 1;
+}
+
+/* The level of CPUs, in quarters. An amount that is one below a round one has its level. */
+static inline int cpu_level(int64_t cpu_milli)
+{
+    return count_level((cpu_milli + 1) / 250);
+}
+
+/* The level of memory, in 64 MB, with the same rounding. */
+static inline int memory_level(int64_t memory_mb)
+{
+    return count_level((memory_mb + 1) / 64);
 }
 
 #endif

@@ -19,6 +19,7 @@ void pool_join(struct capacity *capacity, struct pool *pool, uint32_t node, uint
     if (gpu_group != NO_GROUP)
         pool->gpus += capacity->cluster->gpu_groups[gpu_group].gpus;
     state->members[state->member_count] = (struct membership){pool, pool_node};
+    hosts_update(state, &state->members[state->member_count]);
     membership_update(capacity, state, &state->members[state->member_count++]);
 }
 
@@ -28,6 +29,8 @@ void pool_init(struct capacity *capacity, struct pool *pool, uint32_t partition,
     *pool = (struct pool){(uint32_t)capacity->pool_count++, type, partition,
                           .pool_nodes = arena_array(capacity->arena, struct pool_node, node_count)};
     mask_tree_init(&pool->by_room, node_count, capacity->arena);
+    level_sets_init(&pool->by_cpus, node_count, capacity->arena);
+    level_sets_init(&pool->by_memory, node_count, capacity->arena);
 }
 
 static bool add_cpu_pool(struct capacity *capacity, uint32_t partition)
@@ -71,6 +74,7 @@ static bool add_gpu_pools(struct capacity *capacity, uint32_t partition)
 static bool index_shares(struct capacity *capacity, struct pool *pool)
 {
     mask_tree_init(&pool->by_share, (size_t)pool->gpus, capacity->arena);
+    level_sets_init(&pool->by_most_share, pool->node_count, capacity->arena);
     uint32_t *leaf_nodes = arena_array(capacity->arena, uint32_t, (size_t)pool->gpus);
     if (!leaf_nodes || capacity->arena->failed)
         return false;

@@ -199,7 +199,7 @@ static inline bool is_restricted(const struct sched *sched)
 /* room_bounds.c */
 /* Whether the pools show all the room that a job with the demand could get. */
 bool pools_tell_all(const struct sched *sched, const struct demand *demand);
-/* How many GPUs of the demand have no room in the pool; 0 if there are too many nodes to count. */
+/* How many GPUs of the demand have no room in the pool. */
 int32_t pool_lack(const struct sched *sched, const struct pool *pool, const struct demand *demand);
 
 /* commit.c */

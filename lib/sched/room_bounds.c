@@ -1,10 +1,10 @@
 #include "policy/room_bounds.h"
 
 #include "place/pool_nodes.h"
+#include "resource/node_search.h"
 #include "sched/internal.h"
 
-/* After this many nodes or GPUs without an answer, the placer's own index is quicker. */
-enum { MOST_LOOKS = 32 };
+enum { MOST_LOOKS = 32 }; /* at the jobs of a decision, for one that was released */
 
 /* What is looked for in a pool. */
 struct sought_room {
@@ -25,77 +25,33 @@ static int32_t served_at(const struct sought_room *sought, const struct pool_nod
     return demand_most_served(sought->demand, node->cpu_milli, node->memory_mb);
 }
 
-/* The units that are lacking on idle GPUs, or for a CPU job on all nodes; 0 if it is not known. */
-static int32_t nodes_lack(const struct sought_room *sought)
+static bool has_fraction(const struct sought_room *sought, const struct pool_node *pool_node)
+{
+    return pool_node->idle || (pool_node->free_share >= sought->demand->share &&
+                               pool_node_shared_gpu(&sought->sched->capacity, sought->pool,
+                                                    pool_node, sought->demand->share) != NO_GPU);
+}
+
+/* How many of the demand's units have no room. */
+static int32_t lack_of(const struct sought_room *sought)
 {
     const struct pool *pool = sought->pool;
     const struct demand *demand = sought->demand;
-    uint64_t bits =
-        bits_from(demand->gpus ? 1 : cpu_bit(demand_part(demand, demand->cpu_milli, 0)));
-    int32_t needed = demand_units(demand), looks = 0;
-    for (uint32_t at = 0; (at = mask_tree_next(&pool->by_room, at, bits)) != NO_LEAF; at++) {
+    struct node_search search = node_search(pool, demand, 1, bits_from(least_room_bit(demand, 1)));
+    if (wants_fraction(demand))
+        node_search_add_shared(&search, demand->share);
+    int32_t needed = demand_units(demand);
+    for (uint32_t at = 0; (at = node_search_next(&search, at)) != NO_LEAF; at++) {
         const struct pool_node *pool_node = &pool->pool_nodes[at];
         int32_t served = served_at(sought, pool_node);
-        needed -= demand->gpus && pool_node->idle < served ? pool_node->idle : served;
-        if (needed <= 0 || ++looks > MOST_LOOKS)
+        if (wants_fraction(demand))
+            needed -= served && has_fraction(sought, pool_node);
+        else
+            needed -= demand->gpus && pool_node->idle < served ? pool_node->idle : served;
+        if (needed <= 0)
             return 0;
     }
     return needed;
-}
-
-static bool shared_gpus_may_hold(const struct sought_room *sought)
-{
-    const struct pool *pool = sought->pool;
-    const struct demand *demand = sought->demand;
-    const struct capacity *capacity = &sought->sched->capacity;
-    uint64_t bits = bits_from(share_bit(demand->share));
-    int32_t looks = 0;
-    for (uint32_t at = 0; (at = mask_tree_next(&pool->by_share, at, bits)) != NO_LEAF; at++) {
-        const struct pool_node *pool_node = &pool->pool_nodes[pool->leaf_nodes[at]];
-        const struct gpu_group *group = &capacity->cluster->gpu_groups[pool_node->gpu_group];
-        uint32_t gpu = group->first_gpu + at - pool_node->first_leaf;
-        if (!served_at(sought, pool_node))
-            at = pool_node->first_leaf + (uint32_t)group->gpus - 1;
-        else if (capacity->used[gpu] + demand->share <= WHOLE_GPU)
-            return true;
-        if (++looks > MOST_LOOKS)
-            return true;
-    }
-    return false;
-}
-
-/* For a fraction that needs CPUs or memory. Those rule out most nodes, so a few nodes are quicker
- * to look at in turn than through the indexes. */
-static bool few_nodes_may_hold(const struct sought_room *sought)
-{
-    const struct pool *pool = sought->pool;
-    const struct demand *demand = sought->demand;
-    const struct capacity *capacity = &sought->sched->capacity;
-    const struct pool_node *end = pool->pool_nodes + pool->node_count;
-    for (const struct pool_node *at = pool->pool_nodes; at < end; at++) {
-        const struct node_state *node = &capacity->nodes[at->node];
-        if (node->cpu_milli < demand->cpu_milli || node->memory_mb < demand->memory_mb ||
-            capacity->gpu_groups[at->gpu_group].free_share < demand->share)
-            continue;
-        const struct gpu_group *group = &capacity->cluster->gpu_groups[at->gpu_group];
-        const int32_t *used = capacity->used + group->first_gpu;
-        int32_t gpu = 0;
-        while (gpu < group->gpus && used[gpu] > WHOLE_GPU - demand->share)
-            gpu++;
-        if (gpu < group->gpus && served_at(sought, at))
-            return true;
-    }
-    return false;
-}
-
-static int32_t lack_of(const struct sought_room *sought)
-{
-    const struct demand *demand = sought->demand;
-    if (!wants_fraction(demand))
-        return nodes_lack(sought);
-    if ((demand->cpu_milli || demand->memory_mb) && sought->pool->node_count <= MOST_LOOKS)
-        return !few_nodes_may_hold(sought);
-    return (!sought->pool->idle || nodes_lack(sought)) && !shared_gpus_may_hold(sought);
 }
 
 int32_t pool_lack(const struct sched *sched, const struct pool *pool, const struct demand *demand)

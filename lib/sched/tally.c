@@ -42,11 +42,6 @@ bool sched_tally_begin(struct sched *sched, const struct job *job, int type)
         return false;
     tally->lacking =
         surely_lacks_node(sched, job) ? 1 : pool_lack(sched, tally->pool, &tally->demand);
-    /* There may have been too many nodes to count, so that only GPUs can be tallied. */
-    if (!tally->lacking && needs_hosts) {
-        tally->demand.cpu_milli = tally->demand.memory_mb = 0;
-        tally->lacking = pool_lack(sched, tally->pool, &tally->demand);
-    }
     if (!tally->lacking)
         return false;
     if (!tally->gpus)
