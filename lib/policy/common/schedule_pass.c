@@ -96,10 +96,10 @@ static bool make_room(struct queue *queue, struct job *job, int type)
     return assigned;
 }
 
-/* Drops the types that lack the job's CPUs or memory, which a placer is slow to find out. */
-static type_set types_with_hosts(const struct sched *sched, const struct job *job, type_set types)
+/* Drops the types that lack the demand's CPUs or memory, which a placer is slow to find out. */
+static type_set types_with_hosts(const struct sched *sched, const struct demand *demand,
+                                 type_set types)
 {
-    const struct demand *demand = &job->profile->demand;
     if (sched_counts_suffice(sched) || !(demand->cpu_milli || demand->memory_mb))
         return types;
     for (type_set rest = types; rest; rest &= rest - 1)
@@ -110,7 +110,8 @@ static type_set types_with_hosts(const struct sched *sched, const struct job *jo
 
 static bool take_one_of(struct queue *queue, struct job *job, type_set types)
 {
-    if (sched_assign_any(queue->sched, job, types_with_hosts(queue->sched, job, types)))
+    if (sched_assign_any(queue->sched, job,
+                         types_with_hosts(queue->sched, &job->profile->demand, types)))
         return true;
     for (; queue->rules.preempt && types; types &= types - 1)
         if (make_room(queue, job, lowest_bit(types)))
@@ -184,9 +185,14 @@ static __attribute__((noinline)) bool has_a_chance_on_nodes(const struct queue *
     if (has_steps ? victims_may_leave_room(&queue->victims, first, &types, least)
                   : has_victims(queue, first, types))
         return true;
+    if (!sched_staged(job))
+        return pending_may_fit(queue->sched, first, types, least);
     /* A job that would move may bring CPUs and memory of its own. */
-    return (sched_staged(job) ? pending_has_room : pending_may_fit)(queue->sched, first, types,
-                                                                    least);
+    types = pending_types_with_room(queue->sched, first, types);
+    if (!types || !sched_holds_within_pool(queue->sched, job))
+        return types;
+    struct demand demand = pending_least_demand(first, least);
+    return types_with_hosts(queue->sched, &demand, types);
 }
 
 /* A quick test that most subqueues fail when the cluster is full. */
