@@ -3,7 +3,7 @@
 
 #include "base/random.h"
 #include "policy/common/backfill_pass.h"
-#include "policy/common/victims.h"
+#include "policy/common/queue.h"
 #include "sim/sim.h"
 
 #include <stdio.h>
@@ -15,9 +15,10 @@ struct plain {
     struct sched *sched;
     struct backfill_pass pass;
     struct victims victims;
-    struct job *waiting[JOB_COUNT]; /* in the order of arrival */
+    struct job *jobs[JOB_COUNT]; /* those to try, at first in the order of arrival */
     size_t count;
     size_t scanned; /* jobs that did not start in this pass */
+    bool freed;     /* the last job that was tried has moved or preempted */
 };
 
 struct plain_job {
@@ -52,7 +53,7 @@ static bool notify(void *state, struct event event)
     struct plain *self = state;
     struct plain_job *job = state_of(event.job);
     if (event.type == EVENT_ARRIVAL) {
-        self->waiting[self->count++] = event.job;
+        self->jobs[self->count++] = event.job;
         backfill_arrived(&self->pass, &job->backfill, event.job);
         job->victim.pending =
             (struct pending_entry){.key.value = event.job->submit_order * 37 % 101,
@@ -60,6 +61,9 @@ static bool notify(void *state, struct event event)
                                    .submit_order = event.job->submit_order};
         return true;
     }
+    for (size_t i = 0; i < self->count; i++)
+        if (self->jobs[i] == event.job)
+            self->jobs[i] = self->jobs[--self->count];
     victims_remove(&self->victims, &job->victim);
     return !job->backfill.booked || backfill_completed(&self->pass, &job->backfill, false);
 }
@@ -68,8 +72,8 @@ static bool try_all(struct plain *self, bool (*start)(struct plain *self, struct
 {
     size_t kept = 0;
     for (size_t i = 0; i < self->count; i++)
-        if (!start(self, self->waiting[i]))
-            self->waiting[kept++] = self->waiting[i];
+        if (!start(self, self->jobs[i]))
+            self->jobs[kept++] = self->jobs[i];
     self->count = kept;
     return true;
 }
@@ -122,42 +126,80 @@ static bool is_due_later(const struct job *a, const struct job *b)
                                                   : a->submit_order > b->submit_order;
 }
 
-/* Releases the jobs of the type that are due later, the latest first, until the job fits. Those
- * that can then go back do so, and the others wait. */
-static bool start_on(struct plain *self, struct job *job, int type)
+/* The job of that type and the claimant's partition that is due last, if that is after it. */
+static struct job *last_behind(struct plain *self, struct job *job, int type)
 {
+    struct job *last = job;
+    for (struct job *other = NULL; (other = sched_next_running(self->sched, other));)
+        if (sched_staged(other) && !state_of(other)->just_started && other->type == type &&
+            other->profile->demand.partition == job->profile->demand.partition &&
+            is_due_later(other, last))
+            last = other;
+    return last == job ? NULL : last;
+}
+
+/* A job that spans types turns to the others once its own has no victim left. */
+static struct job *next_victim(struct plain *self, struct job *job, int type)
+{
+    struct job *victim = last_behind(self, job, type);
+    for (type_set rest = profile_span_with(job->profile, type); !victim && rest; rest &= rest - 1)
+        victim = last_behind(self, job, lowest_bit(rest));
+    return victim;
+}
+
+/* Releases victims until the job fits. Those that can then go back do so, and the others wait. A
+ * job does not preempt for room under a limit. */
+static bool preempt_on(struct plain *self, struct job *job, int type)
+{
+    if (sched_refusing_account(self->sched, job, type))
+        return false;
     struct job *released[JOB_COUNT];
     size_t count = 0;
-    bool started;
-    while (!(started = sched_assign(self->sched, job, type))) {
-        struct job *last = job;
-        for (struct job *other = NULL; (other = sched_next_running(self->sched, other));)
-            if (sched_staged(other) && sched_staged_type(other) == type &&
-                is_due_later(other, last) && !state_of(other)->just_started)
-                last = other;
-        if (last == job)
-            break;
-        sched_release(self->sched, released[count++] = last);
+    bool started = false;
+    for (struct job *victim; !started && (victim = next_victim(self, job, type));) {
+        sched_release(self->sched, released[count++] = victim);
+        started = sched_assign(self->sched, job, type);
     }
     while (count--)
-        if (!sched_assign_back(self->sched, released[count]))
-            self->waiting[self->count++] = released[count];
+        self->freed |= !sched_assign_back(self->sched, released[count]);
     return started;
 }
 
-/* A job that ran until now tries its own type first. Of equally fast types, a free one wins. */
-static bool start_by_preempting(struct plain *self, struct job *job)
+/* Of equally fast types, a free one wins. */
+static bool start_on_one_of(struct plain *self, struct job *job, type_set types)
+{
+    bool started = sched_assign_any(self->sched, job, types);
+    for (; !started && types; types &= types - 1)
+        started = preempt_on(self, job, lowest_bit(types));
+    return started;
+}
+
+/* A job that ran until now prefers its own type to an equally fast one, and without moves to any.
+ */
+static bool start_by_preempting(struct plain *self, struct job *job, type_set types, bool moves)
 {
     if (!job->profile->demand.gpus)
-        return start_on(self, job, NO_TYPE);
-    bool started = job->running && start_on(self, job, job->type);
+        return sched_assign(self->sched, job, NO_TYPE) || preempt_on(self, job, NO_TYPE);
+    type_set own = job->running ? type_bit(job->type) & types : 0;
+    bool started = !moves && start_on_one_of(self, job, own);
     for (int next = 0; !started && next < job->profile->type_count;) {
-        type_set tier = next_speed_tier(job->profile, &next);
-        started = sched_assign_any(self->sched, job, tier);
-        for (; !started && tier; tier &= tier - 1)
-            started = start_on(self, job, lowest_bit(tier));
+        type_set tier = next_speed_tier(job->profile, &next) & types;
+        started = start_on_one_of(self, job, tier & own) || start_on_one_of(self, job, tier & ~own);
     }
     return started;
+}
+
+static bool start_or_move(struct plain *self, struct job *job, bool moves)
+{
+    if (!sched_staged(job))
+        return start_by_preempting(self, job, job->profile->demand.types, moves);
+    if (!moves || !faster_types(job))
+        return false;
+    sched_release(self->sched, job);
+    bool moved = start_by_preempting(self, job, faster_types(job), moves);
+    CHECK(moved || sched_assign_back(self->sched, job));
+    self->freed |= moved;
+    return moved;
 }
 
 static int by_deadline(const void *a, const void *b)
@@ -165,22 +207,29 @@ static int by_deadline(const void *a, const void *b)
     return is_due_later(*(struct job *const *)a, *(struct job *const *)b) ? 1 : -1;
 }
 
-/* Tries every waiting job by deadline, and begins again after each start. */
-static bool preempt_decide(void *state)
+/* Tries every job by deadline, and begins again whenever one has left its GPUs. Running jobs stay
+ * in the list. */
+static bool take_by_deadline(struct plain *self, bool moves)
 {
-    struct plain *self = state;
-    for (struct job *job = NULL; (job = sched_next_running(self->sched, job));)
-        state_of(job)->just_started = false;
-    for (size_t i = 0; i < self->count;) {
-        if (!i)
-            qsort(self->waiting, self->count, sizeof *self->waiting, by_deadline);
-        if (!start_by_preempting(self, self->waiting[i++]))
-            continue;
-        state_of(self->waiting[i - 1])->just_started = true;
-        self->waiting[i - 1] = self->waiting[--self->count];
-        i = 0;
+    qsort(self->jobs, self->count, sizeof *self->jobs, by_deadline);
+    for (size_t i = 0; i < self->count; i++)
+        state_of(self->jobs[i])->just_started = false;
+    for (size_t i = 0; i < self->count; i = self->freed ? 0 : i + 1) {
+        struct plain_job *job = state_of(self->jobs[i]);
+        self->freed = false;
+        job->just_started = job->just_started || start_or_move(self, self->jobs[i], moves);
     }
     return true;
+}
+
+static bool preempt_decide(void *self)
+{
+    return take_by_deadline(self, false);
+}
+
+static bool move_decide(void *self)
+{
+    return take_by_deadline(self, true);
 }
 
 static void suppose_victims_ended(struct plain *self, struct job *job, int type, bool ended)
@@ -195,7 +244,7 @@ static void suppose_victims_ended(struct plain *self, struct job *job, int type,
 static void check_tallies(struct plain *self)
 {
     for (size_t i = 0; i < self->count && i < 8; i++) {
-        struct job *job = self->waiting[i];
+        struct job *job = self->jobs[i];
         const struct pending_entry *claimant = &state_of(job)->victim.pending;
         int type = job->profile->demand.gpus ? job->profile->fastest_first[0] : NO_TYPE;
         if (type == NO_TYPE || sched_fits(self->sched, job, type))
@@ -330,6 +379,39 @@ TEST(preempting_on_nodes_equals_trying_every_job_with_all_its_victims_released)
 {
     compare("edf:move=no", "pack", preempt_decide, NULL);
     compare("edf:move=no", "first-fit", preempt_decide, NULL);
+}
+
+/* Compares edf with its plain twin on random scenarios that have nodes, CPUs and memory. */
+static void compare_preemption(unsigned features, bool moves)
+{
+    static const char *const names[] = {"pack", "first-fit", "best-fit", "dot-product"};
+    for (uint64_t seed = 0; seed < scenario_seeds(40); seed++) {
+        const char *placer = names[seed % COUNT_OF(names)];
+        struct scenario s;
+        struct outcome expected[JOB_COUNT];
+        scenario_random(&s, seed, features | WITH_TYPES | WITH_NODES | WITH_HOSTS);
+        run_plainly(&s, placer, moves ? move_decide : preempt_decide, NULL, expected);
+        scenario_run(&s, moves ? "edf" : "edf:move=no", placer);
+        for (size_t j = 0; j < s.jobs.count; j++) {
+            CHECK_EQUAL(s.outcomes[j].start_time, expected[j].start_time);
+            CHECK_EQUAL(s.outcomes[j].end_time, expected[j].end_time);
+            CHECK_EQUAL(s.outcomes[j].preemptions, expected[j].preemptions);
+        }
+        scenario_free(&s);
+    }
+}
+
+TEST(preempting_with_jobs_that_span_types_equals_trying_every_job)
+{
+    compare_preemption(WITH_SPANNING, false);
+    compare_preemption(WITH_SPANNING | WITH_MODELS | WITH_SHAPES | WITH_PARTITIONS, false);
+}
+
+TEST(preempting_and_moving_under_other_constraints_equals_trying_every_job)
+{
+    compare_preemption(WITH_FRACTIONS | WITH_MODELS | WITH_SHAPES | WITH_PARTITIONS, true);
+    compare_preemption(WITH_FRACTIONS | WITH_DRAINS | WITH_OUTAGES | WITH_RESERVATIONS, true);
+    compare_preemption(WITH_FRACTIONS | WITH_POWER_CAP | WITH_LIMITS | WITH_QUOTAS, true);
 }
 
 TEST(a_job_that_the_tally_rules_out_does_not_fit_once_its_victims_are_gone)
