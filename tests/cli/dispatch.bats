@@ -208,6 +208,21 @@ load ../support/dispatcher
     near "$(simulate --cluster right:1 --throughputs run/throughputs.csv jobs.csv | cells jct)" 10 0.001
 }
 
+@test "lucid scores a waiting job again when rates are measured" {
+    # Only the host is long enough to take the guest. The two reports raise net's paired rate on x
+    # far above its rate alone, and so lower the guest's score from 2 to 0.
+    local gate='until [ -e packed ]; do' report='echo step $((i += GPUSCHED_STRIDE));' nap='sleep 0.02; done'
+    printf '%s\n' model,gpu_type,partner,steps_per_sec net,x,,1000 net,y,,1000 net,x,net,500 \
+        big,x,,1 big,x,big,0.9 big,x,net,1 net,x,big,1000 >rates.csv
+    table job_id,submit_time,model,duration,gpu_types,stride,command \
+        "host,0,big,9000,x,,$gate $nap" "slow,0,net,100,x,1,i=0; $gate $report $nap" \
+        "fast,0,net,100,y,1000000,i=0; $gate $report $nap" 'guest,0.001,net,1000,x,,touch packed'
+    in_background --cluster x:2,y:1 --policy lucid:estimate=exact --throughputs rates.csv jobs.csv
+    eventually test -e packed
+    wait "$dispatcher"
+    same "$(cells status <results.csv)" "done done done done"
+}
+
 @test "Ctrl-C stops the jobs and writes the results so far; the same command goes on" {
     local status=0
     table command true 'echo $$ >pid; [ -e again ] || exec sleep 60' true

@@ -193,7 +193,8 @@ static int sharing_score(const struct lucid *self, const struct job_profile *pro
     return kept >= TINY_SPEED ? TINY : kept >= MEDIUM_SPEED ? MEDIUM : JUMBO;
 }
 
-/* A waiting job is compared with many hosts, and a modelled pair speed is slow to find. */
+/* A waiting job is compared with many hosts, and a modelled pair speed is slow to find. Its score
+ * cannot go stale, since rates change only while the scheduler has no job. */
 static int waiting_score(const struct lucid *self, struct job *job, int type)
 {
     struct lucid_job *own = job_state(job);
