@@ -34,6 +34,14 @@ int64_t sched_most_room(const struct sched *sched, int type);
  * partition, and the placer has no other use for it. */
 bool sched_holds_within_pool(const struct sched *sched, const struct job *job);
 
+/* Whether a job is staged with GPUs of more than one type. */
+bool sched_staged_on_several_types(const struct job *job);
+
+/* A staged job that moves to another type may use there what it gives up: GPUs, the CPUs and memory
+ * of a node with both types, or power. This class is equal for jobs of one demand that gain alike.
+ */
+uint32_t sched_mover_class(const struct sched *sched, const struct job *job);
+
 /* A number that grows whenever what is free on a node changes. Only if counts do not suffice. */
 uint64_t sched_room_changes(const struct sched *sched);
 

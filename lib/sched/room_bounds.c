@@ -1,6 +1,7 @@
 #include "policy/room_bounds.h"
 
 #include "place/pool_nodes.h"
+#include "resource/group_span.h"
 #include "resource/node_search.h"
 #include "sched/internal.h"
 
@@ -133,6 +134,31 @@ int64_t sched_most_room(const struct sched *sched, int type)
 bool sched_holds_within_pool(const struct sched *sched, const struct job *job)
 {
     return !job->quotas && !sched->pools_interact && sched->placer->ignores_full_nodes;
+}
+
+bool sched_staged_on_several_types(const struct job *job)
+{
+    return job->staged && job->staged->spanned;
+}
+
+static bool is_on_a_mixed_node(const struct capacity *capacity, const struct placement *placement)
+{
+    for (struct group_span at = {0}; placement_next_span(capacity, placement, &at);)
+        if (capacity->cluster->nodes[at.node].gpu_group_count > 1)
+            return true;
+    return false;
+}
+
+uint32_t sched_mover_class(const struct sched *sched, const struct job *job)
+{
+    const struct demand *demand = &job->profile->demand;
+    const struct gpu_alloc *alloc = job->staged;
+    if (sched->counts_suffice || !sched->pools_interact || !alloc->gpus)
+        return 0;
+    if (alloc->spanned || ((demand->cpu_milli || demand->memory_mb) &&
+                           is_on_a_mixed_node(&sched->capacity, &alloc->placement)))
+        return 1 + MAX_TYPES + alloc->placement.gpus[0];
+    return sched->seen->power.capped ? 1 + (uint32_t)alloc->type : 0;
 }
 
 uint64_t sched_room_changes(const struct sched *sched)

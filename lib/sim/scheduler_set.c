@@ -1,5 +1,6 @@
 #include "sim/scheduler_set.h"
 
+#include "base/sort.h"
 #include "policy/actions.h"
 #include "sched/withhold.h"
 #include "sim/contention.h"
@@ -284,23 +285,40 @@ bool scheduler_set_evict(struct scheduler_set *set, struct job *job, enum evicti
     return requeue(set, job, work_left, job->preemptions + 1);
 }
 
+static int by_submit_order(const void *left, const void *right)
+{
+    const struct job *a = *(struct job *const *)left, *b = *(struct job *const *)right;
+    return a->submit_order < b->submit_order ? -1 : 1;
+}
+
+/* Evicts the jobs of a node that goes down. Some policies queue them in the order in which they are
+ * told, so that is the submit order. */
+static bool evict_from(struct scheduler_set *set, uint32_t node, enum eviction_cause cause)
+{
+    struct job **jobs = NULL;
+    size_t count = 0, capacity = 0;
+    bool ok = true;
+    for (struct job *job = NULL; ok && (job = scheduler_set_next_running(set, job));)
+        if (is_on_node(set, job, node) &&
+            (ok = array_reserve(jobs, capacity, count + 1) || fail_memory(set->diag)))
+            jobs[count++] = job;
+    sort_few(jobs, count, sizeof *jobs, by_submit_order);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = scheduler_set_evict(set, jobs[i], cause);
+    mem_free(jobs);
+    return ok;
+}
+
 /* Evicts the jobs of a node that goes down, and sets the pace of those on one that straggles. */
 static bool tell_jobs(struct scheduler_set *set, struct outage_edge change)
 {
-    bool slow = change.kind == OUTAGE_SLOW;
-    if (!slow && (change.sign < 0 || change.kind == OUTAGE_DRAIN))
-        return true;
-    enum eviction_cause cause =
-        change.kind == OUTAGE_RECLAIM ? EVICTED_BY_RECLAIM : EVICTED_BY_FAILURE;
-    for (struct job *job = scheduler_set_next_running(set, NULL), *next; job; job = next) {
-        next = scheduler_set_next_running(set, job);
-        if (!is_on_node(set, job, change.node))
-            continue;
-        if (slow)
+    if (change.kind != OUTAGE_SLOW)
+        return change.sign < 0 || change.kind == OUTAGE_DRAIN ||
+               evict_from(set, change.node,
+                          change.kind == OUTAGE_RECLAIM ? EVICTED_BY_RECLAIM : EVICTED_BY_FAILURE);
+    for (struct job *job = NULL; (job = scheduler_set_next_running(set, job));)
+        if (is_on_node(set, job, change.node))
             goodput_repace(set->execution, job);
-        else if (!scheduler_set_evict(set, job, cause))
-            return false;
-    }
     return true;
 }
 

@@ -35,6 +35,20 @@ TEST(an_outage_undoes_the_work_since_the_last_checkpoint)
     scenario_free(&s);
 }
 
+/* `b` starts before `a`, which was submitted first. At 20 both lose n, and m has room for one. */
+TEST(the_jobs_of_a_failed_node_are_evicted_in_submit_order)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus\nn,gpu,3\nm,gpu,2\n",
+                JOBS "\nhog,0,2,10\na,1,2,30\nb,2,1,30\n", NULL);
+    scenario_rebind(&s, (struct workload_options){
+                            .outages.path = "node,start_time,end_time\nm,0,20\nn,20,900\n"});
+    s.options.checkpoint = SECOND;
+    scenario_audit(&s, "round-robin", "pack");
+    CHECK_ENDS(&s, "10 40 52");
+    scenario_free(&s);
+}
+
 TEST(a_gang_runs_at_the_speed_of_its_slowest_node)
 {
     struct scenario s;

@@ -404,6 +404,7 @@ static void compare_preemption(unsigned features, bool moves)
 TEST(preempting_with_jobs_that_span_types_equals_trying_every_job)
 {
     compare_preemption(WITH_SPANNING, false);
+    compare_preemption(WITH_SPANNING | WITH_FRACTIONS, true);
     compare_preemption(WITH_SPANNING | WITH_MODELS | WITH_SHAPES | WITH_PARTITIONS, false);
 }
 
@@ -412,6 +413,87 @@ TEST(preempting_and_moving_under_other_constraints_equals_trying_every_job)
     compare_preemption(WITH_FRACTIONS | WITH_MODELS | WITH_SHAPES | WITH_PARTITIONS, true);
     compare_preemption(WITH_FRACTIONS | WITH_DRAINS | WITH_OUTAGES | WITH_RESERVATIONS, true);
     compare_preemption(WITH_FRACTIONS | WITH_POWER_CAP | WITH_LIMITS | WITH_QUOTAS, true);
+}
+
+#define DUE_JOBS "job_id,submit_time,num_gpus,duration,deadline,cpus,gpu_types\n"
+
+TEST(a_job_that_spans_types_preempts_fractions_on_all_of_them)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus\na,x,1\nb,y,1\n",
+                DUE_JOBS "f,0,0.3,100,900,,x\ng,0,0.3,100,900,,y\nwide,1,2,10,50,,\n", NULL);
+    scenario_rebind(&s, (struct workload_options){.span_types = true});
+    scenario_audit(&s, "edf", "pack");
+    CHECK_STARTS(&s, "0 0 1");
+    scenario_free(&s);
+}
+
+/* `wide` has one GPU of each type until `short` ends at 5. */
+TEST(a_job_that_spans_types_moves_to_a_faster_type_that_it_partly_holds)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,speed\na,slow,1,1\nb,fast,2,2\n",
+                DUE_JOBS "short,0,1,10,20,,fast\nwide,1,2,100,500,,\n", NULL);
+    scenario_rebind(&s, (struct workload_options){.span_types = true});
+    scenario_audit(&s, "edf", "pack");
+    CHECK_ENDS(&s, "5 53");
+    scenario_free(&s);
+}
+
+/* `far` cannot move to b while `near` holds its CPUs. That says nothing of `near`. */
+TEST(a_job_moves_within_its_node_although_its_like_on_another_cannot)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,cpus,speed\na,slow,1,4,1\nb,slow,1,4,1\nb,fast,1,4,2\n",
+                DUE_JOBS "short,0,1,10,20,1,fast\nfar,0,1,100,500,3,\nnear,0,1,100,600,3,\n", NULL);
+    scenario_audit(&s, "edf", "pack");
+    CHECK_ENDS(&s, "5 76.25 52.5");
+    scenario_free(&s);
+}
+
+/* At 10 the cap leaves 100 W. With its own watts, only `second` has the 300 that `fast` draws. */
+TEST(a_job_moves_under_a_power_cap_although_its_like_on_a_leaner_type_cannot)
+{
+    struct scenario s;
+    scenario_of(&s,
+                "node,gpu_type,num_gpus,speed,watts\n"
+                "a,lean,1,1,100\nb,hungry,1,1,250\nc,fast,1,2,300\nd,other,1,1,200\n",
+                DUE_JOBS "short,0,1,20,20,,fast\nfirst,0,1,100,500,,lean|hungry|fast\n"
+                         "second,0,1,100,600,,lean|hungry|fast\nlate,10,1,100,200,,other\n",
+                NULL);
+    scenario_rebind(&s, (struct workload_options){.power_cap = 650});
+    scenario_audit(&s, "edf", "pack");
+    CHECK_ENDS(&s, "10 77.5 55 110");
+    scenario_free(&s);
+}
+
+/* Its CPUs force `heavy` onto two nodes, so it is packed on b and c, where `light` is spread. */
+TEST(a_strict_placer_starts_a_gang_although_one_with_fewer_cpus_waits)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,cpus\na,x,2,8\nb,x,1,8\nc,x,1,8\n",
+                DUE_JOBS "hog,0,2,100,100,1,\nlight,1,2,10,200,2,\nheavy,1,2,10,300,12,\n", NULL);
+    scenario_audit(&s, "edf", "pack:strict=yes");
+    CHECK_STARTS(&s, "0 100 1");
+    scenario_audit(&s, "fifo:skip=yes", "pack:strict=yes");
+    CHECK_STARTS(&s, "0 100 1");
+    scenario_free(&s);
+}
+
+/* The limit on x refuses `wide` last, but it is room under that on y that admits it. */
+TEST(a_job_that_spans_types_starts_when_either_of_their_limits_leaves_room)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,speed\na,x,3,2\nb,y,3,1\n",
+                "job_id,submit_time,num_gpus,duration,gpu_types,user\n"
+                "p,0,1,100,x,u\nq,0,1,10,y,u\nwide,1,3,10,,u\nlast,1,6,10,,v\n",
+                NULL);
+    scenario_rebind(&s,
+                    (struct workload_options){.span_types = true,
+                                              .limits.path = "user,gpu_type,gpus\nu,x,2\nu,y,2\n"});
+    scenario_audit(&s, "fifo:skip=yes", "pack");
+    CHECK_STARTS(&s, "0 0 10 50");
+    scenario_free(&s);
 }
 
 TEST(a_job_that_the_tally_rules_out_does_not_fit_once_its_victims_are_gone)

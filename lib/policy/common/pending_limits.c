@@ -47,6 +47,9 @@ struct limit_check pending_check_limits(const struct pending_queue *queue,
         check.reclaimable |= account && queue->rules.may_reclaim &&
                              queue->rules.may_reclaim(queue->rules.context, account);
     } while ((rest &= rest - 1));
+    /* Room in any of several accounts may admit a job that spans types. */
+    if (entry->job->profile->demand.span_types)
+        check.account = NULL;
     return check;
 }
 

@@ -90,14 +90,20 @@ static struct subqueue *subqueue_for(struct pending_queue *queue, const struct j
     struct {
         struct class_key class_key;
         struct demand shape;
+        /* More CPUs or memory can raise these, and so make a placement count as packed. */
+        int32_t fewest_nodes[MAX_TYPES];
     } key;
-    memset(&key, 0, sizeof key);
+    size_t length = sizeof key - sizeof key.fewest_nodes +
+                    (size_t)queue->workload->cluster->type_count * sizeof(int32_t);
+    memset(&key, 0, length);
     key.class_key = class_key;
     if (!queue->rules.ignore_demand)
         memcpy(&key.shape, demand, sizeof *demand);
     key.shape.partition = demand->partition;
     key.shape.cpu_milli = key.shape.memory_mb = 0;
     key.shape.id = 0;
+    for (type_set rest = key.shape.types; rest; rest &= rest - 1)
+        key.fewest_nodes[lowest_bit(rest)] = job->profile->fewest_nodes[lowest_bit(rest)];
     key.class_key.demand = 0;
     key.class_key.limit_group = 0;
     key.class_key.placer_class = class_key.timed_class ? 0 : class_key.placer_class;
@@ -105,7 +111,7 @@ static struct subqueue *subqueue_for(struct pending_queue *queue, const struct j
         key.shape.share = 0;
     if (may_mix_speeds(queue, job))
         key.class_key.speeds = NO_NAME;
-    struct subqueue *subqueue = record_for(queue, &key, sizeof key, sizeof *subqueue);
+    struct subqueue *subqueue = record_for(queue, &key, length, sizeof *subqueue);
     if (subqueue && !subqueue->all.node.id) {
         start_tenant_queue(queue, &subqueue->all, subqueue);
         subqueue->types = class_key.types ? class_key.types : key.shape.types;

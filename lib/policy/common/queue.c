@@ -64,9 +64,11 @@ void queue_set(struct queue *queue, struct job *job, struct queue_key key)
         type_set faster = queue->rules.move ? faster_types(job) : 0;
         types = types ? types & faster : faster;
     }
-    if (!running || types)
-        pending_add_keyed(&queue->pending, &victim->pending,
-                          &(struct pending_path){.variant = running, .types = types});
+    if (running && !types)
+        return;
+    uint32_t variant = running ? 1 + sched_mover_class(queue->sched, job) : 0;
+    pending_add_keyed(&queue->pending, &victim->pending,
+                      &(struct pending_path){.variant = variant, .types = types});
 }
 
 void queue_mark(struct queue *queue, struct job *job)

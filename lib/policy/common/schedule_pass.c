@@ -60,6 +60,17 @@ static struct queue_entry *next_victim(struct queue *queue, struct job *job, int
     return victim;
 }
 
+/* What is free on the type and on those that the job may span with it. Partly used GPUs count,
+ * since the jobs on them may be victims. */
+static int64_t free_share_on(const struct sched *sched, const struct job *job, int type)
+{
+    uint32_t partition = job->profile->demand.partition;
+    int64_t share = sched_free_share(sched, partition, type);
+    for (type_set rest = profile_span_with(job->profile, type); rest; rest &= rest - 1)
+        share += sched_free_share(sched, partition, lowest_bit(rest));
+    return share;
+}
+
 /* Assigns the job by releasing running ones behind it, from the worst, or changes nothing. */
 static bool make_room(struct queue *queue, struct job *job, int type)
 {
@@ -71,7 +82,7 @@ static bool make_room(struct queue *queue, struct job *job, int type)
          !victims_may_make_room(&queue->victims, &queue_entry_of(job)->victim.pending, type)))
         return false;
     bool tallied = !sched_counts_suffice(sched) && sched_tally_begin(sched, job, type);
-    int64_t room = type == NO_TYPE ? 0 : sched_free_share_for(sched, job, type);
+    int64_t room = type == NO_TYPE ? 0 : free_share_on(sched, job, type);
     struct queue_entry *stack = NULL, *released = NULL;
     bool assigned = false;
     for (struct queue_entry *entry; !assigned && (entry = next_victim(queue, job, type));) {
@@ -181,6 +192,9 @@ static __attribute__((noinline)) bool has_a_chance_on_nodes(const struct queue *
                                                             type_set types, const double *least)
 {
     const struct job *job = first->job;
+    /* A job that is on several types may hold some of the GPUs that it would move to. */
+    if (job->profile->demand.span_types && sched_staged_on_several_types(job))
+        return true;
     bool has_steps = queue->victims.has_steps && types && !job->profile->demand.span_types;
     if (has_steps ? victims_may_leave_room(&queue->victims, first, &types, least)
                   : has_victims(queue, first, types))
