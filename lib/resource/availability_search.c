@@ -27,19 +27,13 @@ struct sweep {
 /* A site's room while it is not in profile->with_room. */
 enum { UNLISTED = -1 };
 
-static int64_t power_needed(const struct availability *profile,
-                            const struct availability_query *query)
-{
-    const struct power *power = &profile->workload->power;
-    return power->capped && query->types
-               ? power_draw(power, &query->profile->demand, query_type(query))
-               : 0;
-}
-
 static usec earliest_power(const struct availability *profile,
                            const struct availability_query *query, usec from)
 {
-    int64_t needed = power_needed(profile, query);
+    const struct power *power = &profile->workload->power;
+    int64_t needed = power->capped && query->types
+                         ? power_draw(power, &query->profile->demand, query_type(query))
+                         : 0;
     return needed ? step_function_earliest(&profile->power, from, needed, query->length) : from;
 }
 
@@ -416,6 +410,10 @@ usec availability_free_until(struct availability *profile, const struct availabi
     else if (query->types)
         until =
             step_function_first_below(&profile->gpus[query_type(query)], from, gpus_needed(query));
-    int64_t power = power_needed(profile, query);
+    /* The job may get the most frugal GPUs. */
+    const struct power *cap = &profile->workload->power;
+    int64_t power = cap->capped && query->types
+                        ? power_least_draw(cap, &query->profile->demand, query_type(query))
+                        : 0;
     return power ? usec_min(until, step_function_first_below(&profile->power, from, power)) : until;
 }

@@ -480,6 +480,19 @@ TEST(a_strict_placer_starts_a_gang_although_one_with_fewer_cpus_waits)
     scenario_free(&s);
 }
 
+/* x holds `light` on b and c, so it waits to be packed. c lacks the CPUs of `heavy`, which spans.
+ */
+TEST(a_gang_spans_types_although_one_with_fewer_cpus_waits_for_a_strict_placer)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,cpus\na,x,2,8\nb,x,1,4\nc,x,1,2\nd,y,1,4\n",
+                DUE_JOBS "hog,0,2,100,100,1,x\nlight,1,2,10,200,2,\nheavy,1,2,10,300,8,\n", NULL);
+    scenario_rebind(&s, (struct workload_options){.span_types = true});
+    scenario_audit(&s, "fifo:skip=yes", "pack:strict=yes");
+    CHECK_STARTS(&s, "0 100 1");
+    scenario_free(&s);
+}
+
 /* The limit on x refuses `wide` last, but it is room under that on y that admits it. */
 TEST(a_job_that_spans_types_starts_when_either_of_their_limits_leaves_room)
 {
@@ -493,6 +506,35 @@ TEST(a_job_that_spans_types_starts_when_either_of_their_limits_leaves_room)
                                               .limits.path = "user,gpu_type,gpus\nu,x,2\nu,y,2\n"});
     scenario_audit(&s, "fifo:skip=yes", "pack");
     CHECK_STARTS(&s, "0 0 10 50");
+    scenario_free(&s);
+}
+
+/* Beside the 300 W that `head` has reserved, the cap leaves room for a frugal GPU only. */
+TEST(a_job_is_backfilled_under_a_power_cap_if_a_frugal_gpu_fits)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,watts\nfrugal,x,1,100\nhungry,x,1,300\nc,y,1,300\n",
+                "job_id,submit_time,num_gpus,duration,gpu_types\n"
+                "first,0,1,100,y\nhead,1,1,100,y\nlong,2,1,1000,x\n",
+                NULL);
+    scenario_rebind(&s, (struct workload_options){.power_cap = 450});
+    scenario_audit(&s, "backfill", "pack");
+    CHECK_STARTS(&s, "0 100 2");
+    scenario_free(&s);
+}
+
+/* `head` is due on m at 100. `mine` would use up their user's limit by then, and `other` not. */
+TEST(a_job_is_backfilled_although_a_shorter_one_would_delay_the_head_by_its_limit)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus\nm,x,2\nn,x,2\n",
+                "job_id,submit_time,num_gpus,duration,user\n"
+                "a,0,1,100,v\nb,0,1,5,v\nc,0,1,1000,v\nd,0,1,5,v\n"
+                "head,10,2,10,u\nmine,10,1,500,u\nother,10,1,600,v\n",
+                NULL);
+    scenario_rebind(&s, (struct workload_options){.limits.path = "user,gpus\nu,2\n"});
+    scenario_audit(&s, "backfill", "pack:strict=yes");
+    CHECK_STARTS(&s, "0 0 0 0 100 110 10");
     scenario_free(&s);
 }
 

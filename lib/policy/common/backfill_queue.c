@@ -148,7 +148,8 @@ void backfill_fill_gaps(struct backfill_queue *queue, struct pending_entry *head
         else
             pending_rule_out_longer(
                 &queue->by_size, next,
-                fmin(backfill_most_work(pass, job), nextafter(entry_of(job)->backfill.work, -1)));
+                fmin(backfill_most_work(pass, job), nextafter(entry_of(job)->backfill.work, -1)),
+                pass->guarded);
     }
     pending_restore(&queue->in_order);
 }

@@ -346,6 +346,13 @@ static void note_failure(struct pending_queue *queue, struct subqueue *subqueue,
     subqueue->failed_in = queue->pass;
 }
 
+/* A job spans types only if no one type holds it. While a placer makes it wait for that type, a
+ * larger job may therefore span and start. */
+static bool may_wait_for_one_type(const struct pending_queue *queue, const struct job *job)
+{
+    return job->profile->demand.span_types && sched_placer_may_refuse(queue->sched, job);
+}
+
 void pending_rule_out(struct pending_queue *queue, const struct pending_entry *entry)
 {
     pending_file_late(queue);
@@ -356,17 +363,19 @@ void pending_rule_out(struct pending_queue *queue, const struct pending_entry *e
     fit_class->ruled_out_in = queue->pass;
     if (queue->rules.block && !limits.everywhere)
         *blocked_in(queue, fit_class->subqueue) = queue->sweep;
-    else if (!limits.somewhere && !fit_class->subqueue->all.node.fit_class)
+    else if (!limits.somewhere && !fit_class->subqueue->all.node.fit_class &&
+             !may_wait_for_one_type(queue, entry->job))
         note_failure(queue, fit_class->subqueue, fit_class->size, NO_NAME);
 }
 
 void pending_rule_out_longer(struct pending_queue *queue, const struct pending_entry *entry,
-                             double most_work)
+                             double most_work, bool by_its_limits)
 {
     /* Advance reservations may leave a shorter job more nodes than this one had. */
     if (entry->leaf->subqueue->timed_class)
         most_work = nextafter(entry->leaf->least[PENDING_WORK], -1);
-    if (limits_of(queue, entry).somewhere) {
+    if (limits_of(queue, entry).somewhere ||
+        (by_its_limits && entry->leaf->fit_class->limit_group)) {
         entry->leaf->fit_class->too_long_in = queue->pass;
         entry->leaf->fit_class->most_work = most_work;
         return;

@@ -176,7 +176,9 @@ static struct fit_class *look_up_class(struct pending_queue *queue, const struct
     } else {
         key.placer_class = sched_confinement(queue->sched, job).reservation + 1;
     }
-    if (queue->rules.by_speed && (key.speeds = speed_class(queue, job->profile)) == NO_NAME)
+    /* The speeds of a job that spans types decide which of them it takes together. */
+    bool by_speed = queue->rules.by_speed || (demand->span_types && !queue->rules.ignore_demand);
+    if (by_speed && (key.speeds = speed_class(queue, job->profile)) == NO_NAME)
         return NULL;
     if (job->quotas && (key.limit_group = pending_limit_group(queue, job, key.types)) == NO_NAME)
         return NULL;

@@ -239,10 +239,10 @@ struct pending_entry *pending_next(struct pending_queue *queue);
  */
 void pending_rule_out(struct pending_queue *queue, const struct pending_entry *entry);
 /* The job is too long. The pass skips all of its subqueue and speeds that ask for at least as much
- * and have more work than `most_work`, as the job itself must. The queue must not be one that
- * blocks. */
+ * and have more work than `most_work`, as the job itself must. If it may be in the way
+ * `by_its_limits`, that holds only for jobs under the same limits. The queue must not block. */
 void pending_rule_out_longer(struct pending_queue *queue, const struct pending_entry *entry,
-                             double most_work);
+                             double most_work, bool by_its_limits);
 /* The pass skips the job, and only those of its subqueue that have the same demand. */
 void pending_pass_over(struct pending_queue *queue, const struct pending_entry *entry);
 

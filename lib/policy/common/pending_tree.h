@@ -105,7 +105,7 @@ struct fit_class {
     uint64_t too_long_in; /* the last pass in which those with more than `most_work` were skipped */
     double most_work;
     type_set types;       /* of their path; 0 with ignore_demand */
-    uint32_t speeds;      /* equal for jobs of equal speeds; 0 without by_speed */
+    uint32_t speeds;      /* equal for jobs of equal speeds; 0 if speeds do not matter */
     uint32_t variant;     /* of their path */
     uint32_t limit_group; /* from pending_limit_group; 0 for jobs under no limit */
 };
