@@ -95,6 +95,21 @@ TEST(a_job_that_falls_behind_its_fair_finish_time_outbids_the_longest)
 
 /* `long` does 20 steps on the slow GPU until the round after `short` has ended, and its other 180
  * at two a second. */
+/* No other job can have its GPU, so it runs on even in rounds for which the plan has no place. */
+TEST(shockwave_leaves_a_job_on_a_node_that_drains)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus\nm,gpu,1\nn,gpu,1\n",
+                "job_id,submit_time,num_gpus,duration\n"
+                "kept,0,1,50000\na,20,1,90000\nb,21,1,90000\nc,22,1,90000\n",
+                NULL);
+    scenario_rebind(&s, (struct workload_options){
+                            .outages.path = "node,start_time,end_time,state\nm,10,900000,drain\n"});
+    scenario_audit(&s, "shockwave", "pack");
+    CHECK_EQUAL(s.outcomes[0].end_time, 50000 * SECOND);
+    scenario_free(&s);
+}
+
 TEST(shockwave_moves_a_job_to_a_faster_type_that_has_room)
 {
     struct scenario s;

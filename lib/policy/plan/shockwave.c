@@ -294,6 +294,16 @@ static enum pending_result start_waiting(void *sched, struct job *job)
     return start(sched, job) ? PENDING_TAKEN : PENDING_NO_ROOM;
 }
 
+/* A job that the pass has left waiting stays on GPUs that no other took, as on a node that drains.
+ */
+static void return_unused(struct shockwave *self)
+{
+    struct sched *sched = self->setup.sched;
+    for (struct job *job = NULL; (job = sched_next_running(sched, job));)
+        if (!sched_staged(job) && sched_assign_back(sched, job))
+            pending_remove(&self->waiting, &((struct shockwave_job *)job_state(job))->pending);
+}
+
 /* Whether a change of jobs may have left a job on a slower type than it could have. */
 static bool may_move_jobs(const struct shockwave *self)
 {
@@ -304,10 +314,13 @@ static bool may_move_jobs(const struct shockwave *self)
 static bool decide(void *state)
 {
     struct shockwave *self = state;
-    if (round_begins(&self->clock) && self->gpu_jobs &&
-        (self->waiting.count || may_move_jobs(self)) && !begin_round(self))
+    bool new_round = round_begins(&self->clock) && self->gpu_jobs &&
+                     (self->waiting.count || may_move_jobs(self));
+    if (new_round && !begin_round(self))
         return fail_memory(self->setup.diag);
     pending_offer_fitting(&self->waiting, start_waiting, self->setup.sched);
+    if (new_round && !sched_counts_suffice(self->setup.sched))
+        return_unused(self);
     clock_await(&self->clock, self->gpu_jobs && (self->waiting.count || may_move_jobs(self)) &&
                                   self->waiting.count < self->jobs);
     return pending_check(&self->waiting);
