@@ -41,6 +41,20 @@ TEST(tetris_takes_the_job_that_matches_what_is_free)
     scenario_free(&s);
 }
 
+TEST(a_limit_that_never_binds_changes_no_start_under_tetris)
+{
+    for (uint64_t seed = 0; seed < scenario_seeds(8); seed++) {
+        struct scenario s;
+        scenario_random(&s, seed, WITH_NODES);
+        scenario_run(&s, "tetris", "pack");
+        const char *unlimited = scenario_times(&s, false);
+        scenario_rebind(&s, (struct workload_options){.limits.path = "user,gpus\n*,1000\n"});
+        scenario_run(&s, "tetris", "pack");
+        CHECK_STARTS(&s, unlimited);
+        scenario_free(&s);
+    }
+}
+
 TEST(priority_preempts_lower_classes)
 {
     struct scenario s;

@@ -43,7 +43,9 @@ struct tetris {
     size_t side_counts[2];
     uint64_t turn;
     struct candidate *candidates;
-    size_t candidate_capacity;
+    uint64_t search;    /* counts the searches for candidates */
+    uint64_t *found_in; /* by demand: the last search in which it had a candidate */
+    size_t candidate_capacity, demand_capacity;
 };
 
 static bool create(void *state, const struct policy_setup *setup)
@@ -240,24 +242,32 @@ static bool align(const struct tetris *self, struct candidate *candidate)
     return candidate->types;
 }
 
-/* The candidates of the favoured side, or if it has none, those of the other. */
+/* The candidates of the favoured side, or if it has none, those of the other. Limits and advance
+ * reservations make the queue offer several jobs of one demand. The window counts them all. */
 static size_t find_candidates(struct tetris *self)
 {
     struct pending_queue *waiting = &self->waiting;
-    size_t count = 0;
+    size_t count = 0, seen = 0;
+    self->search++;
     pending_rewind(waiting);
-    for (struct pending_entry *entry; count < self->window && (entry = pending_next(waiting));) {
+    for (struct pending_entry *entry; seen < self->window && (entry = pending_next(waiting));) {
         if (count && self->tenants[entry->tenant]->side !=
                          self->tenants[self->candidates->entry->tenant]->side)
             break;
-        if (!array_reserve(self->candidates, self->candidate_capacity, count + 1)) {
+        uint32_t demand = entry->job->profile->demand.id;
+        if (!array_reserve(self->candidates, self->candidate_capacity, count + 1) ||
+            !arena_reserve(self->dominant.tenants.setup.arena, self->found_in,
+                           self->demand_capacity, (size_t)demand + 1)) {
             waiting->failed = true;
             return 0;
         }
         self->candidates[count] = (struct candidate){.entry = entry};
-        if (align(self, &self->candidates[count])) {
+        bool repeated = self->found_in[demand] == self->search;
+        if (repeated || align(self, &self->candidates[count])) {
             pending_pass_over(waiting, entry);
-            count++;
+            self->found_in[demand] = self->search;
+            count += !repeated;
+            seen++;
         } else {
             pending_rule_out(waiting, entry);
         }
