@@ -26,7 +26,7 @@ static inline void level_sets_init(struct level_sets *sets, size_t items, struct
         memset(sets->sets, 0xff, sets->words * sizeof *sets->sets);
 }
 
-static inline void level_sets_move(struct level_sets *sets, size_t item, int level)
+static inline void level_sets_move(const struct level_sets *sets, size_t item, int level)
 {
     int old = sets->levels[item], low = old < level ? old : level, high = old + level - low;
     sets->levels[item] = (uint8_t)level;

@@ -35,8 +35,9 @@ struct node_walk node_walk(const struct place_request *request, enum node_order 
     const struct demand *demand = &request->profile->demand;
     uint64_t enough = bits_from(least_room_bit(demand, units));
     uint64_t present = mask_tree_union(&request->pool->by_room);
-    struct node_walk walk = {request, order, units,
-                             .search = node_search(request->pool, demand, units, enough)};
+    struct node_walk walk = {
+        request, order, units,
+        .search = node_search(request->capacity, request->pool, demand, units, enough)};
     if (order == TABLE_ORDER && wants_fraction(demand))
         node_search_add_shared(&walk.search, demand->share);
     if (request->pool->node_count == 1 || (order == ROOMIEST_FIRST && !demand->gpus))
@@ -55,7 +56,8 @@ static void search_next_bit(struct node_walk *walk)
     walk->bits ^= walk->search.bits = (uint64_t)1 << walk->bit;
     walk->from = 0;
     if (walk->order == ROOMIEST_FIRST && (walk->search.cpus || walk->bit == demand->gpus))
-        walk->search = node_search(walk->request->pool, demand, walk->bit, bits_from(walk->bit));
+        walk->search = node_search(walk->request->capacity, walk->request->pool, demand, walk->bit,
+                                   bits_from(walk->bit));
 }
 
 /* The next position that the index offers, or NO_LEAF. */

@@ -11,7 +11,7 @@ enum { MISSES_ALLOWED = 24 };
 static uint32_t fullest_on_served_nodes(const struct place_request *request)
 {
     const struct demand *demand = &request->profile->demand;
-    struct node_search search = node_search(request->pool, demand, 1, 0);
+    struct node_search search = node_search(request->capacity, request->pool, demand, 1, 0);
     node_search_add_shared(&search, demand->share);
     uint32_t best = NO_GPU;
     int least = INT_MAX;

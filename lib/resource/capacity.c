@@ -2,24 +2,20 @@
 #include "resource/group_span.h"
 #include "resource/pools.h"
 
+static void note_change(struct capacity *capacity, struct node_state *state)
+{
+    state->changed = ++capacity->clock;
+    list_remove(&state->recent);
+    list_append(&capacity->recent, &state->recent);
+}
+
 /* Brings every pool that has the node up to date with it. */
 static void reindex(struct capacity *capacity, uint32_t node)
 {
     struct node_state *state = &capacity->nodes[node];
     for (uint32_t m = 0; m < state->member_count; m++)
         membership_update(capacity, state, &state->members[m]);
-    state->changed = ++capacity->clock;
-    list_remove(&state->recent);
-    list_append(&capacity->recent, &state->recent);
-}
-
-/* The same, after the node's free CPUs or memory have changed. */
-static void reindex_hosts(struct capacity *capacity, uint32_t node)
-{
-    const struct node_state *state = &capacity->nodes[node];
-    for (uint32_t m = 0; m < state->member_count; m++)
-        hosts_update(state, &state->members[m]);
-    reindex(capacity, node);
+    note_change(capacity, state);
 }
 
 static uint64_t gpu_fingerprint(const struct capacity *capacity, uint32_t gpu)
@@ -85,7 +81,10 @@ void capacity_book_hosts(struct capacity *capacity, const struct placement *plac
         struct node_state *node = &capacity->nodes[at.node];
         node->cpu_milli -= sign * demand_part(demand, demand->cpu_milli, at.count);
         node->memory_mb -= sign * demand_part(demand, demand->memory_mb, at.count);
-        reindex_hosts(capacity, at.node);
+        for (uint32_t m = 0; m < node->member_count; m++)
+            if (node->members[m].pool_node->gpu_group == NO_GROUP)
+                membership_update(capacity, node, &node->members[m]);
+        note_change(capacity, node);
     }
 }
 
@@ -103,7 +102,7 @@ void capacity_book_node(struct capacity *capacity, uint32_t node, int sign)
         capacity->gpu_groups[b].free_share -= (int64_t)sign * gpu_group->gpus * WHOLE_GPU;
     }
     capacity->nodes[node].cpu_milli -= sign * (row->cpu_milli + 1);
-    reindex_hosts(capacity, node);
+    reindex(capacity, node);
 }
 
 void capacity_drain_node(struct capacity *capacity, uint32_t node, int sign)

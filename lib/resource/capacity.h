@@ -35,15 +35,14 @@ struct pool {
     int64_t free_share; /* the sum over its pool nodes */
     /* By pool node. The bit is idle_bit of its idle GPUs, or for CPU jobs cpu_bit of its CPUs. */
     struct mask_tree by_room;
-    /* By pool node: the cpu_level and memory_level of what its node has free. */
-    struct level_sets by_cpus, by_memory;
-    /* By pool node, with by_share: at least the fraction_level of each of its partly used GPUs. */
-    struct level_sets by_most_share;
     /* By GPU, once a job has asked for a fraction. A partly used GPU has its free share_bit. */
     struct mask_tree by_share;
     uint32_t *leaf_nodes; /* by leaf of by_share: the position of its pool node */
-    struct pool *racks;   /* see capacity_add_racks; they serve whole GPUs */
-    struct pool *whole;   /* in a rack: the pool that it is part of */
+    /* By pool node, for node_search.h: its node's free CPUs and memory, and with by_share the most
+     * that is free on a partly used GPU. They catch up with the nodes when a search begins. */
+    struct level_sets by_cpus, by_memory, by_most_share;
+    struct pool *racks; /* see capacity_add_racks; they serve whole GPUs */
+    struct pool *whole; /* in a rack: the pool that it is part of */
     uint32_t rack_count;
     int32_t largest_rack;     /* in GPUs */
     struct mask_tree by_rack; /* by rack. The bit is rack_bit of its idle GPUs. */
@@ -97,6 +96,7 @@ struct capacity {
     size_t pool_count;                  /* racks included */
     int32_t drains;                     /* the sum of the nodes' drains */
     uint64_t clock;                     /* counts changes of nodes */
+    uint64_t *levels_clock;             /* the pools' levels lack the changes from this clock on */
     struct link recent;                 /* all nodes, the last changed last */
 };
 
@@ -221,33 +221,6 @@ static inline int cpu_bit(int64_t cpu_milli)
 static inline int share_bit(int32_t free_share)
 {
     return (int)((int64_t)free_share * 64 / WHOLE_GPU);
-}
-
-/* The level of a free share of a GPU. Level 0 is left for pool nodes that offer none. */
-static inline int fraction_level(int32_t free_share)
-{
-    return 1 + (int)((int64_t)free_share * (LEVEL_COUNT - 1) / WHOLE_GPU);
-}
-
-/* A level that rises by four whenever the count doubles. Counts up to 8 each have their own. */
-static inline int count_level(int64_t count)
-{
-    if (count < 8)
-        return count > 0 ? (int)count : 0;
-    int shift = highest_bit((uint64_t)count) - 2, level = 4 * shift + (int)(count >> shift);
-    return level < LEVEL_COUNT ? level : LEVEL_COUNT - 1;
-}
-
-/* The level of CPUs, in quarters. An amount that is one below a round one has its level. */
-static inline int cpu_level(int64_t cpu_milli)
-{
-    return count_level((cpu_milli + 1) / 250);
-}
-
-/* The level of memory, in 64 MB, with the same rounding. */
-static inline int memory_level(int64_t memory_mb)
-{
-    return count_level((memory_mb + 1) / 64);
 }
 
 #endif

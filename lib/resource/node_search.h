@@ -6,11 +6,43 @@
 #include "resource/capacity.h"
 
 struct node_search {
+    const struct capacity *capacity;
     const struct pool *pool;
     uint64_t bits;                 /* a pool node must have one of these in pool.by_room ... */
     const uint64_t *shares;        /* ... or be in this set, unless it is NULL */
     const uint64_t *cpus, *memory; /* it must be in both sets; NULL if the job needs neither */
 };
+
+/* The level of a free share of a GPU. Level 0 is left for pool nodes that offer none. */
+static inline int fraction_level(int32_t free_share)
+{
+    return 1 + (int)((int64_t)free_share * (LEVEL_COUNT - 1) / WHOLE_GPU);
+}
+
+/* A level that rises by four whenever the count doubles. Counts up to 8 each have their own. */
+static inline int count_level(int64_t count)
+{
+    if (count < 8)
+        return count > 0 ? (int)count : 0;
+    int shift = highest_bit((uint64_t)count) - 2, level = 4 * shift + (int)(count >> shift);
+    return level < LEVEL_COUNT ? level : LEVEL_COUNT - 1;
+}
+
+/* The level of CPUs, in quarters. An amount that is one below a round one has its level. */
+static inline int cpu_level(int64_t cpu_milli)
+{
+    return count_level((cpu_milli + 1) / 250);
+}
+
+/* The level of memory, in 64 MB, with the same rounding. */
+static inline int memory_level(int64_t memory_mb)
+{
+    return count_level((memory_mb + 1) / 64);
+}
+
+/* Brings the levels of all pools up to date. Booking leaves that to the next search, since a job
+ * that is released often gets its GPUs back first. */
+void node_search_catch_up(const struct capacity *capacity);
 
 /* The lowest bit in pool.by_room of a pool node with room for `units` of the demand. */
 static inline int least_room_bit(const struct demand *demand, int32_t units)
@@ -19,11 +51,14 @@ static inline int least_room_bit(const struct demand *demand, int32_t units)
 }
 
 /* Looks for pool nodes that have one of `bits`, and CPUs and memory for `units` of the demand. */
-static inline struct node_search node_search(const struct pool *pool, const struct demand *demand,
+static inline struct node_search node_search(const struct capacity *capacity,
+                                             const struct pool *pool, const struct demand *demand,
                                              int32_t units, uint64_t bits)
 {
-    struct node_search search = {pool, .bits = bits};
+    struct node_search search = {capacity, pool, .bits = bits};
     if (demand->cpu_milli || demand->memory_mb) {
+        if (*capacity->levels_clock <= capacity->clock)
+            node_search_catch_up(capacity);
         /* A gang's parts are rounded, which may leave a node one below its share. */
         int64_t cpu_milli = demand_part(demand, demand->cpu_milli, units);
         int64_t memory_mb = demand_part(demand, demand->memory_mb, units);
@@ -36,6 +71,8 @@ static inline struct node_search node_search(const struct pool *pool, const stru
 /* Lets the search also find pool nodes on which a partly used GPU may hold the fraction. */
 static inline void node_search_add_shared(struct node_search *search, int32_t share)
 {
+    if (*search->capacity->levels_clock <= search->capacity->clock)
+        node_search_catch_up(search->capacity);
     search->shares = level_sets_from(&search->pool->by_most_share, fraction_level(share));
 }
 

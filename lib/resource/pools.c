@@ -19,7 +19,6 @@ void pool_join(struct capacity *capacity, struct pool *pool, uint32_t node, uint
     if (gpu_group != NO_GROUP)
         pool->gpus += capacity->cluster->gpu_groups[gpu_group].gpus;
     state->members[state->member_count] = (struct membership){pool, pool_node};
-    hosts_update(state, &state->members[state->member_count]);
     membership_update(capacity, state, &state->members[state->member_count++]);
 }
 
@@ -31,6 +30,7 @@ void pool_init(struct capacity *capacity, struct pool *pool, uint32_t partition,
     mask_tree_init(&pool->by_room, node_count, capacity->arena);
     level_sets_init(&pool->by_cpus, node_count, capacity->arena);
     level_sets_init(&pool->by_memory, node_count, capacity->arena);
+    *capacity->levels_clock = 0;
 }
 
 static bool add_cpu_pool(struct capacity *capacity, uint32_t partition)
@@ -79,6 +79,7 @@ static bool index_shares(struct capacity *capacity, struct pool *pool)
     if (!leaf_nodes || capacity->arena->failed)
         return false;
     pool->leaf_nodes = leaf_nodes;
+    *capacity->levels_clock = 0;
     for (uint32_t position = 0; position < pool->node_count; position++) {
         struct pool_node *pool_node = &pool->pool_nodes[position];
         const struct gpu_group *group = &capacity->cluster->gpu_groups[pool_node->gpu_group];
@@ -200,6 +201,7 @@ bool capacity_init(struct capacity *capacity, const struct cluster *cluster, str
         .mig_slots = arena_array(arena, uint8_t, gpus),
         .idle_bits = arena_array(arena, uint64_t, words),
         .idle_words = arena_array(arena, uint64_t, words / 64 + 1),
+        .levels_clock = arena_array(arena, uint64_t, 1),
     };
     if (arena->failed || !list_partition_nodes(capacity) || !free_all_nodes(capacity))
         return false;

@@ -37,39 +37,16 @@ static inline void membership_update(const struct capacity *capacity, const stru
                       (uint64_t)1 << rack_bit(pool->whole, pool->idle));
 }
 
-/* Copies a node's free CPUs and memory into one of its pools. */
-static inline void hosts_update(const struct node_state *node, const struct membership *member)
-{
-    size_t position = (size_t)(member->pool_node - member->pool->pool_nodes);
-    level_sets_move(&member->pool->by_cpus, position, cpu_level(node->cpu_milli));
-    level_sets_move(&member->pool->by_memory, position, memory_level(node->memory_mb));
-}
-
-/* The level of a GPU group in by_most_share. A MIG slice may be a little smaller than the fraction
- * that it serves, so such a group has the top level, as does a large one. */
-static inline int most_share_level(const struct capacity *capacity, const struct gpu_group *group)
-{
-    if (group->mig || group->gpus > SMALL_GROUP)
-        return LEVEL_COUNT - 1;
-    const int32_t *used = capacity->used + group->first_gpu;
-    int32_t least = WHOLE_GPU;
-    for (int32_t gpu = 0; gpu < group->gpus; gpu++)
-        least = used[gpu] && used[gpu] < least ? used[gpu] : least;
-    return least < WHOLE_GPU ? fraction_level(WHOLE_GPU - least) : 0;
-}
-
-/* Copies the free share of one GPU of the member's pool node into its pool. */
+/* Copies the free share of one GPU of the member's pool node into its pool's by_share. */
 static inline void share_update(const struct capacity *capacity, const struct membership *member,
                                 uint32_t gpu)
 {
     const struct pool_node *pool_node = member->pool_node;
-    const struct gpu_group *group = &capacity->cluster->gpu_groups[pool_node->gpu_group];
+    uint32_t first_gpu = capacity->cluster->gpu_groups[pool_node->gpu_group].first_gpu;
     int32_t used = capacity->used[gpu];
     bool offered = used && used < WHOLE_GPU && !capacity->nodes[pool_node->node].drains;
-    mask_tree_set(&member->pool->by_share, pool_node->first_leaf + gpu - group->first_gpu,
+    mask_tree_set(&member->pool->by_share, pool_node->first_leaf + gpu - first_gpu,
                   offered ? (uint64_t)1 << share_bit(WHOLE_GPU - used) : 0);
-    level_sets_move(&member->pool->by_most_share, (size_t)(pool_node - member->pool->pool_nodes),
-                    most_share_level(capacity, group));
 }
 
 /* Records whether a GPU has nothing on it. */
