@@ -84,18 +84,4 @@ HEAP_INLINE void heap_remove(struct heap_node **heap, struct heap_node *node, he
     *heap = heap_meld(rest, heap_of_children(node, before, context), before, context);
 }
 
-/* The next node of a heap in depth-first order, with or without those below `node`; or NULL. */
-static inline const struct heap_node *heap_walk(const struct heap_node *root,
-                                                const struct heap_node *node, bool descend)
-{
-    if (descend && node->child)
-        return node->child;
-    while (node != root && !node->next) {
-        while (node->previous->child != node)
-            node = node->previous;
-        node = node->previous;
-    }
-    return node == root ? NULL : node->next;
-}
-
 #endif

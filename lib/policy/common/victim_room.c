@@ -3,36 +3,46 @@
  * is kept for them. */
 #include "policy/common/victims.h"
 
-#include <stdlib.h>
-
-/* Adds the group's jobs that are behind the claimant to the tally and to victims->tallied, until
- * the tally shows room. They are the top of its heap. */
-static bool tally_group(struct victims *victims, const struct victim_group *group,
-                        const struct pending_entry *claimant)
+/* Puts a group's next victim among the others' at victims->heads, which stand with the worst last.
+ * One that is not behind the claimant ends its group. */
+static void add_head(struct victims *victims, size_t *count, struct heap_node *node,
+                     const struct pending_entry *claimant, usec now)
 {
-    usec now = sched_now(victims->sched);
-    for (const struct heap_node *node = group->jobs; node;) {
-        const struct pending_entry *victim =
-            &container_of(node, struct victim_entry, in_group)->pending;
-        bool behind = pending_key_before(claimant, victim, now);
-        if (behind) {
-            if (sched_tally_add(victims->sched, victim->job) ||
-                !arena_reserve(victims->arena, victims->tallied, victims->tallied_capacity,
-                               victims->tallied_count + 1))
-                return true;
-            victims->tallied[victims->tallied_count++] = victim;
-        }
-        node = heap_walk(group->jobs, node, behind);
-    }
-    return false;
+    struct victim_entry *entry = node ? container_of(node, struct victim_entry, in_group) : NULL;
+    if (!entry || !pending_key_before(claimant, &entry->pending, now))
+        return;
+    size_t at = (*count)++;
+    for (; at && pending_key_before(&entry->pending, &victims->heads[at - 1]->pending, now); at--)
+        victims->heads[at] = victims->heads[at - 1];
+    victims->heads[at] = entry;
 }
 
-static int worst_first(const void *a, const void *b, void *now)
+/* Adds the jobs behind the claimant to the tally, from the worst, and lists what each leaves in
+ * victims->tallied. True once the tally shows room, or if memory runs out. */
+static bool tally_victims(struct victims *victims, struct victim_pool *pool,
+                          const struct pending_entry *claimant)
 {
-    return pending_key_before(*(const struct pending_entry *const *)b,
-                              *(const struct pending_entry *const *)a, *(const usec *)now)
-               ? -1
-               : 1;
+    usec now = sched_now(victims->sched);
+    size_t count = 0;
+    if (!arena_reserve(victims->arena, victims->heads, victims->head_capacity,
+                       victims->group_ids.count + 1))
+        return true;
+    add_head(victims, &count, pool->steady.jobs, claimant, now);
+    list_for_each (link, &pool->drifting)
+        add_head(victims, &count, container_of(link, struct victim_group, link)->jobs, claimant,
+                 now);
+    for (victims->tallied_count = 0; count;) {
+        struct victim_entry *victim = victims->heads[--count];
+        if (sched_tally_add(victims->sched, victim->pending.job) ||
+            !arena_reserve(victims->arena, victims->tallied, victims->tallied_capacity,
+                           victims->tallied_count + 1))
+            return true;
+        victims->tallied[victims->tallied_count++] = (struct room_step){
+            &victim->pending, sched_tally_room(victims->sched, victim->pending.job)};
+        add_head(victims, &count, heap_second(&victim->in_group, victims_worst_first, &now),
+                 claimant, now);
+    }
+    return false;
 }
 
 static bool node_holds(const struct tally_room *room, int32_t share, int64_t cpu_milli,
@@ -41,41 +51,37 @@ static bool node_holds(const struct tally_room *room, int32_t share, int64_t cpu
     return (room->share >= share) & (room->cpu_milli >= cpu_milli) & (room->memory_mb >= memory_mb);
 }
 
-/* Whether a step offers nothing that the earlier ones do not. */
-static bool adds_nothing(const struct room_steps *steps, const struct tally_room *room)
+/* The first step on whose nodes one GPU or fraction would have room, or NULL. */
+static const struct room_step *first_holding(const struct step_list *list, int32_t share,
+                                             int64_t cpu_milli, int64_t memory_mb)
 {
-    if (!steps->count || room->idle_gpus > steps->items[steps->count - 1].room.idle_gpus)
-        return false;
-    for (size_t i = steps->count; i--;)
-        if (node_holds(&steps->items[i].room, room->share, room->cpu_milli, room->memory_mb))
-            return true;
-    return false;
+    for (const struct room_step *at = list->items; at < list->items + list->count; at++)
+        if (node_holds(&at->room, share, cpu_milli, memory_mb))
+            return at;
+    return NULL;
 }
 
-/* After a claimant has failed, tallies its victims once more, this time from the worst. */
+/* Keeps the steps of a tally that has failed. */
 static void record_steps(struct victims *victims, const struct pending_entry *claimant, int type)
 {
     struct room_steps *steps = &victims_pool(victims, claimant->job, type)->steps;
-    usec now = sched_now(victims->sched);
-    if (!victims->tallied_count ||
-        !arena_reserve(victims->arena, steps->items, steps->capacity, victims->tallied_count) ||
-        !sched_tally_begin(victims->sched, claimant->job, type))
+    struct step_list *singles = &steps->for_singles, *gangs = &steps->for_gangs;
+    size_t count = victims->tallied_count;
+    if (!count || !arena_reserve(victims->arena, singles->items, singles->capacity, count) ||
+        !arena_reserve(victims->arena, gangs->items, gangs->capacity, count))
         return;
-    qsort_r(victims->tallied, victims->tallied_count, sizeof(struct pending_entry *), worst_first,
-            &now);
     victims->epoch += !victims->has_steps;
     victims->has_steps = true;
-    steps->count = 0;
+    singles->count = gangs->count = 0;
     steps->from = claimant;
     steps->until = NULL;
     steps->epoch = victims->epoch;
     steps->most_room = sched_most_room(victims->sched, type);
-    for (size_t i = 0; i < victims->tallied_count; i++) {
-        const struct pending_entry *victim = victims->tallied[i];
-        sched_tally_add(victims->sched, victim->job);
-        struct tally_room room = sched_tally_room(victims->sched, victim->job);
-        if (!adds_nothing(steps, &room))
-            steps->items[steps->count++] = (struct room_step){victim, room};
+    for (const struct room_step *at = victims->tallied; at < victims->tallied + count; at++) {
+        if (!first_holding(singles, at->room.share, at->room.cpu_milli, at->room.memory_mb))
+            singles->items[singles->count++] = *at;
+        if (!gangs->count || at->room.idle_gpus > gangs->items[gangs->count - 1].room.idle_gpus)
+            gangs->items[gangs->count++] = *at;
     }
 }
 
@@ -95,10 +101,12 @@ void victims_freed(struct victims *victims, const struct pending_entry *entry)
 static const struct room_step *first_step_for(const struct room_steps *steps,
                                               const struct demand *demand)
 {
-    for (const struct room_step *at = steps->items; at < steps->items + steps->count; at++)
-        if (demand->gpus > 1
-                ? at->room.idle_gpus >= demand->gpus
-                : node_holds(&at->room, demand->share, demand->cpu_milli, demand->memory_mb))
+    if (demand->gpus <= 1)
+        return first_holding(&steps->for_singles, demand->share, demand->cpu_milli,
+                             demand->memory_mb);
+    const struct step_list *list = &steps->for_gangs;
+    for (const struct room_step *at = list->items; at < list->items + list->count; at++)
+        if (at->room.idle_gpus >= demand->gpus)
             return at;
     return NULL;
 }
@@ -123,7 +131,7 @@ static bool steps_rule_out(const struct victims *victims, const struct pending_e
         return false;
     /* A look at the nodes is worth its time only if it can save a tally. */
     return demand_share(demand) > steps->most_room ||
-           (pending_key_before(claimant, steps->items->victim, now) &&
+           (pending_key_before(claimant, steps->for_singles.items->victim, now) &&
             !sched_may_hold(victims->sched, demand, type, (struct timed_class){0}));
 }
 
@@ -145,13 +153,8 @@ bool victims_may_make_room(struct victims *victims, const struct pending_entry *
     struct victim_pool *pool = victims_pool(victims, job, type);
     if (victims->has_steps && steps_rule_out(victims, claimant, &job->profile->demand, type))
         return false;
-    victims->tallied_count = 0;
-    if (!sched_tally_begin(victims->sched, job, type) ||
-        tally_group(victims, &pool->steady, claimant))
+    if (!sched_tally_begin(victims->sched, job, type) || tally_victims(victims, pool, claimant))
         return true;
-    list_for_each (link, &pool->drifting)
-        if (tally_group(victims, container_of(link, struct victim_group, link), claimant))
-            return true;
     if (victims->in_pass)
         record_steps(victims, claimant, type);
     return false;

@@ -5,11 +5,6 @@ static struct victim_entry *entry_of(const struct heap_node *node)
     return container_of(node, struct victim_entry, in_group);
 }
 
-static bool worst_first(const struct heap_node *a, const struct heap_node *b, const void *now)
-{
-    return pending_key_before(&entry_of(b)->pending, &entry_of(a)->pending, *(const usec *)now);
-}
-
 bool victims_init(struct victims *victims, const struct policy_setup *setup)
 {
     const struct cluster *cluster = setup->workload->cluster;
@@ -60,10 +55,10 @@ bool victims_add(struct victims *victims, struct victim_entry *entry)
     if (!group->jobs && drift != 0)
         list_append(&pool->drifting, &group->link);
     usec now = sched_now(victims->sched);
-    heap_insert(&group->jobs, &entry->in_group, worst_first, &now);
+    heap_insert(&group->jobs, &entry->in_group, victims_worst_first, &now);
     entry->group = group;
     if (pool->worst && pool->worst_at == now &&
-        worst_first(&entry->in_group, &pool->worst->in_group, &now))
+        victims_worst_first(&entry->in_group, &pool->worst->in_group, &now))
         pool->worst = entry;
     return true;
 }
@@ -74,7 +69,7 @@ void victims_remove(struct victims *victims, struct victim_entry *entry)
     if (!group)
         return;
     usec now = sched_now(victims->sched);
-    heap_remove(&group->jobs, &entry->in_group, worst_first, &now);
+    heap_remove(&group->jobs, &entry->in_group, victims_worst_first, &now);
     if (!group->jobs && entry->pending.key.drift != 0)
         list_remove(&group->link);
     if (group->pool->worst == entry)
@@ -90,7 +85,7 @@ struct victim_entry *victims_worst(const struct victims *victims, struct victim_
     struct heap_node *worst = pool->steady.jobs;
     list_for_each (link, &pool->drifting) {
         struct heap_node *head = container_of(link, struct victim_group, link)->jobs;
-        if (!worst || worst_first(head, worst, &now))
+        if (!worst || victims_worst_first(head, worst, &now))
             worst = head;
     }
     pool->worst_at = now;

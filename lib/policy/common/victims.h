@@ -27,10 +27,16 @@ struct room_step {
     struct tally_room room;
 };
 
-/* The steps of a pool from its worst victim on, without those that add nothing to earlier ones. */
-struct room_steps {
+/* Steps from the worst victim on. */
+struct step_list {
     struct room_step *items;
     size_t count, capacity;
+};
+
+/* The steps of a pool. */
+struct room_steps {
+    struct step_list for_singles; /* those that leave a node more than any earlier one */
+    struct step_list for_gangs;   /* those that add an idle GPU */
     /* They bound the room of claimants from this key on, and ahead of `until` if that is set. */
     const struct pending_entry *from, *until;
     uint64_t epoch;    /* the value of victims.epoch for which they hold */
@@ -54,12 +60,22 @@ struct victims {
     struct intern_table group_ids; /* by pool and drift */
     struct victim_group **groups;  /* by those ids */
     size_t group_capacity;
-    const struct pending_entry **tallied; /* the victims of the last tally */
-    size_t tallied_count, tallied_capacity;
+    struct room_step *tallied;   /* all steps of the last tally */
+    struct victim_entry **heads; /* during a tally: the next victim of each group */
+    size_t tallied_count, tallied_capacity, head_capacity;
     uint64_t epoch; /* grows with the first steps after all were dropped */
     bool in_pass;   /* failed tallies are remembered */
     bool has_steps; /* the steps of this epoch hold */
 };
+
+/* The order of a group's heap. */
+static inline bool victims_worst_first(const struct heap_node *a, const struct heap_node *b,
+                                       const void *now)
+{
+    return pending_key_before(&container_of(b, struct victim_entry, in_group)->pending,
+                              &container_of(a, struct victim_entry, in_group)->pending,
+                              *(const usec *)now);
+}
 
 /* victims_free also accepts a zeroed struct. */
 MUST_USE bool victims_init(struct victims *victims, const struct policy_setup *setup);
