@@ -1,5 +1,6 @@
 #include "policy/elastic/elastic.h"
 
+#include "policy/room_bounds.h"
 #include "resource/quota_tree.h"
 
 #include <stdlib.h>
@@ -39,6 +40,7 @@ bool elastic_create(struct elastic *elastic, const struct policy_setup *setup,
                                               : WINDOW + 2 * (size_t)workload->cluster->gpus;
     elastic->knapsack.type_count = workload->cluster->type_count;
     list_init(&elastic->members);
+    list_init(&elastic->waiting);
     if (jobs_lack_column(workload->jobs, "min_gpus") &&
         jobs_lack_column(workload->jobs, "max_gpus"))
         diag_warn(setup->diag, "%s: %s has neither min_gpus nor max_gpus, so no job is resized",
@@ -76,6 +78,7 @@ static enum pending_result join(struct elastic *elastic, struct job *job)
     struct elastic_job *state = job_state(job);
     end_quiet(elastic);
     list_append(&elastic->members, &state->link);
+    list_append(&elastic->waiting, &state->in_waiting);
     state->member = true;
     elastic->member_count++;
     return PENDING_TAKEN;
@@ -114,6 +117,7 @@ static void forget(struct elastic *elastic, struct job *job)
     pending_remove(queue_for(elastic, job), &state->pending);
     if (state->member) {
         list_remove(&state->link);
+        list_remove(&state->in_waiting);
         elastic->member_count--;
     }
 }
@@ -227,6 +231,57 @@ static bool add_options(struct elastic *elastic, struct elastic_item *item,
     return true;
 }
 
+static bool add_item(struct elastic *elastic, struct job *job)
+{
+    struct knapsack *knapsack = &elastic->knapsack;
+    struct elastic_item *item = &elastic->items[knapsack->item_count];
+    struct knapsack_item *selection = &knapsack->items[knapsack->item_count];
+    int32_t first = knapsack->item_count ? selection[-1].end : 0;
+    *item = (struct elastic_item){job, .current = NO_OPTION};
+    *selection = (struct knapsack_item){first, first, NO_OPTION};
+    if (!add_options(elastic, item, selection))
+        return false;
+    elastic->order[knapsack->item_count] = item;
+    knapsack->item_count += selection->end > first;
+    return true;
+}
+
+static bool add_members(struct elastic *elastic)
+{
+    list_for_each (link, &elastic->members)
+        if (!add_item(elastic, job_of_state(container_of(link, struct elastic_job, link))))
+            return false;
+    return true;
+}
+
+/* Also drops from the list the members that have started. */
+static bool add_waiting_members(struct elastic *elastic)
+{
+    for (struct link *at = elastic->waiting.next, *next; at != &elastic->waiting; at = next) {
+        struct job *job = job_of_state(container_of(at, struct elastic_job, in_waiting));
+        next = at->next;
+        if (job->running) {
+            list_remove(at);
+            list_init(at);
+        } else if (!add_item(elastic, job)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Only a round takes GPUs from a member. */
+static void list_waiting_members(struct elastic *elastic)
+{
+    list_init(&elastic->waiting);
+    list_for_each (link, &elastic->members) {
+        struct elastic_job *state = container_of(link, struct elastic_job, link);
+        list_init(&state->in_waiting);
+        if (!sched_staged(job_of_state(state)))
+            list_append(&elastic->waiting, &state->in_waiting);
+    }
+}
+
 static bool gather(struct elastic *elastic, bool everyone)
 {
     struct knapsack *knapsack = &elastic->knapsack;
@@ -242,22 +297,8 @@ static bool gather(struct elastic *elastic, bool everyone)
             (knapsack->room[type] = everyone ? (int64_t)sched_gpus_up(sched, type) * WHOLE_GPU
                                              : sched_free_share(sched, NO_NAME, type)) > 0;
     knapsack->item_count = 0;
-    int32_t end = 0;
-    for (struct link *at = elastic->members.next; any_room && at != &elastic->members;
-         at = at->next) {
-        struct job *job = job_of_state(container_of(at, struct elastic_job, link));
-        struct elastic_item *item = &elastic->items[knapsack->item_count];
-        struct knapsack_item *selection = &knapsack->items[knapsack->item_count];
-        if (job->running && !everyone)
-            continue;
-        *item = (struct elastic_item){job, .current = NO_OPTION};
-        *selection = (struct knapsack_item){end, end, NO_OPTION};
-        if (!add_options(elastic, item, selection))
-            return false;
-        elastic->order[knapsack->item_count] = item;
-        knapsack->item_count += selection->end > end;
-        end = selection->end;
-    }
+    if (any_room && !(everyone ? add_members : add_waiting_members)(elastic))
+        return false;
     knapsack->options = elastic->options;
     return true;
 }
@@ -282,7 +323,9 @@ static void assign_less(struct elastic *elastic, const struct elastic_item *item
             (best != NO_OPTION && elastic->sizes[o].speed <= elastic->sizes[best].speed))
             continue;
         sched_resize(elastic->setup.sched, item->job, elastic->sizes[o].size);
-        if (sched_fits(elastic->setup.sched, item->job, option->type))
+        if (sched_may_hold(elastic->setup.sched, &elastic->sizes[o].size->demand, option->type,
+                           (struct timed_class){0}) &&
+            sched_fits(elastic->setup.sched, item->job, option->type))
             best = o;
     }
     if (best != NO_OPTION)
@@ -431,8 +474,10 @@ static bool serve_members(struct elastic *elastic, bool new_round)
         if (elastic->setup.quotas->active)
             start_limited_members(elastic);
     }
-    if (new_round)
+    if (new_round) {
         note_round(elastic);
+        list_waiting_members(elastic);
+    }
     if (elastic->any_spans)
         span_what_is_left(elastic);
     return true;

@@ -47,6 +47,7 @@ struct elastic_item {
 /* An elastic policy's state for a job. */
 struct elastic_job {
     struct link link;             /* in elastic.members */
+    struct link in_waiting;       /* in elastic.waiting, or linked to itself */
     double tried;                 /* the most GPUs on which it has done work, while jobs ramp up */
     bool member;                  /* it takes part in rounds */
     struct pending_entry pending; /* in elastic.overflow or elastic.cpu_jobs */
@@ -60,9 +61,10 @@ struct elastic {
     struct round_clock clock;          /* when rounds begin */
     struct link members;               /* the jobs that take part in rounds, in order of joining */
     size_t member_count;               /* the length of that list */
-    size_t window;                     /* with this many members, a job joins only by starting */
-    int quiet_rounds;   /* in a row that changed nothing, with a full window of the same jobs */
-    int rounds_to_skip; /* before all members are weighed again */
+    struct link waiting; /* those of them that wait, and some that have started since */
+    size_t window;       /* with this many members, a job joins only by starting */
+    int quiet_rounds;    /* in a row that changed nothing, with a full window of the same jobs */
+    int rounds_to_skip;  /* before all members are weighed again */
     struct pending_queue overflow; /* GPU jobs that are not yet members */
     struct pending_queue cpu_jobs; /* waiting jobs that need no GPU */
 
