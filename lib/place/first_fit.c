@@ -6,7 +6,8 @@ static bool place(void *self, const struct place_request *request, struct placem
 {
     (void)self;
     int32_t units = demand_units(&request->profile->demand);
-    struct node_walk walk = node_walk(request, TABLE_ORDER, units);
+    struct node_walk walk;
+    node_walk_start(&walk, request, TABLE_ORDER, units);
     struct node_room here = node_walk_next(&walk);
     if (here.pool_node)
         return placement_fill(placement, request, &here, 1);

@@ -20,33 +20,30 @@ static uint32_t lack_of_room(const void *context, const struct place_request *re
 
 /* A bit for each room that a pool node may have. CPUs and memory can leave it any up to its idle
  * GPUs, and none is above the job's size. */
-static uint64_t possible_rooms(const struct node_walk *walk, uint64_t idle_bits)
+static uint64_t possible_rooms(const struct demand *demand, uint64_t idle_bits)
 {
-    int most = idle_bit(walk->request->profile->demand.gpus);
-    if (!walk->search.cpus)
+    int most = idle_bit(demand->gpus);
+    if (!demand->cpu_milli && !demand->memory_mb)
         return idle_bits >> most ? (idle_bits & ~bits_from(most)) | (uint64_t)1 << most : idle_bits;
     most = highest_bit(idle_bits | 1) < most ? highest_bit(idle_bits | 1) : most;
     return UINT64_MAX >> (63 - most);
 }
 
-struct node_walk node_walk(const struct place_request *request, enum node_order order,
-                           int32_t units)
+void node_walk_start(struct node_walk *walk, const struct place_request *request,
+                     enum node_order order, int32_t units)
 {
     const struct demand *demand = &request->profile->demand;
     uint64_t enough = bits_from(least_room_bit(demand, units));
     uint64_t present = mask_tree_union(&request->pool->by_room);
-    struct node_walk walk = {
-        request, order, units,
-        .search = node_search(request->capacity, request->pool, demand, units, enough)};
+    bool any_order = request->pool->node_count == 1 || (order == ROOMIEST_FIRST && !demand->gpus);
+    *walk = (struct node_walk){request, any_order ? TABLE_ORDER : order, .units = units};
+    node_search_start(&walk->search, request->capacity, request->pool, demand, units, enough);
     if (order == TABLE_ORDER && wants_fraction(demand))
-        node_search_add_shared(&walk.search, demand->share);
-    if (request->pool->node_count == 1 || (order == ROOMIEST_FIRST && !demand->gpus))
-        walk.order = TABLE_ORDER;
-    if (walk.order != TABLE_ORDER) {
-        walk.bits = enough & (order == FULLEST_FIRST ? present : possible_rooms(&walk, present));
-        walk.from = NO_LEAF;
+        node_search_add_shared(&walk->search, demand->share);
+    if (walk->order != TABLE_ORDER) {
+        walk->bits = enough & (order == FULLEST_FIRST ? present : possible_rooms(demand, present));
+        walk->from = NO_LEAF;
     }
-    return walk;
 }
 
 static void search_next_bit(struct node_walk *walk)
@@ -56,8 +53,8 @@ static void search_next_bit(struct node_walk *walk)
     walk->bits ^= walk->search.bits = (uint64_t)1 << walk->bit;
     walk->from = 0;
     if (walk->order == ROOMIEST_FIRST && (walk->search.cpus || walk->bit == demand->gpus))
-        walk->search = node_search(walk->request->capacity, walk->request->pool, demand, walk->bit,
-                                   bits_from(walk->bit));
+        node_search_start(&walk->search, walk->request->capacity, walk->request->pool, demand,
+                          walk->bit, bits_from(walk->bit));
 }
 
 /* The next position that the index offers, or NO_LEAF. */
@@ -106,7 +103,8 @@ struct node_room node_walk_next(struct node_walk *walk)
 bool place_in_order(const struct place_request *request, struct placement *placement,
                     enum node_order order)
 {
-    struct node_walk walk = node_walk(request, order, 1);
+    struct node_walk walk;
+    node_walk_start(&walk, request, order, 1);
     for (struct node_room here; (here = node_walk_next(&walk)).pool_node;)
         if (placement_fill(placement, request, &here, 1))
             return true;

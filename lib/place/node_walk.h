@@ -29,8 +29,8 @@ struct node_walk {
 };
 
 /* Starts a walk over the pool nodes with room for `units` (see demand_units). */
-struct node_walk node_walk(const struct place_request *request, enum node_order order,
-                           int32_t units);
+void node_walk_start(struct node_walk *walk, const struct place_request *request,
+                     enum node_order order, int32_t units);
 /* The next pool node with room for the units, and its room; `pool_node` is NULL at the end. */
 struct node_room node_walk_next(struct node_walk *walk);
 

@@ -11,7 +11,8 @@ enum { MISSES_ALLOWED = 24 };
 static uint32_t fullest_on_served_nodes(const struct place_request *request)
 {
     const struct demand *demand = &request->profile->demand;
-    struct node_search search = node_search(request->capacity, request->pool, demand, 1, 0);
+    struct node_search search;
+    node_search_start(&search, request->capacity, request->pool, demand, 1, 0);
     node_search_add_shared(&search, demand->share);
     uint32_t best = NO_GPU;
     int least = INT_MAX;
@@ -54,7 +55,8 @@ static uint32_t fullest_shared_gpu(const struct place_request *request)
 static const struct pool_node *fullest_node_after(const struct place_request *request,
                                                   int32_t units, struct node_room taken)
 {
-    struct node_walk walk = node_walk(request, FULLEST_FIRST, units);
+    struct node_walk walk;
+    node_walk_start(&walk, request, FULLEST_FIRST, units);
     struct node_room here;
     do
         here = node_walk_next(&walk);
@@ -66,7 +68,8 @@ static const struct pool_node *fullest_node_after(const struct place_request *re
 /* Takes the roomiest pool nodes whole, and the rest from the fullest pool node that has it. */
 static bool place_gang(const struct place_request *request, struct placement *placement)
 {
-    struct node_walk walk = node_walk(request, ROOMIEST_FIRST, 1);
+    struct node_walk walk;
+    node_walk_start(&walk, request, ROOMIEST_FIRST, 1);
     int32_t needed = request->profile->demand.gpus;
     struct node_room taken = {0}, here;
     while ((here = node_walk_next(&walk)).pool_node && here.room < needed) {
@@ -91,7 +94,8 @@ bool place_packed(const struct place_request *request, struct placement *placeme
         placement_add_share(placement, request, gpu);
         return true;
     }
-    struct node_walk walk = node_walk(request, FULLEST_FIRST, demand_units(demand));
+    struct node_walk walk;
+    node_walk_start(&walk, request, FULLEST_FIRST, demand_units(demand));
     struct node_room here = node_walk_next(&walk);
     if (here.pool_node)
         return placement_fill(placement, request, &here, 1);

@@ -31,7 +31,8 @@ static int32_t list_candidates(struct partial_placement *partial,
     }
     for (int half = 1; half <= 2; half++) {
         bool emptiest = half == 1 && !wants_fraction(&request->profile->demand);
-        struct node_walk walk = node_walk(request, emptiest ? ROOMIEST_FIRST : FULLEST_FIRST, 1);
+        struct node_walk walk;
+        node_walk_start(&walk, request, emptiest ? ROOMIEST_FIRST : FULLEST_FIRST, 1);
         struct node_room here;
         for (int i = 0; i < MAX_CANDIDATES / 4 && (here = node_walk_next(&walk)).pool_node; i++)
             room += add_candidate(partial, here.pool_node, here.room);

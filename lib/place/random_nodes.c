@@ -15,7 +15,7 @@ bool random_nodes_init(struct random_nodes *nodes, const struct placer_setup *se
 void random_nodes_start(struct random_nodes *nodes, const struct place_request *request,
                         int32_t units)
 {
-    nodes->walk = node_walk(request, TABLE_ORDER, units);
+    node_walk_start(&nodes->walk, request, TABLE_ORDER, units);
     nodes->listed_count = 0;
     nodes->listed_all = !request->pool->node_count;
     nodes->series++;

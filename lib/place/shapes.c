@@ -11,12 +11,13 @@ bool placement_add_shape_nodes(struct placement *placement, const struct place_r
     int32_t large_left =
         demand->gpus % demand->nodes - (placement->count - small * placement->node_count);
     int32_t small_left = demand->nodes - placement->node_count - large_left;
-    struct node_walk walk = node_walk(request, FULLEST_FIRST, small + 1);
+    struct node_walk walk;
+    node_walk_start(&walk, request, FULLEST_FIRST, small + 1);
     struct node_room here;
     for (; taken < large_left && (here = node_walk_next(&walk)).pool_node; taken++)
         placement_add(placement, request, here.pool_node, small + 1);
     /* Both walks have the same order, so the second meets the nodes that are taken first. */
-    walk = node_walk(request, FULLEST_FIRST, small ? small : 1);
+    node_walk_start(&walk, request, FULLEST_FIRST, small ? small : 1);
     while (small_left && (here = node_walk_next(&walk)).pool_node)
         if (taken && here.room > small) {
             taken--;

@@ -50,22 +50,22 @@ static inline int least_room_bit(const struct demand *demand, int32_t units)
     return demand->gpus ? idle_bit(units) : cpu_bit(demand_part(demand, demand->cpu_milli, 0));
 }
 
-/* Looks for pool nodes that have one of `bits`, and CPUs and memory for `units` of the demand. */
-static inline struct node_search node_search(const struct capacity *capacity,
-                                             const struct pool *pool, const struct demand *demand,
-                                             int32_t units, uint64_t bits)
+/* Starts to look for pool nodes that have one of `bits`, and CPUs and memory for `units` of the
+ * demand. */
+static inline void node_search_start(struct node_search *search, const struct capacity *capacity,
+                                     const struct pool *pool, const struct demand *demand,
+                                     int32_t units, uint64_t bits)
 {
-    struct node_search search = {capacity, pool, .bits = bits};
+    *search = (struct node_search){capacity, pool, .bits = bits};
     if (demand->cpu_milli || demand->memory_mb) {
         if (*capacity->levels_clock <= capacity->clock)
             node_search_catch_up(capacity);
         /* A gang's parts are rounded, which may leave a node one below its share. */
         int64_t cpu_milli = demand_part(demand, demand->cpu_milli, units);
         int64_t memory_mb = demand_part(demand, demand->memory_mb, units);
-        search.cpus = level_sets_from(&pool->by_cpus, cpu_level(cpu_milli - 1));
-        search.memory = level_sets_from(&pool->by_memory, memory_level(memory_mb - 1));
+        search->cpus = level_sets_from(&pool->by_cpus, cpu_level(cpu_milli - 1));
+        search->memory = level_sets_from(&pool->by_memory, memory_level(memory_mb - 1));
     }
-    return search;
 }
 
 /* Lets the search also find pool nodes on which a partly used GPU may hold the fraction. */

@@ -2,6 +2,7 @@
 #include "sched/internal.h"
 
 #include "place/pool_nodes.h"
+#include "policy/room_bounds.h"
 
 /* With `alone`, as if no other job ran. */
 static const struct quota_account *
@@ -101,6 +102,15 @@ static bool is_bound_elsewhere(const struct sched *sched, const struct job *job,
     return pinned && pinned->only && pinned->type != type;
 }
 
+/* A placer is slow to find that no node has the CPUs and memory. One that draws lots or keeps books
+ * is asked all the same, since a refusal may change its later choices. */
+static bool lacks_nodes(const struct sched *sched, const struct job *job, int type)
+{
+    const struct demand *demand = &job->profile->demand;
+    return (demand->cpu_milli || demand->memory_mb) && sched->placer->ignores_full_nodes &&
+           !sched_may_hold(sched, demand, type, (struct timed_class){0});
+}
+
 struct gpu_alloc *offer(struct sched *sched, const struct job *job, int type)
 {
     /* Pools show no room on a draining node, where a job may still stay. */
@@ -110,7 +120,7 @@ struct gpu_alloc *offer(struct sched *sched, const struct job *job, int type)
         return NULL;
     if (job->alloc && job->alloc->type == type && !sched->wanted_gpus && can_go_back(sched, job))
         return job->alloc;
-    if (!counted)
+    if (!counted || lacks_nodes(sched, job, type))
         return NULL;
     struct gpu_alloc *alloc = alloc_new(sched, job, type);
     if (!alloc || sched->counts_suffice ||

@@ -38,8 +38,9 @@ static int32_t lack_of(const struct sought_room *sought)
 {
     const struct pool *pool = sought->pool;
     const struct demand *demand = sought->demand;
-    struct node_search search = node_search(&sought->sched->capacity, pool, demand, 1,
-                                            bits_from(least_room_bit(demand, 1)));
+    struct node_search search;
+    node_search_start(&search, &sought->sched->capacity, pool, demand, 1,
+                      bits_from(least_room_bit(demand, 1)));
     if (wants_fraction(demand))
         node_search_add_shared(&search, demand->share);
     int32_t needed = demand_units(demand);

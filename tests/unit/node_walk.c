@@ -42,7 +42,8 @@ static void check_walk(const struct place_request *request, enum node_order orde
                   : order == FULLEST_FIRST ? emptiness
                                            : (order == ROOMIEST_FIRST) * -room;
     }
-    struct node_walk walk = node_walk(request, order, units);
+    struct node_walk walk;
+    node_walk_start(&walk, request, order, units);
     for (;;) {
         uint32_t best = 0;
         for (uint32_t n = 1; n < pool->node_count; n++)

@@ -1,6 +1,5 @@
 #include "policy/elastic/elastic.h"
 
-#include "policy/room_bounds.h"
 #include "resource/quota_tree.h"
 
 #include <stdlib.h>
@@ -323,9 +322,7 @@ static void assign_less(struct elastic *elastic, const struct elastic_item *item
             (best != NO_OPTION && elastic->sizes[o].speed <= elastic->sizes[best].speed))
             continue;
         sched_resize(elastic->setup.sched, item->job, elastic->sizes[o].size);
-        if (sched_may_hold(elastic->setup.sched, &elastic->sizes[o].size->demand, option->type,
-                           (struct timed_class){0}) &&
-            sched_fits(elastic->setup.sched, item->job, option->type))
+        if (sched_fits(elastic->setup.sched, item->job, option->type))
             best = o;
     }
     if (best != NO_OPTION)
