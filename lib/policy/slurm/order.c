@@ -28,11 +28,6 @@ struct slurm_tenant {
     bool listed; /* in slurm.live_tenants */
 };
 
-static struct queued_entry *queued_of(const struct pending_entry *pending)
-{
-    return container_of(pending, struct queued_entry, pending);
-}
-
 /* Preemption between QOS is no total order, here as in Slurm. */
 static int compare_by_preemption(void *context, uint32_t a, uint32_t b)
 {
@@ -103,6 +98,24 @@ static uint32_t join_tenant(struct slurm *slurm, struct tenant_key key)
     return id;
 }
 
+/* The first part of an entry's key. */
+static double tier_of(const struct slurm_entry *entry)
+{
+    return -(double)entry->partition->rules->tier - (entry->job->rights.name != NO_NAME ? 1e15 : 0);
+}
+
+bool slurm_goes_before(const struct slurm_entry *a, const struct slurm_entry *b)
+{
+    if (tier_of(a) != tier_of(b))
+        return tier_of(a) < tier_of(b);
+    if (a->priority != b->priority)
+        return a->priority > b->priority;
+    if (a->job->submitted != b->job->submitted)
+        return a->job->submitted < b->job->submitted;
+    return a->job != b->job ? a->job->job->submit_order < b->job->job->submit_order
+                            : a->partition < b->partition;
+}
+
 static void file_entry(struct slurm *slurm, struct queued_entry *queued, enum standing standing)
 {
     const struct slurm_entry *entry = &queued->entry;
@@ -111,13 +124,12 @@ static void file_entry(struct slurm *slurm, struct queued_entry *queued, enum st
         standing == STEADY ? entry->fixed_priority + slurm->settings->weight_age : 0,
         standing == PINNED ? 0 : job->association.fair_node,
         slurm->queue.rules.compare_tenants ? (uint32_t)(job->qos - slurm->qos) : 0, standing};
-    struct sort_key key = {
-        -(double)entry->partition->rules->tier - (job->rights.name != NO_NAME ? 1e15 : 0),
-        standing == PINNED ? -(double)entry->priority
-        : standing == AGEING
-            ? age_line(slurm, slurm_ages_from(slurm, job)) - fmax(1, entry->fixed_priority)
-            : 0,
-        .order = job->submitted};
+    struct sort_key key = {tier_of(entry),
+                           standing == PINNED   ? -(double)entry->priority
+                           : standing == AGEING ? age_line(slurm, slurm_ages_from(slurm, job)) -
+                                                      fmax(1, entry->fixed_priority)
+                                                : 0,
+                           .order = job->submitted};
     /* Each partition and each throttled array has subqueues of its own, which a pass can skip. */
     uint32_t partitions = (uint32_t)slurm->cluster->partitions.count + 1;
     uint32_t variant = (uint32_t)(entry->partition - slurm->partitions) +
@@ -134,7 +146,7 @@ static void file_entry(struct slurm *slurm, struct queued_entry *queued, enum st
         list_append(&slurm->pinned_entries, &queued->link);
 }
 
-static void unfile_entry(struct slurm *slurm, struct queued_entry *queued)
+void slurm_unfile(struct slurm *slurm, struct queued_entry *queued)
 {
     if (queued->pending.leaf)
         slurm->tenants[queued->pending.tenant].entries--;
@@ -149,9 +161,7 @@ static bool is_beyond_tested(const struct slurm *slurm, const struct queued_entr
     if (!slurm->tested_is_full || slurm_priorities_change(slurm) ||
         slurm->queue.rules.compare_tenants)
         return false;
-    const struct slurm_entry *last = slurm->tested[slurm->tested_count - 1];
-    return pending_precedes(&slurm->queue, &container_of(last, struct queued_entry, entry)->pending,
-                            &queued->pending);
+    return slurm_goes_before(slurm->tested[slurm->tested_count - 1], &queued->entry);
 }
 
 void slurm_enqueue(struct slurm *slurm, struct slurm_entry entry)
@@ -176,7 +186,9 @@ void slurm_enqueue(struct slurm *slurm, struct slurm_entry entry)
 void slurm_dequeue(struct slurm *slurm, struct slurm_job *job)
 {
     for (struct queued_entry *queued; (queued = job->entries);) {
-        unfile_entry(slurm, queued);
+        slurm_unfile(slurm, queued);
+        if (queued->at_head)
+            slurm_leave_head(slurm, queued);
         slurm->tested_holds = false;
         pending_remove(&slurm->by_size, &queued->by_size);
         job->entries = queued->next;
@@ -199,21 +211,24 @@ static void update_tenants(struct slurm *slurm)
     pending_update_all(&slurm->queue);
 }
 
-/* Under INCR_ONLY a priority depends on all its earlier values, so every entry stays pinned. */
-static void unpin(struct slurm *slurm, struct queued_entry *queued)
+void slurm_pin(struct slurm *slurm, struct queued_entry *queued)
 {
-    struct slurm_entry *entry = &queued->entry;
-    unfile_entry(slurm, queued);
-    if (!(slurm->settings->priority_flags & PRIORITY_INCR_ONLY)) {
-        bool steady =
-            !slurm->settings->weight_age || slurm_age(slurm, entry->job, slurm->priority_tick) >= 1;
-        file_entry(slurm, queued, steady ? STEADY : AGEING);
+    slurm_unfile(slurm, queued);
+    file_entry(slurm, queued, PINNED);
+}
+
+/* Under INCR_ONLY a priority depends on all its earlier values, so every entry stays pinned. */
+void slurm_unpin(struct slurm *slurm, struct queued_entry *queued)
+{
+    if (slurm->settings->priority_flags & PRIORITY_INCR_ONLY) {
+        slurm_reprioritize(slurm, &queued->entry);
+        slurm_pin(slurm, queued);
         return;
     }
-    int64_t priority = slurm_priority(slurm, entry, slurm->priority_tick,
-                                      slurm_fair_share(slurm, entry->job->association.fair_node));
-    entry->priority = priority > entry->priority ? priority : entry->priority;
-    file_entry(slurm, queued, PINNED);
+    bool steady = !slurm->settings->weight_age ||
+                  slurm_age(slurm, queued->entry.job, slurm->priority_tick) >= 1;
+    slurm_unfile(slurm, queued);
+    file_entry(slurm, queued, steady ? STEADY : AGEING);
 }
 
 void slurm_update_queue(struct slurm *slurm)
@@ -228,13 +243,16 @@ void slurm_update_queue(struct slurm *slurm)
     const struct link *last = slurm->pinned_entries.previous;
     for (bool done = list_empty(&slurm->pinned_entries); !done;) {
         done = slurm->pinned_entries.next == last;
-        unpin(slurm, container_of(slurm->pinned_entries.next, struct queued_entry, link));
+        slurm_unpin(slurm, container_of(slurm->pinned_entries.next, struct queued_entry, link));
     }
+    if (slurm_priorities_change(slurm))
+        slurm_update_head(slurm);
 }
 
-/* Brings entry.priority up to date, and returns whether the entry's key is exact. */
-static bool read_priority(const struct slurm *slurm, struct queued_entry *queued)
+bool slurm_read_priority(const struct slurm *slurm, struct queued_entry *queued)
 {
+    if (queued->at_head)
+        return true;
     const struct slurm_tenant *tenant = &slurm->tenants[queued->pending.tenant];
     if (tenant->key.standing != PINNED)
         queued->entry.priority =
@@ -242,90 +260,12 @@ static bool read_priority(const struct slurm *slurm, struct queued_entry *queued
     return tenant->key.standing != AGEING;
 }
 
-static bool is_better(const struct slurm_entry *a, const struct slurm_entry *b)
-{
-    if (a->partition->rules->tier != b->partition->rules->tier)
-        return a->partition->rules->tier > b->partition->rules->tier;
-    return a->priority != b->priority ? a->priority > b->priority : a->partition < b->partition;
-}
-
 const struct slurm_entry *slurm_best_entry(const struct slurm *slurm, const struct slurm_job *job)
 {
     const struct slurm_entry *best = NULL;
     for (struct queued_entry *queued = job->entries; queued; queued = queued->next) {
-        read_priority(slurm, queued);
-        best = !best || is_better(&queued->entry, best) ? &queued->entry : best;
+        slurm_read_priority(slurm, queued);
+        best = !best || slurm_goes_before(&queued->entry, best) ? &queued->entry : best;
     }
     return best;
-}
-
-static bool may_walk(const struct slurm *slurm, const struct slurm_entry *entry)
-{
-    return !slurm_is_throttled(entry->job) &&
-           (!slurm->is_closed || !slurm->is_closed(slurm, entry->partition));
-}
-
-static bool filter_subqueue(void *slurm, const struct pending_entry *first, type_set types,
-                            const double *least)
-{
-    (void)types, (void)least;
-    return may_walk(slurm, &queued_of(first)->entry);
-}
-
-void slurm_begin_walk(struct slurm *slurm, partition_test *is_closed)
-{
-    slurm->pass++;
-    slurm->is_closed = is_closed;
-    pending_begin_pass(&slurm->queue, filter_subqueue, slurm);
-}
-
-/* The entries of one job with equal priorities go in the order of the partitions. */
-static struct queued_entry *first_of_equals(const struct slurm *slurm, struct queued_entry *first)
-{
-    for (struct queued_entry *other = first->entry.job->entries; other; other = other->next) {
-        if (other == first || !other->pending.leaf || !may_walk(slurm, &other->entry))
-            continue;
-        read_priority(slurm, other);
-        first = is_better(&other->entry, &first->entry) ? other : first;
-    }
-    return first;
-}
-
-/* Takes the entry that the walk last gave out of its way. */
-static void step_past(struct slurm *slurm)
-{
-    struct queued_entry *queued = slurm->walked;
-    slurm->walked = NULL;
-    if (queued && queued->entry.job->state == SLURM_PENDING)
-        pending_set_aside(&slurm->queue, &queued->pending);
-    else if (queued)
-        unfile_entry(slurm, queued);
-}
-
-const struct slurm_entry *slurm_walk(struct slurm *slurm)
-{
-    step_past(slurm);
-    for (struct pending_entry *next; (next = pending_next(&slurm->queue));) {
-        struct queued_entry *queued = queued_of(next);
-        if (!read_priority(slurm, queued)) {
-            unfile_entry(slurm, queued);
-            file_entry(slurm, queued, PINNED);
-            continue;
-        }
-        slurm->walked = first_of_equals(slurm, queued);
-        if (slurm_is_runnable(slurm, queued->entry.job))
-            return &slurm->walked->entry;
-        step_past(slurm);
-    }
-    return NULL;
-}
-
-void slurm_end_walk(struct slurm *slurm)
-{
-    slurm->walked = NULL;
-    pending_restore(&slurm->queue);
-    for (size_t i = 0; i < slurm->started_count; i++)
-        if (slurm->started[i]->state != SLURM_PENDING)
-            slurm_dequeue(slurm, slurm->started[i]);
-    slurm->started_count = 0;
 }

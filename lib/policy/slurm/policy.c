@@ -247,18 +247,18 @@ static void run_due_passes(struct slurm *slurm)
         slurm->next_quick = TIME_NEVER;
         slurm->next_full = full ? TIME_NEVER : slurm->next_full;
         slurm->last_main = slurm->now;
-        size_t waiting = slurm->queue.count;
+        size_t waiting = slurm->by_size.count;
         slurm_main_pass(slurm, full);
-        if (slurm->queue.count != waiting)
+        if (slurm->by_size.count != waiting)
             note_change(slurm);
     }
     if (slurm->next_backfill <= slurm->now) {
-        size_t waiting = slurm->queue.count;
+        size_t waiting = slurm->by_size.count;
         slurm->next_backfill = TIME_NEVER;
         slurm->last_backfill = slurm->now;
         slurm_backfill_pass(slurm);
-        slurm->backfill_idle = !slurm->queue.count;
-        if (slurm->queue.count != waiting)
+        slurm->backfill_idle = !slurm->by_size.count;
+        if (slurm->by_size.count != waiting)
             note_change(slurm);
     }
 }
@@ -267,7 +267,7 @@ static bool decide(void *self)
 {
     struct slurm *slurm = self;
     read_clock(slurm);
-    if (slurm->queue.count && slurm_tick(slurm) != slurm->priority_tick)
+    if (slurm->by_size.count && slurm_tick(slurm) != slurm->priority_tick)
         note_change(slurm);
     slurm_update_queue(slurm);
     for (size_t i = 0; i < slurm->due_count; i++)
@@ -279,7 +279,7 @@ static bool decide(void *self)
     }
     run_due_passes(slurm);
     usec next = usec_min(slurm->next_quick, usec_min(slurm->next_full, slurm->next_backfill));
-    if (slurm->queue.count)
+    if (slurm->by_size.count)
         next =
             usec_min(next, slurm_tick(slurm) +
                                usec_max(SECOND, usec_min(slurm->settings->calc_period, MAX_SPAN)));

@@ -93,6 +93,14 @@ void slurm_prioritize(struct slurm *slurm, struct slurm_entry *entry)
                                      slurm_fair_share(slurm, job->association.fair_node));
 }
 
+void slurm_reprioritize(struct slurm *slurm, struct slurm_entry *entry)
+{
+    int64_t priority = slurm_priority(slurm, entry, slurm->priority_tick,
+                                      slurm_fair_share(slurm, entry->job->association.fair_node));
+    if (priority > entry->priority || !(slurm->settings->priority_flags & PRIORITY_INCR_ONLY))
+        entry->priority = priority;
+}
+
 bool slurm_priorities_change(const struct slurm *slurm)
 {
     return slurm->settings->priority_type == PRIORITY_MULTIFACTOR &&

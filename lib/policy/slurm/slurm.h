@@ -118,6 +118,7 @@ struct queued_entry {
     struct slurm_entry entry;
     struct link link;          /* in slurm.pinned_entries, or alone */
     struct queued_entry *next; /* of the same job */
+    bool at_head;              /* it is in slurm.head instead of slurm.queue */
 };
 
 /* The columns of the jobs table that only this policy reads. */
@@ -223,16 +224,26 @@ struct slurm {
     usec epoch; /* at which usage is known, and priority's periods begin; TIME_NONE at first */
 
     /* order.c */
-    struct pending_queue queue;
-    struct pending_queue by_size; /* the same entries, to tell whether any may fit */
+    struct pending_queue queue;   /* the entries that are not in the head */
+    struct pending_queue by_size; /* all entries, to tell whether any may fit */
     usec priority_tick;           /* for which the priorities hold */
     struct intern_table tenant_keys;
     struct slurm_tenant *tenants; /* as in the queue */
     uint32_t *live_tenants;       /* those whose offsets are kept up to date */
     struct link pinned_entries;   /* those to unpin when the period ends */
-    struct queued_entry *unused_entries, *walked;
-    struct slurm_job **started; /* in this pass; they leave the queue at its end */
-    size_t tenant_capacity, live_count, live_capacity, started_count, started_capacity;
+    struct queued_entry *unused_entries;
+    size_t tenant_capacity, live_count, live_capacity;
+
+    /* walk.c */
+    struct queued_entry **head; /* entries that walks have reached, in order */
+    size_t head_count, head_capacity;
+    size_t head_passed;          /* how many of them this walk has passed */
+    size_t head_leading;         /* how many are known to go before all of the queue */
+    size_t head_used;            /* the most that a walk has passed in this period */
+    size_t head_held;            /* how many this walk has found held */
+    struct queued_entry *walked; /* the last that a walk without a head gave */
+    struct slurm_job **started;  /* in this pass; they leave the queue at its end */
+    size_t started_count, started_capacity;
     uint64_t pass;
     partition_test *is_closed; /* in this pass; may be NULL */
 
@@ -378,6 +389,21 @@ void slurm_dequeue(struct slurm *slurm, struct slurm_job *job);
 void slurm_update_queue(struct slurm *slurm);
 /* The first in the order among the entries of a waiting job. */
 const struct slurm_entry *slurm_best_entry(const struct slurm *slurm, const struct slurm_job *job);
+/* The order among entries whose priorities are up to date, unless QOS preempt each other. */
+bool slurm_goes_before(const struct slurm_entry *a, const struct slurm_entry *b);
+/* Brings entry.priority up to date, and returns whether the entry's key is exact. */
+bool slurm_read_priority(const struct slurm *slurm, struct queued_entry *queued);
+/* Takes the entry out of slurm.queue, if it is there. */
+void slurm_unfile(struct slurm *slurm, struct queued_entry *queued);
+/* Files the entry at entry.priority for the rest of the period. */
+void slurm_pin(struct slurm *slurm, struct queued_entry *queued);
+/* Files the entry for a new period. */
+void slurm_unpin(struct slurm *slurm, struct queued_entry *queued);
+
+/* walk.c */
+void slurm_leave_head(struct slurm *slurm, struct queued_entry *queued);
+/* Puts the head in order for a new period. */
+void slurm_update_head(struct slurm *slurm);
 /* Begins a pass, which walks the queue in its order, but for the partitions that it has closed. */
 void slurm_begin_walk(struct slurm *slurm, partition_test *is_closed);
 /* The next entry of a runnable job that is within its limits, or NULL. It is valid until the end.
@@ -389,6 +415,8 @@ void slurm_end_walk(struct slurm *slurm);
 /* priority.c */
 /* Sets the priorities of a new entry. */
 void slurm_prioritize(struct slurm *slurm, struct slurm_entry *entry);
+/* Sets the multifactor priority of a waiting entry for a new period. */
+void slurm_reprioritize(struct slurm *slurm, struct slurm_entry *entry);
 /* The multifactor priority at a time, given its term for fair share. */
 int64_t slurm_priority(const struct slurm *slurm, const struct slurm_entry *entry, usec time,
                        double fair_share);
