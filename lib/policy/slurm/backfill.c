@@ -47,20 +47,6 @@ static usec usable_from(struct slurm *slurm, const struct slurm_entry *entry, us
     return later;
 }
 
-/* The first time that is worth a try: the last end of a booking before the job could
- * possibly start. TIME_NEVER if there is none up to the horizon. */
-static usec first_try(struct slurm *slurm, const struct slurm_entry *entry, usec horizon)
-{
-    if (slurm->slice_count == 1)
-        return slurm->now;
-    /* Other nodes may be usable after the next edge of an advance reservation. */
-    usec edge = slurm_usable_nodes(slurm, entry, slurm->now, slurm->usable)
-                    ? reservations_next_edge(&slurm->workload->reservations, slurm->now)
-                    : TIME_NEVER;
-    usec bound = slurm_no_start_before(slurm, entry, slurm->usable, usec_min(edge, horizon));
-    return bound == TIME_NEVER ? edge : slurm_last_opening(slurm, bound, slurm->usable);
-}
-
 /* A job starts only if a node with free GPUs stays unbooked up to its limit. */
 static void bound_starts(struct slurm *slurm)
 {
@@ -128,13 +114,13 @@ static bool may_book(struct slurm *slurm, const struct slurm_entry *entry)
             *pass_count(slurm, &entry->partition->booked) < settings->bf_job_part_count_reserve);
 }
 
-static void book_earliest(struct slurm *slurm, const struct slurm_entry *entry)
+/* Books the job at its earliest start, beginning with the try at `from`. */
+static void book_earliest(struct slurm *slurm, const struct slurm_entry *entry, usec from)
 {
-    usec resolution = slurm_resolution(slurm);
-    usec horizon = slurm->now + usec_min(slurm->settings->bf_window, MAX_SPAN);
-    if (!slurm_look_ahead(slurm, entry))
+    usec resolution = slurm_resolution(slurm), horizon = slurm_horizon(slurm);
+    if (from > horizon || !slurm_look_ahead(slurm, entry))
         return;
-    for (usec from = first_try(slurm, entry, horizon); from <= horizon;) {
+    for (; from <= horizon; from = slurm_next_try(slurm, entry, from)) {
         usec later = usable_from(slurm, entry, from);
         usec start =
             usec_max(from, slurm_will_run(slurm, entry, slurm->usable, usec_min(later, horizon)));
@@ -168,11 +154,13 @@ static bool try_entry(struct slurm *slurm, const struct slurm_entry *entry)
     bool allowed = sched_within_limits(slurm->sched, entry->job->job);
     if (allowed && entry->job->next_component && start_components(slurm, entry->job))
         return true;
-    if (!entry->job->next_component && could_start(slurm, entry) &&
+    bool books = (allowed || slurm->settings->assoc_limit_stop) && may_book(slurm, entry);
+    usec from = books ? slurm_next_try(slurm, entry, slurm->now) : slurm->now;
+    if (from == slurm->now && !entry->job->next_component && could_start(slurm, entry) &&
         slurm_run_now(slurm, entry, slurm->usable))
         return true;
-    if ((allowed || slurm->settings->assoc_limit_stop) && may_book(slurm, entry))
-        book_earliest(slurm, entry);
+    if (books)
+        book_earliest(slurm, entry, from);
     return false;
 }
 

@@ -1,17 +1,9 @@
 /* The bookings of one backfill pass. Each closes whole nodes, however little of them the job needs,
  * for the jobs of all partitions. As in Slurm, their starts and ends cut time into slices, and each
  * slice has the set of nodes that are booked throughout it. */
-#include "policy/slurm/slurm.h"
-
-#include "base/time_search.h"
+#include "policy/slurm/slices.h"
 
 #include <string.h>
-
-/* The position of the slice that has the time; 0 for a time before now. */
-static size_t slice_at(const struct slurm *slurm, usec time)
-{
-    return times_up_to(slurm->slices + 1, slurm->slice_count - 1, sizeof(usec), 0, time);
-}
 
 /* Makes room for two more slices. */
 static bool reserve_slices(struct slurm *slurm)
@@ -72,18 +64,6 @@ bool slurm_bookings_are_full(const struct slurm *slurm)
                                                : settings->bf_max_job_test);
 }
 
-/* Those of some nodes of one word that are booked in none of the slices from `first` to `last`. */
-static inline node_word unbooked(const struct slurm *slurm, size_t word, node_word nodes,
-                                 size_t first, size_t last)
-{
-    const node_word *at = slurm->booked[word].by_slice + first, *end = at + (last - first + 1);
-    for (; nodes && end - at >= 8; at += 8)
-        nodes &= ~(at[0] | at[1] | at[2] | at[3] | at[4] | at[5] | at[6] | at[7]);
-    for (; nodes && at < end; at++)
-        nodes &= ~*at;
-    return nodes;
-}
-
 bool slurm_chosen_is_booked(const struct slurm *slurm, usec start, usec end)
 {
     size_t first = slice_at(slurm, start), last = slice_at(slurm, end - 1);
@@ -111,55 +91,21 @@ usec slurm_all_booked_by(const struct slurm *slurm, const node_word *nodes)
 
 void slurm_drop_booked(const struct slurm *slurm, usec start, usec end, node_word *nodes)
 {
-    size_t first = start > slurm->now ? slice_at(slurm, start) : 0, last = slice_at(slurm, end);
+    size_t first = slice_at(slurm, start), last = slice_at(slurm, end);
     for (size_t word = 0; word < slurm->words; word++)
         nodes[word] = unbooked(slurm, word, nodes[word], first, last);
 }
 
-/* Whether one of the nodes is booked up to the slice, but not in it. */
-static bool opens_one_of(const struct slurm *slurm, size_t slice, const node_word *nodes)
-{
-    node_word opened = 0;
-    for (size_t word = 0; word < slurm->words; word++) {
-        const node_word *booked = slurm->booked[word].by_slice + slice;
-        opened |= booked[-1] & ~booked[0] & nodes[word];
-    }
-    return opened;
-}
-
 usec slurm_next_opening(const struct slurm *slurm, usec time, const node_word *nodes)
 {
-    size_t slice = slice_at(slurm, time) + 1;
-    while (slice < slurm->slice_count && !opens_one_of(slurm, slice, nodes))
-        slice++;
-    return slurm->slices[slice];
+    return slurm->slices[next_opening_slice(slurm, slice_at(slurm, time), nodes)];
 }
 
 usec slurm_last_opening(const struct slurm *slurm, usec time, const node_word *nodes)
 {
-    size_t slice = slice_at(slurm, time - 1);
-    while (slice && !opens_one_of(slurm, slice, nodes))
-        slice--;
-    return slurm->slices[slice];
-}
-
-usec slurm_no_start_before(struct slurm *slurm, const struct slurm_entry *entry,
-                           const node_word *nodes, usec latest)
-{
-    /* A booking's end is rounded down. */
-    usec length = usec_max(0, entry->limit - slurm_resolution(slurm) - 1);
-    for (size_t slice = 0, last = 0; slurm->slices[slice] <= latest; slice++) {
-        usec from = slurm->slices[slice];
-        while (slurm->slices[last + 1] <= from + length)
-            last++;
-        usec until = usec_min(slurm->slices[slice + 1] - 1, latest);
-        const node_word *with_room = slurm_nodes_with_room(slurm, until);
-        node_word any = 0;
+    for (size_t slice = slice_at(slurm, time - 1); slice; slice--)
         for (size_t word = 0; word < slurm->words; word++)
-            any |= slurm->spare[word] =
-                unbooked(slurm, word, nodes[word] & with_room[word], slice, last);
-        if (any && slurm_may_fit_by(slurm, entry, slurm->spare, until))
-            return from;
-    }
-    return TIME_NEVER;
+            if (opened(slurm, word, slice) & nodes[word])
+                return slurm->slices[slice];
+    return slurm->now;
 }

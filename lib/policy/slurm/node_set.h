@@ -22,6 +22,13 @@ static inline void node_set_put(node_word *set, uint32_t node, bool member)
     set[node / 64] = (set[node / 64] & ~node_bit(node)) | (node_word)member << node % 64;
 }
 
+static inline bool node_set_is_empty(const node_word *set, size_t words)
+{
+    while (words && !set[words - 1])
+        words--;
+    return !words;
+}
+
 /* The first node of a word that is not 0. */
 static inline uint32_t node_of_word(size_t word, node_word bits)
 {

@@ -66,13 +66,14 @@ static bool begin_order(struct slurm *slurm, struct room_order *order)
     if (!order->nodes) {
         order->nodes = arena_array(slurm->arena, uint32_t, count);
         order->times = arena_array(slurm->arena, usec, count);
-        order->sets = arena_array(slurm->arena, node_word, count + slurm->words);
+        order->leading = arena_array(slurm->arena, node_word, slurm->words);
         order->listed = arena_array(slurm->arena, node_word, slurm->words);
     }
     if (slurm->arena->failed)
         return false;
     memset(order->listed, 0, slurm->words * sizeof *order->listed);
-    order->count = order->releases_seen = 0;
+    memset(order->leading, 0, slurm->words * sizeof *order->leading);
+    order->count = order->leading_count = order->releases_seen = 0;
     return true;
 }
 
@@ -91,7 +92,6 @@ static int64_t least_amount(const struct demand *demand)
 bool slurm_look_ahead(struct slurm *slurm, const struct slurm_entry *entry)
 {
     slurm->order = NULL;
-    slurm->with_room_at = TIME_NONE;
     if (!slurm->release_count && !list_releases(slurm))
         return false;
     if (slurm_may_preempt_any(slurm, entry))
@@ -128,8 +128,6 @@ static void extend_order(const struct slurm *slurm, struct room_order *order, us
         node_set_put(order->listed, at->node, true);
         order->nodes[order->count] = at->node;
         order->times[order->count++] = at->time;
-        if (order->count % slurm->words == 0)
-            memcpy(order->sets + order->count, order->listed, slurm->words * sizeof *order->sets);
     }
     order->releases_seen = (size_t)(at - slurm->releases);
 }
@@ -137,21 +135,17 @@ static void extend_order(const struct slurm *slurm, struct room_order *order, us
 const node_word *slurm_nodes_with_room(struct slurm *slurm, usec time)
 {
     struct room_order *order = slurm->order;
-    node_word *with_room = slurm->with_room;
     if (!order)
         return slurm->partitions[slurm->cluster->partitions.count].nodes;
-    if (time == slurm->with_room_at)
-        return with_room;
-    slurm->with_room_at = time;
     if (slurm->releases[order->releases_seen].time <= time)
         extend_order(slurm, order, time);
-    uint32_t count = (uint32_t)times_up_to(order->times, order->count, sizeof(usec), 0, time);
-    uint32_t words = (uint32_t)slurm->words, stored = count - count % words;
-    for (uint32_t word = 0; word < words; word++)
-        with_room[word] = order->sets[stored + word];
-    for (const uint32_t *node = order->nodes + stored; node < order->nodes + count; node++)
-        with_room[*node / 64] |= node_bit(*node);
-    return with_room;
+    size_t count = order->leading_count;
+    for (; count < order->count && order->times[count] <= time; count++)
+        node_set_put(order->leading, order->nodes[count], true);
+    while (count && order->times[count - 1] > time)
+        node_set_put(order->leading, order->nodes[--count], false);
+    order->leading_count = count;
+    return order->leading;
 }
 
 /* Whether those of the nodes that have one of the types offer enough by the time. */
@@ -161,7 +155,7 @@ static bool offers_suffice(const struct slurm *slurm, const struct slurm_job *jo
     const struct release *releases = slurm->releases;
     int32_t missing = slurm_need(job);
     for (size_t word = 0; word < slurm->words; word++)
-        for (node_word rest = nodes[word] & slurm->with_room[word]; rest; rest &= rest - 1) {
+        for (node_word rest = nodes[word] & slurm->order->leading[word]; rest; rest &= rest - 1) {
             const struct release *at = &releases[node_of_word(word, rest)];
             if (types && !(slurm->nodes[at->node].types & types))
                 continue;
@@ -179,7 +173,12 @@ bool slurm_may_fit_by(struct slurm *slurm, const struct slurm_entry *entry, cons
 {
     if (!slurm->order)
         return slurm_fits_empty(slurm, entry, nodes);
-    slurm_nodes_with_room(slurm, time);
+    const node_word *with_room = slurm_nodes_with_room(slurm, time);
+    node_word any = 0;
+    for (size_t word = 0; word < slurm->words; word++)
+        any |= nodes[word] & with_room[word];
+    if (!any)
+        return false;
     type_set rest = slurm_all_types(entry->job);
     do
         if (offers_suffice(slurm, entry->job, nodes, slurm_next_types(entry->job, &rest), time))

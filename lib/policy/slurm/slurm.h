@@ -161,10 +161,18 @@ struct room_order {
     int64_t amount; /* -1 while the order is out of date */
     uint32_t *nodes;
     usec *times;
-    /* Sets of leading nodes, each of slurm.words words: set K has the first K * slurm.words. */
-    node_word *sets;
-    node_word *listed; /* all of them */
-    size_t count, releases_seen;
+    node_word *listed;  /* all of them */
+    node_word *leading; /* the first `leading_count` of them */
+    size_t count, leading_count, releases_seen;
+};
+
+/* What is known of one window of the will-run tests on a set of nodes. */
+struct test_window {
+    size_t first_release; /* none before this position is on the nodes */
+    usec end;
+    usec last_test, next_test; /* no test comes between them */
+    uint32_t witnesses[4];     /* all this holds while the set has these nodes */
+    size_t witness_count;
 };
 
 struct slurm;
@@ -267,8 +275,6 @@ struct slurm {
     uint32_t positions[256];                /* that were last looked up, by a hash of the time */
     struct room_order orders[32];           /* by a hash of their types and amounts */
     struct room_order *order; /* for the job that is being booked; NULL if it preempts */
-    node_word *with_room;     /* for that job, by the time below */
-    usec with_room_at;
 
     /* backfill.c */
     const struct slurm_entry **tested; /* by this pass, in order */
@@ -344,10 +350,29 @@ static inline usec slurm_resolution(const struct slurm *slurm)
     return usec_max(SECOND, usec_min(slurm->settings->bf_resolution, HOUR));
 }
 
+/* The end of bf_window, after which no booking starts. */
+static inline usec slurm_horizon(const struct slurm *slurm)
+{
+    return slurm->now + usec_min(slurm->settings->bf_window, MAX_SPAN);
+}
+
 /* The priority that a sum of weighted factors gives. */
 static inline int64_t slurm_whole_priority(double sum)
 {
     return (int64_t)fmin(UINT32_MAX, fmax(1, sum));
+}
+
+static inline struct test_window slurm_unknown_window(size_t first_release)
+{
+    return (struct test_window){first_release, .end = TIME_NONE};
+}
+
+/* A node whose first job ends before those of the others moves all windows. */
+static inline void slurm_add_to_window(const struct slurm *slurm, struct test_window *window,
+                                       uint32_t node)
+{
+    if (slurm->releases[node].next < window->first_release)
+        *window = slurm_unknown_window(slurm->releases[node].next);
 }
 
 /* site_tables.c */
@@ -476,14 +501,20 @@ void slurm_stop_victim(struct slurm *slurm, struct slurm_job *victim);
  * start now, which includes waiting out its victims' grace time. */
 bool slurm_run_now(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes);
 
-/* will_run.c: the earliest time at which the job fits on the nodes if running jobs end at their
+/* will_run.c */
+/* The earliest time at which the job fits on the nodes if running jobs end at their
  * limits, with its nodes then in slurm->chosen. TIME_NEVER if there is none up to `latest`. */
 usec slurm_will_run(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes,
                     usec latest);
+/* Of the tests that slurm_will_run makes up to `latest` for a job that preempts nothing, none comes
+ * after the time returned. The window spares most of the work of the next call, whose `latest` must
+ * be no earlier. Nodes may leave the set meanwhile, or join it through slurm_add_to_window. */
+usec slurm_last_test_bound(struct slurm *slurm, struct test_window *window, const node_word *nodes,
+                           usec latest);
 
 /* releases.c */
 /* Prepares for questions about the entry's future, which hold until a job starts or stops. Those
- * are the next three, slurm_will_run and slurm_no_start_before. */
+ * are the next three, and those of will_run.c. */
 MUST_USE bool slurm_look_ahead(struct slurm *slurm, const struct slurm_entry *entry);
 /* The position of the first release after the time. */
 size_t slurm_release_after(struct slurm *slurm, usec time);
@@ -511,10 +542,10 @@ void slurm_drop_booked(const struct slurm *slurm, usec start, usec end, node_wor
 usec slurm_next_opening(const struct slurm *slurm, usec time, const node_word *nodes);
 /* The last such time before `time`, or else now. */
 usec slurm_last_opening(const struct slurm *slurm, usec time, const node_word *nodes);
-/* A time before which running jobs and bookings keep the job from starting on the nodes.
- * TIME_NEVER if they do up to `latest`. */
-usec slurm_no_start_before(struct slurm *slurm, const struct slurm_entry *entry,
-                           const node_word *nodes, usec latest);
+
+/* next_try.c: the first time from `from` on at which the backfill pass has to try the job, or a
+ * time past the horizon. A job that can start now is tried now. It overwrites slurm->usable. */
+usec slurm_next_try(struct slurm *slurm, const struct slurm_entry *entry, usec from);
 
 /* main_loop.c and backfill.c */
 void slurm_main_pass(struct slurm *slurm, bool full);

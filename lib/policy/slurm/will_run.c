@@ -15,6 +15,12 @@ struct forward_search {
     size_t gone;        /* how many jobs are supposed gone, and listed in slurm->supposed_gone */
 };
 
+/* The time from which the windows count, given the end of the first job that is in the way. */
+static usec origin_after(usec first_end)
+{
+    return (first_end / FIRST_WINDOW + 1) * FIRST_WINDOW;
+}
+
 static bool is_victim(const struct forward_search *search, const struct slurm_job *job)
 {
     return search->preempts && slurm_can_preempt(search->slurm, search->entry, job);
@@ -46,7 +52,7 @@ static inline bool next_window(struct forward_search *search)
     if (!first->job)
         return false;
     if (!search->width) {
-        search->origin = (first->time / FIRST_WINDOW + 1) * FIRST_WINDOW;
+        search->origin = origin_after(first->time);
         search->width = FIRST_WINDOW;
     } else {
         search->width = widen(slurm, search->width, releases[search->next].time - search->origin);
@@ -162,4 +168,81 @@ usec slurm_will_run(struct slurm *slurm, const struct slurm_entry *entry, const 
     if (search.preempts)
         slurm_suppose_preempted(slurm, entry, -1);
     return start;
+}
+
+/* The first release on the nodes from this one on; its job is NULL if there is none. */
+static const struct release *first_on(const node_word *nodes, const struct release *from)
+{
+    while (from->job && !node_set_has(nodes, from->node))
+        from++;
+    return from;
+}
+
+/* The last release on the nodes before this one; its job is NULL if there is none. */
+static const struct release *last_on(const node_word *nodes, const struct release *before)
+{
+    do
+        before--;
+    while (before->job && !node_set_has(nodes, before->node));
+    return before;
+}
+
+static void add_witness(struct test_window *window, const struct release *release)
+{
+    window->witnesses[window->witness_count++] = release->node;
+}
+
+/* Bounds the test that comes before a window's own, which is at the end of its last job. Its first
+ * job may get a test too, unless two jobs end in the window before. */
+static void bound_last_test(struct slurm *slurm, struct test_window *window, const node_word *nodes,
+                            usec begin, usec width)
+{
+    const struct release *inside = slurm->releases + slurm_release_after(slurm, begin);
+    const struct release *last = last_on(nodes, inside), *other = last;
+    while (other->job == last->job)
+        other = last_on(nodes, other);
+    if (other->time > begin - width / 2) {
+        window->last_test = begin;
+        add_witness(window, last);
+        add_witness(window, other);
+    } else {
+        inside = first_on(nodes, inside);
+        window->last_test = inside->time;
+        add_witness(window, inside);
+    }
+}
+
+/* Finds the window that has the time. The first two windows and linear ones are short, so they get
+ * no bound, except that no test comes before the first job ends. */
+static void find_window(struct slurm *slurm, struct test_window *window, const node_word *nodes,
+                        usec time)
+{
+    const struct release *first = first_on(nodes, slurm->releases + window->first_release);
+    *window =
+        (struct test_window){(size_t)(first - slurm->releases), usec_max(time, first->time - 1),
+                             -TIME_NEVER, .next_test = first->time};
+    usec origin = origin_after(first->time);
+    if (time <= origin + 2 * FIRST_WINDOW || slurm->settings->bf_window_linear % TIME_NEVER)
+        return;
+    usec width = FIRST_WINDOW << highest_bit((uint64_t)((time - origin - 1) / FIRST_WINDOW));
+    window->end = origin + 2 * width;
+    add_witness(window, first);
+    const struct release *last =
+        last_on(nodes, slurm->releases + slurm_release_after(slurm, window->end));
+    if (last->time <= time)
+        return;
+    window->next_test = last->time;
+    add_witness(window, last);
+    bound_last_test(slurm, window, nodes, origin + width, width);
+}
+
+usec slurm_last_test_bound(struct slurm *slurm, struct test_window *window, const node_word *nodes,
+                           usec latest)
+{
+    bool holds = latest <= window->end;
+    for (size_t i = 0; i < window->witness_count; i++)
+        holds &= node_set_has(nodes, window->witnesses[i]);
+    if (!holds)
+        find_window(slurm, window, nodes, latest);
+    return latest < window->next_test ? usec_min(latest, window->last_test) : latest;
 }
