@@ -47,10 +47,28 @@ static usec usable_from(struct slurm *slurm, const struct slurm_entry *entry, us
     return later;
 }
 
+static void find_whole_gpus(struct slurm *slurm)
+{
+    for (size_t word = 0; word < slurm->words; word++) {
+        slurm->with_whole_gpus[word] = 0;
+        for (node_word rest = slurm->with_free_gpus[word]; rest; rest &= rest - 1) {
+            const struct slurm_node *node = &slurm->nodes[node_of_word(word, rest)];
+            for (uint32_t i = 0; i < node->group_count; i++)
+                if (slurm->free_share[node->first_group + i] >= WHOLE_GPU)
+                    slurm->with_whole_gpus[word] |= rest & -rest;
+        }
+    }
+}
+
 /* A job starts only if a node with free GPUs stays unbooked up to its limit. */
 static void bound_starts(struct slurm *slurm)
 {
-    slurm->longest_start = slurm_all_booked_by(slurm, slurm->with_free_gpus) - slurm->now;
+    slurm->reach_holds = false;
+    slurm->longest_start[NEEDS_NO_GPU] = TIME_NEVER;
+    slurm->longest_start[NEEDS_SOME_SHARE] =
+        slurm_all_booked_by(slurm, slurm->with_free_gpus) - slurm->now;
+    slurm->longest_start[NEEDS_WHOLE_GPU] =
+        slurm_all_booked_by(slurm, slurm->with_whole_gpus) - slurm->now;
 }
 
 /* The policy's books sum up the free parts of a node's GPUs, which the scheduler does not. */
@@ -75,8 +93,7 @@ static bool has_usable_room(struct slurm *slurm, const struct slurm_entry *entry
  * pass. */
 static inline bool could_start(struct slurm *slurm, const struct slurm_entry *entry)
 {
-    return (entry->limit <= slurm->longest_start || !entry->needs_free_gpus) &&
-           has_usable_room(slurm, entry);
+    return entry->limit <= slurm->longest_start[entry->need] && has_usable_room(slurm, entry);
 }
 
 /* The components of a heterogeneous job start together or not at all, and preempt nothing. */
@@ -201,14 +218,17 @@ void slurm_backfill_pass(struct slurm *slurm)
         return;
     if (!slurm_clear_bookings(slurm))
         return;
+    find_whole_gpus(slurm);
     bound_starts(slurm);
     slurm_begin_walk(slurm, is_tested_enough);
     if (!slurm->tested_holds)
         list_tested(slurm);
     slurm->reach = slurm->tested_count;
     for (size_t i = 0; i < slurm->reach; i++) {
-        while (slurm->reach > i && !could_start(slurm, slurm->tested[slurm->reach - 1]))
+        while (!slurm->reach_holds && slurm->reach > i &&
+               !could_start(slurm, slurm->tested[slurm->reach - 1]))
             slurm->reach--;
+        slurm->reach_holds = true;
         const struct slurm_entry *entry = slurm->tested[i];
         if (i < slurm->reach && slurm_is_runnable(slurm, entry->job) && try_entry(slurm, entry) &&
             ++started == slurm->settings->bf_max_job_start)

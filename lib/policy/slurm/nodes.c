@@ -84,7 +84,7 @@ static void list_running(struct slurm *slurm, struct slurm_job *job)
     *at = job;
     slurm->running_parts += job->selection.count;
     slurm->release_count = 0;
-    slurm->tested_holds = false;
+    slurm->tested_holds = slurm->reach_holds = false;
 }
 
 static void unlist_running(struct slurm *slurm, struct slurm_job *job)
@@ -93,7 +93,7 @@ static void unlist_running(struct slurm *slurm, struct slurm_job *job)
     memmove(at, at + 1, (size_t)(slurm->running + --slurm->running_count - at) * sizeof *at);
     slurm->running_parts -= job->selection.count;
     slurm->release_count = 0;
-    slurm->tested_holds = false;
+    slurm->tested_holds = slurm->reach_holds = false;
 }
 
 void slurm_set_expected_end(struct slurm *slurm, struct slurm_job *job, usec end)

@@ -172,8 +172,8 @@ void slurm_enqueue(struct slurm *slurm, struct slurm_entry entry)
     else if (!(queued = arena_array(slurm->arena, struct queued_entry, 1)))
         return;
     slurm_prioritize(slurm, &entry);
-    entry.needs_free_gpus =
-        entry.job->demand->gpus && slurm->settings->preempt_type == PREEMPT_NONE;
+    if (entry.job->demand->gpus && slurm->settings->preempt_type == PREEMPT_NONE)
+        entry.need = entry.job->demand->share < WHOLE_GPU ? NEEDS_SOME_SHARE : NEEDS_WHOLE_GPU;
     *queued = (struct queued_entry){.entry = entry, .next = entry.job->entries};
     entry.job->entries = queued;
     entry.job->state = SLURM_PENDING;

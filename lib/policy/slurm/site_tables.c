@@ -23,7 +23,8 @@ static bool load_nodes(struct slurm *slurm)
     slurm->booked = arena_array(slurm->arena, struct booked_word, slurm->words);
     slurm->free_share = arena_array(slurm->arena, int64_t, cluster->gpu_group_count);
     node_word **sets[] = {&slurm->with_free_gpus, &slurm->up,    &slurm->usable,
-                          &slurm->open,           &slurm->spare, &slurm->candidates};
+                          &slurm->open,           &slurm->spare, &slurm->candidates,
+                          &slurm->with_whole_gpus};
     for (size_t i = 0; i < COUNT_OF(sets); i++)
         *sets[i] = arena_array(slurm->arena, node_word, slurm->words);
     if (slurm->arena->failed)

@@ -102,6 +102,9 @@ struct slurm_job {
     bool in_grace;      /* it has been preempted, and stops at its timer */
 };
 
+/* What a job needs free on each of its nodes. If the site preempts, that is no GPU. */
+enum gpu_need { NEEDS_NO_GPU, NEEDS_SOME_SHARE, NEEDS_WHOLE_GPU, GPU_NEEDS };
+
 /* A waiting job in one of its partitions. */
 struct slurm_entry {
     struct slurm_job *job;
@@ -109,7 +112,7 @@ struct slurm_entry {
     usec limit;            /* the job's time limit there */
     double fixed_priority; /* the factors that do not change while it waits */
     int64_t priority;
-    bool needs_free_gpus; /* to start, as it has GPUs and its site preempts nothing */
+    enum gpu_need need; /* to start */
 };
 
 /* An entry in the pending queue. */
@@ -279,10 +282,12 @@ struct slurm {
     /* backfill.c */
     const struct slurm_entry **tested; /* by this pass, in order */
     size_t tested_count, tested_capacity;
-    bool tested_is_full; /* bf_max_job_test ended the list */
-    bool tested_holds;   /* the next pass would list the same entries */
-    size_t reach;        /* how many of them this pass has to try */
-    usec longest_start;  /* no entry that needs free GPUs can start with a longer limit */
+    bool tested_is_full;           /* bf_max_job_test ended the list */
+    bool tested_holds;             /* the next pass would list the same entries */
+    size_t reach;                  /* how many of them this pass has to try */
+    bool reach_holds;              /* no job has booked, started or stopped since that was found */
+    usec longest_start[GPU_NEEDS]; /* no entry with that need can start with a longer limit */
+    node_word *with_whole_gpus;    /* the nodes that had that much free when the pass began */
     struct intern_table counted_keys;
     struct pass_counter *counters;
     size_t counter_capacity;
