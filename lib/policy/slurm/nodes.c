@@ -37,6 +37,15 @@ bool slurm_usable_nodes(struct slurm *slurm, const struct slurm_entry *entry, us
     return reserved;
 }
 
+void slurm_note_free_gpus(struct slurm *slurm, uint32_t node)
+{
+    const int64_t *free_share = slurm->free_share + slurm->nodes[node].first_group;
+    bool any_free = false;
+    for (uint32_t i = 0; i < slurm->nodes[node].group_count; i++)
+        any_free |= free_share[i] > 0;
+    node_set_put(slurm->with_free_gpus, node, any_free);
+}
+
 void slurm_suppose_gone(struct slurm *slurm, const struct slurm_job *job, int sign)
 {
     const struct job_part *end = job->selection.parts + job->selection.count;
@@ -49,10 +58,7 @@ void slurm_suppose_gone(struct slurm *slurm, const struct slurm_job *job, int si
         if (part->gpu_group == NO_GROUP)
             continue;
         slurm->free_share[part->gpu_group] += sign * part->gpu_share;
-        bool any_free = false;
-        for (uint32_t i = 0; i < node->group_count; i++)
-            any_free |= slurm->free_share[node->first_group + i] > 0;
-        node_set_put(slurm->with_free_gpus, part->node, any_free);
+        slurm_note_free_gpus(slurm, part->node);
     }
 }
 

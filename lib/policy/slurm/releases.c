@@ -25,6 +25,8 @@ static void add_release(struct slurm *slurm, struct slurm_job *job, const struct
                                                                before->gpu_share + part->gpu_share,
                                                                part->node,
                                                                NO_RELEASE,
+                                                               part->gpu_group,
+                                                               job->holds_whole_nodes,
                                                                job};
 }
 
@@ -41,7 +43,7 @@ static bool list_releases(struct slurm *slurm)
             share += slurm->free_share[node->first_group + i];
         slurm->releases[n] = (struct release){
             -TIME_NEVER, node->cpu_milli, node->memory_mb, share, n, .next = NO_RELEASE};
-        node->last_release = n;
+        node->last_release = node->wound_to = n;
     }
     slurm->release_count = count;
     for (size_t i = 0; i < slurm->running_count; i++) {

@@ -53,6 +53,7 @@ struct slurm_node {
     int32_t jobs, exclusive_jobs;
     type_set types;
     uint32_t last_release; /* scratch */
+    uint32_t wound_to; /* the position of the release up to which a will-run test has freed it */
 };
 
 /* A job's part on one node. */
@@ -98,8 +99,7 @@ struct slurm_job {
     usec started, limit;
     int64_t billing, priority;
     bool holds_whole_nodes;
-    bool supposed_gone; /* by the present will-run test */
-    bool in_grace;      /* it has been preempted, and stops at its timer */
+    bool in_grace; /* it has been preempted, and stops at its timer */
 };
 
 /* What a job needs free on each of its nodes. If the site preempts, that is no GPU. */
@@ -154,7 +154,9 @@ struct booked_word {
 struct release {
     usec time;
     int64_t cpu_milli, memory_mb, gpu_share;
-    uint32_t node, next; /* the position of the node's next release, or NO_RELEASE */
+    uint32_t node, next;   /* the position of the node's next release, or NO_RELEASE */
+    uint32_t gpu_group;    /* of the part */
+    bool holds_whole_node; /* as the job does; a will-run test then need not fetch the job */
     struct slurm_job *job;
 };
 
@@ -259,8 +261,6 @@ struct slurm {
     partition_test *is_closed; /* in this pass; may be NULL */
 
     /* will_run.c: scratch. */
-    struct slurm_job **supposed_gone;
-    size_t gone_capacity;
     node_word *candidates;
 
     /* preempt.c */
@@ -468,6 +468,8 @@ bool slurm_usable_nodes(struct slurm *slurm, const struct slurm_entry *entry, us
                         node_word *nodes);
 /* Gives a running job's resources back (sign 1) or takes them again (-1), in our books only. */
 void slurm_suppose_gone(struct slurm *slurm, const struct slurm_job *job, int sign);
+/* Brings the node's bit in slurm->with_free_gpus up to date. */
+void slurm_note_free_gpus(struct slurm *slurm, uint32_t node);
 /* Starts the job on slurm->chosen, or failing that elsewhere in slurm->usable. False if the
  * scheduler refuses. */
 bool slurm_start(struct slurm *slurm, const struct slurm_entry *entry);

@@ -12,7 +12,6 @@ struct forward_search {
     const node_word *nodes;
     usec origin, width; /* of the windows so far */
     size_t next;        /* in slurm->releases: the first after the present window */
-    size_t gone;        /* how many jobs are supposed gone, and listed in slurm->supposed_gone */
 };
 
 /* The time from which the windows count, given the end of the first job that is in the way. */
@@ -91,18 +90,27 @@ static usec last_test(struct forward_search search, usec latest)
     return end_before(&search, passed);
 }
 
-/* Supposes those of the node's jobs gone that end within the windows so far. */
-static void free_node(struct forward_search *search, uint32_t node)
+/* Supposes the parts on one node gone (sign 1) or back (-1), from the release that follows `after`
+ * to the last before the position `end`. Returns the position of that one. */
+static uint32_t suppose_released(const struct forward_search *search, uint32_t after, size_t end,
+                                 int sign)
 {
     struct slurm *slurm = search->slurm;
-    for (uint32_t at = node; (at = slurm->releases[at].next) < search->next;) {
-        struct slurm_job *job = slurm->releases[at].job;
-        if (job->supposed_gone || is_victim(search, job))
+    const struct release *before = &slurm->releases[after];
+    struct slurm_node *node = &slurm->nodes[before->node];
+    for (const struct release *at; before->next < end; before = at) {
+        at = &slurm->releases[before->next];
+        if (is_victim(search, at->job))
             continue;
-        job->supposed_gone = true;
-        slurm->supposed_gone[search->gone++] = job;
-        slurm_suppose_gone(slurm, job, 1);
+        node->cpu_milli += sign * (at->cpu_milli - before->cpu_milli);
+        node->memory_mb += sign * (at->memory_mb - before->memory_mb);
+        node->jobs -= sign;
+        node->exclusive_jobs -= sign * at->holds_whole_node;
+        if (at->gpu_group != NO_GROUP)
+            slurm->free_share[at->gpu_group] += sign * (at->gpu_share - before->gpu_share);
     }
+    slurm_note_free_gpus(slurm, before->node);
+    return (uint32_t)(before - slurm->releases);
 }
 
 /* Sets slurm->candidates to the nodes that may have room by the time. False if they are too few. */
@@ -125,10 +133,24 @@ static bool select_later(struct forward_search *search, usec time)
     if (!find_candidates(search, time))
         return false;
     for (size_t word = 0; word < slurm->words; word++)
-        for (node_word rest = slurm->candidates[word]; rest; rest &= rest - 1)
-            free_node(search, node_of_word(word, rest));
+        for (node_word rest = slurm->candidates[word]; rest; rest &= rest - 1) {
+            struct slurm_node *node = &slurm->nodes[node_of_word(word, rest)];
+            node->wound_to = suppose_released(search, node->wound_to, search->next, 1);
+        }
     return (slurm->settings->bf_busy_nodes && slurm_select(slurm, entry, slurm->spare)) ||
            slurm_select(slurm, entry, slurm->candidates);
+}
+
+/* Undoes select_later, whose candidates only grow from one window to the next. */
+static void wind_back(const struct forward_search *search)
+{
+    struct slurm *slurm = search->slurm;
+    for (size_t word = 0; word < slurm->words; word++)
+        for (node_word rest = slurm->candidates[word]; rest; rest &= rest - 1) {
+            uint32_t node = node_of_word(word, rest);
+            suppose_released(search, node, slurm->nodes[node].wound_to + 1, -1);
+            slurm->nodes[node].wound_to = node;
+        }
 }
 
 static usec search_forward(struct forward_search *search, usec latest)
@@ -138,11 +160,7 @@ static usec search_forward(struct forward_search *search, usec latest)
     do
         start = next_window(search) ? end_before(search, search->next) : TIME_NEVER;
     while (start <= latest && !select_later(search, start));
-    while (search->gone) {
-        struct slurm_job *job = slurm->supposed_gone[--search->gone];
-        job->supposed_gone = false;
-        slurm_suppose_gone(slurm, job, -1);
-    }
+    wind_back(search);
     /* A job that is past its limit is expected to end at any moment. */
     return start > latest ? TIME_NEVER : usec_max(start, slurm->now + SECOND);
 }
@@ -152,9 +170,7 @@ usec slurm_will_run(struct slurm *slurm, const struct slurm_entry *entry, const 
 {
     struct forward_search search = {slurm, entry, slurm_may_preempt_any(slurm, entry), nodes,
                                     .next = slurm->cluster->node_count};
-    if (!slurm_may_fit_by(slurm, entry, nodes, last_test(search, latest)) ||
-        !arena_reserve(slurm->arena, slurm->supposed_gone, slurm->gone_capacity,
-                       slurm->running_count))
+    if (!slurm_may_fit_by(slurm, entry, nodes, last_test(search, latest)))
         return TIME_NEVER;
     if (find_candidates(&search, -TIME_NEVER) && slurm_select(slurm, entry, slurm->candidates))
         return slurm->now;
