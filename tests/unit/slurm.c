@@ -1,5 +1,5 @@
-/* The backfill pass of the policy slurm, against a plain one that lists the queue anew, tries every
- * job at every end of a booking, and frees all running jobs in its will-run test. */
+/* The backfill pass of the policy slurm, against a plain one that sorts all waiting jobs, tries
+ * every job at every end of a booking, and frees all running jobs in its will-run test. */
 #include "../support/scenario.h"
 
 #include "base/random.h"
@@ -52,8 +52,19 @@ static bool is_on_usable_node(const struct slurm *slurm, const struct slurm_job 
     return false;
 }
 
-static usec will_run(struct slurm *slurm, const struct slurm_entry *entry)
+/* Few errors of slurm_last_test_bound change a start, so every test is checked against it. */
+static usec last_test_bound(struct slurm *slurm, struct test_window *window, usec latest)
 {
+    for (uint32_t node = 0; node < slurm->cluster->node_count; node++)
+        if (node_set_has(slurm->usable, node))
+            slurm_add_to_window(slurm, window, node);
+    return slurm_last_test_bound(slurm, window, slurm->usable, latest);
+}
+
+static usec will_run(struct slurm *slurm, const struct slurm_entry *entry,
+                     struct test_window *window, usec latest)
+{
+    usec bound = last_test_bound(slurm, window, latest);
     if (slurm_select(slurm, entry, slurm->usable))
         return slurm->now;
     usec origin = 0, width = 30 * SECOND, start = TIME_NEVER;
@@ -69,6 +80,7 @@ static usec will_run(struct slurm *slurm, const struct slurm_entry *entry)
             if (last != TIME_NONE && !origin)
                 origin = (last / width + 1) * width;
         }
+        CHECK(last <= bound || last > latest);
         start = slurm_select(slurm, entry, slurm->usable) ? last : TIME_NEVER;
         do
             width *= 2;
@@ -83,9 +95,12 @@ static void book_earliest(struct slurm *slurm, const struct slurm_entry *entry)
 {
     usec resolution = slurm->settings->bf_resolution;
     usec horizon = slurm->now + slurm->settings->bf_window;
-    for (usec from = slurm->now; from <= horizon;) {
+    struct test_window window = slurm_unknown_window(slurm->cluster->node_count);
+    CHECK(slurm_look_ahead(slurm, entry));
+    for (usec from = slurm->now, latest = from; from <= horizon;) {
         usec later = find_usable(slurm, entry, from);
-        usec start = usec_max(from, will_run(slurm, entry));
+        latest = usec_max(latest, usec_min(later, horizon));
+        usec start = usec_max(from, will_run(slurm, entry, &window, latest));
         if (start > usec_min(later, horizon)) {
             from = later;
             continue;
@@ -104,22 +119,55 @@ static void book_earliest(struct slurm *slurm, const struct slurm_entry *entry)
     }
 }
 
+static struct slurm_job *waiting[JOB_COUNT]; /* by submit order; NULL unless it is in the system */
+
+static bool notify_and_list(void *self, struct event event)
+{
+    if (event.job)
+        waiting[event.job->submit_order] =
+            event.type == EVENT_ARRIVAL ? job_state(event.job) : NULL;
+    return notify(self, event);
+}
+
+static bool may_try(const struct slurm *slurm, const struct slurm_job *job)
+{
+    return job && slurm_is_runnable(slurm, job) && sched_within_limits(slurm->sched, job->job);
+}
+
+/* Returns how many entries there are. A job has only one, as the cluster has no partitions. */
+static size_t sort_waiting(struct slurm *slurm, struct slurm_entry *sorted)
+{
+    size_t count = 0;
+    for (size_t j = 0; j < JOB_COUNT; j++) {
+        if (!may_try(slurm, waiting[j]))
+            continue;
+        struct slurm_entry entry = waiting[j]->entries->entry;
+        if (slurm_priorities_change(slurm) && entry.job->eligible < slurm->priority_tick)
+            entry.priority =
+                slurm_priority(slurm, &entry, slurm->priority_tick,
+                               slurm_fair_share(slurm, entry.job->association.fair_node));
+        size_t at = count++;
+        for (; at && sorted[at - 1].priority < entry.priority; at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = entry;
+    }
+    return count;
+}
+
 void plain_backfill_pass(struct slurm *slurm)
 {
-    const struct slurm_entry *tested[MOST_TESTED];
-    size_t count = 0;
+    struct slurm_entry sorted[JOB_COUNT];
+    size_t count = sort_waiting(slurm, sorted);
     booking_count = 0;
     slurm_begin_walk(slurm, NULL);
-    while (count < MOST_TESTED && (tested[count] = slurm_walk(slurm)))
-        count++;
-    for (size_t i = 0; i < count; i++) {
-        if (!sched_within_limits(slurm->sched, tested[i]->job->job))
+    for (size_t i = 0; i < count && i < MOST_TESTED; i++) {
+        if (!may_try(slurm, sorted[i].job))
             continue;
-        find_usable(slurm, tested[i], slurm->now);
-        if (slurm_run_now(slurm, tested[i], slurm->usable))
+        find_usable(slurm, &sorted[i], slurm->now);
+        if (slurm_run_now(slurm, &sorted[i], slurm->usable))
             all_starts++;
         else
-            book_earliest(slurm, tested[i]);
+            book_earliest(slurm, &sorted[i]);
     }
     slurm_end_walk(slurm);
 }
@@ -131,7 +179,7 @@ static bool create_with_settings(void *self, const struct policy_setup *setup)
     CHECK(create(self, setup));
     struct site_settings *settings = (struct site_settings *)((struct slurm *)self)->settings;
     settings->bf_max_job_test = MOST_TESTED;
-    settings->bf_node_space_size = INT64_MAX;
+    settings->bf_node_space_size = settings->bf_max_job_array_resv = INT64_MAX;
     settings->bf_window = (seed % 3 ? 300 : 3000) * SECOND;
     settings->bf_resolution = (seed % 5 ? 10 : 60) * SECOND;
     settings->calc_period = 100 * SECOND;
@@ -142,23 +190,26 @@ static bool create_with_settings(void *self, const struct policy_setup *setup)
     return true;
 }
 
-/* An overload of gangs with and without a shape, fractions and CPU jobs. Some outrun their limits.
- * One seed in four has more nodes than a word has bits. */
+/* An overload of gangs with and without a shape, fractions and CPU jobs. Some outrun their limits,
+ * want whole nodes, or are in a throttled array. One seed in four has more nodes than a word has
+ * bits. */
 static void crowded_scenario(struct scenario *s)
 {
     struct rng rng = rng_seeded(seed, 0);
     uint32_t nodes = seed % 4 == 2 ? MOST_NODES : 5, scale = nodes / 8 + 1;
     char cluster[MOST_NODES * 24] = "node,gpu_type,num_gpus,cpus,memory_gb\n";
-    char jobs[JOB_COUNT * 52] = "job_id,submit_time,num_gpus,nodes,duration,estimate,cpus,user\n";
+    char jobs[JOB_COUNT * 64] = "job_id,submit_time,num_gpus,nodes,duration,estimate,cpus,user,"
+                                "exclusive,array,array_limit\n";
     for (uint32_t n = 0; n < nodes; n++)
         sprintf(strchr(cluster, 0), "n%u,%c,4,%u,64\n", n, n % 5 < 3 ? 'x' : 'y', 12 + n % 2 * 4);
     for (uint32_t j = 0; j < JOB_COUNT; j++) {
         uint32_t duration = 1 + rng_below(&rng, 200), kind = rng_below(&rng, 12);
         uint32_t gpus = kind > 8 ? 1 : kind > 1 ? kind * scale : kind;
-        sprintf(strchr(jobs, 0), "%u,%u,%g,%.0u,%u,%u,%u,u%u\n", j, 3 * j,
+        sprintf(strchr(jobs, 0), "%u,%u,%g,%.0u,%u,%u,%u,u%u,%s,%s\n", j, 3 * j,
                 kind > 8 ? (1 + rng_below(&rng, 99)) / 100.0 : gpus, j % 2 ? (gpus + 3) / 4 : 0,
                 duration, 1 + duration * (8 + rng_below(&rng, 20)) / 10,
-                (gpus ? gpus : 2) * (1 + rng_below(&rng, 3)), j % 3);
+                (gpus ? gpus : 2) * (1 + rng_below(&rng, 3)), j % 3, j % 11 ? "no" : "yes",
+                j % 7 ? "," : "a,2");
     }
     scenario_of(s, cluster, jobs, NULL);
     const char *reserved = "reservation,start_time,end_time,nodes,users\nr,300,500,n0|n3,nobody\n";
@@ -176,6 +227,7 @@ static void run(struct scenario *s, const struct policy *hooks, struct outcome *
     CHECK_OK(placer_choose(&placer, "pack", &s->arena, &s->diag), &s->diag);
     struct policy policy = hooks ? *hooks : *choice.policy;
     policy.create = create_with_settings;
+    policy.notify = hooks ? notify_and_list : policy.notify;
     choice.policy = &policy;
     struct sim_config config = {s->config, .options = s->options};
     config.sched.policy = &choice;
@@ -185,7 +237,7 @@ static void run(struct scenario *s, const struct policy *hooks, struct outcome *
 
 TEST(a_backfill_pass_equals_trying_every_job_at_every_time)
 {
-    for (seed = 0; seed < scenario_seeds(8); seed++) {
+    for (seed = 0; seed < scenario_seeds(40); seed++) {
         struct scenario s;
         struct outcome expected[JOB_COUNT], found[JOB_COUNT];
         crowded_scenario(&s);
