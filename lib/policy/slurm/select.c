@@ -99,8 +99,8 @@ int32_t slurm_total_offer(const struct slurm *slurm, const struct slurm_entry *e
     return total;
 }
 
-bool slurm_fits_empty(const struct slurm *slurm, const struct slurm_entry *entry,
-                      const node_word *nodes)
+static bool fits_empty_on(const struct slurm *slurm, const struct slurm_entry *entry,
+                          const node_word *nodes, type_set types)
 {
     const struct demand *demand = entry->job->demand;
     int32_t missing = slurm_need(entry->job);
@@ -113,13 +113,22 @@ bool slurm_fits_empty(const struct slurm *slurm, const struct slurm_entry *entry
             for (uint32_t i = 0; i < node->gpu_group_count; i++) {
                 int32_t offer = slurm_offer_of(demand, node->cpu_milli, node->memory_mb,
                                                (int64_t)groups[i].gpus * WHOLE_GPU);
-                best = slurm_all_types(entry->job) & type_bit(groups[i].type) && offer > best
-                           ? offer
-                           : best;
+                best = types & type_bit(groups[i].type) && offer > best ? offer : best;
             }
             missing -= best;
         }
     return missing <= 0;
+}
+
+bool slurm_fits_empty(const struct slurm *slurm, const struct slurm_entry *entry,
+                      const node_word *nodes)
+{
+    type_set rest = slurm_all_types(entry->job);
+    do
+        if (fits_empty_on(slurm, entry, nodes, slurm_next_types(entry->job, &rest)))
+            return true;
+    while (rest);
+    return false;
 }
 
 /* A job on several nodes has its tasks fixed on each, so it sees no more CPUs there than it needs.
