@@ -151,6 +151,30 @@ TEST(the_types_of_one_node_share_its_cpus)
     scenario_free(&s);
 }
 
+/* When `short` ends, `wide` could span y and z only as long as it keeps x itself. */
+TEST(gandiva_leaves_a_job_where_it_is_if_a_move_across_types_fails)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,speed\na,x,2,1\nb,y,2,2\nc,z,2,2\n",
+                JOBS ",gpu_types\np,0,1,400,y\nq,0,1,400,z\nshort,0,1,10,y\nwide,0,2,100,\n", NULL);
+    scenario_rebind(&s, (struct workload_options){.span_types = true});
+    scenario_audit(&s, "gandiva", "pack");
+    CHECK_ENDS(&s, "200 200 5 100");
+    scenario_free(&s);
+}
+
+/* Under slurm each node must hold the larger part of `odd`, and no type has two such nodes. */
+TEST(slurm_rejects_a_job_whose_nodes_would_be_of_different_types)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus\na,x,2\nb,x,1\nc,y,2\nd,y,1\n",
+                JOBS ",nodes\nodd,0,3,10,2\nnext,1,1,10,\n", NULL);
+    scenario_run(&s, "slurm", "pack");
+    CHECK_EQUAL(s.outcomes[0].status, STATUS_REJECTED);
+    CHECK_EQUAL(s.outcomes[1].status, STATUS_DONE);
+    scenario_free(&s);
+}
+
 TEST(the_power_cap_counts_a_mig_slice_as_it_is_cut)
 {
     struct scenario s;

@@ -174,7 +174,8 @@ static bool migrate(struct sched *sched, struct job *job)
             break;
         if (sched_fits(sched, job, type)) {
             sched_release(sched, job);
-            return sched_assign(sched, job, type);
+            /* A job spans types only if no one type holds it, and its own may now do so. */
+            return sched_assign(sched, job, type) || sched_assign_back(sched, job);
         }
     }
     return true;
