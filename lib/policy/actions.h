@@ -107,7 +107,9 @@ enum wait_reason {
 enum wait_reason sched_test(struct sched *sched, const struct job *job, int type);
 /* Whether a job that holds nothing would be within its limits on some type, whatever is free. */
 bool sched_within_limits(const struct sched *sched, const struct job *job);
-/* The job's types, without those that its limits would refuse it even if no other job ran. */
+/* The job's types, without those that its limits would refuse it even if no other job ran.
+ * Limits that leave a type only a part of the job count as a refusal if another type holds it all,
+ * since the job would then not span types. */
 type_set sched_allowed_types(const struct sched *sched, const struct job *job);
 /* The account that such a job would take past a limit on the type, or NULL. */
 const struct quota_account *sched_refusing_account(const struct sched *sched, const struct job *job,

@@ -41,11 +41,18 @@ bool sched_within_limits(const struct sched *sched, const struct job *job)
 
 type_set sched_allowed_types(const struct sched *sched, const struct job *job)
 {
-    type_set types = job->profile->demand.types;
-    for (type_set rest = job->quotas ? types : 0; rest; rest &= rest - 1)
-        if (refusal_on(sched, job->quotas, job->spec, job->profile, lowest_bit(rest), true))
-            types &= ~type_bit(lowest_bit(rest));
-    return types;
+    const struct job_profile *profile = job->profile;
+    type_set types = profile->demand.types, partly = 0;
+    for (type_set rest = job->quotas ? types : 0; rest; rest &= rest - 1) {
+        int type = lowest_bit(rest);
+        if (refusal_on(sched, job->quotas, job->spec, profile, type, true))
+            types &= ~type_bit(type);
+        else if (profile_span_with(profile, type) &&
+                 quota_refusal(job->quotas, quota_usage_of(sched->seen, profile, type),
+                               job->spec->estimate, true))
+            partly |= type_bit(type) & ~profile->too_small;
+    }
+    return types & ~partly & ~profile->too_small ? types & ~partly : types;
 }
 
 bool limits_ever_allow(const struct sched *sched, const struct quota_class *quotas,

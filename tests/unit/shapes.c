@@ -140,6 +140,19 @@ TEST(a_job_that_spans_types_is_charged_and_limited_gpu_by_gpu)
     scenario_free(&s);
 }
 
+/* The job could span both types, but it does not while `dear` holds all of it. */
+TEST(min_cost_does_not_wait_for_a_type_whose_limit_allows_only_a_part_of_the_job)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,price_per_hour\nn,cheap,4,1\nm,dear,4,5\n",
+                JOBS "\na,0,4,100\n", NULL);
+    scenario_rebind(&s, (struct workload_options){.limits.path = "gpu_type,gpus\ncheap,2\n",
+                                                  .span_types = true});
+    scenario_audit(&s, "min-cost", "pack");
+    CHECK_ENDS(&s, "100");
+    scenario_free(&s);
+}
+
 TEST(the_types_of_one_node_share_its_cpus)
 {
     struct scenario s;
