@@ -60,9 +60,10 @@ static inline void node_search_start(struct node_search *search, const struct ca
     if (demand->cpu_milli || demand->memory_mb) {
         if (*capacity->levels_clock <= capacity->clock)
             node_search_catch_up(capacity);
+        int32_t gpus = demand->gpus ? units : 0;
+        int64_t cpu_milli = demand_part(demand, demand->cpu_milli, gpus);
+        int64_t memory_mb = demand_part(demand, demand->memory_mb, gpus);
         /* A gang's parts are rounded, which may leave a node one below its share. */
-        int64_t cpu_milli = demand_part(demand, demand->cpu_milli, units);
-        int64_t memory_mb = demand_part(demand, demand->memory_mb, units);
         search->cpus = level_sets_from(&pool->by_cpus, cpu_level(cpu_milli - 1));
         search->memory = level_sets_from(&pool->by_memory, memory_level(memory_mb - 1));
     }

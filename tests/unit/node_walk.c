@@ -103,3 +103,18 @@ TEST(a_walk_gives_the_nodes_that_a_scan_gives_as_the_cluster_fills)
         scenario_free(&s);
     }
 }
+
+TEST(a_search_for_a_cpu_job_skips_the_nodes_that_lack_its_memory)
+{
+    struct scenario s;
+    struct capacity capacity;
+    scenario_of(&s, "node,gpu_type,num_gpus,cpus,memory_gb\nsmall,g,1,8,16\nlarge,g,1,8,64\n",
+                "job_id,duration,num_gpus,cpus,memory_gb\na,1,0,1,32\n", NULL);
+    CHECK(capacity_init(&capacity, &s.cluster, &s.arena));
+    CHECK(capacity_admit(&capacity, s.workload.profiles));
+    struct node_search search;
+    node_search_start(&search, &capacity, capacity_pool(&capacity, NO_NAME, NO_TYPE),
+                      &s.workload.profiles->demand, 1, UINT64_MAX);
+    CHECK_EQUAL(node_search_next(&search, 0), 1);
+    scenario_free(&s);
+}
