@@ -32,15 +32,16 @@ static void random_scenario(struct scenario *s, struct rng *rng, bool large)
 static void check_walk(const struct place_request *request, enum node_order order, int32_t units)
 {
     const struct pool *pool = request->pool;
-    int64_t keys[NODES];
+    int64_t keys[NODES] = {INT64_MAX};
     for (uint32_t n = 0; n < pool->node_count; n++) {
         const struct pool_node *at = &pool->pool_nodes[n];
         int32_t room = node_room(request, at);
         int64_t emptiness =
             pool->type == NO_TYPE ? cpu_bit(request->capacity->nodes[n].cpu_milli) : at->idle;
-        keys[n] = room < units             ? INT64_MAX
-                  : order == FULLEST_FIRST ? emptiness
-                                           : (order == ROOMIEST_FIRST) * -room;
+        keys[n] = room < units              ? INT64_MAX
+                  : order == FULLEST_FIRST  ? emptiness
+                  : order == ROOMIEST_FIRST ? -room
+                                            : 0;
     }
     struct node_walk walk;
     node_walk_start(&walk, request, order, units);
