@@ -83,6 +83,9 @@ static inline uint32_t node_search_next(const struct node_search *search, uint32
     const struct pool *pool = search->pool;
     if (!search->cpus && !search->shares)
         return mask_tree_next(&pool->by_room, from, search->bits);
+    /* A pool often begins with a long run of full nodes, which the tree skips. */
+    if (!from && !search->shares && pool->by_cpus.words > 1)
+        from = mask_tree_next(&pool->by_room, 0, search->bits);
     uint64_t found = bits_from((int)(from % 64));
     for (uint32_t word = from / 64; word < pool->by_cpus.words; word++, found = UINT64_MAX) {
         if (search->cpus && !(found &= search->cpus[word] & search->memory[word]))
