@@ -14,13 +14,23 @@ for placer in $(simulate --list-placers | column_of name); do
         measure "placer $placer" --policy fifo:skip=yes --placer "${placer/#learned/learned:model=untrained}"
 done
 
+on_large_cluster() { # LABEL POLICY...
+    local policy seconds
+    for policy in "${@:2}"; do
+        seconds=$(RUNS=1 cpu_seconds simulate --cluster large-cluster.csv --policy "$policy" \
+            large-cluster-jobs.csv)
+        figure "$policy with $1" "$seconds s"
+        track "$policy with $1" "$(calc "$seconds / $(recent_calibration 20)")" '<=' "calibration loops"
+    done
+}
+
+generate=(trace-gen --preset gavel-multi --cluster large-cluster.csv --deadlines 2:20 --estimates 1:3
+    --users 1000)
 nodes 512 >large-cluster.csv
-trace-gen --jobs 20000 --preset gavel-multi --cluster large-cluster.csv --deadlines 2:20 \
-    --estimates 1:3 --load 1.44 --users 1000 | add_hosts | add_fractions >large-cluster-jobs.csv
-for policy in backfill las srtf lucid; do
-    seconds=$(RUNS=1 cpu_seconds simulate --cluster large-cluster.csv --policy $policy \
-        large-cluster-jobs.csv)
-    label="$policy with everything, 20,000 jobs on 4,096 GPUs"
-    figure "$label" "$seconds s"
-    track "$label" "$(calc "$seconds / $(recent_calibration 20)")" '<=' "calibration loops"
-done
+"${generate[@]}" --jobs 20000 --load 1.44 | add_hosts | add_fractions >large-cluster-jobs.csv
+on_large_cluster "everything, 20,000 jobs on 4,096 GPUs" backfill las srtf lucid optimus
+
+# The faster type fills up, and under las jobs then keep moving to it.
+nodes 6000 >large-cluster.csv
+"${generate[@]}" --jobs 60000 --load 1.3 | add_hosts >large-cluster-jobs.csv
+on_large_cluster "hosts, 60,000 jobs on 48,000 GPUs" backfill las

@@ -35,4 +35,7 @@ target "slurm, its memory" "$(calc "$kilobytes * 1024 / 1e9")" '<=' 1 GB
 
 # Under lasting overload each backfill pass books hundreds of jobs.
 make_jobs 20000 1.3
-figure "slurm, 20,000 jobs at a load of 1.3" "$(RUNS=1 cpu_seconds simulate --site site --policy slurm jobs.csv) s"
+label="slurm, 20,000 jobs at a load of 1.3"
+seconds=$(RUNS=1 cpu_seconds simulate --site site --policy slurm jobs.csv)
+figure "$label" "$seconds s"
+track "$label" "$(calc "$seconds / $(recent_calibration 20)")" '<=' "calibration loops"
