@@ -120,12 +120,18 @@ bool small_model_plan(const struct small_model *model, struct small_run run, str
     return true;
 }
 
-/* The GPU serves one job at a time, so work stretches by the share of time the partner wants it. */
-double small_model_beside(const struct small_model *model, const struct small_model *partner,
-                          struct small_run run)
+struct small_usage small_model_usage(const struct small_model *model, struct small_run run)
 {
-    if (memory_bytes(model, run) + memory_bytes(partner, run) > run.gpu->memory_bytes)
+    return (struct small_usage){memory_bytes(model, run), busy_seconds(model, run),
+                                idle_seconds(model)};
+}
+
+/* The GPU serves one job at a time, so work stretches by the share of time the partner wants it. */
+double small_model_beside(const struct small_usage *model, const struct small_usage *partner,
+                          const struct gpu_spec *gpu)
+{
+    if (model->memory_bytes + partner->memory_bytes > gpu->memory_bytes)
         return 0;
-    double theirs = busy_seconds(partner, run), wanted = theirs / (theirs + idle_seconds(partner));
-    return 1 / (busy_seconds(model, run) * (1 + wanted) * SWITCHING_COST + idle_seconds(model));
+    double wanted = partner->busy_sec / (partner->busy_sec + partner->idle_sec);
+    return 1 / (model->busy_sec * (1 + wanted) * SWITCHING_COST + model->idle_sec);
 }

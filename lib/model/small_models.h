@@ -37,8 +37,15 @@ struct small_run {
 /* Sets the plan of one batch on each GPU. False if the model does not fit in memory. */
 bool small_model_plan(const struct small_model *model, struct small_run run,
                       struct step_plan *plan);
+
+/* What a step on one GPU takes of it. */
+struct small_usage {
+    double memory_bytes;
+    double busy_sec, idle_sec; /* the GPU works, or waits for the host */
+};
+struct small_usage small_model_usage(const struct small_model *model, struct small_run run);
 /* The model's steps per second on one GPU beside `partner`; 0 if the two do not fit. */
-double small_model_beside(const struct small_model *model, const struct small_model *partner,
-                          struct small_run run);
+double small_model_beside(const struct small_usage *model, const struct small_usage *partner,
+                          const struct gpu_spec *gpu);
 
 #endif

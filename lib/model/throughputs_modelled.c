@@ -43,6 +43,27 @@ static bool add_names(struct throughputs *table)
     return ok;
 }
 
+static bool model_one_gpu_steps(struct modelled_rates *rates, struct arena *arena)
+{
+    const struct gpu_specs *gpus = &rates->catalog.gpus;
+    for (uint32_t id = 0; id < rates->model_count; id++) {
+        struct modelled_model *model = &rates->models[id];
+        if (model->small &&
+            !(model->on_one_gpu = arena_array(arena, struct one_gpu_step, gpus->count)))
+            return false;
+        for (uint32_t type = 0; model->small && type < gpus->count; type++) {
+            struct small_run run = {&gpus->items[type], 1, PRECISION_DEFAULT,
+                                    &rates->catalog.constants};
+            struct modelled_step step;
+            modelled_step(rates, (struct rate_query){id, type, .gpus = 1}, (struct step_setup){0},
+                          &step);
+            model->on_one_gpu[type] =
+                (struct one_gpu_step){step.packed, small_model_usage(model->small, run)};
+        }
+    }
+    return true;
+}
+
 bool throughputs_built_in(struct throughputs *table, struct table_source gpu_specs,
                           struct table_source models, struct diag *diag)
 {
@@ -50,7 +71,9 @@ bool throughputs_built_in(struct throughputs *table, struct table_source gpu_spe
     if (!(table->modelled = arena_array(&table->arena, struct modelled_rates, 1)))
         return fail_memory(diag);
     return model_catalog_load(&table->modelled->catalog, gpu_specs, models, diag) &&
-           (add_names(table) || fail_memory(diag)) && throughputs_sort(table, diag);
+           ((add_names(table) && model_one_gpu_steps(table->modelled, &table->arena)) ||
+            fail_memory(diag)) &&
+           throughputs_sort(table, diag);
 }
 
 /* A job's batch_size is the global batch. */
@@ -101,6 +124,11 @@ enum rate_basis modelled_rate(const struct modelled_rates *rates, struct rate_qu
     *steps_per_sec = 0;
     if (query.type >= rates->catalog.gpus.count)
         return RATE_MISSING;
+    const struct one_gpu_step *known = rates->models[query.model].on_one_gpu;
+    if (known && query.gpus == 1 && !query.spread) {
+        *steps_per_sec = known[query.type].steps_per_sec;
+        return RATE_LISTED;
+    }
     struct modelled_step step;
     modelled_step(rates, query, (struct step_setup){0}, &step);
     *steps_per_sec = query.spread ? step.spread : step.packed;
@@ -113,11 +141,11 @@ double modelled_beside(const struct modelled_rates *rates, struct rate_query que
 {
     if (query.gpus != 1 || query.type >= rates->catalog.gpus.count || partner >= rates->model_count)
         return 0;
-    const struct small_model *own = rates->models[query.model].small;
-    const struct small_model *other = rates->models[partner].small;
-    struct small_run run = {&rates->catalog.gpus.items[query.type], 1, PRECISION_DEFAULT,
-                            &rates->catalog.constants};
-    return own && other ? small_model_beside(own, other, run) : 0;
+    const struct one_gpu_step *own = rates->models[query.model].on_one_gpu;
+    const struct one_gpu_step *other = rates->models[partner].on_one_gpu;
+    return own && other ? small_model_beside(&own[query.type].usage, &other[query.type].usage,
+                                             &rates->catalog.gpus.items[query.type])
+                        : 0;
 }
 
 bool modelled_rows(const struct modelled_rates *rates, uint32_t model, uint32_t type,

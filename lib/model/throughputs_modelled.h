@@ -10,12 +10,19 @@
 #define CHECKED_GPUS 3072    /* the largest run that the step model was fitted to */
 #define SMALL_MODEL_GPUS 256 /* for a model without a shape */
 
+/* A small model alone on one GPU. Policies that pair jobs ask for these at every start. */
+struct one_gpu_step {
+    double steps_per_sec;
+    struct small_usage usage;
+};
+
 /* A table's type k is catalog.gpus.items[k]. */
 struct modelled_rates {
     struct model_catalog catalog; /* what the rates follow from */
     struct modelled_model {
         const struct model_shape *shape; /* NULL for a small model */
         const struct small_model *small; /* NULL for a model with a shape */
+        struct one_gpu_step *on_one_gpu; /* of a small model, by type */
     } * models;                          /* by the table's model */
     size_t model_count;                  /* a corrected table may have further models */
     bool borrowed;                       /* from the table that this one corrects */

@@ -167,7 +167,7 @@ static bool decide(void *state)
     if (!flow_network_solve(network))
         return false;
     apply(network);
-    pending_offer(&self->outside, start_outside_flow, self);
+    pending_offer_fitting(&self->outside, start_outside_flow, self);
     pending_start_all(&self->cpu_jobs);
     return pending_check(&self->outside) && pending_check(&self->cpu_jobs);
 }
