@@ -195,3 +195,15 @@ double throughputs_beside(const struct throughputs *table, struct rate_query que
     }
     return 0;
 }
+
+bool throughputs_may_share(const struct throughputs *table, uint32_t model, double gpus)
+{
+    if (model == NO_NAME)
+        return false;
+    if (throughputs_is_modelled(table, model))
+        return gpus == 1 && table->modelled->models[model].small;
+    for (uint32_t row = table->first_rows[model]; row < table->first_rows[model + 1]; row++)
+        if (table->rows[row].partner != NO_NAME && table->rows[row].gpus == gpus)
+            return true;
+    return false;
+}

@@ -69,5 +69,7 @@ enum rate_basis throughputs_both_rates(const struct throughputs *table,
 /* The model's steps per second beside `partner`; 0 without a row for exactly this GPU count. */
 double throughputs_beside(const struct throughputs *table, struct rate_query query,
                           uint32_t partner);
+/* False if the model has no rate beside any other on that many GPUs, of any type. */
+bool throughputs_may_share(const struct throughputs *table, uint32_t model, double gpus);
 
 #endif

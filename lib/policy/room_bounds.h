@@ -30,6 +30,9 @@ bool sched_placer_may_hold(const struct sched *sched, const struct job *like,
 /* A bound on the millionths of a GPU that one job could get on the type, unless it spans types. */
 int64_t sched_most_room(const struct sched *sched, int type);
 
+/* A bound on the CPUs and memory of a job that could share the GPUs of a staged one. */
+struct resources sched_most_room_beside(const struct sched *sched, const struct job *host);
+
 /* Whether what the job holds, or has just released, is of use only to GPU jobs of its own type and
  * partition, and the placer has no other use for it. */
 bool sched_holds_within_pool(const struct sched *sched, const struct job *job);

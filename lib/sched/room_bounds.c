@@ -133,6 +133,19 @@ int64_t sched_most_room(const struct sched *sched, int type)
     return most_room_in(capacity_pool(&sched->capacity, NO_NAME, type));
 }
 
+struct resources sched_most_room_beside(const struct sched *sched, const struct job *host)
+{
+    const struct placement *placement = &host->staged->placement;
+    struct resources room = {{demand_share(&host->profile->demand), INT64_MAX, INT64_MAX}};
+    if (sched->counts_suffice || placement->node_count != 1)
+        return room;
+    const struct node_state *node =
+        &sched->capacity.nodes[sched_group_of(sched, placement->gpus[0])->node];
+    room.of[RESOURCE_CPUS] = node->cpu_milli;
+    room.of[RESOURCE_MEMORY] = node->memory_mb;
+    return room;
+}
+
 bool sched_holds_within_pool(const struct sched *sched, const struct job *job)
 {
     return !job->quotas && !sched->pools_interact && sched->placer->ignores_full_nodes;

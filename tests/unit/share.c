@@ -210,6 +210,27 @@ TEST(gandiva_does_not_try_a_packing_again_for_other_cpus)
     scenario_free(&s);
 }
 
+/* b has no rate beside a, but c has: at 0.8 steps a second each, a and c end at 10. */
+TEST(gandiva_packs_a_job_that_waits_behind_one_without_a_partner)
+{
+    struct scenario s;
+    run(&s, "g:1", STEPS "a,0,1,m,8\nb,0,1,n,5\nc,0,1,m,8\n",
+        RATES "m,g,,1\nm,g,m,0.8\nn,g,,1\nn,g,n,0.8\n", "gandiva");
+    CHECK_ENDS(&s, "10 15 10");
+    scenario_free(&s);
+}
+
+/* The node has 4 CPUs, and a takes 2. Only the last job fits beside it. */
+TEST(gandiva_packs_the_job_for_which_the_node_has_cpus)
+{
+    struct scenario s;
+    run(&s, "node,gpu_type,num_gpus,cpus\nn,g,1,4\n",
+        "job_id,num_gpus,model,steps,cpus\na,1,m,8,2\nb,1,m,5,3\nc,1,m,8,2\n",
+        RATES "m,g,,1\nm,g,m,0.8\n", "gandiva");
+    CHECK_ENDS(&s, "10 15 10");
+    scenario_free(&s);
+}
+
 /* b does 5 steps on the slow GPU, and moves when a ends: 40 more at 4 a second. */
 TEST(gandiva_migrates_to_a_faster_gpu_that_falls_idle)
 {

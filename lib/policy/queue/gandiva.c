@@ -9,6 +9,7 @@
 #include "policy/common/pending_queue.h"
 #include "policy/common/request_kinds.h"
 #include "policy/common/round_clock.h"
+#include "policy/room_bounds.h"
 
 #include <stdlib.h>
 
@@ -17,6 +18,7 @@
 struct gandiva_job {
     struct pending_entry entry;
     uint32_t kind; /* of its request */
+    bool may_share;
 };
 
 struct gandiva {
@@ -32,6 +34,10 @@ struct gandiva {
     size_t trial_capacity;
     struct job **hosts; /* staged alone */
     size_t host_count, host_capacity;
+    /* The room beside the hosts when it was last measured, without any that another includes. */
+    struct resources *rooms;
+    size_t room_count, room_capacity;
+    size_t failed_tries; /* since then */
 };
 
 static bool create(void *state, const struct policy_setup *setup)
@@ -51,25 +57,33 @@ static void destroy(void *state)
     intern_table_free(&self->kinds);
     intern_table_free(&self->trials);
     mem_free(self->hosts);
+    mem_free(self->rooms);
 }
 
+static struct gandiva_job *state_of(struct job *job)
+{
+    return job_state(job);
+}
+
+/* A job that finds no partner says nothing about jobs of other kinds. */
 static void enqueue(struct gandiva *self, struct job *job)
 {
-    pending_add(&self->waiting, job_state(job), job, (struct sort_key){.order = ++self->turn},
-                (struct pending_path){0});
-}
-
-static uint32_t *kind_of(struct job *job)
-{
-    return &((struct gandiva_job *)job_state(job))->kind;
+    struct gandiva_job *own = state_of(job);
+    pending_add(&self->waiting, &own->entry, job, (struct sort_key){.order = ++self->turn},
+                (struct pending_path){.variant = own->may_share ? own->kind + 1 : 0});
 }
 
 static bool notify(void *state, struct event event)
 {
     struct gandiva *self = state;
     if (event.type == EVENT_ARRIVAL) {
-        *kind_of(event.job) = request_kind(&self->kinds, self->setup.workload, event.job);
-        self->waiting.failed |= *kind_of(event.job) == NO_NAME;
+        const struct job_profile *profile = event.job->profile;
+        struct gandiva_job *own = state_of(event.job);
+        own->kind = request_kind(&self->kinds, self->setup.workload, event.job);
+        own->may_share =
+            self->packs && profile->gpus >= 1 &&
+            throughputs_may_share(self->setup.workload->throughputs, profile->model, profile->gpus);
+        self->waiting.failed |= own->kind == NO_NAME;
         enqueue(self, event.job);
     } else if (event.type == EVENT_CANCELLATION) {
         pending_remove(&self->waiting, job_state(event.job));
@@ -80,7 +94,7 @@ static bool notify(void *state, struct event event)
 
 static void add_host(struct gandiva *self, struct job *job)
 {
-    if (!self->packs || job->profile->gpus < 1)
+    if (!state_of(job)->may_share || sched_staged_partner(job))
         return;
     if (array_reserve(self->hosts, self->host_capacity, self->host_count + 1))
         self->hosts[self->host_count++] = job;
@@ -127,7 +141,7 @@ static bool try_beside(struct gandiva *self, struct job *job, struct job *host)
     if (type == NO_TYPE || a->gpus != b->gpus || a->demand.partition != b->demand.partition ||
         !(a->demand.types & type_bit(type)) || sched_staged_partner(host))
         return false;
-    uint32_t one = *kind_of(job), other = *kind_of(host);
+    uint32_t one = state_of(job)->kind, other = state_of(host)->kind;
     uint32_t key[] = {one < other ? one : other, one < other ? other : one, (uint32_t)type};
     uint32_t trial = intern_find(&self->trials, key, sizeof key);
     if ((trial != NO_NAME && self->failed_trials[trial]) ||
@@ -145,19 +159,76 @@ static bool try_beside(struct gandiva *self, struct job *job, struct job *host)
     return true;
 }
 
+static bool includes(const struct resources *room, const struct resources *other)
+{
+    return room->of[RESOURCE_GPUS] == other->of[RESOURCE_GPUS] &&
+           room->of[RESOURCE_CPUS] >= other->of[RESOURCE_CPUS] &&
+           room->of[RESOURCE_MEMORY] >= other->of[RESOURCE_MEMORY];
+}
+
+static bool some_room_includes(const struct gandiva *self, const struct resources *other)
+{
+    for (size_t i = 0; i < self->room_count; i++)
+        if (includes(&self->rooms[i], other))
+            return true;
+    return false;
+}
+
+static void measure_rooms(struct gandiva *self)
+{
+    self->room_count = self->failed_tries = 0;
+    if (!array_reserve(self->rooms, self->room_capacity, self->host_count)) {
+        self->waiting.failed = true;
+        return;
+    }
+    for (size_t h = 0; h < self->host_count; h++) {
+        if (!sched_staged(self->hosts[h]) || sched_staged_partner(self->hosts[h]))
+            continue;
+        struct resources room = sched_most_room_beside(self->setup.sched, self->hosts[h]);
+        if (some_room_includes(self, &room))
+            continue;
+        size_t kept = 0;
+        for (size_t i = 0; i < self->room_count; i++)
+            if (!includes(&room, &self->rooms[i]))
+                self->rooms[kept++] = self->rooms[i];
+        self->rooms[kept] = room;
+        self->room_count = kept + 1;
+    }
+}
+
+static bool may_find_host(void *state, const struct pending_entry *first, type_set types,
+                          const double *least)
+{
+    (void)types;
+    struct resources size = {{(int64_t)least[RESOURCE_GPUS], (int64_t)least[RESOURCE_CPUS],
+                              (int64_t)least[RESOURCE_MEMORY]}};
+    return state_of(first->job)->may_share && some_room_includes(state, &size);
+}
+
+/* Draws hosts without replacement: those that were tried stand at the start of the list. */
 static enum pending_result start_packed(void *state, struct job *job)
 {
     struct gandiva *self = state;
     if (job->partner && try_beside(self, job, job->partner))
         return PENDING_TAKEN;
-    for (int tries = 0; self->host_count && tries < MOST_TRIES; tries++) {
-        uint32_t at = rng_below(&self->rng, (uint32_t)self->host_count);
-        bool packed = try_beside(self, job, self->hosts[at]);
-        if (sched_staged_partner(self->hosts[at]))
-            self->hosts[at] = self->hosts[--self->host_count];
+    struct job **hosts = self->hosts;
+    size_t tried = 0;
+    while (tried < self->host_count && tried < MOST_TRIES) {
+        size_t at = tried + rng_below(&self->rng, (uint32_t)(self->host_count - tried));
+        struct job *host = hosts[at];
+        bool packed = try_beside(self, job, host);
+        if (sched_staged_partner(host)) {
+            hosts[at] = hosts[--self->host_count];
+        } else {
+            hosts[at] = hosts[tried];
+            hosts[tried++] = host;
+        }
         if (packed)
             return PENDING_TAKEN;
     }
+    /* Measuring again then costs no more than the tries did. */
+    if ((self->failed_tries += tried) >= self->host_count)
+        measure_rooms(self);
     return PENDING_NO_ROOM;
 }
 
@@ -211,7 +282,8 @@ static bool decide(void *state)
     if (self->packs && self->waiting.count) {
         for (struct job *job = NULL; !new_round && (job = sched_next_running(sched, job));)
             add_host(self, job);
-        pending_offer(&self->waiting, start_packed, self);
+        measure_rooms(self);
+        pending_offer_filtered(&self->waiting, may_find_host, start_packed, self);
         for (size_t i = 0; i < self->host_count; i++)
             if (!sched_staged(self->hosts[i]))
                 enqueue(self, self->hosts[i]);
