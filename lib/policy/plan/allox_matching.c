@@ -133,18 +133,20 @@ bool matching_solve(struct matching *matching)
     return true;
 }
 
-/* Runs a job on the first of the GPUs, whose free times are a binary heap. Returns its end. */
-static double run_next(double *free_times, size_t gpus, double run)
+/* When the GPUs of a type become free, as jobs take them in order of run time. Such jobs also end
+ * in that order, so the times lie in two sorted lists. */
+struct free_times {
+    const double *waits, *waits_end; /* of the GPUs that no job has taken */
+    double *ends, *ends_end;         /* of the last job on each of the others */
+};
+
+/* Runs a job on the GPU that is free first. Returns its end. */
+static double run_next(struct free_times *times, double run)
 {
-    double end = free_times[0] + run;
-    size_t at = 0;
-    for (size_t child; (child = 2 * at + 1) < gpus; at = child) {
-        child += child + 1 < gpus && free_times[child + 1] < free_times[child];
-        if (free_times[child] >= end)
-            break;
-        free_times[at] = free_times[child];
-    }
-    free_times[at] = end;
+    bool reuses = times->ends < times->ends_end &&
+                  (times->waits == times->waits_end || *times->ends < *times->waits);
+    double end = (reuses ? *times->ends++ : *times->waits++) + run;
+    *times->ends_end++ = end;
     return end;
 }
 
@@ -153,22 +155,25 @@ static double run_next(double *free_times, size_t gpus, double run)
 static double added_cost(const struct matching *matching, size_t placed,
                          const struct matched_job *new, int type)
 {
-    size_t gpus = (size_t)sched_gpus_up(matching->sched, type), i = 0;
-    gpus = gpus < placed + 1 ? gpus : placed + 1;
+    size_t gpus = (size_t)sched_gpus_up(matching->sched, type), most = placed + 1, i = 0;
+    gpus = gpus < most ? gpus : most;
     if (!gpus)
         return INFINITY;
     const struct matched_job *jobs = matching->jobs;
-    double *without = matching->free_times, *with = without + gpus, run = run_on(new, type);
+    double *waits = matching->free_times, run = run_on(new, type);
     for (size_t gpu = 0; gpu < gpus; gpu++)
-        without[gpu] = wait_for(matching, type, (int32_t)gpu);
+        waits[gpu] = wait_for(matching, type, (int32_t)gpu);
+    struct free_times without = {waits, waits + gpus, waits + most, waits + most};
     for (; i < placed && jobs[i].run <= run; i++)
         if (jobs[i].type == type)
-            run_next(without, gpus, jobs[i].run);
-    memcpy(with, without, gpus * sizeof *with);
-    double cost = fmax(run_next(with, gpus, run), gang_wait(matching, new->job, type) + run);
+            run_next(&without, jobs[i].run);
+    struct free_times with = {without.waits, without.waits_end, without.ends + most,
+                              without.ends_end + most};
+    memcpy(with.ends, without.ends, (size_t)(with.ends_end - with.ends) * sizeof *waits);
+    double cost = fmax(run_next(&with, run), gang_wait(matching, new->job, type) + run);
     for (; i < placed; i++)
         if (jobs[i].type == type)
-            cost += run_next(with, gpus, jobs[i].run) - run_next(without, gpus, jobs[i].run);
+            cost += run_next(&with, jobs[i].run) - run_next(&without, jobs[i].run);
     return cost;
 }
 
@@ -191,7 +196,7 @@ bool matching_place(struct matching *matching)
 {
     struct matched_job *jobs = matching->jobs;
     size_t placed = matching->count;
-    if (!array_reserve(matching->free_times, matching->free_time_capacity, 2 * placed))
+    if (!array_reserve(matching->free_times, matching->free_time_capacity, 3 * placed))
         return false;
     while (placed && jobs[placed - 1].type == NO_TYPE)
         placed--;
