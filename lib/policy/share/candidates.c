@@ -22,7 +22,10 @@ bool candidates_reset(struct candidates *candidates, size_t most)
 type_set spare_types_of(const struct share *share, const struct job *job)
 {
     const struct objective *objective = share->objective;
-    return objective->spare_types ? objective->spare_types(share, job) : job->profile->demand.types;
+    const struct job_group *group = ((const struct share_job *)(const void *)job->state)->group;
+    if (!objective->spare_types)
+        return job->profile->demand.types;
+    return group ? group->spare : objective->spare_types(share, job);
 }
 
 /* What turns credit into keys. Whether a job stays is hard to predict, so it indexes tables. */

@@ -86,7 +86,7 @@ static type_set serve_waiting(struct share *share, type_set open, bool anywhere)
     if (!anywhere)
         candidates_add_jobs(share, rounds->starters.items, rounds->starters.count, open);
     for (size_t i = 0; anywhere && i < rounds->starters.count; i++)
-        if (rounds->starters.items[i]->group->profile->demand.types & open)
+        if (spare_types_of(share, job_of_state(rounds->starters.items[i])) & open)
             add_for_any_type(share, rounds->starters.items[i]);
     candidates_sort(&rounds->candidates);
     for (size_t i = 0; open && i < candidates_count(&rounds->candidates); i++) {

@@ -278,7 +278,7 @@ static bool join(struct share *share, struct job *job, struct group_identity ide
     if (!credit_table_join(&share->credits, job, identity))
         return fail_memory(share->setup.diag);
     struct job_group *group = share_job_of(job)->group;
-    group->spare = share->objective->spare_types ? spare_types_of(share, job) : 0;
+    group->spare = share->objective->spare_types ? share->objective->spare_types(share, job) : 0;
     group->level_per_rate = level_per_rate(share->setup.workload->cluster, job->profile);
     for (int k = 0; share->rounds.by_lifetime && k < share->credits.type_count; k++)
         share->rounds.given[k] += HEAD_START * (double)share->rounds.clock.length;
