@@ -1,6 +1,7 @@
 #include "place/cell_placement.h"
 
 #include "place/pool_nodes.h"
+#include "resource/node_search.h"
 
 /* After this many cells without an answer, cells_may_place gives up. */
 enum { MOST_LOOKS = 32 };
@@ -165,12 +166,27 @@ static struct tenant_cells *cells_of(const struct cell_state *self,
     return &self->owned[tenant * types + (size_t)request->pool->type];
 }
 
+static bool any_node_holds(const struct place_request *request, int32_t gpus)
+{
+    struct node_search search;
+    node_search_start(&search, request->capacity, request->pool, &request->profile->demand, gpus,
+                      bits_from(idle_bit(gpus)));
+    for (uint32_t at = 0; (at = node_search_next(&search, at)) != NO_LEAF; at++)
+        if (node_serves(request, &request->pool->pool_nodes[at]) >= gpus)
+            return true;
+    return false;
+}
+
+/* A job without a shape that is no larger than the largest cell gets all its GPUs from one. */
 bool cells_may_place(const struct cell_state *self, const struct place_request *request,
                      uint32_t tenant)
 {
     const struct tenant_cells *owned = cells_of(self, request, tenant);
     const struct demand *demand = &request->profile->demand;
     int32_t needed = demand->gpus, looks = 0;
+    if (needed > 1 && !demand->nodes && owned->cell_count && needed <= 1 << owned->cells->level &&
+        !any_node_holds(request, needed))
+        return false;
     for (uint32_t c = 0; (c = mask_tree_next(&owned->by_idle, c, bits_from(1))) != NO_LEAF; c++) {
         const struct logical_cell *cell = &owned->cells[c];
         int32_t served = cell->at == NO_GPU ? cell->idle : served_beside(request, cell->at);
