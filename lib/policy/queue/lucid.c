@@ -31,18 +31,23 @@ struct lucid {
     usec profile_time;
     int64_t profiler_share, main_share; /* the two parts of the cluster, in millionths of a GPU */
     int64_t profiler_held, main_held;   /* what their jobs hold */
-    struct link hosts[MOST_PACKED_GPUS + 1]; /* by GPUs: the running jobs that may be packed */
-    struct link expired;                     /* jobs whose time in the profiler is up */
+    /* By GPUs: the jobs that may be packed and run alone, in the order in which they came to. */
+    struct link hosts[MOST_PACKED_GPUS + 1];
+    uint64_t hosts_added; /* so far */
+    struct link expired;  /* jobs whose time in the profiler is up */
 };
 
-enum stage { WAITING, PROFILING, EXPIRED, RUNNING, HOSTING };
+enum stage { WAITING, PROFILING, EXPIRED, RUNNING, HOSTING, PACKED };
 
 struct lucid_job {
     struct pending_entry entry;
     struct link link; /* among the hosts at HOSTING, and the expired at EXPIRED */
     enum stage stage;
-    int score;       /* for sharing, at HOSTING */
-    double gpu_time; /* as estimated */
+    bool packable;
+    int score;            /* for sharing, at HOSTING and PACKED */
+    uint64_t host_number; /* at HOSTING: lucid.hosts_added with it */
+    uint64_t hosts_seen;  /* while it waits: no host up to this number suits it */
+    double gpu_time;      /* as estimated */
     /* While it waits: the types on which its score is known, and those where it is at least MEDIUM
      * and JUMBO. */
     type_set scored, medium, jumbo;
@@ -96,11 +101,10 @@ static int64_t share_of(const struct job *job)
     return demand_share(&job->profile->demand);
 }
 
-static bool is_packable(const struct lucid *self, const struct job *job)
+static bool is_packable(const struct lucid *self, const struct job_profile *profile)
 {
-    const struct job_profile *profile = job->profile;
-    return self->packs && profile->model != NO_NAME && profile->gpus >= 1 &&
-           profile->demand.gpus <= MOST_PACKED_GPUS;
+    return self->packs && profile->gpus >= 1 && profile->demand.gpus <= MOST_PACKED_GPUS &&
+           throughputs_may_share(self->workload->throughputs, profile->model, profile->gpus);
 }
 
 /* Jobs of different models never rule each other out, since they have different hosts. */
@@ -109,11 +113,12 @@ static void enqueue(struct lucid *self, struct job *job)
     struct lucid_job *state = job_state(job);
     double gpus = job->profile->demand.gpus ? job->profile->gpus : 1;
     state->stage = WAITING;
+    state->packable = is_packable(self, job->profile);
+    state->hosts_seen = 0;
     state->scored = state->medium = state->jumbo = 0;
     state->gpu_time = runtime_left(&self->runtime, job->spec, job->work_left) * gpus;
-    pending_add(
-        &self->queue, &state->entry, job, (struct sort_key){.value = state->gpu_time},
-        (struct pending_path){.variant = is_packable(self, job) ? job->profile->model + 1 : 0});
+    pending_add(&self->queue, &state->entry, job, (struct sort_key){.value = state->gpu_time},
+                (struct pending_path){.variant = state->packable ? job->profile->model + 1 : 0});
 }
 
 static bool notify_qssf(void *state, struct event event)
@@ -134,6 +139,14 @@ static bool needs_profiling(const struct lucid *self, const struct job *job)
            (share_of(job) <= WHOLE_GPU || 2 * share_of(job) <= self->profiler_share);
 }
 
+static void add_host(struct lucid *self, struct job *job)
+{
+    struct lucid_job *state = job_state(job);
+    state->stage = HOSTING;
+    state->host_number = ++self->hosts_added;
+    list_append(&self->hosts[job->profile->demand.gpus], &state->link);
+}
+
 static void leave_gpus(struct lucid *self, struct job *job)
 {
     struct lucid_job *state = job_state(job);
@@ -143,6 +156,8 @@ static void leave_gpus(struct lucid *self, struct job *job)
         self->main_held -= share_of(job);
     if (state->stage == EXPIRED || state->stage == HOSTING)
         list_remove(&state->link);
+    if (job->partner)
+        add_host(self, job->partner);
 }
 
 static bool notify_lucid(void *state, struct event event)
@@ -212,30 +227,39 @@ static bool suits(const struct lucid *self, struct job *job, const struct lucid_
 {
     const struct job *host = job_of_state(candidate);
     const struct demand *demand = &job->profile->demand;
-    if (((struct lucid_job *)job_state(job))->gpu_time > 2 * candidate->gpu_time ||
-        sched_staged_partner(host))
+    if (((struct lucid_job *)job_state(job))->gpu_time > 2 * candidate->gpu_time)
         return false;
     int type = sched_staged_type(host);
     return demand->types & type_bit(type) && demand->partition == host->profile->demand.partition &&
            (candidate->score == TINY || candidate->score + waiting_score(self, job, type) <= JUMBO);
 }
 
-/* The hosts are in the order in which they started. NULL begins and ends them. */
-static struct lucid_job *next_host(struct lucid *self, struct job *job,
-                                   const struct lucid_job *after)
+/* Looks only at the hosts that have come since it last found none. */
+static bool has_suitable_host(struct lucid *self, struct job *job)
 {
+    struct lucid_job *own = job_state(job);
     struct link *hosts = &self->hosts[job->profile->demand.gpus];
-    for (struct link *at = after ? after->link.next : hosts->next; at != hosts; at = at->next)
-        if (suits(self, job, container_of(at, struct lucid_job, link)))
-            return container_of(at, struct lucid_job, link);
-    return NULL;
+    for (struct link *at = hosts->previous; at != hosts; at = at->previous) {
+        const struct lucid_job *host = container_of(at, struct lucid_job, link);
+        if (host->host_number <= own->hosts_seen)
+            break;
+        if (suits(self, job, host))
+            return true;
+    }
+    own->hosts_seen = self->hosts_added;
+    return false;
 }
 
 static bool pack(struct lucid *self, struct job *job)
 {
-    for (struct lucid_job *host = NULL; (host = next_host(self, job, host));)
-        if (sched_assign_beside(self->sched, job, job_of_state(host)))
+    list_for_each (link, &self->hosts[job->profile->demand.gpus]) {
+        struct lucid_job *host = container_of(link, struct lucid_job, link);
+        if (suits(self, job, host) && sched_assign_beside(self->sched, job, job_of_state(host))) {
+            list_remove(link);
+            host->stage = PACKED;
             return true;
+        }
+    }
     return false;
 }
 
@@ -252,22 +276,23 @@ static bool has_a_chance(void *state, const struct pending_entry *first, type_se
     struct demand smallest = pending_least_demand(first, least);
     return (has_share(self, demand_share(&smallest)) &&
             pending_may_fit(self->sched, first, types, least)) ||
-           (is_packable(self, first->job) && next_host(self, first->job, NULL));
+           (((struct lucid_job *)job_state(first->job))->packable &&
+            has_suitable_host(self, first->job));
 }
 
 static enum pending_result start(void *state, struct job *job)
 {
     struct lucid *self = state;
     struct lucid_job *own = job_state(job);
-    if (has_share(self, share_of(job)) && sched_assign_fastest(self->sched, job))
-        self->main_held += share_of(job);
-    else if (!is_packable(self, job) || !pack(self, job))
+    bool alone = has_share(self, share_of(job)) && sched_assign_fastest(self->sched, job);
+    if (!alone && !(own->packable && pack(self, job)))
         return PENDING_NO_ROOM;
-    own->stage = is_packable(self, job) ? HOSTING : RUNNING;
-    if (own->stage == HOSTING) {
+    self->main_held += alone ? share_of(job) : 0;
+    own->stage = alone ? RUNNING : PACKED;
+    if (own->packable)
         own->score = sharing_score(self, job->profile, sched_staged_type(job));
-        list_append(&self->hosts[job->profile->demand.gpus], &own->link);
-    }
+    if (own->packable && alone)
+        add_host(self, job);
     return PENDING_TAKEN;
 }
 
