@@ -278,3 +278,8 @@ workload() {
     simulate --cluster 4 --policy kueue:queues=queues.csv --reasons why.csv jobs.csv >/dev/null
     same "$(grep -E '^policy|,a2,' why.csv | cells start_time,end_time,reason)" "1,10,limit 10,40,resources"
 }
+
+@test "a job that was refused before an eviction gets the quota that it leaves" {
+    queues parent,gpus,reclaim a,c,1,Never b,c,3,Any
+    waiting large large:a:1:4 small:a:0:2 owner:b:5:1
+}

@@ -89,8 +89,10 @@ static void evict_targets(struct kueue *self)
         victim->evicted_in = self->cluster.decision;
         kueue_enqueue(self, &victim->queue->head->waiting, victim, 0);
     }
-    for (size_t i = 0; i < self->head_count; i++)
+    for (size_t i = 0; i < self->head_count; i++) {
         pending_restart(&self->heads[i]->waiting);
+        self->heads[i]->outdated = true;
+    }
 }
 
 void kueue_take_quota(struct kueue *self, struct kueue_job *job, bool placed)
@@ -157,7 +159,7 @@ static bool process(struct kueue *self, struct queue_head *head)
     }
     if (assignment->mode == NO_CANDIDATES)
         hold_back(head);
-    if (!head->queue->settings.strict)
+    if (!head->queue->settings.strict && !head->outdated)
         pass_over(self, head, job);
     return !head->queue->settings.strict;
 }
@@ -219,6 +221,7 @@ static size_t nominate(struct kueue *self)
             continue;
         head->job = job_state(entry->job);
         head->assignment = assign_flavors(&self->cluster, head->job);
+        head->outdated = false;
         self->heads[i] = self->heads[count];
         self->heads[count++] = head;
     }

@@ -11,6 +11,7 @@ struct queue_head {
     struct cohort *queue;
     struct kueue_job *job; /* NULL once the cycle has dealt with it */
     struct flavor_assignment assignment;
+    bool outdated; /* jobs were evicted since that assignment, so it cannot refuse the job */
     struct flavor_usage held_back; /* from later jobs of the cycle */
     bool skips; /* in this decision, a refusal also skips the jobs that ask for at least as much */
 };
