@@ -266,3 +266,26 @@ TEST(a_job_that_is_believed_to_be_faster_than_it_is_is_backfilled)
     CHECK_STARTS(&s, "0 1502 1602 2");
     scenario_free(&s);
 }
+
+/* The limit keeps `limited` off type a, so it waits for b and `free` may have a. */
+TEST(no_type_is_reserved_that_a_limit_forbids)
+{
+    static const char *const policies_with_backfill[] = {"backfill", "backfill:depth=all",
+                                                         "fair-share:backfill=yes:share=0:size=0"};
+    struct scenario s;
+    scenario_of(&s, "a:4@1,b:4@1",
+                "job_id,submit_time,num_gpus,duration,user,gpu_types\n"
+                "fill,0,4,1000,w,b\nlimited,10,4,100,u,\nfree,20,4,100,v,\n",
+                NULL);
+    for (int spans = 0; spans < 2; spans++) {
+        scenario_rebind(&s, (struct workload_options){.limits.path = "user,gpu_type,gpus\nu,a,2\n",
+                                                      .span_types = spans});
+        for (size_t i = 0; i < COUNT_OF(policies_with_backfill); i++) {
+            scenario_audit(&s, policies_with_backfill[i], "pack");
+            CHECK_STARTS(&s, "0 1000 20");
+        }
+        scenario_audit(&s, "fifo:skip=yes", "pack");
+        CHECK_STARTS(&s, "0 1000 20");
+    }
+    scenario_free(&s);
+}

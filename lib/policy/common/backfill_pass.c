@@ -270,13 +270,27 @@ enum backfill_result backfill_start(struct backfill_pass *pass, struct backfill_
     return result;
 }
 
+/* The types that the job's limits keep it off, so that a reservation there would be in vain. */
+static type_set forbidden_types(const struct backfill_pass *pass, const struct job *job)
+{
+    type_set types = job->quotas ? job->profile->demand.types : 0;
+    type_set allowed = types ? sched_allowed_types(pass->sched, job) : 0;
+    for (type_set rest = allowed; rest; rest &= rest - 1)
+        if (!sched_refusing_account(pass->sched, job, lowest_bit(rest)))
+            types &= ~type_bit(lowest_bit(rest));
+    return types;
+}
+
 /* Finds the earliest start from `from` on, and of the types that have it the fastest. */
 static bool find_start(struct backfill_pass *pass, struct backfill_job *state, usec from)
 {
     const struct job *job = state->job;
     usec earliest = TIME_NEVER;
+    type_set forbidden = forbidden_types(pass, job);
     for (int i = 0; i < (job->profile->demand.gpus ? job->profile->type_count : 1); i++) {
         int type = job->profile->demand.gpus ? job->profile->fastest_first[i] : NO_TYPE;
+        if (type != NO_TYPE && forbidden & type_bit(type))
+            continue;
         struct availability_query query = query_for(
             pass, job, type, run_time(pass, state, backfill_sure_speed(pass, job->profile, type)));
         query.from = from;
@@ -288,10 +302,10 @@ static bool find_start(struct backfill_pass *pass, struct backfill_job *state, u
         if (availability_find(pass->profile, &query, &state->booking))
             earliest = state->booking.start;
         /* A job that could wait for one type spans only as the placer sees fit: no promise. */
-        if (!(profile_span_with(job->profile, type) & ~query.types) || query.packed ||
-            pass->keep_reservations)
+        type_set others = profile_span_with(job->profile, type) & ~forbidden;
+        if (!(others & ~query.types) || query.packed || pass->keep_reservations)
             continue;
-        query.types |= profile_span_with(job->profile, type);
+        query.types |= others;
         query.before = earliest;
         if (availability_find(pass->profile, &query, &state->booking))
             earliest = state->booking.start;

@@ -347,10 +347,11 @@ static void note_failure(struct pending_queue *queue, struct subqueue *subqueue,
 }
 
 /* A job spans types only if no one type holds it. While a placer makes it wait for that type, a
- * larger job may therefore span and start. */
-static bool may_wait_for_one_type(const struct pending_queue *queue, const struct job *job)
+ * larger job may therefore span and start. And a limit may allow a job only a part of a type. */
+static bool refusal_is_its_own(const struct pending_queue *queue, const struct job *job)
 {
-    return job->profile->demand.span_types && sched_placer_may_refuse(queue->sched, job);
+    return job->profile->demand.span_types &&
+           (job->quotas || sched_placer_may_refuse(queue->sched, job));
 }
 
 void pending_rule_out(struct pending_queue *queue, const struct pending_entry *entry)
@@ -364,7 +365,7 @@ void pending_rule_out(struct pending_queue *queue, const struct pending_entry *e
     if (queue->rules.block && !limits.everywhere)
         *blocked_in(queue, fit_class->subqueue) = queue->sweep;
     else if (!limits.somewhere && !fit_class->subqueue->all.node.fit_class &&
-             !may_wait_for_one_type(queue, entry->job))
+             !refusal_is_its_own(queue, entry->job))
         note_failure(queue, fit_class->subqueue, fit_class->size, NO_NAME);
 }
 
