@@ -124,3 +124,33 @@ TEST(no_borrower_is_preempted_for_a_split_that_is_no_fairer)
     CHECK_TEXT(steady_gpus(&s), "2 1");
     scenario_free(&s);
 }
+
+/* Once y borrows type b, team e2 has 8 GPUs, and x may take the 4 of type a. */
+TEST(a_borrower_reclaims_as_soon_as_a_siblings_share_has_grown)
+{
+    struct scenario s;
+    scenario_of(&s, "a:4@1,b:4@1",
+                "job_id,submit_time,num_gpus,duration,entity,gpu_types\n"
+                "first,0,4,5000,e2,a\nx,10,4,100,e1,a\ny,20,4,5000,e2,b\n",
+                NULL);
+    scenario_audit(&s, "priority:borrow=yes:entity_quota=1", "pack");
+    CHECK_STARTS(&s, "0 20 20");
+    scenario_free(&s);
+}
+
+/* Beside the heavy host g2 does 3 steps a second, and from 1,000 s on the slow GPU 5. g1 does 9
+ * beside the light host, and stays. */
+TEST(a_guest_moves_although_another_of_its_kind_would_not_gain)
+{
+    struct scenario s;
+    scenario_of(&s, "fast:2,slow:1",
+                "job_id,submit_time,num_gpus,model,steps,duration,class,gpu_types\n"
+                "h1,0,1,light,1000000,,guaranteed,\nh2,0,1,heavy,1000000,,guaranteed,\n"
+                "other,0,1,,,1000,guaranteed,slow\ng1,400,1,g,90000,,low,\ng2,500,1,g,6500,,low,\n",
+                "model,gpu_type,partner,steps_per_sec\ng,fast,,10\ng,slow,,5\nlight,fast,,"
+                "10\nheavy,fast,,10\n"
+                "g,fast,light,9.5\nlight,fast,g,9.5\ng,fast,heavy,6.5\nheavy,fast,g,6.5\n");
+    scenario_audit(&s, "antman", "pack");
+    CHECK_ENDS(&s, "100000 100000 1000 10400 2000");
+    scenario_free(&s);
+}

@@ -87,6 +87,9 @@ static enum pending_result start_borrowed(void *state, struct job *job)
         !reclaim_for_borrower(borrowing, job))
         return PENDING_NO_ROOM;
     borrowing_start_borrowed(borrowing, job);
+    /* Its tenant's share has grown, so a job that was refused may now reclaim from it. */
+    if (borrowing->rules.weighted)
+        pending_restart(&borrowing->borrowed);
     return PENDING_TAKEN;
 }
 

@@ -73,6 +73,18 @@ static bool may_spread(const struct spare_cycles *self, const struct job_profile
     return profile->demand.gpus > 1 && cluster->gpu_group_count > (size_t)cluster->type_count;
 }
 
+/* The place of two profiles on a type in `pair_speeds`, or NO_NAME if memory runs out. */
+static uint32_t pair_id(struct spare_cycles *self, const struct job_profile *guest,
+                        const struct job_profile *host, int type)
+{
+    uint32_t key[] = {guest->id, host->id, (uint32_t)type};
+    uint32_t id = array_reserve(self->pair_speeds, self->pair_capacity, self->pair_ids.count + 1)
+                      ? intern(&self->pair_ids, key, sizeof key)
+                      : NO_NAME;
+    self->failed |= id == NO_NAME;
+    return id;
+}
+
 /* What the host would leave the guest wherever it is, or 0 if that is too little. */
 static double guest_speed(struct spare_cycles *self, const struct job_profile *guest,
                           const struct job_profile *host, int type)
@@ -80,12 +92,8 @@ static double guest_speed(struct spare_cycles *self, const struct job_profile *g
     if (guest->demand.gpus != host->demand.gpus ||
         guest->demand.partition != host->demand.partition)
         return 0;
-    uint32_t key[] = {guest->id, host->id, (uint32_t)type};
     size_t known = self->pair_ids.count;
-    uint32_t id = array_reserve(self->pair_speeds, self->pair_capacity, known + 1)
-                      ? intern(&self->pair_ids, key, sizeof key)
-                      : NO_NAME;
-    self->failed |= id == NO_NAME;
+    uint32_t id = pair_id(self, guest, host, type);
     if (id != known)
         return id == NO_NAME ? 0 : self->pair_speeds[id];
     const struct workload *workload = self->borrowing.setup.workload;
@@ -157,7 +165,8 @@ static void preempted(void *state, struct job *job)
         list_partner(self, job->partner);
 }
 
-/* Turns a job that is staged beside a host into its guest. */
+/* Turns a job that is staged beside a host into its guest. Whether a move would speed it up depends
+ * on the host and the type, so other guests do not speak for it. */
 static void pair_up(struct spare_cycles *self, struct job *guest, struct job *host)
 {
     sched_release(self->borrowing.setup.sched, guest);
@@ -170,7 +179,8 @@ static void pair_up(struct spare_cycles *self, struct job *guest, struct job *ho
     borrowing_start_borrowed(&self->borrowing, guest);
     pending_add(&self->guests, &state_of(guest)->as_guest, guest,
                 (struct sort_key){.value = -guest->spec->priority},
-                (struct pending_path){.variant = guest->profile->id});
+                (struct pending_path){.variant = pair_id(self, guest->profile, host->profile,
+                                                         sched_staged_type(guest))});
 }
 
 /* The opportunistic job stays on its GPUs, and so need not restart. A gang does not take over nodes
