@@ -212,3 +212,17 @@ TEST(a_job_beyond_the_window_waits_its_turn)
     CHECK_ENDS(&s, "200 300 300");
     scenario_free(&s);
 }
+
+/* The model needs two of the small GPUs, which no older job can use. */
+TEST(a_job_beyond_the_window_starts_on_a_type_that_only_its_own_size_can_use)
+{
+    struct scenario s;
+    scenario_of(
+        &s, "large:1,small:2",
+        JOBS ",submit_time\nfirst,1,1,1,m,10000,0\nrigid,1,1,1,m,1000,10\nwide,2,1,2,m,1000,20\n",
+        "model,gpu_type,num_gpus,steps_per_sec\nm,large,1,10\nm,large,2,20\nm,small,1,0\nm,small,2,"
+        "10\n");
+    scenario_audit(&s, "optimus:window=1", "pack");
+    CHECK_STARTS(&s, "0 1000 20");
+    scenario_free(&s);
+}

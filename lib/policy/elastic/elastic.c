@@ -1,5 +1,6 @@
 #include "policy/elastic/elastic.h"
 
+#include "policy/common/request_kinds.h"
 #include "resource/quota_tree.h"
 
 #include <stdlib.h>
@@ -64,6 +65,7 @@ void elastic_destroy(void *self)
     run_times_free(&elastic->run_times);
     pending_free(&elastic->overflow);
     pending_free(&elastic->cpu_jobs);
+    intern_table_free(&elastic->kinds);
     knapsack_free(&elastic->knapsack);
     mem_free(elastic->options);
     mem_free(elastic->sizes);
@@ -94,7 +96,17 @@ static void make_smallest(struct elastic *elastic, struct job *job)
         sched_resize(elastic->setup.sched, job, job->profile->scaling->sizes);
 }
 
-/* A job waits at its smallest size, so that the queue passes over it only if no size would fit. */
+/* Whether the job's own size can run on a type, or spread, where its smallest cannot. */
+static bool may_fit_only_larger(const struct elastic *elastic, const struct job *job)
+{
+    const struct demand *smallest = &job->profile->demand,
+                        *own = &workload_profile(elastic->setup.workload, job->spec)->demand;
+    return !elastic->ramps && (own->types & ~smallest->types ||
+                               own->types & smallest->packed_only & ~own->packed_only);
+}
+
+/* A job waits at its smallest size, so that the queue passes over it only if no size would fit. The
+ * few for which that does not hold stand apart. */
 static void arrive(struct elastic *elastic, struct job *job)
 {
     elastic->any_spans |= job->profile->span_with != NULL;
@@ -106,8 +118,11 @@ static void arrive(struct elastic *elastic, struct job *job)
         return;
     }
     make_smallest(elastic, job);
+    bool apart = may_fit_only_larger(elastic, job);
+    uint32_t kind = apart ? request_kind(&elastic->kinds, elastic->setup.workload, job) : 0;
+    elastic->overflow.failed |= kind == NO_NAME;
     pending_add(queue_for(elastic, job), &((struct elastic_job *)job_state(job))->pending, job,
-                (struct sort_key){0}, (struct pending_path){0});
+                (struct sort_key){0}, (struct pending_path){.variant = apart + kind});
 }
 
 static void forget(struct elastic *elastic, struct job *job)
@@ -152,6 +167,14 @@ static bool start_on_free_gpus(struct elastic *elastic, struct job *job)
     }
     make_smallest(elastic, job);
     return sched_assign_fastest(sched, job);
+}
+
+static bool may_start_early(void *self, const struct pending_entry *first, type_set types,
+                            const double *least)
+{
+    const struct elastic *elastic = self;
+    return pending_may_fit(elastic->setup.sched, first, types, least) ||
+           (elastic->kinds.count && may_fit_only_larger(elastic, first->job));
 }
 
 /* On GPUs that no member can use. */
@@ -302,51 +325,6 @@ static bool gather(struct elastic *elastic, bool everyone)
     return true;
 }
 
-static bool assign(struct elastic *elastic, struct job *job, int32_t option)
-{
-    sched_resize(elastic->setup.sched, job, elastic->sizes[option].size);
-    return sched_assign(elastic->setup.sched, job, elastic->options[option].type);
-}
-
-/* Nodes, partitions or CPUs may spoil the count. The job then gets the fastest that does fit of
- * the options up to the size of its choice, or without one of its smallest on each type. */
-static void assign_less(struct elastic *elastic, const struct elastic_item *item)
-{
-    const struct knapsack_item *selection = selection_of(elastic, item);
-    int32_t best = NO_OPTION;
-    for (int32_t o = selection->first; o < selection->end; o++) {
-        const struct knapsack_option *option = &elastic->options[o];
-        bool smallest = o == selection->first || option[-1].type != option->type;
-        if ((!smallest && (selection->chosen == NO_OPTION ||
-                           option->need > elastic->options[selection->chosen].need)) ||
-            (best != NO_OPTION && elastic->sizes[o].speed <= elastic->sizes[best].speed))
-            continue;
-        sched_resize(elastic->setup.sched, item->job, elastic->sizes[o].size);
-        if (sched_fits(elastic->setup.sched, item->job, option->type))
-            best = o;
-    }
-    if (best != NO_OPTION)
-        (void)assign(elastic, item->job, best);
-}
-
-/* A chosen job that spans types takes the rest of its GPUs from the jobs on the other types, the
- * smallest first. */
-static void make_room_to_span(struct elastic *elastic, struct job *job, int32_t option)
-{
-    struct sched *sched = elastic->setup.sched;
-    int type = elastic->options[option].type;
-    type_set others =
-        job->profile->too_small & type_bit(type) ? profile_span_with(job->profile, type) : 0;
-    for (size_t i = others ? elastic->knapsack.item_count : 0; i--;) {
-        struct job *other = elastic->order[i]->job;
-        if (!sched_staged(other) || !(others & type_bit(sched_staged_type(other))))
-            continue;
-        sched_release(sched, other);
-        if (sched_assign(sched, job, type))
-            return;
-    }
-}
-
 /* The choice counts each type apart, so a job that may span types also gets what is left of all. */
 static void span_what_is_left(struct elastic *elastic)
 {
@@ -355,58 +333,6 @@ static void span_what_is_left(struct elastic *elastic)
         if (job->profile->span_with && !sched_staged(job))
             (void)start_on_free_gpus(elastic, job);
     }
-}
-
-/* A job that got nothing stays as it was on GPUs that no other could take, as on a node that
- * drains. */
-static bool stay_if_unused(struct elastic *elastic, const struct elastic_item *item)
-{
-    struct sched *sched = elastic->setup.sched;
-    if (sched_staged(item->job) || item->current == NO_OPTION || sched_counts_suffice(sched))
-        return false;
-    sched_resize(sched, item->job, elastic->sizes[item->current].size);
-    return sched_assign_back(sched, item->job);
-}
-
-/* Orders the items by the size of their choice, the largest first, and then by arrival. */
-static void order_by_choice(struct elastic *elastic)
-{
-    struct elastic_item *end = elastic->items + elastic->knapsack.item_count;
-    size_t count = 0;
-    for (struct elastic_item *item = elastic->items; item < end; item++) {
-        int32_t chosen = selection_of(elastic, item)->chosen;
-        if (chosen != NO_OPTION) {
-            item->key = -(double)elastic->options[chosen].need;
-            elastic->order[count++] = item;
-        }
-    }
-    elastic_sort(elastic, count);
-    for (struct elastic_item *item = elastic->items; item < end; item++)
-        if (selection_of(elastic, item)->chosen == NO_OPTION)
-            elastic->order[count++] = item;
-}
-
-/* The largest go first, while there are whole nodes for them. */
-static void apply(struct elastic *elastic)
-{
-    size_t count = elastic->knapsack.item_count;
-    for (struct elastic_item *item = elastic->items; item < elastic->items + count; item++) {
-        int32_t chosen = selection_of(elastic, item)->chosen;
-        if (item->job->running && (chosen != item->current || chosen == NO_OPTION))
-            sched_release(elastic->setup.sched, item->job);
-    }
-    order_by_choice(elastic);
-    for (size_t i = 0; i < count; i++) {
-        const struct elastic_item *item = elastic->order[i];
-        int32_t chosen = selection_of(elastic, item)->chosen;
-        if (!sched_staged(item->job) && chosen != NO_OPTION && !assign(elastic, item->job, chosen))
-            make_room_to_span(elastic, item->job, chosen);
-    }
-    for (size_t i = 0; i < count; i++)
-        if (!sched_staged(elastic->order[i]->job))
-            assign_less(elastic, elastic->order[i]);
-    for (size_t i = 0; i < count; i++)
-        stay_if_unused(elastic, elastic->order[i]);
 }
 
 /* A member may have lost its options to another under the same limit, which then did not fit. */
@@ -467,7 +393,7 @@ static bool serve_members(struct elastic *elastic, bool new_round)
     if (elastic->knapsack.item_count) {
         if (!elastic_choose_within_limits(elastic))
             return false;
-        apply(elastic);
+        elastic_apply(elastic);
         if (elastic->setup.quotas->active)
             start_limited_members(elastic);
     }
@@ -490,7 +416,7 @@ bool elastic_decide(void *self)
         elastic->rounds_to_skip--;
     else if (!serve_members(elastic, new_round))
         return false;
-    pending_offer_fitting(&elastic->overflow, start_early, elastic);
+    pending_offer_filtered(&elastic->overflow, may_start_early, start_early, elastic);
     pending_start_all(&elastic->cpu_jobs);
     clock_await(&elastic->clock, any_member_runs(elastic));
     return pending_check(&elastic->overflow) && pending_check(&elastic->cpu_jobs);

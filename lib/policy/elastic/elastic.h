@@ -66,6 +66,7 @@ struct elastic {
     int quiet_rounds;    /* in a row that changed nothing, with a full window of the same jobs */
     int rounds_to_skip;  /* before all members are weighed again */
     struct pending_queue overflow; /* GPU jobs that are not yet members */
+    struct intern_table kinds;     /* of the requests that stand apart in that queue */
     struct pending_queue cpu_jobs; /* waiting jobs that need no GPU */
 
     bool ramps; /* a job starts at its smallest size, and at most doubles what it has tried */
@@ -113,6 +114,9 @@ static inline struct knapsack_item *selection_of(const struct elastic *elastic,
 /* Has the policy choose, among options that the jobs' limits allow together. It may remove items
  * and options, and releases a running job that has none left (within_limits.c). */
 MUST_USE bool elastic_choose_within_limits(struct elastic *elastic);
+
+/* Gives each item its chosen option, or else a smaller one that fits (apply_choice.c). */
+void elastic_apply(struct elastic *elastic);
 
 /* The steps that policies choose by (size_selection.c). */
 
