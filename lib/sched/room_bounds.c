@@ -136,7 +136,7 @@ int64_t sched_most_room(const struct sched *sched, int type)
 struct resources sched_most_room_beside(const struct sched *sched, const struct job *host)
 {
     const struct placement *placement = &host->staged->placement;
-    struct resources room = {{demand_share(&host->profile->demand), INT64_MAX, INT64_MAX}};
+    struct resources room = {{[RESOURCE_CPUS] = INT64_MAX, [RESOURCE_MEMORY] = INT64_MAX}};
     if (sched->counts_suffice || placement->node_count != 1)
         return room;
     const struct node_state *node =

@@ -97,6 +97,32 @@ TEST(jobs_on_a_draining_node_run_to_their_end)
     for_each_spec(ALL_SPECS, stay_on_a_draining_node);
 }
 
+/* A guest, a job that awaits a solve and a job that leaves the profiler all give up their GPUs at
+ * times, and must get them back. */
+TEST(jobs_that_are_released_on_a_draining_node_stay_there)
+{
+    static const struct {
+        const char *policy, *cluster, *jobs, *ends;
+    } cases[] = {
+        {"gandiva", "g:1x1", "a,0,1,m,1000\nb,0,1,m,1000\nc,20,1,m,10\n", "1000 1000 5010"},
+        {"max-min:resolve=1000", "g:1x1", "a,0,1,m,50\nb,10,1,m,1000\n", "50 1050"},
+        {"lucid:profiler=1", "g:1x2", "a,0,1,m,1000\n", "1000"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct scenario s;
+        scenario_of(&s, cases[i].cluster, "job_id,num_gpus,duration\na,1,1\n",
+                    "model,gpu_type,partner,steps_per_sec\nm,g,,1\nm,g,m,1\n");
+        scenario_set_jobs(
+            &s, scenario_text(&s, "job_id,submit_time,num_gpus,model,steps\n%s", cases[i].jobs));
+        scenario_rebind(
+            &s, (struct workload_options){
+                    .outages.path = "node,start_time,end_time,state\ng-0,100,5000,drain\n"});
+        scenario_audit(&s, cases[i].policy, "pack");
+        CHECK_ENDS(&s, cases[i].ends);
+        scenario_free(&s);
+    }
+}
+
 /* Jobs of one GPU keep over five of the eight busy until 7,000 s, so six are never idle together.
  */
 TEST(flow_makes_room_for_a_job_that_is_larger_than_any_type)

@@ -86,3 +86,30 @@ TEST(las_can_keep_the_order_of_entry_or_of_submission)
     CHECK_ENDS(&s, "200 221 130");
     scenario_free(&s);
 }
+
+/* At a batch of 256 the model keeps half of its speed in a pair, and at 16 it keeps 98%. */
+TEST(lucid_packs_a_job_behind_one_of_another_batch_size)
+{
+    struct scenario s;
+    scenario_of(
+        &s, "g:1",
+        "job_id,submit_time,num_gpus,steps,model,batch_size\n"
+        "host,0,1,2000,m,256\nlarge,10,1,200,m,256\nsmall,20,1,2000,m,16\n",
+        "model,gpu_type,partner,batch_size,steps_per_sec\nm,g,,16,10\nm,g,,256,2\nm,g,m,16,9.8\nm,"
+        "g,m,256,1\n");
+    scenario_audit(&s, "lucid:estimate=exact", "pack");
+    CHECK_EQUAL(s.outcomes[2].start_time, 20 * SECOND);
+    scenario_free(&s);
+}
+
+/* b runs beside a from 10 to 20, and c can then take its place. */
+TEST(lucid_packs_again_beside_a_job_whose_partner_has_ended)
+{
+    struct scenario s;
+    scenario_of(&s, "g:1",
+                "job_id,submit_time,num_gpus,steps,model\na,0,1,100,m\nb,10,1,10,m\nc,11,1,10,m\n",
+                "model,gpu_type,partner,steps_per_sec\nm,g,,1\nm,g,m,1\n");
+    scenario_audit(&s, "lucid:estimate=exact", "pack");
+    CHECK_STARTS(&s, "0 10 20");
+    scenario_free(&s);
+}

@@ -231,6 +231,23 @@ TEST(gandiva_packs_the_job_for_which_the_node_has_cpus)
     scenario_free(&s);
 }
 
+TEST(gandiva_finds_the_one_host_of_a_jobs_size_among_many)
+{
+    struct scenario s;
+    scenario_of(&s, "g:128", HEADER "a,0,1,1\n",
+                "model,gpu_type,num_gpus,partner,steps_per_sec\nm,g,1,,1\nm,g,1,m,0.9\nm,g,2,,2\nm,"
+                "g,2,m,1.8\n");
+    const char *jobs = STEPS "guest,10,2,m,20\nhost,0,2,m,200\n";
+    for (int j = 0; j < 126; j++)
+        jobs = scenario_text(&s, "%s%d,0,1,m,100\n", jobs, j);
+    scenario_set_jobs(&s, jobs);
+    for (s.config.seed = 0; s.config.seed < 4; s.config.seed++) {
+        scenario_run(&s, "gandiva", "pack");
+        CHECK_EQUAL(s.outcomes[0].start_time, 10 * SECOND);
+    }
+    scenario_free(&s);
+}
+
 /* b does 5 steps on the slow GPU, and moves when a ends: 40 more at 4 a second. */
 TEST(gandiva_migrates_to_a_faster_gpu_that_falls_idle)
 {

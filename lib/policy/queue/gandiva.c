@@ -5,15 +5,10 @@
  *
  * Xiao et al., "Gandiva: Introspective Cluster Scheduling for Deep Learning", OSDI 2018, with the
  * random packing of Gavel's baseline. Jobs do not grow or shrink. */
-#include "base/random.h"
 #include "policy/common/pending_queue.h"
 #include "policy/common/request_kinds.h"
 #include "policy/common/round_clock.h"
-#include "policy/room_bounds.h"
-
-#include <stdlib.h>
-
-#define MOST_TRIES 32 /* hosts that are looked at for one job */
+#include "policy/queue/gandiva_hosts.h"
 
 struct gandiva_job {
     struct pending_entry entry;
@@ -27,17 +22,11 @@ struct gandiva {
     struct pending_queue waiting;
     int64_t turn; /* the key of the job that last joined the queue */
     bool packs, freed, has_pairs;
-    struct rng rng;
     struct intern_table kinds;  /* of requests */
     struct intern_table trials; /* (kind, kind, type) */
     bool *failed_trials;        /* by trial: the two do no more together than by turns */
     size_t trial_capacity;
-    struct job **hosts; /* staged alone */
-    size_t host_count, host_capacity;
-    /* The room beside the hosts when it was last measured, without any that another includes. */
-    struct resources *rooms;
-    size_t room_count, room_capacity;
-    size_t failed_tries; /* since then */
+    struct hosts hosts;
 };
 
 static bool create(void *state, const struct policy_setup *setup)
@@ -45,7 +34,7 @@ static bool create(void *state, const struct policy_setup *setup)
     struct gandiva *self = state;
     self->setup = *setup;
     self->clock = clock_start(setup);
-    self->rng = rng_seeded(setup->seed, 0x6a4d);
+    self->hosts = (struct hosts){.sched = setup->sched, .rng = rng_seeded(setup->seed, 0x6a4d)};
     self->packs = spec_flag(setup->spec, "pairs") && setup->workload->throughputs->has_pairs;
     return pending_init(&self->waiting, setup, (struct pending_rules){0});
 }
@@ -56,8 +45,7 @@ static void destroy(void *state)
     pending_free(&self->waiting);
     intern_table_free(&self->kinds);
     intern_table_free(&self->trials);
-    mem_free(self->hosts);
-    mem_free(self->rooms);
+    hosts_free(&self->hosts);
 }
 
 static struct gandiva_job *state_of(struct job *job)
@@ -94,12 +82,8 @@ static bool notify(void *state, struct event event)
 
 static void add_host(struct gandiva *self, struct job *job)
 {
-    if (!state_of(job)->may_share || sched_staged_partner(job))
-        return;
-    if (array_reserve(self->hosts, self->host_capacity, self->host_count + 1))
-        self->hosts[self->host_count++] = job;
-    else
-        self->waiting.failed = true;
+    if (state_of(job)->may_share && !sched_staged_partner(job))
+        self->waiting.failed |= !hosts_add(&self->hosts, job);
 }
 
 static enum pending_result start_alone(void *state, struct job *job)
@@ -134,11 +118,12 @@ static bool pack(struct sched *sched, struct job *job, struct job *host, int typ
            (sched_assign(sched, host, type) && sched_assign_beside(sched, job, host));
 }
 
-static bool try_beside(struct gandiva *self, struct job *job, struct job *host)
+static bool try_beside(void *state, struct job *job, struct job *host)
 {
+    struct gandiva *self = state;
     const struct job_profile *a = job->profile, *b = host->profile;
     int type = sched_staged_type(host);
-    if (type == NO_TYPE || a->gpus != b->gpus || a->demand.partition != b->demand.partition ||
+    if (type == NO_TYPE || a->demand.partition != b->demand.partition ||
         !(a->demand.types & type_bit(type)) || sched_staged_partner(host))
         return false;
     uint32_t one = state_of(job)->kind, other = state_of(host)->kind;
@@ -159,77 +144,50 @@ static bool try_beside(struct gandiva *self, struct job *job, struct job *host)
     return true;
 }
 
-static bool includes(const struct resources *room, const struct resources *other)
-{
-    return room->of[RESOURCE_GPUS] == other->of[RESOURCE_GPUS] &&
-           room->of[RESOURCE_CPUS] >= other->of[RESOURCE_CPUS] &&
-           room->of[RESOURCE_MEMORY] >= other->of[RESOURCE_MEMORY];
-}
-
-static bool some_room_includes(const struct gandiva *self, const struct resources *other)
-{
-    for (size_t i = 0; i < self->room_count; i++)
-        if (includes(&self->rooms[i], other))
-            return true;
-    return false;
-}
-
-static void measure_rooms(struct gandiva *self)
-{
-    self->room_count = self->failed_tries = 0;
-    if (!array_reserve(self->rooms, self->room_capacity, self->host_count)) {
-        self->waiting.failed = true;
-        return;
-    }
-    for (size_t h = 0; h < self->host_count; h++) {
-        if (!sched_staged(self->hosts[h]) || sched_staged_partner(self->hosts[h]))
-            continue;
-        struct resources room = sched_most_room_beside(self->setup.sched, self->hosts[h]);
-        if (some_room_includes(self, &room))
-            continue;
-        size_t kept = 0;
-        for (size_t i = 0; i < self->room_count; i++)
-            if (!includes(&room, &self->rooms[i]))
-                self->rooms[kept++] = self->rooms[i];
-        self->rooms[kept] = room;
-        self->room_count = kept + 1;
-    }
-}
-
 static bool may_find_host(void *state, const struct pending_entry *first, type_set types,
                           const double *least)
 {
     (void)types;
-    struct resources size = {{(int64_t)least[RESOURCE_GPUS], (int64_t)least[RESOURCE_CPUS],
-                              (int64_t)least[RESOURCE_MEMORY]}};
-    return state_of(first->job)->may_share && some_room_includes(state, &size);
+    const struct gandiva *self = state;
+    struct resources wanted = {{[RESOURCE_CPUS] = (int64_t)least[RESOURCE_CPUS],
+                                [RESOURCE_MEMORY] = (int64_t)least[RESOURCE_MEMORY]}};
+    return state_of(first->job)->may_share &&
+           hosts_may_hold(&self->hosts, first->job->profile->demand.gpus, &wanted);
 }
 
-/* Draws hosts without replacement: those that were tried stand at the start of the list. */
 static enum pending_result start_packed(void *state, struct job *job)
 {
     struct gandiva *self = state;
-    if (job->partner && try_beside(self, job, job->partner))
-        return PENDING_TAKEN;
-    struct job **hosts = self->hosts;
-    size_t tried = 0;
-    while (tried < self->host_count && tried < MOST_TRIES) {
-        size_t at = tried + rng_below(&self->rng, (uint32_t)(self->host_count - tried));
-        struct job *host = hosts[at];
-        bool packed = try_beside(self, job, host);
-        if (sched_staged_partner(host)) {
-            hosts[at] = hosts[--self->host_count];
-        } else {
-            hosts[at] = hosts[tried];
-            hosts[tried++] = host;
-        }
-        if (packed)
-            return PENDING_TAKEN;
+    return (job->partner && try_beside(self, job, job->partner)) ||
+                   hosts_draw(&self->hosts, job, try_beside, self)
+               ? PENDING_TAKEN
+               : PENDING_NO_ROOM;
+}
+
+/* A job whose turn has ended stays beside a partner that no other could join, as on a node that
+ * drains. */
+static void rejoin_partners(struct gandiva *self)
+{
+    for (struct job *job = NULL; (job = sched_next_running(self->setup.sched, job));)
+        if (!sched_staged(job) && job->partner && try_beside(self, job, job->partner))
+            pending_remove(&self->waiting, job_state(job));
+}
+
+static void pack_waiting(struct gandiva *self, bool new_round)
+{
+    struct sched *sched = self->setup.sched;
+    for (struct job *job = NULL; !new_round && (job = sched_next_running(sched, job));)
+        add_host(self, job);
+    hosts_measure(&self->hosts);
+    pending_offer_filtered(&self->waiting, may_find_host, start_packed, self);
+    if (new_round && !sched_counts_suffice(sched))
+        rejoin_partners(self);
+    for (size_t size = 0; size < self->hosts.list_count; size++) {
+        const struct host_list *list = &self->hosts.lists[size];
+        for (size_t i = 0; i < list->count; i++)
+            if (!sched_staged(list->jobs[i]))
+                enqueue(self, list->jobs[i]);
     }
-    /* Measuring again then costs no more than the tries did. */
-    if ((self->failed_tries += tried) >= self->host_count)
-        measure_rooms(self);
-    return PENDING_NO_ROOM;
 }
 
 /* Only to a type with room: any for a packed job, a faster one for a job alone. False if
@@ -268,7 +226,7 @@ static bool decide(void *state)
     struct gandiva *self = state;
     struct sched *sched = self->setup.sched;
     bool new_round = round_begins(&self->clock) && self->clock.awaited;
-    self->host_count = 0;
+    hosts_clear(&self->hosts);
     self->has_pairs &= !new_round;
     for (struct job *job = NULL; new_round && (job = sched_next_running(sched, job));) {
         if (job->profile->demand.gpus) {
@@ -279,15 +237,8 @@ static bool decide(void *state)
     pending_offer_fitting(&self->waiting, start_alone, self);
     if (new_round && self->waiting.count && !sched_counts_suffice(sched))
         return_unused(self);
-    if (self->packs && self->waiting.count) {
-        for (struct job *job = NULL; !new_round && (job = sched_next_running(sched, job));)
-            add_host(self, job);
-        measure_rooms(self);
-        pending_offer_filtered(&self->waiting, may_find_host, start_packed, self);
-        for (size_t i = 0; i < self->host_count; i++)
-            if (!sched_staged(self->hosts[i]))
-                enqueue(self, self->hosts[i]);
-    }
+    if (self->packs && self->waiting.count)
+        pack_waiting(self, new_round);
     if (self->freed && !self->waiting.count) {
         for (struct job *job = NULL; (job = sched_next_running(sched, job));)
             if (!migrate(sched, job))

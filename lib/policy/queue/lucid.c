@@ -15,6 +15,7 @@
  */
 #include "estimate/runtime.h"
 #include "policy/common/pending_queue.h"
+#include "policy/common/request_kinds.h"
 
 enum { TINY, MEDIUM, JUMBO }; /* sharing scores */
 enum { MOST_PACKED_GPUS = 8, GPUS_PER_PROFILER_GPU = 64 };
@@ -25,6 +26,7 @@ struct lucid {
     struct pending_queue queue;      /* jobs that need no profiling, or have had it */
     struct pending_queue unprofiled; /* the others */
     struct runtime runtime;
+    struct intern_table kinds; /* of the requests that may be packed */
     struct sched *sched;
     const struct workload *workload;
     bool packs;
@@ -41,7 +43,8 @@ enum stage { WAITING, PROFILING, EXPIRED, RUNNING, HOSTING, PACKED };
 
 struct lucid_job {
     struct pending_entry entry;
-    struct link link; /* among the hosts at HOSTING, and the expired at EXPIRED */
+    struct link link;          /* among the hosts at HOSTING, and the expired at EXPIRED */
+    struct job *next_released; /* from the profiler, in this decision */
     enum stage stage;
     bool packable;
     int score;            /* for sharing, at HOSTING and PACKED */
@@ -52,6 +55,11 @@ struct lucid_job {
      * and JUMBO. */
     type_set scored, medium, jumbo;
 };
+
+static struct lucid_job *state_of(struct job *job)
+{
+    return job_state(job);
+}
 
 static bool create_qssf(void *state, const struct policy_setup *setup)
 {
@@ -94,6 +102,7 @@ static void destroy(void *state)
     pending_free(&self->queue);
     pending_free(&self->unprofiled);
     runtime_free(&self->runtime);
+    intern_table_free(&self->kinds);
 }
 
 static int64_t share_of(const struct job *job)
@@ -107,7 +116,8 @@ static bool is_packable(const struct lucid *self, const struct job_profile *prof
            throughputs_may_share(self->workload->throughputs, profile->model, profile->gpus);
 }
 
-/* Jobs of different models never rule each other out, since they have different hosts. */
+/* Jobs of different models or batch sizes never rule each other out, since they have different
+ * hosts. */
 static void enqueue(struct lucid *self, struct job *job)
 {
     struct lucid_job *state = job_state(job);
@@ -117,8 +127,10 @@ static void enqueue(struct lucid *self, struct job *job)
     state->hosts_seen = 0;
     state->scored = state->medium = state->jumbo = 0;
     state->gpu_time = runtime_left(&self->runtime, job->spec, job->work_left) * gpus;
+    uint32_t kind = state->packable ? request_kind(&self->kinds, self->workload, job) : 0;
+    self->queue.failed |= kind == NO_NAME;
     pending_add(&self->queue, &state->entry, job, (struct sort_key){.value = state->gpu_time},
-                (struct pending_path){.variant = state->packable ? job->profile->model + 1 : 0});
+                (struct pending_path){.variant = state->packable + kind});
 }
 
 static bool notify_qssf(void *state, struct event event)
@@ -227,7 +239,7 @@ static bool suits(const struct lucid *self, struct job *job, const struct lucid_
 {
     const struct job *host = job_of_state(candidate);
     const struct demand *demand = &job->profile->demand;
-    if (((struct lucid_job *)job_state(job))->gpu_time > 2 * candidate->gpu_time)
+    if (state_of(job)->gpu_time > 2 * candidate->gpu_time)
         return false;
     int type = sched_staged_type(host);
     return demand->types & type_bit(type) && demand->partition == host->profile->demand.partition &&
@@ -276,37 +288,57 @@ static bool has_a_chance(void *state, const struct pending_entry *first, type_se
     struct demand smallest = pending_least_demand(first, least);
     return (has_share(self, demand_share(&smallest)) &&
             pending_may_fit(self->sched, first, types, least)) ||
-           (((struct lucid_job *)job_state(first->job))->packable &&
-            has_suitable_host(self, first->job));
+           (state_of(first->job)->packable && has_suitable_host(self, first->job));
 }
 
-static enum pending_result start(void *state, struct job *job)
+static void note_start(struct lucid *self, struct job *job, bool alone)
 {
-    struct lucid *self = state;
     struct lucid_job *own = job_state(job);
-    bool alone = has_share(self, share_of(job)) && sched_assign_fastest(self->sched, job);
-    if (!alone && !(own->packable && pack(self, job)))
-        return PENDING_NO_ROOM;
     self->main_held += alone ? share_of(job) : 0;
     own->stage = alone ? RUNNING : PACKED;
     if (own->packable)
         own->score = sharing_score(self, job->profile, sched_staged_type(job));
     if (own->packable && alone)
         add_host(self, job);
+}
+
+static enum pending_result start(void *state, struct job *job)
+{
+    struct lucid *self = state;
+    bool alone = has_share(self, share_of(job)) && sched_assign_fastest(self->sched, job);
+    if (!alone && !(state_of(job)->packable && pack(self, job)))
+        return PENDING_NO_ROOM;
+    note_start(self, job, alone);
     return PENDING_TAKEN;
+}
+
+/* A job that has left the profiler may keep GPUs that no other could take, as on a node that
+ * drains. */
+static void keep_unused(struct lucid *self, struct job *released)
+{
+    for (struct job *job = released; job; job = state_of(job)->next_released)
+        if (!sched_staged(job) && has_share(self, share_of(job)) &&
+            sched_assign_back(self->sched, job)) {
+            pending_remove(&self->queue, job_state(job));
+            note_start(self, job, true);
+        }
 }
 
 static bool decide_lucid(void *state)
 {
     struct lucid *self = state;
+    struct job *released = NULL;
     while (!list_empty(&self->expired)) {
         struct job *job = job_of_state(container_of(self->expired.next, struct lucid_job, link));
         leave_gpus(self, job);
         sched_release(self->sched, job);
         enqueue(self, job);
+        state_of(job)->next_released = released;
+        released = job;
     }
     pending_offer(&self->unprofiled, profile_within_share, self);
     pending_offer_filtered(&self->queue, has_a_chance, start, self);
+    keep_unused(self, released);
     pending_offer(&self->unprofiled, profile_on_any_gpus, self);
     return pending_check(&self->queue) && pending_check(&self->unprofiled);
 }

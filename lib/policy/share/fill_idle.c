@@ -179,4 +179,9 @@ void round_return_unused(struct share *share)
             charge_from_now(share, rounds->waiting.items[i]);
     }
     drop_served(rounds);
+    for (struct job *job = NULL;
+         share->newcomers.count && (job = sched_next_running(share->setup.sched, job));)
+        if (!share_job_of(job)->group && !sched_staged(job) &&
+            sched_assign_back(share->setup.sched, job))
+            pending_remove(&share->newcomers, &share_job_of(job)->pending);
 }
