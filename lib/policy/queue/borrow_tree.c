@@ -87,6 +87,18 @@ static int64_t excess_with(const struct borrow_node *node, int64_t gpus, int64_t
     return beyond > 0 ? beyond : 0;
 }
 
+/* The fewest GPUs of a tenant's borrowed jobs, which are no fewer than before one left. */
+static int64_t smallest_left(const struct borrow_node *node)
+{
+    int64_t smallest = INT64_MAX;
+    for (const struct link *at = node->jobs.next; at != &node->jobs && smallest > node->smallest;
+         at = at->next) {
+        int64_t gpus = demand_share(&container_of(at, struct borrower, link)->job->profile->demand);
+        smallest = gpus < smallest ? gpus : smallest;
+    }
+    return smallest;
+}
+
 void borrow_tree_charge(struct borrow_tree *tree, uint32_t tenant, const struct job *job,
                         struct borrower *borrower, int sign)
 {
@@ -105,6 +117,8 @@ void borrow_tree_charge(struct borrow_tree *tree, uint32_t tenant, const struct 
         node->excess = excess;
         if (borrower && sign > 0 && (!node->borrowers || gpus < node->smallest))
             node->smallest = gpus;
+        else if (borrower && sign < 0 && gpus == node->smallest && !list_empty(&node->jobs))
+            node->smallest = smallest_left(node);
         node->borrowers += borrower ? (size_t)sign : 0;
         enter_parent(node);
     }
@@ -141,6 +155,11 @@ static bool can_spare(const struct victim_search *search, int64_t gpus)
                      share_without(side, 0) > search->floor * (1 + 1e-12));
 }
 
+static bool is_too_poor(const struct borrow_node *node, double floor)
+{
+    return spare_share(node) < floor * (1 - 1e-12);
+}
+
 static struct job *victim_of_tenant(const struct borrow_node *node,
                                     const struct victim_search *search)
 {
@@ -162,7 +181,7 @@ static struct job *victim_below(struct borrow_node *node, struct victim_search s
     struct heap_node *searched = NULL;
     while (!victim && node->children) {
         struct borrow_node *child = node_of(node->children);
-        if (node == search.level && spare_share(child) < search.floor * (1 - 1e-12))
+        if (node == search.level && is_too_poor(child, search.floor))
             break;
         search.side = node == search.level ? child : search.side;
         if (can_spare(&search, child->smallest) && (victim = victim_below(child, search)))
@@ -199,6 +218,20 @@ struct job *borrow_tree_fair_victim(struct borrow_tree *tree, uint32_t tenant, i
                                     const struct victim_test *test)
 {
     return fair_victim_beside(tree->of_tenant[tenant], gpus, gpus, test);
+}
+
+bool borrow_tree_may_have_victim(const struct borrow_tree *tree, uint32_t tenant, int64_t gpus)
+{
+    int64_t child_gain = gpus;
+    for (const struct borrow_node *node = tree->of_tenant[tenant]; node->parent;
+         node = node->parent) {
+        int64_t excess = excess_with(node, gpus, child_gain);
+        const struct heap_node *richest = node->parent->children;
+        if (richest && !is_too_poor(node_of(richest), (double)excess / node->weight))
+            return true;
+        child_gain = excess - node->excess;
+    }
+    return false;
 }
 
 /* NOLINTEND(misc-no-recursion) */

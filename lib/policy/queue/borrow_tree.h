@@ -58,5 +58,7 @@ struct job *borrow_tree_any_victim(struct borrow_tree *tree, const struct victim
  * part, the victim's side must keep a share at least as high as the tenant's side would get. */
 struct job *borrow_tree_fair_victim(struct borrow_tree *tree, uint32_t tenant, int64_t gpus,
                                     const struct victim_test *test);
+/* A quick test: false if that search would find no job, whatever its test accepts. */
+bool borrow_tree_may_have_victim(const struct borrow_tree *tree, uint32_t tenant, int64_t gpus);
 
 #endif

@@ -79,6 +79,17 @@ static enum pending_result start_guaranteed(void *borrowing, struct job *job)
     return PENDING_TAKEN;
 }
 
+/* The first job's tenant has the lowest share. */
+static bool may_borrow(void *state, const struct pending_entry *first, type_set types,
+                       const double *least)
+{
+    struct borrowing *borrowing = state;
+    return !borrowing->rules.weighted ||
+           borrow_tree_may_have_victim(&borrowing->tree, first->tenant,
+                                       (int64_t)least[RESOURCE_GPUS]) ||
+           pending_may_fit(borrowing->setup.sched, first, types, least);
+}
+
 static enum pending_result start_borrowed(void *state, struct job *job)
 {
     struct borrowing *borrowing = state;
@@ -102,7 +113,7 @@ static bool decide(void *state)
     do {
         pending_offer_filtered(&borrowing->guaranteed, has_a_chance, start_guaranteed, borrowing);
         preemptions = borrowing->preemptions;
-        pending_offer(&borrowing->borrowed, start_borrowed, borrowing);
+        pending_offer_filtered(&borrowing->borrowed, may_borrow, start_borrowed, borrowing);
     } while (borrowing->preemptions != preemptions);
     return true;
 }
