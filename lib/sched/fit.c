@@ -66,7 +66,7 @@ bool limits_ever_allow(const struct sched *sched, const struct quota_class *quot
     return limits_allow(sched, quotas, spec, profile, true);
 }
 
-static bool within_power(const struct sched *sched, const struct demand *demand, int type)
+bool within_power(const struct sched *sched, const struct demand *demand, int type)
 {
     const struct power *power = &sched->seen->power;
     return !power->capped || type == NO_TYPE ||

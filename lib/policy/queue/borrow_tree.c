@@ -124,6 +124,11 @@ void borrow_tree_charge(struct borrow_tree *tree, uint32_t tenant, const struct 
     }
 }
 
+bool borrow_tree_has_borrowers(const struct borrow_tree *tree)
+{
+    return tree->of_entity && tree->of_entity[ROOT_ENTITY]->borrowers;
+}
+
 /* A path that has ended counts as a share of 0 at each further depth. */
 static int compare_nodes(const struct borrow_node *a, const struct borrow_node *b)
 {

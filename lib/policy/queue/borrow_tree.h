@@ -42,6 +42,8 @@ MUST_USE bool borrow_tree_admit(struct borrow_tree *tree, const struct tenants *
 /* A job of the tenant starts (sign 1) or stops (-1). `borrower` is NULL for a guaranteed job. */
 void borrow_tree_charge(struct borrow_tree *tree, uint32_t tenant, const struct job *job,
                         struct borrower *borrower, int sign);
+/* Whether any job runs on borrowed GPUs. */
+bool borrow_tree_has_borrowers(const struct borrow_tree *tree);
 /* Below 0 if tenant `a` has the lower shares, compared from the root down; 0 if they are equal. */
 int borrow_tree_compare(const struct borrow_tree *tree, uint32_t a, uint32_t b);
 

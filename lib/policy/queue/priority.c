@@ -58,13 +58,13 @@ static bool notify(void *state, struct event event)
     return true;
 }
 
-/* The first job has the strongest claim. Under limits, jobs of any pool may be in the way. */
+/* The first job has the strongest claim. Under limits, borrowers of any pool may be in the way. */
 static bool has_a_chance(void *state, const struct pending_entry *first, type_set types,
                          const double *least)
 {
     struct borrowing *borrowing = state;
     struct job *job = first->job;
-    if (borrowing->setup.quotas->active || sched_staged(job) ||
+    if (borrow_tree_has_borrowers(&borrowing->tree) || sched_staged(job) ||
         pending_may_fit(borrowing->setup.sched, first, types, least))
         return true;
     return queue_key_has_victims(&borrowing->victims, job, borrowing_claim_key(borrowing, job),
