@@ -33,7 +33,8 @@ struct booking {
 
 /* What to find room for. Start from availability_query_of. */
 struct availability_query {
-    const struct job_spec *spec;       /* whose right to advance reservations applies */
+    const struct job_spec
+        *spec; /* whose right to advance reservations applies; NULL ignores them */
     const struct job_profile *profile; /* its demand is what is sought */
     type_set types;                    /* one type; several if the job spans them; none: CPUs */
     usec from, before;                 /* the start is at or after `from`, and before `before` */

@@ -82,7 +82,7 @@ static int32_t host_room(const struct node_availability *node, const struct dema
 void load_rights(struct availability *profile, const struct availability_query *query)
 {
     const struct workload *workload = profile->workload;
-    if (!workload->reservations.count || query->spec == profile->rights_of)
+    if (!workload->reservations.count || !query->spec || query->spec == profile->rights_of)
         return;
     profile->rights_of = query->spec;
     profile->failed |= !reservation_rights_of(&workload->reservations, workload->jobs, query->spec,
@@ -94,7 +94,7 @@ static bool is_reserved(const struct availability *profile, const struct availab
                         uint32_t node, usec start)
 {
     const struct workload *workload = profile->workload;
-    if (!workload->reservations.count)
+    if (!workload->reservations.count || !query->spec)
         return false;
     usec time = query->stated_time;
     if (!time)
@@ -147,7 +147,7 @@ usec site_next_change(const struct availability *profile, const struct availabil
     const struct demand *demand = &query->profile->demand;
     const struct node_availability *node = &profile->nodes[site->node];
     usec next = next_step(&node->open, time);
-    if (profile->workload->reservations.count) {
+    if (profile->workload->reservations.count && query->spec) {
         next = usec_min(
             next, reservations_next_on_node(&profile->workload->reservations, site->node, time));
         if (time < profile->rights.confined_until)

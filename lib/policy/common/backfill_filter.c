@@ -21,7 +21,8 @@ static struct backfill_windows *windows_for(struct backfill_pass *pass, const st
     return windows;
 }
 
-/* Finds and remembers the window of a job like `first` that has the size. Returns its work. */
+/* Finds and remembers the window of a job like `first` that has the size. Returns its work.
+ * It leaves out advance reservations, which would make it depend on more than the size. */
 static __attribute__((noinline)) double find_window(struct backfill_pass *pass,
                                                     struct backfill_windows *windows,
                                                     const struct pending_entry *first,
@@ -37,8 +38,8 @@ static __attribute__((noinline)) double find_window(struct backfill_pass *pass,
     struct job_profile smallest = *first->job->profile;
     smallest.demand = demand;
     smallest.demand.packed_only = 0;
-    struct availability_query query = availability_query_of(
-        first->job->spec, &smallest, windows->type, sched_now(pass->sched), 0);
+    struct availability_query query =
+        availability_query_of(NULL, &smallest, windows->type, sched_now(pass->sched), 0);
     return window->work =
                work_within(availability_free_until(pass->profile, &query) - query.from, 1);
 }
@@ -96,13 +97,13 @@ static __attribute__((noinline)) bool windows_may_hold(struct backfill_pass *pas
     types = pending_types_with_room(pass->sched, first, types);
     if (!types && job->profile->demand.gpus)
         return false;
-    /* With advance reservations or several types at once, a window depends on more than demand. */
-    if (pass->profile->workload->reservations.count || job->profile->demand.span_types ||
-        (!pass->reservations && !pass->profile->by_node))
+    /* With several types at once, a window depends on more than demand. */
+    if (job->profile->demand.span_types || (!pass->reservations && !pass->profile->by_node))
         return pending_may_fit(pass->sched, first, types, least);
+    bool windows_tell_all = !pass->placer_has_bound && !pass->profile->workload->reservations.count;
     do
         if (window_may_hold(pass, first, types ? lowest_bit(types) : NO_TYPE, least) &&
-            (!pass->placer_has_bound || pending_may_fit(pass->sched, first, types & -types, least)))
+            (windows_tell_all || pending_may_fit(pass->sched, first, types & -types, least)))
             return true;
     while ((types &= types - 1));
     return false;

@@ -15,7 +15,8 @@ bool backfill_queue_init(struct backfill_queue *queue, const struct policy_setup
 }
 
 /* The filter takes unknown speeds to be at most 1, which estimated ones need not be. With advance
- * reservations it knows no windows, and a job that is too long must rule out the longer ones. */
+ * reservations its windows are too long, and a job that is too long must rule out the longer ones.
+ */
 struct pending_rules backfill_size_rules(const struct policy_setup *setup)
 {
     /* The policy's own workload does not show that its speeds are estimated. */
