@@ -15,11 +15,14 @@ struct timed_class {
 /* The class and work of a job. */
 struct timed_class sched_timed_class(const struct sched *sched, const struct job *job);
 
-/* False if the free GPUs, CPUs and memory of the type's nodes, or the power cap, cannot hold the
- * demand, nor then any that differs only in a larger fraction, more CPUs or more memory. With a
- * timed class, only the nodes count that advance reservations leave to that much work. */
+/* False if the free GPUs, CPUs and memory of the type's nodes cannot hold the demand, nor then any
+ * that differs only in a larger fraction, more CPUs or more memory. With a timed class, only the
+ * nodes count that advance reservations leave to that much work. */
 bool sched_may_hold(const struct sched *sched, const struct demand *demand, int type,
                     struct timed_class timed);
+
+/* False if the power cap leaves too little for the demand, even on the most frugal GPUs. */
+bool sched_within_power(const struct sched *sched, const struct demand *demand, int type);
 
 /* Whether the placer has such a test of its own. */
 bool sched_placer_has_bound(const struct sched *sched);

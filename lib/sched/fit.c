@@ -66,7 +66,7 @@ bool limits_ever_allow(const struct sched *sched, const struct quota_class *quot
     return limits_allow(sched, quotas, spec, profile, true);
 }
 
-bool within_power(const struct sched *sched, const struct demand *demand, int type)
+bool sched_within_power(const struct sched *sched, const struct demand *demand, int type)
 {
     const struct power *power = &sched->seen->power;
     return !power->capped || type == NO_TYPE ||
@@ -85,7 +85,7 @@ static bool counts_fit(const struct sched *sched, const struct job *job, int typ
     bool enough = wants_fraction(demand) ? pool->free_share > 0 : pool->idle >= demand->gpus;
     if (!enough && demand->span_types && pool->idle)
         enough = sched_free_share_for(sched, job, type) >= demand_share(demand);
-    return enough && within_power(sched, demand, type);
+    return enough && sched_within_power(sched, demand, type);
 }
 
 bool can_go_back(const struct sched *sched, const struct job *job)
@@ -182,7 +182,7 @@ enum wait_reason sched_test(struct sched *sched, const struct job *job, int type
         return WAIT_RESOURCES;
     if (!within_limits(sched, job, type))
         return WAIT_LIMIT;
-    if (sched->refused_by_power || !within_power(sched, demand, type))
+    if (sched->refused_by_power || !sched_within_power(sched, demand, type))
         return WAIT_POWER;
     if (sched->refused_by_reservation || sched_awaits_reservation(sched, job))
         return WAIT_RESERVATION;

@@ -145,8 +145,6 @@ bool place_spanning(const struct sched *sched, const struct job *job,
                     struct placement *placement);
 
 /* fit.c */
-/* Whether the power cap leaves enough for the demand on the most frugal GPUs of the type. */
-bool within_power(const struct sched *sched, const struct demand *demand, int type);
 /* The allocation that the job would get on the type, or NULL. Stage it or drop it. */
 struct gpu_alloc *offer(struct sched *sched, const struct job *job, int type);
 /* Whether the job can have again the GPUs that it ran on before this decision. */

@@ -77,8 +77,6 @@ bool sched_may_hold(const struct sched *sched, const struct demand *demand, int 
 {
     if (sched->counts_suffice || !pools_tell_all(sched, demand))
         return true;
-    if (!within_power(sched, demand, type))
-        return false;
     struct sought_room sought = {sched, capacity_pool(&sched->capacity, demand->partition, type),
                                  demand, NULL};
     struct timed_run run;

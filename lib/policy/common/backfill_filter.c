@@ -31,7 +31,8 @@ static __attribute__((noinline)) double find_window(struct backfill_pass *pass,
     struct backfill_window *window = &windows->ring[windows->count++ % BACKFILL_WINDOWS];
     struct demand demand = pending_least_demand(first, size);
     memcpy(window->size, size, sizeof window->size);
-    if (!sched_may_hold(pass->sched, &demand, windows->type, (struct timed_class){0}))
+    if (!sched_within_power(pass->sched, &demand, windows->type) ||
+        !sched_may_hold(pass->sched, &demand, windows->type, (struct timed_class){0}))
         return window->work = -INFINITY;
     if (!pass->reservations)
         return window->work = INFINITY;

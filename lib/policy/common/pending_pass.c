@@ -270,7 +270,8 @@ static __attribute__((noinline)) bool nodes_may_hold(const struct sched *sched,
     struct timed_class timed = {first->leaf->subqueue->timed_class, least[PENDING_WORK]};
     do {
         int type = types ? lowest_bit(types) : NO_TYPE;
-        if (sched_placer_may_hold(sched, first->job, &demand, type) &&
+        if (sched_within_power(sched, &demand, type) &&
+            sched_placer_may_hold(sched, first->job, &demand, type) &&
             sched_may_hold(sched, &demand, type, timed))
             return true;
     } while ((types &= types - 1));
