@@ -142,6 +142,19 @@ bool reservation_is_open(const struct reservations *reservations,
     return false;
 }
 
+bool reservations_are_open_to(const struct reservations *reservations,
+                              const struct reservation_rights *rights, usec from, usec until)
+{
+    for (size_t r = 0;
+         (rights->user != NO_NAME || rights->entity != NO_NAME) && r < reservations->count; r++) {
+        const struct reservation *row = &reservations->rows[r];
+        if (row->magnetic && row->start < until && row->end > from &&
+            is_permitted(reservations, rights, row))
+            return true;
+    }
+    return false;
+}
+
 usec reservations_next_on_node(const struct reservations *reservations, uint32_t node, usec time)
 {
     const struct reserved_window *last =

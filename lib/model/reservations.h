@@ -76,6 +76,9 @@ bool reservations_allow(const struct reservations *reservations,
 /* Whether a window of the reservation that a job names is open. */
 bool reservation_is_open(const struct reservations *reservations,
                          const struct reservation_rights *rights, usec time);
+/* Whether a job may use some reservation between those times without naming it. */
+bool reservations_are_open_to(const struct reservations *reservations,
+                              const struct reservation_rights *rights, usec from, usec until);
 /* The first time after `time` at which a window opens or closes on the node; else TIME_NEVER. */
 usec reservations_next_on_node(const struct reservations *reservations, uint32_t node, usec time);
 /* The first time after `time` at which any window opens or closes; else TIME_NEVER. */

@@ -91,3 +91,16 @@ priced() {
     contains "$(priced 2>&1)" "1 jobs run well outside the tariff's times"
     lacks "$(priced --tariff-period 1d 2>&1)" warning
 }
+
+@test "time-shift chooses no hours of maintenance, and no type that a limit forbids" {
+    inputs
+    printf 'job_id,num_gpus,duration,deadline,user\na,2,2h,12h,ann\n' >jobs.csv
+    printf 'reservation,nodes,start_time,end_time\nm,all,4h,7h\n' >maintenance.csv
+    same "$(priced --policy time-shift --reservations maintenance.csv | cells start_time)" $((8 * 3600))
+
+    # The job takes 4 h on the slower type, and is cheapest from 2 h on.
+    echo m,a100,2,1000,0 >>cluster.csv
+    printf 'user,gpu_type,gpus\nann,h100,0\n' >limits.csv
+    same "$(priced --policy time-shift:pause=no --speed h100=1,a100=0.5 --limits limits.csv |
+        cells start_time,end_time)" $((2 * 3600)),$((6 * 3600))
+}

@@ -1,6 +1,7 @@
 #include "policy/plan/admission.h"
 
 #include "model/job_columns.h"
+#include "policy/common/plannable.h"
 
 #include <stdlib.h>
 
@@ -16,21 +17,8 @@ const struct option_spec admission_options[] = {
 bool admission_reset_gpus(const struct admission *admission, struct step_function *gpus, int type,
                           usec from)
 {
-    const struct cluster *cluster = admission->queue.cluster;
-    const struct reservations *table = &admission->setup.workload->reservations;
     step_function_reset(gpus, from, admission_type_share(admission, type));
-    for (size_t r = 0; r < table->count; r++) {
-        const struct reservation *row = &table->rows[r];
-        int64_t taken = 0;
-        for (size_t i = 0; row->end > from && i < row->nodes.count; i++) {
-            const struct node *node = &cluster->nodes[table->ids[row->nodes.first + i]];
-            for (uint32_t g = node->first_group; g < node->first_group + node->gpu_group_count; g++)
-                taken += cluster->gpu_groups[g].type == type ? cluster->gpu_groups[g].gpus : 0;
-        }
-        if (!step_function_add(gpus, row->start, row->end, -taken * WHOLE_GPU))
-            return false;
-    }
-    return true;
+    return subtract_reserved_gpus(gpus, admission->setup.workload, type, from);
 }
 
 bool admission_create(struct admission *admission, const struct policy_setup *setup,
@@ -185,11 +173,26 @@ void admission_withdraw(struct admission *admission, struct admission_job *job)
     admission->accepted_count--;
 }
 
+/* The bookings leave out all reserved nodes, even those that this job may use before its deadline.
+ */
+static bool may_use_reserved_nodes(const struct admission *admission, const struct job *job)
+{
+    const struct workload *workload = admission->setup.workload;
+    usec deadline = job->spec->deadline;
+    struct reservation_rights rights;
+    return workload->reservations.count &&
+           reservation_rights_of(&workload->reservations, workload->jobs, job->spec, &rights) &&
+           reservations_are_open_to(&workload->reservations, &rights,
+                                    sched_now(admission->setup.sched),
+                                    deadline == TIME_NONE ? TIME_NEVER : deadline);
+}
+
 void admission_skip(struct admission *admission, struct admission_job *job, bool refused)
 {
     list_remove(&job->link);
     job->listed = false;
     free_terms(job);
+    refused = refused && !may_use_reserved_nodes(admission, job_of_state(job));
     admission->refused += refused;
     if (refused && admission_rejects(admission, job_of_state(job)))
         sched_reject(admission->setup.sched, job_of_state(job));

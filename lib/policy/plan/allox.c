@@ -28,6 +28,7 @@ struct allox {
     struct run_times run_times;
     struct pending_queue waiting, cpu_jobs;
     struct matching matching; /* of the oldest jobs that nothing but room keeps from starting */
+    type_set *wanted;         /* scratch, by partition + 1: the types that matched jobs may use */
     size_t window;
     double alpha;
     bool always_match;
@@ -180,25 +181,80 @@ static bool choose_types(struct allox *self)
     return matching_solve(&self->matching);
 }
 
-/* Starts the jobs that fit on their types, the shortest first. */
-static bool start_shortest(struct allox *self)
+/* Enters a staged job among the busy GPUs. */
+static void note_start(struct allox *self, struct job *job, double work)
+{
+    int type = sched_staged_type(job);
+    usec end = own_state(job)->end =
+        sched_now(self->setup.sched) + usec_round(work / job->profile->packed[type]);
+    self->waiting.failed |= !matching_occupy(&self->matching, type, job->profile->demand.gpus, end);
+}
+
+static bool start_as_matched(const struct allox *self, const struct matched_job *matched)
+{
+    return has_room_on(self, matched, type_bit(matched->type)) &&
+           sched_assign(self->setup.sched, matched->job, matched->type);
+}
+
+/* The matching counts on idle GPUs that may be in another partition, lack CPUs or be reserved. A
+ * job that cannot have them takes another type. */
+static bool start_elsewhere(const struct allox *self, const struct matched_job *matched)
+{
+    return sched_idle_gpus(self->setup.sched, matched->type) >=
+               matched->job->profile->demand.gpus &&
+           has_room_on(self, matched, matched->usable & ~type_bit(matched->type)) &&
+           sched_assign_fastest(self->setup.sched, matched->job);
+}
+
+/* Offers the matched jobs a start, the shortest first. */
+static void start_shortest(struct allox *self, bool (*start)(const struct allox *self,
+                                                             const struct matched_job *matched))
 {
     struct matching *matching = &self->matching;
-    struct sched *sched = self->setup.sched;
     size_t kept = 0;
-    bool noted = true;
     for (size_t i = 0; i < matching->count; i++) {
         struct matched_job matched = matching->jobs[i];
-        if (matched.type == NO_TYPE || !has_room_on(self, &matched, type_bit(matched.type)) ||
-            !sched_assign(sched, matched.job, matched.type)) {
+        if (matched.type != NO_TYPE && start(self, &matched))
+            note_start(self, matched.job, matched.work);
+        else
             matching->jobs[kept++] = matched;
-            continue;
-        }
-        usec end = own_state(matched.job)->end = sched_now(sched) + usec_round(matched.run);
-        noted &= matching_occupy(matching, matched.type, matched.job->profile->demand.gpus, end);
     }
     matching->count = kept;
-    return noted;
+}
+
+static type_set *wanted_beside(const struct allox *self, const struct job *job)
+{
+    return &self->wanted[(uint32_t)(job->profile->demand.partition + 1)];
+}
+
+static bool may_start_unmatched(void *state, const struct pending_entry *first, type_set types,
+                                const double *least)
+{
+    const struct allox *self = state;
+    types &= ~*wanted_beside(self, first->job);
+    return types && pending_may_fit(self->setup.sched, first, types, least);
+}
+
+static enum pending_result start_unmatched(void *state, struct job *job)
+{
+    struct allox *self = state;
+    for (int next = 0; next < job->profile->type_count;)
+        if (sched_assign_any(self->setup.sched, job,
+                             next_speed_tier(job->profile, &next) & ~*wanted_beside(self, job))) {
+            note_start(self, job, estimated_left(&self->run_times, job, -TIME_NEVER));
+            return PENDING_TAKEN;
+        }
+    return PENDING_NO_ROOM;
+}
+
+/* Jobs beyond the window start on the types that no matched job of their partition may use. */
+static void start_beyond_window(struct allox *self)
+{
+    memset(self->wanted, 0,
+           (self->setup.workload->cluster->partitions.count + 1) * sizeof *self->wanted);
+    for (size_t i = 0; i < self->matching.count; i++)
+        *wanted_beside(self, self->matching.jobs[i].job) |= self->matching.jobs[i].usable;
+    pending_offer_filtered(&self->waiting, may_start_unmatched, start_unmatched, self);
 }
 
 static bool any_gpu_has_room(const struct allox *self)
@@ -216,12 +272,17 @@ static bool decide(void *state)
         if (!fill_window(self))
             return fail_memory(self->setup.diag);
         size_t before = self->matching.count;
-        if (!choose_types(self) || !start_shortest(self))
+        if (!choose_types(self))
             return fail_memory(self->setup.diag);
+        start_shortest(self, start_as_matched);
+        if (!sched_counts_suffice(self->setup.sched))
+            start_shortest(self, start_elsewhere);
         again = self->matching.count < before &&
                 (self->waiting.count || !sched_counts_suffice(self->setup.sched) ||
                  self->setup.quotas->active);
     }
+    if (self->waiting.count && any_gpu_has_room(self))
+        start_beyond_window(self);
     pending_start_all(&self->cpu_jobs);
     return pending_check(&self->waiting) && pending_check(&self->cpu_jobs);
 }
@@ -275,7 +336,10 @@ static bool create(void *state, const struct policy_setup *setup)
     if (self->alpha > 1)
         return fail_usage(setup->diag, "allox: alpha: expected 0 to 1");
     self->always_match = spec_value(setup->spec, "match")->word == 1;
-    return pending_init(&self->waiting, setup, (struct pending_rules){.block = true}) &&
+    if (!(self->wanted =
+              arena_array(setup->arena, type_set, setup->workload->cluster->partitions.count + 1)))
+        return fail_memory(setup->diag);
+    return pending_init(&self->waiting, setup, (struct pending_rules){0}) &&
            pending_init(&self->cpu_jobs, setup, (struct pending_rules){0});
 }
 

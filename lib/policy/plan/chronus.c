@@ -11,6 +11,7 @@
  */
 #include "policy/plan/chronus.h"
 
+#include "policy/common/plannable.h"
 #include "solve/milp.h"
 
 #include <stdlib.h>
@@ -137,11 +138,13 @@ static bool rebook(struct chronus *self, struct admission_job *job, int type,
 static bool book_early(struct chronus *self, struct admission_job *job)
 {
     const struct job_profile *profile = job_of_state(job)->profile;
+    type_set types = plannable_types(self->admission.setup.sched, job_of_state(job));
     for (int i = 0; i < profile->type_count; i++) {
-        struct step_function *gpus = &self->admission.profile.gpus[profile->fastest_first[i]];
-        if (draft(self, gpus, job, profile->fastest_first[i])) {
+        int type = profile->fastest_first[i];
+        struct step_function *gpus = &self->admission.profile.gpus[type];
+        if (types & type_bit(type) && draft(self, gpus, job, type)) {
             self->failed |= !terms_book(gpus, &job->draft, 1);
-            admission_accept(&self->admission, job, profile->fastest_first[i]);
+            admission_accept(&self->admission, job, type);
             return true;
         }
     }
@@ -151,10 +154,11 @@ static bool book_early(struct chronus *self, struct admission_job *job)
 static bool book_afresh(struct chronus *self, struct admission_job *job, enum direction direction)
 {
     const struct job_profile *profile = job_of_state(job)->profile;
+    type_set types = plannable_types(self->admission.setup.sched, job_of_state(job));
     for (int i = 0; i < profile->type_count; i++) {
         int type = profile->fastest_first[i];
-        if (open_trial(self, type) && draft(self, &self->trial, job, type) &&
-            rebook(self, job, type, direction))
+        if (types & type_bit(type) && open_trial(self, type) &&
+            draft(self, &self->trial, job, type) && rebook(self, job, type, direction))
             return true;
     }
     return false;
@@ -268,7 +272,8 @@ static bool solve_program(struct chronus *self, int type)
     size_t count = list_accepted(self, type), known = count;
     for (const struct contender *at = self->arrivals; at < self->arrivals + self->arrival_count;
          at++) {
-        if (!at->job->accepted && job_of_state(at->job)->profile->demand.types & type_bit(type))
+        if (!at->job->accepted &&
+            plannable_types(self->admission.setup.sched, job_of_state(at->job)) & type_bit(type))
             add_contender(self, &count, at->job, true);
         for (size_t i = 0; known <= MOST_VARIABLES && i < known; i++)
             self->contenders[i].is_new |= self->contenders[i].job == at->job;
@@ -282,9 +287,11 @@ static bool solve_program(struct chronus *self, int type)
     if (count == known || variables > MOST_VARIABLES || !open_trial(self, type))
         return true;
     struct milp milp = {0};
-    while (leases--)
+    for (int64_t number = 0; number < leases; number++) {
+        struct term lease = lease_of(self, job_of_state(self->contenders->job), type, number);
         milp_row(&milp, -INFINITY,
-                 (double)admission_type_share(&self->admission, type) / WHOLE_GPU);
+                 (double)step_function_least(&self->trial, lease.start, lease.end) / WHOLE_GPU);
+    }
     for (size_t i = 0; i < count; i++)
         add_rows(self, &milp, &self->contenders[i], type);
     bool solved = milp_solve(&milp, MOST_NODES, self->admission.setup.diag);

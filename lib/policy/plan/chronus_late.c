@@ -12,6 +12,8 @@
  * slack, and the order within a group is not reversed within a lease. */
 #include "policy/plan/chronus.h"
 
+#include "policy/common/plannable.h"
+
 #include <string.h>
 
 /* The last boundary between leases at or before `time`, which is not before the first. */
@@ -153,9 +155,10 @@ static void trim_running_jobs(struct chronus *self)
 bool chronus_book_late(struct chronus *self, struct admission_job *state)
 {
     const struct job *job = job_of_state(state);
+    type_set types = plannable_types(self->admission.setup.sched, job);
     for (int i = 0; i < job->profile->type_count; i++) {
         int type = job->profile->fastest_first[i];
-        if (!has_time(self, job, type))
+        if (!(types & type_bit(type)) || !has_time(self, job, type))
             continue;
         bool booked = book_draft(self, state, type);
         if (!booked)

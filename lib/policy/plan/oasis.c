@@ -9,6 +9,8 @@
  * value nor deadline runs as best it can. */
 #include "policy/plan/admission.h"
 
+#include "policy/common/plannable.h"
+
 #include <string.h>
 
 enum { SLOTS = 48, MOST_CHUNKS = 192, MOST_SIZES = 8, SLOWDOWN_LIMIT = 8 };
@@ -42,12 +44,13 @@ struct oasis {
     struct quote quotes[2];
 };
 
+/* As if no other job ran. */
 static bool is_within_limits(const struct oasis *self, const struct job *job,
                              const struct job_profile *size, int type)
 {
     return !job->quotas ||
            !quota_refusal(job->quotas, quota_usage_of(self->admission.setup.workload, size, type),
-                          job->spec->estimate, false);
+                          job->spec->estimate, true);
 }
 
 /* Sizes are thinned out to the smallest and the doublings from there. */
@@ -204,7 +207,13 @@ static bool admit(struct admission *admission)
         const struct job *job = job_of_state(state);
         struct quote *best = self->quotes;
         best->payoff = 0;
+        const struct job_profile *smallest =
+            job->profile->scaling ? job->profile->scaling->sizes : job->profile;
+        type_set types = types_in_service(admission->setup.sched, job->profile->demand.types,
+                                          smallest->demand.gpus);
         for (int i = 0; i < job->profile->type_count; i++) {
+            if (!(types & type_bit(job->profile->fastest_first[i])))
+                continue;
             struct quote *next = &self->quotes[best == self->quotes];
             next->job = job;
             next->value = state->value;

@@ -7,6 +7,7 @@
  * first, with preemption. */
 #include "base/order.h"
 #include "model/tariff.h"
+#include "policy/common/plannable.h"
 #include "policy/common/queue.h"
 #include "policy/common/run_times.h"
 #include "policy/plan/cheapest_hours.h"
@@ -22,7 +23,8 @@ struct time_shift {
     struct queue queue;
     struct run_times times;
     struct price prices[MAX_TYPES];
-    struct step_function room[MAX_TYPES]; /* minus the millionths of a GPU that are booked */
+    struct step_function
+        room[MAX_TYPES]; /* minus the millionths of a GPU that are booked or reserved */
     usec slack, horizon, overhead;
     usec reach; /* how far ahead a plan looks at most */
     double margin;
@@ -106,8 +108,11 @@ static bool create(void *self, const struct policy_setup *setup)
     if (!policy->has_prices)
         diag_warn(setup->diag, "time-shift: no job is shifted without a --tariff that gives %s",
                   by->word == 1 ? "carbon_g_per_kwh" : "a price");
-    for (int type = 0; type < workload->cluster->type_count; type++)
+    for (int type = 0; type < workload->cluster->type_count; type++) {
         step_function_reset(&policy->room[type], -TIME_NEVER, 0);
+        if (!subtract_reserved_gpus(&policy->room[type], workload, type, -TIME_NEVER))
+            return fail_memory(setup->diag);
+    }
     return queue_init(&policy->queue, setup, (struct queue_rules){.preempt = true});
 }
 
@@ -206,8 +211,10 @@ static bool plan(struct time_shift *policy, struct job *job)
         return false;
     state->windows.count = state->next_window = 0;
     bool may_wait = state->latest_end < TIME_NEVER && profile->required_rate <= 0;
-    for (int i = 0; may_wait && !state->windows.count && i < profile->type_count; i++)
-        if (!plan_on(policy, job, profile->fastest_first[i]))
+    type_set types = may_wait ? plannable_types(policy->queue.sched, job) : 0;
+    for (int i = 0; !state->windows.count && i < profile->type_count; i++)
+        if (types & type_bit(profile->fastest_first[i]) &&
+            !plan_on(policy, job, profile->fastest_first[i]))
             return false;
     state->planned = state->windows.count > 0;
     return state->planned ? book(policy, job, 1) : book_from_now(policy, job);

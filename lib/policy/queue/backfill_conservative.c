@@ -56,6 +56,8 @@ void conservative_notify(struct backfill *backfill, struct event event)
         close_gaps(backfill);
     }
     backfill->job_left |= event_is_stop(event);
+    /* Its end may let another job under the same limit onto a type that was forbidden. */
+    backfill->queue.pass.has_slack |= event_is_stop(event) && event.job->quotas;
 }
 
 /* Starts a job that holds no reservation, or else books it. Returns the time of its start. */

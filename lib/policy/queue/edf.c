@@ -6,6 +6,7 @@
  * serve earlier deadlines. So it waits at most their GPU-time over C - g + 1, and not at all if
  * they all fit beside it. On one GPU that test is exact. An accepted job keeps to one type. */
 #include "estimate/runtime.h"
+#include "policy/common/plannable.h"
 #include "policy/common/queue.h"
 
 #include <stdlib.h>
@@ -147,10 +148,11 @@ static bool try_promise(struct edf *edf, struct job *job, type_set *types)
 {
     const struct job_profile *profile = job->profile;
     double error = runtime_left(&edf->runtime, job->spec, job->work_left) - job->work_left;
+    type_set plannable = plannable_types(edf->queue.sched, job);
     for (int i = 0; !*types && i < profile->type_count; i++) {
         int type = profile->fastest_first[i];
         struct promise_list *list = promises_of(edf, profile->demand.partition, type);
-        if (!can_keep_to(edf, job, type))
+        if (!(plannable & type_bit(type)) || !can_keep_to(edf, job, type))
             continue;
         if (!array_reserve(list->promises, list->capacity, list->count + 1))
             return fail_memory(edf->queue.diag);

@@ -265,14 +265,20 @@ static void serve_gang(struct node_queues *queues, struct batch *batch, int type
         sched_assign_where(queues->setup.sched, job, type, on_headed_nodes,
                            &(struct headed_nodes){queues, batch, NO_NAME}))
         note_start(queues, job);
-    else if (hopeless)
+    else if (hopeless || sched_refusing_account(queues->setup.sched, job, type))
         make_stray(queues, job);
+}
+
+static bool has_room(const struct node_queues *queues, const struct job *job,
+                     const struct probe *probe)
+{
+    return room_for(queues, job, probe->pool_node) >= demand_units(&job->profile->demand);
 }
 
 static bool assign_to_node(struct node_queues *queues, struct job *job, const struct probe *probe)
 {
     const struct pool_node *pool_node = probe->pool_node;
-    if (room_for(queues, job, pool_node) < demand_units(&job->profile->demand))
+    if (!has_room(queues, job, probe))
         return false;
     if (probe->type != NO_TYPE)
         return sched_assign_near(queues->setup.sched, job, pool_node->gpu_group);
@@ -296,7 +302,9 @@ static void serve_head(struct node_queues *queues, struct node_queue *node)
         if (!batch->is_long)
             probe_remove(queues, probe);
         note_start(queues, job);
-    } else if (is_empty_or_closed(queues->capacity, probe->pool_node->node)) {
+    } else if (is_empty_or_closed(queues->capacity, probe->pool_node->node) ||
+               has_room(queues, job, probe)) {
+        /* More room would not help, as with a limit on this type or a reservation of the node. */
         probe_remove(queues, probe);
         shed_unprobed(queues, batch);
     }
