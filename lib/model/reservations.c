@@ -75,7 +75,9 @@ bool reservation_rights_of(const struct reservations *reservations, const struct
                            const struct job_spec *spec, struct reservation_rights *rights)
 {
     bool names_one;
-    return read_rights(reservations, jobs, spec, rights, &names_one);
+    *rights = (struct reservation_rights){-TIME_NEVER, NO_NAME, NO_NAME, NO_NAME, 0};
+    return (!reservations->users.count && !reservations->entities.count) ||
+           read_rights(reservations, jobs, spec, rights, &names_one);
 }
 
 bool reservations_check_jobs(const struct reservations *reservations, const struct jobs *jobs,
@@ -153,6 +155,36 @@ bool reservations_are_open_to(const struct reservations *reservations,
             return true;
     }
     return false;
+}
+
+usec reservations_clear_until(const struct reservations *reservations, uint32_t node, usec time,
+                              bool maintenance)
+{
+    const struct reserved_window *last =
+        reservations->windows + reservations->first_window[node + 1];
+    for (const struct reserved_window *window = first_not_over(reservations, node, time);
+         window < last; window++) {
+        const struct reservation *row = window->reservation;
+        if (row->end > time && !(maintenance && (row->users.count || row->entities.count)))
+            return row->start;
+    }
+    return TIME_NEVER;
+}
+
+/* Such a reservation is among the windows of any one node. */
+usec reservations_after_closures(const struct reservations *reservations,
+                                 const struct reservation_rights *rights, size_t node_count,
+                                 usec start, usec length)
+{
+    const struct reserved_window *last = reservations->windows + reservations->first_window[1];
+    for (const struct reserved_window *window = first_not_over(reservations, 0, start);
+         window < last && window->reservation->start < start + length; window++) {
+        const struct reservation *row = window->reservation;
+        if (row->nodes.count == node_count && row->end > start &&
+            !is_permitted(reservations, rights, row))
+            start = row->end;
+    }
+    return start;
 }
 
 usec reservations_next_on_node(const struct reservations *reservations, uint32_t node, usec time)

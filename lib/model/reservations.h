@@ -79,6 +79,15 @@ bool reservation_is_open(const struct reservations *reservations,
 /* Whether a job may use some reservation between those times without naming it. */
 bool reservations_are_open_to(const struct reservations *reservations,
                               const struct reservation_rights *rights, usec from, usec until);
+/* The start of the node's first window that is not over at `time`, or TIME_NEVER. With
+ * `maintenance`, only windows count that nobody may use. */
+usec reservations_clear_until(const struct reservations *reservations, uint32_t node, usec time,
+                              bool maintenance);
+/* The first time from `start` on at which a run of that length meets no reservation of all
+ * `node_count` nodes that it has no right to. */
+usec reservations_after_closures(const struct reservations *reservations,
+                                 const struct reservation_rights *rights, size_t node_count,
+                                 usec start, usec length);
 /* The first time after `time` at which a window opens or closes on the node; else TIME_NEVER. */
 usec reservations_next_on_node(const struct reservations *reservations, uint32_t node, usec time);
 /* The first time after `time` at which any window opens or closes; else TIME_NEVER. */

@@ -21,6 +21,11 @@ struct timed_class sched_timed_class(const struct sched *sched, const struct job
 bool sched_may_hold(const struct sched *sched, const struct demand *demand, int type,
                     struct timed_class timed);
 
+/* False if advance reservations leave no node of the type to a job of the class, whatever is free.
+ */
+bool sched_leaves_any_node(const struct sched *sched, const struct demand *demand, int type,
+                           struct timed_class timed);
+
 /* False if the power cap leaves too little for the demand, even on the most frugal GPUs. */
 bool sched_within_power(const struct sched *sched, const struct demand *demand, int type);
 

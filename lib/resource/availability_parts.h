@@ -48,6 +48,9 @@ static inline int64_t booking_power(const struct availability *profile,
 /* availability_room.c */
 /* Looks up the job's rights to advance reservations, for the site_ functions. */
 void load_rights(struct availability *profile, const struct availability_query *query);
+/* The first time from `from` on at which no reservation of the whole cluster bars the job. */
+usec after_closures(const struct availability *profile, const struct availability_query *query,
+                    usec from);
 /* How much of each GPU the query takes in a GPU group. */
 int32_t share_in_group(const struct availability *profile, const struct availability_query *query,
                        uint32_t gpu_group);

@@ -90,19 +90,33 @@ void load_rights(struct availability *profile, const struct availability_query *
 }
 
 /* As in the scheduler's fit test, the job's stated time counts, whatever the query's length. */
+static usec stated_time_of(const struct workload *workload, const struct availability_query *query)
+{
+    return query->stated_time
+               ? query->stated_time
+               : workload_stated_time(workload, query->spec,
+                                      workload_same_profile(workload, query->profile),
+                                      query_type(query), INFINITY);
+}
+
 static bool is_reserved(const struct availability *profile, const struct availability_query *query,
                         uint32_t node, usec start)
 {
     const struct workload *workload = profile->workload;
-    if (!workload->reservations.count || !query->spec)
-        return false;
-    usec time = query->stated_time;
-    if (!time)
-        time = workload_stated_time(workload, query->spec,
-                                    workload_same_profile(workload, query->profile),
-                                    query_type(query), INFINITY);
-    return !reservations_allow(&workload->reservations, &profile->rights, node, start,
-                               start + time);
+    return workload->reservations.count && query->spec &&
+           !reservations_allow(&workload->reservations, &profile->rights, node, start,
+                               start + stated_time_of(workload, query));
+}
+
+usec after_closures(const struct availability *profile, const struct availability_query *query,
+                    usec from)
+{
+    const struct workload *workload = profile->workload;
+    if (!workload->reservations.count || !query->spec || from >= TIME_NEVER)
+        return from;
+    return reservations_after_closures(&workload->reservations, &profile->rights,
+                                       workload->cluster->node_count, from,
+                                       stated_time_of(workload, query));
 }
 
 int32_t site_room(const struct availability *profile, const struct availability_query *query,

@@ -179,7 +179,9 @@ static bool sites_suffice(struct sweep *sweep)
 static usec sweep_to_start(struct sweep *sweep, usec time)
 {
     struct timers *changes = &sweep->profile->changes;
-    while ((time = earliest_power(sweep->profile, sweep->query, time)) < sweep->query->before) {
+    while ((time = earliest_power(sweep->profile, sweep->query,
+                                  after_closures(sweep->profile, sweep->query, time))) <
+           sweep->query->before) {
         sweep->choices = 0;
         for (struct timer *due; (due = timers_pop(changes, time));)
             visit(sweep, container_of(due, struct availability_site, next_change), time);
@@ -372,16 +374,19 @@ bool availability_find(struct availability *profile, const struct availability_q
     return true;
 }
 
-/* Looks at what the site holds from `from` through `time`, and at when that may shrink. True if it
- * holds the whole job for good. */
-static bool visit_through(struct sweep *sweep, struct availability_site *site, usec from, usec time)
+/* Looks at what the site holds from `from` through `time`, and at when that may shrink. Returns its
+ * room if that is for good, and otherwise 0. */
+static int32_t visit_through(struct sweep *sweep, struct availability_site *site, usec from,
+                             usec time)
 {
     look_at(sweep, site, from, time + 1);
-    if (site->room <= 0 || !site_may_shrink(sweep->profile, site, time))
-        return site->room == sweep->needed;
+    if (site->room <= 0)
+        return 0;
+    if (!site_may_shrink(sweep->profile, site, time))
+        return site->room;
     timers_set(&sweep->profile->changes, &site->next_change,
                site_next_change(sweep->profile, sweep->query, site, time));
-    return false;
+    return 0;
 }
 
 static usec free_until_by_node(struct availability *profile, const struct availability_query *query,
@@ -389,9 +394,10 @@ static usec free_until_by_node(struct availability *profile, const struct availa
 {
     struct sweep sweep;
     open_sweep(&sweep, profile, query);
-    for (struct availability_site *site; (site = next_to_join(&sweep, from));)
-        if (visit_through(&sweep, site, from, from))
-            break;
+    int64_t for_good = 0;
+    for (struct availability_site *site;
+         for_good < sweep.needed && (site = next_to_join(&sweep, from));)
+        for_good += visit_through(&sweep, site, from, from);
     usec time = from;
     while (sweep.room >= sweep.needed && (time = timers_next(&profile->changes)) < TIME_NEVER)
         visit_through(&sweep,

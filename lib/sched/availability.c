@@ -17,8 +17,7 @@ struct withheld {
 struct restriction {
     struct sched *sched;
     const struct job *job;
-    struct reservation_rights rights;
-    usec end; /* as advance reservations expect it */
+    struct timed_run run;
     size_t withheld_count, gpu_count;
 };
 
@@ -188,23 +187,24 @@ struct timed_class sched_timed_class(const struct sched *sched, const struct job
                                 fmax(stated, 0)};
 }
 
+struct timed_run timed_run_for(const struct sched *sched, const struct job *job, int type)
+{
+    if (!reservations_lie_ahead(sched))
+        return (struct timed_run){.end = TIME_NONE};
+    return (struct timed_run){rights_of(sched, job),
+                              sched->now + sched_stated_time(sched, job, type)};
+}
+
 static struct restriction restriction_of(struct sched *sched, const struct job *job, int type)
 {
-    struct restriction restriction = {sched, job, .end = TIME_NONE};
-    if (reservations_lie_ahead(sched)) {
-        restriction.rights = rights_of(sched, job);
-        restriction.end = sched->now + sched_stated_time(sched, job, type);
-    }
-    return restriction;
+    return (struct restriction){sched, job, .run = timed_run_for(sched, job, type)};
 }
 
 static int32_t units_allowed(const struct restriction *restriction, uint32_t node,
                              uint32_t gpu_group)
 {
     const struct sched *sched = restriction->sched;
-    if (restriction->end != TIME_NONE &&
-        !reservations_allow(reservations_of(sched), &restriction->rights, node, sched->now,
-                            restriction->end))
+    if (!run_may_use(sched, &restriction->run, node))
         return 0;
     return sched->node_limit ? sched->node_limit(sched->limit_context, node, gpu_group) : INT32_MAX;
 }
@@ -290,6 +290,18 @@ static void hide(const struct restriction *restriction, int sign)
     }
 }
 
+/* A quick test, which spares the hiding of all reserved nodes. A placer that draws lots or keeps
+ * books is asked all the same. */
+static bool lacks_unreserved_room(const struct restriction *restriction, int type)
+{
+    const struct sched *sched = restriction->sched;
+    const struct demand *demand = &restriction->job->profile->demand;
+    return restriction->run.end != TIME_NONE && sched->placer->ignores_full_nodes &&
+           pools_tell_all(sched, demand) &&
+           pool_lack(sched, capacity_pool(&sched->capacity, demand->partition, type), demand,
+                     &restriction->run);
+}
+
 /* The placer's own choice stands if it is allowed. Otherwise it chooses again among the rest. */
 bool alloc_place_restricted(struct sched *sched, struct gpu_alloc *alloc, const struct job *job)
 {
@@ -301,7 +313,9 @@ bool alloc_place_restricted(struct sched *sched, struct gpu_alloc *alloc, const 
     struct restriction restriction = restriction_of(sched, job, alloc->type);
     if (placed && is_within(&restriction, &alloc->placement))
         return true;
-    sched->refused_by_reservation = placed && restriction.end != TIME_NONE;
+    sched->refused_by_reservation = placed && restriction.run.end != TIME_NONE;
+    if (lacks_unreserved_room(&restriction, alloc->type))
+        return false;
     int64_t left = withhold_pool(&restriction, alloc->type);
     for (type_set rest = spans ? job->profile->demand.span_types & ~type_bit(alloc->type) : 0; rest;
          rest &= rest - 1)

@@ -29,15 +29,28 @@ struct gpu_alloc {
     struct gpu_alloc *next_free;
 };
 
+/* What advance reservations ask of a job that starts now. */
+struct timed_run {
+    struct reservation_rights rights;
+    usec end; /* as they expect it; TIME_NONE if none lies ahead */
+};
+
 /* The state of sched_tally_begin. */
 struct preemption_tally {
     uint64_t number;      /* counts tallies */
     struct demand demand; /* of the job */
+    struct timed_run run; /* of the job */
     const struct pool *pool;
     int32_t lacking;            /* how many of its GPUs have no room yet */
     int32_t idle_gpus;          /* that the pool would have */
     struct tallied_gpu *gpus;   /* by GPU; NULL until the first tally */
     struct tallied_node *nodes; /* by node; NULL until the first tally */
+};
+
+/* What unreserved_nodes.c keeps. It is filled in by searches, which change nothing else. */
+struct unreserved_index {
+    struct unreserved_nodes *by_pool;
+    size_t capacity;
 };
 
 struct sched {
@@ -88,6 +101,7 @@ struct sched {
     uint32_t *withheld_gpus;
     size_t withheld_capacity, withheld_gpu_capacity;
     struct intern_table *reservation_classes; /* NULL without advance reservations */
+    struct unreserved_index *unreserved;      /* NULL without them */
     usec next_edge;              /* when a reservation next opens or closes, or TIME_NEVER */
     bool refused_by_reservation; /* set when the placer's choice was not allowed for that reason */
 
@@ -171,12 +185,9 @@ void note_foreign_job(struct sched *sched, const struct placement *placement,
 enum { FIRST_RESERVATION_CLASS = 1 << 30 }; /* above every placer's classes */
 /* Splits a placer's class by the rights and stated times that decide where a job may start. */
 uint32_t reservation_class(const struct sched *sched, const struct job *job, uint32_t placer_class);
-/* What advance reservations ask of a job that starts now. */
-struct timed_run {
-    struct reservation_rights rights;
-    usec end; /* as they expect it */
-};
-/* That of a job of a timed class, on a type. */
+/* The run of a job that would start now on a type. */
+struct timed_run timed_run_for(const struct sched *sched, const struct job *job, int type);
+/* That of a job of a timed class. */
 struct timed_run timed_run_of(const struct sched *sched, struct timed_class timed, int type);
 /* Whether reservations and sched->node_limit let the job start on a placed allocation. */
 bool alloc_allows(struct sched *sched, const struct gpu_alloc *alloc, const struct job *job);
@@ -190,17 +201,32 @@ static inline bool reservations_lie_ahead(const struct sched *sched)
     return sched->reservation_classes && sched->now < table->edges[2 * table->count - 1];
 }
 
+/* Whether advance reservations let the run start on the node. */
+static inline bool run_may_use(const struct sched *sched, const struct timed_run *run,
+                               uint32_t node)
+{
+    return run->end == TIME_NONE || reservations_allow(&sched->config.workload->reservations,
+                                                       &run->rights, node, sched->now, run->end);
+}
+
 /* Whether anything but free capacity restricts the nodes of a placement. */
 static inline bool is_restricted(const struct sched *sched)
 {
     return sched->node_limit || reservations_lie_ahead(sched);
 }
 
+/* unreserved_nodes.c */
+/* A bit set that has at least the pool nodes which advance reservations leave to the run. NULL when
+ * out of memory. */
+const uint64_t *unreserved_nodes(const struct sched *sched, const struct pool *pool,
+                                 const struct timed_run *run);
+
 /* room_bounds.c */
 /* Whether the pools show all the room that a job with the demand could get. */
 bool pools_tell_all(const struct sched *sched, const struct demand *demand);
-/* How many GPUs of the demand have no room in the pool. */
-int32_t pool_lack(const struct sched *sched, const struct pool *pool, const struct demand *demand);
+/* How many GPUs of the demand have no room on the pool's nodes that are left to the run. */
+int32_t pool_lack(const struct sched *sched, const struct pool *pool, const struct demand *demand,
+                  const struct timed_run *run);
 
 /* commit.c */
 MUST_USE bool fail_placer_refused(struct sched *sched, const struct job *job);

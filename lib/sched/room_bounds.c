@@ -19,9 +19,7 @@ static int32_t served_at(const struct sought_room *sought, const struct pool_nod
 {
     const struct sched *sched = sought->sched;
     const struct node_state *node = &sched->capacity.nodes[pool_node->node];
-    if (sought->run &&
-        !reservations_allow(&sched->config.workload->reservations, &sought->run->rights,
-                            pool_node->node, sched->now, sought->run->end))
+    if (sought->run && !run_may_use(sched, sought->run, pool_node->node))
         return 0;
     return demand_most_served(sought->demand, node->cpu_milli, node->memory_mb);
 }
@@ -31,6 +29,22 @@ static bool has_fraction(const struct sought_room *sought, const struct pool_nod
     return pool_node->idle || (pool_node->free_share >= sought->demand->share &&
                                pool_node_shared_gpu(&sought->sched->capacity, sought->pool,
                                                     pool_node, sought->demand->share) != NO_GPU);
+}
+
+/* The search's next pool node that is also in the set `open`, unless that is NULL. */
+static uint32_t next_node(const struct node_search *search, const uint64_t *open, uint32_t from)
+{
+    while ((from = node_search_next(search, from)) != NO_LEAF && open &&
+           !(open[from / 64] >> from % 64 & 1)) {
+        uint32_t word = from / 64;
+        uint64_t later = open[word] & bits_from((int)(from % 64));
+        while (!later && ++word < search->pool->by_cpus.words)
+            later = open[word];
+        if (!later)
+            return NO_LEAF;
+        from = 64 * word + (uint32_t)lowest_bit(later);
+    }
+    return from;
 }
 
 /* How many of the demand's units have no room. */
@@ -44,7 +58,8 @@ static int32_t lack_of(const struct sought_room *sought)
     if (wants_fraction(demand))
         node_search_add_shared(&search, demand->share);
     int32_t needed = demand_units(demand);
-    for (uint32_t at = 0; (at = node_search_next(&search, at)) != NO_LEAF; at++) {
+    const uint64_t *open = sought->run ? unreserved_nodes(sought->sched, pool, sought->run) : NULL;
+    for (uint32_t at = 0; (at = next_node(&search, open, at)) != NO_LEAF; at++) {
         const struct pool_node *pool_node = &pool->pool_nodes[at];
         int32_t served = served_at(sought, pool_node);
         if (wants_fraction(demand))
@@ -57,11 +72,13 @@ static int32_t lack_of(const struct sought_room *sought)
     return needed;
 }
 
-int32_t pool_lack(const struct sched *sched, const struct pool *pool, const struct demand *demand)
+int32_t pool_lack(const struct sched *sched, const struct pool *pool, const struct demand *demand,
+                  const struct timed_run *run)
 {
-    if (!wants_fraction(demand) && !demand->cpu_milli && !demand->memory_mb)
+    bool timed = run->end != TIME_NONE;
+    if (!timed && !wants_fraction(demand) && !demand->cpu_milli && !demand->memory_mb)
         return pool->idle < demand->gpus ? demand->gpus - pool->idle : 0;
-    return lack_of(&(struct sought_room){sched, pool, demand, NULL});
+    return lack_of(&(struct sought_room){sched, pool, demand, timed ? run : NULL});
 }
 
 /* A job may stay on a draining node, where pools show no room, and a MIG slice may be a little
@@ -85,6 +102,20 @@ bool sched_may_hold(const struct sched *sched, const struct demand *demand, int 
         sought.run = &run;
     }
     return !lack_of(&sought);
+}
+
+bool sched_leaves_any_node(const struct sched *sched, const struct demand *demand, int type,
+                           struct timed_class timed)
+{
+    if (!timed.id || !reservations_lie_ahead(sched))
+        return true;
+    const struct pool *pool = capacity_pool(&sched->capacity, demand->partition, type);
+    struct timed_run run = timed_run_of(sched, timed, type);
+    const uint64_t *open = unreserved_nodes(sched, pool, &run);
+    for (size_t word = 0; open && word < pool->by_cpus.words; word++)
+        if (open[word])
+            return true;
+    return !open;
 }
 
 bool sched_placer_has_bound(const struct sched *sched)

@@ -68,8 +68,10 @@ static bool start_placer(struct sched *sched)
     sched->scratch = arena_array(&sched->arena, struct node_room, cluster->node_count);
     sched->placer_state = arena_alloc(&sched->arena, 1, sched->placer->state_bytes);
     sched->ranker = ranker_new(&sched->arena);
-    if (sched->config.workload->reservations.count)
+    if (sched->config.workload->reservations.count) {
         sched->reservation_classes = arena_array(&sched->arena, struct intern_table, 1);
+        sched->unreserved = arena_array(&sched->arena, struct unreserved_index, 1);
+    }
     sched->next_edge = reservations_next_edge(&sched->config.workload->reservations, sched->now);
     if (sched->arena.failed || !capacity_init(&sched->capacity, cluster, &sched->arena))
         return fail_memory(sched->diag);

@@ -18,6 +18,7 @@ struct tallied_node {
     int32_t idle;       /* GPUs of that group */
     int32_t share;      /* the most on any of them */
     int32_t room;       /* how many of the job's GPUs it could hold */
+    bool reserved;      /* so that the job may not use it */
     int64_t cpu_milli, memory_mb;
 };
 
@@ -36,12 +37,14 @@ bool sched_tally_begin(struct sched *sched, const struct job *job, int type)
         return false;
     tally->demand = job->profile->demand;
     tally->pool = capacity_pool(capacity, tally->demand.partition, type);
+    tally->run = timed_run_for(sched, job, type);
     bool needs_hosts = tally->demand.cpu_milli || tally->demand.memory_mb;
-    /* Without CPUs, memory or fractions, a count of GPUs tells as much. */
-    if (!needs_hosts && !tally->pool->leaf_nodes)
+    /* Without CPUs, memory, fractions or advance reservations, a count of GPUs tells as much. */
+    if (!needs_hosts && !tally->pool->leaf_nodes && tally->run.end == TIME_NONE)
         return false;
-    tally->lacking =
-        surely_lacks_node(sched, job) ? 1 : pool_lack(sched, tally->pool, &tally->demand);
+    tally->lacking = surely_lacks_node(sched, job)
+                         ? 1
+                         : pool_lack(sched, tally->pool, &tally->demand, &tally->run);
     if (!tally->lacking)
         return false;
     if (!tally->gpus)
@@ -58,8 +61,9 @@ bool sched_tally_begin(struct sched *sched, const struct job *job, int type)
 static int32_t room_on(const struct preemption_tally *tally, const struct tallied_node *node)
 {
     int32_t gpus = wants_fraction(&tally->demand) ? node->share >= tally->demand.share : node->idle;
-    int32_t served =
-        gpus ? demand_most_served(&tally->demand, node->cpu_milli, node->memory_mb) : 0;
+    int32_t served = gpus && !node->reserved
+                         ? demand_most_served(&tally->demand, node->cpu_milli, node->memory_mb)
+                         : 0;
     return served < gpus ? served : gpus;
 }
 
@@ -81,8 +85,9 @@ static struct tallied_node *tallied_node(struct sched *sched, uint32_t index)
     if (node->number == tally->number)
         return node;
     const struct node_state *state = &sched->capacity.nodes[index];
-    *node = (struct tallied_node){tally->number, NO_GROUP, .cpu_milli = state->cpu_milli,
-                                  .memory_mb = state->memory_mb};
+    *node = (struct tallied_node){tally->number, NO_GROUP,
+                                  .reserved = !run_may_use(sched, &tally->run, index),
+                                  .cpu_milli = state->cpu_milli, .memory_mb = state->memory_mb};
     for (const struct membership *at = state->members; at < state->members + state->member_count;
          at++)
         if (at->pool == tally->pool) {
@@ -133,7 +138,7 @@ bool sched_tally_needs(const struct sched *sched, const struct job *victim)
     if (!sched->placer->ignores_full_nodes || sched->seen->power.capped)
         return true;
     for (struct group_span at = {0}; placement_next_span(&sched->capacity, placement, &at);)
-        if (sched->tally.nodes[at.node].room)
+        if (sched->tally.nodes[at.node].room || sched->tally.nodes[at.node].reserved)
             return true;
     return false;
 }

@@ -103,8 +103,8 @@ static __attribute__((noinline)) bool windows_may_hold(struct backfill_pass *pas
         return pending_may_fit(pass->sched, first, types, least);
     bool windows_tell_all = !pass->placer_has_bound && !pass->profile->workload->reservations.count;
     do
-        if (window_may_hold(pass, first, types ? lowest_bit(types) : NO_TYPE, least) &&
-            (windows_tell_all || pending_may_fit(pass->sched, first, types & -types, least)))
+        if ((windows_tell_all || pending_may_fit(pass->sched, first, types & -types, least)) &&
+            window_may_hold(pass, first, types ? lowest_bit(types) : NO_TYPE, least))
             return true;
     while ((types &= types - 1));
     return false;

@@ -286,6 +286,16 @@ bool pending_may_fit(void *sched, const struct pending_entry *first, type_set ty
            (sched_counts_suffice(sched) || nodes_may_hold(sched, first, types, least));
 }
 
+type_set pending_unreserved_types(const struct sched *sched, const struct pending_entry *first,
+                                  type_set types, const double *least)
+{
+    struct timed_class timed = {first->leaf->subqueue->timed_class, least[PENDING_WORK]};
+    for (type_set rest = timed.id ? types : 0; rest; rest &= rest - 1)
+        if (!sched_leaves_any_node(sched, &first->job->profile->demand, lowest_bit(rest), timed))
+            types &= ~type_bit(lowest_bit(rest));
+    return types;
+}
+
 bool pending_entry_may_fit(struct sched *sched, const struct pending_entry *entry)
 {
     return pending_may_fit(sched, entry, entry->leaf->subqueue->types, entry->leaf->least);

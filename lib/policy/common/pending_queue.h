@@ -296,6 +296,10 @@ static inline struct demand pending_least_demand(const struct pending_entry *fir
  * and memory that are free on each node. */
 pending_filter pending_may_fit;
 
+/* For a filter: those of `types` on which advance reservations leave any node to the jobs. */
+type_set pending_unreserved_types(const struct sched *sched, const struct pending_entry *first,
+                                  type_set types, const double *least);
+
 /* That filter, for one job of a queue that does not block. */
 bool pending_entry_may_fit(struct sched *sched, const struct pending_entry *entry);
 

@@ -195,6 +195,8 @@ static __attribute__((noinline)) bool has_a_chance_on_nodes(const struct queue *
     /* A job that is on several types may hold some of the GPUs that it would move to. */
     if (job->profile->demand.span_types && sched_staged_on_several_types(job))
         return true;
+    if (types && !(types = pending_unreserved_types(queue->sched, first, types, least)))
+        return false;
     bool has_steps = queue->victims.has_steps && types && !job->profile->demand.span_types;
     if (has_steps ? victims_may_leave_room(&queue->victims, first, &types, least)
                   : has_victims(queue, first, types))

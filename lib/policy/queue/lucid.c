@@ -336,10 +336,10 @@ static bool decide_lucid(void *state)
         state_of(job)->next_released = released;
         released = job;
     }
-    pending_offer(&self->unprofiled, profile_within_share, self);
+    pending_offer_fitting(&self->unprofiled, profile_within_share, self);
     pending_offer_filtered(&self->queue, has_a_chance, start, self);
     keep_unused(self, released);
-    pending_offer(&self->unprofiled, profile_on_any_gpus, self);
+    pending_offer_fitting(&self->unprofiled, profile_on_any_gpus, self);
     return pending_check(&self->queue) && pending_check(&self->unprofiled);
 }
 

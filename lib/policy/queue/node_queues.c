@@ -384,7 +384,7 @@ bool node_queues_decide(void *self)
         shed_unprobed(queues, batch);
         serve_due_nodes(queues);
     }
-    pending_offer(&queues->strays, start_stray, queues);
+    pending_offer_fitting(&queues->strays, start_stray, queues);
     queues->seen_clock = queues->capacity->clock;
     return pending_check(&queues->strays);
 }

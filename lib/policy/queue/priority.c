@@ -64,7 +64,11 @@ static bool has_a_chance(void *state, const struct pending_entry *first, type_se
 {
     struct borrowing *borrowing = state;
     struct job *job = first->job;
-    if (borrow_tree_has_borrowers(&borrowing->tree) || sched_staged(job) ||
+    if (sched_staged(job))
+        return true;
+    if (types && !pending_unreserved_types(borrowing->setup.sched, first, types, least))
+        return false;
+    if (borrow_tree_has_borrowers(&borrowing->tree) ||
         pending_may_fit(borrowing->setup.sched, first, types, least))
         return true;
     return queue_key_has_victims(&borrowing->victims, job, borrowing_claim_key(borrowing, job),
