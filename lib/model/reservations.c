@@ -147,8 +147,7 @@ bool reservation_is_open(const struct reservations *reservations,
 bool reservations_are_open_to(const struct reservations *reservations,
                               const struct reservation_rights *rights, usec from, usec until)
 {
-    for (size_t r = 0;
-         (rights->user != NO_NAME || rights->entity != NO_NAME) && r < reservations->count; r++) {
+    for (size_t r = 0; reservation_rights_any(rights) && r < reservations->count; r++) {
         const struct reservation *row = &reservations->rows[r];
         if (row->magnetic && row->start < until && row->end > from &&
             is_permitted(reservations, rights, row))
@@ -158,14 +157,15 @@ bool reservations_are_open_to(const struct reservations *reservations,
 }
 
 usec reservations_clear_until(const struct reservations *reservations, uint32_t node, usec time,
-                              bool maintenance)
+                              size_t most_nodes, bool maintenance)
 {
     const struct reserved_window *last =
         reservations->windows + reservations->first_window[node + 1];
     for (const struct reserved_window *window = first_not_over(reservations, node, time);
          window < last; window++) {
         const struct reservation *row = window->reservation;
-        if (row->end > time && !(maintenance && (row->users.count || row->entities.count)))
+        if (row->end > time && row->nodes.count <= most_nodes &&
+            !(maintenance && (row->users.count || row->entities.count)))
             return row->start;
     }
     return TIME_NEVER;

@@ -53,6 +53,12 @@ struct reservation_rights {
     uint32_t unused;     /* 0, in place of padding */
 };
 
+/* False if a job with these rights may use no reservation. */
+static inline bool reservation_rights_any(const struct reservation_rights *rights)
+{
+    return rights->user != NO_NAME || rights->entity != NO_NAME;
+}
+
 /* Free the result whether or not it succeeds. */
 MUST_USE bool reservations_read(struct reservations *reservations, struct table_source source,
                                 const struct cluster *cluster, struct diag *diag);
@@ -79,10 +85,10 @@ bool reservation_is_open(const struct reservations *reservations,
 /* Whether a job may use some reservation between those times without naming it. */
 bool reservations_are_open_to(const struct reservations *reservations,
                               const struct reservation_rights *rights, usec from, usec until);
-/* The start of the node's first window that is not over at `time`, or TIME_NEVER. With
- * `maintenance`, only windows count that nobody may use. */
+/* The start of the node's first window that is not over at `time`, or TIME_NEVER. Reservations of
+ * more than `most_nodes` do not count, nor with `maintenance` any that somebody may use. */
 usec reservations_clear_until(const struct reservations *reservations, uint32_t node, usec time,
-                              bool maintenance);
+                              size_t most_nodes, bool maintenance);
 /* The first time from `start` on at which a run of that length meets no reservation of all
  * `node_count` nodes that it has no right to. */
 usec reservations_after_closures(const struct reservations *reservations,

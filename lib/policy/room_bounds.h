@@ -15,6 +15,9 @@ struct timed_class {
 /* The class and work of a job. */
 struct timed_class sched_timed_class(const struct sched *sched, const struct job *job);
 
+/* Whether the jobs of a class, whose id is not 0, may have a right to some advance reservation. */
+bool sched_class_has_rights(const struct sched *sched, uint32_t timed_class);
+
 /* False if the free GPUs, CPUs and memory of the type's nodes cannot hold the demand, nor then any
  * that differs only in a larger fraction, more CPUs or more memory. With a timed class, only the
  * nodes count that advance reservations leave to that much work. */

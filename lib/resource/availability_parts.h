@@ -67,7 +67,7 @@ usec site_next_change(const struct availability *profile, const struct availabil
 usec site_not_before(const struct availability *profile, const struct availability_query *query,
                      const struct availability_site *site, usec from, int32_t units);
 /* Whether the site's room can ever shrink after `time`. */
-bool site_may_shrink(const struct availability *profile, const struct availability_site *site,
-                     usec time);
+bool site_may_shrink(const struct availability *profile, const struct availability_query *query,
+                     const struct availability_site *site, usec time);
 
 #endif

@@ -31,18 +31,23 @@ struct booking {
     uint8_t size_class; /* `parts` has room for 2^size_class */
 };
 
+/* The advance reservations that a query without a job keeps clear of, for all of its length. Those
+ * of the whole cluster are left out: they bar all nodes alike, and would have a search visit each.
+ */
+enum avoided { AVOIDS_NONE, AVOIDS_MAINTENANCE, AVOIDS_ALL };
+
 /* What to find room for. Start from availability_query_of. */
 struct availability_query {
-    const struct job_spec
-        *spec; /* whose right to advance reservations applies; NULL ignores them */
+    const struct job_spec *spec;       /* whose right to advance reservations applies, or NULL */
     const struct job_profile *profile; /* its demand is what is sought */
     type_set types;                    /* one type; several if the job spans them; none: CPUs */
     usec from, before;                 /* the start is at or after `from`, and before `before` */
     usec length;
-    usec stated_time; /* what advance reservations count on; 0 for that of a job's first start */
-    bool packed;      /* on no more nodes than in an empty cluster, even if it could run spread */
-    bool whole_gpu;   /* a fraction takes all of a GPU */
-    bool spare_idle;  /* take last the GPUs that are idle now, even if that spreads the job */
+    usec stated_time;    /* what advance reservations count on; 0 for that of a job's first start */
+    enum avoided avoids; /* without `spec` */
+    bool packed;     /* on no more nodes than in an empty cluster, even if it could run spread */
+    bool whole_gpu;  /* a fraction takes all of a GPU */
+    bool spare_idle; /* take last the GPUs that are idle now, even if that spreads the job */
     const struct gpu_group *only; /* by node: the one group to search; NULL for all */
     bool (*allows)(const void *context, uint32_t node); /* NULL allows the whole partition */
     const void *context;

@@ -99,6 +99,16 @@ static usec stated_time_of(const struct workload *workload, const struct availab
                                       query_type(query), INFINITY);
 }
 
+/* When a query without a job next meets an advance reservation on the node. */
+static usec clear_until(const struct availability *profile, const struct availability_query *query,
+                        uint32_t node, usec from)
+{
+    return query->avoids ? reservations_clear_until(&profile->workload->reservations, node, from,
+                                                    profile->workload->cluster->node_count - 1,
+                                                    query->avoids == AVOIDS_MAINTENANCE)
+                         : TIME_NEVER;
+}
+
 static bool is_reserved(const struct availability *profile, const struct availability_query *query,
                         uint32_t node, usec start)
 {
@@ -128,7 +138,8 @@ int32_t site_room(const struct availability *profile, const struct availability_
         site->gpu_group == NO_GROUP || fraction
             ? 1
             : step_function_least(&profile->groups[site->gpu_group].idle, from, to) / WHOLE_GPU;
-    if (gpus <= 0 || is_reserved(profile, query, site->node, from))
+    if (gpus <= 0 || is_reserved(profile, query, site->node, from) ||
+        clear_until(profile, query, site->node, from) < to)
         return 0;
     int32_t served = host_room(&profile->nodes[site->node], demand, from, to);
     /* A fraction's GPU is the costliest to look for. */
@@ -160,7 +171,8 @@ usec site_next_change(const struct availability *profile, const struct availabil
 {
     const struct demand *demand = &query->profile->demand;
     const struct node_availability *node = &profile->nodes[site->node];
-    usec next = next_step(&node->open, time);
+    usec next =
+        usec_min(next_step(&node->open, time), clear_until(profile, query, site->node, time));
     if (profile->workload->reservations.count && query->spec) {
         next = usec_min(
             next, reservations_next_on_node(&profile->workload->reservations, site->node, time));
@@ -198,12 +210,13 @@ usec site_not_before(const struct availability *profile, const struct availabili
     return time == from ? step_function_earliest(&node->open, from, 1, query->length) : time;
 }
 
-bool site_may_shrink(const struct availability *profile, const struct availability_site *site,
-                     usec time)
+bool site_may_shrink(const struct availability *profile, const struct availability_query *query,
+                     const struct availability_site *site, usec time)
 {
     const struct node_availability *node = &profile->nodes[site->node];
     if (node->open.last_fall > time || node->cpu_milli.last_fall > time ||
-        node->memory_mb.last_fall > time)
+        node->memory_mb.last_fall > time ||
+        clear_until(profile, query, site->node, time) < TIME_NEVER)
         return true;
     if (site->gpu_group == NO_GROUP)
         return false;

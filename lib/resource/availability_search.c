@@ -382,7 +382,7 @@ static int32_t visit_through(struct sweep *sweep, struct availability_site *site
     look_at(sweep, site, from, time + 1);
     if (site->room <= 0)
         return 0;
-    if (!site_may_shrink(sweep->profile, site, time))
+    if (!site_may_shrink(sweep->profile, sweep->query, site, time))
         return site->room;
     timers_set(&sweep->profile->changes, &site->next_change,
                site_next_change(sweep->profile, sweep->query, site, time));

@@ -165,6 +165,13 @@ struct timed_run timed_run_of(const struct sched *sched, struct timed_class time
     return (struct timed_run){key.rights, sched->now + key.delay + time};
 }
 
+bool sched_class_has_rights(const struct sched *sched, uint32_t timed_class)
+{
+    struct reservation_rights rights;
+    memcpy(&rights, sched->reservation_classes->items[timed_class - 1].text, sizeof rights);
+    return reservation_rights_any(&rights);
+}
+
 struct timed_class sched_timed_class(const struct sched *sched, const struct job *job)
 {
     if (!reservations_lie_ahead(sched) || job->running || sched->driver.jobs_stay)

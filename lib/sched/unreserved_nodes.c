@@ -39,10 +39,11 @@ static void refresh(const struct sched *sched, const struct pool *pool,
     nodes->valid_until = reservations_next_edge(table, sched->now);
     for (int kind = 0; kind < KINDS_OF_JOB; kind++)
         for (uint32_t at = 0; at < pool->node_count; at++)
-            level_sets_move(&nodes->by_kind[kind], at,
-                            level_at(sched, nodes,
-                                     reservations_clear_until(table, pool->pool_nodes[at].node,
-                                                              sched->now, kind == WITH_RIGHTS)));
+            level_sets_move(
+                &nodes->by_kind[kind], at,
+                level_at(sched, nodes,
+                         reservations_clear_until(table, pool->pool_nodes[at].node, sched->now,
+                                                  SIZE_MAX, kind == WITH_RIGHTS)));
 }
 
 const uint64_t *unreserved_nodes(const struct sched *sched, const struct pool *pool,
@@ -60,7 +61,7 @@ const uint64_t *unreserved_nodes(const struct sched *sched, const struct pool *p
         return NULL;
     if (fresh || sched->now >= nodes->valid_until)
         refresh(sched, pool, nodes);
-    bool has_rights = run->rights.user != NO_NAME || run->rights.entity != NO_NAME;
+    bool has_rights = reservation_rights_any(&run->rights);
     return level_sets_from(&nodes->by_kind[has_rights ? WITH_RIGHTS : WITHOUT_RIGHTS],
                            level_at(sched, nodes, run->end));
 }

@@ -3,26 +3,40 @@
 #include "policy/common/backfill_pass.h"
 #include "policy/room_bounds.h"
 
-static struct backfill_windows *windows_for(struct backfill_pass *pass, const struct demand *demand,
-                                            int type)
+/* An advance reservation ends a window only if the scheduler expects the jobs to run for as long as
+ * the pass does. */
+static enum avoided avoided_by(const struct backfill_pass *pass, const struct pending_entry *first)
 {
-    uint32_t set = (uint32_t)(demand->gpus + 9 * (type + 1)) % BACKFILL_WINDOW_SETS;
+    const struct workload *workload = pass->profile->workload;
+    if (!workload->reservations.count || workload->estimated || !pending_timed_class(first))
+        return AVOIDS_NONE;
+    return sched_class_has_rights(pass->sched, pending_timed_class(first)) ? AVOIDS_MAINTENANCE
+                                                                           : AVOIDS_ALL;
+}
+
+static struct backfill_windows *windows_for(struct backfill_pass *pass,
+                                            const struct pending_entry *first, int type)
+{
+    const struct demand *demand = &first->job->profile->demand;
+    enum avoided avoids = avoided_by(pass, first);
+    uint32_t set =
+        (uint32_t)(demand->gpus + 9 * (type + 1) + 5 * (int)avoids) % BACKFILL_WINDOW_SETS;
     struct backfill_windows *windows = &pass->filter.windows[set];
     if (pass->filter.windows_known >> set & 1 && windows->type == type &&
         windows->gpus == demand->gpus && windows->nodes == demand->nodes &&
-        windows->partition == demand->partition)
+        windows->partition == demand->partition && windows->avoids == avoids)
         return windows;
     pass->filter.windows_known |= (uint32_t)1 << set;
     windows->type = type;
     windows->gpus = demand->gpus;
     windows->nodes = demand->nodes;
     windows->partition = demand->partition;
+    windows->avoids = avoids;
     windows->count = 0;
     return windows;
 }
 
-/* Finds and remembers the window of a job like `first` that has the size. Returns its work.
- * It leaves out advance reservations, which would make it depend on more than the size. */
+/* Finds and remembers the window of a job like `first` that has the size. Returns its work. */
 static __attribute__((noinline)) double find_window(struct backfill_pass *pass,
                                                     struct backfill_windows *windows,
                                                     const struct pending_entry *first,
@@ -41,6 +55,7 @@ static __attribute__((noinline)) double find_window(struct backfill_pass *pass,
     smallest.demand.packed_only = 0;
     struct availability_query query =
         availability_query_of(NULL, &smallest, windows->type, sched_now(pass->sched), 0);
+    query.avoids = windows->avoids;
     return window->work =
                work_within(availability_free_until(pass->profile, &query) - query.from, 1);
 }
@@ -50,7 +65,7 @@ static bool window_may_hold(struct backfill_pass *pass, const struct pending_ent
                             const double *least)
 {
     const struct job_profile *profile = first->job->profile;
-    struct backfill_windows *windows = windows_for(pass, &profile->demand, type);
+    struct backfill_windows *windows = windows_for(pass, first, type);
     double speed = pass->reservations && !pending_speeds_differ(least)
                        ? backfill_sure_speed(pass, profile, type)
                        : 1;
@@ -76,7 +91,7 @@ static void find_most_work(struct backfill_pass *pass, const struct pending_entr
     double most = -1;
     for (int type = 0; type < pass->cluster->type_count; type++)
         if (sched_idle_gpus(pass->sched, type) >= demand->gpus)
-            most = fmax(most, find_window(pass, windows_for(pass, demand, type), first, least));
+            most = fmax(most, find_window(pass, windows_for(pass, first, type), first, least));
     pass->filter.most_work[demand->gpus] = most;
     pass->filter.most_work_known |= (uint64_t)1 << demand->gpus;
 }

@@ -21,6 +21,7 @@ struct backfill_window {
 struct backfill_windows {
     int32_t type, gpus, nodes;
     uint32_t partition;
+    enum avoided avoids;
     size_t count; /* of all that were found; `ring` has the last */
     struct backfill_window ring[BACKFILL_WINDOWS];
 };

@@ -286,6 +286,11 @@ bool pending_may_fit(void *sched, const struct pending_entry *first, type_set ty
            (sched_counts_suffice(sched) || nodes_may_hold(sched, first, types, least));
 }
 
+uint32_t pending_timed_class(const struct pending_entry *first)
+{
+    return first->leaf->subqueue->timed_class;
+}
+
 type_set pending_unreserved_types(const struct sched *sched, const struct pending_entry *first,
                                   type_set types, const double *least)
 {

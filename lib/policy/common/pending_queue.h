@@ -296,6 +296,9 @@ static inline struct demand pending_least_demand(const struct pending_entry *fir
  * and memory that are free on each node. */
 pending_filter pending_may_fit;
 
+/* For a filter: the id of the timed class of its jobs, whose work is then their stated work; or 0.
+ */
+uint32_t pending_timed_class(const struct pending_entry *first);
 /* For a filter: those of `types` on which advance reservations leave any node to the jobs. */
 type_set pending_unreserved_types(const struct sched *sched, const struct pending_entry *first,
                                   type_set types, const double *least);
