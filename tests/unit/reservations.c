@@ -163,3 +163,85 @@ TEST(backfill_plans_around_a_reservation)
     CHECK_STARTS(&s, "0 200 280 3");
     scenario_free(&s);
 }
+
+/* `wide` cannot end before the maintenance of all nodes, so its reservation leaves them to `gap`.
+ */
+TEST(backfill_plans_beyond_a_maintenance_of_the_whole_cluster)
+{
+    struct scenario s;
+    scenario_of(&s, "x:2x2",
+                "job_id,submit_time,num_gpus,duration\nruns,0,2,50\nwide,1,4,80\ngap,3,2,90\nnext,"
+                "4,2,200\n",
+                NULL);
+    reserve(&s, RESERVATIONS "repair,100,200,all,\nagain,270,300,all,\n");
+    scenario_audit(&s, "backfill", "pack");
+    CHECK_STARTS(&s, "0 300 3 380");
+    scenario_free(&s);
+}
+
+enum { NODES = 150, WINDOWS = 80, SINGLES = 500 };
+
+/* Nodes of one GPU, and jobs that take one. Times are in seconds, and the jobs arrive at 0. */
+struct many_windows {
+    struct {
+        uint32_t first, last, start, end;
+        bool for_u0; /* else it is for maintenance */
+    } windows[WINDOWS];
+    uint32_t durations[SINGLES];
+};
+
+static bool is_clear(const struct many_windows *many, uint32_t job, uint32_t node, uint32_t now)
+{
+    for (int w = 0; w < WINDOWS; w++)
+        if (many->windows[w].first <= node && node <= many->windows[w].last &&
+            many->windows[w].start < now + many->durations[job] && now < many->windows[w].end &&
+            !(many->windows[w].for_u0 && job % 4 == 0))
+            return false;
+    return true;
+}
+
+static void check_second_by_second(const struct many_windows *many, const struct scenario *s)
+{
+    uint32_t busy_until[NODES] = {0};
+    bool started[SINGLES] = {false};
+    for (uint32_t now = 0, left = SINGLES; left; now++)
+        for (uint32_t job = 0; job < SINGLES; job++)
+            for (uint32_t node = 0; !started[job] && node < NODES; node++)
+                if (busy_until[node] <= now && is_clear(many, job, node, now)) {
+                    CHECK_EQUAL(s->outcomes[job].start_time, now * SECOND);
+                    busy_until[node] = now + many->durations[job];
+                    started[job] = true;
+                    left--;
+                }
+}
+
+/* There are more nodes than bits in a word of the index, and more windows than it has levels. */
+TEST(the_index_of_unreserved_nodes_equals_a_look_at_every_window)
+{
+    struct rng rng = rng_seeded(1, 0);
+    struct many_windows many;
+    struct scenario s;
+    scenario_of(&s, "x:150x1", "job_id,num_gpus,duration\na,1,1\n", NULL);
+    const char *jobs = "job_id,num_gpus,duration,user\n", *table = RESERVATIONS;
+    for (uint32_t j = 0; j < SINGLES; j++) {
+        many.durations[j] = 1 + rng_below(&rng, j % 3 ? 20 : 120);
+        jobs = scenario_text(&s, "%s%u,1,%u,u%u\n", jobs, j, many.durations[j], j % 4);
+    }
+    for (int w = 0; w < WINDOWS; w++) {
+        uint32_t first = many.windows[w].first = rng_below(&rng, NODES - 20);
+        uint32_t last = many.windows[w].last = first + rng_below(&rng, 20);
+        many.windows[w].start = rng_below(&rng, 150);
+        many.windows[w].end = many.windows[w].start + 1 + rng_below(&rng, 10);
+        many.windows[w].for_u0 = w % 2;
+        char nodes[256] = "";
+        for (uint32_t node = first; node <= last; node++)
+            sprintf(strchr(nodes, 0), "%sx-%u", node == first ? "" : "|", node);
+        table = scenario_text(&s, "%sr%d,%u,%u,%s,%s\n", table, w, many.windows[w].start,
+                              many.windows[w].end, nodes, w % 2 ? "u0" : "");
+    }
+    scenario_set_jobs(&s, jobs);
+    reserve(&s, table);
+    scenario_run(&s, "fifo:skip=yes", "first-fit");
+    check_second_by_second(&many, &s);
+    scenario_free(&s);
+}

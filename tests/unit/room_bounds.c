@@ -306,7 +306,8 @@ static void crowded_scenario(struct scenario *s, uint64_t seed)
                 jobs,
                 "model,gpu_type,steps_per_sec\nm0,x,1\nm0,y,1\nm1,x,3\nm1,y,1\nm2,x,1\nm2,y,6\n");
     const char *reserved = "reservation,start_time,end_time,nodes,users\n"
-                           "r,300,500,a|d,nobody\nq,900,1000,b|c,nobody\n";
+                           "r,300,500,a|d,nobody\nq,900,1000,b|c,nobody\n"
+                           "own,1200,1500,a|b,u0\nrepair,1700,1800,c|d,\nall,2000,2100,all,\n";
     if (seed % 2)
         scenario_rebind(s,
                         (struct workload_options){.reservations.path = scenario_file(s, reserved)});
@@ -413,9 +414,28 @@ TEST(preempting_and_moving_under_other_constraints_equals_trying_every_job)
     compare_preemption(WITH_FRACTIONS | WITH_MODELS | WITH_SHAPES | WITH_PARTITIONS, true);
     compare_preemption(WITH_FRACTIONS | WITH_DRAINS | WITH_OUTAGES | WITH_RESERVATIONS, true);
     compare_preemption(WITH_FRACTIONS | WITH_POWER_CAP | WITH_LIMITS | WITH_QUOTAS, true);
+    compare_preemption(WITH_RESERVATIONS, false);
 }
 
 #define DUE_JOBS "job_id,submit_time,num_gpus,duration,deadline,cpus,gpu_types\n"
+
+/* The cap allows two busy GPUs. `hungry` finds no CPUs even with `low` gone. `lean` has room on the
+ * idle node, and needs only the power that `low` draws. */
+TEST(a_job_preempts_for_power_although_an_earlier_one_found_no_room)
+{
+    struct scenario s;
+    scenario_of(&s,
+                "node,gpu_type,num_gpus,cpus,memory_gb,watts,idle_watts\na,x,2,8,8,100,0\nb,x,1,2,"
+                "64,100,0\n",
+                "job_id,submit_time,num_gpus,duration,deadline,cpus,memory_gb\n"
+                "high,0,1,100,200,4,1\nlow,0,1,100,900,3,1\nhungry,10,1,10,300,8,1\nlean,10,1,10,"
+                "400,1,32\n",
+                NULL);
+    scenario_rebind(&s, (struct workload_options){.power_cap = 200});
+    scenario_audit(&s, "edf", "pack");
+    CHECK_STARTS(&s, "0 0 100 10");
+    scenario_free(&s);
+}
 
 TEST(a_job_that_spans_types_preempts_fractions_on_all_of_them)
 {
