@@ -112,6 +112,12 @@ static const struct reserved_window *first_not_over(const struct reservations *r
     return own + items_up_to(own, count, latest_end, time);
 }
 
+bool reservation_admits(const struct reservations *reservations,
+                        const struct reservation_rights *rights, const struct reservation *row)
+{
+    return (row->name == rights->name || row->magnetic) && is_permitted(reservations, rights, row);
+}
+
 bool reservations_allow(const struct reservations *reservations,
                         const struct reservation_rights *rights, uint32_t node, usec start,
                         usec end)
@@ -122,12 +128,11 @@ bool reservations_allow(const struct reservations *reservations,
     for (const struct reserved_window *window = first_not_over(reservations, node, start);
          window < last && window->reservation->start < end; window++) {
         const struct reservation *row = window->reservation;
-        bool named = row->name == rights->name;
         if (row->end <= start)
             continue;
-        if (!(named || row->magnetic) || !is_permitted(reservations, rights, row))
+        if (!reservation_admits(reservations, rights, row))
             return false;
-        within |= named && row->start <= start;
+        within |= row->name == rights->name && row->start <= start;
     }
     return within;
 }

@@ -75,6 +75,9 @@ MUST_USE bool reservation_rights_of(const struct reservations *reservations,
 MUST_USE bool reservations_check_jobs(const struct reservations *reservations,
                                       const struct jobs *jobs, struct diag *diag);
 
+/* Whether a job with these rights may run in the reservation. */
+bool reservation_admits(const struct reservations *reservations,
+                        const struct reservation_rights *rights, const struct reservation *row);
 /* Whether a job with these rights may start on the node at `start`, to run until `end`. */
 bool reservations_allow(const struct reservations *reservations,
                         const struct reservation_rights *rights, uint32_t node, usec start,

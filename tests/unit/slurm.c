@@ -34,6 +34,11 @@ static usec find_usable(struct slurm *slurm, const struct slurm_entry *entry, us
     usec later = slurm_usable_nodes(slurm, entry, from, slurm->usable)
                      ? reservations_next_edge(&slurm->workload->reservations, from)
                      : TIME_NEVER;
+    const struct reservations *table = &slurm->workload->reservations;
+    for (uint32_t node = 0; table->count && node < slurm->cluster->node_count; node++)
+        CHECK_EQUAL(
+            node_set_has(slurm->usable, node),
+            reservations_allow(table, &entry->job->rights, node, from, from + entry->limit));
     for (const struct node_booking *at = bookings; at < bookings + booking_count; at++)
         if (at->end > from && node_set_has(slurm->usable, at->node) &&
             !is_booked(at->node, at->end, at->end))
@@ -134,6 +139,12 @@ static bool may_try(const struct slurm *slurm, const struct slurm_job *job)
     return job && slurm_is_runnable(slurm, job) && sched_within_limits(slurm->sched, job->job);
 }
 
+static bool goes_before(const struct slurm_entry *a, const struct slurm_entry *b)
+{
+    bool a_names_one = a->job->rights.name != NO_NAME, b_names_one = b->job->rights.name != NO_NAME;
+    return a_names_one != b_names_one ? a_names_one : a->priority > b->priority;
+}
+
 /* Returns how many entries there are. A job has only one, as the cluster has no partitions. */
 static size_t sort_waiting(struct slurm *slurm, struct slurm_entry *sorted)
 {
@@ -147,7 +158,7 @@ static size_t sort_waiting(struct slurm *slurm, struct slurm_entry *sorted)
                 slurm_priority(slurm, &entry, slurm->priority_tick,
                                slurm_fair_share(slurm, entry.job->association.fair_node));
         size_t at = count++;
-        for (; at && sorted[at - 1].priority < entry.priority; at--)
+        for (; at && goes_before(&entry, &sorted[at - 1]); at--)
             sorted[at] = sorted[at - 1];
         sorted[at] = entry;
     }
@@ -199,24 +210,25 @@ static void crowded_scenario(struct scenario *s)
     uint32_t nodes = seed % 4 == 2 ? MOST_NODES : 5, scale = nodes / 8 + 1;
     char cluster[MOST_NODES * 24] = "node,gpu_type,num_gpus,cpus,memory_gb\n";
     char jobs[JOB_COUNT * 64] = "job_id,submit_time,num_gpus,nodes,duration,estimate,cpus,user,"
-                                "exclusive,array,array_limit\n";
+                                "exclusive,array,array_limit,reservation\n";
     for (uint32_t n = 0; n < nodes; n++)
         sprintf(strchr(cluster, 0), "n%u,%c,4,%u,64\n", n, n % 5 < 3 ? 'x' : 'y', 12 + n % 2 * 4);
     for (uint32_t j = 0; j < JOB_COUNT; j++) {
         uint32_t duration = 1 + rng_below(&rng, 200), kind = rng_below(&rng, 12);
         uint32_t gpus = kind > 8 ? 1 : kind > 1 ? kind * scale : kind;
-        sprintf(strchr(jobs, 0), "%u,%u,%g,%.0u,%u,%u,%u,u%u,%s,%s\n", j, 3 * j,
+        sprintf(strchr(jobs, 0), "%u,%u,%g,%.0u,%u,%u,%u,u%u,%s,%s,%s\n", j, 3 * j,
                 kind > 8 ? (1 + rng_below(&rng, 99)) / 100.0 : gpus, j % 2 ? (gpus + 3) / 4 : 0,
                 duration, 1 + duration * (8 + rng_below(&rng, 20)) / 10,
                 (gpus ? gpus : 2) * (1 + rng_below(&rng, 3)), j % 3, j % 11 ? "no" : "yes",
-                j % 7 ? "," : "a,2");
+                j % 7 ? "," : "a,2", j % 9 == 1 && gpus < 3 ? "own" : "");
     }
     scenario_of(s, cluster, jobs, NULL);
-    const char *reserved = "reservation,start_time,end_time,nodes,users\nr,300,500,n0|n3,nobody\n";
-    if (seed % 4 == 1)
-        scenario_rebind(s,
-                        (struct workload_options){.reservations.path = scenario_file(s, reserved),
-                                                  .limits.path = "user,gpus\nu0,8\n"});
+    const char *reserved = "reservation,start_time,end_time,nodes,users\nr,300,500,n0|n3,nobody\n"
+                           "own,100,700,n1,u1\nown,600,900,n1|n4,u1\nrepair,1000,1100,all,\n";
+    if (seed % 4 == 1 || seed % 8 == 2)
+        scenario_rebind(
+            s, (struct workload_options){.reservations.path = scenario_file(s, reserved),
+                                         .limits.path = seed % 2 ? "user,gpus\nu0,8\n" : NULL});
 }
 
 static void run(struct scenario *s, const struct policy *hooks, struct outcome *outcomes)

@@ -17,24 +17,14 @@ static void refresh_up(struct slurm *slurm)
 bool slurm_usable_nodes(struct slurm *slurm, const struct slurm_entry *entry, usec start,
                         node_word *nodes)
 {
-    const struct reservations *reservations = &slurm->workload->reservations;
     const struct slurm_job *job = entry->job;
     if (slurm->up_is_stale)
         refresh_up(slurm);
     for (size_t word = 0; word < slurm->words; word++)
         nodes[word] = entry->partition->nodes[word] & slurm->up[word] &
                       (job->allowed ? job->allowed[word] : UINT64_MAX);
-    if (!reservations->count || reservations_next_edge(reservations, start) == TIME_NEVER)
-        return false;
-    bool reserved = false;
-    for (size_t word = 0; word < slurm->words; word++)
-        for (node_word rest = nodes[word]; rest; rest &= rest - 1)
-            if (!reservations_allow(reservations, &job->rights, node_of_word(word, rest), start,
-                                    start + entry->limit)) {
-                node_set_put(nodes, node_of_word(word, rest), false);
-                reserved = true;
-            }
-    return reserved;
+    return slurm->reserved.first && reserved_nodes_drop(&slurm->reserved, &job->rights, slurm->now,
+                                                        start, start + entry->limit, nodes);
 }
 
 void slurm_note_free_gpus(struct slurm *slurm, uint32_t node)

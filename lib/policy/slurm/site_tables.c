@@ -27,7 +27,8 @@ static bool load_nodes(struct slurm *slurm)
                           &slurm->with_whole_gpus};
     for (size_t i = 0; i < COUNT_OF(sets); i++)
         *sets[i] = arena_array(slurm->arena, node_word, slurm->words);
-    if (slurm->arena->failed)
+    if (!reserved_nodes_init(&slurm->reserved, &slurm->workload->reservations, slurm->words,
+                             slurm->arena))
         return false;
     for (uint32_t n = 0; n < cluster->node_count; n++) {
         const struct node *node = &cluster->nodes[n];

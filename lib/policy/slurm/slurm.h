@@ -7,6 +7,7 @@
 #include "policy/common/fair_factors.h"
 #include "policy/common/pending_queue.h"
 #include "policy/slurm/node_set.h"
+#include "policy/slurm/reserved_nodes.h"
 #include "resource/capacity.h"
 
 /* Slurm plans with a year for a job that has no time limit. */
@@ -208,7 +209,8 @@ struct slurm {
     node_word *with_free_gpus; /* the nodes where some share of a GPU is free */
     node_word *up;             /* the nodes that are neither down nor draining */
     bool up_is_stale;
-    struct slurm_job **running; /* by expected end */
+    struct reserved_nodes reserved; /* by advance reservations */
+    struct slurm_job **running;     /* by expected end */
     size_t running_count, running_capacity, running_parts;
     uint32_t *gpus; /* scratch for a placement */
     size_t gpu_capacity;
