@@ -15,12 +15,10 @@ for placer in $(simulate --list-placers | column_of name); do
 done
 
 on_large_cluster() { # LABEL POLICY...
-    local policy seconds
+    local policy
     for policy in "${@:2}"; do
-        seconds=$(RUNS=1 cpu_seconds simulate --cluster large-cluster.csv --policy "$policy" \
-            large-cluster-jobs.csv)
-        figure "$policy with $1" "$seconds s"
-        track "$policy with $1" "$(calc "$seconds / $(recent_calibration 20)")" '<=' "calibration loops"
+        tracked_seconds "$policy with $1" \
+            simulate --cluster large-cluster.csv --policy "$policy" large-cluster-jobs.csv
     done
 }
 

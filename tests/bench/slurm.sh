@@ -35,7 +35,9 @@ target "slurm, its memory" "$(calc "$kilobytes * 1024 / 1e9")" '<=' 1 GB
 
 # Under lasting overload each backfill pass books hundreds of jobs.
 make_jobs 20000 1.3
-label="slurm, 20,000 jobs at a load of 1.3"
-seconds=$(RUNS=1 cpu_seconds simulate --site site --policy slurm jobs.csv)
-figure "$label" "$seconds s"
-track "$label" "$(calc "$seconds / $(recent_calibration 20)")" '<=' "calibration loops"
+tracked_seconds "slurm, 20,000 jobs at a load of 1.3" simulate --site site --policy slurm jobs.csv
+
+# The cluster drains before a maintenance, and works off the backlog after it.
+make_jobs 100000 0.9
+printf '%s\n' reservation,nodes,start_time,end_time maintenance,all,300000,330000 >site/reservations.csv
+tracked_seconds "slurm, 100,000 jobs and a maintenance" simulate --site site --policy slurm jobs.csv

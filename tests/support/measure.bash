@@ -174,6 +174,14 @@ growth() {
     track "$1: ${2}0 jobs" "$(calc "$4 / $(recent_calibration 20)")" '<=' "calibration loops"
 }
 
+# tracked_seconds LABEL COMMAND...: the CPU seconds of one run, kept in calibration loops.
+tracked_seconds() {
+    local seconds
+    seconds=$(RUNS=1 cpu_seconds "${@:2}") || return
+    figure "$1" "$seconds s"
+    track "$1" "$(calc "$seconds / $(recent_calibration 20)")" '<=' "calibration loops"
+}
+
 # has_reference PATH: whether the reference data has it; if not, says so as a skipped line.
 has_reference() {
     [[ -e $REFERENCE/$1 ]] && return
