@@ -262,50 +262,6 @@ struct pending_entry *pending_next(struct pending_queue *queue)
     return NULL;
 }
 
-static __attribute__((noinline)) bool nodes_may_hold(const struct sched *sched,
-                                                     const struct pending_entry *first,
-                                                     type_set types, const double *least)
-{
-    struct demand demand = pending_least_demand(first, least);
-    struct timed_class timed = {first->leaf->subqueue->timed_class, least[PENDING_WORK]};
-    do {
-        int type = types ? lowest_bit(types) : NO_TYPE;
-        if (sched_within_power(sched, &demand, type) &&
-            sched_placer_may_hold(sched, first->job, &demand, type) &&
-            sched_may_hold(sched, &demand, type, timed))
-            return true;
-    } while ((types &= types - 1));
-    return false;
-}
-
-bool pending_may_fit(void *sched, const struct pending_entry *first, type_set types,
-                     const double *least)
-{
-    types = pending_types_with_room(sched, first, types);
-    return (types || !first->job->profile->demand.gpus) &&
-           (sched_counts_suffice(sched) || nodes_may_hold(sched, first, types, least));
-}
-
-uint32_t pending_timed_class(const struct pending_entry *first)
-{
-    return first->leaf->subqueue->timed_class;
-}
-
-type_set pending_unreserved_types(const struct sched *sched, const struct pending_entry *first,
-                                  type_set types, const double *least)
-{
-    struct timed_class timed = {first->leaf->subqueue->timed_class, least[PENDING_WORK]};
-    for (type_set rest = timed.id ? types : 0; rest; rest &= rest - 1)
-        if (!sched_leaves_any_node(sched, &first->job->profile->demand, lowest_bit(rest), timed))
-            types &= ~type_bit(lowest_bit(rest));
-    return types;
-}
-
-bool pending_entry_may_fit(struct sched *sched, const struct pending_entry *entry)
-{
-    return pending_may_fit(sched, entry, entry->leaf->subqueue->types, entry->leaf->least);
-}
-
 /* It needs no order among the subqueues, unless limits may refuse their first jobs. */
 bool pending_any_has_room(struct pending_queue *queue)
 {
