@@ -248,6 +248,17 @@ TEST(gandiva_finds_the_one_host_of_a_jobs_size_among_many)
     scenario_free(&s);
 }
 
+/* When a ends at 5, c moves from the medium GPU to the fast one. b, which started before c, then
+ * takes the medium one: it has done 5 steps, and does 20 more at 2 a second. */
+TEST(gandiva_migrates_to_a_gpu_that_another_migration_has_left)
+{
+    struct scenario s;
+    run(&s, "fast:1,medium:1,slow:1", STEPS "a,0,1,m,20\nd,0,1,m,2\nb,0,1,n,25\nc,1,1,m,88\n",
+        RATES "m,fast,,4\nm,medium,,2\nm,slow,,1\nn,fast,,1\nn,medium,,2\nn,slow,,1\n", "gandiva");
+    CHECK_ENDS(&s, "5 1 15 25");
+    scenario_free(&s);
+}
+
 /* b does 5 steps on the slow GPU, and moves when a ends: 40 more at 4 a second. */
 TEST(gandiva_migrates_to_a_faster_gpu_that_falls_idle)
 {

@@ -210,6 +210,22 @@ static bool migrate(struct sched *sched, struct job *job)
     return true;
 }
 
+/* A job that moves leaves GPUs that an earlier one may gain from. */
+static void migrate_all(struct gandiva *self)
+{
+    struct sched *sched = self->setup.sched;
+    while (self->freed) {
+        self->freed = false;
+        for (struct job *job = NULL; (job = sched_next_running(sched, job));) {
+            int from = sched_staged_type(job);
+            bool alone = !sched_staged_partner(job);
+            if (!migrate(sched, job))
+                enqueue(self, job);
+            self->freed |= alone && sched_staged_type(job) != from;
+        }
+    }
+}
+
 /* A job whose turn has ended stays on GPUs that no other could take, as on a node that drains. */
 static void return_unused(struct gandiva *self)
 {
@@ -239,12 +255,8 @@ static bool decide(void *state)
         return_unused(self);
     if (self->packs && self->waiting.count)
         pack_waiting(self, new_round);
-    if (self->freed && !self->waiting.count) {
-        for (struct job *job = NULL; (job = sched_next_running(sched, job));)
-            if (!migrate(sched, job))
-                enqueue(self, job);
-        self->freed = false;
-    }
+    if (self->freed && !self->waiting.count)
+        migrate_all(self);
     clock_await(&self->clock, self->has_pairs || self->waiting.count);
     return pending_check(&self->waiting);
 }
