@@ -170,7 +170,7 @@ usec reservations_clear_until(const struct reservations *reservations, uint32_t 
          window < last; window++) {
         const struct reservation *row = window->reservation;
         if (row->end > time && row->nodes.count <= most_nodes &&
-            !(maintenance && (row->users.count || row->entities.count)))
+            (!maintenance || reservation_is_maintenance(row)))
             return row->start;
     }
     return TIME_NEVER;

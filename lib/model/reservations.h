@@ -23,6 +23,11 @@ struct reservation {
     bool magnetic;                          /* a job may use it without naming it */
 };
 
+static inline bool reservation_is_maintenance(const struct reservation *row)
+{
+    return !row->users.count && !row->entities.count;
+}
+
 /* A reservation on one node. */
 struct reserved_window {
     const struct reservation *reservation;

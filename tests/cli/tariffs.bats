@@ -97,6 +97,8 @@ priced() {
     printf 'job_id,num_gpus,duration,deadline,user\na,2,2h,12h,ann\n' >jobs.csv
     printf 'reservation,nodes,start_time,end_time\nm,all,4h,7h\n' >maintenance.csv
     same "$(priced --policy time-shift --reservations maintenance.csv | cells start_time)" $((8 * 3600))
+    printf 'reservation,nodes,start_time,end_time,users\nown,all,4h,7h,ann\n' >own.csv
+    same "$(priced --policy time-shift --reservations own.csv | cells start_time)" $((4 * 3600))
 
     # The job takes 4 h on the slower type, and is cheapest from 2 h on.
     echo m,a100,2,1000,0 >>cluster.csv

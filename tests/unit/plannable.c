@@ -42,6 +42,24 @@ TEST(a_job_is_booked_on_the_type_that_is_in_service)
     scenario_free(&s);
 }
 
+/* The slow type is too slow in the first case, and forbidden in the second. */
+TEST(a_job_is_not_rejected_while_the_type_that_it_needs_is_down)
+{
+    static const char *const rejecting[] = {"edf:admit=yes", "chronus", "oasis", NULL};
+    struct workload_options options = {.outages.path = "node,start_time,end_time\nf,0,110\n"};
+    struct scenario s;
+    scenario_of(&s, TWO_TYPES, JOBS "\na,100,4,10000,ann,18000\n", NULL);
+    for (int limited = 0; limited < 2; limited++) {
+        options.limits.path = limited ? "user,gpu_type,gpus\nann,slow,0\n" : NULL;
+        scenario_rebind(&s, options);
+        for (const char *const *spec = rejecting; *spec; spec++) {
+            scenario_audit(&s, *spec, "pack");
+            CHECK_EQUAL(s.outcomes[0].status, STATUS_DONE);
+        }
+    }
+    scenario_free(&s);
+}
+
 /* Only the fast type is in time, and ann's first job leaves her share of it at 1,000 s. */
 TEST(a_job_is_not_rejected_for_a_limit_that_lifts_in_time)
 {

@@ -14,9 +14,18 @@ type_set plannable_types(const struct sched *sched, const struct job *job)
     return types_in_service(sched, sched_allowed_types(sched, job), job->profile->demand.gpus);
 }
 
+bool awaits_repair(const struct sched *sched, const struct job *job)
+{
+    for (type_set rest = sched_allowed_types(sched, job) & ~job->profile->too_small; rest;
+         rest &= rest - 1)
+        if (sched_gpus_up(sched, lowest_bit(rest)) < job->profile->demand.gpus)
+            return true;
+    return false;
+}
+
 /* A node's windows are in order of their starts, and may overlap. */
 bool subtract_reserved_gpus(struct step_function *gpus, const struct workload *workload, int type,
-                            usec from)
+                            usec from, bool maintenance)
 {
     const struct reservations *table = &workload->reservations;
     for (size_t g = 0; table->count && g < workload->cluster->gpu_group_count; g++) {
@@ -25,7 +34,7 @@ bool subtract_reserved_gpus(struct step_function *gpus, const struct workload *w
         for (size_t w = table->first_window[group->node];
              group->type == type && w < table->first_window[group->node + 1]; w++) {
             const struct reservation *row = table->windows[w].reservation;
-            if (row->end <= counted_until)
+            if (row->end <= counted_until || (maintenance && !reservation_is_maintenance(row)))
                 continue;
             if (!step_function_add(gpus, usec_max(row->start, counted_until), row->end,
                                    -(int64_t)group->gpus * WHOLE_GPU))

@@ -11,9 +11,14 @@ type_set types_in_service(const struct sched *sched, type_set types, int32_t gpu
 /* The types on which to plan a new job: those in service that its limits could ever allow. */
 type_set plannable_types(const struct sched *sched, const struct job *job);
 
+/* Whether a type that could hold the job has too few GPUs in service. Nobody knows when they come
+ * back, so a job that cannot be promised its deadline without them is not rejected either. */
+bool awaits_repair(const struct sched *sched, const struct job *job);
+
 /* Takes the type's GPUs that are in advance reservations out of `gpus`, which counts millionths,
- * from `from` on. False when out of memory. */
+ * from `from` on. With `maintenance`, only reservations count that nobody may use. False when out
+ * of memory. */
 MUST_USE bool subtract_reserved_gpus(struct step_function *gpus, const struct workload *workload,
-                                     int type, usec from);
+                                     int type, usec from, bool maintenance);
 
 #endif

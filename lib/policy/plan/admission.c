@@ -18,7 +18,7 @@ bool admission_reset_gpus(const struct admission *admission, struct step_functio
                           usec from)
 {
     step_function_reset(gpus, from, admission_type_share(admission, type));
-    return subtract_reserved_gpus(gpus, admission->setup.workload, type, from);
+    return subtract_reserved_gpus(gpus, admission->setup.workload, type, from, false);
 }
 
 bool admission_create(struct admission *admission, const struct policy_setup *setup,
@@ -192,7 +192,8 @@ void admission_skip(struct admission *admission, struct admission_job *job, bool
     list_remove(&job->link);
     job->listed = false;
     free_terms(job);
-    refused = refused && !may_use_reserved_nodes(admission, job_of_state(job));
+    refused = refused && !may_use_reserved_nodes(admission, job_of_state(job)) &&
+              !awaits_repair(admission->setup.sched, job_of_state(job));
     admission->refused += refused;
     if (refused && admission_rejects(admission, job_of_state(job)))
         sched_reject(admission->setup.sched, job_of_state(job));

@@ -24,7 +24,7 @@ struct time_shift {
     struct run_times times;
     struct price prices[MAX_TYPES];
     struct step_function
-        room[MAX_TYPES]; /* minus the millionths of a GPU that are booked or reserved */
+        room[MAX_TYPES]; /* minus the millionths of a GPU that are booked or in maintenance */
     usec slack, horizon, overhead;
     usec reach; /* how far ahead a plan looks at most */
     double margin;
@@ -110,7 +110,7 @@ static bool create(void *self, const struct policy_setup *setup)
                   by->word == 1 ? "carbon_g_per_kwh" : "a price");
     for (int type = 0; type < workload->cluster->type_count; type++) {
         step_function_reset(&policy->room[type], -TIME_NEVER, 0);
-        if (!subtract_reserved_gpus(&policy->room[type], workload, type, -TIME_NEVER))
+        if (!subtract_reserved_gpus(&policy->room[type], workload, type, -TIME_NEVER, true))
             return fail_memory(setup->diag);
     }
     return queue_init(&policy->queue, setup, (struct queue_rules){.preempt = true});

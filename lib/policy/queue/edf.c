@@ -179,7 +179,8 @@ static bool receive(struct edf *edf, struct job *job)
     ((struct edf_job *)job_state(job))->received = true;
     if (tested && !try_promise(edf, job, &key.types))
         return false;
-    if (tested && !key.types && job->first_start == TIME_NONE) {
+    if (tested && !key.types && job->first_start == TIME_NONE &&
+        !awaits_repair(edf->queue.sched, job)) {
         sched_reject(edf->queue.sched, job);
         edf->refused++;
     } else {
