@@ -212,3 +212,10 @@ usec reservations_next_edge(const struct reservations *reservations, usec time)
     size_t past = times_up_to(reservations->edges, count, sizeof(usec), 0, time);
     return past < count ? reservations->edges[past] : TIME_NEVER;
 }
+
+usec reservations_last_edge_before(const struct reservations *reservations, usec time)
+{
+    const usec *edges = reservations->edges;
+    size_t before = times_up_to(edges, 2 * reservations->count, sizeof *edges, 0, time - 1);
+    return before ? edges[before - 1] : 0;
+}

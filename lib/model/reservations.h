@@ -106,5 +106,7 @@ usec reservations_after_closures(const struct reservations *reservations,
 usec reservations_next_on_node(const struct reservations *reservations, uint32_t node, usec time);
 /* The first time after `time` at which any window opens or closes; else TIME_NEVER. */
 usec reservations_next_edge(const struct reservations *reservations, usec time);
+/* The last such time before `time`; else 0. */
+usec reservations_last_edge_before(const struct reservations *reservations, usec time);
 
 #endif

@@ -3,17 +3,25 @@
 #ifndef POLICY_ROOM_BOUNDS_H
 #define POLICY_ROOM_BOUNDS_H
 
+#include "base/level_sets.h"
 #include "policy/actions.h"
 
 /* While advance reservations lie ahead, sched_placer_class tells apart all stated times. This class
  * does not: of two waiting jobs that have it and the same demand, the one with more `work` fits
  * only if the other does. */
 struct timed_class {
-    uint32_t id; /* 0 if the job has no such class */
-    double work; /* what is left of its stated work */
+    uint32_t id;   /* 0 if the job has no such class */
+    double work;   /* what is left of its stated work */
+    bool deferred; /* it gets one after this decision, in which it may still go back to its GPUs */
 };
 /* The class and work of a job. */
 struct timed_class sched_timed_class(const struct sched *sched, const struct job *job);
+
+/* The class of a running job that would move to one of `types`. It holds for the rest of the run,
+ * as it tells only which starts of reservations the job is sure to outlast there. So one job of the
+ * class may fit where another does not. Its work means nothing. */
+struct timed_class sched_timed_class_of_mover(const struct sched *sched, const struct job *job,
+                                              type_set types);
 
 /* Whether the jobs of a class, whose id is not 0, may have a right to some advance reservation. */
 bool sched_class_has_rights(const struct sched *sched, uint32_t timed_class);
@@ -28,6 +36,15 @@ bool sched_may_hold(const struct sched *sched, const struct demand *demand, int 
  */
 bool sched_leaves_any_node(const struct sched *sched, const struct demand *demand, int type,
                            struct timed_class timed);
+
+/* The longer a node stays clear of advance reservations, the higher is its level, from 0 to
+ * LEVEL_COUNT - 1. A job can start only on nodes of its own level or above. These give that of a
+ * job on a type, and a lower bound for the jobs of a timed class. */
+int sched_level_of_job(const struct sched *sched, const struct job *job, int type);
+int sched_level_of_class(const struct sched *sched, struct timed_class timed, int type);
+/* As sched_may_hold, for the nodes of a level and above. */
+bool sched_level_may_hold(const struct sched *sched, const struct demand *demand, int type,
+                          int level);
 
 /* False if the power cap leaves too little for the demand, even on the most frugal GPUs. */
 bool sched_within_power(const struct sched *sched, const struct demand *demand, int type);
@@ -79,11 +96,14 @@ bool sched_tally_needs(const struct sched *sched, const struct job *victim);
 
 /* Bounds on what would be free with the jobs of a tally gone. */
 struct tally_room {
-    int32_t idle_gpus;            /* in the whole pool */
+    int32_t gained_gpus;          /* how many the last of them has left idle */
+    int32_t level;                /* the highest of the nodes in question */
     int32_t share;                /* on any one GPU of the nodes in question */
     int64_t cpu_milli, memory_mb; /* on any one of those nodes */
 };
-/* Those bounds, for the nodes of a job of the tally. */
-struct tally_room sched_tally_room(const struct sched *sched, const struct job *victim);
+/* Those bounds, for the nodes of the job that was added last. */
+struct tally_room sched_tally_room(const struct sched *sched);
+/* Counts the GPUs of the tally's pool that are idle now, on the nodes of each level and above. */
+void sched_tally_idle_gpus(const struct sched *sched, int32_t from_level[LEVEL_COUNT]);
 
 #endif

@@ -42,7 +42,8 @@ struct preemption_tally {
     struct timed_run run; /* of the job */
     const struct pool *pool;
     int32_t lacking;            /* how many of its GPUs have no room yet */
-    int32_t idle_gpus;          /* that the pool would have */
+    struct tally_room room;     /* from the victim that was added last */
+    const uint8_t *levels;      /* by pool node; NULL if no advance reservation lies ahead */
     struct tallied_gpu *gpus;   /* by GPU; NULL until the first tally */
     struct tallied_node *nodes; /* by node; NULL until the first tally */
 };
@@ -51,6 +52,7 @@ struct preemption_tally {
 struct unreserved_index {
     struct unreserved_nodes *by_pool;
     size_t capacity;
+    size_t past_edges; /* how many of reservations.edges were over at the last search */
 };
 
 struct sched {
@@ -220,6 +222,10 @@ static inline bool is_restricted(const struct sched *sched)
  * out of memory. */
 const uint64_t *unreserved_nodes(const struct sched *sched, const struct pool *pool,
                                  const struct timed_run *run);
+
+/* The levels of a pool's nodes, for jobs without a right to any reservation. NULL when out of
+ * memory. */
+const struct level_sets *node_levels(const struct sched *sched, const struct pool *pool);
 
 /* room_bounds.c */
 /* Whether the pools show all the room that a job with the demand could get. */

@@ -13,6 +13,7 @@ struct sought_room {
     const struct pool *pool;
     const struct demand *demand;
     const struct timed_run *run; /* NULL if advance reservations do not count */
+    const uint64_t *open; /* without `run`: the set of the nodes that count, or NULL for all */
 };
 
 static int32_t served_at(const struct sought_room *sought, const struct pool_node *pool_node)
@@ -58,7 +59,8 @@ static int32_t lack_of(const struct sought_room *sought)
     if (wants_fraction(demand))
         node_search_add_shared(&search, demand->share);
     int32_t needed = demand_units(demand);
-    const uint64_t *open = sought->run ? unreserved_nodes(sought->sched, pool, sought->run) : NULL;
+    const uint64_t *open =
+        sought->run ? unreserved_nodes(sought->sched, pool, sought->run) : sought->open;
     for (uint32_t at = 0; (at = next_node(&search, open, at)) != NO_LEAF; at++) {
         const struct pool_node *pool_node = &pool->pool_nodes[at];
         int32_t served = served_at(sought, pool_node);
@@ -78,7 +80,7 @@ int32_t pool_lack(const struct sched *sched, const struct pool *pool, const stru
     bool timed = run->end != TIME_NONE;
     if (!timed && !wants_fraction(demand) && !demand->cpu_milli && !demand->memory_mb)
         return pool->idle < demand->gpus ? demand->gpus - pool->idle : 0;
-    return lack_of(&(struct sought_room){sched, pool, demand, timed ? run : NULL});
+    return lack_of(&(struct sought_room){sched, pool, demand, timed ? run : NULL, NULL});
 }
 
 /* A job may stay on a draining node, where pools show no room, and a MIG slice may be a little
@@ -95,13 +97,24 @@ bool sched_may_hold(const struct sched *sched, const struct demand *demand, int 
     if (sched->counts_suffice || !pools_tell_all(sched, demand))
         return true;
     struct sought_room sought = {sched, capacity_pool(&sched->capacity, demand->partition, type),
-                                 demand, NULL};
+                                 demand, NULL, NULL};
     struct timed_run run;
     if (timed.id && reservations_lie_ahead(sched)) {
         run = timed_run_of(sched, timed, type);
         sought.run = &run;
     }
     return !lack_of(&sought);
+}
+
+bool sched_level_may_hold(const struct sched *sched, const struct demand *demand, int type,
+                          int level)
+{
+    if (sched->counts_suffice || !pools_tell_all(sched, demand))
+        return true;
+    const struct pool *pool = capacity_pool(&sched->capacity, demand->partition, type);
+    const struct level_sets *levels = level ? node_levels(sched, pool) : NULL;
+    return !lack_of(&(struct sought_room){sched, pool, demand,
+                                          .open = levels ? level_sets_from(levels, level) : NULL});
 }
 
 bool sched_leaves_any_node(const struct sched *sched, const struct demand *demand, int type,

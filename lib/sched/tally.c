@@ -18,6 +18,7 @@ struct tallied_node {
     int32_t idle;       /* GPUs of that group */
     int32_t share;      /* the most on any of them */
     int32_t room;       /* how many of the job's GPUs it could hold */
+    uint8_t level;      /* see sched_level_of_job */
     bool reserved;      /* so that the job may not use it */
     int64_t cpu_milli, memory_mb;
 };
@@ -54,7 +55,9 @@ bool sched_tally_begin(struct sched *sched, const struct job *job, int type)
         tally->nodes =
             arena_array(&sched->arena, struct tallied_node, capacity->cluster->node_count);
     tally->number++;
-    tally->idle_gpus = tally->pool->idle;
+    const struct level_sets *levels =
+        tally->run.end == TIME_NONE ? NULL : node_levels(sched, tally->pool);
+    tally->levels = levels ? levels->levels : NULL;
     return tally->gpus && tally->nodes;
 }
 
@@ -77,6 +80,11 @@ static int32_t most_free_share(const struct capacity *capacity, const struct gro
     return WHOLE_GPU - least_used;
 }
 
+static uint8_t level_of(const struct preemption_tally *tally, const struct pool_node *pool_node)
+{
+    return tally->levels ? tally->levels[pool_node - tally->pool->pool_nodes] : 0;
+}
+
 /* The node's entry, which begins with what is free there now. */
 static struct tallied_node *tallied_node(struct sched *sched, uint32_t index)
 {
@@ -93,6 +101,7 @@ static struct tallied_node *tallied_node(struct sched *sched, uint32_t index)
         if (at->pool == tally->pool) {
             node->gpu_group = at->pool_node->gpu_group;
             node->idle = at->pool_node->idle;
+            node->level = level_of(tally, at->pool_node);
             node->share =
                 most_free_share(&sched->capacity, &sched->capacity.gpu_groups[node->gpu_group]);
         }
@@ -111,7 +120,15 @@ static void free_gpu(struct sched *sched, struct tallied_node *node, uint32_t in
     gpu->free_share += share;
     node->share = gpu->free_share > node->share ? gpu->free_share : node->share;
     node->idle += becomes_idle;
-    tally->idle_gpus += becomes_idle;
+    tally->room.gained_gpus += becomes_idle;
+}
+
+static void widen(struct tally_room *room, const struct tallied_node *node)
+{
+    room->level = node->level > room->level ? node->level : room->level;
+    room->share = node->share > room->share ? node->share : room->share;
+    room->cpu_milli = node->cpu_milli > room->cpu_milli ? node->cpu_milli : room->cpu_milli;
+    room->memory_mb = node->memory_mb > room->memory_mb ? node->memory_mb : room->memory_mb;
 }
 
 bool sched_tally_add(struct sched *sched, const struct job *victim)
@@ -119,6 +136,7 @@ bool sched_tally_add(struct sched *sched, const struct job *victim)
     struct preemption_tally *tally = &sched->tally;
     const struct placement *placement = &victim->staged->placement;
     const struct demand *held = &victim->profile->demand;
+    tally->room = (struct tally_room){0};
     for (struct group_span at = {0}; placement_next_span(&sched->capacity, placement, &at);) {
         struct tallied_node *node = tallied_node(sched, at.node);
         for (int32_t i = 0; at.gpu_group == node->gpu_group && i < at.count; i++)
@@ -128,6 +146,7 @@ bool sched_tally_add(struct sched *sched, const struct job *victim)
         int32_t room = room_on(tally, node);
         tally->lacking -= room - node->room;
         node->room = room;
+        widen(&tally->room, node);
     }
     return tally->lacking <= 0;
 }
@@ -143,15 +162,21 @@ bool sched_tally_needs(const struct sched *sched, const struct job *victim)
     return false;
 }
 
-struct tally_room sched_tally_room(const struct sched *sched, const struct job *victim)
+struct tally_room sched_tally_room(const struct sched *sched)
 {
-    const struct placement *placement = &victim->staged->placement;
-    struct tally_room room = {.idle_gpus = sched->tally.idle_gpus};
-    for (struct group_span at = {0}; placement_next_span(&sched->capacity, placement, &at);) {
-        const struct tallied_node *node = &sched->tally.nodes[at.node];
-        room.share = node->share > room.share ? node->share : room.share;
-        room.cpu_milli = node->cpu_milli > room.cpu_milli ? node->cpu_milli : room.cpu_milli;
-        room.memory_mb = node->memory_mb > room.memory_mb ? node->memory_mb : room.memory_mb;
-    }
-    return room;
+    return sched->tally.room;
+}
+
+void sched_tally_idle_gpus(const struct sched *sched, int32_t from_level[LEVEL_COUNT])
+{
+    const struct preemption_tally *tally = &sched->tally;
+    const struct pool *pool = tally->pool;
+    for (int level = 0; level < LEVEL_COUNT; level++)
+        from_level[level] = tally->levels ? 0 : pool->idle;
+    if (!tally->levels)
+        return;
+    for (uint32_t at = 0; at < pool->node_count; at++)
+        from_level[tally->levels[at]] += pool->pool_nodes[at].idle;
+    for (int level = LEVEL_COUNT - 1; level; level--)
+        from_level[level - 1] += from_level[level];
 }

@@ -11,8 +11,7 @@ enum { WITHOUT_RIGHTS, WITH_RIGHTS, KINDS_OF_JOB };
 
 struct unreserved_nodes {
     struct level_sets by_kind[KINDS_OF_JOB];
-    usec valid_until;  /* the next start or end */
-    size_t first_edge; /* the place of that in reservations.edges */
+    usec valid_until; /* the next start or end */
 };
 
 static size_t edges_up_to(const struct reservations *table, usec time)
@@ -22,12 +21,15 @@ static size_t edges_up_to(const struct reservations *table, usec time)
 
 /* The level of a node that is clear until `time`, which is also the least for a job that ends then.
  */
-static int level_at(const struct sched *sched, const struct unreserved_nodes *nodes, usec time)
+static int level_at(const struct sched *sched, usec time)
 {
     const struct reservations *table = &sched->config.workload->reservations;
+    struct unreserved_index *index = sched->unreserved;
     if (time <= sched->now)
         return 0;
-    size_t level = 1 + edges_up_to(table, time - 1) - nodes->first_edge;
+    while (index->past_edges < 2 * table->count && table->edges[index->past_edges] <= sched->now)
+        index->past_edges++;
+    size_t level = 1 + edges_up_to(table, time - 1) - index->past_edges;
     return level < LEVEL_COUNT ? (int)level : LEVEL_COUNT - 1;
 }
 
@@ -35,19 +37,17 @@ static void refresh(const struct sched *sched, const struct pool *pool,
                     struct unreserved_nodes *nodes)
 {
     const struct reservations *table = &sched->config.workload->reservations;
-    nodes->first_edge = edges_up_to(table, sched->now);
     nodes->valid_until = reservations_next_edge(table, sched->now);
     for (int kind = 0; kind < KINDS_OF_JOB; kind++)
         for (uint32_t at = 0; at < pool->node_count; at++)
-            level_sets_move(
-                &nodes->by_kind[kind], at,
-                level_at(sched, nodes,
-                         reservations_clear_until(table, pool->pool_nodes[at].node, sched->now,
-                                                  SIZE_MAX, kind == WITH_RIGHTS)));
+            level_sets_move(&nodes->by_kind[kind], at,
+                            level_at(sched, reservations_clear_until(
+                                                table, pool->pool_nodes[at].node, sched->now,
+                                                SIZE_MAX, kind == WITH_RIGHTS)));
 }
 
-const uint64_t *unreserved_nodes(const struct sched *sched, const struct pool *pool,
-                                 const struct timed_run *run)
+/* The pool's levels by kind of job, or NULL when out of memory. */
+static const struct level_sets *levels_by_kind(const struct sched *sched, const struct pool *pool)
 {
     struct unreserved_index *index = sched->unreserved;
     struct arena *arena = sched->capacity.arena;
@@ -61,7 +61,36 @@ const uint64_t *unreserved_nodes(const struct sched *sched, const struct pool *p
         return NULL;
     if (fresh || sched->now >= nodes->valid_until)
         refresh(sched, pool, nodes);
-    bool has_rights = reservation_rights_any(&run->rights);
-    return level_sets_from(&nodes->by_kind[has_rights ? WITH_RIGHTS : WITHOUT_RIGHTS],
-                           level_at(sched, nodes, run->end));
+    return nodes->by_kind;
+}
+
+const uint64_t *unreserved_nodes(const struct sched *sched, const struct pool *pool,
+                                 const struct timed_run *run)
+{
+    const struct level_sets *by_kind = levels_by_kind(sched, pool);
+    int kind = reservation_rights_any(&run->rights) ? WITH_RIGHTS : WITHOUT_RIGHTS;
+    return by_kind ? level_sets_from(&by_kind[kind], level_at(sched, run->end)) : NULL;
+}
+
+const struct level_sets *node_levels(const struct sched *sched, const struct pool *pool)
+{
+    const struct level_sets *by_kind = levels_by_kind(sched, pool);
+    return by_kind ? &by_kind[WITHOUT_RIGHTS] : NULL;
+}
+
+static int level_of_run(const struct sched *sched, struct timed_run run)
+{
+    return reservation_rights_any(&run.rights) ? 0 : level_at(sched, run.end);
+}
+
+int sched_level_of_job(const struct sched *sched, const struct job *job, int type)
+{
+    return reservations_lie_ahead(sched) ? level_of_run(sched, timed_run_for(sched, job, type)) : 0;
+}
+
+int sched_level_of_class(const struct sched *sched, struct timed_class timed, int type)
+{
+    return timed.id && reservations_lie_ahead(sched)
+               ? level_of_run(sched, timed_run_of(sched, timed, type))
+               : 0;
 }

@@ -255,7 +255,9 @@ static void check_tallies(struct plain *self)
                                       [RESOURCE_MEMORY] = (double)demand->memory_mb};
         type_set types = type_bit(type);
         bool beyond = self->victims.has_steps &&
-                      !victims_may_leave_room(&self->victims, claimant, &types, size) && !types;
+                      !victims_may_leave_room(&self->victims, claimant, &types, size,
+                                              sched_timed_class(self->sched, job)) &&
+                      !types;
         bool may = !beyond && victims_may_make_room(&self->victims, claimant, type);
         suppose_victims_ended(self, job, type, true);
         CHECK(may || !sched_fits(self->sched, job, type));
@@ -380,6 +382,11 @@ TEST(preempting_on_nodes_equals_trying_every_job_with_all_its_victims_released)
 {
     compare("edf:move=no", "pack", preempt_decide, NULL);
     compare("edf:move=no", "first-fit", preempt_decide, NULL);
+}
+
+TEST(moving_in_a_crowded_cluster_equals_trying_every_job_with_all_its_victims_released)
+{
+    compare("edf", "pack", move_decide, NULL);
 }
 
 /* Compares edf with its plain twin on random scenarios that have nodes, CPUs and memory. */

@@ -8,10 +8,10 @@
 static enum avoided avoided_by(const struct backfill_pass *pass, const struct pending_entry *first)
 {
     const struct workload *workload = pass->profile->workload;
-    if (!workload->reservations.count || workload->estimated || !pending_timed_class(first))
+    if (!workload->reservations.count || workload->estimated || !pending_timed_id(first))
         return AVOIDS_NONE;
-    return sched_class_has_rights(pass->sched, pending_timed_class(first)) ? AVOIDS_MAINTENANCE
-                                                                           : AVOIDS_ALL;
+    return sched_class_has_rights(pass->sched, pending_timed_id(first)) ? AVOIDS_MAINTENANCE
+                                                                        : AVOIDS_ALL;
 }
 
 static struct backfill_windows *windows_for(struct backfill_pass *pass,

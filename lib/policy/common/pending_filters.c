@@ -8,7 +8,7 @@ static __attribute__((noinline)) bool nodes_may_hold(const struct sched *sched,
                                                      type_set types, const double *least)
 {
     struct demand demand = pending_least_demand(first, least);
-    struct timed_class timed = {pending_timed_class(first), least[PENDING_WORK]};
+    struct timed_class timed = pending_timed_class(first, least);
     do {
         int type = types ? lowest_bit(types) : NO_TYPE;
         if (sched_within_power(sched, &demand, type) &&
@@ -27,7 +27,7 @@ bool pending_may_fit(void *sched, const struct pending_entry *first, type_set ty
            (sched_counts_suffice(sched) || nodes_may_hold(sched, first, types, least));
 }
 
-uint32_t pending_timed_class(const struct pending_entry *first)
+uint32_t pending_timed_id(const struct pending_entry *first)
 {
     return first->leaf->subqueue->timed_class;
 }
@@ -35,7 +35,7 @@ uint32_t pending_timed_class(const struct pending_entry *first)
 type_set pending_unreserved_types(const struct sched *sched, const struct pending_entry *first,
                                   type_set types, const double *least)
 {
-    struct timed_class timed = {pending_timed_class(first), least[PENDING_WORK]};
+    struct timed_class timed = pending_timed_class(first, least);
     for (type_set rest = timed.id ? types : 0; rest; rest &= rest - 1)
         if (!sched_leaves_any_node(sched, &first->job->profile->demand, lowest_bit(rest), timed))
             types &= ~type_bit(lowest_bit(rest));

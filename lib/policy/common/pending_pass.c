@@ -215,6 +215,8 @@ void pending_begin_pass(struct pending_queue *queue, pending_filter *filter, voi
     queue->now = sched_now(queue->sched);
     queue->filter = queue->rules.block ? NULL : filter;
     queue->filter_context = context;
+    if (queue->has_deferred)
+        pending_refile_deferred(queue);
     pending_restart(queue);
 }
 
@@ -319,9 +321,13 @@ static void note_failure(struct pending_queue *queue, struct subqueue *subqueue,
 }
 
 /* A job spans types only if no one type holds it. While a placer makes it wait for that type, a
- * larger job may therefore span and start. And a limit may allow a job only a part of a type. */
-static bool refusal_is_its_own(const struct pending_queue *queue, const struct job *job)
+ * larger job may therefore span and start. And a limit may allow a job only a part of a type. The
+ * timed class of a running job does not tell how long it is. */
+static bool refusal_is_its_own(const struct pending_queue *queue, const struct pending_entry *entry)
 {
+    const struct job *job = entry->job;
+    if (job->running && entry->leaf->subqueue->timed_class)
+        return true;
     return job->profile->demand.span_types &&
            (job->quotas || sched_placer_may_refuse(queue->sched, job));
 }
@@ -337,7 +343,7 @@ void pending_rule_out(struct pending_queue *queue, const struct pending_entry *e
     if (queue->rules.block && !limits.everywhere)
         *blocked_in(queue, fit_class->subqueue) = queue->sweep;
     else if (!limits.somewhere && !fit_class->subqueue->all.node.fit_class &&
-             !refusal_is_its_own(queue, entry->job))
+             !refusal_is_its_own(queue, entry))
         note_failure(queue, fit_class->subqueue, fit_class->size, NO_NAME);
 }
 

@@ -165,7 +165,8 @@ static struct fit_class *look_up_class(struct pending_queue *queue, const struct
     struct class_key key = {.drift = drift, .demand = demand->partition, .variant = path->variant};
     struct timed_class timed = {0};
     if (!queue->rules.ignore_demand) {
-        timed = sched_timed_class(queue->sched, job);
+        timed = path->moves ? sched_timed_class_of_mover(queue->sched, job, path->types)
+                            : sched_timed_class(queue->sched, job);
         /* The two share one of the job's sizes. */
         if (queue->rules.by_speed ? path->work != timed.work : path->work != 0)
             timed = (struct timed_class){0};
@@ -183,8 +184,11 @@ static struct fit_class *look_up_class(struct pending_queue *queue, const struct
     if (job->quotas && (key.limit_group = pending_limit_group(queue, job, key.types)) == NO_NAME)
         return NULL;
     struct fit_class *fit_class = intern_class(queue, job, key);
-    if (fit_class)
+    if (fit_class) {
         fit_class->size[PENDING_WORK] = timed.work;
+        fit_class->subqueue->deferred = timed.deferred;
+        queue->has_deferred |= timed.deferred;
+    }
     if (fit_class && queue->rules.by_request) {
         const struct job_request *request = &queue->workload->jobs->requests[job->profile->id];
         fit_class->size[RESOURCE_CPUS] = (double)request->cpu_milli;
@@ -289,6 +293,51 @@ void pending_remove(struct pending_queue *queue, struct pending_entry *entry)
     queue->now = sched_now(queue->sched);
     queue->count--;
     pending_tree_remove(queue, entry);
+}
+
+/* Files a job under the class that it has now, with the same path and key. */
+static void refile(struct pending_queue *queue, struct pending_entry *entry, bool moves)
+{
+    const struct pending_node *leaf = entry->leaf;
+    struct pending_path path = {.variant = leaf->fit_class->variant,
+                                .types = leaf->fit_class->types,
+                                .work = moves ? 0 : leaf->least[PENDING_WORK],
+                                .moves = moves};
+    const struct tenant_queue *owner = pending_tree_owner(leaf);
+    owner = leaf->fit_class->limit_group ? owner->outer : owner;
+    for (const struct tenant_queue *at = owner; at->outer; at = at->outer)
+        path.depth++;
+    if (!arena_reserve(queue->arena, queue->path_tenants, queue->path_capacity, path.depth + 1)) {
+        queue->failed = true;
+        return;
+    }
+    for (size_t level = path.depth; level--; owner = owner->outer)
+        queue->path_tenants[level] = owner->tenant;
+    path.tenants = queue->path_tenants;
+    pending_remove(queue, entry);
+    file_entry(queue, entry, &path);
+}
+
+void pending_refile_mover(struct pending_queue *queue, struct pending_entry *entry)
+{
+    const struct fit_class *old = entry->leaf->fit_class;
+    uint32_t filed = old->subqueue->timed_class;
+    if (filed && filed != sched_timed_class_of_mover(queue->sched, entry->job, old->types).id)
+        refile(queue, entry, true);
+}
+
+/* A subqueue that gains its first job goes to the end of the list. */
+void pending_refile_deferred(struct pending_queue *queue)
+{
+    queue->has_deferred = false;
+    for (struct link *at = queue->subqueues.next, *next; at != &queue->subqueues; at = next) {
+        struct subqueue *subqueue = container_of(at, struct subqueue, link);
+        next = at->next;
+        if (subqueue->deferred && subqueue->all.node.first->job->running)
+            queue->has_deferred = true;
+        else if (subqueue->deferred)
+            refile(queue, subqueue->all.node.first, false);
+    }
 }
 
 void pending_set_aside(struct pending_queue *queue, struct pending_entry *entry)

@@ -23,6 +23,7 @@
 #include "base/heap.h"
 #include "policy/actions.h"
 #include "policy/policy.h"
+#include "policy/room_bounds.h"
 
 #include <string.h>
 
@@ -52,6 +53,7 @@ struct pending_path {
     uint32_t variant;        /* jobs of different variants never rule each other out */
     type_set types;          /* the types that it is offered for; 0 means all of its own */
     double work;             /* at least 0; a pass's filter can skip the jobs with too much */
+    bool moves;              /* the job runs, and is offered `types` to move to */
 };
 
 /* After a change to a tenant, call pending_update. See also pending_shift. */
@@ -135,7 +137,9 @@ struct pending_queue {
     struct intern_table limit_ids;     /* of the groups of jobs that their limits treat alike */
     struct account_hold **holds;       /* by account: the jobs that it holds back */
     struct account_hold *holding;      /* a list of those that have any */
-    size_t hold_capacity;
+    uint32_t *path_tenants;            /* scratch, for a job that is filed again */
+    bool has_deferred;                 /* some subqueue may be `deferred` */
+    size_t hold_capacity, path_capacity;
     size_t tenant_capacity, record_capacity, recent_capacity, aside_count, aside_capacity;
 
     uint32_t shifts;  /* counts the calls of pending_update_all */
@@ -177,6 +181,8 @@ static inline void pending_add(struct pending_queue *queue, struct pending_entry
 
 /* Removes a job. An entry that is not in the queue is left as it is. */
 void pending_remove(struct pending_queue *queue, struct pending_entry *entry);
+/* Files a job that would move again, if it now outlasts more advance reservations than it did. */
+void pending_refile_mover(struct pending_queue *queue, struct pending_entry *entry);
 /* Removes a job until pending_restore, so that a pass can get at the jobs behind it. */
 void pending_set_aside(struct pending_queue *queue, struct pending_entry *entry);
 /* Puts back all the jobs that were set aside. */
@@ -296,9 +302,15 @@ static inline struct demand pending_least_demand(const struct pending_entry *fir
  * and memory that are free on each node. */
 pending_filter pending_may_fit;
 
-/* For a filter: the id of the timed class of its jobs, whose work is then their stated work; or 0.
- */
-uint32_t pending_timed_class(const struct pending_entry *first);
+/* For a filter: the id of the timed class of its jobs, or 0. */
+uint32_t pending_timed_id(const struct pending_entry *first);
+/* That class, with their least work. */
+static inline struct timed_class pending_timed_class(const struct pending_entry *first,
+                                                     const double *least)
+{
+    return (struct timed_class){pending_timed_id(first), .work = least[PENDING_WORK]};
+}
+
 /* For a filter: those of `types` on which advance reservations leave any node to the jobs. */
 type_set pending_unreserved_types(const struct sched *sched, const struct pending_entry *first,
                                   type_set types, const double *least);

@@ -83,6 +83,7 @@ struct subqueue {
     struct link link; /* in pending_queue.subqueues */
     type_set types;   /* that its jobs are offered for */
     bool closed;      /* it has GPU jobs, and a pass has skipped it whole since it last changed */
+    bool deferred;    /* its one job has no timed class until it has stopped */
     uint32_t speeds;  /* of all the jobs that it has had; NO_NAME if they differ */
     uint32_t partition;
     uint32_t timed_class; /* of its jobs, or 0; their work is then the stated work */
@@ -165,6 +166,8 @@ static inline bool pending_entry_before(const struct pending_queue *queue,
 
 /* Files the job that files_late has left unfiled, if there is one. */
 void pending_file_late(struct pending_queue *queue);
+/* Files the jobs of `deferred` subqueues again, if they have stopped. */
+void pending_refile_deferred(struct pending_queue *queue);
 /* The order of a leaf's heap. */
 static inline bool pending_heap_before(const struct heap_node *a, const struct heap_node *b,
                                        const void *now)

@@ -68,7 +68,7 @@ void queue_set(struct queue *queue, struct job *job, struct queue_key key)
         return;
     uint32_t variant = running ? 1 + sched_mover_class(queue->sched, job) : 0;
     pending_add_keyed(&queue->pending, &victim->pending,
-                      &(struct pending_path){.variant = variant, .types = types});
+                      &(struct pending_path){.variant = variant, .types = types, .moves = running});
 }
 
 void queue_mark(struct queue *queue, struct job *job)

@@ -72,9 +72,10 @@ MUST_USE bool queue_schedule_pass(struct queue *queue);
  * in the queue, on some of its types. Those that it preempts are among the changed jobs. */
 bool queue_take(struct queue *queue, struct job *job, struct queue_key key, type_set types);
 
-/* Whether queue_take with these arguments would find any job that it may preempt. */
-bool queue_key_has_victims(const struct queue *queue, struct job *job, struct queue_key key,
-                           type_set types);
+/* For the filter of such a policy's pass: false if queue_take would fail for all the jobs, of which
+ * none has a better key than `key`. */
+bool queue_key_has_a_chance(const struct queue *queue, const struct pending_entry *first,
+                            struct queue_key key, type_set types, const double *least);
 
 /* Has the job handed over after this decision, whatever the pass does with it. */
 void queue_mark(struct queue *queue, struct job *job);

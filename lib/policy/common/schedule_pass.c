@@ -109,20 +109,21 @@ static bool make_room(struct queue *queue, struct job *job, int type)
 
 /* Drops the types that lack the demand's CPUs or memory, which a placer is slow to find out. */
 static type_set types_with_hosts(const struct sched *sched, const struct demand *demand,
-                                 type_set types)
+                                 type_set types, struct timed_class timed)
 {
-    if (sched_counts_suffice(sched) || !(demand->cpu_milli || demand->memory_mb))
+    if (sched_counts_suffice(sched) || !(demand->cpu_milli || demand->memory_mb || timed.id))
         return types;
     for (type_set rest = types; rest; rest &= rest - 1)
-        if (!sched_may_hold(sched, demand, lowest_bit(rest), (struct timed_class){0}))
+        if (!sched_may_hold(sched, demand, lowest_bit(rest), timed))
             types &= ~type_bit(lowest_bit(rest));
     return types;
 }
 
 static bool take_one_of(struct queue *queue, struct job *job, type_set types)
 {
-    if (sched_assign_any(queue->sched, job,
-                         types_with_hosts(queue->sched, &job->profile->demand, types)))
+    if (sched_assign_any(
+            queue->sched, job,
+            types_with_hosts(queue->sched, &job->profile->demand, types, (struct timed_class){0})))
         return true;
     for (; queue->rules.preempt && types; types &= types - 1)
         if (make_room(queue, job, lowest_bit(types)))
@@ -179,28 +180,23 @@ static bool has_victims(const struct queue *queue, const struct pending_entry *c
     return !demand->gpus && victims_worst_behind(&queue->victims, claimant, NO_TYPE);
 }
 
-bool queue_key_has_victims(const struct queue *queue, struct job *job, struct queue_key key,
-                           type_set types)
-{
-    struct pending_entry claimant = {
-        {key.tier, key.value, key.order, 0}, .job = job, .submit_order = job->submit_order};
-    return has_victims(queue, &claimant, types);
-}
-
+/* `claimant` has the key with which the first job would preempt. */
 static __attribute__((noinline)) bool has_a_chance_on_nodes(const struct queue *queue,
                                                             const struct pending_entry *first,
+                                                            const struct pending_entry *claimant,
                                                             type_set types, const double *least)
 {
     const struct job *job = first->job;
     /* A job that is on several types may hold some of the GPUs that it would move to. */
     if (job->profile->demand.span_types && sched_staged_on_several_types(job))
         return true;
-    if (types && !(types = pending_unreserved_types(queue->sched, first, types, least)))
-        return false;
-    bool has_steps = queue->victims.has_steps && types && !job->profile->demand.span_types;
-    if (has_steps ? victims_may_leave_room(&queue->victims, first, &types, least)
-                  : has_victims(queue, first, types))
-        return true;
+    struct timed_class timed = pending_timed_class(first, least);
+    if (queue->victims.has_steps && types && !job->profile->demand.span_types) {
+        if (victims_may_leave_room(&queue->victims, claimant, &types, least, timed))
+            return !timed.id || pending_unreserved_types(queue->sched, first, types, least);
+    } else if (has_victims(queue, claimant, types)) {
+        return !timed.id || !types || pending_unreserved_types(queue->sched, first, types, least);
+    }
     if (!sched_staged(job))
         return pending_may_fit(queue->sched, first, types, least);
     /* A job that would move may bring CPUs and memory of its own. */
@@ -208,7 +204,16 @@ static __attribute__((noinline)) bool has_a_chance_on_nodes(const struct queue *
     if (!types || !sched_holds_within_pool(queue->sched, job))
         return types;
     struct demand demand = pending_least_demand(first, least);
-    return types_with_hosts(queue->sched, &demand, types);
+    return types_with_hosts(queue->sched, &demand, types, timed);
+}
+
+bool queue_key_has_a_chance(const struct queue *queue, const struct pending_entry *first,
+                            struct queue_key key, type_set types, const double *least)
+{
+    struct pending_entry claimant = {{key.tier, key.value, key.order, 0},
+                                     .job = first->job,
+                                     .submit_order = first->submit_order};
+    return has_a_chance_on_nodes(queue, first, &claimant, types, least);
 }
 
 /* A quick test that most subqueues fail when the cluster is full. */
@@ -217,7 +222,7 @@ static bool has_a_chance(void *context, const struct pending_entry *first, type_
 {
     const struct queue *queue = context;
     if (!sched_counts_suffice(queue->sched) || !types || !queue->rules.preempt)
-        return has_a_chance_on_nodes(queue, first, types, least);
+        return has_a_chance_on_nodes(queue, first, first, types, least);
     /* Where counts suffice, jobs take whole GPUs and name no partition. */
     struct victim_pool *pools = victims_pools(&queue->victims, NO_NAME);
     int64_t share = (int64_t)least[RESOURCE_GPUS];
@@ -239,6 +244,8 @@ static void serve(struct queue *queue, struct pending_entry *entry)
         if (queue->rules.preempt)
             queue_mark(queue, job);
     } else if (moves == sched_staged(job)) {
+        if (moves)
+            pending_refile_mover(&queue->pending, entry);
         pending_rule_out(&queue->pending, entry);
     }
 }

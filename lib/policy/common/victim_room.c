@@ -37,28 +37,44 @@ static bool tally_victims(struct victims *victims, struct victim_pool *pool,
             !arena_reserve(victims->arena, victims->tallied, victims->tallied_capacity,
                            victims->tallied_count + 1))
             return true;
-        victims->tallied[victims->tallied_count++] = (struct room_step){
-            &victim->pending, sched_tally_room(victims->sched, victim->pending.job)};
+        victims->tallied[victims->tallied_count++] =
+            (struct room_step){&victim->pending, sched_tally_room(victims->sched)};
         add_head(victims, &count, heap_second(&victim->in_group, victims_worst_first, &now),
                  claimant, now);
     }
     return false;
 }
 
-static bool node_holds(const struct tally_room *room, int32_t share, int64_t cpu_milli,
-                       int64_t memory_mb)
+static bool node_holds(const struct tally_room *room, const struct tally_room *wanted)
 {
-    return (room->share >= share) & (room->cpu_milli >= cpu_milli) & (room->memory_mb >= memory_mb);
+    return (room->share >= wanted->share) & (room->cpu_milli >= wanted->cpu_milli) &
+           (room->memory_mb >= wanted->memory_mb) & (room->level >= wanted->level);
 }
 
 /* The first step on whose nodes one GPU or fraction would have room, or NULL. */
-static const struct room_step *first_holding(const struct step_list *list, int32_t share,
-                                             int64_t cpu_milli, int64_t memory_mb)
+static const struct room_step *first_holding(const struct step_list *list,
+                                             const struct tally_room *wanted)
 {
     for (const struct room_step *at = list->items; at < list->items + list->count; at++)
-        if (node_holds(&at->room, share, cpu_milli, memory_mb))
+        if (node_holds(&at->room, wanted))
             return at;
     return NULL;
+}
+
+/* Keeps those of the tallied steps that a gang of up to `largest_gang` may need. */
+static void record_gang_steps(const struct victims *victims, struct room_steps *steps)
+{
+    int32_t idle[LEVEL_COUNT];
+    sched_tally_idle_gpus(victims->sched, steps->idle_gpus);
+    memcpy(idle, steps->idle_gpus, sizeof idle);
+    for (size_t i = 0; i < victims->tallied_count; i++) {
+        const struct room_step *step = &victims->tallied[i];
+        if (!step->room.gained_gpus || idle[step->room.level] >= steps->largest_gang)
+            continue;
+        steps->for_gangs.items[steps->for_gangs.count++] = *step;
+        for (int level = 0; level <= step->room.level; level++)
+            idle[level] += step->room.gained_gpus;
+    }
 }
 
 /* Keeps the steps of a tally that has failed. */
@@ -77,18 +93,18 @@ static void record_steps(struct victims *victims, const struct pending_entry *cl
     steps->until = NULL;
     steps->epoch = victims->epoch;
     steps->most_room = sched_most_room(victims->sched, type);
-    for (const struct room_step *at = victims->tallied; at < victims->tallied + count; at++) {
-        if (!first_holding(singles, at->room.share, at->room.cpu_milli, at->room.memory_mb))
+    if (claimant->job->profile->demand.gpus > steps->largest_gang)
+        steps->largest_gang = claimant->job->profile->demand.gpus;
+    for (const struct room_step *at = victims->tallied; at < victims->tallied + count; at++)
+        if (!first_holding(singles, &at->room))
             singles->items[singles->count++] = *at;
-        if (!gangs->count || at->room.idle_gpus > gangs->items[gangs->count - 1].room.idle_gpus)
-            gangs->items[gangs->count++] = *at;
-    }
+    record_gang_steps(victims, steps);
 }
 
 void victims_freed(struct victims *victims, const struct pending_entry *entry)
 {
     if (!sched_holds_within_pool(victims->sched, entry->job)) {
-        victims->has_steps = false;
+        victims_drop_steps(victims);
         return;
     }
     struct room_steps *steps = &victims_pool(victims, entry->job, entry->job->type)->steps;
@@ -99,22 +115,29 @@ void victims_freed(struct victims *victims, const struct pending_entry *entry)
 
 /* The first step that would hold the demand, or NULL. A gang is judged by its GPUs alone. */
 static const struct room_step *first_step_for(const struct room_steps *steps,
-                                              const struct demand *demand)
+                                              const struct demand *demand, int level)
 {
     if (demand->gpus <= 1)
-        return first_holding(&steps->for_singles, demand->share, demand->cpu_milli,
-                             demand->memory_mb);
+        return first_holding(&steps->for_singles,
+                             &(struct tally_room){.level = level,
+                                                  .share = demand->share,
+                                                  .cpu_milli = demand->cpu_milli,
+                                                  .memory_mb = demand->memory_mb});
+    int32_t idle = steps->idle_gpus[level];
+    /* The first step of all stands among those for single GPUs. */
+    if (idle >= demand->gpus || demand->gpus > steps->largest_gang)
+        return steps->for_singles.items;
     const struct step_list *list = &steps->for_gangs;
     for (const struct room_step *at = list->items; at < list->items + list->count; at++)
-        if (at->room.idle_gpus >= demand->gpus)
+        if (at->room.level >= level && (idle += at->room.gained_gpus) >= demand->gpus)
             return at;
     return NULL;
 }
 
 /* Whether the pool's steps show that the demand has no room, now or with the claimant's victims
- * gone. */
+ * gone, on the nodes of its level and above. */
 static bool steps_rule_out(const struct victims *victims, const struct pending_entry *claimant,
-                           const struct demand *demand, int type)
+                           const struct demand *demand, int type, int level)
 {
     const struct room_steps *steps = &victims_pool(victims, claimant->job, type)->steps;
     usec now = sched_now(victims->sched);
@@ -126,21 +149,23 @@ static bool steps_rule_out(const struct victims *victims, const struct pending_e
     if (claimant->job->running && (demand->cpu_milli || demand->memory_mb) &&
         !sched_holds_within_pool(victims->sched, claimant->job))
         return false;
-    const struct room_step *step = first_step_for(steps, demand);
+    const struct room_step *step = first_step_for(steps, demand, level);
     if (step && pending_key_before(claimant, step->victim, now))
         return false;
     /* A look at the nodes is worth its time only if it can save a tally. */
     return demand_share(demand) > steps->most_room ||
+           (demand->share == WHOLE_GPU && demand->gpus > steps->idle_gpus[level]) ||
            (pending_key_before(claimant, steps->for_singles.items->victim, now) &&
-            !sched_may_hold(victims->sched, demand, type, (struct timed_class){0}));
+            !sched_level_may_hold(victims->sched, demand, type, level));
 }
 
 bool victims_may_leave_room(const struct victims *victims, const struct pending_entry *first,
-                            type_set *types, const double *least)
+                            type_set *types, const double *least, struct timed_class timed)
 {
     struct demand demand = pending_least_demand(first, least);
     for (type_set rest = *types; rest; rest &= rest - 1)
-        if (steps_rule_out(victims, first, &demand, lowest_bit(rest)))
+        if (steps_rule_out(victims, first, &demand, lowest_bit(rest),
+                           sched_level_of_class(victims->sched, timed, lowest_bit(rest))))
             *types &= ~type_bit(lowest_bit(rest));
         else if (victims_worst_behind(victims, first, lowest_bit(rest)))
             return true;
@@ -151,7 +176,8 @@ bool victims_may_make_room(struct victims *victims, const struct pending_entry *
 {
     const struct job *job = claimant->job;
     struct victim_pool *pool = victims_pool(victims, job, type);
-    if (victims->has_steps && steps_rule_out(victims, claimant, &job->profile->demand, type))
+    if (victims->has_steps && steps_rule_out(victims, claimant, &job->profile->demand, type,
+                                             sched_level_of_job(victims->sched, job, type)))
         return false;
     if (!sched_tally_begin(victims->sched, job, type) || tally_victims(victims, pool, claimant))
         return true;

@@ -35,8 +35,10 @@ struct step_list {
 
 /* The steps of a pool. */
 struct room_steps {
-    struct step_list for_singles; /* those that leave a node more than any earlier one */
-    struct step_list for_gangs;   /* those that add an idle GPU */
+    struct step_list for_singles;   /* those that leave a node more than any earlier one */
+    struct step_list for_gangs;     /* those that add an idle GPU at a level that has too few */
+    int32_t largest_gang;           /* for_gangs tells nothing of larger ones */
+    int32_t idle_gpus[LEVEL_COUNT]; /* without any step, on the nodes of each level and above */
     /* They bound the room of claimants from this key on, and ahead of `until` if that is set. */
     const struct pending_entry *from, *until;
     uint64_t epoch;    /* the value of victims.epoch for which they hold */
@@ -113,6 +115,12 @@ static inline void victims_begin_pass(struct victims *victims)
     victims->in_pass = true;
 }
 
+/* Forgets the steps, after a change that they may not survive. */
+static inline void victims_drop_steps(struct victims *victims)
+{
+    victims->has_steps = false;
+}
+
 static inline void victims_end_pass(struct victims *victims)
 {
     victims->in_pass = victims->has_steps = false;
@@ -126,7 +134,7 @@ void victims_freed(struct victims *victims, const struct pending_entry *entry);
  * there. Otherwise it drops from `types` those that have no room even now. Call it only with
  * `has_steps`, and not for jobs that span types. */
 bool victims_may_leave_room(const struct victims *victims, const struct pending_entry *first,
-                            type_set *types, const double *least);
+                            type_set *types, const double *least, struct timed_class timed);
 
 /* The job of the pool that goes last, if it goes after `claimant`; else NULL. */
 static inline struct victim_entry *victims_last_behind(const struct victims *victims,

@@ -210,6 +210,7 @@ void borrowing_forget(struct borrowing *borrowing, struct job *job)
 
 void borrowing_preempt(struct borrowing *borrowing, struct job *job)
 {
+    victims_drop_steps(&borrowing->victims.victims);
     borrowing_forget(borrowing, job);
     start_waiting(borrowing, job);
     if (borrowing->rules.preempted)
@@ -301,6 +302,7 @@ bool borrowing_applied(void *self)
 
 static void start(struct borrowing *borrowing, struct job *job, enum tenure tenure)
 {
+    victims_drop_steps(&borrowing->victims.victims);
     stop_waiting(borrowing, borrowing_job_of(job));
     borrowing_set_tenure(borrowing, job, tenure);
     borrowing_list_victim_later(borrowing, job);

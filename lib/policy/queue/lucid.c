@@ -92,7 +92,7 @@ static bool create_lucid(void *state, const struct policy_setup *setup)
         list_init(&self->hosts[i]);
     list_init(&self->expired);
     runtime_init(&self->runtime, setup->spec, setup->workload, setup->seed, setup->diag);
-    return pending_init(&self->queue, setup, (struct pending_rules){.by_speed = self->packs}) &&
+    return pending_init(&self->queue, setup, (struct pending_rules){0}) &&
            pending_init(&self->unprofiled, setup, (struct pending_rules){0});
 }
 

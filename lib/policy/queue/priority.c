@@ -66,13 +66,10 @@ static bool has_a_chance(void *state, const struct pending_entry *first, type_se
     struct job *job = first->job;
     if (sched_staged(job))
         return true;
-    if (types && !pending_unreserved_types(borrowing->setup.sched, first, types, least))
-        return false;
-    if (borrow_tree_has_borrowers(&borrowing->tree) ||
-        pending_may_fit(borrowing->setup.sched, first, types, least))
-        return true;
-    return queue_key_has_victims(&borrowing->victims, job, borrowing_claim_key(borrowing, job),
-                                 types);
+    if (borrow_tree_has_borrowers(&borrowing->tree))
+        return !types || pending_unreserved_types(borrowing->setup.sched, first, types, least);
+    return queue_key_has_a_chance(&borrowing->victims, first, borrowing_claim_key(borrowing, job),
+                                  types, least);
 }
 
 static enum pending_result start_guaranteed(void *borrowing, struct job *job)
@@ -115,7 +112,9 @@ static bool decide(void *state)
     uint64_t preemptions;
     borrowing_reject(borrowing);
     do {
+        victims_begin_pass(&borrowing->victims.victims);
         pending_offer_filtered(&borrowing->guaranteed, has_a_chance, start_guaranteed, borrowing);
+        victims_end_pass(&borrowing->victims.victims);
         preemptions = borrowing->preemptions;
         pending_offer_filtered(&borrowing->borrowed, may_borrow, start_borrowed, borrowing);
     } while (borrowing->preemptions != preemptions);

@@ -54,6 +54,7 @@ static bool has_lower_priority(struct job *a, struct job *b)
 static void release(struct reclaim *reclaim, struct job *victim)
 {
     sched_release(reclaim->borrowing->setup.sched, victim);
+    victims_drop_steps(&reclaim->borrowing->victims.victims);
     queue_remove(&reclaim->borrowing->victims, victim);
     borrowing_set_tenure(reclaim->borrowing, victim, TENURE_NONE);
     borrowing_job_of(victim)->next_released = reclaim->released;

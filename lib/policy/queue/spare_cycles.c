@@ -225,12 +225,12 @@ static bool has_a_chance(void *state, const struct pending_entry *first, type_se
                          const double *least)
 {
     struct spare_cycles *self = state;
-    if (!list_empty(&self->listed[HOST]) ||
-        pending_may_fit(self->borrowing.setup.sched, first, types, least))
+    if (!list_empty(&self->listed[HOST]))
         return true;
-    return self->rules.lower_give_way &&
-           queue_key_has_victims(&self->borrowing.victims, first->job,
-                                 borrowing_borrower_key(first->job), types);
+    if (!self->rules.lower_give_way)
+        return pending_may_fit(self->borrowing.setup.sched, first, types, least);
+    return queue_key_has_a_chance(&self->borrowing.victims, first,
+                                  borrowing_borrower_key(first->job), types, least);
 }
 
 static enum pending_result start_opportunistic(void *state, struct job *job)
@@ -292,9 +292,11 @@ bool spare_cycles_decide(void *state)
     struct spare_cycles *self = state;
     borrowing_reject(&self->borrowing);
     pending_offer(&self->borrowing.guaranteed, start_guaranteed, self);
-    do
+    do {
+        victims_begin_pass(&self->borrowing.victims.victims);
         pending_offer_filtered(&self->borrowing.borrowed, has_a_chance, start_opportunistic, self);
-    while (move_guests(self));
+        victims_end_pass(&self->borrowing.victims.victims);
+    } while (move_guests(self));
     return !(self->failed || self->guests.failed) || fail_memory(self->borrowing.setup.diag);
 }
 
