@@ -163,8 +163,10 @@ struct timed_key {
 struct timed_run timed_run_of(const struct sched *sched, struct timed_class timed, int type)
 {
     struct timed_key key;
-    const struct interned *stored = &sched->reservation_classes->items[timed.id - 1];
-    memcpy(&key, stored->text, stored->length);
+    const char *stored = sched->reservation_classes->items[timed.id - 1].text;
+    size_t common = offsetof(struct timed_key, speeds), each = sizeof *key.speeds;
+    memcpy(&key, stored, common);
+    memcpy(&key.speeds[type + 1], stored + common + (size_t)(type + 1) * each, each);
     if (key.moves)
         return (struct timed_run){key.rights, usec_max(sched->now, key.outlasted[type + 1]) + 1};
     usec time = usec_min(usec_max(usec_round(timed.work / key.speeds[type + 1]), 1), MAX_SPAN);

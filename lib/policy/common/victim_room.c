@@ -61,6 +61,15 @@ static const struct room_step *first_holding(const struct step_list *list,
     return NULL;
 }
 
+/* Room grows from step to step, so the last ones are the likeliest to hold as much. */
+static bool any_holding(const struct step_list *list, const struct tally_room *wanted)
+{
+    for (size_t i = list->count; i--;)
+        if (node_holds(&list->items[i].room, wanted))
+            return true;
+    return false;
+}
+
 /* Keeps those of the tallied steps that a gang of up to `largest_gang` may need. */
 static void record_gang_steps(const struct victims *victims, struct room_steps *steps)
 {
@@ -96,7 +105,7 @@ static void record_steps(struct victims *victims, const struct pending_entry *cl
     if (claimant->job->profile->demand.gpus > steps->largest_gang)
         steps->largest_gang = claimant->job->profile->demand.gpus;
     for (const struct room_step *at = victims->tallied; at < victims->tallied + count; at++)
-        if (!first_holding(singles, &at->room))
+        if (!any_holding(singles, &at->room))
             singles->items[singles->count++] = *at;
     record_gang_steps(victims, steps);
 }
