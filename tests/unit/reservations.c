@@ -131,6 +131,84 @@ TEST(the_head_of_the_queue_does_not_block_the_jobs_of_a_reservation)
     scenario_free(&s);
 }
 
+/* At 10 `mover` has 90 s of work left, which takes 45 s on b. */
+TEST(a_job_moves_to_a_faster_node_if_it_ends_as_the_reservation_begins)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,speed\na,slow,1,1\nb,fast,1,2\n",
+                "job_id,submit_time,num_gpus,duration,deadline\nhog,0,1,20,20\nmover,0,1,100,500\n",
+                NULL);
+    reserve(&s, RESERVATIONS "repair,55,200,b,\n");
+    scenario_audit(&s, "edf", "pack");
+    CHECK_ENDS(&s, "10 55");
+    reserve(&s, RESERVATIONS "repair,54,200,b,\n");
+    scenario_audit(&s, "edf", "pack");
+    CHECK_ENDS(&s, "10 100");
+    scenario_free(&s);
+}
+
+/* Gangs do 1 step a second on a or b, and 2 on c, which is reserved from 150. A reservation counts
+ * on the spread rate, which there is 0.5. */
+static void check_moving_gangs(const char *rows, const char *ends)
+{
+    struct scenario s;
+    char jobs[256];
+    snprintf(jobs, sizeof jobs, "job_id,submit_time,num_gpus,model,steps,deadline\n%s", rows);
+    scenario_of(&s, "node,gpu_type,num_gpus\na,slow,2\nb,slow,2\nc,fast,2\n", jobs,
+                "model,gpu_type,num_gpus,placement,steps_per_sec\nm,slow,2,packed,1\n"
+                "m,slow,2,spread,1\nm,fast,2,packed,2\nm,fast,2,spread,0.5\n");
+    reserve(&s, RESERVATIONS "repair,150,400,c,\n");
+    scenario_audit(&s, "edf", "pack");
+    CHECK_ENDS(&s, ends);
+    scenario_free(&s);
+}
+
+/* On c, `mover` would be expected to end at 170 if it moved at once, and at 135 if at 35. */
+TEST(a_gang_moves_once_it_is_short_enough_for_the_reservation)
+{
+    check_moving_gangs("hog,0,2,m,70,100\nmover,0,2,m,85,500\n", "35 60");
+}
+
+/* At 10 they would be expected to end on c at 190 and 110, and at 35 `long` at 165. */
+TEST(a_gang_moves_although_a_longer_one_would_run_into_the_reservation)
+{
+    check_moving_gangs("hog,0,2,m,20,20\nlong,0,2,m,100,500\nshort,0,2,m,60,600\n", "10 100 35");
+}
+
+/* While a reservation lies ahead, the jobs that were preempted are filed again in the queue. */
+TEST(a_reservation_after_the_last_job_gives_the_results_of_one_that_is_over)
+{
+    static const char *const specs[] = {"priority:user_quota=4", "borg",
+                                        "lucid:profiler=1:profile=5", "las"};
+    for (uint64_t seed = 0; seed < scenario_seeds(10); seed++) {
+        struct scenario s;
+        scenario_random(&s, seed, WITH_TYPES | WITH_NODES | WITH_MODELS | WITH_HOSTS);
+        for (size_t i = 0; i < COUNT_OF(specs); i++) {
+            reserve(&s, RESERVATIONS "past,0,1,all,u0|u1|u2|u3\n");
+            scenario_run(&s, specs[i], "pack");
+            const char *expected = scenario_times(&s, true);
+            reserve(&s, RESERVATIONS "distant,900000000,900000001,all,\n");
+            scenario_run(&s, specs[i], "pack");
+            CHECK_ENDS(&s, expected);
+        }
+        scenario_free(&s);
+    }
+}
+
+/* `owner` takes its GPU back at 10. `second` has the higher priority, but ann's quota is in use. */
+TEST(a_preempted_borrower_stays_under_its_quota_while_a_reservation_lies_ahead)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus\na,x,2\n",
+                "job_id,submit_time,num_gpus,duration,user,priority\nfirst,0,1,1000,ann,5\n"
+                "second,0,1,100,ann,5\nowner,10,1,50,bob,0\nlater,20,1,10,bob,0\n",
+                NULL);
+    reserve(&s, RESERVATIONS "distant,9000,9001,all,\n");
+    scenario_audit(&s, "priority:borrow=yes:user_quota=1", "pack");
+    CHECK_ENDS(&s, "1000 160 60 70");
+    scenario_free(&s);
+}
+
 TEST(the_fit_test_names_the_reservation)
 {
     struct scenario s;
