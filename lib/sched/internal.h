@@ -184,13 +184,10 @@ MUST_USE bool track_availability_by_node(struct sched *sched);
 void note_node_closed(struct sched *sched, uint32_t node, int sign);
 void note_foreign_job(struct sched *sched, const struct placement *placement,
                       const struct demand *demand, int sign);
-enum { FIRST_RESERVATION_CLASS = 1 << 30 }; /* above every placer's classes */
-/* Splits a placer's class by the rights and stated times that decide where a job may start. */
-uint32_t reservation_class(const struct sched *sched, const struct job *job, uint32_t placer_class);
+/* Which advance reservations the job may use. */
+struct reservation_rights rights_of(const struct sched *sched, const struct job *job);
 /* The run of a job that would start now on a type. */
 struct timed_run timed_run_for(const struct sched *sched, const struct job *job, int type);
-/* That of a job of a timed class. */
-struct timed_run timed_run_of(const struct sched *sched, struct timed_class timed, int type);
 /* Whether reservations and sched->node_limit let the job start on a placed allocation. */
 bool alloc_allows(struct sched *sched, const struct gpu_alloc *alloc, const struct job *job);
 /* As alloc_place, on the nodes that alloc_allows. */
@@ -216,6 +213,13 @@ static inline bool is_restricted(const struct sched *sched)
 {
     return sched->node_limit || reservations_lie_ahead(sched);
 }
+
+/* timed_class.c */
+enum { FIRST_RESERVATION_CLASS = 1 << 30 }; /* above every placer's classes */
+/* Splits a placer's class by the rights and stated times that decide where a job may start. */
+uint32_t reservation_class(const struct sched *sched, const struct job *job, uint32_t placer_class);
+/* The run of a job of a timed class that would start now on a type. */
+struct timed_run timed_run_of(const struct sched *sched, struct timed_class timed, int type);
 
 /* unreserved_nodes.c */
 /* A bit set that has at least the pool nodes which advance reservations leave to the run. NULL when

@@ -195,17 +195,19 @@ TEST(a_reservation_after_the_last_job_gives_the_results_of_one_that_is_over)
     }
 }
 
-/* `owner` takes its GPU back at 10. `second` has the higher priority, but ann's quota is in use. */
-TEST(a_preempted_borrower_stays_under_its_quota_while_a_reservation_lies_ahead)
+/* `low` is preempted at 10, and from 20 `high` uses ann's quota. So at 60 `low` could only borrow,
+ * and `least` goes first. */
+TEST(a_preempted_job_stays_under_its_quota_while_a_reservation_lies_ahead)
 {
     struct scenario s;
     scenario_of(&s, "node,gpu_type,num_gpus\na,x,2\n",
-                "job_id,submit_time,num_gpus,duration,user,priority\nfirst,0,1,1000,ann,5\n"
-                "second,0,1,100,ann,5\nowner,10,1,50,bob,0\nlater,20,1,10,bob,0\n",
+                "job_id,submit_time,num_gpus,duration,user,priority\nlow,0,1,100,ann,5\n"
+                "brief,0,1,20,bob,6\nurgent,10,1,50,cy,9\nhigh,20,1,200,ann,8\n"
+                "least,30,1,10,bob,0\n",
                 NULL);
     reserve(&s, RESERVATIONS "distant,9000,9001,all,\n");
     scenario_audit(&s, "priority:borrow=yes:user_quota=1", "pack");
-    CHECK_ENDS(&s, "1000 160 60 70");
+    CHECK_ENDS(&s, "160 20 60 220 70");
     scenario_free(&s);
 }
 
