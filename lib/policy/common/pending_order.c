@@ -93,15 +93,19 @@ bool pending_precedes(const struct pending_queue *queue, const struct pending_en
     return pending_entry_before(queue, a, b);
 }
 
-/* Fewer jobs than this are counted again. */
-enum { WORTH_RECALLING = 32 };
+/* Jobs that a count found at the front of one leaf. */
+struct counted_jobs {
+    const struct tenant_queue *owner;
+    size_t count;
+    struct pending_entry last; /* a copy */
+};
 
 struct count {
-    const struct pending_queue *queue;
+    struct pending_queue *queue;
     const struct pending_entry *entry;
     struct pending_rank rank; /* the entry's */
     size_t left;              /* the count stops at 0 */
-    bool recalls, recalled;   /* it may use, and has used, what leaves remember: a lower bound */
+    bool records;             /* in subqueue.counted */
 };
 
 static inline bool is_ahead(const struct count *count, const struct pending_entry *other)
@@ -124,21 +128,22 @@ static inline bool has_any_ahead(const struct count *count, struct pending_node 
 /* The leaf's first job is known to go before the entry. Those that do are the top of its heap. */
 static void count_in_leaf(struct count *count, struct pending_node *leaf)
 {
-    if (count->recalls && leaf->counted >= WORTH_RECALLING && is_ahead(count, leaf->last_counted)) {
-        count->left -= leaf->counted < count->left ? leaf->counted : count->left;
-        count->recalled = true;
-        return;
-    }
-    leaf->counted = 0;
-    for (struct heap_node *node = &leaf->first->in_leaf; node && leaf->counted < count->left;
-         node = heap_second(node, pending_heap_before, &count->queue->now)) {
+    const struct pending_entry *last = leaf->first;
+    size_t found = 1;
+    for (struct heap_node *node = &leaf->first->in_leaf;
+         found < count->left && (node = heap_second(node, pending_heap_before, &count->queue->now));
+         found++) {
         const struct pending_entry *entry = container_of(node, struct pending_entry, in_leaf);
-        if (entry != leaf->first && !is_ahead(count, entry))
+        if (!is_ahead(count, entry))
             break;
-        leaf->counted++;
-        leaf->last_counted = entry;
+        last = entry;
     }
-    count->left -= leaf->counted;
+    count->left -= found;
+    struct subqueue *subqueue = leaf->subqueue;
+    if (count->records && arena_reserve(count->queue->arena, subqueue->counted,
+                                        subqueue->counted_capacity, subqueue->counted_leaves + 1))
+        subqueue->counted[subqueue->counted_leaves++] =
+            (struct counted_jobs){pending_tree_owner(leaf), found, *last};
 }
 
 /* The node's first job is known to go before the entry. */
@@ -156,20 +161,40 @@ static void count_in_tree(struct count *count, struct pending_node *node)
     }
 }
 
-size_t pending_count_ahead(const struct pending_queue *queue, const struct pending_entry *entry,
+static bool is_in_tree(const struct tenant_queue *owner)
+{
+    while (owner->outer && owner->node.parent)
+        owner = owner->outer;
+    return !owner->outer;
+}
+
+/* Whether enough of the jobs that were recorded are still ahead. Any job that has left since, or is
+ * set aside, may have been one of them. */
+static bool record_suffices(const struct count *count, const struct subqueue *subqueue)
+{
+    size_t found = 0, needed = count->left + subqueue->lost_since_count + count->queue->aside_count;
+    for (size_t i = 0; i < subqueue->counted_leaves && found < needed; i++)
+        if (is_ahead(count, &subqueue->counted[i].last) && is_in_tree(subqueue->counted[i].owner))
+            found += subqueue->counted[i].count;
+    return found >= needed;
+}
+
+size_t pending_count_ahead(struct pending_queue *queue, const struct pending_entry *entry,
                            size_t most)
 {
-    struct pending_node *root = &entry->leaf->subqueue->all.node;
-    struct count count = {queue, entry, pending_rank_of(queue, entry), most, .recalls = true};
-    if (!has_any_ahead(&count, root))
+    struct subqueue *subqueue = entry->leaf->subqueue;
+    struct count count = {queue, entry, pending_rank_of(queue, entry), .left = most};
+    if (!has_any_ahead(&count, &subqueue->all.node))
         return 0;
-    count_in_tree(&count, root);
-    if (!count.left || !count.recalled)
+    if (record_suffices(&count, subqueue))
+        return most;
+    count_in_tree(&count, &subqueue->all.node);
+    if (count.left)
         return most - count.left;
-    /* What the leaves remember of a longer count is still enough after some jobs have left. */
-    size_t longer = most + most / 8;
-    count.left = longer;
-    count.recalls = false;
-    count_in_tree(&count, root);
-    return longer - count.left < most ? longer - count.left : most;
+    /* A record of more jobs is still enough after some have left or fallen back. */
+    subqueue->counted_leaves = subqueue->lost_since_count = 0;
+    count.left = 2 * most;
+    count.records = true;
+    count_in_tree(&count, &subqueue->all.node);
+    return most;
 }

@@ -348,7 +348,9 @@ void pending_set_aside(struct pending_queue *queue, struct pending_entry *entry)
             entry, pending_tree_owner(leaf), leaf->fit_class, leaf->least[PENDING_WORK]};
     else
         queue->failed = true;
+    struct subqueue *subqueue = leaf->subqueue;
     pending_remove(queue, entry);
+    subqueue->lost_since_count--; /* it will come back */
 }
 
 /* The last goes back first, which leaves each heap as a chain that is cheap to take apart again. */

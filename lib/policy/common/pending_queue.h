@@ -211,7 +211,7 @@ bool pending_precedes(const struct pending_queue *queue, const struct pending_en
                       const struct pending_entry *b);
 /* How many jobs of its subqueue go before a job, counting no further than `most`. In a queue that
  * blocks, a subqueue is a whole partition. Call it after pending_next. */
-size_t pending_count_ahead(const struct pending_queue *queue, const struct pending_entry *entry,
+size_t pending_count_ahead(struct pending_queue *queue, const struct pending_entry *entry,
                            size_t most);
 
 /* Begins a schedule pass, which lasts until the next begins. A NULL filter lets all jobs through,

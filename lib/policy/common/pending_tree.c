@@ -297,7 +297,6 @@ bool pending_tree_insert(struct pending_queue *queue, struct tenant_queue *owner
         fresh->subqueue = fit_class->subqueue;
         fresh->id = 0;
         fresh->order = order;
-        fresh->counted = 0;
         fresh->bit = NO_BIT;
         fresh->role = PENDING_LEAF;
         memcpy(fresh->least, fit_class->size, sizeof fit_class->size);
@@ -331,8 +330,7 @@ void pending_tree_remove(struct pending_queue *queue, struct pending_entry *entr
     struct heap_node *heap = &leaf->first->in_leaf;
     heap_remove(&heap, &entry->in_leaf, pending_heap_before, &queue->now);
     entry->leaf = NULL;
-    if (leaf->counted)
-        leaf->counted = entry == leaf->last_counted ? 0 : leaf->counted - 1;
+    leaf->subqueue->lost_since_count++;
     if (leaf->newest == &entry->in_leaf)
         leaf->newest = entry == leaf->first ? heap : entry->in_leaf.previous;
     if (entry != leaf->first)

@@ -50,16 +50,9 @@ struct pending_node {
     struct pending_node *parent; /* NULL for a tenant queue that is out of the tree */
     struct subqueue *subqueue;   /* that it is part of */
     uint64_t verdict_in;         /* the filter version for which `verdict` holds */
-    union {
-        /* Of a branch between tenants: the lead of its `first` when that was found, with
-         * pending_queue.all_falls added to the value. */
-        struct pending_lead floor;
-        /* Of a leaf, from pending_count_ahead: at least `counted` jobs stand up to this one. */
-        struct {
-            const struct pending_entry *last_counted;
-            size_t counted;
-        };
-    };
+    /* Of a branch between tenants: the lead of its `first` when that was found, with
+     * pending_queue.all_falls added to the value. */
+    struct pending_lead floor;
 };
 
 /* One tenant's jobs in one subqueue, or all the jobs of a subqueue. */
@@ -94,6 +87,9 @@ struct subqueue {
     uint64_t failed_in;               /* the pass to which `failures` belong */
     struct pending_failure *failures; /* none implies another */
     size_t failure_count, failure_capacity;
+    struct counted_jobs *counted; /* by leaf: the jobs that pending_count_ahead last recorded */
+    size_t counted_leaves, counted_capacity;
+    size_t lost_since_count; /* how many jobs have been removed since then */
     struct tenant_queue all;
 };
 
