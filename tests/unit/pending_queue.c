@@ -192,8 +192,11 @@ static bool decide_counts(void *state)
                     (struct pending_path){tenant, .depth = 1});
         if (turn % 4 == 0)
             shift_all(self, 3);
-        const struct pending_entry *entry = self->entries[rng_below(&self->rng, JOB_COUNT)];
-        size_t ahead = count_plainly(self, entry), most = rng_below(&self->rng, JOB_COUNT);
+        /* One job is asked about many times, often with a limit next to its count. */
+        const struct pending_entry *entry = self->entries[turn / 10 % JOB_COUNT];
+        size_t ahead = count_plainly(self, entry);
+        size_t most =
+            turn % 3 ? ahead + rng_below(&self->rng, 2) : rng_below(&self->rng, JOB_COUNT);
         CHECK_EQUAL(pending_count_ahead(&self->queue, entry, most), ahead < most ? ahead : most);
     }
     for (size_t i = 0; i < self->count; i++)

@@ -126,6 +126,7 @@ struct pending_queue {
     const struct workload *workload;
     usec now;                          /* for keys that drift */
     bool has_mig;                      /* a larger fraction may then fit where a smaller does not */
+    bool has_deferred;                 /* some subqueue may be `deferred` */
     struct pending_entry *unfiled;     /* see files_late; it is then the only job */
     struct link subqueues;             /* those with jobs to offer */
     struct intern_table record_ids;    /* of subqueues, tenant queues and fit classes */
@@ -138,7 +139,6 @@ struct pending_queue {
     struct account_hold **holds;       /* by account: the jobs that it holds back */
     struct account_hold *holding;      /* a list of those that have any */
     uint32_t *path_tenants;            /* scratch, for a job that is filed again */
-    bool has_deferred;                 /* some subqueue may be `deferred` */
     size_t hold_capacity, path_capacity;
     size_t tenant_capacity, record_capacity, recent_capacity, aside_count, aside_capacity;
 
