@@ -133,9 +133,6 @@ static const struct room_step *first_step_for(const struct room_steps *steps,
                                                   .cpu_milli = demand->cpu_milli,
                                                   .memory_mb = demand->memory_mb});
     int32_t idle = steps->idle_gpus[level];
-    /* The first step of all stands among those for single GPUs. */
-    if (idle >= demand->gpus || demand->gpus > steps->largest_gang)
-        return steps->for_singles.items;
     const struct step_list *list = &steps->for_gangs;
     for (const struct room_step *at = list->items; at < list->items + list->count; at++)
         if (at->room.level >= level && (idle += at->room.gained_gpus) >= demand->gpus)
@@ -157,6 +154,9 @@ static bool steps_rule_out(const struct victims *victims, const struct pending_e
     /* A job that moves may leave CPUs and memory on a node of the other type. */
     if (claimant->job->running && (demand->cpu_milli || demand->memory_mb) &&
         !sched_holds_within_pool(victims->sched, claimant->job))
+        return false;
+    if (demand->gpus > 1 &&
+        (demand->gpus <= steps->idle_gpus[level] || demand->gpus > steps->largest_gang))
         return false;
     const struct room_step *step = first_step_for(steps, demand, level);
     if (step && pending_key_before(claimant, step->victim, now))
