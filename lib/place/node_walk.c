@@ -52,7 +52,8 @@ static void search_next_bit(struct node_walk *walk)
     walk->bit = walk->order == FULLEST_FIRST ? lowest_bit(walk->bits) : highest_bit(walk->bits);
     walk->bits ^= walk->search.bits = (uint64_t)1 << walk->bit;
     walk->from = 0;
-    if (walk->order == ROOMIEST_FIRST && (walk->search.cpus || walk->bit == demand->gpus))
+    if (walk->order == ROOMIEST_FIRST &&
+        (demand->cpu_milli || demand->memory_mb || walk->bit == demand->gpus))
         node_search_start(&walk->search, walk->request->capacity, walk->request->pool, demand,
                           walk->bit, bits_from(walk->bit));
 }

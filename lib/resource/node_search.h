@@ -5,12 +5,16 @@
 
 #include "resource/capacity.h"
 
+/* In a pool of up to this many nodes, a look at each that has idle GPUs costs less than finding the
+ * levels. A fraction has far more nodes to look at. */
+enum { FEW_POOL_NODES = 16 };
+
 struct node_search {
     const struct capacity *capacity;
     const struct pool *pool;
     uint64_t bits;                 /* a pool node must have one of these in pool.by_room ... */
     const uint64_t *shares;        /* ... or be in this set, unless it is NULL */
-    const uint64_t *cpus, *memory; /* it must be in both sets; NULL if the job needs neither */
+    const uint64_t *cpus, *memory; /* it must be in both sets; NULL if they are not used */
 };
 
 /* The level of a free share of a GPU. Level 0 is left for pool nodes that offer none. */
@@ -57,7 +61,8 @@ static inline void node_search_start(struct node_search *search, const struct ca
                                      int32_t units, uint64_t bits)
 {
     *search = (struct node_search){capacity, pool, .bits = bits};
-    if (demand->cpu_milli || demand->memory_mb) {
+    if ((demand->cpu_milli || demand->memory_mb) &&
+        (pool->node_count > FEW_POOL_NODES || demand->share < WHOLE_GPU)) {
         if (*capacity->levels_clock <= capacity->clock)
             node_search_catch_up(capacity);
         int32_t gpus = demand->gpus ? units : 0;

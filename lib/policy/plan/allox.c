@@ -213,11 +213,11 @@ static void start_shortest(struct allox *self, bool (*start)(const struct allox 
     struct matching *matching = &self->matching;
     size_t kept = 0;
     for (size_t i = 0; i < matching->count; i++) {
-        struct matched_job matched = matching->jobs[i];
-        if (matched.type != NO_TYPE && start(self, &matched))
-            note_start(self, matched.job, matched.work);
-        else
-            matching->jobs[kept++] = matched;
+        const struct matched_job *matched = &matching->jobs[i];
+        if (matched->type != NO_TYPE && start(self, matched))
+            note_start(self, matched->job, matched->work);
+        else if (kept++ != i)
+            matching->jobs[kept - 1] = *matched;
     }
     matching->count = kept;
 }
@@ -250,10 +250,13 @@ static enum pending_result start_unmatched(void *state, struct job *job)
 /* Jobs beyond the window start on the types that no matched job of their partition may use. */
 static void start_beyond_window(struct allox *self)
 {
-    memset(self->wanted, 0,
-           (self->setup.workload->cluster->partitions.count + 1) * sizeof *self->wanted);
-    for (size_t i = 0; i < self->matching.count; i++)
-        *wanted_beside(self, self->matching.jobs[i].job) |= self->matching.jobs[i].usable;
+    size_t partitions = self->setup.workload->cluster->partitions.count;
+    type_set all = UINT64_MAX >> (64 - self->matching.type_count);
+    memset(self->wanted, 0, (partitions + 1) * sizeof *self->wanted);
+    for (const struct matched_job *at = self->matching.jobs;
+         at < self->matching.jobs + self->matching.count; at++)
+        if ((*wanted_beside(self, at->job) |= at->usable) == all && !partitions)
+            return;
     pending_offer_filtered(&self->waiting, may_start_unmatched, start_unmatched, self);
 }
 
