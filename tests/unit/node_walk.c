@@ -109,13 +109,15 @@ TEST(a_search_for_a_cpu_job_skips_the_nodes_that_lack_its_memory)
 {
     struct scenario s;
     struct capacity capacity;
-    scenario_of(&s, "node,gpu_type,num_gpus,cpus,memory_gb\nsmall,g,1,8,16\nlarge,g,1,8,64\n",
-                "job_id,duration,num_gpus,cpus,memory_gb\na,1,0,1,32\n", NULL);
+    char cluster[32 * (FEW_POOL_NODES + 3)] = "node,gpu_type,num_gpus,cpus,memory_gb\n";
+    for (int n = 0; n <= FEW_POOL_NODES; n++)
+        sprintf(strchr(cluster, 0), "n%d,g,1,8,%d\n", n, n < FEW_POOL_NODES ? 16 : 64);
+    scenario_of(&s, cluster, "job_id,duration,num_gpus,cpus,memory_gb\na,1,0,1,32\n", NULL);
     CHECK(capacity_init(&capacity, &s.cluster, &s.arena));
     CHECK(capacity_admit(&capacity, s.workload.profiles));
     struct node_search search;
     node_search_start(&search, &capacity, capacity_pool(&capacity, NO_NAME, NO_TYPE),
                       &s.workload.profiles->demand, 1, UINT64_MAX);
-    CHECK_EQUAL(node_search_next(&search, 0), 1);
+    CHECK_EQUAL(node_search_next(&search, 0), FEW_POOL_NODES);
     scenario_free(&s);
 }
