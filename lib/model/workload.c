@@ -475,11 +475,17 @@ double workload_stated_work(const struct workload *workload, const struct job_sp
     return workload_work(workload, spec) / (double)spec->duration * (double)spec->estimate;
 }
 
+double workload_stated_work_left(const struct workload *workload, const struct job_spec *spec,
+                                 double work_left)
+{
+    double work = workload_work(workload, spec), done = work_left < work ? work - work_left : 0;
+    return fmax(workload_stated_work(workload, spec) - done, 0);
+}
+
 usec workload_stated_time(const struct workload *workload, const struct job_spec *spec,
                           const struct job_profile *profile, int type, double work_left)
 {
-    double work = workload_work(workload, spec), done = work_left < work ? work - work_left : 0;
-    double left = fmax(workload_stated_work(workload, spec) - done, 0);
+    double left = workload_stated_work_left(workload, spec, work_left);
     usec time = usec_round(left / profile_worst_speed(workload->cluster, profile, type));
     return usec_min(usec_max(time, 1), MAX_SPAN);
 }

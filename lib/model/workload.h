@@ -300,6 +300,9 @@ double workload_work(const struct workload *workload, const struct job_spec *spe
 
 /* The job's estimate in units of work, or without one its work. */
 double workload_stated_work(const struct workload *workload, const struct job_spec *spec);
+/* What remains of that, if `work_left` is what is truly left. */
+double workload_stated_work_left(const struct workload *workload, const struct job_spec *spec,
+                                 double work_left);
 /* How long, by workload_stated_work, the rest of a job of this size lasts on the type's worst
  * nodes. `work_left` is what is truly left. */
 usec workload_stated_time(const struct workload *workload, const struct job_spec *spec,

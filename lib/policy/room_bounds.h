@@ -19,7 +19,8 @@ struct timed_class sched_timed_class(const struct sched *sched, const struct job
 
 /* The class of a running job that would move to one of `types`. It holds for the rest of the run,
  * as it tells only which starts of reservations the job is sure to outlast there. So one job of the
- * class may fit where another does not. Its work means nothing. */
+ * class may fit where another does not. Its work is always 1, since a pending queue keeps apart
+ * only jobs whose work is not 0. */
 struct timed_class sched_timed_class_of_mover(const struct sched *sched, const struct job *job,
                                               type_set types);
 

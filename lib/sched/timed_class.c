@@ -68,9 +68,8 @@ static uint32_t timed_id(const struct sched *sched, const struct timed_key *key)
 
 static double stated_work_left(const struct sched *sched, const struct job *job)
 {
-    const struct workload *truth = sched->config.workload;
-    double work = workload_work(truth, job->spec), left = job_work_left(job, sched->now);
-    return fmax(workload_stated_work(truth, job->spec) - (left < work ? work - left : 0), 0);
+    return workload_stated_work_left(sched->config.workload, job->spec,
+                                     job_work_left(job, sched->now));
 }
 
 struct timed_class sched_timed_class(const struct sched *sched, const struct job *job)

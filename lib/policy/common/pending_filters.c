@@ -32,14 +32,16 @@ uint32_t pending_timed_id(const struct pending_entry *first)
     return first->leaf->subqueue->timed_class;
 }
 
-type_set pending_unreserved_types(const struct sched *sched, const struct pending_entry *first,
-                                  type_set types, const double *least)
+bool pending_has_unreserved_node(const struct sched *sched, const struct pending_entry *first,
+                                 type_set types, const double *least)
 {
     struct timed_class timed = pending_timed_class(first, least);
-    for (type_set rest = timed.id ? types : 0; rest; rest &= rest - 1)
-        if (!sched_leaves_any_node(sched, &first->job->profile->demand, lowest_bit(rest), timed))
-            types &= ~type_bit(lowest_bit(rest));
-    return types;
+    if (!timed.id || !types)
+        return true;
+    for (; types; types &= types - 1)
+        if (sched_leaves_any_node(sched, &first->job->profile->demand, lowest_bit(types), timed))
+            return true;
+    return false;
 }
 
 bool pending_entry_may_fit(struct sched *sched, const struct pending_entry *entry)

@@ -311,9 +311,10 @@ static inline struct timed_class pending_timed_class(const struct pending_entry 
     return (struct timed_class){pending_timed_id(first), .work = least[PENDING_WORK]};
 }
 
-/* For a filter: those of `types` on which advance reservations leave any node to the jobs. */
-type_set pending_unreserved_types(const struct sched *sched, const struct pending_entry *first,
-                                  type_set types, const double *least);
+/* For a filter: false if advance reservations leave the jobs no node of any of `types`. Jobs
+ * without GPUs always pass. */
+bool pending_has_unreserved_node(const struct sched *sched, const struct pending_entry *first,
+                                 type_set types, const double *least);
 
 /* That filter, for one job of a queue that does not block. */
 bool pending_entry_may_fit(struct sched *sched, const struct pending_entry *entry);

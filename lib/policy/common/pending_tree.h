@@ -79,7 +79,7 @@ struct subqueue {
     bool deferred;    /* its one job has no timed class until it has stopped */
     uint32_t speeds;  /* of all the jobs that it has had; NO_NAME if they differ */
     uint32_t partition;
-    uint32_t timed_class; /* of its jobs, or 0; their work is then the stated work */
+    uint32_t timed_class; /* of its jobs, or 0; their work is then that of the class */
     /* In a queue that blocks, jobs that must start within an advance reservation block only each
      * other until this time. */
     usec confined_until;

@@ -107,7 +107,8 @@ static bool make_room(struct queue *queue, struct job *job, int type)
     return assigned;
 }
 
-/* Drops the types that lack the demand's CPUs or memory, which a placer is slow to find out. */
+/* Drops the types that lack the demand's CPUs or memory, or a node that advance reservations leave
+ * to the class. A placer is slow to find that out. */
 static type_set types_with_hosts(const struct sched *sched, const struct demand *demand,
                                  type_set types, struct timed_class timed)
 {
@@ -191,12 +192,10 @@ static __attribute__((noinline)) bool has_a_chance_on_nodes(const struct queue *
     if (job->profile->demand.span_types && sched_staged_on_several_types(job))
         return true;
     struct timed_class timed = pending_timed_class(first, least);
-    if (queue->victims.has_steps && types && !job->profile->demand.span_types) {
-        if (victims_may_leave_room(&queue->victims, claimant, &types, least, timed))
-            return !timed.id || pending_unreserved_types(queue->sched, first, types, least);
-    } else if (has_victims(queue, claimant, types)) {
-        return !timed.id || !types || pending_unreserved_types(queue->sched, first, types, least);
-    }
+    bool has_steps = queue->victims.has_steps && types && !job->profile->demand.span_types;
+    if (has_steps ? victims_may_leave_room(&queue->victims, claimant, &types, least, timed)
+                  : has_victims(queue, claimant, types))
+        return pending_has_unreserved_node(queue->sched, first, types, least);
     if (!sched_staged(job))
         return pending_may_fit(queue->sched, first, types, least);
     /* A job that would move may bring CPUs and memory of its own. */

@@ -67,7 +67,7 @@ static bool has_a_chance(void *state, const struct pending_entry *first, type_se
     if (sched_staged(job))
         return true;
     if (borrow_tree_has_borrowers(&borrowing->tree))
-        return !types || pending_unreserved_types(borrowing->setup.sched, first, types, least);
+        return pending_has_unreserved_node(borrowing->setup.sched, first, types, least);
     return queue_key_has_a_chance(&borrowing->victims, first, borrowing_claim_key(borrowing, job),
                                   types, least);
 }
