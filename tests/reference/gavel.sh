@@ -4,7 +4,8 @@
 has_reference gavel/expected.csv || return 0
 data=$REFERENCE/gavel
 
-# Max-min may be from 12% below to 5% above Gavel; the others at most 5% above.
+# Max-min may be from 12% below to 5% above Gavel; the others at most 5% above. Its Gandiva is also
+# compared with the option that divides time as it does.
 while IFS='|' read -r jobs cluster throughputs policy window metric expected _; do
     got=$(simulate --cluster "$cluster" --throughputs "$data/$throughputs" --policy "$policy" \
         "$data/jobs/$jobs" 2>/dev/null | metrics ${window:+--window "$window"} |
@@ -12,7 +13,7 @@ while IFS='|' read -r jobs cluster throughputs policy window metric expected _; 
     below=1
     [[ ${policy%%:*} == max-min ]] && below=0.12
     expect_near "$jobs, $policy, $metric" "$got" "$expected" "$below" 0.05
-done < <(rows_of "$data/expected.csv")
+done < <(rows_of "$data/expected.csv" | sed '/|gandiva|/ { p; s/|gandiva|/|gandiva:equal=gpu-time|/; }')
 
 # worst_level_error LEVELS <ALLOCATION: the largest error of any job; a missing job counts as 1.
 worst_level_error() {

@@ -39,6 +39,7 @@ const char *const plain_queue_variants[] = {
 /* One line for each further option that takes a policy down another path. */
 static const char *const policy_variants[] = {
     "gandiva:pairs=no",
+    "gandiva:equal=gpu-time",
     "priority:preempt=class:skip=no",
     "priority:user_quota=8:borrow=yes",
     "fair-share:backfill=yes",

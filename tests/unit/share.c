@@ -189,6 +189,29 @@ TEST(the_survivor_of_a_pair_speeds_up)
     scenario_free(&s);
 }
 
+/* By turns the gang runs in one round of three. With 2/5 of a GPU, like the others, in one of five.
+ */
+TEST(gandiva_can_give_each_job_equal_gpu_time)
+{
+    struct scenario s;
+    run(&s, "2", HEADER "a,0,1,9000\nb,0,1,9000\nc,0,1,9000\nd,0,1,9000\ngang,0,2,1000\n", NULL,
+        "gandiva");
+    CHECK_NEAR(to_seconds(s.outcomes[4].end_time), 3000, 30);
+    scenario_audit(&s, "gandiva:equal=gpu-time", "pack");
+    CHECK_NEAR(to_seconds(s.outcomes[4].end_time), 5000, 50);
+    scenario_free(&s);
+}
+
+/* A late job gets no turns for the time before it came: it has one round of three from then on. */
+TEST(gandiva_gives_a_late_job_no_credit)
+{
+    struct scenario s;
+    run(&s, "1", HEADER "a,0,1,9000\nb,0,1,9000\nlate,5000,1,1000\n", NULL,
+        "gandiva:equal=gpu-time");
+    CHECK_NEAR(to_seconds(s.outcomes[2].end_time), 8000, 30);
+    scenario_free(&s);
+}
+
 /* One round on trial does 2 steps each; the other 2 x 20 go by turns. */
 TEST(gandiva_gives_up_a_packing_that_does_not_pay)
 {

@@ -14,14 +14,16 @@ struct gandiva_job {
     struct pending_entry entry;
     uint32_t kind; /* of its request */
     bool may_share;
+    double charge; /* with equal=gpu-time: the GPUs of its turns, added to the queue's charge */
 };
 
 struct gandiva {
     struct policy_setup setup;
     struct round_clock clock;
     struct pending_queue waiting;
-    int64_t turn; /* the key of the job that last joined the queue */
-    bool packs, freed, has_pairs;
+    int64_t turn;  /* the key of the job that last joined the queue */
+    double charge; /* the most that a job had when its turn began; no job joins with less */
+    bool by_gpu_time, packs, freed, has_pairs;
     struct intern_table kinds;  /* of requests */
     struct intern_table trials; /* (kind, kind, type) */
     bool *failed_trials;        /* by trial: the two do no more together than by turns */
@@ -35,6 +37,7 @@ static bool create(void *state, const struct policy_setup *setup)
     self->setup = *setup;
     self->clock = clock_start(setup);
     self->hosts = (struct hosts){.sched = setup->sched, .rng = rng_seeded(setup->seed, 0x6a4d)};
+    self->by_gpu_time = spec_value(setup->spec, "equal")->word == 1;
     self->packs = spec_flag(setup->spec, "pairs") && setup->workload->throughputs->has_pairs;
     return pending_init(&self->waiting, setup, (struct pending_rules){0});
 }
@@ -57,7 +60,9 @@ static struct gandiva_job *state_of(struct job *job)
 static void enqueue(struct gandiva *self, struct job *job)
 {
     struct gandiva_job *own = state_of(job);
-    pending_add(&self->waiting, &own->entry, job, (struct sort_key){.order = ++self->turn},
+    own->charge = own->charge > self->charge ? own->charge : self->charge;
+    pending_add(&self->waiting, &own->entry, job,
+                (struct sort_key){.value = own->charge, .order = ++self->turn},
                 (struct pending_path){.variant = own->may_share ? own->kind + 1 : 0});
 }
 
@@ -237,6 +242,15 @@ static void return_unused(struct gandiva *self)
         }
 }
 
+static void charge_turns(struct gandiva *self)
+{
+    for (struct job *job = NULL; (job = sched_next_running(self->setup.sched, job));) {
+        struct gandiva_job *own = state_of(job);
+        self->charge = own->charge > self->charge ? own->charge : self->charge;
+        own->charge += job->profile->gpus;
+    }
+}
+
 static bool decide(void *state)
 {
     struct gandiva *self = state;
@@ -244,6 +258,8 @@ static bool decide(void *state)
     bool new_round = round_begins(&self->clock) && self->clock.awaited;
     hosts_clear(&self->hosts);
     self->has_pairs &= !new_round;
+    if (new_round && self->by_gpu_time)
+        charge_turns(self);
     for (struct job *job = NULL; new_round && (job = sched_next_running(sched, job));) {
         if (job->profile->demand.gpus) {
             sched_release(sched, job);
@@ -263,6 +279,8 @@ static bool decide(void *state)
 
 static const struct option_spec options[] = {
     {"pairs", OPTION_FLAG, "yes", .help = "pack jobs on trial when they do not all fit"},
+    {"equal", OPTION_CHOICE, "time", "gpu-time: a job with n GPUs gets 1/n as many turns",
+     .words = "time|gpu-time"},
     {0},
 };
 
