@@ -111,7 +111,12 @@ bool sched_within_limits(const struct sched *sched, const struct job *job);
  * Limits that leave a type only a part of the job count as a refusal if another type holds it all,
  * since the job would then not span types. */
 type_set sched_allowed_types(const struct sched *sched, const struct job *job);
-/* The account that such a job would take past a limit on the type, or NULL. */
+/* Whether limits, which may be NULL, would let a job have this size and type if no other job ran.
+ * The job need not have arrived. */
+bool sched_limits_allow_alone(const struct sched *sched, const struct quota_class *quotas,
+                              const struct job_spec *spec, const struct job_profile *profile,
+                              int type);
+/* The account that a job which holds nothing would take past a limit on the type, or NULL. */
 const struct quota_account *sched_refusing_account(const struct sched *sched, const struct job *job,
                                                    int type);
 /* Equal for jobs that count against the same limits; 0 for a job under none. */

@@ -22,6 +22,13 @@ const struct quota_account *sched_refusing_account(const struct sched *sched, co
                        : NULL;
 }
 
+bool sched_limits_allow_alone(const struct sched *sched, const struct quota_class *quotas,
+                              const struct job_spec *spec, const struct job_profile *profile,
+                              int type)
+{
+    return !quotas || !refusal_on(sched, quotas, spec, profile, type, true);
+}
+
 /* Whether the limits allow the profile on any of its types; with `alone`, if no other job ran. */
 static bool limits_allow(const struct sched *sched, const struct quota_class *quotas,
                          const struct job_spec *spec, const struct job_profile *profile, bool alone)

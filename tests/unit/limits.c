@@ -3,6 +3,8 @@
 #include "../support/policy_specs.h"
 #include "../support/scenario.h"
 
+#include <string.h>
+
 /* Audits a few scenarios that have `features`. Even seeds let the scheduler merely count GPUs. */
 static void audit_with(unsigned features, uint64_t seeds, const char *policy, const char *placer)
 {
@@ -72,6 +74,25 @@ static void pass_a_limited_job(const char *policy, const char *placer)
 TEST(a_job_over_its_limit_holds_up_nobody)
 {
     for_each_spec(ALL_SPECS, pass_a_limited_job);
+}
+
+static void span_within_limits_by_type(const char *policy, const char *placer)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,speed,price_per_hour\na,fast,4,2,1\nb,slow,4,1,1\n",
+                "job_id,num_gpus,duration,span_types,user,deadline\nwide,6,100,yes,u,90000\n",
+                NULL);
+    scenario_rebind(
+        &s, (struct workload_options){.limits.path = "user,gpu_type,gpus\nu,slow,3\nu,fast,3\n"});
+    scenario_audit(&s, policy, placer);
+    bool keeps_to_one_type = strstr(policy, "edf:admit=yes");
+    CHECK_EQUAL(s.outcomes[0].status, keeps_to_one_type ? STATUS_REJECTED : STATUS_DONE);
+    scenario_free(&s);
+}
+
+TEST(a_job_runs_if_its_limits_allow_only_a_mix_of_types)
+{
+    for_each_spec(ALL_SPECS, span_within_limits_by_type);
 }
 
 /* No job can start on the draining node, so stopping or resizing one there would gain nothing. */

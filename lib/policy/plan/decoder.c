@@ -6,10 +6,9 @@
 
 bool task_is_allowed(const struct plan *plan, uint32_t job, int type)
 {
-    return !plan->quotas || !plan->quotas[job] ||
-           !quota_refusal(plan->quotas[job],
-                          quota_usage_of(plan->trace, task_profile(plan, job), type),
-                          plan->jobs->specs[job].estimate, true);
+    return !plan->quotas ||
+           sched_limits_allow_alone(plan->setup.sched, plan->quotas[job], &plan->jobs->specs[job],
+                                    task_profile(plan, job), type);
 }
 
 static usec length_at(const struct plan *plan, uint32_t job, int type, const double *speeds)

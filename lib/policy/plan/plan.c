@@ -166,6 +166,12 @@ void plan_destroy(void *self)
     pending_free(&plan->due);
 }
 
+/* The plan does not count limits, which may leave a spanning job no mix with its planned type. */
+static bool may_change_type(const struct job *job)
+{
+    return job->quotas && job->profile->demand.span_types;
+}
+
 bool plan_notify(void *self, struct event event)
 {
     struct plan *plan = self;
@@ -184,7 +190,9 @@ bool plan_notify(void *self, struct event event)
     else
         pending_add(
             &plan->due, entry, event.job, (struct sort_key){.order = slot->start},
-            (struct pending_path){.types = slot->type == NO_TYPE ? 0 : type_bit(slot->type)});
+            (struct pending_path){.types = slot->type == NO_TYPE || may_change_type(event.job)
+                                               ? 0
+                                               : type_bit(slot->type)});
     return true;
 }
 
@@ -213,7 +221,11 @@ static bool assign(const struct plan *plan, struct job *job)
 
 static enum pending_result start(void *self, struct job *job)
 {
-    return assign(self, job) ? PENDING_TAKEN : PENDING_NO_ROOM;
+    const struct plan *plan = self;
+    return assign(plan, job) ||
+                   (may_change_type(job) && sched_assign_fastest(plan->setup.sched, job))
+               ? PENDING_TAKEN
+               : PENDING_NO_ROOM;
 }
 
 bool plan_decide(void *self)
