@@ -150,6 +150,14 @@ static double gpus_kept_below(const struct auditor *a, const struct audit_instan
     return kept;
 }
 
+static bool any_limits_lending(const struct entities *entities)
+{
+    for (size_t id = 0; id < entities->count; id++)
+        if (isfinite(entities->items[id].lend_gpus))
+            return true;
+    return false;
+}
+
 static const char *passed_quota(const struct auditor *a, const struct audit_instant *instant,
                                 const struct audit_run *run)
 {
@@ -165,7 +173,8 @@ static const char *passed_quota(const struct auditor *a, const struct audit_inst
         double kept = gpus_kept_below(a, instant, entity), most = entity->quota_gpus + borrowed;
         if (held > most)
             return "its entity is over its quota";
-        if (held + kept > (id == ROOT_ENTITY && kept > 0 ? a->cluster->gpus : most))
+        if (held + kept >
+            (id == ROOT_ENTITY && any_limits_lending(entities) ? a->cluster->gpus : most))
             return "it takes GPUs that another entity does not lend";
     }
     return NULL;

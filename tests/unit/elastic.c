@@ -226,3 +226,17 @@ TEST(a_job_beyond_the_window_starts_on_a_type_that_only_its_own_size_can_use)
     CHECK_STARTS(&s, "0 1000 20");
     scenario_free(&s);
 }
+
+/* Two GPUs would do, but they must be on one node. Each node has one, and three may be spread. */
+TEST(a_job_starts_at_its_own_size_where_the_chosen_one_cannot_be_spread)
+{
+    struct scenario s;
+    scenario_of(
+        &s, "gpu:3x2",
+        JOBS ",submit_time,nodes,deadline\nbusy,3,3,3,m,3000,0,3,\nlate,3,2,3,m,30,10,,9000\n",
+        "model,gpu_type,num_gpus,placement,steps_per_sec\nm,gpu,2,packed,2\nm,gpu,2,spread,0\n"
+        "m,gpu,3,packed,3\nm,gpu,3,spread,3\n");
+    scenario_audit(&s, "quasar", "pack");
+    CHECK_STARTS(&s, "0 10");
+    scenario_free(&s);
+}

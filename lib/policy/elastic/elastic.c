@@ -99,17 +99,25 @@ static void make_smallest(struct elastic *elastic, struct job *job)
 /* Whether the job's own size can run on a type, or spread, where its smallest cannot. */
 static bool may_fit_only_larger(const struct elastic *elastic, const struct job *job)
 {
-    const struct demand *smallest = &job->profile->demand,
+    if (!job->profile->scaling)
+        return false;
+    const struct demand *smallest = &job->profile->scaling->sizes->demand,
                         *own = &workload_profile(elastic->setup.workload, job->spec)->demand;
     return !elastic->ramps && (own->types & ~smallest->types ||
                                own->types & smallest->packed_only & ~own->packed_only);
+}
+
+/* The choice counts each type apart, and falls back only on smaller sizes. */
+static bool may_fit_beyond_choice(const struct elastic *elastic, const struct job *job)
+{
+    return job->profile->span_with || may_fit_only_larger(elastic, job);
 }
 
 /* A job waits at its smallest size, so that the queue passes over it only if no size would fit. The
  * few for which that does not hold stand apart. */
 static void arrive(struct elastic *elastic, struct job *job)
 {
-    elastic->any_spans |= job->profile->span_with != NULL;
+    elastic->any_beyond_choice |= may_fit_beyond_choice(elastic, job);
     if (elastic->rules->tunes)
         sched_tune(elastic->setup.sched, job);
     if (job->profile->demand.gpus && !elastic->overflow.count &&
@@ -325,12 +333,11 @@ static bool gather(struct elastic *elastic, bool everyone)
     return true;
 }
 
-/* The choice counts each type apart, so a job that may span types also gets what is left of all. */
-static void span_what_is_left(struct elastic *elastic)
+static void start_on_what_is_left(struct elastic *elastic)
 {
     list_for_each (link, &elastic->members) {
         struct job *job = job_of_state(container_of(link, struct elastic_job, link));
-        if (job->profile->span_with && !sched_staged(job))
+        if (!sched_staged(job) && may_fit_beyond_choice(elastic, job))
             (void)start_on_free_gpus(elastic, job);
     }
 }
@@ -401,8 +408,8 @@ static bool serve_members(struct elastic *elastic, bool new_round)
         note_round(elastic);
         list_waiting_members(elastic);
     }
-    if (elastic->any_spans)
-        span_what_is_left(elastic);
+    if (elastic->any_beyond_choice)
+        start_on_what_is_left(elastic);
     return true;
 }
 
