@@ -37,15 +37,30 @@ static bool company_changes(const struct job *job)
     return job->partner != sched_staged_partner(job) || job->sharing != staged_sharing(job);
 }
 
-/* A placer may hand a job its own GPUs as a new allocation. That is no move. */
+/* Whether two placements of one size have the same GPUs, in any order. */
+static bool have_same_gpus(const struct placement *a, const struct placement *b)
+{
+    for (int32_t i = 0; i < a->count; i++) {
+        int32_t at = a->gpus[i] == b->gpus[i] ? i : 0;
+        while (at < b->count && b->gpus[at] != a->gpus[i])
+            at++;
+        if (at == b->count)
+            return false;
+    }
+    return true;
+}
+
+/* A placer may hand a job its own GPUs as a new allocation. That is no move, so they keep their
+ * order. */
 static void keep_same_gpus(struct sched *sched, struct job *job)
 {
     struct gpu_alloc *old = job->alloc, *new = job->staged;
     if (!old || !new || old == new || !old->placed || !new->placed || !old->gpus ||
         old->gpus != new->gpus || old->type != new->type ||
         old->placement.share != new->placement.share ||
-        memcmp(old->placement.gpus, new->placement.gpus, (size_t)old->gpus * sizeof(uint32_t)) != 0)
+        !have_same_gpus(&old->placement, &new->placement))
         return;
+    memcpy(new->placement.gpus, old->placement.gpus, (size_t)old->gpus * sizeof(uint32_t));
     job->alloc = new;
     new->users++;
     old->users--;

@@ -120,6 +120,24 @@ TEST(chosen_nodes_must_suit_a_jobs_shape_and_may_span_types)
     gs_sim_free(sim);
 }
 
+/* The placer takes the idle node first, so its order is 2, 3, 1. */
+TEST(the_same_gpus_in_another_order_cost_no_restart)
+{
+    gs_config *config = config_of("a100:2x2", "manual", JOBS "small,0,1,100\nwide,0,3,100\n");
+    CHECK_GS(gs_config_set(config, "overhead", "7"), config);
+    gs_sim *sim = sim_of(config);
+    gs_scheduler *scheduler = next_decision(sim, 0);
+    CHECK_GS(gs_assign_gpus(scheduler, 0, (uint32_t[]){0}, 1), scheduler);
+    CHECK_GS(gs_assign(scheduler, 1, GS_ANY_TYPE), scheduler);
+    CHECK_GS(gs_wake_at(scheduler, GS_NO_JOB, 10), scheduler);
+    next_decision(sim, 10);
+    CHECK_GS(gs_release(scheduler, 1), scheduler);
+    CHECK_GS(gs_assign_gpus(scheduler, 1, (uint32_t[]){1, 2, 3}, 3), scheduler);
+    CHECK_GS(gs_sim_run(sim), sim);
+    check_times(sim, 1, 0, 100);
+    gs_sim_free(sim);
+}
+
 TEST(only_the_net_change_of_a_decision_costs_a_restart)
 {
     gs_config *config = config_of("a100:2x4", "manual", JOBS "a,0,2,100\n");
