@@ -200,18 +200,33 @@ static inline type_set next_speed_tier(const struct job_profile *profile, int *n
     return tier;
 }
 
-/* Before its nodes are chosen: the job's speed on the worst of them. */
+/* The job's speed on the slowest node of one type. */
+static inline double profile_least_speed(const struct cluster *cluster,
+                                         const struct job_profile *profile, int type,
+                                         bool may_spread)
+{
+    double speed = profile->packed[type];
+    if (may_spread && profile->spread[type] > 0)
+        speed = fmin(speed, profile->spread[type]);
+    const struct gpu_type *row = &cluster->types[type];
+    return profile->node_paced & type_bit(type) ? speed * (row->least_speed / row->speed) : speed;
+}
+
+/* Before its nodes are chosen: the job's speed on the worst of them, which may be of a type that it
+ * spans. */
 static inline double profile_worst_speed(const struct cluster *cluster,
                                          const struct job_profile *profile, int type)
 {
     if (type == NO_TYPE || profile->required_rate > 0)
         return 1;
-    double speed = profile->packed[type];
-    if (profile->demand.gpus > 1 && profile->spread[type] > 0 &&
-        cluster->gpu_group_count > (size_t)cluster->type_count)
-        speed = fmin(speed, profile->spread[type]);
-    const struct gpu_type *row = &cluster->types[type];
-    return profile->node_paced & type_bit(type) ? speed * (row->least_speed / row->speed) : speed;
+    if (profile->demand.gpus <= 1)
+        return profile_least_speed(cluster, profile, type, false);
+    type_set others = profile_span_with(profile, type);
+    double speed = profile_least_speed(
+        cluster, profile, type, others || cluster->gpu_group_count > (size_t)cluster->type_count);
+    for (; others; others &= others - 1)
+        speed = fmin(speed, profile_least_speed(cluster, profile, lowest_bit(others), true));
+    return speed;
 }
 
 /* What a restart or a move costs: the model's own checkpoint time, else `overhead`. */

@@ -39,14 +39,17 @@ static bool states(const struct limit *limit, int kind)
     return kind == WALL_TIME ? limit->wall_time < TIME_NEVER : limit->most[kind] < UNLIMITED;
 }
 
-/* Whether `narrow` has a name where `wide` has `*`, and is otherwise the same. */
-static bool narrows(const struct limit *narrow, const struct limit *wide)
+/* Whether `narrow` has the job's very name where `wide` has `*`, and is otherwise the same. */
+static bool narrows(const struct auditor *a, const struct limit *narrow, const struct limit *wide,
+                    uint32_t job)
 {
     int named = 0;
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
         if (narrow->scope[scope] == wide->scope[scope])
             continue;
-        if (wide->scope[scope] != SCOPE_EACH || narrow->scope[scope] == SCOPE_ALL)
+        if (wide->scope[scope] != SCOPE_EACH || narrow->scope[scope] == SCOPE_ALL ||
+            strcmp(name_in_scope(a, job, scope),
+                   interned_text(&a->in->workload->limits.names, narrow->scope[scope])) != 0)
             return false;
         named++;
     }
@@ -71,7 +74,8 @@ static bool applies(const struct auditor *a, const struct limit *limit, int kind
     if (!states(limit, kind) || counted_part(limit, run) == 0 || !chooses(a, limit, run->job))
         return false;
     for (const struct limit *other = limits->rows; other < limits->rows + limits->count; other++)
-        if (states(other, kind) && narrows(other, limit) && chooses(a, other, run->job))
+        if (states(other, kind) && narrows(a, other, limit, run->job) &&
+            chooses(a, other, run->job))
             return false;
     return true;
 }

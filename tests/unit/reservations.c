@@ -131,6 +131,19 @@ TEST(the_head_of_the_queue_does_not_block_the_jobs_of_a_reservation)
     scenario_free(&s);
 }
 
+/* The type x is the slower, but b makes the job take 200 s, and so it would run into the repair. */
+TEST(a_job_that_spans_types_is_expected_to_run_at_the_speed_of_the_slowest_node)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,speed\na,x,2,1\nb,y,1,0.5\nc,y,1,2\n",
+                "job_id,num_gpus,duration,span_types\nwide,4,100,yes\n", NULL);
+    reserve(&s, RESERVATIONS "repair,150,300,a,\n");
+    scenario_audit(&s, "fifo", "pack");
+    CHECK_STARTS(&s, "300");
+    CHECK_ENDS(&s, "500");
+    scenario_free(&s);
+}
+
 /* At 10 `mover` has 90 s of work left, which takes 45 s on b. */
 TEST(a_job_moves_to_a_faster_node_if_it_ends_as_the_reservation_begins)
 {
