@@ -42,10 +42,15 @@ static void set_speed(struct execution *execution, struct job *job)
 uint32_t execution_first_node(const struct execution *execution, const struct job *job)
 {
     const struct placement *placement = sched_placement(job);
-    if (!placement || !placement->count)
-        return placement ? placement->node : NO_NAME;
+    if (!placement)
+        return NO_NAME;
     const struct capacity *capacity = sched_capacity(execution->sched);
-    return capacity->gpu_groups[placement_first_group(capacity, placement)].node;
+    if (placement->count)
+        return capacity->gpu_groups[placement_first_group(capacity, placement)].node;
+    uint32_t first = placement_node(placement, 0);
+    for (int32_t i = 1; i < placement->node_count; i++)
+        first = placement_node(placement, i) < first ? placement_node(placement, i) : first;
+    return first;
 }
 
 /* When the output of the jobs before it has come from other nodes. */

@@ -4,6 +4,8 @@
 
 #include "base/random.h"
 
+#include <string.h>
+
 static unsigned features_for(uint64_t seed)
 {
     struct rng rng = rng_seeded(seed, 1);
@@ -70,6 +72,26 @@ TEST(every_policy_under_slow_and_split_schedulers)
             audit_policy(&scenario, *policy, placer_for(seed + turn++));
         scenario_free(&scenario);
     }
+}
+
+/* Half of the features of jobs and clusters, a quarter of the constraints, and any placer. */
+static void audit_random_mixes(const char *policy, const char *placer)
+{
+    for (uint64_t seed = 0; seed < scenario_seeds(3); seed++) {
+        struct rng rng = rng_seeded(seed, 2);
+        unsigned plain = rng_next(&rng) & (IN_SUBMIT_ORDER - 1),
+                 constraints = rng_next(&rng) & -WITH_DRAINS & (2 * WITH_SPANNING - 1);
+        struct scenario scenario;
+        scenario_random(&scenario, seed, plain | (constraints & rng_next(&rng)));
+        scenario_audit(&scenario, policy,
+                       strcmp(placer, "pack") ? placer : placer_spec(placer_for(seed)));
+        scenario_free(&scenario);
+    }
+}
+
+TEST(every_policy_under_random_mixes_of_features)
+{
+    for_each_spec(ALL_SPECS, audit_random_mixes);
 }
 
 TEST(policy_options_on_many_cases)

@@ -142,3 +142,16 @@ TEST(an_input_from_another_node_takes_its_delay)
     CHECK_ENDS(&s, "10 20 25");
     scenario_free(&s);
 }
+
+/* The placer takes the smaller node first. The output is on a all the same, where `next` runs. */
+TEST(the_output_of_a_cpu_job_on_several_nodes_is_on_the_first)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,cpus\na,x,1,64\nb,,0,4\n",
+                JOBS
+                ",cpus,nodes,after,after_delay\nprepare,0,0,10,4,2,,\nnext,0,1,10,1,,prepare,5\n",
+                NULL);
+    scenario_audit(&s, "fifo", "pack");
+    CHECK_ENDS(&s, "10 20");
+    scenario_free(&s);
+}
