@@ -32,9 +32,11 @@ static enum sharing staged_sharing(const struct job *job)
     return job->staged->holders[0] == job ? SHARING_HOST : SHARING_GUEST;
 }
 
-static bool company_changes(const struct job *job)
+/* For a job that keeps its GPUs. If they are of several types, it may now count as on another. */
+static bool partner_or_type_changes(const struct job *job)
 {
-    return job->partner != sched_staged_partner(job) || job->sharing != staged_sharing(job);
+    return job->partner != sched_staged_partner(job) || job->sharing != staged_sharing(job) ||
+           job->type != job->staged->type;
 }
 
 /* Whether two placements of one size have the same GPUs, in any order. */
@@ -56,8 +58,7 @@ static void keep_same_gpus(struct sched *sched, struct job *job)
 {
     struct gpu_alloc *old = job->alloc, *new = job->staged;
     if (!old || !new || old == new || !old->placed || !new->placed || !old->gpus ||
-        old->gpus != new->gpus || old->type != new->type ||
-        old->placement.share != new->placement.share ||
+        old->gpus != new->gpus || old->placement.share != new->placement.share ||
         !have_same_gpus(&old->placement, &new->placement))
         return;
     memcpy(new->placement.gpus, old->placement.gpus, (size_t)old->gpus * sizeof(uint32_t));
@@ -73,7 +74,7 @@ static void apply_stops(struct sched *sched)
         if (!sched->counts_suffice)
             keep_same_gpus(sched, job);
         bool leaves = job->staged != job->alloc;
-        if (job->running && (leaves || company_changes(job)))
+        if (job->running && (leaves || partner_or_type_changes(job)))
             tell_stopping(sched, job);
         if (job->running && leaves) {
             stop_running(sched, job);
@@ -125,15 +126,15 @@ bool place_counted(struct sched *sched)
 static void apply_start(struct sched *sched, struct job *job)
 {
     bool stayed = job->running;
-    if (stayed && !company_changes(job))
+    if (stayed && !partner_or_type_changes(job))
         return;
     job->partner = sched_staged_partner(job);
     job->sharing = (uint8_t)staged_sharing(job);
+    job->type = (int8_t)job->staged->type;
     if (!stayed) {
         job->alloc = job->staged;
         job->alloc->users++;
         job->running = true;
-        job->type = (int8_t)job->alloc->type;
         job->started = sched->now;
         if (job->first_start == TIME_NONE)
             job->first_start = sched->now;

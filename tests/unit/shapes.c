@@ -123,6 +123,41 @@ TEST(under_every_placer_a_job_spans_types_only_if_no_one_type_has_room)
     scenario_free(&s);
 }
 
+/* Its share is divided between two equally fast types, and on either it takes all four GPUs. */
+TEST(a_spanning_job_pays_no_restart_when_only_its_nominal_type_changes)
+{
+    struct scenario s;
+    scenario_of(&s, "x:2,y:2", JOBS ",span_types\nwide,0,4,1000,yes\n", NULL);
+    s.config.round = 60 * SECOND;
+    s.config.overhead = 10 * SECOND;
+    scenario_audit(&s, "max-min", "pack");
+    CHECK_ENDS(&s, "1000");
+    scenario_free(&s);
+}
+
+/* Each user owns one cheap GPU and two dear ones. The policy insists on the cheap type. */
+TEST(a_spanning_job_borrows_under_hived_if_only_another_type_holds_it)
+{
+    struct scenario s;
+    scenario_of(&s, "node,gpu_type,num_gpus,price_per_hour\nc,cheap,2,1\nd,dear,4,10\n",
+                JOBS ",span_types,user\na,0,2,100,yes,ann\nb,500,1,100,,bob\n", NULL);
+    scenario_audit(&s, "min-cost", "hived");
+    CHECK_ENDS(&s, "100 600");
+    scenario_free(&s);
+}
+
+/* Jobs that have just started and then fail to migrate must keep running, which the auditor checks.
+ */
+TEST(gandiva_keeps_a_spanning_job_running_when_its_move_fails)
+{
+    struct scenario s;
+    scenario_random(&s, 10687,
+                    WITH_TYPES | WITH_NODES | WITH_MODELS | WITH_FRACTIONS | WITH_PARTITIONS |
+                        WITH_OUTAGES | WITH_DRAINS | WITH_RESTARTS | WITH_SPANNING);
+    scenario_audit(&s, "gandiva:equal=gpu-time", "pack");
+    scenario_free(&s);
+}
+
 TEST(a_job_that_spans_types_is_charged_and_limited_gpu_by_gpu)
 {
     struct scenario s;

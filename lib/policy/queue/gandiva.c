@@ -209,7 +209,7 @@ static bool migrate(struct sched *sched, struct job *job)
         if (sched_fits(sched, job, type)) {
             sched_release(sched, job);
             /* A job spans types only if no one type holds it, and its own may now do so. */
-            return sched_assign(sched, job, type) || sched_assign_back(sched, job);
+            return sched_assign(sched, job, type) || sched_assign(sched, job, from);
         }
     }
     return true;
