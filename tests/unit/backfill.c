@@ -267,6 +267,15 @@ TEST(a_job_that_is_believed_to_be_faster_than_it_is_is_backfilled)
     scenario_free(&s);
 }
 
+/* Under hived, the start of one fraction makes room for an earlier one that has a reservation. */
+TEST(a_job_with_a_reservation_is_not_also_backfilled)
+{
+    struct scenario s;
+    scenario_random(&s, 462, WITH_FRACTIONS | WITH_OUTAGES);
+    scenario_audit(&s, "backfill:depth=3", "hived");
+    scenario_free(&s);
+}
+
 /* The limit keeps `limited` off type a, so it waits for b and `free` may have a. */
 TEST(no_type_is_reserved_that_a_limit_forbids)
 {

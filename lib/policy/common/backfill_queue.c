@@ -88,13 +88,12 @@ static struct pending_entry *next_ahead(struct backfill_queue *queue,
     return next && pending_precedes(&queue->in_order, next, &candidate->in_order) ? next : NULL;
 }
 
-/* Whether so many jobs that did not start are ahead of this one that the scan ends before it. A job
- * that is set aside has none ahead. */
+/* Whether so many jobs that did not start are ahead of this one that the scan ends before it. */
 static bool is_beyond_scan(struct backfill_queue *queue, const struct backfill_entry *entry)
 {
     size_t set_aside = scan_of(queue, entry->in_order.job)->set_aside;
     size_t left = queue->scan_limit > set_aside ? queue->scan_limit - set_aside : 0;
-    return !left || (entry->in_order.leaf && queue->in_order.count > left &&
+    return !left || (queue->in_order.count > left &&
                      pending_count_ahead(&queue->in_order, &entry->in_order, left) == left);
 }
 
@@ -102,6 +101,10 @@ static bool is_beyond_scan(struct backfill_queue *queue, const struct backfill_e
 static enum backfill_result try_candidate(struct backfill_queue *queue, struct job *job)
 {
     struct backfill_entry *entry = entry_of(job);
+    /* A job that has had its turn for a reservation waits for the next pass, even if a later start
+     * has made the placer accept it. */
+    if (entry->backfill.booked || !entry->in_order.leaf)
+        return backfill_has_room(&queue->pass, job) ? BACKFILL_IN_THE_WAY : BACKFILL_NO_ROOM;
     struct pending_entry *ahead = next_ahead(queue, entry);
     if (ahead && !backfill_has_room(&queue->pass, job))
         return BACKFILL_NO_ROOM;
