@@ -78,7 +78,9 @@ static void on_stopping(void *context, struct job *job)
     scheduler->share -= demand_share(running->shared_alloc->demand);
     shared_state_release(&set->shared, running->shared_alloc);
     running->shared_alloc = NULL;
-    if (set->count > 1)
+    if (set->deciding)
+        set->has_preempted = true;
+    else if (set->count > 1)
         tell_everyone(set);
 }
 
@@ -124,8 +126,8 @@ static bool start_scheduler(struct scheduler_set *set, int index)
     /* All would give the same warnings at their start. */
     struct diag *diag = set->diag, loud = *diag;
     diag->warn = index ? NULL : diag->warn;
-    *scheduler = (struct scheduler){
-        set, sched_create(&config, &driver, diag), -TIME_NEVER, -TIME_NEVER, false, 0};
+    *scheduler = (struct scheduler){set, sched_create(&config, &driver, diag), -TIME_NEVER,
+                                    .decided_at = -TIME_NEVER};
     diag->warn = loud.warn;
     return scheduler->sched;
 }
@@ -402,7 +404,9 @@ static usec free_to_decide(const struct scheduler_set *set, const struct schedul
 
 static usec wants_to_decide(const struct scheduler_set *set, const struct scheduler *scheduler)
 {
-    usec time = scheduler->has_news ? set->execution->now : sched_next_wake(scheduler->sched);
+    usec time = scheduler->has_news || scheduler->saw_preemption
+                    ? set->execution->now
+                    : sched_next_wake(scheduler->sched);
     time = usec_max(time, free_to_decide(set, scheduler));
     return set->round && time < TIME_NEVER ? time + (set->round - time % set->round) % set->round
                                            : time;
@@ -418,16 +422,31 @@ static struct scheduler *next_to_decide(struct scheduler_set *set)
     return next;
 }
 
+/* A preemption has the other schedulers decide. One that only answers another's does so only if it
+ * leaves them more GPUs, or two schedulers could swap jobs in turn every microsecond. */
+static bool decide_once(struct scheduler_set *set, struct scheduler *scheduler)
+{
+    bool answers = !scheduler->has_news && sched_next_wake(scheduler->sched) > set->execution->now;
+    int64_t share = scheduler->share;
+    if (set->contended)
+        shared_state_sync(&set->shared, (int)(scheduler - set->schedulers), scheduler->sched);
+    set->has_preempted = false;
+    set->deciding = true;
+    bool decided = sched_decide(scheduler->sched);
+    set->deciding = false;
+    for (int i = 0; set->has_preempted && (!answers || scheduler->share < share) && i < set->count;
+         i++)
+        set->schedulers[i].saw_preemption = true;
+    scheduler->has_news = scheduler->saw_preemption = false;
+    scheduler->decided_at = set->execution->now;
+    return decided;
+}
+
 static bool decide_in_turn(struct scheduler_set *set)
 {
-    for (struct scheduler *next; (next = next_to_decide(set));) {
-        if (set->contended)
-            shared_state_sync(&set->shared, (int)(next - set->schedulers), next->sched);
-        if (!sched_decide(next->sched))
+    for (struct scheduler *next; (next = next_to_decide(set));)
+        if (!decide_once(set, next))
             return false;
-        next->has_news = false;
-        next->decided_at = set->execution->now;
-    }
     return true;
 }
 

@@ -12,10 +12,11 @@
 struct scheduler {
     struct scheduler_set *set;
     struct sched *sched;
-    usec busy_until; /* with the launches of its last decision */
-    usec decided_at; /* the time of its last decision */
-    bool has_news;   /* something has happened since then */
-    int64_t share;   /* millionths of a GPU that its jobs hold */
+    usec busy_until;     /* with the launches of its last decision */
+    usec decided_at;     /* the time of its last decision */
+    bool has_news;       /* something has happened since then */
+    bool saw_preemption; /* another scheduler has preempted a job since then */
+    int64_t share;       /* millionths of a GPU that its jobs hold */
 };
 
 struct scheduler_set {
@@ -23,9 +24,11 @@ struct scheduler_set {
     struct sim_options options;
     struct scheduler schedulers[MAX_SCHEDULERS];
     int count;
-    bool contended; /* a view can be wrong, so `shared` is kept */
-    usec round;     /* decisions wait for a multiple of this; 0 if they do not */
-    bool deferred;  /* for either reason, a decision may come later than its events */
+    bool contended;     /* a view can be wrong, so `shared` is kept */
+    usec round;         /* decisions wait for a multiple of this; 0 if they do not */
+    bool deferred;      /* for either reason, a decision may come later than its events */
+    bool deciding;      /* one of the deferred decisions is under way */
+    bool has_preempted; /* and it has stopped a job */
     struct shared_state shared;
     struct shared_alloc **down;   /* by node: its entry in `shared` while it is down */
     struct timers launches;       /* of jobs that are decided and not yet started */

@@ -131,6 +131,20 @@ TEST(a_slow_scheduler_starts_one_job_at_a_time_and_stale_views_conflict)
     scenario_free(&s);
 }
 
+/* Each scheduler has two equal jobs for one GPU, and swaps them whenever it decides. */
+TEST(schedulers_do_not_answer_each_others_preemptions_for_ever)
+{
+    struct scenario s;
+    scenario_of(&s, "2",
+                JOBS "\na,0,1,2\nb,0,1,2\nc,1,1,0.01\nd,1,1,0.01\ne,1,1,0.01\nf,1,1,0.01\n", NULL);
+    s.options.schedulers = 2;
+    s.options.architecture = OFFERS;
+    scenario_run(&s, "las:thresholds=none", "pack");
+    for (int job = 0; job < 6; job++)
+        CHECK(s.outcomes[job].status == STATUS_DONE && s.outcomes[job].preemptions < 10);
+    scenario_free(&s);
+}
+
 TEST(an_input_from_another_node_takes_its_delay)
 {
     struct scenario s;
