@@ -233,8 +233,8 @@ static void hide(const struct restriction *restriction, int sign)
     }
 }
 
-/* A quick test, which spares the hiding of all reserved nodes. A placer that draws lots or keeps
- * books is asked all the same. */
+/* A quick test, which spares the placer and the hiding of all reserved nodes. A placer that draws
+ * lots or keeps books is asked all the same. */
 static bool lacks_unreserved_room(const struct restriction *restriction, int type)
 {
     const struct sched *sched = restriction->sched;
@@ -248,16 +248,19 @@ static bool lacks_unreserved_room(const struct restriction *restriction, int typ
 /* The placer's own choice stands if it is allowed. Otherwise it chooses again among the rest. */
 bool alloc_place_restricted(struct sched *sched, struct gpu_alloc *alloc, const struct job *job)
 {
+    struct restriction restriction = restriction_of(sched, job, alloc->type);
+    bool lacks_room = lacks_unreserved_room(&restriction, alloc->type);
+    if (lacks_room && !sched->seeks_reason)
+        return false;
     /* A job that may span types can be refused because one type has room on forbidden nodes. */
     bool placed = alloc_place(sched, alloc, job),
          spans = profile_span_with(job->profile, alloc->type);
     if (!placed && !spans)
         return false;
-    struct restriction restriction = restriction_of(sched, job, alloc->type);
     if (placed && is_within(&restriction, &alloc->placement))
         return true;
     sched->refused_by_reservation = placed && restriction.run.end != TIME_NONE;
-    if (lacks_unreserved_room(&restriction, alloc->type))
+    if (lacks_room)
         return false;
     int64_t left = withhold_pool(&restriction, alloc->type);
     for (type_set rest = spans ? job->profile->demand.span_types & ~type_bit(alloc->type) : 0; rest;

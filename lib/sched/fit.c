@@ -183,7 +183,10 @@ enum wait_reason sched_test(struct sched *sched, const struct job *job, int type
     const struct demand *demand = &job->profile->demand;
     sched->refused_by_reservation = false;
     sched->refused_by_power = false;
-    if (sched_fits(sched, job, type))
+    sched->seeks_reason = true;
+    bool fits = sched_fits(sched, job, type);
+    sched->seeks_reason = false;
+    if (fits)
         return WAIT_NONE;
     if (type == NO_TYPE ? demand->gpus != 0 : !(demand->types & type_bit(type)))
         return WAIT_RESOURCES;

@@ -105,6 +105,7 @@ struct sched {
     struct intern_table *reservation_classes; /* NULL without advance reservations */
     struct unreserved_index *unreserved;      /* NULL without them */
     usec next_edge;              /* when a reservation next opens or closes, or TIME_NEVER */
+    bool seeks_reason;           /* sched_test is at work, and needs the next field */
     bool refused_by_reservation; /* set when the placer's choice was not allowed for that reason */
 
     bool failed;                  /* a call that returns no status has failed; the diag says why */
