@@ -36,7 +36,7 @@ static enum sharing staged_sharing(const struct job *job)
 static bool partner_or_type_changes(const struct job *job)
 {
     return job->partner != sched_staged_partner(job) || job->sharing != staged_sharing(job) ||
-           job->type != job->staged->type;
+           job->type != sched_staged_type(job);
 }
 
 /* Whether two placements of one size have the same GPUs, in any order. */
