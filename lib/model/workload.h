@@ -201,9 +201,9 @@ static inline type_set next_speed_tier(const struct job_profile *profile, int *n
 }
 
 /* The job's speed on the slowest node of one type. */
-static inline double profile_least_speed(const struct cluster *cluster,
-                                         const struct job_profile *profile, int type,
-                                         bool may_spread)
+static inline double profile_speed_on_slowest_node(const struct cluster *cluster,
+                                                   const struct job_profile *profile, int type,
+                                                   bool may_spread)
 {
     double speed = profile->packed[type];
     if (may_spread && profile->spread[type] > 0)
@@ -220,12 +220,13 @@ static inline double profile_worst_speed(const struct cluster *cluster,
     if (type == NO_TYPE || profile->required_rate > 0)
         return 1;
     if (profile->demand.gpus <= 1)
-        return profile_least_speed(cluster, profile, type, false);
+        return profile_speed_on_slowest_node(cluster, profile, type, false);
     type_set others = profile_span_with(profile, type);
-    double speed = profile_least_speed(
+    double speed = profile_speed_on_slowest_node(
         cluster, profile, type, others || cluster->gpu_group_count > (size_t)cluster->type_count);
     for (; others; others &= others - 1)
-        speed = fmin(speed, profile_least_speed(cluster, profile, lowest_bit(others), true));
+        speed =
+            fmin(speed, profile_speed_on_slowest_node(cluster, profile, lowest_bit(others), true));
     return speed;
 }
 

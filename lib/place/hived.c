@@ -87,10 +87,8 @@ static bool ever_holds(struct hived *self, const struct job_spec *spec,
             .profile = profile,
             .pool = capacity_pool(capacity, profile->demand.partition, profile->fastest_first[i])};
         struct placement trial = {.gpus = self->trial_gpus};
-        bool must_span = profile->too_small & type_bit(profile->fastest_first[i]);
         types += place_on_empty(self, &request, &trial) ||
-                 ((must_span || !placer_one_type_holds(&call, &request, NULL, &trial)) &&
-                  placer_span_types(&call, &request, NULL, &trial));
+                 placer_span_types(&call, &request, NULL, true, &trial);
     }
     return types >= (self->owners.equal_parts ? profile->type_count : 1);
 }

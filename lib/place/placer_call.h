@@ -16,13 +16,10 @@ bool placer_place(const struct placer_call *call, const struct place_request *re
                   struct placement *placement);
 
 /* Fills the placement with as many GPUs as possible of the pool's type, at least one, and the rest
- * from profile->span_with. `most_gpus` limits what it takes of each type, and may be NULL. */
+ * from profile->span_with. `most_gpus` limits what it takes of each type, and may be NULL. It
+ * refuses while one type holds the job, unless the policy has fixed the pool's type and that is too
+ * small. */
 bool placer_span_types(const struct placer_call *call, const struct place_request *request,
-                       const int32_t *most_gpus, struct placement *placement);
-
-/* Whether any one of the types that the job may span has room for all of it, even if only spread.
- * It overwrites `scratch`, which has room for the job's GPUs. */
-bool placer_one_type_holds(const struct placer_call *call, const struct place_request *request,
-                           const int32_t *most_gpus, struct placement *scratch);
+                       const int32_t *most_gpus, bool type_is_fixed, struct placement *placement);
 
 #endif

@@ -112,7 +112,9 @@ static void add_type(struct spanning *self, int type)
     self->placement->note = self->part.note;
 }
 
-bool placer_one_type_holds(const struct placer_call *call, const struct place_request *request,
+/* Whether any one of the types that the job may span has room for all of it, even if only spread.
+ * It overwrites `scratch`, which has room for the job's GPUs. */
+static bool one_type_holds(const struct placer_call *call, const struct place_request *request,
                            const int32_t *most_gpus, struct placement *scratch)
 {
     const struct job_profile *profile = request->profile;
@@ -127,11 +129,15 @@ bool placer_one_type_holds(const struct placer_call *call, const struct place_re
 }
 
 bool placer_span_types(const struct placer_call *call, const struct place_request *request,
-                       const int32_t *most_gpus, struct placement *placement)
+                       const int32_t *most_gpus, bool type_is_fixed, struct placement *placement)
 {
     const struct job_profile *profile = request->profile;
     struct spanning self = {call, request, most_gpus, .placement = placement};
     int type = request->pool->type;
+    /* A policy that insists on a type that is too small would otherwise wait for ever. */
+    bool must_span = type_is_fixed && profile->too_small & type_bit(type);
+    if (!must_span && one_type_holds(call, request, most_gpus, placement))
+        return false;
     type_set others = profile_span_with(profile, type);
     placement_clear(placement);
     if (!others)

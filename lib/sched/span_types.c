@@ -129,9 +129,6 @@ bool place_spanning(const struct sched *sched, const struct job *job,
     if ((job->quotas ? most_gpus[type] : request->pool->idle) >= gpus &&
         placer_place(call, request, placement))
         return true;
-    /* A policy that insists on a type that is too small would otherwise wait for ever. */
-    bool insists = !sched->types_open && job->profile->too_small & type_bit(type);
-    const int32_t *most = job->quotas ? most_gpus : NULL;
-    return (insists || !placer_one_type_holds(call, request, most, placement)) &&
-           placer_span_types(call, request, most, placement);
+    return placer_span_types(call, request, job->quotas ? most_gpus : NULL, !sched->types_open,
+                             placement);
 }
