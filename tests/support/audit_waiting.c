@@ -145,9 +145,7 @@ static bool gang_fits(const struct auditor *a, struct audit_instant *instant,
             return true;
         spannable |= may_spread ? type_bit(type) : 0;
     }
-    /* No mix of types is sought for the sake of a power cap. */
-    return audit_may_span(a, request) && !(a->in->flags->power_cap > 0) &&
-           fits_on(a, instant, room, job, spannable, nodes);
+    return audit_may_span(a, request) && fits_on(a, instant, room, job, spannable, nodes);
 }
 
 /* Whether the job surely fits. Where the manual leaves a doubt, it does not. */
