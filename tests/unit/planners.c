@@ -201,6 +201,32 @@ TEST(chronus_books_late_where_refused_jobs_wait)
     scenario_free(&s);
 }
 
+/* `long` has 10 s left when `middle` arrives. With an overhead of 100 it works again from 300, so
+ * at 290 it still has 810 left. Once it has outlived an estimate of 600, it is taken to need 1200
+ * in all. */
+TEST(best_effort_jobs_go_by_the_time_that_they_have_left_now)
+{
+    struct scenario s;
+    scenario_of(&s, "1",
+                "job_id,submit_time,num_gpus,duration,deadline,estimate\nlong,0,1,1000,,"
+                "600\nmiddle,990,1,100,,100\n"
+                "promised,9000,1,1,9999,1\n",
+                NULL);
+    scenario_audit(&s, "chronus", "pack");
+    CHECK_ENDS(&s, "1000 1100 9001");
+    scenario_audit(&s, "chronus:estimate=column", "pack");
+    CHECK_ENDS(&s, "1100 1090 9001");
+    scenario_free(&s);
+    scenario_of(&s, "1",
+                "job_id,submit_time,num_gpus,duration,deadline\nlong,0,1,1000,\nshort,190,1,10,\n"
+                "middle,290,1,800,\npromised,9000,1,1,9999\n",
+                NULL);
+    s.config.overhead = 100 * SECOND;
+    scenario_audit(&s, "chronus", "pack");
+    CHECK_STARTS(&s, "0 190 290 9000");
+    scenario_free(&s);
+}
+
 /* `quick` has no whole lease before its deadline, but can end within this one. `doomed` can never
  * be on time, and gets the GPU that falls idle only until the next lease. */
 TEST(within_a_lease_chronus_preempts_only_for_a_job_that_then_ends_on_time)

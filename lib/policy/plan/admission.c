@@ -77,7 +77,24 @@ bool terms_book(struct step_function *gpus, const struct terms *terms, int sign)
     return true;
 }
 
-/* The key of a job outside its terms. Lowers *changes_at to when its tier will change. */
+/* The key falls steadily until a restart's overhead ends or the estimate runs out. */
+struct queue_key admission_shortest_key(const struct admission *admission, const struct job *job,
+                                        int32_t tier, usec *changes_at)
+{
+    usec now = sched_now(admission->setup.sched);
+    struct queue_key key = {tier, .value = estimated_left(&admission->run_times, job, now)};
+    if (job->running && now < job->progress_from) {
+        *changes_at = usec_min(*changes_at, job->progress_from);
+    } else if (job->running && job->speed > 0) {
+        key.drift = -job->speed;
+        if (key.value < job_work_left(job, now) - 1)
+            *changes_at =
+                usec_min(*changes_at, now + usec_max(1, usec_round(ceil(key.value / job->speed))));
+    }
+    return key;
+}
+
+/* The key of a job outside its terms. Lowers *changes_at to when it must be asked for again. */
 static struct queue_key spare_key(struct admission *admission, const struct job *job,
                                   bool has_terms, usec *changes_at)
 {
@@ -85,9 +102,7 @@ static struct queue_key spare_key(struct admission *admission, const struct job 
         return admission->rules->spare_key(admission, job, changes_at);
     if (has_terms)
         return (struct queue_key){.tier = GETTING_AHEAD};
-    usec now = sched_now(admission->setup.sched);
-    return (struct queue_key){BEST_EFFORT,
-                              .value = estimated_left(&admission->run_times, job, now)};
+    return admission_shortest_key(admission, job, BEST_EFFORT, changes_at);
 }
 
 static const struct job_profile *size_without_terms(const struct admission *admission,

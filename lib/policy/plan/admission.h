@@ -116,6 +116,11 @@ void admission_withdraw(struct admission *admission, struct admission_job *job);
  * otherwise best-effort. */
 void admission_skip(struct admission *admission, struct admission_job *job, bool refused);
 
+/* The key that orders the jobs of a tier by the time that they have left. It lowers *changes_at as
+ * a spare_key does. */
+struct queue_key admission_shortest_key(const struct admission *admission, const struct job *job,
+                                        int32_t tier, usec *changes_at);
+
 /* Whether a refusal ends the job. One that has run, and was evicted, is never rejected. */
 static inline bool admission_rejects(const struct admission *admission, const struct job *job)
 {

@@ -343,8 +343,7 @@ static struct queue_key spare_key(struct admission *admission, const struct job 
         return (struct queue_key){GETTING_AHEAD, .value = state->terms.late
                                                               ? (double)job->spec->deadline
                                                               : -(double)TIME_NEVER};
-    usec now = sched_now(admission->setup.sched);
-    return (struct queue_key){UNPROMISED, .value = estimated_left(&admission->run_times, job, now)};
+    return admission_shortest_key(admission, job, UNPROMISED, changes_at);
 }
 
 static bool create(void *state, const struct policy_setup *setup)
