@@ -145,6 +145,8 @@ usec audit_wall_time(const struct auditor *a, const struct audit_run *run, usec 
  * `run`, which is one of them, are looked at. */
 const char *audit_passed_limit(const struct auditor *a, const struct audit_instant *instant,
                                const struct audit_run *run);
+/* Whether that many GPUs like those of the group would exceed the power cap of an idle cluster. */
+bool audit_draws_too_much(const struct auditor *a, const struct gpu_group *group, int gpus);
 
 /* audit_waiting.c */
 

@@ -184,11 +184,23 @@ static const char *passed_quota(const struct auditor *a, const struct audit_inst
     return NULL;
 }
 
-static bool passes_power_cap(const struct auditor *a, const struct audit_instant *instant)
+static double idle_watts(const struct auditor *a)
 {
     double watts = 0;
     for (size_t g = 0; g < a->cluster->gpu_group_count; g++)
         watts += a->cluster->gpu_groups[g].gpus * a->cluster->gpu_groups[g].idle_watts;
+    return watts;
+}
+
+bool audit_draws_too_much(const struct auditor *a, const struct gpu_group *group, int gpus)
+{
+    double cap = a->in->flags->power_cap;
+    return cap > 0 && idle_watts(a) + gpus * (group->watts - group->idle_watts) > cap + 1e-3;
+}
+
+static bool passes_power_cap(const struct auditor *a, const struct audit_instant *instant)
+{
+    double watts = idle_watts(a);
     for (size_t i = 0; i < instant->count; i++)
         for (int r = 0; r < instant->runs[i]->size; r++) {
             const struct audit_row *row = &instant->runs[i]->rows[r];

@@ -69,7 +69,8 @@ static int fewest_of_types(const struct auditor *a, const struct audit_run *run,
             here = fmin(here, (double)node->cpu_milli * request->gpus / (double)request->cpu_milli);
             here = fmin(here, (double)node->memory_mb * request->gpus / (double)request->memory_mb);
             if (types & type_bit(group->type) && (int)here == room &&
-                audit_may_use_node(a, request, group->node)) {
+                audit_may_use_node(a, request, group->node) &&
+                !audit_draws_too_much(a, group, run->size)) {
                 held += room;
                 nodes++;
             }
