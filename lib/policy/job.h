@@ -57,6 +57,18 @@ static inline struct job *job_of_state(const void *state)
     return container_of(state, struct job, state);
 }
 
+/* Adds a job that arrives to a list of jobs, by a link in its state. A job that was evicted goes
+ * back before the younger ones. */
+static inline void job_list_add(struct link *list, const struct job *job, struct link *link)
+{
+    ptrdiff_t offset = (const char *)link - (const char *)job;
+    struct link *at = job->first_start == TIME_NONE ? list : list->next;
+    while (at != list &&
+           ((const struct job *)(void *)((char *)at - offset))->submit_order < job->submit_order)
+        at = at->next;
+    list_append(at, link);
+}
+
 /* Time with GPUs so far. Times profile->gpus, it is the attained service. */
 static inline usec job_held(const struct job *job, usec now)
 {

@@ -70,6 +70,22 @@ priced() {
     same "$(priced --policy time-shift:pause=yes --overhead 1h | cells preemptions,cost)" 0,0.8
 }
 
+# The pause would save 0.15 of electricity, and its restart holds a GPU for 0.5.
+@test "a pause must also pay for the GPU time of its restart" {
+    inputs
+    printf '%s\n' job_id,num_gpus,duration,deadline a,1,4h,20h >jobs.csv
+    same "$(priced --policy time-shift:pause=yes --overhead 10m | cells preemptions)" 1
+    printf 'node,gpu_type,num_gpus,watts,price_per_hour\nn,h100,2,1000,3\n' >cluster.csv
+    same "$(priced --policy time-shift:pause=yes --overhead 10m | cells preemptions)" 0
+}
+
+# From 4 h it would be on time, but the next round begins at 4.5 h.
+@test "a shifted job allows for the wait until a round begins" {
+    inputs
+    printf '%s\n' job_id,num_gpus,duration,deadline a,1,1h,5.25h >jobs.csv
+    same "$(priced --policy time-shift:margin=0 --decide rounds --round 90m | cells end_time)" 3600
+}
+
 @test "a shifted job takes its hours from a job without a deadline" {
     inputs
     printf '%s\n' job_id,num_gpus,duration,submit_time,deadline a,2,2h,0,7h b,2,9h,1h, >jobs.csv

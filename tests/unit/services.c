@@ -145,7 +145,7 @@ TEST(the_cheapest_hours_are_those_of_a_full_search)
             CHECK(day.free[hour] || step_function_add(&room, hour * HOUR, (hour + 1) * HOUR, -1));
         }
         CHECK(curve_finish(&curve, DAY, "", "", &(struct diag){0}));
-        struct price price = {{&curve}, {1}, 1};
+        struct price price = {{&curve}, {1}, .count = 1};
         struct hours_request request = {&price, &room, 1, 0, DAY, day.length * HOUR, 0, false};
         CHECK(cheapest_hours(&request, &plan, &scratch));
         CHECK(cost_of_plan(&day, &plan) == least_in_one_piece(&day));

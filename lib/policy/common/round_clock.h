@@ -21,4 +21,7 @@ bool round_begins(struct round_clock *clock);
 /* Sets the policy's timer for the next round if it is `wanted`, and otherwise cancels it. */
 void clock_await(struct round_clock *clock, bool wanted);
 
+/* A length, rounded up to whole rounds if the policy is asked to decide only when one begins. */
+usec whole_rounds(const struct policy_setup *setup, usec length);
+
 #endif

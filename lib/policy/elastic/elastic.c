@@ -78,8 +78,8 @@ static enum pending_result join(struct elastic *elastic, struct job *job)
 {
     struct elastic_job *state = job_state(job);
     end_quiet(elastic);
-    list_append(&elastic->members, &state->link);
-    list_append(&elastic->waiting, &state->in_waiting);
+    job_list_add(&elastic->members, job, &state->link);
+    job_list_add(&elastic->waiting, job, &state->in_waiting);
     state->member = true;
     elastic->member_count++;
     return PENDING_TAKEN;
@@ -146,8 +146,13 @@ static void forget(struct elastic *elastic, struct job *job)
 
 bool elastic_notify(void *self, struct event event)
 {
-    if (!run_times_notify(&((struct elastic *)self)->run_times, event))
+    struct elastic *elastic = self;
+    if (!run_times_notify(&elastic->run_times, event))
         return false;
+    if (event.type == EVENT_ARRIVAL && elastic->ramps &&
+        !arena_reserve(elastic->setup.arena, elastic->tried, elastic->tried_capacity,
+                       (size_t)event.job->index + 1))
+        return fail_memory(elastic->setup.diag);
     if (event.type != EVENT_TIMER && event.type != EVENT_ARRIVAL)
         end_quiet(self);
     if (event.type == EVENT_ARRIVAL)
@@ -203,12 +208,12 @@ static inline int64_t need_on(const struct elastic *elastic, const struct job_pr
 }
 
 /* The most GPUs on which the job has got past its restart. */
-static double gpus_tried(const struct elastic *elastic, struct job *job)
+static double gpus_tried(const struct elastic *elastic, const struct job *job)
 {
-    struct elastic_job *state = job_state(job);
+    double *tried = &elastic->tried[job->index];
     if (job->running && job->progress_from <= sched_now(elastic->setup.sched))
-        state->tried = fmax(state->tried, job->profile->gpus);
-    return state->tried;
+        *tried = fmax(*tried, job->profile->gpus);
+    return *tried;
 }
 
 /* Where the ramp cuts off a job's options on one type, which are from `first` to `end`. The systems

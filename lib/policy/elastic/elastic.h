@@ -48,7 +48,6 @@ struct elastic_item {
 struct elastic_job {
     struct link link;             /* in elastic.members */
     struct link in_waiting;       /* in elastic.waiting, or linked to itself */
-    double tried;                 /* the most GPUs on which it has done work, while jobs ramp up */
     bool member;                  /* it takes part in rounds */
     struct pending_entry pending; /* in elastic.overflow or elastic.cpu_jobs */
 };
@@ -69,7 +68,9 @@ struct elastic {
     struct intern_table kinds;     /* of the requests that stand apart in that queue */
     struct pending_queue cpu_jobs; /* waiting jobs that need no GPU */
 
-    bool ramps; /* a job starts at its smallest size, and at most doubles what it has tried */
+    bool ramps;    /* a job starts at its smallest size, and at most doubles what it has tried */
+    double *tried; /* with `ramps`, by job: the most GPUs on which it has done work */
+    size_t tried_capacity;
     usec assumed_delay;       /* of a restart, in elastic_discount; 0 for the true one */
     bool single_steps;        /* elastic_grow looks only at the next size of a job on its type */
     bool any_beyond_choice;   /* a job has arrived that may fit where none of its options does */

@@ -38,6 +38,23 @@ static double utility(double speedup, double fairness)
     return fairness == 1 ? -1 / speedup : fairness > 0 ? -pow(speedup, -fairness) : log(speedup);
 }
 
+/* GLPK's tolerances are relative, so a great gain from running at all would hide the differences
+ * between sizes. Any gain above the sum of those differences leads to the same choice. */
+static void lessen_gain_from_running(struct elastic *elastic, double gain)
+{
+    const struct knapsack *knapsack = &elastic->knapsack;
+    double enough = 1;
+    for (size_t i = 0; i < knapsack->item_count; i++) {
+        double loss = 0;
+        for (int32_t o = knapsack->items[i].first; o < knapsack->items[i].end; o++)
+            loss = fmax(loss, gain - elastic->options[o].value);
+        enough += loss;
+    }
+    for (size_t i = 0; enough < gain && i < knapsack->item_count; i++)
+        for (int32_t o = knapsack->items[i].first; o < knapsack->items[i].end; o++)
+            elastic->options[o].value -= gain - enough;
+}
+
 static bool choose(struct elastic *elastic)
 {
     struct pollux *self = (struct pollux *)elastic;
@@ -52,6 +69,8 @@ static bool choose(struct elastic *elastic)
                 utility(fmax(speed / fair, 2 * LEAST_SPEEDUP), fairness) - none;
         }
     }
+    if (fairness > 0 && elastic->setup.solver == SOLVER_GLPK)
+        lessen_gain_from_running(elastic, -none);
     return self->draws ? mixed_draw_solve(&self->draw, elastic)
                        : elastic_solve(elastic, &elastic->knapsack);
 }

@@ -202,6 +202,11 @@ static bool may_use_reserved_nodes(const struct admission *admission, const stru
                                     deadline == TIME_NONE ? TIME_NEVER : deadline);
 }
 
+static bool was_promised(const struct admission *admission, const struct job *job)
+{
+    return job->index < admission->promised_capacity && admission->promised[job->index];
+}
+
 void admission_skip(struct admission *admission, struct admission_job *job, bool refused)
 {
     list_remove(&job->link);
@@ -209,7 +214,7 @@ void admission_skip(struct admission *admission, struct admission_job *job, bool
     free_terms(job);
     refused = refused && !may_use_reserved_nodes(admission, job_of_state(job)) &&
               !awaits_repair(admission->setup.sched, job_of_state(job));
-    admission->refused += refused;
+    admission->refused += refused && !was_promised(admission, job_of_state(job));
     if (refused && admission_rejects(admission, job_of_state(job)))
         sched_reject(admission->setup.sched, job_of_state(job));
     else
@@ -245,8 +250,15 @@ bool admission_notify(void *self, struct event event)
     }
     queue_forget(&admission->queue, event.job);
     usec deadline = event.job->spec->deadline;
-    admission->late += job->accepted && !job->unpromised && event.type == EVENT_COMPLETION &&
-                       deadline != TIME_NONE && sched_now(admission->setup.sched) > deadline;
+    bool promised = (job->accepted && !job->unpromised) || was_promised(admission, event.job);
+    admission->late += promised && event.type == EVENT_COMPLETION && deadline != TIME_NONE &&
+                       sched_now(admission->setup.sched) > deadline;
+    if (promised && event.type == EVENT_EVICTION) {
+        if (!arena_reserve(admission->setup.arena, admission->promised,
+                           admission->promised_capacity, (size_t)event.job->index + 1))
+            return fail_memory(admission->setup.diag);
+        admission->promised[event.job->index] = true;
+    }
     bool freed = !job->accepted || terms_book(&admission->profile.gpus[job->type], &job->terms, -1);
     admission->accepted_count -= job->accepted;
     if (job->listed)
@@ -306,8 +318,8 @@ void admission_finish(void *self)
                   admission->refused_wait ? "ran as best they could" : "are rejected",
                   admission->refused);
     if (admission->late)
-        diag_warn(
-            admission->setup.diag,
-            "%s: accepted jobs that ended late, through placement, failures or wrong speeds%s: %zu",
-            name, admission->run_times.estimated ? " and run times" : "", admission->late);
+        diag_warn(admission->setup.diag,
+                  "%s: accepted jobs that ended late, through placement, failures, checkpoints or "
+                  "wrong speeds%s: %zu",
+                  name, admission->run_times.estimated ? " and run times" : "", admission->late);
 }

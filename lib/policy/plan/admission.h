@@ -73,7 +73,9 @@ struct admission {
     struct link accepted;        /* jobs that may have terms */
     size_t accepted_count;       /* the length of that list */
     bool refused_wait;           /* a refused job runs as best it can, instead of being rejected */
-    size_t refused, late;        /* counts of jobs, for the summary */
+    bool *promised;              /* by job: it was evicted while it had a promise */
+    size_t promised_capacity;
+    size_t refused, late;                /* counts of jobs, for the summary */
     const struct admission_rules *rules; /* borrowed */
 };
 

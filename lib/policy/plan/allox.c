@@ -6,6 +6,7 @@
  * Le et al., "AlloX: Compute Allocation in Hybrid Clusters", EuroSys 2020. The paper has no gangs:
  * here one takes a place on one GPU, and waits until enough of the type are free. */
 #include "policy/common/pending_queue.h"
+#include "policy/common/plannable.h"
 #include "policy/common/run_times.h"
 #include "policy/plan/allox_matching.h"
 #include "solve/program.h"
@@ -32,7 +33,6 @@ struct allox {
     size_t window;
     double alpha;
     bool always_match;
-    int64_t arrivals;    /* so far */
     size_t joined, left; /* the jobs that have joined the matching since it was solved, and ended */
 };
 
@@ -41,10 +41,9 @@ static struct allox_job *own_state(struct job *job)
     return job_state(job);
 }
 
-static void queue_job(struct pending_queue *queue, struct job *job, int64_t arrival)
+static void queue_job(struct pending_queue *queue, struct job *job)
 {
-    pending_add(queue, &own_state(job)->entry, job, (struct sort_key){.order = arrival},
-                (struct pending_path){0});
+    pending_add(queue, &own_state(job)->entry, job, (struct sort_key){0}, (struct pending_path){0});
 }
 
 static void drop_matched(struct matching *matching, size_t at)
@@ -55,7 +54,7 @@ static void drop_matched(struct matching *matching, size_t at)
 
 static void return_to_queue(struct allox *self, size_t at)
 {
-    queue_job(&self->waiting, self->matching.jobs[at].job, self->matching.jobs[at].arrival);
+    queue_job(&self->waiting, self->matching.jobs[at].job);
     drop_matched(&self->matching, at);
 }
 
@@ -65,7 +64,9 @@ static type_set usable_types(const struct allox *self, const struct job *job)
     for_each_type (k, job->quotas ? types : 0)
         if (sched_refusing_account(self->setup.sched, job, (int)k))
             types &= ~type_bit((int)k);
-    return types;
+    type_set spanning = types & job->profile->too_small;
+    return spanning |
+           types_in_service(self->setup.sched, types & ~spanning, job->profile->demand.gpus);
 }
 
 /* A job whose limits now allow it other types goes back to the queue, to join anew if it may. */
@@ -83,7 +84,7 @@ static void return_youngest(struct allox *self)
     const struct matched_job *jobs = self->matching.jobs;
     size_t youngest = 0;
     for (size_t i = 1; i < self->matching.count; i++)
-        youngest = jobs[i].arrival > jobs[youngest].arrival ? i : youngest;
+        youngest = jobs[i].submit_order > jobs[youngest].submit_order ? i : youngest;
     return_to_queue(self, youngest);
 }
 
@@ -114,9 +115,9 @@ static bool fill_window(struct allox *self)
             continue;
         }
         pending_remove(&self->waiting, entry);
-        matching->jobs[matching->count++] =
-            (struct matched_job){job, estimated_left(&self->run_times, job, -TIME_NEVER),
-                                 usable_types(self, job), NO_TYPE, .arrival = entry->key.order};
+        matching->jobs[matching->count++] = (struct matched_job){
+            job, estimated_left(&self->run_times, job, -TIME_NEVER), usable_types(self, job),
+            NO_TYPE, .submit_order = job->submit_order};
         self->joined++;
     }
     pending_restore(&self->waiting);
@@ -316,7 +317,7 @@ static bool notify(void *state, struct event event)
         return false;
     self->left += event.type != EVENT_ARRIVAL;
     if (event.type == EVENT_ARRIVAL)
-        queue_job(queue, job, gpus ? self->arrivals++ : 0);
+        queue_job(queue, job);
     else if (event.type == EVENT_CANCELLATION)
         cancel(self, queue, job);
     else if (gpus)

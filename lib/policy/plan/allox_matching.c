@@ -76,7 +76,7 @@ static void set_type(struct matched_job *matched, int type)
 static int by_run(const void *left, const void *right)
 {
     const struct matched_job *a = left, *b = right;
-    return a->run != b->run ? COMPARE(a->run, b->run) : COMPARE(a->arrival, b->arrival);
+    return a->run != b->run ? COMPARE(a->run, b->run) : COMPARE(a->submit_order, b->submit_order);
 }
 
 static void costs(void *context, int32_t row, double *cost)

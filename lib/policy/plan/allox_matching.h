@@ -11,11 +11,12 @@
 /* A waiting job. */
 struct matched_job {
     struct job *job;
-    double work;     /* its estimated time on its fastest type */
-    type_set usable; /* the types that its limits allow it now */
-    int type;        /* the one chosen for it, or NO_TYPE */
-    double run;      /* its time on that type */
-    int64_t arrival; /* counts up, so the oldest job has the lowest */
+    double work; /* its estimated time on its fastest type */
+    type_set
+        usable; /* the types that its limits allow it now, and that have enough GPUs in service */
+    int type;   /* the one chosen for it, or NO_TYPE */
+    double run; /* its time on that type */
+    uint32_t submit_order; /* the job's */
 };
 
 /* When each busy GPU of a type is expected to be free. */

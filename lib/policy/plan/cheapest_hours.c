@@ -29,7 +29,7 @@ static double price_at(const struct price *price, usec time, usec *until)
 
 static double cost_of(const struct price *price, usec start, usec end)
 {
-    double sum = 0;
+    double sum = price->flat * to_seconds(end - start);
     for (int i = 0; i < price->count; i++)
         sum += price->weights[i] * curve_area(price->curves[i], start, end);
     return sum;

@@ -9,6 +9,7 @@
 struct price {
     const struct curve *curves[2]; /* each has steps */
     double weights[2];             /* of the curves */
+    double flat;                   /* added at all times; it makes restarts cost more */
     int count;                     /* of both arrays; 0 if all times are alike */
 };
 

@@ -358,6 +358,7 @@ static bool create(void *state, const struct policy_setup *setup)
     self->next_trim = -TIME_NEVER;
     if (self->lease <= 0)
         return fail_usage(setup->diag, "chronus: lease: expected a time above 0");
+    self->lease = whole_rounds(setup, self->lease);
     self->margin = spec_value(setup->spec, "margin")->number;
     bool waits = spec_value(setup->spec, "refused")->word == 1;
     if (!waits && spec_value(setup->spec, "margin")->given)

@@ -179,11 +179,13 @@ struct queue_key chronus_spare_key(struct admission *admission, const struct job
     usec now = now_of(self), deadline = job->spec->deadline, lease_end = boundary(self, now + 1);
     double left = estimated_left(&admission->run_times, job, now), gpus = job->profile->gpus;
     usec last_start = deadline == TIME_NONE ? TIME_NEVER : deadline - usec_round(left);
-    struct queue_key key = {now > last_start ? TOO_LATE : UNPROMISED, left * gpus,
-                            .drift = -job->speed * gpus};
-    if (state->accepted && key.tier != TOO_LATE) {
-        key = (struct queue_key){GETTING_AHEAD, .value = (double)(last_start - now) * gpus};
-    } else if (key.tier == UNPROMISED && deadline != TIME_NONE) {
+    struct queue_key key = {GETTING_AHEAD, .value = (double)(last_start - now)};
+    if (!state->accepted || now > last_start)
+        key = admission_shortest_key(admission, job, now > last_start ? TOO_LATE : UNPROMISED,
+                                     changes_at);
+    key.value *= gpus;
+    key.drift *= gpus;
+    if (key.tier == UNPROMISED && deadline != TIME_NONE) {
         /* Otherwise it is asked again when its last lease may begin. */
         if (now + usec_round(left) <= lease_end)
             key.tier = FINISHING;
@@ -257,7 +259,8 @@ bool chronus_hand_out_gpus(struct chronus *self)
         return false;
     if (!new_lease && self->fillers.count)
         fill_within_lease(self);
-    /* A running job's key only improves, so after a pass that changes nothing the next would not.
+    /* A running job's key only improves until its timer fires, so after a pass that changes nothing
+     * the next would not.
      */
     bool may_change =
         queue->changed_count || (!new_lease && sched_next_running(queue->sched, NULL));

@@ -200,7 +200,7 @@ static void skip(struct elasticflow *self, struct planned_job *state, bool refus
                         !(refused && admission_rejects(&self->admission, job)) &&
                         sched_confinement(self->clock.sched, job).reservation == NO_NAME;
     if (state->backlogged)
-        list_append(&self->backlog, &state->in_backlog);
+        job_list_add(&self->backlog, job, &state->in_backlog);
     admission_skip(&self->admission, &state->admission, refused);
 }
 

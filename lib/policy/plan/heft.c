@@ -3,8 +3,8 @@
  * IEEE TPDS 2002).
  *
  * Departures: jobs submitted together are one graph, planned around those before them; a processor
- * is a node, of which those of the job's predecessors and 16 others are tried; and a gang that no
- * node holds is planned by type alone. */
+ * is a node, of which those of the job's predecessors and 16 others of each type are tried; and a
+ * gang that no node holds is planned by type alone. */
 #include "policy/plan/plan.h"
 
 #include "base/order.h"
@@ -17,8 +17,9 @@ struct heft {
     struct plan plan;
     /* The free GPUs of each group, where after_delay makes nodes matter to a plan that counts. */
     struct step_function *gpu_groups;
-    uint32_t next_group; /* the next of the other nodes to try */
-    usec *recent_starts; /* in a plan by node: those of the tasks since the last trim */
+    uint32_t *next_of_type; /* with after_delay, by GPU group: a ring of the groups of its type */
+    uint32_t last_tried[MAX_TYPES]; /* of the other nodes of each type */
+    usec *recent_starts;            /* in a plan by node: those of the tasks since the last trim */
     size_t recent_count, recent_limit;
 };
 
@@ -105,8 +106,11 @@ static struct plan_slot best_slot(struct heft *self, uint32_t job)
          link++)
         if (plan->trial.slots[plan->jobs->after[link]].gpu_group != NO_NAME)
             try_group(self, job, plan->trial.slots[plan->jobs->after[link]].gpu_group, &best);
-    for (size_t i = 0; i < gpu_groups && i < OTHER_NODES; i++)
-        try_group(self, job, self->next_group++ % gpu_groups, &best);
+    for (type_set rest = gpu_groups ? profile->demand.types : 0; rest; rest &= rest - 1) {
+        uint32_t *at = &self->last_tried[lowest_bit(rest)], before = *at;
+        for (int i = 0; i < OTHER_NODES && (!i || *at != before); i++)
+            try_group(self, job, *at = self->next_of_type[*at], &best);
+    }
     bool on_a_node = best.end <= TIME_NEVER;
     for (int i = 0; !on_a_node && i < task_type_count(profile); i++) {
         struct plan_slot slot = plan_gap(plan, job, task_type(profile, i), NO_NAME);
@@ -162,9 +166,27 @@ static void plan_task(struct heft *self, uint32_t job, usec now)
     trim(&self->gpu_groups[slot.gpu_group], cluster->gpu_groups[slot.gpu_group].gpus, now);
 }
 
+static bool link_groups(struct heft *self, const struct policy_setup *setup)
+{
+    const struct cluster *cluster = setup->trace->cluster;
+    uint32_t *next = self->next_of_type =
+        arena_array(setup->arena, uint32_t, cluster->gpu_group_count);
+    type_set seen = 0;
+    for (uint32_t g = 0; next && g < cluster->gpu_group_count; g++) {
+        int type = cluster->gpu_groups[g].type;
+        uint32_t last = seen & type_bit(type) ? self->last_tried[type] : g;
+        next[g] = last == g ? g : next[last];
+        next[last] = self->last_tried[type] = g;
+        seen |= type_bit(type);
+    }
+    return next;
+}
+
 static bool open_nodes(struct heft *self, const struct policy_setup *setup)
 {
     const struct cluster *cluster = setup->trace->cluster;
+    if (setup->trace->after_delay && !link_groups(self, setup))
+        return false;
     if (self->plan.profile.by_node) {
         self->recent_limit = 2 * (STEPS_KEPT + (size_t)cluster->gpus);
         return (self->recent_starts = arena_array(setup->arena, usec, self->recent_limit));

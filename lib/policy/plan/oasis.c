@@ -10,6 +10,7 @@
 #include "policy/plan/admission.h"
 
 #include "policy/common/plannable.h"
+#include "policy/common/round_clock.h"
 
 #include <string.h>
 
@@ -96,8 +97,7 @@ static void cut_future(const struct oasis *self, struct quote *quote, int most_s
     quote->slots = (int)usec_max(1, usec_min(most_slots, window / least));
     quote->slot = usec_max(window, 0) / quote->slots;
     if (self->admission.setup.rounds_only && quote->slots > 1) {
-        usec round = self->admission.setup.round;
-        quote->slot = usec_min(window, (quote->slot + round - 1) / round * round);
+        quote->slot = usec_min(window, whole_rounds(&self->admission.setup, quote->slot));
         quote->slots = (int)usec_min(most_slots, window / quote->slot);
     }
     quote->pace_count = 0;

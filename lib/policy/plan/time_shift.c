@@ -26,7 +26,8 @@ struct time_shift {
     struct step_function
         room[MAX_TYPES]; /* minus the millionths of a GPU that are booked or in maintenance */
     usec slack, horizon, overhead;
-    usec reach; /* how far ahead a plan looks at most */
+    usec lateness; /* by how much a start may follow its window's, in waiting for a round */
+    usec reach;    /* how far ahead a plan looks at most */
     double margin;
     bool pauses, has_prices;
     bool saw_slack;
@@ -65,6 +66,8 @@ static struct price price_of(const struct workload *workload, int type, bool by_
         1000;
     struct price price = {0};
     add_curve(&price, by_carbon ? &tariff->carbon_g_per_kwh : tariff_gpu_price(tariff, type), 1);
+    double hourly = workload->cluster->types[type].price_per_hour;
+    price.flat = by_carbon || price.count || isnan(kilowatts) || isnan(hourly) ? 0 : hourly;
     if (!by_carbon && (!price.count || !isnan(kilowatts)))
         add_curve(&price, &tariff->price_per_kwh, isnan(kilowatts) ? 1 : kilowatts);
     return price;
@@ -95,6 +98,7 @@ static bool create(void *self, const struct policy_setup *setup)
     policy->margin = spec_value(setup->spec, "margin")->number;
     policy->pauses = spec_flag(setup->spec, "pause");
     policy->overhead = setup->overhead;
+    policy->lateness = setup->rounds_only ? setup->round : 0;
     policy->reach = MAX_SPAN;
     list_init(&policy->due);
     list_init(&policy->present);
@@ -180,7 +184,7 @@ static bool plan_on(struct time_shift *policy, struct job *job, int type)
 {
     struct shifted_job *state = job_state(job);
     usec now = sched_now(policy->queue.sched), length = length_on(policy, job, type);
-    usec slack = state->latest_end - now - length;
+    usec slack = state->latest_end - now - length - policy->lateness;
     usec horizon_left = job->spec->submit_time + policy->horizon + job_held(job, now) - now;
     usec wait = usec_min((usec)((1 - policy->margin) * (double)slack), horizon_left);
     if (wait <= 0 || length > policy->reach || !policy->prices[type].count)

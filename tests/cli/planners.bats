@@ -1,0 +1,81 @@
+# The choices of planners and elastic policies under outages, overheads and rounds.
+load helpers
+
+outage() { # NODE START END
+    printf 'node,start_time,end_time\n%s,%s,%s\n' "$@" >outages.csv
+}
+
+@test "allox does not wait for a type with too few GPUs in service" {
+    outage v100-0 0 100000
+    printf '%s\n' job_id,num_gpus,duration a,4,1000 >jobs.csv
+    same "$(simulate --cluster v100:2x2,k80:1x4 --speed v100=2,k80=1 --outages outages.csv \
+        --policy allox jobs.csv | cells start_time)" 0
+}
+
+@test "a job that has lost its node is still the oldest" {
+    outage gpu-0 100 110
+    printf '%s\n' job_id,num_gpus,duration,submit_time,deadline a,1,1000,0, b,1,5000,1, c,1,5000,2, \
+        d,1,1,20000,30000 >jobs.csv
+    for policy in marble allox:window=1; do
+        same "$(simulate --cluster 1 --outages outages.csv --policy $policy jobs.csv |
+            cells end_time)" "1110 6110 11110 20001"
+    done
+    contains "$(simulate --cluster 1 --outages outages.csv --policy elasticflow jobs.csv |
+        cells job_id,end_time)" a,1110
+}
+
+# It does 10, 20 and 40 steps in the first three rounds. The rest takes 10 s on 4 GPUs.
+@test "a job that has lost its node does not ramp up again" {
+    outage gpu-0 30 40
+    printf '%s\n' model,gpu_type,num_gpus,steps_per_sec m,gpu,{1\,1,2\,2,3\,3,4\,4} >rates.csv
+    printf '%s\n' job_id,num_gpus,min_gpus,max_gpus,model,steps a,4,1,4,m,110 >jobs.csv
+    same "$(simulate --cluster 4 --throughputs rates.csv --round 10 --checkpoint 0 \
+        --outages outages.csv --policy pollux:ramp=yes jobs.csv | cells end_time)" 50
+}
+
+@test "an accepted job that a failure makes late is counted as late, and not as rejected" {
+    outage gpu-0 500 510
+    printf '%s\n' job_id,num_gpus,duration,deadline a,1,1000,1100 >jobs.csv
+    for policy in chronus elasticflow oasis; do
+        simulate --cluster 1 --outages outages.csv --policy $policy jobs.csv >results.csv 2>warnings
+        same "$(cells end_time <results.csv)" 1510
+        contains "$(cat warnings)" "accepted jobs that ended late"
+        lacks "$(cat warnings)" "not accepted"
+    done
+}
+
+@test "chronus promises no lease that begins between two rounds" {
+    printf '%s\n' job_id,num_gpus,duration,deadline a,1,100,100 b,1,100,200 >jobs.csv
+    same "$(simulate --cluster 1 --decide rounds --policy chronus:lease=100 jobs.csv |
+        cells status)" "done rejected"
+}
+
+@test "rounds that an overhead lengthens are whole rounds under --decide rounds" {
+    printf '%s\n' job_id,num_gpus,duration a,1,1000 b,1,1000 >jobs.csv
+    simulate --cluster 1 --decide rounds --overhead 250 --policy max-min jobs.csv >results.csv 2>warnings
+    contains "$(cat warnings)" "rounds last 720 s"
+}
+
+# The estimate of `a` doubles at 1000, 2000 and 4000. Only then has it more left than `b`.
+@test "chronus:refused=wait sees that a job has outlived its estimate" {
+    printf '%s\n' job_id,num_gpus,duration,estimate,deadline a,1,100000,1000, b,1,2000,2000, >jobs.csv
+    same "$(simulate --cluster 1 --policy chronus:refused=wait:estimate=column:lease=100 jobs.csv |
+        cells start_time)" "0 4000"
+}
+
+@test "heft tries a fast node that comes after many slow ones" {
+    printf '%s\n' job_id,num_gpus,duration,after,after_delay a,1,100,, b,1,100,a,1 >jobs.csv
+    same "$(simulate --cluster k80:40x1,v100:1x1 --speed v100=1,k80=0.1 --policy heft jobs.csv |
+        cells end_time)" "100 200"
+}
+
+# The sum of the speed-ups to the power -3 is 2 on two GPUs each, and 2.02 with three for `a`.
+@test "with GLPK too, pollux tells sizes apart at a high fairness" {
+    printf '%s\n' model,gpu_type,num_gpus,steps_per_sec up,gpu,{1\,1,2\,2,3\,3} \
+        flat,gpu,{1\,1,2\,1.2,3\,1.3} >rates.csv
+    printf '%s\n' job_id,num_gpus,min_gpus,max_gpus,model,steps a,1,1,3,up,120 b,1,1,3,flat,120 >jobs.csv
+    for solver in auto glpk; do
+        same "$(simulate --cluster 4 --throughputs rates.csv --solver $solver \
+            --policy pollux:fairness=3 jobs.csv | cells end_time)" "60 100"
+    done
+}
