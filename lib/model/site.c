@@ -56,8 +56,10 @@ bool site_init(struct site *site, const char *folder, struct diag *diag)
 
 void site_free(struct site *site)
 {
-    if (site->jobs)
+    if (site->jobs) {
         intern_table_free(&site->jobs->classes);
+        intern_table_free(&site->jobs->partitions);
+    }
     arena_free(&site->arena);
 }
 

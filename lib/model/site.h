@@ -31,7 +31,8 @@ struct jobs;
 struct site {
     struct site_table tables[SITE_FILES]; /* one that the folder lacks has no rows */
     struct site_rules rules;              /* filled by site_finish */
-    struct jobs *jobs; /* see site_jobs; it borrows all but its specs and classes */
+    struct jobs
+        *jobs; /* see site_jobs; it borrows all but its specs, requests, classes and partitions */
     struct arena arena;
 };
 
@@ -55,8 +56,9 @@ MUST_USE bool site_finish(struct site *site, struct diag *diag);
 MUST_USE bool site_source(struct site *site, enum site_file file, struct table_source *source,
                           struct diag *diag);
 
-/* The jobs in the classes that the entities table gives them. The result borrows from `jobs` and
- * lives as long as the site; NULL when out of memory. Call it once. */
+/* The jobs in the classes that the entities table gives them, and in the default partition if they
+ * name none. The result borrows from `jobs` and lives as long as the site; NULL when out of memory.
+ * Call it once. */
 const struct jobs *site_jobs(struct site *site, const struct jobs *jobs);
 
 #endif

@@ -1,6 +1,8 @@
-/* What a site changes in the jobs: the column qos of its entities table moves them to a class. */
+/* What a site changes in the jobs: the column qos of its entities table moves them to a class, and
+ * those that name no partition get the default one. */
 #include "model/site.h"
 
+#include "model/fields.h"
 #include "model/jobs.h"
 
 #include <string.h>
@@ -23,17 +25,48 @@ static bool applies(const struct site_association *row, const struct jobs *jobs,
            covers(row->path, length, interned_text(&jobs->entities, spec->entity));
 }
 
+static bool copy_names(struct intern_table *copy, const struct intern_table *names)
+{
+    for (uint32_t id = 0; id < names->count; id++)
+        if (intern(copy, names->items[id].text, names->items[id].length) != id)
+            return false;
+    return true;
+}
+
 static bool copy_jobs(struct site *site, const struct jobs *jobs)
 {
     struct job_spec *specs = arena_array(&site->arena, struct job_spec, jobs->count);
-    if (!specs || !(site->jobs = arena_array(&site->arena, struct jobs, 1)))
+    struct job_request *requests =
+        arena_array(&site->arena, struct job_request, jobs->request_count);
+    if (!specs || !requests || !(site->jobs = arena_array(&site->arena, struct jobs, 1)))
         return false;
     *site->jobs = *jobs;
     site->jobs->specs = memcpy(specs, jobs->specs, jobs->count * sizeof *specs);
-    site->jobs->classes = (struct intern_table){0};
-    for (uint32_t id = 0; id < jobs->classes.count; id++)
-        if (intern(&site->jobs->classes, jobs->classes.items[id].text,
-                   jobs->classes.items[id].length) != id)
+    site->jobs->requests = memcpy(requests, jobs->requests, jobs->request_count * sizeof *requests);
+    site->jobs->classes = site->jobs->partitions = (struct intern_table){0};
+    return copy_names(&site->jobs->classes, &jobs->classes) &&
+           copy_names(&site->jobs->partitions, &jobs->partitions);
+}
+
+/* The last default partition that has nodes, or NULL. */
+static const char *default_partition(const struct site *site)
+{
+    const struct site_table *cluster = &site->tables[SITE_CLUSTER];
+    for (size_t p = site->rules.partition_count; p--;)
+        for (size_t row = 0; site->rules.partitions[p].is_default && row < cluster->count; row++)
+            if (items_include(site_cell(cluster, row, "partition"), site->rules.partitions[p].name))
+                return site->rules.partitions[p].name;
+    return NULL;
+}
+
+static bool fill_in_partitions(struct site *site, const struct jobs *jobs)
+{
+    const char *name = default_partition(site);
+    for (size_t r = 0; name && r < jobs->request_count; r++)
+        if (jobs->requests[r].partition == NO_NAME &&
+            (!(site->jobs || copy_jobs(site, jobs)) ||
+             (site->jobs->requests[r].partition =
+                  intern(&site->jobs->partitions, name, strlen(name))) == NO_NAME))
             return false;
     return true;
 }
@@ -41,6 +74,8 @@ static bool copy_jobs(struct site *site, const struct jobs *jobs)
 /* Rows are applied in order, so a user's, which follows its account's, has the last word. */
 const struct jobs *site_jobs(struct site *site, const struct jobs *jobs)
 {
+    if (!fill_in_partitions(site, jobs))
+        return NULL;
     for (size_t i = 0; jobs->count && i < site->rules.association_count; i++) {
         const struct site_association *row = &site->rules.associations[i];
         if (!*row->qos)

@@ -130,7 +130,7 @@ static void copy_qos_limits(struct site_table *table, const struct site_partitio
 
 /* A QOS with the flag PartitionTimeLimit is exempt from the partition's time limit, so the limit
  * is then given to each other QOS. */
-static void add_time_limit(struct site *site, const struct site_partition *partition)
+static void add_time_limit(struct site *site, const struct site_partition *partition, usec limit)
 {
     const struct site_rules *rules = &site->rules;
     struct site_table *table = &site->tables[SITE_LIMITS];
@@ -143,7 +143,7 @@ static void add_time_limit(struct site *site, const struct site_partition *parti
         size_t row = site_table_add_row(table);
         site_put(table, row, "class", any_exempt ? rules->qos[q].name : "");
         site_put(table, row, "partition", partition->name);
-        site_put_time(table, row, "wall_time", partition->max_time);
+        site_put_time(table, row, "wall_time", limit);
     }
 }
 
@@ -205,7 +205,10 @@ void site_derive_limits(struct site *site)
         exempt_overriding_qos(&site->tables[SITE_LIMITS]);
     for (size_t p = 0; p < site->rules.partition_count; p++)
         copy_qos_limits(&site->tables[SITE_LIMITS], &site->rules.partitions[p]);
-    for (size_t p = 0; p < site->rules.partition_count; p++)
-        if (site->rules.partitions[p].max_time != TIME_NEVER)
-            add_time_limit(site, &site->rules.partitions[p]);
+    for (size_t p = 0; p < site->rules.partition_count; p++) {
+        const struct site_partition *partition = &site->rules.partitions[p];
+        usec extra = site_over_time_limit(&site->rules.settings, partition);
+        if (partition->max_time != TIME_NEVER && extra != TIME_NEVER)
+            add_time_limit(site, partition, partition->max_time + extra);
+    }
 }

@@ -132,4 +132,12 @@ struct site_rules {
     struct table_source queues; /* Kueue's queues table; its path is NULL if the site has none */
 };
 
+/* How long a job of the partition may run past its time limit. */
+static inline usec site_over_time_limit(const struct site_settings *settings,
+                                        const struct site_partition *partition)
+{
+    return partition->over_time_limit == TIME_NONE ? settings->over_time_limit
+                                                   : partition->over_time_limit;
+}
+
 #endif

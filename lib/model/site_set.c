@@ -173,6 +173,20 @@ static bool set_partition_nodes(const struct site_change *change)
     return listed;
 }
 
+/* Only one partition is the default. */
+static bool set_default_partition(const struct site_change *change, size_t row,
+                                  const struct site_field *field)
+{
+    struct site_table *table = &change->site->tables[SITE_PARTITIONS];
+    if (!store(change, SITE_PARTITIONS, row, field))
+        return false;
+    for (size_t other = 0; !strcmp(site_cell(table, row, "default"), "yes") && other < table->count;
+         other++)
+        if (other != row)
+            site_put(table, other, "default", "");
+    return true;
+}
+
 static bool set_partition(const struct site_change *change)
 {
     if (!strcmp(change->name, "*"))
@@ -182,6 +196,8 @@ static bool set_partition(const struct site_change *change)
     if (!field && !nodes && !site_is_limit(change->key, true))
         return refuse_key(change, partition_fields, "Nodes|" LIMIT_KEYS);
     size_t row = named_row(change, SITE_PARTITIONS, "partition");
+    if (field && !strcmp(field->column, "default"))
+        return set_default_partition(change, row, field);
     return field   ? store(change, SITE_PARTITIONS, row, field)
            : nodes ? set_partition_nodes(change)
                    : store_limit(change, (struct limit_owner){"", "", "", change->name, 0});
@@ -276,6 +292,8 @@ static bool set_reservation(const struct site_change *change)
     static const char keys[] = "Nodes|StartTime|EndTime|Users|Accounts";
     static const char *const columns[] = {"nodes", "start_time", "end_time", "users", "entities"};
     struct site_table *table = &change->site->tables[SITE_RESERVATIONS];
+    if (!strcmp(change->name, "*"))
+        return for_each_row(change, SITE_RESERVATIONS, set_reservation);
     int key = word_position(keys, change->key, strlen(change->key));
     if (key < 0)
         return refuse_key(change, NULL, keys);

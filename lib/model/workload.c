@@ -412,7 +412,8 @@ static bool bind_all(struct binder *binder)
     if (workload->arena.failed || !sort_by_submit(workload->jobs, 0, workload->by_submit) ||
         !jobs_after_delays(workload->jobs, 0, &workload->arena, &workload->after_delay,
                            &delay_capacity) ||
-        !fit_survey_make(&binder->survey, workload, &workload->arena) || !bind_new_requests(binder))
+        !fit_survey_make(&binder->survey, workload, NULL, &workload->arena) ||
+        !bind_new_requests(binder))
         return fail_memory(diag);
     warn_if_speeds_unused(&binder->rules);
     return check_layouts(binder, diag) && check_run_times(workload, diag) &&

@@ -311,6 +311,12 @@ static inline int32_t demand_most_served(const struct demand *demand, int64_t cp
     return demand_served(demand, cpu_milli + rounded, memory_mb + rounded);
 }
 
+/* The empty cluster without some nodes, which are flagged by node. NULL when out of memory. */
+struct fit_survey *workload_survey_without(const struct workload *workload, const bool *left_out,
+                                           struct arena *arena);
+/* Whether a job that fits the whole cluster also fits there. */
+bool profile_fits_in(const struct fit_survey *survey, const struct job_profile *profile);
+
 /* The job's ideal time in microseconds; INFINITY if it has neither duration nor steps. */
 double workload_work(const struct workload *workload, const struct job_spec *spec);
 

@@ -60,7 +60,7 @@ static int by_partition(const void *left, const void *right)
 }
 
 bool fit_survey_make(struct fit_survey *survey, const struct workload *workload,
-                     struct arena *arena)
+                     const bool *left_out, struct arena *arena)
 {
     const struct cluster *cluster = workload->cluster;
     const struct power *power = &workload->power;
@@ -70,6 +70,8 @@ bool fit_survey_make(struct fit_survey *survey, const struct workload *workload,
     bool ok = true;
     for (size_t n = 0; ok && n < cluster->node_count; n++) {
         const struct node *node = &cluster->nodes[n];
+        if (left_out && left_out[n])
+            continue;
         survey->limits_cpus |= node->cpu_milli < UNLIMITED;
         survey->limits_memory |= node->memory_mb < UNLIMITED;
         survey->mixed_nodes |= node->gpu_group_count > 1;
@@ -262,4 +264,25 @@ enum reject_reason why_not_fit(const struct fit_survey *survey, const struct dem
                : demand->cpu_milli || demand->memory_mb ? REJECT_HOST
                                                         : REJECT_SIZE;
     return first_obstacle(question);
+}
+
+struct fit_survey *workload_survey_without(const struct workload *workload, const bool *left_out,
+                                           struct arena *arena)
+{
+    struct fit_survey *survey = arena_array(arena, struct fit_survey, 1);
+    return survey && fit_survey_make(survey, workload, left_out, arena) ? survey : NULL;
+}
+
+bool profile_fits_in(const struct fit_survey *survey, const struct job_profile *profile)
+{
+    struct demand demand = profile->demand;
+    int32_t fewest_nodes[MAX_TYPES];
+    if (demand.span_types && fit_together(survey, &demand, demand.span_types))
+        return true;
+    if (fit_demand(survey, &demand, fewest_nodes) != REJECT_NONE)
+        return false;
+    for (type_set rest = demand.types & demand.packed_only; rest; rest &= rest - 1)
+        if (fewest_nodes[lowest_bit(rest)] > profile->fewest_nodes[lowest_bit(rest)])
+            demand.types &= ~type_bit(lowest_bit(rest));
+    return demand.types || !demand.gpus;
 }

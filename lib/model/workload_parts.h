@@ -17,8 +17,9 @@ struct fit_survey {
     int64_t power_budget; /* INT64_MAX without a cap */
 };
 
+/* `left_out` is by node, and may be NULL. */
 MUST_USE bool fit_survey_make(struct fit_survey *survey, const struct workload *workload,
-                              struct arena *arena);
+                              const bool *left_out, struct arena *arena);
 /* Narrows demand->types to where the job fits, and fills `fewest_nodes` for those. */
 enum reject_reason fit_demand(const struct fit_survey *survey, struct demand *demand,
                               int32_t *fewest_nodes);

@@ -90,8 +90,8 @@ bool failures_init(struct failures *failures, const struct sim_config *config, s
     if (arena->failed)
         return fail_memory(diag);
     warn_of_unused_flags(failures, config, diag);
-    return !options->spare_nodes || spares_init(&failures->spares, workload->cluster,
-                                                failures->nodes, options->spare_nodes, arena, diag);
+    return !options->spare_nodes || spares_init(&failures->spares, workload, failures->nodes,
+                                                options->spare_nodes, arena, diag);
 }
 
 static usec next_listed(const struct failures *failures)

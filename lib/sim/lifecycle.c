@@ -190,7 +190,7 @@ static bool fits_beside_spares(struct sim *sim, const struct job_spec *spec)
 {
     bool fits =
         sim->execution.as_recorded ||
-        spares_leave_room(&sim->failures.spares, workload_profile(&sim->open.workload, spec));
+        profile_fits_in(sim->failures.spares.others, workload_profile(&sim->open.workload, spec));
     sim->too_wide += !fits;
     return fits;
 }
@@ -323,7 +323,8 @@ void close_outcomes(struct sim *sim)
     if (execution->metered)
         meter_idle(execution);
     if (sim->too_wide)
-        diag_warn(sim->diag, "%s: rejected %zu jobs that need more GPUs than --spare-nodes leaves",
+        diag_warn(sim->diag,
+                  "%s: rejected %zu jobs that do not fit on the nodes that --spare-nodes leaves",
                   policy.text, sim->too_wide);
     if (sim->orphans)
         diag_warn(sim->diag, "%s: rejected %zu jobs that come after a rejected one%s", policy.text,

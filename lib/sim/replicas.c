@@ -28,7 +28,7 @@ struct vacancy {
 
 /* Where one part of a replica may go. */
 struct wish {
-    int type;
+    type_set types;
     uint32_t partition;
     int32_t gpus;
 };
@@ -59,15 +59,15 @@ static int32_t room_without_jobs(const struct replica_placer *placer, struct wis
     const struct cluster *cluster = capacity_of(placer)->cluster;
     const struct gpu_group *group = &cluster->gpu_groups[gpu_group];
     const struct node_causes *causes = &placer->set->execution->failures->nodes[group->node];
-    bool usable = group->type == wish.type && !causes->down && !causes->draining &&
+    bool usable = wish.types & type_bit(group->type) && !causes->down && !causes->draining &&
                   node_in_partition(&cluster->nodes[group->node], wish.partition);
     return usable ? group->gpus - placer->held[gpu_group] : 0;
 }
 
-/* The group with the fewest idle GPUs that suffice, or NO_GROUP. */
-static uint32_t best_fit(const struct replica_placer *placer, struct wish wish)
+/* The group of a type with the fewest idle GPUs that suffice, or NO_GROUP. */
+static uint32_t best_fit_on(const struct replica_placer *placer, struct wish wish, int type)
 {
-    const struct pool *pool = capacity_pool(capacity_of(placer), NO_NAME, wish.type);
+    const struct pool *pool = capacity_pool(capacity_of(placer), NO_NAME, type);
     for (uint64_t bits = mask_tree_union(&pool->by_room) & bits_from(idle_bit(wish.gpus)); bits;
          bits &= bits - 1)
         for (uint32_t at = 0; (at = mask_tree_next(&pool->by_room, at, bits & -bits)) != NO_LEAF;
@@ -77,6 +77,14 @@ static uint32_t best_fit(const struct replica_placer *placer, struct wish wish)
                 return node->gpu_group;
         }
     return NO_GROUP;
+}
+
+static uint32_t best_fit(const struct replica_placer *placer, struct wish wish)
+{
+    uint32_t gpu_group = NO_GROUP;
+    for (type_set rest = wish.types; rest && gpu_group == NO_GROUP; rest &= rest - 1)
+        gpu_group = best_fit_on(placer, wish, lowest_bit(rest));
+    return gpu_group;
 }
 
 static int by_harm(struct harm a, struct harm b)
@@ -243,12 +251,14 @@ static bool add_part(struct replica_placer *placer, struct wish wish, bool preem
     return book(placer, part, 1);
 }
 
-/* Whether preempting every job would let the replica start, so that none is preempted in vain. */
+/* Whether preempting every job would let the replica start on the one type of the wish, so that
+ * none is preempted in vain. */
 static bool is_attainable(const struct replica_placer *placer, struct wish wish, int32_t gpus)
 {
     const struct workload *workload = placer->set->execution->workload;
     const struct power *power = &workload->power;
-    if (power->capped && placer->draw + gpus * power->most_draw[wish.type] > power->budget)
+    if (power->capped &&
+        placer->draw + gpus * power->most_draw[lowest_bit(wish.types)] > power->budget)
         return false;
     int64_t room = 0;
     for (uint32_t group = 0; room < gpus && group < workload->cluster->gpu_group_count; group++)
@@ -256,12 +266,9 @@ static bool is_attainable(const struct replica_placer *placer, struct wish wish,
     return room >= gpus;
 }
 
-static bool start_on_type(struct replica_placer *placer, struct wish wish, int32_t gpus,
-                          bool preempts, struct replica *replica)
+static bool add_parts(struct replica_placer *placer, struct wish wish, int32_t gpus, bool preempts,
+                      struct replica *replica)
 {
-    if (preempts ? !is_attainable(placer, wish, gpus)
-                 : capacity_pool(capacity_of(placer), NO_NAME, wish.type)->idle < gpus)
-        return true;
     int32_t parts = (gpus + wish.gpus - 1) / wish.gpus, size = wish.gpus;
     replica->parts =
         mem_alloc((size_t)parts * sizeof *replica->parts + (size_t)gpus * sizeof(uint32_t));
@@ -281,13 +288,29 @@ static bool start_on_type(struct replica_placer *placer, struct wish wish, int32
 bool replica_start(struct replica_placer *placer, const struct service *service,
                    const int32_t *part_sizes, struct replica *replica)
 {
-    for (int preempts = 0; preempts < 2; preempts++)
-        for (type_set rest = service->types; rest && !replica->parts; rest &= rest - 1) {
-            int type = lowest_bit(rest);
-            struct wish wish = {type, service->partition, part_sizes[type]};
-            if (wish.gpus && !start_on_type(placer, wish, service->gpus, preempts, replica))
-                return false;
-        }
+    int32_t gpus = service->gpus;
+    for (type_set rest = service->types; rest && !replica->parts; rest &= rest - 1) {
+        struct wish wish = {rest & -rest, service->partition, part_sizes[lowest_bit(rest)]};
+        if (wish.gpus &&
+            capacity_pool(capacity_of(placer), NO_NAME, lowest_bit(rest))->idle >= gpus &&
+            !add_parts(placer, wish, gpus, false, replica))
+            return false;
+    }
+    type_set attainable = 0, in_one_part = 0;
+    for (type_set rest = replica->parts ? 0 : service->types; rest; rest &= rest - 1) {
+        struct wish wish = {rest & -rest, service->partition, part_sizes[lowest_bit(rest)]};
+        if (wish.gpus && is_attainable(placer, wish, gpus))
+            *(wish.gpus == gpus ? &in_one_part : &attainable) |= wish.types;
+    }
+    /* Where one node holds the replica, the nodes of all types are compared. */
+    if (in_one_part && !add_parts(placer, (struct wish){in_one_part, service->partition, gpus},
+                                  gpus, true, replica))
+        return false;
+    for (type_set rest = attainable; rest && !replica->parts; rest &= rest - 1) {
+        struct wish wish = {rest & -rest, service->partition, part_sizes[lowest_bit(rest)]};
+        if (!add_parts(placer, wish, gpus, true, replica))
+            return false;
+    }
     return true;
 }
 

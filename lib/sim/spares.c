@@ -20,24 +20,26 @@ static void set_aside(struct spares *spares, struct spare_pool *pool, uint32_t n
         spares->pools[groups[i].type].gpus -= groups[i].gpus;
 }
 
-bool spares_init(struct spares *spares, const struct cluster *cluster,
+bool spares_init(struct spares *spares, const struct workload *workload,
                  const struct node_causes *causes, uint32_t wanted, struct arena *arena,
                  struct diag *diag)
 {
+    const struct cluster *cluster = workload->cluster;
+    bool *is_spare = arena_array(arena, bool, cluster->node_count);
     size_t most = wanted < cluster->node_count ? wanted : cluster->node_count;
-    *spares = (struct spares){cluster, wanted,
-                              arena_array(arena, struct spare_pool, (size_t)cluster->type_count),
-                              arena_array(arena, struct outage_edge, cluster->node_count + 1), 0};
+    *spares = (struct spares){
+        cluster, wanted, arena_array(arena, struct spare_pool, (size_t)cluster->type_count),
+        arena_array(arena, struct outage_edge, cluster->node_count + 1), .change_count = 0};
     for (int type = 0; spares->pools && type < cluster->type_count; type++)
         spares->pools[type] = (struct spare_pool){.nodes = arena_array(arena, uint32_t, most),
                                                   .gpus = cluster->types[type].gpus};
-    if (!spares->pools || arena->failed)
+    if (!spares->pools || !is_spare || arena->failed)
         return fail_memory(diag);
     for (uint32_t node = (uint32_t)cluster->node_count; node--;) {
         if (!cluster->nodes[node].gpu_group_count || causes[node].spot)
             continue;
         struct spare_pool *pool = pool_of(spares, node);
-        if (pool->count < wanted)
+        if ((is_spare[node] = pool->count < wanted))
             set_aside(spares, pool, node);
     }
     for (int type = 0; type < cluster->type_count; type++)
@@ -45,7 +47,8 @@ bool spares_init(struct spares *spares, const struct cluster *cluster,
             return fail_usage(diag, "--spare-nodes: %u spares would leave no node of type \"%s\"%s",
                               wanted, escaped(cluster->types[type].name).text,
                               cluster->pooled ? "; give the cluster nodes, as in 16x8" : "");
-    return true;
+    return (spares->others = workload_survey_without(workload, is_spare, arena)) ||
+           fail_memory(diag);
 }
 
 void spares_failed(struct spares *spares, uint32_t node)
@@ -66,16 +69,4 @@ bool spares_repaired(struct spares *spares, uint32_t node)
         return false;
     pool->nodes[pool->count++] = node;
     return true;
-}
-
-bool spares_leave_room(const struct spares *spares, const struct job_profile *profile)
-{
-    const struct demand *demand = &profile->demand;
-    int64_t together = 0;
-    for (type_set rest = demand->span_types; rest; rest &= rest - 1)
-        together += spares->pools[lowest_bit(rest)].gpus;
-    for (type_set rest = demand->types; rest; rest &= rest - 1)
-        if (spares->pools[lowest_bit(rest)].gpus >= demand->gpus)
-            return true;
-    return together >= demand->gpus;
 }

@@ -16,22 +16,21 @@ struct spare_pool {
 };
 
 struct spares {
-    const struct cluster *cluster; /* borrowed */
-    uint32_t wanted;               /* spares of each type while no node has failed; 0 for none */
-    struct spare_pool *pools;      /* by type */
-    struct outage_edge *changes;   /* due at once; the caller takes them from the end */
-    size_t change_count;           /* of `changes` */
+    const struct cluster *cluster;   /* borrowed */
+    uint32_t wanted;                 /* spares of each type while no node has failed; 0 for none */
+    struct spare_pool *pools;        /* by type */
+    struct outage_edge *changes;     /* due at once; the caller takes them from the end */
+    size_t change_count;             /* of `changes` */
+    const struct fit_survey *others; /* the nodes that are not spares at first */
 };
 
 /* Chooses the last `wanted` nodes of each type, and lists the changes that take them out. */
-MUST_USE bool spares_init(struct spares *spares, const struct cluster *cluster,
+MUST_USE bool spares_init(struct spares *spares, const struct workload *workload,
                           const struct node_causes *causes, uint32_t wanted, struct arena *arena,
                           struct diag *diag);
 /* A node has failed. Lists the change that brings in a spare, if one is left. */
 void spares_failed(struct spares *spares, uint32_t node);
 /* A failed node is repaired. Returns whether it becomes a spare. */
 bool spares_repaired(struct spares *spares, uint32_t node);
-/* Whether the nodes that are not spares have enough GPUs for a job. */
-bool spares_leave_room(const struct spares *spares, const struct job_profile *profile);
 
 #endif

@@ -1,7 +1,10 @@
 #include "sim/wait_reasons.h"
 
 #include "model/services.h"
+#include "resource/group_span.h"
 #include "sim/wait_classes.h"
+
+#include <string.h>
 
 /* A start or a stop of some job. */
 struct job_event {
@@ -230,21 +233,43 @@ void wait_reasons_arrived(struct wait_reasons *reasons, struct sched *sched, str
     wait_classes_join(&reasons->classes, &waiting->member);
 }
 
-/* The histories that a placement is part of: its type's in the whole cluster for `nth` 0, and
- * then in each partition of its first node. NULL after the last, and when out of memory. */
-static struct pool_history *pool_of(struct wait_reasons *reasons, const struct sched *sched,
-                                    const struct placement *placement, int type, uint32_t nth)
+/* A walk over the histories that a placement is part of: its type's in the whole cluster, and then
+ * in each partition of its nodes. One may come several times. */
+struct pool_walk {
+    const struct placement *placement; /* may be NULL */
+    int type;
+    struct group_span span;
+    const struct node *node;  /* of the span; NULL before the first */
+    uint32_t partitions_left; /* of that node */
+    bool begun;
+};
+
+static bool have_same_partitions(const struct node *a, const struct node *b)
 {
-    if (!placement)
+    return a->partition_count == b->partition_count &&
+           (!a->partition_count ||
+            !memcmp(a->partitions, b->partitions, a->partition_count * sizeof *a->partitions));
+}
+
+/* NULL after the last, and when out of memory. */
+static struct pool_history *next_pool(struct wait_reasons *reasons, const struct sched *sched,
+                                      struct pool_walk *walk)
+{
+    const struct cluster *cluster = reasons->workload->cluster;
+    if (!walk->placement)
         return NULL;
-    const struct node *node =
-        &reasons->workload->cluster
-             ->nodes[placement->count ? sched_group_of(sched, placement->gpus[0])->node
-                                      : placement->node];
-    if (nth > node->partition_count)
-        return NULL;
-    struct pool_history **slot =
-        pool_slot(reasons, nth ? node->partitions[nth - 1] : NO_NAME, type);
+    while (walk->begun && !walk->partitions_left) {
+        if (!cluster->partitions.count ||
+            !placement_next_span(sched_capacity(sched), walk->placement, &walk->span))
+            return NULL;
+        const struct node *node = &cluster->nodes[walk->span.node];
+        walk->partitions_left =
+            walk->node && have_same_partitions(node, walk->node) ? 0 : node->partition_count;
+        walk->node = node;
+    }
+    uint32_t partition = walk->begun ? walk->node->partitions[--walk->partitions_left] : NO_NAME;
+    struct pool_history **slot = pool_slot(reasons, partition, walk->type);
+    walk->begun = true;
     if (!*slot && (*slot = arena_array(reasons->arena, struct pool_history, 1)))
         (*slot)->last_stop.job = NO_NAME;
     return *slot;
@@ -264,9 +289,8 @@ void wait_reasons_started(struct wait_reasons *reasons, const struct sched *sche
     end_wait(reasons, job->index, sched_now(sched), true);
     write_row(reasons, job->index, sched_now(sched), since, "scheduler", "");
     wait_classes_note_usage(&reasons->classes, job);
-    struct pool_history *pool;
-    for (uint32_t nth = 0; (pool = pool_of(reasons, sched, sched_placement(job), job->type, nth));
-         nth++)
+    struct pool_walk walk = {sched_placement(job), .type = job->type};
+    for (struct pool_history *pool; (pool = next_pool(reasons, sched, &walk));)
         if (arena_reserve(reasons->arena, reasons->starts, reasons->start_capacity,
                           reasons->start_count + 1))
             reasons->starts[reasons->start_count++] =
@@ -278,8 +302,8 @@ void wait_reasons_stopping(struct wait_reasons *reasons, struct sched *sched, st
 {
     const struct job_event stop = {sched_now(sched), job->index, 0};
     const struct placement *placement = sched_placement(job);
-    struct pool_history *pool;
-    for (uint32_t nth = 0; (pool = pool_of(reasons, sched, placement, job->type, nth)); nth++)
+    struct pool_walk walk = {placement, .type = job->type};
+    for (struct pool_history *pool; (pool = next_pool(reasons, sched, &walk));)
         pool->last_stop = stop;
     /* CPUs and memory that it frees may be what a job of another type lacked. */
     if (placement && (job->profile->demand.cpu_milli || job->profile->demand.memory_mb))
@@ -292,9 +316,8 @@ void wait_reasons_stopping(struct wait_reasons *reasons, struct sched *sched, st
 void wait_reasons_released(struct wait_reasons *reasons, const struct sched *sched,
                            const struct placement *placement, uint32_t service)
 {
-    int type = sched_group_of(sched, *placement->gpus)->type;
-    struct pool_history *pool;
-    for (uint32_t nth = 0; (pool = pool_of(reasons, sched, placement, type, nth)); nth++)
+    struct pool_walk walk = {placement, .type = sched_group_of(sched, *placement->gpus)->type};
+    for (struct pool_history *pool; (pool = next_pool(reasons, sched, &walk));)
         pool->last_stop = (struct job_event){sched_now(sched), MAX_JOBS + service, 0};
 }
 

@@ -70,7 +70,7 @@ outages() {
         --timeline timeline.csv jobs.csv >results.csv 2>warnings
     same "$(cells status,start_time,end_time <results.csv)" \
         "done,0,36000 done,36000,39600 rejected,,"
-    contains "$(cat warnings)" "rejected 1 jobs that need more GPUs than --spare-nodes leaves"
+    contains "$(cat warnings)" "rejected 1 jobs that do not fit on the nodes that --spare-nodes leaves"
     same "$(awk -F, '$2 == "wide" { print $3, $5 }' timeline.csv | sort -u | sort -n | xargs)" \
         "0 gpu-0 0 gpu-1 3600 gpu-1 3600 gpu-2 10800 gpu-0 10800 gpu-2"
 
@@ -144,4 +144,10 @@ outages() {
     simulate --cluster 1 jobs.csv >results.csv
     refuses 2 "if given --checkpoint-cost" metrics --columns goodput results.csv
     same "$(simulate --cluster 1 --checkpoint-cost 0 jobs.csv | metrics --columns goodput 2>&1 | cells goodput)" 1
+}
+
+@test "a job whose shape or partition needs a spare node is rejected, and blocks nobody" {
+    printf '%s\n' node,gpu_type,num_gpus,partition a,v100,4,p b,v100,4,p 'c,v100,4,p|q' >cluster.csv
+    printf '%s\n' job_id,num_gpus,duration,nodes,partition shape,3,100,3,p last,1,100,,q fits,1,100,,p >jobs.csv
+    same "$(simulate --cluster cluster.csv --spare-nodes 1 jobs.csv | cells status)" "rejected rejected done"
 }

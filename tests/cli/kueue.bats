@@ -283,3 +283,51 @@ workload() {
     queues parent,gpus,reclaim a,c,1,Never b,c,3,Any
     waiting large large:a:1:4 small:a:0:2 owner:b:5:1
 }
+
+# outcomes CLUSTER COLUMNS [FLAG...]
+outcomes() {
+    simulate --cluster "$1" --policy kueue:queues=queues.csv --speed x=1,y=1 "${@:3}" jobs.csv | cells "$2"
+}
+
+@test "a job that is preempted preempts in another flavor at once" {
+    queues flavor,gpu_types,gpus,preempt_within default,x,x,1,LowerPriority default,y,y,1,
+    printf '%s\n' job_id,num_gpus,duration,submit_time,priority,gpu_types mid,1,100,0,5, low,1,1000,0,0, \
+        high,1,5000,10,9,x >jobs.csv
+    same "$(outcomes x:1,y:1 end_time)" "100 1090 5010"
+}
+
+@test "a job that requires a rack preempts nobody unless it then has one" {
+    queues gpus,preempt_within default,4,LowerPriority
+    printf '%s\n' node,gpu_type,num_gpus,rack n0,x,2,r0 n1,x,2,r1 n2,y,1,r2 >cluster.csv
+    printf '%s\n' job_id,num_gpus,duration,submit_time,priority,gpu_types,topology a,1,100,0,9,x, b,1,100,1,0,x, \
+        c,1,100,2,9,x, d,1,100,3,0,x, high,2,10,10,5,x,required >jobs.csv
+    same "$(outcomes cluster.csv end_time)" "100 101 102 103 111"
+}
+
+@test "a flavor is passed over if no rack of it holds the job, or the job's limits forbid it" {
+    queues flavor,gpu_types,gpus default,x,x,4 default,y,y,4
+    printf '%s\n' node,gpu_type,num_gpus,rack n0,x,2,r0 n1,x,2,r1 n2,y,4,r2 >cluster.csv
+    printf '%s\n' job_id,num_gpus,duration,topology a,4,100,required >jobs.csv
+    same "$(outcomes cluster.csv end_time)" 100
+    printf '%s\n' job_id,num_gpus,duration,user a,4,100,ann >jobs.csv
+    printf '%s\n' user,gpu_type,gpus ann,x,2 >limits.csv
+    same "$(outcomes cluster.csv end_time --limits limits.csv)" 100
+}
+
+@test "a job spans only the types of its flavor" {
+    printf '%s\n' job_id,num_gpus,duration a,6,100 >jobs.csv
+    queues flavor,gpu_types,gpus default,x,x,6 default,y,y,1
+    same "$(outcomes x:4,y:4 status --span-types)" rejected
+    queues flavor,gpu_types,gpus 'default,both,x|y,6'
+    same "$(outcomes x:4,y:4 status --span-types)" "done"
+    printf '%s\n' job_id,num_gpus,duration a,3,100 b,3,100 >jobs.csv
+    queues flavor,gpu_types,gpus default,x,x,6 default,y,y,1
+    same "$(outcomes x:4,y:4 start_time --span-types)" "0 100"
+}
+
+@test "a priority of 0 is not replaced by that of the class" {
+    queues kind,gpus,priority default,queue,1, urgent,class,,100
+    printf '%s\n' job_id,num_gpus,duration,submit_time,priority,class a,1,100,0,, b,1,100,1,50, \
+        zero,1,100,2,0,urgent unset,1,100,3,,urgent >jobs.csv
+    same "$(outcomes x:1,y:1 start_time)" "0 200 300 100"
+}

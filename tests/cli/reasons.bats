@@ -59,3 +59,10 @@ story() {
         $3 == "done" { waited += $8 > 0; if ((sum[$1, $2] - $8) ^ 2 > 1e-10) print $1, $2 }
         END { if (waited < 100) print "too few waits" }' reasons.csv results.csv)" ""
 }
+
+@test "a job waits for resources that a gang of another partition holds on its second node" {
+    printf '%s\n' node,gpu_type,num_gpus,partition a,v100,1,p 'b,v100,1,p|q' >cluster.csv
+    printf '%s\n' job_id,num_gpus,duration,submit_time,partition gang,2,100,0,p late,1,100,10,q >jobs.csv
+    simulate --cluster cluster.csv --reasons reasons.csv jobs.csv >results.csv
+    same "$(cells job_id,reason,blocked_by <reasons.csv)" late,resources,gang
+}

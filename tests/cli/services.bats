@@ -167,3 +167,10 @@ row_of() {
     printf 'job_id,num_gpus,duration,after\nchat,1,600,b\nb,1,10,\n' >jobs.csv
     refuses 1 'jobs.csv:2: after: "chat" is a service' serve --cluster 4
 }
+
+@test "a replica preempts the job of the lowest priority, whatever its GPU type" {
+    demand 10,1 500,0
+    service
+    printf '%s\n' job_id,num_gpus,duration,priority,gpu_types high,1,1000,9,v100 low,1,1000,0,a100 >jobs.csv
+    contains "$(serve --cluster v100:1,a100:1 | cells job_id,end_time)" "high,1000 low,1490"
+}

@@ -214,3 +214,57 @@ END
     jobs nice a,0,900,900,4, old,1,10,10,4,-10 new,60,10,10,4,-11
     same "$(got start_time)" "0 910 900"
 }
+
+PREEMPTING=(PreemptType=preempt/qos PreemptMode=REQUEUE qos.high.Preempt=low qos.low.Priority=0)
+
+@test "a job is preempted by the first pass after its exempt time" {
+    site 1
+    jobs class low,0,1000,1000,4,low high,10,100,100,4,high
+    same "$(got start_time "${PREEMPTING[@]}" PreemptExemptTime=2)" "0 120"
+}
+
+@test "a job preempts only on the GPU types that its limits allow" {
+    site 1
+    echo n2,v100,4,16,main >>site/cluster.csv
+    jobs class,gpu_types,user a,0,1000,1000,4,low,a100,ann v,0,1000,1000,4,low,v100,ann \
+        high,10,100,100,4,high,,bob
+    same "$(got start_time,preemptions "${PREEMPTING[@]}" qos.high.MaxTRESPerUser=gres/gpu:a100=0)" \
+        "0,0 0,1 10,0"
+}
+
+@test "no job is preempted for one that a replica would still keep out" {
+    site 1
+    jobs class low,0,1000,1000,3,low high,10,100,100,4,high
+    printf '%s\n' service,time,requests_per_sec chat,0,1 chat,5000,0 >demand.csv
+    contains "$(simulate --site site --demand demand.csv "${PREEMPTING[@]/#/--set=}" jobs.csv |
+        cells job_id,end_time,preemptions)" "low,1000,0 high,5100,0"
+}
+
+@test "an exclusive job takes another empty node if a limit forbids the first" {
+    site 1
+    echo n2,v100,4,16,main >>site/cluster.csv
+    jobs class,exclusive,user a,0,100,100,4,normal,yes,ann
+    same "$(got end_time qos.normal.MaxTRESPerUser=gres/gpu:a100=1)" 100
+}
+
+@test "a job without a partition is under the limits of the default one, which --set can change" {
+    site 1
+    echo n2,a100,4,16,other >>site/cluster.csv
+    printf '%s\n' partition,default main,no other,yes >site/partitions.csv
+    jobs user a,0,100,100,1,ann b,0,100,100,1,ann
+    same "$(got start_time partition.other.MaxJobsPerUser=1)" "0 100"
+    same "$(got start_time partition.main.MaxJobsPerUser=1)" "0 0"
+    same "$(got start_time partition.main.MaxJobsPerUser=1 partition.main.Default=yes)" "0 100"
+}
+
+@test "OverTimeLimit lets a job run past MaxTime" {
+    site 1
+    jobs partition a,0,1000,600,1,main b,0,2000,600,1,main
+    same "$(got status,end_time partition.main.MaxTime=10 OverTimeLimit=10)" "done,1000 timeout,1200"
+}
+
+@test "--set changes all reservations at once" {
+    site 2
+    jobs "" a,0,100,100,1
+    same "$(got start_time reservation.r.{Nodes=n1,StartTime=0,EndTime=600} 'reservation.*.Nodes=ALL')" 600
+}

@@ -3,6 +3,7 @@
 #include "policy/kueue/kueue.h"
 
 #include "policy/own_quotas.h"
+#include "resource/capacity.h"
 
 #include <stdlib.h>
 
@@ -12,6 +13,33 @@ static type_set flavor_types(const struct kueue *self, const struct kueue_job *s
     type_set own = job_of_state(state)->profile->demand.types;
     type_set types = own & self->cluster.tree.flavor_types[state->usage.flavors[RESOURCE_GPUS]];
     return types ? types : own;
+}
+
+struct flavor_limit {
+    const struct cluster *cluster;
+    type_set types;
+};
+
+static int32_t limit_to_flavor(void *context, uint32_t node, uint32_t gpu_group)
+{
+    const struct flavor_limit *limit = context;
+    (void)node;
+    return gpu_group == NO_GROUP ||
+                   limit->types & type_bit(limit->cluster->gpu_groups[gpu_group].type)
+               ? INT32_MAX
+               : 0;
+}
+
+/* A job spans only the types of its flavor. */
+static bool assign_in_flavor(struct kueue *self, struct kueue_job *state, int type)
+{
+    struct job *job = job_of_state(state);
+    struct flavor_limit limit = {
+        self->setup.workload->cluster,
+        self->cluster.tree.flavor_types[state->usage.flavors[RESOURCE_GPUS]]};
+    return limit.types & type_bit(type) && profile_span_with(job->profile, type) & ~limit.types
+               ? sched_assign_where(self->setup.sched, job, type, limit_to_flavor, &limit)
+               : sched_assign(self->setup.sched, job, type);
 }
 
 bool kueue_place(struct kueue *self, struct kueue_job *state)
@@ -24,7 +52,7 @@ bool kueue_place(struct kueue *self, struct kueue_job *state)
         return true;
     for (int i = 0; state->topology != TOPOLOGY_REQUIRED && i < job->profile->type_count; i++)
         if (types & type_bit(job->profile->fastest_first[i]) &&
-            sched_assign(self->setup.sched, job, job->profile->fastest_first[i]))
+            assign_in_flavor(self, state, job->profile->fastest_first[i]))
             return true;
     return false;
 }
@@ -50,8 +78,11 @@ static bool may_be_admitted(void *cluster, const struct pending_entry *first, ty
     uint64_t evicted_in = job->evicted_in;
     for (int resource = 0; resource < RESOURCE_COUNT; resource++)
         job->request.of[resource] = (int64_t)least[resource];
+    type_set own_types = job->types;
     job->evicted_in = 0;
+    job->types = first->job->profile->demand.types;
     enum fit_mode mode = assign_flavors(cluster, job).mode;
+    job->types = own_types;
     job->request = request;
     job->evicted_in = evicted_in;
     return mode > NO_CANDIDATES;
@@ -79,8 +110,29 @@ static void pass_over(const struct kueue *self, struct queue_head *head, struct 
         pending_rule_out(&head->waiting, &job->entry);
 }
 
+static void suppose_targets_ended(const struct kueue *self, bool ended)
+{
+    for (size_t i = 0; i < self->cluster.target_count; i++)
+        if (sched_staged(job_of_state(self->cluster.targets[i])))
+            sched_suppose_ended(self->setup.sched, job_of_state(self->cluster.targets[i]), ended);
+}
+
+/* Whether the job would have a rack, if it requires one, once the targets are gone. */
+static bool would_have_rack(struct kueue *self, struct kueue_job *job,
+                            const struct flavor_usage *usage)
+{
+    if (job->topology != TOPOLOGY_REQUIRED)
+        return true;
+    job->usage = *usage;
+    suppose_targets_ended(self, true);
+    bool found = types_with_a_rack(&self->racks, job_of_state(job), flavor_types(self, job), false);
+    suppose_targets_ended(self, false);
+    return found;
+}
+
 static void evict_targets(struct kueue *self)
 {
+    self->evicted = true;
     for (size_t i = 0; i < self->cluster.target_count; i++) {
         struct kueue_job *victim = self->cluster.targets[i];
         kueue_forget(self, victim);
@@ -152,9 +204,10 @@ static bool process(struct kueue *self, struct queue_head *head)
         if (lacks &&
             (assignment->mode == FITS || !find_targets(&self->cluster, job, &assignment->usage)))
             return false;
-        if (lacks)
+        bool evicts = lacks && would_have_rack(self, job, &assignment->usage);
+        if (evicts)
             evict_targets(self);
-        if (admit(self, job, &assignment->usage, lacks))
+        if (evicts == lacks && admit(self, job, &assignment->usage, evicts))
             return true;
     }
     if (assignment->mode == NO_CANDIDATES)

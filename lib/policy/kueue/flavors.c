@@ -22,6 +22,16 @@ static unsigned group_of(const struct cohort *queue, int resource)
     return 0;
 }
 
+/* A type that is too small for the job serves only with another that the job spans. */
+static bool has_type_for(type_set flavor, const struct kueue_job *job)
+{
+    const struct job_profile *profile = job_of_state(job)->profile;
+    for (type_set rest = flavor & job->types & profile->too_small; rest; rest &= rest - 1)
+        if (flavor & profile_span_with(profile, lowest_bit(rest)))
+            return true;
+    return flavor & job->types & ~profile->too_small;
+}
+
 /* Fills in what the job would take of the flavor. False if it could never have that. */
 static bool usage_in(const struct kueue_cluster *cluster, const struct kueue_job *job,
                      struct offered_flavor offered, struct flavor_usage *usage)
@@ -36,9 +46,8 @@ static bool usage_in(const struct kueue_cluster *cluster, const struct kueue_job
         possible &= usage->amounts[resource] <=
                     quota_account_room(cohort_account(job->queue, usage, resource), resource, true);
     }
-    return possible &&
-           (!usage->amounts[RESOURCE_GPUS] ||
-            cluster->tree.flavor_types[offered.flavor] & job_of_state(job)->profile->demand.types);
+    return possible && (!usage->amounts[RESOURCE_GPUS] ||
+                        has_type_for(cluster->tree.flavor_types[offered.flavor], job));
 }
 
 bool could_ever_admit(const struct kueue_cluster *cluster, const struct kueue_job *job)

@@ -138,7 +138,7 @@ static bool add_head(struct kueue *self, struct cohort *queue)
 /* Equal for the jobs of one ClusterQueue that ask for the same. */
 static uint32_t quota_group(struct kueue *self, const struct kueue_job *state)
 {
-    uintptr_t key[] = {(uintptr_t)state->queue, job_of_state(state)->spec->request};
+    uint64_t key[] = {(uintptr_t)state->queue, job_of_state(state)->spec->request, state->types};
     uint32_t id = intern(&self->quota_groups, key, sizeof key);
     self->setup.arena->failed |= id == NO_NAME;
     return id + 1;
@@ -159,13 +159,26 @@ void kueue_enqueue(struct kueue *self, struct pending_queue *queue, struct kueue
 
 static void queue_or_reject(struct kueue *self, struct kueue_job *state)
 {
-    state->hopeless = !state->queue || !could_ever_admit(&self->cluster, state) ||
-                      (state->topology == TOPOLOGY_REQUIRED &&
-                       !some_rack_could_hold(&self->racks, job_of_state(state)));
+    const struct job *job = job_of_state(state);
+    bool needs_rack = state->topology == TOPOLOGY_REQUIRED;
+    state->types =
+        job->profile->span_with ? state->types : sched_allowed_types(self->setup.sched, job);
+    if (needs_rack)
+        state->types = types_with_a_rack(&self->racks, job, state->types, true);
+    state->hopeless =
+        !state->queue || (needs_rack && !state->types) || !could_ever_admit(&self->cluster, state);
     if (state->hopeless)
         list_append(&self->hopeless, &state->link);
     else
         kueue_enqueue(self, &state->queue->head->waiting, state, 0);
+}
+
+static bool has_priority(const struct kueue *self, const struct job *job)
+{
+    struct arena arena = {0};
+    bool given = job->spec->priority != 0 || *cell_of(self, job, "priority", &arena);
+    arena_free(&arena);
+    return given;
 }
 
 static bool arrive(struct kueue *self, struct job *job)
@@ -179,7 +192,8 @@ static bool arrive(struct kueue *self, struct job *job)
     *state = (struct kueue_job){.queue = find_queue(self, job->spec),
                                 .request = {{(int64_t)request->gpus * request->share,
                                              request->cpu_milli, request->memory_mb}},
-                                .priority = job->spec->priority == 0 && class != NO_NAME
+                                .types = job->profile->demand.types,
+                                .priority = class != NO_NAME && !has_priority(self, job)
                                                 ? tree->class_priorities[class]
                                                 : job->spec->priority};
     if (!read_topology(self, job, &state->topology) || !read_running_since(self, job) ||
@@ -251,20 +265,33 @@ static void start_live_jobs(struct kueue *self)
     }
 }
 
+/* A job that is preempted may preempt in turn only in the next decision. That follows at once, but
+ * only so often, since jobs can preempt each other in a circle. */
+static void run_cycles(struct kueue *self)
+{
+    enum { MOST_DECISIONS = 8 };
+    self->evicted = true;
+    for (int i = 0; self->evicted && i < MOST_DECISIONS; i++) {
+        self->evicted = false;
+        self->cluster.decision++;
+        kueue_begin_cycles(self);
+        while (kueue_run_cycle(self))
+            continue;
+    }
+}
+
 static bool decide(void *state)
 {
     struct kueue *self = state;
     uint64_t admissions = self->admissions;
-    self->cluster.decision++;
     start_live_jobs(self);
     reject_hopeless(self);
     kueue_place_admitted(self);
     bool admits = sched_now(self->setup.sched) >= self->decides_from;
     if (!admits)
         sched_wake_at(self->setup.sched, NULL, self->decides_from);
-    kueue_begin_cycles(self);
-    while (admits && kueue_run_cycle(self))
-        continue;
+    else
+        run_cycles(self);
     if (self->admissions > admissions) /* a preemption may have freed nodes */
         kueue_place_admitted(self);
     for (size_t i = 0; i < self->head_count; i++)

@@ -31,6 +31,7 @@ struct kueue {
     struct intern_table kinds, quota_groups;
     size_t long_queue; /* the option `long`; SIZE_MAX for never */
     uint64_t admissions;
+    bool evicted; /* this decision has preempted a job */
     bool warned;
 };
 

@@ -39,27 +39,29 @@ static bool choose_tightest(struct rack_chooser *chooser, const struct job *job)
     return chooser->rack != NO_NAME;
 }
 
-bool some_rack_could_hold(struct rack_chooser *chooser, const struct job *job)
+type_set types_with_a_rack(struct rack_chooser *chooser, const struct job *job, type_set types,
+                           bool when_idle)
 {
-    for (type_set types = job->profile->demand.types; types; types &= types - 1) {
-        measure_racks(chooser, __builtin_ctzll(types), true);
-        if (choose_tightest(chooser, job))
-            return true;
+    for (type_set rest = types; rest; rest &= rest - 1) {
+        measure_racks(chooser, lowest_bit(rest), when_idle);
+        if (!choose_tightest(chooser, job))
+            types &= ~type_bit(lowest_bit(rest));
     }
-    return false;
+    return types;
 }
 
 static int32_t limit_to_rack(void *context, uint32_t node, uint32_t gpu_group)
 {
     const struct rack_chooser *chooser = context;
-    (void)gpu_group;
-    return chooser->cluster->nodes[node].rack == chooser->rack ? INT32_MAX : 0;
+    bool of_type =
+        gpu_group == NO_GROUP || chooser->cluster->gpu_groups[gpu_group].type == chooser->type;
+    return of_type && chooser->cluster->nodes[node].rack == chooser->rack ? INT32_MAX : 0;
 }
 
 bool assign_within_rack(struct rack_chooser *chooser, struct job *job, type_set types)
 {
     for (; types; types &= types - 1) {
-        int type = __builtin_ctzll(types);
+        int type = chooser->type = __builtin_ctzll(types);
         measure_racks(chooser, type, false);
         for (; choose_tightest(chooser, job); chooser->room[chooser->rack] = 0)
             if (sched_assign_where(chooser->sched, job, type, limit_to_rack, chooser))

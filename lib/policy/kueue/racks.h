@@ -12,12 +12,14 @@ struct rack_chooser {
     const struct capacity *capacity; /* what is free; NULL if the cluster has no racks */
     int64_t *room;                   /* scratch by rack: millionths of a GPU */
     uint32_t rack;                   /* the one that is being tried */
+    int type;                        /* of the GPUs that are sought there */
 };
 
 /* Call in the policy's create. */
 MUST_USE bool rack_chooser_init(struct rack_chooser *chooser, const struct policy_setup *setup);
-/* Whether some rack, when idle, has enough GPUs of one type for the job. */
-bool some_rack_could_hold(struct rack_chooser *chooser, const struct job *job);
+/* Those of `types` of which some rack has enough GPUs for the job, now or when it is idle. */
+type_set types_with_a_rack(struct rack_chooser *chooser, const struct job *job, type_set types,
+                           bool when_idle);
 /* Stages the job on one of these types, in the rack with the least room that holds it. */
 MUST_USE bool assign_within_rack(struct rack_chooser *chooser, struct job *job, type_set types);
 

@@ -160,16 +160,20 @@ static int32_t on_usable_node(void *context, uint32_t node, uint32_t gpu_group)
     return node_set_has(slurm->usable, node) && !slurm->nodes[node].exclusive_jobs ? INT32_MAX : 0;
 }
 
+static int32_t on_empty_node(void *context, uint32_t node, uint32_t gpu_group)
+{
+    const struct slurm *slurm = context;
+    return slurm->nodes[node].jobs ? 0 : on_usable_node(context, node, gpu_group);
+}
+
 /* The scheduler may refuse Slurm's choice, for a limit on one GPU type, a power cap or a placer's
  * own rules. The placer then chooses among the usable nodes. */
 static bool stage_elsewhere(struct slurm *slurm, const struct slurm_entry *entry)
 {
     struct job *job = entry->job->job;
     type_set rest = job->profile->demand.types;
-    if (slurm_wants_whole_nodes(slurm, entry))
-        return false;
-    while (!sched_assign_where(slurm->sched, job, rest ? lowest_bit(rest) : NO_TYPE, on_usable_node,
-                               slurm))
+    node_limit *limit = slurm_wants_whole_nodes(slurm, entry) ? on_empty_node : on_usable_node;
+    while (!sched_assign_where(slurm->sched, job, rest ? lowest_bit(rest) : NO_TYPE, limit, slurm))
         if (!(rest &= rest - 1))
             return false;
     slurm->chosen.count = 0;
@@ -186,8 +190,7 @@ static bool stage_elsewhere(struct slurm *slurm, const struct slurm_entry *entry
 /* 0 for none. Without a site, an estimate is only an estimate, as under the other policies. */
 static usec run_limit(const struct slurm *slurm, const struct slurm_entry *entry)
 {
-    usec extra = entry->partition->rules->over_time_limit;
-    extra = extra == TIME_NONE ? slurm->settings->over_time_limit : extra;
+    usec extra = site_over_time_limit(slurm->settings, entry->partition->rules);
     return !slurm->workload->site || entry->limit >= NO_TIME_LIMIT || extra == TIME_NEVER
                ? 0
                : entry->limit + extra + TIME_LIMIT_PERIOD;
@@ -222,6 +225,7 @@ bool slurm_start(struct slurm *slurm, const struct slurm_entry *entry)
     if (job->entries)
         slurm->started[slurm->started_count++] = job;
     sched_limit_run(job->job, run_limit(slurm, entry));
+    slurm_await_end_of_exemption(slurm, job);
     list_running(slurm, job);
     slurm_suppose_gone(slurm, job, -1);
     slurm_bill(slurm, job, 1);

@@ -151,9 +151,12 @@ static bool notify(void *self, struct event event)
     note_change(slurm);
     if (event.type == EVENT_ARRIVAL)
         return arrive(slurm, job);
-    if (event.type == EVENT_TIMER)
+    if (event.type != EVENT_TIMER)
+        forget(slurm, job);
+    else if (job->state == SLURM_RUNNING && !job->in_grace) /* it may now be preempted */
+        slurm->tested_holds = slurm->reach_holds = false;
+    else
         return make_due(slurm, job);
-    forget(slurm, job);
     return true;
 }
 

@@ -43,6 +43,18 @@ static bool priority_allows(const struct slurm *slurm, const struct slurm_entry 
            entry->priority >= victim->priority + by_qos;
 }
 
+static usec exempt_time(const struct slurm *slurm, const struct slurm_job *job)
+{
+    usec own = job->qos->rules->exempt_time;
+    return (own == TIME_NONE ? slurm->settings->preempt_exempt_time : own) % TIME_NEVER;
+}
+
+void slurm_await_end_of_exemption(struct slurm *slurm, struct slurm_job *job)
+{
+    if (exempt_time(slurm, job) && mode_of(slurm, job) & (PREEMPT_CANCEL | PREEMPT_REQUEUE))
+        sched_wake_at(slurm->sched, job->job, job->started + exempt_time(slurm, job));
+}
+
 bool slurm_can_preempt(const struct slurm *slurm, const struct slurm_entry *entry,
                        const struct slurm_job *victim)
 {
@@ -53,11 +65,9 @@ bool slurm_can_preempt(const struct slurm *slurm, const struct slurm_entry *entr
                     : qos == victim->qos
                         ? preempts_within(slurm, qos) && entry->priority > victim->priority
                         : qos->preempts[victim->qos - slurm->qos];
-    usec exempt = victim->qos->rules->exempt_time;
-    exempt = exempt == TIME_NONE ? settings->preempt_exempt_time : exempt;
     return outranks && priority_allows(slurm, entry, victim) &&
            mode_of(slurm, victim) & (PREEMPT_CANCEL | PREEMPT_REQUEUE) &&
-           slurm->now - victim->started >= exempt % TIME_NEVER &&
+           slurm->now - victim->started >= exempt_time(slurm, victim) &&
            (!settings->min_exempt_priority || victim->priority < settings->min_exempt_priority);
 }
 
@@ -172,18 +182,66 @@ static bool preempt(struct slurm *slurm, struct slurm_job *victim)
     return !grace;
 }
 
+/* Leaves the nodes that have a GPU type which the job's limits allow it now. */
+static const node_word *within_type_limits(struct slurm *slurm, const struct slurm_entry *entry,
+                                           const node_word *nodes)
+{
+    const struct job *job = entry->job->job;
+    type_set all = job->profile->demand.types, allowed = all;
+    for (type_set rest = job->quotas && !job->profile->span_with ? all : 0; rest; rest &= rest - 1)
+        if (sched_refusing_account(slurm->sched, job, lowest_bit(rest)))
+            allowed &= ~type_bit(lowest_bit(rest));
+    if (allowed == all)
+        return nodes;
+    for (uint32_t n = 0; n < slurm->cluster->node_count; n++)
+        node_set_put(slurm->within_limits, n,
+                     node_set_has(nodes, n) && slurm->nodes[n].types & allowed);
+    return slurm->within_limits;
+}
+
+static void suppose_victims_ended(const struct slurm *slurm, size_t needed, bool ended)
+{
+    for (size_t i = 0; i < needed; i++)
+        if (count_nodes_in(slurm->victims[i].job, slurm->spare))
+            sched_suppose_ended(slurm->sched, slurm->victims[i].job->job, ended);
+}
+
+/* Our books show neither the replicas of services nor the power that is left. */
+static bool scheduler_would_have_room(const struct slurm *slurm, const struct job *job,
+                                      size_t needed)
+{
+    type_set rest = job->profile->demand.types;
+    bool fits;
+    if (sched_placer_may_refuse(slurm->sched, job)) /* Slurm's own choice goes past the placer */
+        return true;
+    suppose_victims_ended(slurm, needed, true);
+    do
+        fits = sched_fits(slurm->sched, job, rest ? lowest_bit(rest) : NO_TYPE);
+    while (!fits && (rest &= rest - 1));
+    suppose_victims_ended(slurm, needed, false);
+    return fits;
+}
+
 bool slurm_run_now(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes)
 {
-    if (slurm_select(slurm, entry, nodes))
-        return slurm_start(slurm, entry);
-    size_t count = slurm_may_preempt_any(slurm, entry) ? list_candidates(slurm, entry, nodes) : 0;
+    bool selected = slurm_select(slurm, entry, nodes);
+    if (selected && slurm_start(slurm, entry))
+        return true;
+    if (!slurm_may_preempt_any(slurm, entry))
+        return false;
+    nodes = within_type_limits(slurm, entry, nodes);
+    if (selected && slurm_select(slurm, entry, nodes))
+        return false;
+    size_t count = list_candidates(slurm, entry, nodes);
     size_t needed = count ? count_needed(slurm, entry, nodes, count) : 0;
     for (int64_t turn = 0;
          needed > 1 && turn <= slurm->settings->reorder_count && turn < (int64_t)count; turn++) {
         reorder(slurm, needed);
         needed = count_needed(slurm, entry, nodes, needed);
     }
-    bool all_gone = needed;
+    if (!needed || !scheduler_would_have_room(slurm, entry->job->job, needed))
+        return false;
+    bool all_gone = true;
     for (size_t i = 0; i < needed; i++)
         if (count_nodes_in(slurm->victims[i].job, slurm->spare))
             all_gone &= preempt(slurm, slurm->victims[i].job);

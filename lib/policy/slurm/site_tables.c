@@ -22,9 +22,9 @@ static bool load_nodes(struct slurm *slurm)
     slurm->nodes = arena_array(slurm->arena, struct slurm_node, cluster->node_count);
     slurm->booked = arena_array(slurm->arena, struct booked_word, slurm->words);
     slurm->free_share = arena_array(slurm->arena, int64_t, cluster->gpu_group_count);
-    node_word **sets[] = {&slurm->with_free_gpus, &slurm->up,    &slurm->usable,
-                          &slurm->open,           &slurm->spare, &slurm->candidates,
-                          &slurm->with_whole_gpus};
+    node_word **sets[] = {
+        &slurm->with_free_gpus, &slurm->up,         &slurm->usable,        &slurm->open,
+        &slurm->spare,          &slurm->candidates, &slurm->within_limits, &slurm->with_whole_gpus};
     for (size_t i = 0; i < COUNT_OF(sets); i++)
         *sets[i] = arena_array(slurm->arena, node_word, slurm->words);
     if (!reserved_nodes_init(&slurm->reserved, &slurm->workload->reservations, slurm->words,

@@ -268,6 +268,7 @@ struct slurm {
     /* preempt.c */
     struct victim *victims;
     size_t victim_capacity;
+    node_word *within_limits; /* scratch */
 
     /* bookings.c */
     usec *slices; /* their starts, from now; TIME_NEVER follows the last */
@@ -504,6 +505,8 @@ bool slurm_may_preempt_any(const struct slurm *slurm, const struct slurm_entry *
 void slurm_suppose_preempted(struct slurm *slurm, const struct slurm_entry *entry, int sign);
 bool slurm_can_preempt(const struct slurm *slurm, const struct slurm_entry *entry,
                        const struct slurm_job *victim);
+/* Sets the timer of a job that starts for when it may first be preempted. */
+void slurm_await_end_of_exemption(struct slurm *slurm, struct slurm_job *job);
 /* Stops a running job that was preempted, to requeue or cancel it. */
 void slurm_stop_victim(struct slurm *slurm, struct slurm_job *victim);
 /* Starts the job on some of the nodes, preempting others if it must and may. False if it cannot
