@@ -151,6 +151,9 @@ struct availability *sched_availability(struct sched *sched);
 void sched_booking_of(struct sched *sched, const struct job *job, struct booking *booking);
 /* The time that a job would lose at its next start: --start-overhead, or that of a restart. */
 usec sched_start_delay(const struct sched *sched, const struct job *job);
+/* A number that grows when a running job's speed changes through contention, the network or a slow
+ * node. */
+uint64_t sched_speed_changes(const struct sched *sched);
 /* How long the scheduler expects a start of the job on the type to last: by its estimate, else by
  * its duration. A job may not start if that runs into an advance reservation of others. */
 usec sched_stated_time(const struct sched *sched, const struct job *job, int type);

@@ -91,3 +91,8 @@ struct job *sched_next_running(struct sched *sched, const struct job *job)
     struct link *next = job ? job->running_link.next : sched->running.next;
     return next == &sched->running ? NULL : container_of(next, struct job, running_link);
 }
+
+uint64_t sched_speed_changes(const struct sched *sched)
+{
+    return sched->driver.speed_changes ? *sched->driver.speed_changes : 0;
+}

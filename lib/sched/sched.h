@@ -55,6 +55,7 @@ struct sched_driver {
     bool any_gpus;
     /* NULL, or a scheduler of the same cluster whose jobs count against the same limits. */
     struct sched *shares_limits_with;
+    const uint64_t *speed_changes; /* see sched_speed_changes; NULL if speeds never change */
 };
 
 /* `config` and `driver` are copied; what they point to, and `diag`, must outlive the scheduler. */

@@ -32,6 +32,17 @@ bool note_cancel_time(struct sim *sim, uint32_t job, uint32_t submit_order)
     return true;
 }
 
+void drop_cancellations_of_ended_jobs(struct sim *sim)
+{
+    while (sim->cancellations.count) {
+        struct timer *first = sim->cancellations.entries[1].timer;
+        if (sim->execution.outcomes[container_of(first, struct cancellation, timer)->job].stage !=
+            JOB_ENDED)
+            return;
+        timers_set(&sim->cancellations, first, TIME_NEVER);
+    }
+}
+
 bool request_due_cancellations(struct sim *sim)
 {
     for (struct timer *due; (due = timers_pop(&sim->cancellations, sim->execution.now));)

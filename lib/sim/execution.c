@@ -135,6 +135,7 @@ void execution_respeed(struct execution *execution, struct job *job)
     uint32_t position = execution_job_of(execution, job)->end.position;
     if (!position || execution->ends.entries[position].time <= execution->now)
         return; /* it is about to end */
+    execution->speed_changes++;
     settle(execution, job);
     set_speed(execution, job);
 }

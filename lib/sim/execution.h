@@ -21,12 +21,13 @@ struct execution {
     struct outcome *outcomes;        /* by index */
     union execution_record *records; /* by index */
     usec now;
-    struct timers ends;   /* of running jobs and of their phases */
-    bool as_recorded;     /* jobs last their recorded durations */
-    bool priced, metered; /* jobs have a cost, and the cluster gives watts */
-    double spared_joules; /* what busy GPUs would have drawn idle */
-    struct bill spared;   /* the bill for that, under a tariff */
-    uint64_t idle_steps;  /* stops and decisions since any job was last seen to do work */
+    struct timers ends;     /* of running jobs and of their phases */
+    bool as_recorded;       /* jobs last their recorded durations */
+    bool priced, metered;   /* jobs have a cost, and the cluster gives watts */
+    double spared_joules;   /* what busy GPUs would have drawn idle */
+    struct bill spared;     /* the bill for that, under a tariff */
+    uint64_t idle_steps;    /* stops and decisions since any job was last seen to do work */
+    uint64_t speed_changes; /* counts the calls of execution_respeed */
     struct interference *interference; /* NULL without contention */
     struct network *network;           /* of sim/network.h; NULL if none is modelled */
     struct wait_reasons *reasons;      /* NULL unless they are written */

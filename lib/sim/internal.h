@@ -77,5 +77,8 @@ void close_outcomes(struct sim *sim);
 MUST_USE bool note_cancel_time(struct sim *sim, uint32_t job, uint32_t submit_order);
 /* Queues a withdrawal for each of those timers that is due. */
 MUST_USE bool request_due_cancellations(struct sim *sim);
+/* Keeps the next cancellation from being one that has no job left, which would still cause a
+ * decision. */
+void drop_cancellations_of_ended_jobs(struct sim *sim);
 
 #endif

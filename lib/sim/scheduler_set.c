@@ -122,6 +122,7 @@ static bool start_scheduler(struct scheduler_set *set, int index)
         .books_nodes = set->contended || sim_has_failures(whole) || whole->sched.workload->services,
         .no_pairs = set->contended,
         .shares_limits_with = index ? set->schedulers->sched : NULL,
+        .speed_changes = &set->execution->speed_changes,
         .any_gpus = !whole->timeline && !sim_has_contention(whole)};
     /* All would give the same warnings at their start. */
     struct diag *diag = set->diag, loud = *diag;

@@ -163,6 +163,8 @@ static bool step(struct sim *sim, usec until, enum sim_stop *stop)
         if (!decide(sim))
             return false;
     }
+    if (sim->cancellations.count)
+        drop_cancellations_of_ended_jobs(sim);
     bool all_ended = until >= TIME_NEVER && sim->ended == sim->open.jobs.count &&
                      !has_requests(sim) && sim->serving.next >= TIME_NEVER;
     usec next = all_ended ? TIME_NEVER : usec_max(next_event(sim), sim->clock);

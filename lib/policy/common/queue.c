@@ -71,6 +71,19 @@ void queue_set(struct queue *queue, struct job *job, struct queue_key key)
                       &(struct pending_path){.variant = variant, .types = types, .moves = running});
 }
 
+void queue_follow_speeds(struct queue *queue, void (*enter)(void *context, struct job *job),
+                         void *context)
+{
+    if (queue->speed_changes == sched_speed_changes(queue->sched))
+        return;
+    queue->speed_changes = sched_speed_changes(queue->sched);
+    for (struct job *job = NULL; (job = sched_next_running(queue->sched, job));) {
+        const struct pending_entry *entry = &queue_entry_of(job)->victim.pending;
+        if (sched_staged(job) && pending_drifts(entry) && job->progress_from >= entry->keyed_at)
+            enter(context, job);
+    }
+}
+
 void queue_mark(struct queue *queue, struct job *job)
 {
     if (queue_entry_of(job)->changed)

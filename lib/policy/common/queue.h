@@ -50,6 +50,7 @@ struct queue {
      * queue_take_changed hands them over. */
     struct job **changed;
     size_t changed_count, changed_capacity;
+    uint64_t speed_changes; /* sched_speed_changes at the last queue_follow_speeds */
 };
 
 /* The queue must not move afterwards. queue_free also accepts a zeroed queue. */
@@ -76,6 +77,11 @@ bool queue_take(struct queue *queue, struct job *job, struct queue_key key, type
  * none has a better key than `key`. */
 bool queue_key_has_a_chance(const struct queue *queue, const struct pending_entry *first,
                             struct queue_key key, type_set types, const double *least);
+
+/* For keys that drift with a job's speed. Calls `enter`, which gives a new key, for each running
+ * job whose speed may have changed since it got its own. */
+void queue_follow_speeds(struct queue *queue, void (*enter)(void *context, struct job *job),
+                         void *context);
 
 /* Has the job handed over after this decision, whatever the pass does with it. */
 void queue_mark(struct queue *queue, struct job *job);

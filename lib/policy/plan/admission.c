@@ -125,8 +125,9 @@ static bool waits_with_key(struct job *job, struct queue_key key)
 }
 
 /* Gives the job its place in the queue as of now, and a timer for when that changes. */
-static void enter(struct admission *admission, struct job *job)
+static void enter(void *self, struct job *job)
 {
+    struct admission *admission = self;
     struct sched *sched = admission->setup.sched;
     const struct admission_job *state = job_state(job);
     usec now = sched_now(sched);
@@ -286,6 +287,7 @@ static void skip_held_jobs(struct admission *admission)
 
 bool admission_admit(struct admission *admission)
 {
+    queue_follow_speeds(&admission->queue, enter, admission);
     skip_held_jobs(admission);
     if (list_empty(&admission->arrivals))
         return true;

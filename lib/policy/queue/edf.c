@@ -143,8 +143,9 @@ static bool can_keep_to(const struct edf *edf, const struct job *job, int type)
                            job->spec->estimate, true));
 }
 
-/* Enters the job in the list of the fastest type on which all is safe, and sets that type. */
-static bool try_promise(struct edf *edf, struct job *job, type_set *types)
+/* Enters the job in the list of the fastest type on which all is safe, or `anyway`, and sets that
+ * type. */
+static bool try_promise(struct edf *edf, struct job *job, bool anyway, type_set *types)
 {
     const struct job_profile *profile = job->profile;
     double error = runtime_left(&edf->runtime, job->spec, job->work_left) - job->work_left;
@@ -161,7 +162,7 @@ static bool try_promise(struct edf *edf, struct job *job, type_set *types)
                 (list->count++ - at) * sizeof *list->promises);
         list->promises[at] =
             (struct promise){job, job->spec->deadline, profile->gpus, profile->packed[type], error};
-        if (all_safe(list, at, sched_now(edf->queue.sched))) {
+        if (anyway || all_safe(list, at, sched_now(edf->queue.sched))) {
             ((struct edf_job *)job_state(job))->list = list;
             *types = type_bit(type);
         } else {
@@ -177,7 +178,11 @@ static bool receive(struct edf *edf, struct job *job)
     struct queue_key key = {.order = deadline == TIME_NONE ? TIME_NEVER : deadline};
     bool tested = edf->admit && deadline != TIME_NONE && job->profile->demand.gpus;
     ((struct edf_job *)job_state(job))->received = true;
-    if (tested && !try_promise(edf, job, &key.types))
+    if (tested && !try_promise(edf, job, false, &key.types))
+        return false;
+    /* A job that was evicted runs even if it is late, so later jobs must reckon with it. */
+    if (tested && !key.types && job->first_start != TIME_NONE &&
+        !try_promise(edf, job, true, &(type_set){0}))
         return false;
     if (tested && !key.types && job->first_start == TIME_NONE &&
         !awaits_repair(edf->queue.sched, job)) {
@@ -235,11 +240,10 @@ static void finish(void *self)
         diag_warn(edf->queue.diag,
                   "edf: jobs rejected as their deadlines could not be promised: %zu", edf->refused);
     if (edf->late)
-        diag_warn(
-            edf->queue.diag,
-            "edf: accepted jobs that ended late, through restarts, placement, limits or wrong "
-            "estimates: %zu",
-            edf->late);
+        diag_warn(edf->queue.diag,
+                  "edf: accepted jobs that ended late, through failures, restarts, placement, "
+                  "limits or wrong estimates: %zu",
+                  edf->late);
 }
 
 static const struct option_spec options[] = {

@@ -57,6 +57,7 @@ bool feedback_create(void *self, const struct policy_setup *setup)
     feedback->promote = spec_value(spec, "promote")->number;
     feedback->tick = spec_value(spec, "tick")->time;
     feedback->last_running = RUNNING_PLACES;
+    feedback->arena = setup->arena;
     if (!read_thresholds(feedback, setup))
         return false;
     if (!feedback->threshold_count && feedback->promote > 0)
@@ -160,8 +161,11 @@ static void arrive(struct feedback *feedback, struct job *job)
 {
     struct feedback_job *state = job_state(job);
     int tier = 0;
-    state->age_from = job->held ? now_of(feedback) - job->held : TIME_NONE;
-    while (job->held && run_to_leave(feedback, job, tier) <= 0)
+    state->held_before =
+        job->index < feedback->promoted_capacity ? feedback->held_at_promotion[job->index] : 0;
+    usec ran = job->held - state->held_before;
+    state->age_from = ran ? now_of(feedback) - ran : TIME_NONE;
+    while (ran && run_to_leave(feedback, job, tier) <= 0)
         tier++;
     enter(feedback, job, tier, ++feedback->last_waiting);
     if (tier)
@@ -179,6 +183,18 @@ static void forget(struct feedback *feedback, struct job *job)
     *at = feedback->due[--feedback->due_count];
 }
 
+static bool remember_promotion(struct feedback *feedback, struct job *job)
+{
+    usec held = ((const struct feedback_job *)job_state(job))->held_before;
+    if (!held)
+        return true;
+    if (!arena_reserve(feedback->arena, feedback->held_at_promotion, feedback->promoted_capacity,
+                       (size_t)job->index + 1))
+        return fail_memory(feedback->queue.diag);
+    feedback->held_at_promotion[job->index] = held;
+    return true;
+}
+
 bool feedback_notify(void *self, struct event event)
 {
     struct feedback *feedback = self;
@@ -186,6 +202,7 @@ bool feedback_notify(void *self, struct event event)
         arrive(feedback, event.job);
     } else if (event.type != EVENT_TIMER) {
         forget(feedback, event.job);
+        return event.type != EVENT_EVICTION || remember_promotion(feedback, event.job);
     } else if (event.job) {
         if (!array_reserve(feedback->due, feedback->due_capacity, feedback->due_count + 1))
             return fail_memory(feedback->queue.diag);

@@ -33,6 +33,9 @@ struct feedback {
     int64_t last_waiting;  /* the place at their back */
     struct job **due;      /* the jobs that the next decision demotes or promotes */
     size_t due_count, due_capacity;
+    usec *held_at_promotion; /* by job: its held_before, kept over an eviction */
+    size_t promoted_capacity;
+    struct arena *arena;
     /* Sets key->value and key->drift for a job in queue key->tier. If it is NULL, the continuous
      * form goes by attained service, and the other by places alone. */
     void (*score)(struct feedback *feedback, struct job *job, struct queue_key *key);

@@ -5,6 +5,8 @@
  *
  * Xiao et al., "Gandiva: Introspective Cluster Scheduling for Deep Learning", OSDI 2018, with the
  * random packing of Gavel's baseline. Jobs do not grow or shrink. */
+#include "base/order.h"
+#include "base/sort.h"
 #include "policy/common/pending_queue.h"
 #include "policy/common/request_kinds.h"
 #include "policy/common/round_clock.h"
@@ -15,6 +17,12 @@ struct gandiva_job {
     uint32_t kind; /* of its request */
     bool may_share;
     double charge; /* with equal=gpu-time: the GPUs of its turns, added to the queue's charge */
+};
+
+/* A running job, and its last place in the queue. */
+struct turn {
+    int64_t order;
+    struct job *job;
 };
 
 struct gandiva {
@@ -29,6 +37,8 @@ struct gandiva {
     bool *failed_trials;        /* by trial: the two do no more together than by turns */
     size_t trial_capacity;
     struct hosts hosts;
+    struct turn *turns; /* scratch */
+    size_t turn_capacity;
 };
 
 static bool create(void *state, const struct policy_setup *setup)
@@ -251,6 +261,35 @@ static void charge_turns(struct gandiva *self)
     }
 }
 
+static int by_turn(const void *left, const void *right)
+{
+    return COMPARE(((const struct turn *)left)->order, ((const struct turn *)right)->order);
+}
+
+/* The running jobs join the queue in the order in which they last stood there, so that each comes
+ * to yield in its turn. */
+static void end_turns(struct gandiva *self)
+{
+    struct sched *sched = self->setup.sched;
+    size_t count = 0;
+    for (struct job *job = NULL; (job = sched_next_running(sched, job));) {
+        if (!arena_reserve(self->setup.arena, self->turns, self->turn_capacity, count + 1))
+            self->waiting.failed = true;
+        else if (job->profile->demand.gpus)
+            self->turns[count++] = (struct turn){state_of(job)->entry.key.order, job};
+    }
+    sort_few(self->turns, count, sizeof *self->turns, by_turn);
+    for (size_t i = 0; i < count; i++) {
+        sched_release(sched, self->turns[i].job);
+        enqueue(self, self->turns[i].job);
+    }
+}
+
+static void capacity_changed(void *self)
+{
+    ((struct gandiva *)self)->freed = true;
+}
+
 static bool decide(void *state)
 {
     struct gandiva *self = state;
@@ -260,12 +299,8 @@ static bool decide(void *state)
     self->has_pairs &= !new_round;
     if (new_round && self->by_gpu_time)
         charge_turns(self);
-    for (struct job *job = NULL; new_round && (job = sched_next_running(sched, job));) {
-        if (job->profile->demand.gpus) {
-            sched_release(sched, job);
-            enqueue(self, job);
-        }
-    }
+    if (new_round)
+        end_turns(self);
     pending_offer_fitting(&self->waiting, start_alone, self);
     if (new_round && self->waiting.count && !sched_counts_suffice(sched))
         return_unused(self);
@@ -294,5 +329,6 @@ const struct policy gandiva_policy = {
     .create = create,
     .notify = notify,
     .decide = decide,
+    .capacity_changed = capacity_changed,
     .destroy = destroy,
 };

@@ -89,6 +89,25 @@ static bool choose_nodes(struct hawk *self, struct batch *batch, bool use_reserv
     return false;
 }
 
+/* How long the rest of the job would keep all GPUs of the probe's node busy. */
+static double node_time(const struct hawk *self, const struct job *job, const struct probe *probe)
+{
+    double part = (double)probe->long_share / WHOLE_GPU / gpus_of(self, probe->pool_node);
+    return part * estimated_left(&self->run_times, job, sched_now(self->queues.setup.sched)) /
+           job->profile->packed[probe->type];
+}
+
+/* Takes back the work that a long job leaves undone at its nodes. */
+static void withdraw_long(struct hawk *self, struct job *job)
+{
+    struct probing_job *state = job_state(job);
+    struct link *probes =
+        state->batch && state->batch->is_long ? &state->batch->probes : &state->claims;
+    list_for_each (link, probes)
+        self->drained_at[probe_in_batch(link)->pool_node->node] -=
+            node_time(self, job, probe_in_batch(link));
+}
+
 static void send_long(struct hawk *self, struct batch *batch)
 {
     struct job *job = batch_first(batch);
@@ -101,10 +120,8 @@ static void send_long(struct hawk *self, struct batch *batch)
         const struct probe *probe = probe_in_batch(link);
         uint32_t node = probe->pool_node->node;
         bool alone = self->queues.nodes[node].long_share == probe->long_share;
-        double part = (double)probe->long_share / WHOLE_GPU / gpus_of(self, probe->pool_node);
-        self->drained_at[node] =
-            fmax(alone ? -INFINITY : self->drained_at[node], (double)now) +
-            part * estimated_left(&self->run_times, job, now) / job->profile->packed[probe->type];
+        self->drained_at[node] = fmax(alone ? -INFINITY : self->drained_at[node], (double)now) +
+                                 node_time(self, job, probe);
     }
 }
 
@@ -177,6 +194,8 @@ static bool notify(void *state, struct event event)
     struct hawk *self = state;
     if (!run_times_notify(&self->run_times, event))
         return false;
+    if (event.type == EVENT_CANCELLATION || event.type == EVENT_EVICTION)
+        withdraw_long(self, event.job);
     bool is_long = event.type == EVENT_ARRIVAL && event.job->profile->demand.gpus &&
                    estimated_work(&self->run_times, event.job->spec) >= (double)self->long_job;
     return node_queues_notify(&self->queues, event, is_long);

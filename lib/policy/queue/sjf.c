@@ -35,8 +35,11 @@ static bool notify(void *self, struct event event)
     if (sjf->origin == TIME_NONE)
         sjf->origin = now;
     double work = runtime_left(&sjf->runtime, event.job->spec, event.job->work_left);
+    /* A job that was evicted keeps the time that it has waited. */
+    usec since =
+        event.job->first_start == TIME_NONE ? now : event.job->spec->submit_time + event.job->held;
     pending_add(&sjf->queue, job_state(event.job), event.job,
-                (struct sort_key){.value = work + sjf->aging * (double)(now - sjf->origin)},
+                (struct sort_key){.value = work + sjf->aging * (double)(since - sjf->origin)},
                 (struct pending_path){0});
     return true;
 }

@@ -44,8 +44,9 @@ static double estimated_left(const struct remaining *policy, struct job *job, us
 }
 
 /* The key falls steadily until a restart's overhead ends or the estimate runs out. */
-static void enter(struct remaining *policy, struct job *job)
+static void enter(void *self, struct job *job)
 {
+    struct remaining *policy = self;
     const struct remaining_job *state = job_state(job);
     usec now = sched_now(policy->queue.sched), next = TIME_NEVER;
     double left = estimated_left(policy, job, now);
@@ -91,6 +92,8 @@ static bool decide(void *self)
     struct remaining *policy = self;
     bool news = policy->news;
     policy->news = false;
+    if (news && policy->queue.pending.count)
+        queue_follow_speeds(&policy->queue, enter, policy);
     return !news || queue_schedule_pass(&policy->queue);
 }
 
