@@ -49,6 +49,24 @@ static const char *reason_of(const struct sim *engine, uint32_t index)
     return job->running ? "" : names[reason];
 }
 
+static void warn_of_stopped_jobs(const struct forecast *forecast, const struct sim *engine)
+{
+    const struct futures *futures = &forecast->futures;
+    const struct jobs *jobs = sim_config_of(engine)->sched.workload->jobs;
+    size_t stopped = 0, first = 0;
+    for (size_t j = futures->waiting_count; j < futures->live_ids.count; j++) {
+        const struct job *job = sim_job(engine, (uint32_t)j);
+        usec start = job ? job->first_start : sim_outcomes(engine)[j].start_time;
+        if ((start == TIME_NONE || start > futures->now) && !stopped++)
+            first = j;
+    }
+    if (stopped)
+        diag_warn(&forecast->cli->diag,
+                  "%zu running jobs, such as \"%s\", do not fit the site's nodes or limits; the "
+                  "forecast leaves their GPUs to others",
+                  stopped, escaped(job_id(&jobs->specs[first])).text);
+}
+
 /* Steps until every waiting job has started or ended, and returns the longest wait. */
 static usec follow(struct forecast *forecast, gs_sim *sim, size_t number)
 {
@@ -57,6 +75,8 @@ static usec follow(struct forecast *forecast, gs_sim *sim, size_t number)
     struct cli *cli = forecast->cli;
     usec longest = 0;
     cli_check_status(cli, sim, gs_sim_advance(sim, to_seconds(futures->now) + 0.5));
+    if (!*forecast->reasons)
+        warn_of_stopped_jobs(forecast, engine);
     for (uint32_t j = 0; !number && j < futures->waiting_count; j++)
         forecast->reasons[j] = reason_of(engine, j);
     for (uint32_t j = 0; j < futures->waiting_count; j++) {
@@ -182,7 +202,7 @@ void forecast(struct cli *cli)
                        fail(&cli->diag, "--forecast: %s was dumped without a live queue",
                             cli_text(cli, "site")));
     cli_check(cli, jobs_read(&jobs, (struct table_source){.path = cli_input(cli, 0)},
-                             JOBS_WITHOUT_WORK, &cli->diag) &&
+                             JOBS_WITHOUT_WORK | JOBS_UNDATED, &cli->diag) &&
                        futures_init(&forecast.futures, &jobs, now, &cli->diag));
     cli_check_status(cli, forecast.config,
                      gs_config_set(forecast.config, "policy", live_policy(cli)));

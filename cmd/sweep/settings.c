@@ -172,8 +172,10 @@ void apply_trace_settings(const struct sweep *sweep, size_t variant, struct cli 
 {
     for (const struct setting_axis *axis = sweep->axes; axis < sweep->axes + sweep->axis_count;
          axis++) {
-        struct flag_use *use =
-            axis->kind == SETTING_TRACE ? flags_find(&cli->flags, axis->name) : NULL;
+        /* A flag such as --speed changes the capacity, of which a load is a share. */
+        bool applies =
+            axis->kind == SETTING_TRACE || (axis->kind == SETTING_FLAG && axis->count == 1);
+        struct flag_use *use = applies ? flags_find(&cli->flags, axis->name) : NULL;
         if (use) {
             use->values = &axis->values[variant / axis->stride % axis->count];
             use->count = 1;

@@ -8,6 +8,7 @@
 #include "api/config.h"
 #include "base/arena_text.h"
 #include "base/parse.h"
+#include "sweep/resize.h"
 #include "sweep/search.h"
 #include "sweep/trial.h"
 #include "table/slurp.h"
@@ -210,28 +211,11 @@ static bool names_file(const char *cluster)
            (cluster[strspn(cluster, "0123456789")] && !access(cluster, F_OK));
 }
 
-/* The site's own cluster, as the settings that do not vary leave it. */
 static void load_site_cluster(struct sweep *sweep, struct cli *cli)
 {
-    struct sweep_cluster *own = sweep->clusters = arena_array(&cli->arena, struct sweep_cluster, 1);
-    struct site site;
-    struct table_source source;
-    cli_check(cli, own && site_load(&site, cli_text(cli, "site"), &cli->diag));
-    for (const struct setting_axis *axis = sweep->axes; axis < sweep->axes + sweep->axis_count;
-         axis++)
-        if (axis->kind == SETTING_SITE && axis->count == 1)
-            cli_check(cli, site_set(&site,
-                                    arena_format(&cli->arena, "%s=%s", axis->name, axis->values[0]),
-                                    &cli->diag));
-    own->of_site = true;
-    own->keeps_nodes = site.tables[SITE_OUTAGES].count || site.tables[SITE_RESERVATIONS].count;
-    site.tables[SITE_CLUSTER].changed = true; /* so that the source has its text */
-    cli_check(cli, site_source(&site, SITE_CLUSTER, &source, &cli->diag));
-    own->source = (struct table_source){arena_text(&cli->arena, source.path, strlen(source.path)),
-                                        arena_text(&cli->arena, source.text, source.text_bytes),
-                                        source.text_bytes};
-    site_free(&site);
-    cli_check(cli, !cli->arena.failed && cluster_read(&own->cluster, own->source, &cli->diag));
+    sweep->clusters = arena_array(&cli->arena, struct sweep_cluster, 1);
+    cli_check(cli, sweep->clusters && site_cluster_load(sweep->clusters, sweep, AS_GIVEN,
+                                                        &cli->arena, &cli->diag));
     sweep->cluster_count = 1;
 }
 

@@ -27,6 +27,12 @@ static int by_end(const void *left, const void *right, void *jobs)
     return all[a].end != all[b].end ? COMPARE(all[a].end, all[b].end) : COMPARE(a, b);
 }
 
+static int by_time(const void *left, const void *right)
+{
+    const struct cpu_job_event *a = left, *b = right;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->change, b->change);
+}
+
 static bool has_run(const struct job_spec *spec)
 {
     return spec->recorded_start != TIME_NONE && spec->duration != TIME_NONE;
@@ -53,6 +59,23 @@ static struct past_job past_job_of(const struct jobs *jobs, const struct job_spe
             job.eligible = usec_max(job.eligible, parent->recorded_start + parent->duration);
     }
     return job;
+}
+
+static bool list_cpu_events(struct job_history *history, const struct jobs *jobs, usec until)
+{
+    struct cpu_job_event *events = history->cpu_events =
+        arena_array(history->arena, struct cpu_job_event, 2 * (jobs->count - history->count));
+    if (history->arena->failed)
+        return false;
+    for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++)
+        if (has_run(spec) && spec->submit_time < until && !jobs->requests[spec->request].gpus) {
+            struct past_job job = past_job_of(jobs, spec);
+            events[history->cpu_event_count++] = (struct cpu_job_event){job.start, job.user, 1};
+            events[history->cpu_event_count++] = (struct cpu_job_event){job.end, job.user, -1};
+        }
+    if (history->cpu_event_count)
+        qsort(events, history->cpu_event_count, sizeof *events, by_time);
+    return true;
 }
 
 static bool choose_time_scales(struct job_history *history)
@@ -112,7 +135,8 @@ bool history_make(struct job_history *history, const struct jobs *jobs, usec unt
         history->by_start[i] = history->by_end[i] = i;
     qsort_r(history->by_start, history->count, sizeof(uint32_t), by_start, history->jobs);
     qsort_r(history->by_end, history->count, sizeof(uint32_t), by_end, history->jobs);
-    return choose_time_scales(history) && find_peaks(history);
+    return list_cpu_events(history, jobs, until) && choose_time_scales(history) &&
+           find_peaks(history);
 }
 
 double history_peak_near(const struct job_history *history, usec time, size_t days)
@@ -129,11 +153,12 @@ double history_peak_near(const struct job_history *history, usec time, size_t da
 bool playback_start(struct playback *playback, const struct job_history *history)
 {
     struct arena *arena = history->arena;
-    *playback =
-        (struct playback){history, .user_gpus = arena_array(arena, double, history->user_count),
-                          .user_jobs = arena_array(arena, double, history->user_count),
-                          .next = arena_array(arena, uint32_t, history->count + 1),
-                          .previous = arena_array(arena, uint32_t, history->count + 1)};
+    *playback = (struct playback){history,
+                                  .user_gpus = arena_array(arena, double, history->user_count),
+                                  .user_jobs = arena_array(arena, double, history->user_count),
+                                  .user_cpu_jobs = arena_array(arena, double, history->user_count),
+                                  .next = arena_array(arena, uint32_t, history->count + 1),
+                                  .previous = arena_array(arena, uint32_t, history->count + 1)};
     if (arena->failed)
         return false;
     playback->next[history->count] = playback->previous[history->count] = history->count;
@@ -167,6 +192,11 @@ void playback_advance(struct playback *playback, usec time)
     }
     while (playback->ended < count && jobs[history->by_end[playback->ended]].end <= time)
         hold(playback, &jobs[history->by_end[playback->ended++]], -1);
+    while (playback->cpu_events < history->cpu_event_count &&
+           history->cpu_events[playback->cpu_events].time <= time) {
+        const struct cpu_job_event *event = &history->cpu_events[playback->cpu_events++];
+        playback->user_cpu_jobs[event->user] += event->change;
+    }
 }
 
 struct recent_ends playback_ends_before(const struct playback *playback, const struct past_job *job)

@@ -14,10 +14,19 @@ struct past_job {
     uint32_t index; /* in jobs.specs */
 };
 
+/* A job without GPUs starts (1) or ends (-1). Such jobs count only towards limits on jobs. */
+struct cpu_job_event {
+    usec time;
+    uint32_t user;
+    int change;
+};
+
 struct job_history {
     struct past_job *jobs;       /* in order of submit */
     uint32_t *by_start, *by_end; /* positions in `jobs` */
     uint32_t count, user_count;
+    struct cpu_job_event *cpu_events; /* by time, ends first */
+    size_t cpu_event_count;
     bool has_users;
     usec opens, closes; /* the first start and the last submit: outside them the log is partial */
     usec lag;           /* a start this soon after an end counts as caused by it */
@@ -44,6 +53,8 @@ struct playback {
     uint32_t submitted, started, ended; /* how many jobs have done so */
     double used;                        /* GPUs */
     double *user_gpus, *user_jobs;      /* by user: what is running */
+    double *user_cpu_jobs;
+    size_t cpu_events; /* how many have passed */
     /* The waiting jobs, oldest first, as a ring through the position history->count. */
     uint32_t *next, *previous;
 };

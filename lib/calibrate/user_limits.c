@@ -18,6 +18,11 @@ struct handovers {
 /* Only this many of the highest distinct peaks are tried as the limit. */
 enum { MOST_LEVELS = 16 };
 
+static double running_jobs(const struct playback *playback, uint32_t user)
+{
+    return playback->user_jobs[user] + playback->user_cpu_jobs[user];
+}
+
 static bool find_peaks(const struct job_history *history, struct user_limit limits[HELD_UNITS])
 {
     struct playback playback;
@@ -30,8 +35,15 @@ static bool find_peaks(const struct job_history *history, struct user_limit limi
     for (uint32_t i = 0; i < history->count; i++) {
         const struct past_job *job = &history->jobs[history->by_start[i]];
         playback_advance(&playback, job->start);
-        jobs[job->user] = fmax(jobs[job->user], playback.user_jobs[job->user]);
+        jobs[job->user] = fmax(jobs[job->user], running_jobs(&playback, job->user));
         gpus[job->user] = fmax(gpus[job->user], ceil(playback.user_gpus[job->user] - GPU_SLACK));
+    }
+    if (!playback_start(&playback, history))
+        return false;
+    for (size_t i = 0; i < history->cpu_event_count; i++) {
+        uint32_t user = history->cpu_events[i].user;
+        playback_advance(&playback, history->cpu_events[i].time);
+        jobs[user] = fmax(jobs[user], running_jobs(&playback, user));
     }
     return true;
 }
@@ -50,7 +62,7 @@ static bool find_handovers(const struct job_history *history, struct handovers *
             continue;
         struct handover handover = {
             job->user,
-            {playback.user_jobs[job->user] + 1, playback.user_gpus[job->user] + job->gpus},
+            {running_jobs(&playback, job->user) + 1, playback.user_gpus[job->user] + job->gpus},
             .had_room = playback.used + job->gpus <= history->peak + GPU_SLACK};
         /* A user who fills most of the cluster meets a ceiling without any limit. */
         if (handover.had_room || handover.wanted[HELD_GPUS] <= 0.75 * history->peak)
@@ -130,7 +142,7 @@ bool find_user_limits(const struct job_history *history, struct user_limit limit
 bool at_user_limit(const struct user_limit limits[HELD_UNITS], const struct playback *playback,
                    const struct past_job *job)
 {
-    const double wanted[HELD_UNITS] = {playback->user_jobs[job->user] + 1,
+    const double wanted[HELD_UNITS] = {running_jobs(playback, job->user) + 1,
                                        playback->user_gpus[job->user] + job->gpus};
     for (int unit = 0; unit < HELD_UNITS; unit++)
         if (limits[unit].most > 0 &&

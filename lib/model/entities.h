@@ -10,6 +10,9 @@
 #define ROOT_ENTITY 0
 #define MAX_ENTITY_DEPTH 64
 
+/* A weight must be above 0, so this one stands for no shares in Slurm. */
+#define NO_SHARES_WEIGHT 1e-6
+
 /* How an entity's share is divided inside it. */
 enum within { WITHIN_UNSET, WITHIN_FAIR, WITHIN_FIFO };
 

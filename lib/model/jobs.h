@@ -60,6 +60,7 @@ struct jobs {
 
 enum {
     JOBS_WITHOUT_WORK = 1, /* a job need not have a duration or steps */
+    JOBS_UNDATED = 2,      /* a job may lack a submit_time although the others have dates */
 };
 
 /* A table without a job is an error. */

@@ -464,9 +464,10 @@ static bool read_rows(struct loader *loader, struct diag *diag)
     request_index_free(&loader->requests);
     /* A program that submits jobs can act on an error, and may not be listening for warnings. */
     bool strict = loader->sequel && !loader->commands;
+    size_t blank_line = loader->flags & JOBS_UNDATED ? 0 : loader->blank_submit_line;
     return lenient_finish(&loader->lenient, jobs, strict, diag) &&
-           (loader->sequel || (refuse_totals(jobs, diag) &&
-                               jobs_check_clock(jobs, loader->blank_submit_line, diag))) &&
+           (loader->sequel ||
+            (refuse_totals(jobs, diag) && jobs_check_clock(jobs, blank_line, diag))) &&
            jobs_link(jobs, loader->afters, loader->after_count, diag);
 }
 

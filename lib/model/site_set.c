@@ -6,6 +6,7 @@
 #include "base/intern_table.h"
 #include "base/parse.h"
 #include "base/suggest.h"
+#include "model/entities.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -215,6 +216,35 @@ static bool set_node(const struct site_change *change)
     return listed;
 }
 
+/* Only users hold usage, so that of an account is divided equally among all the users below it. It
+ * holds at the first job and at the time of the dump. */
+static bool set_usage(const struct site_change *change, size_t owner,
+                      const struct site_field *field)
+{
+    struct site_table *table = &change->site->tables[SITE_ENTITIES];
+    const char *path = site_cell(table, owner, "entity");
+    size_t length = strlen(path), users = 0;
+    double usage = 0;
+    if (!store(change, SITE_ENTITIES, owner, field))
+        return false;
+    if (!parse_number(site_cell(table, owner, "usage"), &usage))
+        usage = 0; /* the cell is empty */
+    site_put(table, owner, "usage", "");
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t row = 0; row < table->count; row++) {
+            const char *own = site_cell(table, row, "entity");
+            if (!*site_cell(table, row, "user") || strncmp(own, path, length) != 0 ||
+                (own[length] && own[length] != '/'))
+                continue;
+            users += !pass;
+            if (pass) {
+                site_put_number(table, row, "usage", usage / (double)users);
+                site_put_number(table, row, "live_usage", usage / (double)users);
+            }
+        }
+    return true;
+}
+
 static bool set_association_row(const struct site_change *change, size_t row)
 {
     struct site_table *table = &change->site->tables[SITE_ENTITIES];
@@ -222,11 +252,17 @@ static bool set_association_row(const struct site_change *change, size_t row)
     if (field == association_fields) { /* Fairshare */
         bool inherits = !strcasecmp(change->value, "parent");
         site_put(table, row, "inherits", inherits ? "yes" : "");
-        if (inherits)
+        double shares;
+        bool none = parse_number(change->value, &shares) && shares == 0;
+        if (none)
+            site_put_number(table, row, "weight", NO_SHARES_WEIGHT);
+        if (inherits || none)
             return true;
     }
     if (field)
-        return store(change, SITE_ENTITIES, row, field);
+        return field == site_field_named(association_fields, "RawUsage")
+                   ? set_usage(change, row, field)
+                   : store(change, SITE_ENTITIES, row, field);
     const char *path = site_cell(table, row, "entity"), *user = site_cell(table, row, "user");
     const char *slash = strrchr(path, '/');
     if (*user && !(path = arena_text(table->arena, path, slash ? (size_t)(slash - path) : 0)))

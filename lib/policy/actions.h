@@ -58,6 +58,9 @@ MUST_USE bool sched_assign_pair(struct sched *sched, struct job *a, struct job *
 MUST_USE bool sched_assign_beside(struct sched *sched, struct job *job, struct job *host);
 /* The same, but the host keeps its speed and the job gets only the cycles that it leaves. */
 MUST_USE bool sched_assign_behind(struct sched *sched, struct job *job, struct job *host);
+/* While `waived`, assignments ignore limits and advance reservations, and sched_assign_at also
+ * takes draining nodes. This is for jobs that already run in a live queue. */
+void sched_waive_rules(struct sched *sched, bool waived);
 /* Starts a job on no GPUs of the cluster. Only with NEEDS_RECORD. */
 void sched_assign_outside(struct sched *sched, struct job *job);
 /* Makes a job that holds nothing, as staged, one of its scaling->sizes. */

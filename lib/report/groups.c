@@ -169,6 +169,27 @@ static bool add_holdings(struct groups *groups, const struct result_reader *read
     return true;
 }
 
+/* Where a row stands for a whole cluster, an idle period has one too, since its GPUs still cost. */
+static bool list_idle_periods(struct groups *groups, const struct table *table, uint32_t run,
+                              usec time)
+{
+    struct period *listed = &groups->runs[run].listed;
+    if (!groups->unit || time == TIME_NONE ||
+        groups->grouping.by_count > (groups->policy_position >= 0 ? 2U : 1U))
+        return true;
+    if (listed->from == listed->until)
+        *listed = calendar_period(groups->unit, time);
+    while (time < listed->from || time >= listed->until) {
+        const struct group *group =
+            group_of(groups, table, run, time < listed->from ? listed->from - 1 : listed->until);
+        if (!group)
+            return false;
+        listed->from = usec_min(listed->from, group->period.from);
+        listed->until = usec_max(listed->until, group->period.until);
+    }
+    return true;
+}
+
 static bool job_key(struct groups *groups, const struct table *table, int policy, int id)
 {
     return add_cell_to_key(groups, table, policy) && add_cell_to_key(groups, table, id);
@@ -224,6 +245,8 @@ static bool add_row(struct groups *groups, const struct result_reader *reader,
         (length && !id_list_add(&run->ids, id, length, hash)))
         return false;
     uint32_t run_id = (uint32_t)(run - groups->runs);
+    if (!list_idle_periods(groups, reader->table, run_id, result->submit_time))
+        return false;
     struct group *group = group_of(groups, reader->table, run_id, result->submit_time);
     if (!group)
         return false;

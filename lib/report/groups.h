@@ -32,8 +32,9 @@ struct grouping {
 /* All the results of one policy on one size of cluster, whatever the groups and the window. */
 struct run_summary {
     double cluster_gpus;
-    struct span span;    /* of all its jobs */
-    struct span counted; /* of the jobs in the window */
+    struct span span;     /* of all its jobs */
+    struct span counted;  /* of the jobs in the window */
+    struct period listed; /* the calendar periods that have a row */
     struct queue_sample sample;
     struct queue_prediction prediction;
     struct idle_curve idle;

@@ -66,6 +66,15 @@ static bool note_size(struct series *series, uint32_t job, double gpus)
     return true;
 }
 
+/* A job may have run at another size than it asked for, or on shared GPUs. */
+static double gpus_held(const struct job_result *result, double asked)
+{
+    double seconds =
+        result->end_time == TIME_NONE ? 0 : to_seconds(result->end_time - result->start_time);
+    bool differs = fabs(result->gpu_seconds - asked * seconds) > 1e-3 + 1e-6 * asked * seconds;
+    return seconds > 0 && differs ? result->gpu_seconds / seconds : asked;
+}
+
 static bool add_result(struct series *series, const struct result_reader *reader,
                        const struct job_result *result)
 {
@@ -97,8 +106,10 @@ static bool add_result(struct series *series, const struct result_reader *reader
         kept = intern_cell(&series->services, table, reader->job_id) != NO_NAME;
     else if (kept && !result->rejected)
         kept = add_interval(series, presence, result->end_time);
-    if (kept && run.time != TIME_NONE && !has_timeline)
+    if (kept && run.time != TIME_NONE && !has_timeline) {
+        run.gpus = gpus_held(result, run.gpus);
         kept = add_interval(series, run, result->end_time);
+    }
     if (kept && has_timeline)
         kept = note_size(series, intern_cell(&series->job_ids, table, reader->job_id), run.gpus);
     return kept || fail_memory(reader->diag);

@@ -126,6 +126,11 @@ bool sched_assign_at(struct sched *sched, struct job *job, int type,
     return assigned;
 }
 
+void sched_waive_rules(struct sched *sched, bool waived)
+{
+    sched->rules_waived = waived;
+}
+
 bool sched_assign_any(struct sched *sched, struct job *job, type_set types)
 {
     struct gpu_alloc *best = NULL;

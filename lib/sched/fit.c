@@ -134,7 +134,8 @@ struct gpu_alloc *offer(struct sched *sched, const struct job *job, int type)
         return NULL;
     if (job->alloc && job->alloc->type == type && !sched->wanted_gpus && can_go_back(sched, job))
         return job->alloc;
-    if (!counted || lacks_nodes(sched, job, type))
+    if ((!counted || lacks_nodes(sched, job, type)) &&
+        !(sched->rules_waived && sched->wanted_gpus && sched->capacity.drains))
         return NULL;
     struct gpu_alloc *alloc = alloc_new(sched, job, type);
     if (!alloc || sched->counts_suffice ||

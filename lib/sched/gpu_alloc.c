@@ -52,8 +52,9 @@ bool alloc_within_limits(const struct sched *sched, const struct gpu_alloc *allo
                          const struct job *job)
 {
     int32_t gpus_by_type[MAX_TYPES];
-    return !job->quotas || !quota_refusal(job->quotas, alloc_usage(sched, alloc, job, gpus_by_type),
-                                          job->spec->estimate, false);
+    return !job->quotas || sched->rules_waived ||
+           !quota_refusal(job->quotas, alloc_usage(sched, alloc, job, gpus_by_type),
+                          job->spec->estimate, false);
 }
 
 static bool would_stall(const struct gpu_alloc *alloc, const struct job *job)
@@ -89,7 +90,7 @@ static bool place_on_wanted_gpus(struct sched *sched, struct gpu_alloc *alloc,
                                  const struct job *job)
 {
     struct pinned_placement wanted = {*sched->wanted_gpus, alloc->type, true};
-    return !capacity_is_draining(&sched->capacity, &wanted.placement) &&
+    return (sched->rules_waived || !capacity_is_draining(&sched->capacity, &wanted.placement)) &&
            place_pinned(sched, alloc, job, &wanted) && !would_stall(alloc, job);
 }
 

@@ -99,6 +99,7 @@ struct sched {
     struct availability availability; /* zeroed until a policy asks for it */
     node_limit *node_limit;           /* during sched_assign_where, else NULL */
     void *limit_context;
+    bool rules_waived;         /* see sched_waive_rules */
     struct withheld *withheld; /* scratch: what is hidden from the placer */
     uint32_t *withheld_gpus;
     size_t withheld_capacity, withheld_gpu_capacity;
@@ -172,7 +173,7 @@ bool limits_ever_allow(const struct sched *sched, const struct quota_class *quot
 
 static inline bool within_limits(const struct sched *sched, const struct job *job, int type)
 {
-    return !job->quotas || !sched_refusing_account(sched, job, type);
+    return !job->quotas || sched->rules_waived || !sched_refusing_account(sched, job, type);
 }
 
 /* actions.c: takes the job off its staged allocation, if it has one. */
@@ -212,7 +213,7 @@ static inline bool run_may_use(const struct sched *sched, const struct timed_run
 /* Whether anything but free capacity restricts the nodes of a placement. */
 static inline bool is_restricted(const struct sched *sched)
 {
-    return sched->node_limit || reservations_lie_ahead(sched);
+    return sched->node_limit || (reservations_lie_ahead(sched) && !sched->rules_waived);
 }
 
 /* timed_class.c */

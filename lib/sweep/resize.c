@@ -1,6 +1,8 @@
 #include "sweep/resize.h"
 
+#include "api/config.h"
 #include "base/arena_text.h"
+#include "model/site.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -124,6 +126,7 @@ static void write_node(struct writer *writer, const struct cluster *cluster,
                    name_in_copy(interned_text(&cluster->domains, node->domain), copy, arena));
         write_exact(writer, gpu_group->nic_gbps);
         write_integer(writer, node->spot);
+        write_integer(writer, gpu_group->mig);
         write_end_row(writer);
     }
 }
@@ -154,7 +157,7 @@ static void write_nodes(struct writer *writer, const struct sweep_cluster *given
                         struct arena *arena)
 {
     static const char header[] = "node,gpu_type,num_gpus,cpus,memory_gb,rack,partition,speed,"
-                                 "price_per_hour,watts,idle_watts,domain,nic_gbps,spot";
+                                 "price_per_hour,watts,idle_watts,domain,nic_gbps,spot,mig";
     write_cells(writer, header, sizeof header - 1);
     write_end_row(writer);
     const struct cluster *cluster = &given->cluster;
@@ -195,14 +198,56 @@ static bool resize_table(struct cluster *resized, const struct sweep_cluster *gi
     return read;
 }
 
-bool cluster_resize(struct cluster *resized, const struct sweep_cluster *given, int64_t size,
-                    struct diag *diag)
+static bool resize(struct cluster *resized, const struct sweep_cluster *given, int64_t size,
+                   struct diag *diag)
 {
-    *resized = (struct cluster){0};
     if (given->source.text)
         return resize_table(resized, given, size, diag);
     char *shorthand = resized_shorthand(given, size);
     bool loaded = shorthand ? cluster_load(resized, shorthand, diag) : fail_memory(diag);
     free(shorthand);
     return loaded;
+}
+
+bool site_cluster_load(struct sweep_cluster *own, const struct sweep *sweep, size_t variant,
+                       struct arena *arena, struct diag *diag)
+{
+    const struct flags *flags = &sweep->config->flags;
+    struct site site;
+    struct table_source source;
+    bool loaded = site_load(&site, flags_text(flags, "site"), diag);
+    for (size_t i = 0; loaded && i < sweep->axis_count; i++) {
+        const struct setting_axis *axis = &sweep->axes[i];
+        const char *value = setting_value(axis, variant);
+        if (axis->kind == SETTING_SITE && value)
+            loaded = site_set(&site, arena_format(arena, "%s=%s", axis->name, value), diag);
+    }
+    *own = (struct sweep_cluster){
+        .of_site = true,
+        .keeps_nodes = site.tables[SITE_OUTAGES].count || site.tables[SITE_RESERVATIONS].count ||
+                       flags_given(flags, "outages") || flags_given(flags, "reservations")};
+    site.tables[SITE_CLUSTER].changed = true; /* so that the source has its text */
+    loaded = loaded && site_source(&site, SITE_CLUSTER, &source, diag);
+    if (loaded)
+        own->source = (struct table_source){arena_text(arena, source.path, strlen(source.path)),
+                                            arena_text(arena, source.text, source.text_bytes),
+                                            source.text_bytes};
+    site_free(&site);
+    return loaded && (!arena->failed || fail_memory(diag)) &&
+           cluster_read(&own->cluster, own->source, diag);
+}
+
+bool cluster_resize(struct cluster *resized, const struct sweep *sweep, const struct point *point,
+                    int64_t size, struct diag *diag)
+{
+    *resized = (struct cluster){0};
+    if (!point->cluster->of_site)
+        return resize(resized, point->cluster, size, diag);
+    struct arena arena = {0};
+    struct sweep_cluster own;
+    bool done = site_cluster_load(&own, sweep, point->variant, &arena, diag) &&
+                resize(resized, &own, size, diag);
+    cluster_free(&own.cluster);
+    arena_free(&arena);
+    return done;
 }

@@ -7,8 +7,11 @@
 
 int64_t cluster_size(const struct sweep_cluster *given);
 /* `resized` must be freed whether or not this succeeds. */
-MUST_USE bool cluster_resize(struct cluster *resized, const struct sweep_cluster *given,
-                             int64_t size, struct diag *diag);
+MUST_USE bool cluster_resize(struct cluster *resized, const struct sweep *sweep,
+                             const struct point *point, int64_t size, struct diag *diag);
+/* The site's own cluster, as the variant's settings leave it. Its source is kept in `arena`. */
+MUST_USE bool site_cluster_load(struct sweep_cluster *own, const struct sweep *sweep,
+                                size_t variant, struct arena *arena, struct diag *diag);
 /* The shorthand for that size, malloc'ed; NULL when out of memory. `given` must be a shorthand. */
 char *resized_shorthand(const struct sweep_cluster *given, int64_t size);
 

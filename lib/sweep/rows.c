@@ -41,7 +41,7 @@ static double paired_ratio(const struct sweep *sweep, const struct record *recor
          at < sweep->baseline + sweep->baseline_count; at++)
         other = other - other / at->stride % at->count * at->stride + at->position * at->stride;
     double own = records[index].figures[metric], baseline = records[other].figures[metric];
-    return baseline > 0 ? own / baseline : own == baseline ? 1 : NAN;
+    return own == baseline ? 1 : own / baseline;
 }
 
 static void write_ratio_names(const struct sweep *sweep, bool summary, struct writer *writer)
@@ -62,11 +62,15 @@ static void write_ratios(const struct sweep *sweep, const struct record *records
         if (!has_column(sweep, compared[i]))
             continue;
         struct samples samples = {0};
-        for (size_t seed = 0; seed < (summary ? sweep->seed_count : 1); seed++)
-            samples_add(&samples, paired_ratio(sweep, records, index + seed, compared[i]));
-        write_number(writer, samples_mean(&samples));
+        bool unbounded = false; /* leaving such a seed out would hide the worst case */
+        for (size_t seed = 0; seed < (summary ? sweep->seed_count : 1); seed++) {
+            double ratio = paired_ratio(sweep, records, index + seed, compared[i]);
+            unbounded |= isinf(ratio);
+            samples_add(&samples, ratio);
+        }
+        write_number(writer, unbounded ? NAN : samples_mean(&samples));
         if (summary)
-            write_number(writer, samples_ci95(&samples));
+            write_number(writer, unbounded ? NAN : samples_ci95(&samples));
     }
 }
 

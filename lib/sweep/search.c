@@ -124,7 +124,7 @@ bool search_gpus(const struct sweep *sweep, const struct point *point, const str
          size = meets ? (fails + meets) / 2 : 2 * size) {
         struct record trial = blank;
         struct cluster cluster;
-        bool ran = cluster_resize(&cluster, point->cluster, size, diag) &&
+        bool ran = cluster_resize(&cluster, sweep, point, size, diag) &&
                    trial_run(sweep, point, jobs, &cluster, &trial, diag);
         bool ample = ran && is_ample(&cluster, size, jobs);
         cluster_free(&cluster);

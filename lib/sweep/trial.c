@@ -142,7 +142,7 @@ bool trial_simulate(const struct sweep *sweep, const struct point *point, const 
         .jobs = jobs, .cluster = cluster, .throughputs = sweep->throughputs};
     bool ran = (!configure(config, sweep, point, &arena) || fail(diag, "%s", gs_error(config))) &&
                (!arena.failed || fail_memory(diag)) &&
-               (!size || cluster_resize(&resized, point->cluster, size, diag)) &&
+               (!size || cluster_resize(&resized, sweep, point, size, diag)) &&
                run_config(config, parts, record, reader, diag);
     gs_config_free(config);
     cluster_free(&resized);

@@ -93,6 +93,21 @@ static bool add_job(struct futures *futures, const struct job_spec *spec, const 
            intern(&futures->live_ids, job_id(spec), strlen(job_id(spec))) != NO_NAME;
 }
 
+/* The policy checks these too, but could only name a line of a future. */
+static bool check_live_times(const struct jobs *jobs, const struct job_spec *spec,
+                             const char *const *cells, struct diag *diag)
+{
+    static const char *const names[] = {"running_since", "requeued_at", "eligible_since"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *text = cell_named(jobs, cells, names[i]);
+        usec time;
+        if (*text && !parse_seconds(text, &time))
+            return fail(diag, "%s:%u: %s: expected seconds, got \"%s\"", jobs->source, spec->line,
+                        names[i], escaped(text).text);
+    }
+    return true;
+}
+
 bool futures_init(struct futures *futures, const struct jobs *jobs, usec now, struct diag *diag)
 {
     *futures = (struct futures){.jobs = jobs, .now = now};
@@ -104,15 +119,16 @@ bool futures_init(struct futures *futures, const struct jobs *jobs, usec now, st
     futures->history = arena_array(arena, struct past_job, jobs->count);
     for (int kind = 0; kind < FUTURES_POOLS; kind++)
         futures->samples[kind] = arena_array(arena, struct run_sample, jobs->count);
-    bool ok = !arena->failed;
+    bool ok = !arena->failed || fail_memory(diag);
     for (size_t j = 0; ok && j < jobs->count; j++) {
         struct arena row = {0};
-        ok = job_cells(jobs, &jobs->specs[j], &row, cells) &&
-             add_job(futures, &jobs->specs[j], cells);
+        ok = (job_cells(jobs, &jobs->specs[j], &row, cells) || fail_memory(diag)) &&
+             check_live_times(jobs, &jobs->specs[j], cells, diag) &&
+             (add_job(futures, &jobs->specs[j], cells) || fail_memory(diag));
         arena_free(&row);
     }
     if (!ok)
-        return fail_memory(diag);
+        return false;
     qsort(futures->history, futures->history_count, sizeof *futures->history, by_submit_time);
     for (int kind = 0; kind < FUTURES_POOLS; kind++)
         qsort(futures->samples[kind], futures->sample_count, sizeof(struct run_sample),

@@ -1,5 +1,7 @@
 #include "trace/generate.h"
 
+#include "base/parse.h"
+#include "model/fields.h"
 #include "trace/arrivals.h"
 #include "trace/catalog.h"
 #include "trace/load.h"
@@ -14,10 +16,13 @@ enum { ARRIVAL, JOB, MODEL, DURATION, USER, WEIGHT, DEADLINE, ESTIMATE, GRAPH, S
 
 enum { ROWS_PER_SCRATCH = 256 };
 
+/* What becomes of a log's column in a resampled job. */
+enum column_use { COLUMN_DROPPED, COLUMN_COPIED, COLUMN_EMPTIED, COLUMN_MOVED_WITH_SUBMIT };
+
 struct generator {
     struct trace_options options;
     struct catalog catalog; /* without a log */
-    bool *copied;           /* with one: whether each of its columns passes through */
+    enum column_use *uses;  /* with one: by column */
     bool has_deadlines;
     double saturation;
     struct arrival_pattern arrivals;
@@ -62,14 +67,20 @@ static bool choose_copied_columns(struct generator *generator, struct diag *diag
         options->elastic ? "min_gpus" : NULL,
         options->elastic ? "max_gpus" : NULL,
     };
-    generator->copied = arena_array(&generator->arena, bool, (size_t)log->column_count);
-    if (!generator->copied)
+    static const char emptied[] = "array|array_limit|het_job|reservation|live_state|running_since|"
+                                  "running_on|requeued_at|eligible_since|recorded_submit|"
+                                  "recorded_end|recorded_wait";
+    generator->uses = arena_array(&generator->arena, enum column_use, (size_t)log->column_count);
+    if (!generator->uses)
         return fail_memory(diag);
     for (int column = 0; column < log->column_count; column++) {
-        generator->copied[column] = true;
+        const char *name = log->columns[column];
+        generator->uses[column] = items_include(emptied, name)   ? COLUMN_EMPTIED
+                                  : !strcmp(name, "cancel_time") ? COLUMN_MOVED_WITH_SUBMIT
+                                                                 : COLUMN_COPIED;
         for (size_t i = 0; i < COUNT_OF(left_out); i++)
-            if (left_out[i] && !strcmp(left_out[i], log->columns[column]))
-                generator->copied[column] = false;
+            if (left_out[i] && !strcmp(left_out[i], name))
+                generator->uses[column] = COLUMN_DROPPED;
     }
     return true;
 }
@@ -158,7 +169,7 @@ static void write_header(const struct generator *generator, struct writer *write
     if (!options->like)
         write_cells(writer, CATALOG_COLUMNS, strlen(CATALOG_COLUMNS));
     for (int column = 0; options->like && column < options->like->column_count; column++)
-        if (generator->copied[column])
+        if (generator->uses[column] != COLUMN_DROPPED)
             write_text(writer, options->like->columns[column]);
     if (options->users)
         write_text(writer, "user");
@@ -207,7 +218,7 @@ static usec write_drawn_job(struct output *output, double *gpus)
     return duration;
 }
 
-static const struct job_spec *write_logged_job(struct output *output)
+static const struct job_spec *write_logged_job(struct output *output, usec submit_time)
 {
     const struct jobs *log = output->generator->options.like;
     const struct job_spec *spec =
@@ -215,9 +226,14 @@ static const struct job_spec *write_logged_job(struct output *output)
     const char *cells[MAX_COLUMNS];
     if (!job_cells(log, spec, &output->scratch, cells))
         output->scratch.failed = true;
-    for (int column = 0; !output->scratch.failed && column < log->column_count; column++)
-        if (output->generator->copied[column])
-            write_text(output->writer, cells[column]);
+    for (int column = 0; !output->scratch.failed && column < log->column_count; column++) {
+        enum column_use use = output->generator->uses[column];
+        usec time;
+        if (use == COLUMN_MOVED_WITH_SUBMIT && parse_seconds(cells[column], &time))
+            write_time(output->writer, submit_time + usec_max(0, time - spec->submit_time));
+        else if (use != COLUMN_DROPPED)
+            write_text(output->writer, use == COLUMN_COPIED ? cells[column] : "");
+    }
     return spec;
 }
 
@@ -248,7 +264,7 @@ static void write_job(struct output *output, usec submit_time)
     const struct generator *generator = output->generator;
     const struct trace_options *options = &generator->options;
     struct writer *writer = output->writer;
-    const struct job_spec *logged = options->like ? write_logged_job(output) : NULL;
+    const struct job_spec *logged = options->like ? write_logged_job(output, submit_time) : NULL;
     double gpus = logged ? request_gpus(&options->like->requests[logged->request]) : 0;
     double duration = to_seconds(logged ? logged->duration : write_drawn_job(output, &gpus));
     uint32_t user = rng_below(&output->streams[USER], options->users);

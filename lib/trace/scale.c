@@ -127,7 +127,7 @@ static void write_copy(struct scaling *scaling, const struct job_spec *spec, uin
         relink(scaling, &cells[after], delays == NO_COLUMN ? &no_delays : &cells[delays], copy);
     for (int column = 0; column < log->column_count; column++) {
         const char *name = log->columns[column];
-        bool renamed = !strcmp(name, "job_id") || !strcmp(name, "het_job");
+        bool renamed = items_include("job_id|het_job|array", name);
         /* The live queue of a site has room for its running jobs only once. */
         bool emptied = copy && (!strcmp(name, "running_since") || !strcmp(name, "running_on"));
         if (is_kept(name))

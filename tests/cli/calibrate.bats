@@ -89,3 +89,10 @@ found() {
     refuses 2 "would overwrite an input" calibrate --cluster 32 --output site site/jobs.csv
     [[ ! -e out && -z $(ls tmp) ]]
 }
+
+@test "jobs without GPUs count towards a limit on running jobs" {
+    printf '%s\n' user,running_jobs '*,3' >limits.csv
+    jobs | awk -F, -v OFS=, 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i } NR % 3 == 0 { $at["num_gpus"] = 0 } 1' >mixed.csv
+    contains "$(record --cluster a:8x4 --policy slurm --limits limits.csv <mixed.csv | found)" jobs_per_user
+    same "$(cells user,running_jobs <site/limits.csv)" '*,3'
+}

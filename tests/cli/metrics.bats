@@ -135,3 +135,13 @@ p            100
     refuses 2 "--timeline needs --series" metrics --timeline t.csv results.csv
     refuses 1 "No space left" sh -c 'metrics results.csv >/dev/full'
 }
+
+@test "a series counts the GPUs that a job held, not those it asked for" {
+    printf '%s\n' job_id,submit_time,start_time,end_time,jct,num_gpus,gpu_seconds,cluster_gpus a,0,0,10,10,1,40,4 >results.csv
+    same "$(metrics --series 10 results.csv | cells gpus_in_use)" 4
+}
+
+@test "a day on which the cluster stood idle has a row" {
+    printf '%s\n' job_id,submit_time,num_gpus,duration a,2026-01-01,1,60 b,2026-01-03,1,60 >jobs.csv
+    same "$(simulate --cluster 1 jobs.csv | metrics --by day | cells day,jobs)" "2026-01-01,1 2026-01-02,0 2026-01-03,1"
+}

@@ -268,3 +268,46 @@ PREEMPTING=(PreemptType=preempt/qos PreemptMode=REQUEUE qos.high.Preempt=low qos
     jobs "" a,0,100,100,1
     same "$(got start_time reservation.r.{Nodes=n1,StartTime=0,EndTime=600} 'reservation.*.Nodes=ALL')" 600
 }
+
+@test "a running job keeps its node in a forecast, whatever would stop it from starting now" {
+    site 1 scheduler,slurm dump_time,10000
+    jobs live_state,running_since,running_on,user p{1..12},1,500,1000,0,,,,old r{1,2},9900,,1000,2,running,9900,n1,ann \
+        w,9950,,1000,1,pending,,,bob
+    printf '%s\n' user,gpus ann,2 >site/limits.csv
+    same "$(simulate --site site --forecast 9 jobs.csv 2>warnings | cells wait_p50)" 400
+    same "$(cat warnings)" ""
+    rm site/limits.csv
+    printf '%s\n' node,start_time,end_time,state n1,9950,10100,drain >site/outages.csv
+    same "$(simulate --site site --forecast 9 jobs.csv | cells wait_p50)" 400
+    rm site/outages.csv
+    echo extra,9900,,1000,4,running,9900,n1,ann >>jobs.csv
+    simulate --site site --forecast 9 jobs.csv 2>warnings >/dev/null
+    contains "$(cat warnings)" '1 running jobs, such as "extra", do not fit'
+}
+
+@test "a job that is not yet submitted needs no date in a forecast" {
+    site 1 scheduler,slurm dump_time,1767312100
+    jobs live_state,running_since,running_on p{1..12},2026-01-01,500,1000,0,,, \
+        r,2026-01-02,,1000,4,running,1767312000,n1 new,,,1000,4,pending,,
+    same "$(simulate --site site --forecast 9 jobs.csv | cells job_id,wait_p50)" new,400
+    sed -i s/1767312000/yesterday/ jobs.csv
+    refuses 1 'jobs.csv:14: running_since: expected seconds' simulate --site site --forecast 9 jobs.csv
+}
+
+@test "under Fair Tree a user with Fairshare=parent ranks first and one without shares last" {
+    site 1 PriorityType,priority/multifactor PriorityWeightFairShare,1000 PriorityCalcPeriod,1
+    jobs user,entity a,0,100,100,4,ann,lab b,1,10,10,4,bob,lab c,2,10,10,4,ann,lab
+    printf '%s\n' entity,user,inherits lab,, lab/ann,ann, lab/bob,bob, >site/entities.csv
+    same "$(got start_time)" "0 100 110"
+    same "$(got start_time user.bob.Fairshare=0)" "0 110 100"
+    same "$(got start_time user.bob.RawUsage=1)" "0 100 110"
+    same "$(got start_time user.bob.RawUsage=1 user.ann.Fairshare=parent)" "0 110 100"
+}
+
+@test "RawUsage of an account counts against its users" {
+    site 1 PriorityType,priority/multifactor PriorityWeightFairShare,1000 PriorityCalcPeriod,1
+    jobs user,entity a,0,100,100,4,ann,x b,1,10,10,4,bob,y c,2,10,10,4,ann,x
+    printf '%s\n' entity,user x, y, x/ann,ann y/bob,bob >site/entities.csv
+    same "$(got start_time)" "0 100 110"
+    same "$(got start_time account.y.RawUsage=1000000)" "0 110 100"
+}

@@ -73,3 +73,30 @@ make_site() {
     printf '%s\n' job_id,num_gpus,duration,cancel_time a,1,60, b,1,60, c,1,60,30 >jobs.csv
     same "$(sweep --cluster 1 --find 'avg_wait<1' jobs.csv | cells cluster_gpus,not_done)" 2,1
 }
+
+@test "the nodes of a resized site keep their features and their MIG mode" {
+    make_site
+    printf '%s\n' node,gpu_type,num_gpus,features n0,x,1,fast n1,x,1,fast >site/cluster.csv
+    printf '%s\n' job_id,num_gpus,duration,estimate,constraint j{1..4},1,3600,3600,fast >jobs.csv
+    near "$(sweep --site site --policy slurm --set nodes=4 jobs.csv | cells avg_wait)" 0 5
+    printf '%s\n' node,gpu_type,num_gpus,mig n,a100,1,yes >cluster.csv
+    printf '%s\n' job_id,num_gpus,duration j{1..4},0.5,60 >jobs.csv
+    # Half a GPU needs four of the seven slices, so each GPU runs one job at a time.
+    same "$(sweep --cluster cluster.csv --policy fifo --set nodes=1,2 jobs.csv | cells avg_wait)" "90 30"
+}
+
+@test "a ratio to a baseline of 0 is empty, and so is its mean" {
+    local run=(sweep --cluster 2 --policy fifo --jobs 6 --rate 1 --durations exp:30m --gpus 1 --seed 1..8
+        --set "nodes=1,2" --baseline nodes=2)
+    "${run[@]}" >runs.csv
+    # Some seeds wait only on the smaller cluster, and the others have a ratio.
+    contains "$(cells nodes,avg_wait_ratio <runs.csv)" "1, "
+    (($(cells nodes,avg_wait_ratio <runs.csv | tr ' ' '\n' | grep -c '^1,.') > 1))
+    same "$("${run[@]}" --summary | cells nodes,avg_wait_ratio)" "1, 2,1"
+}
+
+@test "a single --set counts towards the capacity behind --load" {
+    local run=(sweep --cluster v100:8 --policy fifo --jobs 50 --load 0.8)
+    "${run[@]}" --speed v100=2 | cells avg_jct >flag
+    same "$("${run[@]}" --set speed=v100=2 | cells avg_jct)" "$(grep . flag)"
+}

@@ -150,3 +150,12 @@ two_models() {
     refuses 1 "100-year span" trace-gen --jobs 1000 --rate 0.0001
     refuses 1 "none of these jobs can run" trace-gen --preset llm --cluster k80:8
 }
+
+@test "copies of a log's jobs are not tied to the log's arrays, live queue or dates" {
+    printf '%s\n' job_id,submit_time,num_gpus,duration,array,array_limit,cancel_time a,100,1,10,x,1,130 \
+        b,200,1,10,x,1,230 >log.csv
+    trace-gen --like log.csv --jobs 9 >jobs.csv
+    same "$(cells array,array_limit <jobs.csv)" ", , , , , , , , ,"
+    same "$(cells submit_time,cancel_time <jobs.csv | tr ' ' '\n' | awk -F, '{ printf "%.3f\n", $2 - $1 }' | sort -u)" 30.000
+    same "$(trace-gen --like log.csv --scale 2 | cells array | tr ' ' '\n' | sort | uniq -c | awk '{ printf $1 }')" 22
+}

@@ -15,7 +15,7 @@ struct fair_meter {
 
 struct fair_node {
     uint32_t parent, first_child, child_count; /* its children are a range of `levels` */
-    bool is_user;
+    bool is_user, inherits;
     double weight;
     double part;  /* of the shares of it and its siblings */
     double share; /* of the whole cluster */
@@ -52,7 +52,7 @@ static void link_nodes(struct fair_factors *factors)
         struct fair_node *parent = &nodes[nodes[n].parent];
         factors->levels[parent->first_child + parent->child_count++] =
             (struct fair_level){.node = n, .is_user = nodes[n].is_user};
-        nodes[n].share = parent->share * nodes[n].part;
+        nodes[n].share = parent->share * (nodes[n].inherits ? 1 : nodes[n].part);
     }
     factors->grown = false;
 }
@@ -66,10 +66,12 @@ uint32_t fair_factors_add(struct fair_factors *factors, struct fair_member membe
         !arena_reserve(arena, factors->levels, factors->level_capacity, count) ||
         !arena_reserve(arena, factors->merged, factors->merged_capacity, count))
         return NO_NAME;
-    factors->nodes[factors->node_count] = (struct fair_node){.parent = member.parent,
-                                                             .is_user = member.is_user,
-                                                             .weight = member.weight,
-                                                             .meter = {.usage = member.usage}};
+    factors->nodes[factors->node_count] =
+        (struct fair_node){.parent = member.parent,
+                           .is_user = member.is_user,
+                           .inherits = member.inherits,
+                           .weight = member.inherits ? 0 : member.weight,
+                           .meter = {.usage = member.usage}};
     factors->user_count += member.is_user;
     factors->grown = true;
     return (uint32_t)factors->node_count++;
@@ -137,10 +139,13 @@ static void compute_classic(struct fair_factors *factors)
 {
     struct fair_node *nodes = factors->nodes;
     double total = nodes[FAIR_ROOT].usage;
+    nodes[FAIR_ROOT].effective = total > 0;
     for (size_t n = 1; n < factors->node_count; n++) {
         struct fair_node *node = &nodes[n];
         node->effective = total > 0 ? node->usage / total : 0;
-        if (node->parent != FAIR_ROOT)
+        if (node->inherits)
+            node->effective = nodes[node->parent].effective;
+        else if (node->parent != FAIR_ROOT)
             node->effective += (nodes[node->parent].effective - node->effective) * node->part;
         if (node->is_user)
             factors->of_node[n] =
@@ -269,8 +274,10 @@ static void compute_tree(struct fair_factors *factors)
     const struct fair_node *nodes = factors->nodes;
     for (size_t i = 0; i + 1 < factors->node_count; i++) {
         const struct fair_node *node = &nodes[factors->levels[i].node];
-        factors->levels[i].fair_share =
-            node->usage > 0 ? node->part * nodes[node->parent].usage / node->usage : INFINITY;
+        factors->levels[i].fair_share = node->part <= 0 ? (node->inherits ? INFINITY : 0)
+                                        : node->usage > 0
+                                            ? node->part * nodes[node->parent].usage / node->usage
+                                            : INFINITY;
     }
     struct ranking ranking = {factors, factors->merged, .unranked = factors->user_count};
     rank_siblings(&ranking, factors->levels, nodes[FAIR_ROOT].child_count);

@@ -42,7 +42,8 @@ struct fair_member {
     uint32_t parent; /* an account's node */
     double weight;   /* its shares among its siblings */
     bool is_user;
-    double usage; /* a user's at time 0, in billed units times microseconds */
+    double usage;  /* a user's at time 0, in billed units times microseconds */
+    bool inherits; /* a user with Fairshare=parent, whose weight does not count */
 };
 
 /* Makes a tree of only the root, in `arena`. Returns false if memory runs out. */

@@ -284,7 +284,9 @@ static bool decide(void *state)
 {
     struct kueue *self = state;
     uint64_t admissions = self->admissions;
+    sched_waive_rules(self->setup.sched, true);
     start_live_jobs(self);
+    sched_waive_rules(self->setup.sched, false);
     reject_hopeless(self);
     kueue_place_admitted(self);
     bool admits = sched_now(self->setup.sched) >= self->decides_from;

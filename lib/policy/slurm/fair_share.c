@@ -14,8 +14,6 @@
 struct association_state {
     const struct site_association *row; /* or NULL */
     uint32_t fair_node;                 /* 0 until it is in the tree */
-    uint32_t inheritors_node;           /* of an account: for its users with Fairshare=parent */
-    double inherited_usage;             /* of those users */
     double priority;                    /* its own, else that of the account above */
 };
 
@@ -42,7 +40,7 @@ static double first_usage(const struct slurm *slurm, const struct site_associati
 }
 
 /* Puts the association and its ancestors into the tree. An account with Fairshare=parent leaves its
- * children to its parent, and the users with it in one account count as one. */
+ * children to its parent. */
 static uint32_t plant(struct slurm *slurm, const char *path, size_t length, bool is_user, int depth)
 {
     uint32_t id = state_of(slurm, path, length);
@@ -53,22 +51,15 @@ static uint32_t plant(struct slurm *slurm, const char *path, size_t length, bool
     if (above == NO_NAME)
         return NO_NAME;
     struct association_state *state = &slurm->association_states[id];
-    struct association_state *parent = &slurm->association_states[above];
+    const struct association_state *parent = &slurm->association_states[above];
     const struct site_association *row = state->row;
-    struct fair_member member = {parent->fair_node, row ? row->shares : 1, is_user,
-                                 first_usage(slurm, row)};
+    double shares = row ? row->shares : 1;
+    struct fair_member member = {parent->fair_node, shares > NO_SHARES_WEIGHT ? shares : 0, is_user,
+                                 first_usage(slurm, row), row && row->inherits};
     state->priority = row && row->priority > 0 ? row->priority : parent->priority;
     slurm->top_association = fmax(slurm->top_association, state->priority);
-    if (!row || !row->inherits) {
-        state->fair_node = fair_factors_add(&slurm->fair, member);
-    } else if (is_user) {
-        member.usage = parent->inherited_usage;
-        if (!parent->inheritors_node)
-            parent->inheritors_node = fair_factors_add(&slurm->fair, member);
-        state->fair_node = parent->inheritors_node;
-    } else {
-        state->fair_node = parent->fair_node;
-    }
+    state->fair_node =
+        member.inherits && !is_user ? parent->fair_node : fair_factors_add(&slurm->fair, member);
     return state->fair_node == NO_NAME ? NO_NAME : id;
 }
 
@@ -85,12 +76,9 @@ bool slurm_plant_fair_tree(struct slurm *slurm)
             slurm->epoch = slurm->decides_from;
     for (row = rules->associations; row < end; row++) {
         uint32_t id = state_of(slurm, row->path, strlen(row->path));
-        uint32_t above = state_of(slurm, row->path, parent_length(row->path, strlen(row->path)));
-        if (id == NO_NAME || above == NO_NAME)
+        if (id == NO_NAME)
             return false;
         slurm->association_states[id].row = row;
-        slurm->association_states[above].inherited_usage +=
-            row->inherits ? first_usage(slurm, row) : 0;
     }
     if (!fair_factors_init(&slurm->fair, fair_rules, slurm->arena))
         return false;

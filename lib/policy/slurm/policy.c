@@ -93,15 +93,15 @@ static bool make_due(struct slurm *slurm, struct slurm_job *job)
 }
 
 /* When a job of the live queue started, or else when it last became free to start. */
-static usec live_since(struct slurm *slurm, struct slurm_job *job)
+static bool read_live_since(struct slurm *slurm, struct slurm_job *job, usec *since)
 {
-    usec time;
-    job->pinned = parse_seconds(slurm_cell(slurm, job, COLUMN_RUNNING_SINCE), &time);
-    if (job->pinned)
-        return usec_min(time, slurm->decides_from);
-    if (parse_seconds(slurm_cell(slurm, job, COLUMN_REQUEUED_AT), &time))
-        job->submitted = time;
-    return parse_seconds(slurm_cell(slurm, job, COLUMN_ELIGIBLE_SINCE), &time) ? time : slurm->now;
+    job->pinned = *slurm_cell(slurm, job, COLUMN_RUNNING_SINCE);
+    if (!job->pinned)
+        return slurm_read_time(slurm, job, COLUMN_REQUEUED_AT, &job->submitted) &&
+               slurm_read_time(slurm, job, COLUMN_ELIGIBLE_SINCE, since);
+    bool read = slurm_read_time(slurm, job, COLUMN_RUNNING_SINCE, since);
+    *since = usec_min(*since, slurm->decides_from);
+    return read;
 }
 
 static bool arrive(struct slurm *slurm, struct slurm_job *job)
@@ -110,7 +110,9 @@ static bool arrive(struct slurm *slurm, struct slurm_job *job)
     if (!slurm_read_request(slurm, job))
         return false;
     bool live = slurm->now <= slurm->decides_from && job->job->first_start == TIME_NONE;
-    usec since = live ? live_since(slurm, job) : slurm->now;
+    usec since = slurm->now;
+    if (live && !read_live_since(slurm, job, &since))
+        return false;
     if (since <= slurm->now)
         return make_due(slurm, job);
     sched_wake_at(slurm->sched, job->job, since);
@@ -226,8 +228,10 @@ static void act_on(struct slurm *slurm, struct slurm_job *job)
     if (job->pinned) {
         job->pinned = false;
         slurm_leave_components(slurm, job);
+        sched_waive_rules(slurm->sched, true);
         slurm_each_partition(slurm, job, start_pinned);
         slurm_each_partition(slurm, job, start_anywhere);
+        sched_waive_rules(slurm->sched, false);
         if (job->state == SLURM_RUNNING)
             return;
     }

@@ -43,6 +43,13 @@ static bool read_number(struct slurm *slurm, const struct slurm_job *job, enum s
            refuse_cell(slurm, job, column, "a number");
 }
 
+bool slurm_read_time(struct slurm *slurm, const struct slurm_job *job, enum slurm_column column,
+                     usec *time)
+{
+    const char *text = slurm_cell(slurm, job, column);
+    return !*text || parse_seconds(text, time) || refuse_cell(slurm, job, column, "seconds");
+}
+
 static bool read_switch(struct slurm *slurm, const struct slurm_job *job, enum slurm_column column,
                         bool *value)
 {

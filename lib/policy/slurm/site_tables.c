@@ -15,6 +15,18 @@ static void *default_record(struct slurm *slurm, const struct site_field *fields
     return record;
 }
 
+/* A sweep that enlarges the cluster names the copies of a node NAME~2, NAME~3 and so on. */
+static void inherit_from_original(struct slurm *slurm, uint32_t n)
+{
+    const char *name = slurm->cluster->nodes[n].name, *mark = strrchr(name, '~');
+    uint32_t original =
+        mark ? intern_find(&slurm->node_names, name, (size_t)(mark - name)) : NO_NAME;
+    if (original != NO_NAME) {
+        slurm->nodes[n].weight = slurm->nodes[original].weight;
+        slurm->nodes[n].features = slurm->nodes[original].features;
+    }
+}
+
 static bool load_nodes(struct slurm *slurm)
 {
     const struct cluster *cluster = slurm->cluster;
@@ -55,6 +67,8 @@ static bool load_nodes(struct slurm *slurm)
             slurm->nodes[n].features = row->features;
         }
     }
+    for (uint32_t n = 0; n < cluster->node_count; n++)
+        inherit_from_original(slurm, n);
     slurm->up_is_stale = true;
     return true;
 }

@@ -390,6 +390,9 @@ struct slurm_partition *slurm_partition_named(struct slurm *slurm, const char *n
 const struct slurm_qos *slurm_qos_named(const struct slurm *slurm, const char *name);
 
 /* requests.c */
+/* An empty cell leaves `time` as it is. */
+MUST_USE bool slurm_read_time(struct slurm *slurm, const struct slurm_job *job,
+                              enum slurm_column column, usec *time);
 /* Fills in a job that has arrived. */
 MUST_USE bool slurm_read_request(struct slurm *slurm, struct slurm_job *job);
 /* The job's cell, valid until the next call; "" without such a column. */

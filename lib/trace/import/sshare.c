@@ -26,7 +26,7 @@ static bool read_weight(struct import *import, const char *text, double *weight)
         return false;
     if (*weight != 0)
         return true;
-    *weight = 1e-6;
+    *weight = NO_SHARES_WEIGHT;
     return import_note(import, "have no shares; weight set to 0.000001");
 }
 

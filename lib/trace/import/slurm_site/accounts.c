@@ -136,7 +136,7 @@ static bool find_entity_row(struct dump *dump, const struct dump_record *record,
     bool inherits = !strcmp(shares, "parent");
     if (!inherits && !import_number(&dump->import, "Share", shares, &weight))
         return false;
-    site_put_number(table, *row, "weight", fmax(weight, 1e-6)); /* a weight must be above 0 */
+    site_put_number(table, *row, "weight", fmax(weight, NO_SHARES_WEIGHT));
     site_put(table, *row, "user", user);
     site_put(table, *row, "inherits", inherits ? "yes" : "");
     return true;
