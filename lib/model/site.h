@@ -31,8 +31,7 @@ struct jobs;
 struct site {
     struct site_table tables[SITE_FILES]; /* one that the folder lacks has no rows */
     struct site_rules rules;              /* filled by site_finish */
-    struct jobs
-        *jobs; /* see site_jobs; it borrows all but its specs, requests, classes and partitions */
+    struct jobs *jobs;                    /* see site_jobs; it borrows what the site leaves alone */
     struct arena arena;
 };
 

@@ -33,19 +33,34 @@ static bool copy_names(struct intern_table *copy, const struct intern_table *nam
     return true;
 }
 
-static bool copy_jobs(struct site *site, const struct jobs *jobs)
+/* Gives the site its own requests and names, once. The specs are still those of `jobs`. */
+static bool copy_requests(struct site *site, const struct jobs *jobs)
 {
-    struct job_spec *specs = arena_array(&site->arena, struct job_spec, jobs->count);
+    if (site->jobs)
+        return true;
     struct job_request *requests =
         arena_array(&site->arena, struct job_request, jobs->request_count);
-    if (!specs || !requests || !(site->jobs = arena_array(&site->arena, struct jobs, 1)))
+    if (!requests || !(site->jobs = arena_array(&site->arena, struct jobs, 1)))
         return false;
     *site->jobs = *jobs;
-    site->jobs->specs = memcpy(specs, jobs->specs, jobs->count * sizeof *specs);
     site->jobs->requests = memcpy(requests, jobs->requests, jobs->request_count * sizeof *requests);
     site->jobs->classes = site->jobs->partitions = (struct intern_table){0};
     return copy_names(&site->jobs->classes, &jobs->classes) &&
            copy_names(&site->jobs->partitions, &jobs->partitions);
+}
+
+/* Gives the site its own specs too, once. They take memory for every job. */
+static bool copy_specs(struct site *site, const struct jobs *jobs)
+{
+    if (!copy_requests(site, jobs))
+        return false;
+    if (site->jobs->specs != jobs->specs)
+        return true;
+    struct job_spec *specs = arena_array(&site->arena, struct job_spec, jobs->count);
+    if (!specs)
+        return false;
+    site->jobs->specs = memcpy(specs, jobs->specs, jobs->count * sizeof *specs);
+    return true;
 }
 
 /* The last default partition that has nodes, or NULL. */
@@ -64,7 +79,7 @@ static bool fill_in_partitions(struct site *site, const struct jobs *jobs)
     const char *name = default_partition(site);
     for (size_t r = 0; name && r < jobs->request_count; r++)
         if (jobs->requests[r].partition == NO_NAME &&
-            (!(site->jobs || copy_jobs(site, jobs)) ||
+            (!copy_requests(site, jobs) ||
              (site->jobs->requests[r].partition =
                   intern(&site->jobs->partitions, name, strlen(name))) == NO_NAME))
             return false;
@@ -80,7 +95,7 @@ const struct jobs *site_jobs(struct site *site, const struct jobs *jobs)
         const struct site_association *row = &site->rules.associations[i];
         if (!*row->qos)
             continue;
-        uint32_t qos = site->jobs || copy_jobs(site, jobs)
+        uint32_t qos = copy_specs(site, jobs)
                            ? intern(&site->jobs->classes, row->qos, strlen(row->qos))
                            : NO_NAME;
         if (qos == NO_NAME)
