@@ -106,6 +106,16 @@ all_of_admission() {
     all_of_admission status "done rejected done rejected"
 }
 
+# `wide` is on n1 when `own` arrives. With a deadline it moves to n2, and without one just the same.
+@test "an accepted job gets its partition's nodes from the jobs of a larger partition" {
+    partitions 'n1,gpu,1,small|both' n2,gpu,1,both
+    for deadline in 1100 ''; do
+        printf '%s\n' job_id,num_gpus,duration,submit_time,deadline,partition \
+            "wide,1,1000,0,$deadline,both" own,1,1000,10,1020,small >jobs.csv
+        all_of_admission end_time,preemptions "1000,1 1010,0"
+    done
+}
+
 @test "maintenance and outages count against the partition that they are in" {
     partitions n1,gpu,1,small n2,gpu,4,large n3,slow,1,small
     printf '%s\n' job_id,num_gpus,duration,submit_time,deadline,partition a,1,1000,10,5000,small >jobs.csv

@@ -183,6 +183,20 @@ TEST(a_job_that_chronus_accepts_meets_its_deadline)
     CHECK(accepted > 100 && refused > 10);
 }
 
+TEST(an_accepted_job_meets_its_deadline_where_partitions_contain_others)
+{
+    static const char *const admitting[] = {"chronus:lease=10", "chronus:lease=10:refused=wait",
+                                            "elasticflow", "oasis"};
+    for (uint64_t seed = 0; seed < scenario_seeds(30); seed++) {
+        struct scenario s;
+        scenario_random(&s, seed,
+                        WITH_NODES | WITH_NESTED_PARTITIONS | ((unsigned)seed & WITH_TYPES));
+        for (size_t p = 0; p < COUNT_OF(admitting); p++)
+            CHECK(!strstr(note_of(&s, admitting[p]), "ended late"));
+        scenario_free(&s);
+    }
+}
+
 /* Booked early, `long` would leave `batch` waiting until 100. Booked late, it has slack to spare.
  */
 TEST(chronus_books_late_where_refused_jobs_wait)

@@ -22,6 +22,7 @@ void queue_free(struct queue *queue)
     pending_free(&queue->pending);
     victims_free(&queue->victims);
     mem_free(queue->changed);
+    mem_free(queue->in_the_way);
 }
 
 void queue_policy_destroy(void *self)

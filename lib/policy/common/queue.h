@@ -3,7 +3,7 @@
  *
  * Waiting jobs stand in a pending queue, and running jobs are preempted from the worst end. A
  * decision costs a pass over the pending queue, plus a logarithm for each job that it starts or
- * stops. A job preempts only jobs of its own partition. */
+ * stops. A job preempts only jobs of its own partition, but see `first_tier_crosses`. */
 #ifndef POLICY_COMMON_QUEUE_H
 #define POLICY_COMMON_QUEUE_H
 
@@ -33,6 +33,9 @@ struct queue_rules {
      * and what the jobs behind it hold, then grows only when a job there leaves or gets a new key.
      */
     bool steady_keys;
+    /* With preempt: a GPU job of tier 0 also takes GPUs of its partition from the jobs of other
+     * partitions. It looks at every running job to find them. */
+    bool first_tier_crosses;
 };
 
 /* `move`, for the option table of a policy that preempts. */
@@ -50,6 +53,8 @@ struct queue {
      * queue_take_changed hands them over. */
     struct job **changed;
     size_t changed_count, changed_capacity;
+    struct job **in_the_way; /* the victims that are left for a job that crosses, the worst last */
+    size_t in_the_way_count, in_the_way_capacity;
     uint64_t speed_changes; /* sched_speed_changes at the last queue_follow_speeds */
 };
 

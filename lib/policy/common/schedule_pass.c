@@ -51,9 +51,41 @@ static void unstack(struct queue *queue, struct queue_entry *stack, bool try_bac
     }
 }
 
+/* Whether the claimant may preempt the jobs of other partitions. */
+static bool crosses(const struct queue *queue, const struct pending_entry *claimant)
+{
+    const struct demand *demand = &claimant->job->profile->demand;
+    return queue->rules.first_tier_crosses && !claimant->key.tier && demand->gpus &&
+           !demand->span_types && !sched_counts_suffice(queue->sched);
+}
+
+/* Lists the jobs behind the claimant that have GPUs of the type in its partition. */
+static void list_in_the_way(struct queue *queue, const struct pending_entry *claimant, int type)
+{
+    struct sched *sched = queue->sched;
+    queue->in_the_way_count = 0;
+    for (struct job *job = NULL; (job = sched_next_running(sched, job));) {
+        const struct victim_entry *victim = &queue_entry_of(job)->victim;
+        if (!victim->group || job->type != type ||
+            !pending_key_before(claimant, &victim->pending, sched_now(sched)) ||
+            !sched_share_within(sched, job, claimant->job->profile->demand.partition))
+            continue;
+        if (array_reserve(queue->in_the_way, queue->in_the_way_capacity,
+                          queue->in_the_way_count + 1))
+            queue->in_the_way[queue->in_the_way_count++] = job;
+        else
+            queue->pending.failed = true;
+    }
+    queue_sort(queue->in_the_way, queue->in_the_way_count);
+}
+
 /* A job that spans types may need room on the others too, once its own type has no victim left. */
 static struct queue_entry *next_victim(struct queue *queue, struct job *job, int type)
 {
+    if (crosses(queue, &queue_entry_of(job)->victim.pending))
+        return queue->in_the_way_count
+                   ? queue_entry_of(queue->in_the_way[--queue->in_the_way_count])
+                   : NULL;
     struct queue_entry *victim = victim_for(queue, job, type);
     for (type_set rest = profile_span_with(job->profile, type); !victim && rest; rest &= rest - 1)
         victim = victim_for(queue, job, lowest_bit(rest));
@@ -77,9 +109,12 @@ static bool make_room(struct queue *queue, struct job *job, int type)
     struct sched *sched = queue->sched;
     if (job->quotas && sched_refusing_account(sched, job, type))
         return false;
-    if (!sched_counts_suffice(sched) &&
-        (!next_victim(queue, job, type) ||
-         !victims_may_make_room(&queue->victims, &queue_entry_of(job)->victim.pending, type)))
+    const struct pending_entry *claimant = &queue_entry_of(job)->victim.pending;
+    if (crosses(queue, claimant))
+        list_in_the_way(queue, claimant, type);
+    else if (!sched_counts_suffice(sched) &&
+             (!next_victim(queue, job, type) ||
+              !victims_may_make_room(&queue->victims, claimant, type)))
         return false;
     bool tallied = !sched_counts_suffice(sched) && sched_tally_begin(sched, job, type);
     int64_t room = type == NO_TYPE ? 0 : free_share_on(sched, job, type);
@@ -189,7 +224,8 @@ static __attribute__((noinline)) bool has_a_chance_on_nodes(const struct queue *
 {
     const struct job *job = first->job;
     /* A job that is on several types may hold some of the GPUs that it would move to. */
-    if (job->profile->demand.span_types && sched_staged_on_several_types(job))
+    if ((job->profile->demand.span_types && sched_staged_on_several_types(job)) ||
+        crosses(queue, claimant))
         return true;
     struct timed_class timed = pending_timed_class(first, least);
     bool has_steps = queue->victims.has_steps && types && !job->profile->demand.span_types;

@@ -22,7 +22,9 @@ bool admission_create(struct admission *admission, const struct policy_setup *se
     admission->refused_wait = spec_value(setup->spec, "refused")->word == 1;
     list_init(&admission->arrivals);
     list_init(&admission->accepted);
-    if (!queue_init(&admission->queue, setup, (struct queue_rules){.preempt = true}))
+    struct queue_rules order = {.preempt = true,
+                                .first_tier_crosses = setup->workload->cluster->partitions.count};
+    if (!queue_init(&admission->queue, setup, order))
         return false;
     bool ok = gpu_pools_init(&admission->pools, setup) &&
               bookings_init(&admission->booked, &admission->pools, setup->arena) &&
@@ -91,6 +93,16 @@ struct queue_key admission_shortest_key(const struct admission *admission, const
     return key;
 }
 
+/* A job of a smaller pool comes first, since one of a pool that contains it can move aside. */
+static struct queue_key key_in_term(const struct admission *admission, const struct job *job,
+                                    int type)
+{
+    const struct gpu_pools *pools = &admission->pools;
+    int32_t outside =
+        pools->items[pools->first[type]].gpus - pools->items[gpu_pool_of(pools, job, type)].gpus;
+    return (struct queue_key){IN_TERM, .value = -outside};
+}
+
 /* The key of a job outside its terms. Lowers *changes_at to when it must be asked for again. */
 static struct queue_key spare_key(struct admission *admission, const struct job *job,
                                   bool has_terms, usec *changes_at)
@@ -134,7 +146,7 @@ static void enter(void *self, struct job *job)
     const struct term *term = i < state->terms.count ? &state->terms.items[i] : NULL;
     bool in_term = term && term->start <= now;
     usec changes_at = !term ? TIME_NEVER : in_term ? term->end : term->start;
-    struct queue_key key = in_term ? (struct queue_key){.tier = IN_TERM}
+    struct queue_key key = in_term ? key_in_term(admission, job, state->type)
                                    : spare_key(admission, job, term, &changes_at);
     key.types = in_term || (term && !state->terms.late) ? type_bit(state->type) : 0;
     const struct job_profile *size = term ? term->size : size_without_terms(admission, job);
