@@ -37,7 +37,7 @@ jobs_have() { # COLUMNS EXPECTED
 }
 
 @test "a requeued job has the time limit of its last attempt" {
-    local first="1|ann|REQUEUED|100|100|100|150|50|1|g1|$ONE|$ONE"
+    local first="1|ann|PREEMPTED|100|100|100|150|50|1|g1|$ONE|$ONE"
     logged "$first" "1|ann|COMPLETED|150|160|160|460|300|10|g1|$ONE|$ONE" "$first"
     jobs_have duration,estimate 300,600
     same "$(simulate --site site site/jobs.csv | cells status)" "done"
@@ -108,8 +108,33 @@ END
 
 @test "a warning gives the GPU time of the runs that no simulation repeats" {
     local last="1|ann|COMPLETED|400|400|400|500|100|10|g1|$ONE|$ONE"
-    logged "1|ann|REQUEUED|100|100|100|400|300|10|g1|$ONE|$ONE" "$last"
+    logged "1|ann|NODE_FAIL|100|100|100|400|300|10|g1|$ONE|$ONE" "$last"
     contains "$(cat notes)" "75% of the log's GPU time"
-    logged "1|ann|PREEMPTED|100|100|100|400|300|10|g1|$ONE|$ONE" "$last"
-    lacks "$(cat notes)" "GPU time"
+    for state in PREEMPTED REQUEUED; do
+        logged "1|ann|$state|100|100|100|400|300|10|g1|$ONE|$ONE" "$last"
+        lacks "$(cat notes)" "GPU time"
+    done
+}
+
+# Job 2 runs three times to the end of its work, and is preempted once. It needs 600 + 500 + 100 s.
+@test "a job that requeues itself has a row for each run, between the jobs that it follows and leads" {
+    local all=cpu=2,gres/gpu=8,node=2 COLUMNS_OF_LOG="$COLUMNS_OF_LOG|SubmitLine"
+    local second="g[1-2]|$all|$all|sbatch -N2 -d afterok:1 train.sh"
+    logged "1|ann|COMPLETED|100|100|100|200|100|10|g1|$ONE|$ONE|sbatch a.sh" \
+        "2|ann|REQUEUED|100|200|200|800|600|10|$second" "2|ann|PREEMPTED|800|920|1000|1050|50|20|$second" \
+        "2|ann|REQUEUED|1050|1170|1200|1700|500|20|$second" "2|ann|COMPLETED|1700|1820|1900|2000|100|30|$second" \
+        "3|ann|COMPLETED|100|2000|2000|2010|10|10|g1|$ONE|$ONE|sbatch -d afterok:2 b.sh"
+    jobs_have job_id,submit_time,duration,estimate,after,recorded_wait \
+        "1,100,100,600,,0 2#run1,100,600,600,1,100 2#run2,920,500,1200,2#run1,230 2,1820,100,1800,2#run2,80 3,100,10,600,2,1900"
+    same "$(simulate --site site --policy fifo site/jobs.csv | cells end_time)" "200 800 1420 1920 1930"
+    same "$(simulate --site site --policy replay site/jobs.csv | cells end_time)" "200 800 1700 2000 2010"
+    same "$(simulate --site site site/jobs.csv | cells status)" "done done done done done"
+}
+
+@test "a job that has requeued itself waits in the live queue without its finished runs" {
+    logged "1|ann|REQUEUED|100|100|100|200|100|600|g1|$ONE|$ONE"
+    queued 1 PENDING Reason=Priority
+    trace-import --output site dump 2>notes
+    jobs_have job_id,live_state,after "1#run1,, 1,pending,1#run1"
+    same "$(simulate --site site --forecast 3 site/jobs.csv | cells job_id,wait_p50)" 1,0
 }

@@ -18,6 +18,8 @@ struct dump_attempt {
     usec submit, eligible;
     usec start, end; /* TIME_NONE where it has not come */
     const char *state, *nodes;
+    const char *gpu_type; /* the commonest of its GPUs, or NULL */
+    usec time_limit;
     struct dump_attempt *previous;
     usec suspended; /* for how much of the run */
     bool resized;   /* it is made of several records, one for each size */
@@ -47,7 +49,9 @@ struct dump_job {
     usec time_limit;
     double priority;
     uint32_t next_task; /* of the same array or heterogeneous job, or NO_NAME */
-    bool held;          /* in the live queue, until something happens that the table cannot give */
+    /* In a row for some of a job's attempts: the id of the row for those before, or NULL. */
+    const char *continues;
+    bool held; /* in the live queue, until something happens that the table cannot give */
     bool has_open_dependency; /* in the live queue */
     bool stops_at_limit;      /* its time limit is also a wall_time limit, which no job outlasts */
 };

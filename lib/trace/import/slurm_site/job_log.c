@@ -245,6 +245,8 @@ static bool read_common(struct dump *dump, struct common_fields fields, struct j
     if (!parse_slurm_time(fields.limit, &job->time_limit) || job->time_limit == TIME_NEVER ||
         !job->time_limit)
         job->time_limit = TIME_NONE; /* such as Partition_Limit */
+    attempt->time_limit = job->time_limit;
+    attempt->gpu_type = job->allocated.gpu_type;
     /* The times of a job that waits or runs are only expected. One that was cancelled in the queue
      * may show its end as its start. */
     if (!strcmp(attempt->state, "PENDING") ||

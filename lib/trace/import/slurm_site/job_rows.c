@@ -25,6 +25,8 @@ struct row_writer {
     char *text;        /* the list that is being built */
     size_t bytes, capacity;
     bool follows_held, follows_live; /* what the last list of dependencies met */
+    struct dump_attempt **firsts;    /* the first attempt of each of a job's later rows */
+    size_t first_capacity;
 };
 
 static void append(struct row_writer *rows, const char *separator, const char *item, size_t length)
@@ -61,7 +63,7 @@ static bool follow(struct row_writer *rows, const struct dump_job *job,
     usec end = before->last->end;
     bool ran = end == TIME_NONE || first_start(before) != TIME_NONE;
     rows->follows_held |= before->held;
-    if (before == job || before->held || !ran ||
+    if (first_attempt(before) == first_attempt(job) || before->held || !ran ||
         first_attempt(before)->submit > first_attempt(job)->submit ||
         (first_attempt(before)->submit == first_attempt(job)->submit &&
          strverscmp(before->id, job->id) > 0) ||
@@ -308,17 +310,19 @@ static void write_outcome(struct row_writer *rows, const struct dump_job *job, u
 static void write_job(struct row_writer *rows, const struct dump_job *job)
 {
     struct dump *dump = rows->dump;
-    usec submit = arrival(job, list_dependencies(rows, job));
+    usec submit = arrival(job, !job->continues && list_dependencies(rows, job));
     bool withdrawn = job->last->start == TIME_NONE && job->last->end != TIME_NONE;
     if (withdrawn && first_start(job) == TIME_NONE && job->last->eligible == TIME_NONE &&
         !rows->bytes)
         submit = job->last->end; /* it was held to the end */
-    if (submit != first_attempt(job)->submit)
+    if (job->continues)
+        append(rows, "", job->continues, strlen(job->continues));
+    else if (submit != first_attempt(job)->submit)
         dump_note(dump, "were held, and arrive when they were released");
     if (withdrawn)
         dump_note(dump, "were cancelled in the queue");
     if (job->last->previous)
-        dump_note(dump, "were requeued; their attempts are joined");
+        dump_note(dump, "were preempted or failed to run; their attempts are joined");
     if (job->last->resized)
         dump_note(dump, "were resized, and have one size for their whole run");
     if (job->last->end == TIME_NONE)
@@ -340,6 +344,47 @@ static void write_job(struct row_writer *rows, const struct dump_job *job)
     write_end_row(rows->out);
 }
 
+/* Whether a run was requeued on request, as by a job that saves its work at its time limit. No
+ * simulation would stop it there, so it ends a row. The parts of a heterogeneous job have one row
+ * each. */
+static bool ends_a_row(const struct dump_job *job, const struct dump_attempt *run)
+{
+    return !strcmp(run->state, "REQUEUED") && run->start != TIME_NONE && run->end > run->start &&
+           !strchr(job->id, '+');
+}
+
+/* The job's last row has its id, and the earlier ones ID#run1, ID#run2 and so on. */
+static void write_rows_of(struct row_writer *rows, const struct dump_job *job)
+{
+    size_t count = 0;
+    for (struct dump_attempt *at = job->last; at->previous; at = at->previous)
+        if (ends_a_row(job, at->previous) &&
+            arena_reserve(&rows->dump->arena, rows->firsts, rows->first_capacity, count + 1))
+            rows->firsts[count++] = at;
+    if (count)
+        dump_note(rows->dump, "were requeued on request, and have a row for each such run");
+    const char *continues = NULL;
+    for (size_t later = count + 1; later--;) {
+        struct dump_job part = *job;
+        part.continues = continues;
+        if (later) {
+            part.last = rows->firsts[later - 1]->previous;
+            part.time_limit = part.last->time_limit;
+            part.allocated.gpu_type = part.last->gpu_type;
+            continues = part.id = dump_format(rows->dump, "%s#run%zu", job->id, count - later + 1);
+        }
+        /* The row sees no earlier attempt, but the jobs that depend on this one see them all. */
+        struct dump_attempt *earlier = NULL;
+        if (part.continues) {
+            earlier = rows->firsts[later]->previous;
+            rows->firsts[later]->previous = NULL;
+        }
+        write_job(rows, &part);
+        if (part.continues)
+            rows->firsts[later]->previous = earlier;
+    }
+}
+
 static double median_used_share(struct dump *dump)
 {
     double *shares = arena_array(&dump->arena, double, dump->job_count);
@@ -354,7 +399,7 @@ static double median_used_share(struct dump *dump)
     return count ? fmin(1, shares[count / 2]) : 1;
 }
 
-/* A simulation has only each job's last run, and repeats no other cause of a requeue than
+/* A simulation has only each row's last run, and repeats no other cause of a requeue than
  * preemption. */
 static void warn_of_lost_runs(struct dump *dump)
 {
@@ -364,15 +409,16 @@ static void warn_of_lost_runs(struct dump *dump)
             double gpu_seconds = job->allocated.gpus * to_seconds(run_time(dump, run));
             total += gpu_seconds;
             if (run != job->last && job->last->start != TIME_NONE &&
-                strcmp(run->state, "PREEMPTED") != 0)
+                strcmp(run->state, "PREEMPTED") != 0 && !ends_a_row(job, run))
                 lost += gpu_seconds;
         }
     if (lost > NOTABLE_SHARE * total)
-        diag_warn(dump->diag,
-                  "%.0f%% of the log's GPU time is in earlier runs of jobs that were requeued "
-                  "without being preempted; a simulation has only their last run, but importing "
-                  "sacct.txt alone keeps every run",
-                  100 * lost / total);
+        diag_warn(
+            dump->diag,
+            "%.0f%% of the log's GPU time is in runs that a node's failure ended, or in earlier "
+            "runs of heterogeneous jobs; a simulation has only those jobs' last run, but "
+            "importing sacct.txt alone keeps every run",
+            100 * lost / total);
 }
 
 static int by_id(const void *left, const void *right)
@@ -401,7 +447,7 @@ void dump_write_jobs(struct dump *dump, struct writer *writer)
             dump_note(dump,
                       "are held, or have a dependency that cannot be simulated, and are left out");
         else
-            write_job(&rows, job);
+            write_rows_of(&rows, job);
     }
     warn_of_lost_runs(dump);
 }
