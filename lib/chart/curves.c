@@ -258,6 +258,7 @@ static bool build_sweep(struct figure *figure, const struct chart_request *reque
         !add_panel(figure, request, data, names, xs, metric, errors))
         return false;
     figure->x = axis_of_column(x);
+    figure->x.is_time |= data_has_time_units(data, x);
     figure->marked = true;
     merge_vertices(figure);
     bool has_errors = false;

@@ -1,6 +1,7 @@
 #include "chart/data.h"
 
 #include "base/intern_table.h"
+#include "base/parse.h"
 #include "report/groups.h"
 
 #include <ctype.h>
@@ -155,8 +156,29 @@ static bool next_row(struct table *table, size_t row)
     return true;
 }
 
+bool data_has_time_units(const struct chart_data *data, const char *name)
+{
+    int column = text_table_column(&data->text_table, name);
+    for (size_t row = 0; column != NO_COLUMN && row < data->text_table.rows; row++) {
+        const char *cell = text_table_cell(&data->text_table, row, column);
+        usec time;
+        if (*cell && isalpha((unsigned char)cell[strlen(cell) - 1]) && parse_duration(cell, &time))
+            return true;
+    }
+    return false;
+}
+
+static bool read_seconds(struct table *table, int column, double *seconds)
+{
+    usec time = TIME_NONE;
+    bool read = table_duration(table, column, NON_NEGATIVE, &time);
+    *seconds = time == TIME_NONE ? NAN : to_seconds(time);
+    return read;
+}
+
 double *data_numbers(struct chart_data *data, const char *name)
 {
+    bool are_times = data_has_time_units(data, name);
     double *numbers = arena_array(&data->text_table.arena, double, data->text_table.rows);
     struct table *table = table_open(data->source, &data->schema, data->diag);
     int column;
@@ -164,7 +186,9 @@ double *data_numbers(struct chart_data *data, const char *name)
                 find_column(table, name, &column, data->diag);
     for (size_t row = 0; read && row < data->text_table.rows; row++) {
         numbers[row] = NAN;
-        read = next_row(table, row) && table_number(table, column, NON_NEGATIVE, &numbers[row]) &&
+        read = next_row(table, row) &&
+               (are_times ? read_seconds(table, column, &numbers[row])
+                          : table_number(table, column, NON_NEGATIVE, &numbers[row])) &&
                (!(numbers[row] > MAX_CHARTED) || table_fail(table, column, "too large to draw"));
     }
     table_close(table);

@@ -35,8 +35,10 @@ MUST_USE bool data_read_metrics(struct chart_data *data, struct table_source sou
                                 struct diag *diag);
 void data_free(struct chart_data *data);
 
-/* Returns a column as one number per row, with NaN for an empty cell. Returns NULL on an error,
- * such as a missing column. */
+/* Whether a cell of the column is a time with a unit, such as 2m. */
+bool data_has_time_units(const struct chart_data *data, const char *name);
+/* Returns a column as one number per row, with NaN for an empty cell and times in seconds. Returns
+ * NULL on an error, such as a missing column. */
 double *data_numbers(struct chart_data *data, const char *name);
 /* Returns a cell's text, or "" if there is no such column. */
 const char *data_text(const struct chart_data *data, size_t row, const char *name);

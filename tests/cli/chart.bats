@@ -120,6 +120,16 @@ svg_text() {
     same "$(tail -n 1 chart.txt | xargs)" "A fifo"
 }
 
+@test "a sweep of a time is drawn against it, whatever units the times have" {
+    need_gnuplot
+    printf '%s\n' policy,overhead,avg_jct las,{0,30s,2m,1h},9 >units.csv
+    printf '%s\n' policy,overhead,avg_jct las,{0s,30s,120s,3600s},9 >seconds.csv
+    chart sweep --x overhead units.csv >units.txt
+    chart sweep --x overhead seconds.csv >seconds.txt
+    contains "$(cat units.txt)" "overhead (minutes)"
+    same_file units.txt seconds.txt
+}
+
 @test "names appear as text in every chart, and run nothing" {
     need_gnuplot
     # shellcheck disable=SC1003,SC2016 # the point is that nothing expands these
