@@ -160,6 +160,9 @@ int main(int argc, char **argv)
     struct allocation_table allocation = {0};
     bool realise = read_input(&cli, &inputs, &allocation);
     bind_quietly(&cli, &inputs);
+    workload_warn_rejected(&inputs.workload, &cli.diag);
+    if (!realise && cli_given(&cli, "fill"))
+        diag_warn(&cli.diag, "--fill changes nothing, since the input is not an allocation");
     cli_check(&cli, realise
                         ? allocation_check(&allocation, &inputs.workload, &cli.diag) &&
                               fixed_allocation_choose(&policy, &allocation, &cli.arena, &cli.diag)

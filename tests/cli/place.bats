@@ -21,6 +21,13 @@ worst_gap() {
         END { check(round + 1); print twice ? "over-booked" : round == "" ? "no rounds" : worst }' allocation.csv -
 }
 
+@test "warnings name the jobs that can never be placed, and a --fill that has no allocation" {
+    printf '%s\n' job_id,num_gpus,gpu_types large,9, other,1,h100 good,1, >jobs.csv
+    same "$(place --cluster v100:8 --fill jobs.csv 2>notes | cells job_id)" good
+    contains "$(cat notes)" 'the cluster lacks (see --ignore-gpu-types), job "other" (line 3)'
+    contains "$(cat notes)" "--fill changes nothing"
+}
+
 @test "a job gets its fraction of the rounds, and with --fill whatever is idle" {
     allocation a,gpu,0.5,2,, b,gpu,0.25,1,,
     same "$(place --cluster 3 --rounds 4 allocation.csv | cells round,job_id)" "0,a 0,a 0,b 2,a 2,a"
@@ -69,7 +76,7 @@ worst_gap() {
     printf '%s\n' job_id,submit_time,num_gpus a,9,2 b,0,4 c,0,0.5 d,0,0.25 e,0,99 cpu,0,0 >jobs.csv
     place --cluster 4 jobs.csv >out 2>err
     same "$(cells job_id,gpu,gpu_share <out)" "a,0,1 a,1,1 c,2,0.5 d,2,0.25 cpu,,0"
-    same "$(cat err)" "place: 4 of 6 jobs placed, 2 left out; 68.75% of the GPUs allocated"
+    same "$(tail -n 1 err)" "place: 4 of 6 jobs placed, 2 left out; 68.75% of the GPUs allocated"
 }
 
 @test "an allocation saved with semicolons and decimal commas reads the same" {
