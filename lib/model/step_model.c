@@ -223,12 +223,21 @@ static struct collective data_group(const struct training_run *run, const struct
                                .bubble_scale = 1};
 }
 
+/* The factor by which filling and draining the pipeline lengthens a step. A micro-batch visits the
+ * stages one after the other however they interleave, so fewer micro-batches than stages leave gaps
+ * in every round. */
+static double pipeline_bubble(const struct training_run *run, double micro_batches)
+{
+    double pp = run->layout.pp;
+    return (fmax(micro_batches, pp) + (fmin(micro_batches, pp) - 1) / run->vp) / micro_batches;
+}
+
 void run_plan(const struct training_run *run, const struct step_constants *constants,
               struct step_plan *plan)
 {
     struct gpu_part part = part_of(run);
     double busy = micro_batch_seconds(run, &part, constants) * part.micro_batches;
-    double bubble = 1 + (run->layout.pp - 1) / (run->vp * part.micro_batches);
+    double bubble = pipeline_bubble(run, part.micro_batches);
     double update = 2 * STATE_BYTES * own_params(&part) / run->gpu->memory_bytes_per_sec;
     *plan = plan_begin(run->gpu, constants);
     plan->layout = run->layout;

@@ -31,6 +31,12 @@ slower() {
     near "$(slower net,5,24,4096,2048,64,2,1,b200,{fp8,bf16},1,1,,no,no)" 1.5 0.3
 }
 
+@test "interleaving does not take a micro-batch through the stages any sooner" {
+    # One micro-batch takes 4 slots with or without it. Two take 5, or 4 1/3 in 3 parts each.
+    near "$(slower net,50,48,9216,2048,1,1,4,b300,bf16,1,4,{3,1},no,no)" 1 0.03
+    near "$(slower net,50,48,9216,2048,2,1,4,b300,bf16,1,4,{3,1},no,no)" 1.15 0.03
+}
+
 @test "a tensor group is slower across nodes than within an NVLink rack" {
     printf '%s\n' gpu_type,domain_gpus gb200-sxm,4 >gpus.csv
     runs net,70,80,8192,4096,64,1,16,gb200{,-sxm},bf16,16,1,,no,no
