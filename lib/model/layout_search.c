@@ -28,8 +28,8 @@ static struct range range_of(int32_t given, double most)
     return given ? (struct range){given, given} : (struct range){1, (int32_t)fmax(1, most)};
 }
 
-/* Returns the candidate's step time; INFINITY if it does not fit, or is tight. */
-static double consider(struct search *search)
+/* Keeps the candidate if it is the best so far. False if it does not fit, or is tight. */
+static bool consider(struct search *search)
 {
     const struct training_run *run = &search->run, *given = search->given;
     struct layout_choice *best = search->best;
@@ -37,7 +37,7 @@ static double consider(struct search *search)
     double capacity = run->gpu->memory_bytes;
     if (need.least > capacity) {
         best->memory_bytes = best->fits ? best->memory_bytes : fmin(best->memory_bytes, need.least);
-        return INFINITY;
+        return false;
     }
     /* Whoever states all this has made it fit, by means that cost less than recomputing. */
     bool stated = given->layout.tp && given->layout.pp && given->micro_batch;
@@ -45,7 +45,7 @@ static double consider(struct search *search)
     if ((double)run_replicas(run) * run->micro_batch > run->shape.global_batch)
         flaws |= GROWS_BATCH;
     if (flaws & TIGHT && best->fits && flaws > search->flaws)
-        return INFINITY;
+        return false;
     struct step_plan plan;
     run_plan(run, search->constants, &plan);
     if (!best->fits || flaws < search->flaws ||
@@ -53,31 +53,35 @@ static double consider(struct search *search)
         *best = (struct layout_choice){true, *run, plan, fmin(need.usual, capacity)};
         search->flaws = flaws;
     }
-    return flaws & TIGHT ? INFINITY : plan.packed_sec;
+    return !(flaws & TIGHT);
 }
 
 /* Recomputing is never faster, so it is tried only if memory is short. */
-static double try_recompute(struct search *search)
+static bool try_recompute(struct search *search)
 {
     enum run_setting given = search->given->recompute;
     search->run.recompute = given ? given : SETTING_NO;
-    double seconds = consider(search);
+    bool fits = consider(search);
     search->run.recompute = SETTING_YES;
-    return given || isfinite(seconds) ? seconds : consider(search);
+    return fits || (!given && consider(search));
 }
 
-/* The micro-batch is doubled for as long as that helps. */
+/* A limit on the micro-batch is doubled for as long as memory allows. The busiest replica's
+ * sequences are divided as evenly as they can be among the fewest micro-batches within that limit.
+ */
 static void try_micro_batches(struct search *search)
 {
     struct training_run *run = &search->run;
-    double most = fmin(MOST_MICRO_BATCH, run->shape.global_batch / run_replicas(run));
-    struct range batch = range_of(search->given->micro_batch, most);
-    double least = INFINITY;
-    for (run->micro_batch = batch.first; run->micro_batch <= batch.last; run->micro_batch *= 2) {
-        double seconds = try_recompute(search);
-        if (seconds >= least)
+    if (search->given->micro_batch) {
+        try_recompute(search);
+        return;
+    }
+    double share = run->shape.global_batch / run_replicas(run), sequences = ceil(share);
+    int32_t most = (int32_t)fmax(1, fmin(MOST_MICRO_BATCH, share));
+    for (int32_t limit = 1; limit < 2 * most; limit *= 2) {
+        run->micro_batch = (int32_t)ceil(sequences / ceil(sequences / fmin(limit, most)));
+        if (!try_recompute(search))
             break;
-        least = seconds;
     }
 }
 

@@ -20,7 +20,7 @@ struct gpu_part {
     double layers;            /* of its stage */
     double tokens;            /* of a micro-batch, before tensor parallelism divides them */
     double elements;          /* of a layer's input for a micro-batch, after that */
-    double micro_batches;     /* in a step */
+    double micro_batches;     /* in a step; the last takes as long even if it is not full */
     double shared_params;     /* its parameters outside experts */
     double expert_params;     /* and those of its experts */
     double shared_copies;     /* the GPUs that have the same shared parameters */
@@ -36,7 +36,7 @@ static struct gpu_part part_of(const struct training_run *run)
                             .tokens = run->micro_batch * shape->seq_len / layout.cp};
     part.number_bytes = part.precision == PRECISION_FP32 ? 4 : 2;
     part.elements = part.tokens * shape->hidden / layout.tp;
-    part.micro_batches = fmax(1, shape->global_batch / run_replicas(run) / run->micro_batch);
+    part.micro_batches = ceil(shape->global_batch / run_replicas(run) / run->micro_batch);
     double in_experts =
         shape->experts > 0
             ? fmin(shape->params, (shape->params - shape->active_params) /
@@ -248,7 +248,7 @@ void run_plan(const struct training_run *run, const struct step_constants *const
     plan->groups[GROUP_DATA] = data_group(run, &part, constants, busy);
     /* With more replicas than the batch can feed, a larger batch counts for more than a step. */
     double batches =
-        part.micro_batches * run->micro_batch * run_replicas(run) / run->shape.global_batch;
+        fmax(1, (double)run->micro_batch * run_replicas(run) / run->shape.global_batch);
     plan_finish(plan, constants->of[STEP_SLOWDOWN] *
                           step_suite_factors(constants, run->suite).of[SUITE_SLOWDOWN] / batches);
 }

@@ -37,6 +37,15 @@ slower() {
     near "$(slower net,50,48,9216,2048,2,1,4,b300,bf16,1,4,{3,1},no,no)" 1.15 0.03
 }
 
+@test "a step waits for the replica with the most sequences" {
+    # Of 5 to 8 sequences, one of 4 replicas has 2. Of 9, one has 3; the update stays the same.
+    near "$(slower net,5,24,4096,2048,{5,8},1,4,b200,bf16,1,1,,no,no)" 1 0.0001
+    near "$(slower net,5,24,4096,2048,{8,9},1,4,b200,bf16,1,1,,no,no)" 1.42 0.08
+    # 9 sequences each are 3 micro-batches of 3, which a limit of 4 would pad to 12.
+    runs net,1,20,2048,1024,36,,4,t4,bf16,1,1,,no,no
+    contains "$(profile-throughput --predict runs.csv | cells layout)" micro_batch=3
+}
+
 @test "a tensor group is slower across nodes than within an NVLink rack" {
     printf '%s\n' gpu_type,domain_gpus gb200-sxm,4 >gpus.csv
     runs net,70,80,8192,4096,64,1,16,gb200{,-sxm},bf16,16,1,,no,no
