@@ -23,6 +23,7 @@ struct gpu_part {
     double micro_batches;     /* in a step; the last takes as long even if it is not full */
     double shared_params;     /* its parameters outside experts */
     double expert_params;     /* and those of its experts */
+    int32_t expert_split;     /* the GPUs of a tensor group that divide an expert's matrices */
     double shared_copies;     /* the GPUs that have the same shared parameters */
     double expert_copies;     /* and the same experts */
 };
@@ -43,7 +44,10 @@ static struct gpu_part part_of(const struct training_run *run)
                                       (1 - shape->experts_per_token / shape->experts))
             : 0;
     double stage = part.layers / shape->layers, stage_gpus = (double)run->gpus / layout.pp;
-    double expert_shards = fmin((double)layout.ep * layout.tp, stage_gpus);
+    part.expert_split = layout.tp;
+    while (layout.tp % part.expert_split || run->gpus / layout.pp / layout.ep % part.expert_split)
+        part.expert_split--;
+    double expert_shards = (double)layout.ep * part.expert_split;
     part.shared_params = (shape->params - in_experts) * stage / layout.tp;
     part.expert_params = in_experts * stage / expert_shards;
     part.shared_copies = stage_gpus / layout.tp;
@@ -192,7 +196,7 @@ static void add_layer_groups(const struct training_run *run, const struct gpu_pa
     double trips = layers * directions * 2;
     groups[GROUP_EXPERT] =
         (struct collective){ep,
-                            1,
+                            part->expert_split,
                             trips * bytes * run->shape.experts_per_token * others_share(ep),
                             trips,
                             constants->of[STEP_EXPERT_EXPOSED],
