@@ -108,10 +108,20 @@ bool models_built_in(struct models *models, struct diag *diag)
     return models_read(models, source, NULL, diag);
 }
 
+/* The exact name goes before one in another case. NO_NAME if the table has neither. */
+static uint32_t id_of(const struct models *models, const char *name)
+{
+    uint32_t id = intern_find(&models->names, name, strlen(name));
+    for (uint32_t other = 0; id == NO_NAME && other < models->names.count; other++)
+        if (!strcasecmp(interned_text(&models->names, other), name))
+            id = other;
+    return id;
+}
+
 static const struct model_facts *facts_of(const struct models *models, const char *name,
                                           const struct model_facts *otherwise)
 {
-    uint32_t id = intern_find(&models->names, name, strlen(name));
+    uint32_t id = id_of(models, name);
     return id == NO_NAME ? otherwise : &models->facts[id];
 }
 
@@ -133,9 +143,6 @@ struct model_facts models_find(const struct models *models, const struct models 
 
 const struct model_shape *models_shape(const struct models *models, const char *name)
 {
-    uint32_t id = intern_find(&models->names, name, strlen(name));
-    for (uint32_t other = 0; id == NO_NAME && other < models->names.count; other++)
-        if (!strcasecmp(interned_text(&models->names, other), name))
-            id = other;
+    uint32_t id = id_of(models, name);
     return id != NO_NAME && models->shapes[id].params > 0 ? &models->shapes[id] : NULL;
 }

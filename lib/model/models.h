@@ -34,7 +34,8 @@ void models_free(struct models *models);
 /* The loss curves, intensities and shapes that are built in. */
 MUST_USE bool models_built_in(struct models *models, struct diag *diag);
 /* A curve or intensity that `models` lacks is the built-in one, else that of the built-in resnet50.
- * checkpoint_gb follows from a shape in either. Other facts stay unknown. */
+ * checkpoint_gb follows from a shape in either. Other facts stay unknown. Names match in any case.
+ */
 struct model_facts models_find(const struct models *models, const struct models *built_in,
                                const char *name);
 /* The model's shape, by its name in any case; NULL if the table gives none. */

@@ -5,12 +5,14 @@
 
 #define LARGEST_LISTED_GPUS 16384 /* for a model with a shape */
 
-/* A later shape takes the place of an earlier model of its name. */
-static bool add_model(struct throughputs *table, const char *name, struct modelled_model model)
+/* A shape takes the place of a small model, and the user's that of a built-in one, in any case of
+ * its name. */
+static bool add_model(struct throughputs *table, const char *name, const struct small_model *small)
 {
+    const struct model_shape *shape = model_catalog_shape(&table->modelled->catalog, name);
     uint32_t id = intern(&table->models, name, strlen(name));
     if (id != NO_NAME)
-        table->modelled->models[id] = model;
+        table->modelled->models[id] = (struct modelled_model){shape, .small = shape ? NULL : small};
     return id != NO_NAME;
 }
 
@@ -18,8 +20,7 @@ static bool add_shapes(struct throughputs *table, const struct models *models)
 {
     for (uint32_t id = 0; id < models->names.count; id++)
         if (models->shapes[id].params > 0 &&
-            !add_model(table, interned_text(&models->names, id),
-                       (struct modelled_model){.shape = &models->shapes[id]}))
+            !add_model(table, interned_text(&models->names, id), NULL))
             return false;
     return true;
 }
@@ -32,8 +33,7 @@ static bool add_names(struct throughputs *table)
         catalog->small.names.count + catalog->built_in.names.count + catalog->own.names.count;
     bool ok = (rates->models = arena_array(&table->arena, struct modelled_model, most));
     for (uint32_t id = 0; ok && id < catalog->small.names.count; id++)
-        ok = add_model(table, interned_text(&catalog->small.names, id),
-                       (struct modelled_model){.small = &catalog->small.items[id]});
+        ok = add_model(table, interned_text(&catalog->small.names, id), &catalog->small.items[id]);
     ok = ok && add_shapes(table, &catalog->built_in) && add_shapes(table, &catalog->own);
     rates->model_count = table->models.count;
     for (size_t type = 0; ok && type < catalog->gpus.count; type++) {

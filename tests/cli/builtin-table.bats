@@ -113,6 +113,14 @@ ratio() {
     refuses 1 "models.csv:2: hidden is missing" simulate --cluster 1 --models models.csv jobs.csv
 }
 
+@test "a model is the same in any case of its name" {
+    printf '%s\n' model,global_batch Llama3-8B,1024 >models.csv
+    jct_of() { table job_id,num_gpus,model,steps "j,8,$1,100" && simulate --cluster h100:8 "${@:2}" jobs.csv | cells jct; }
+    same "$(jct_of llama3-8b --models models.csv)" "$(jct_of Llama3-8B --models models.csv)"
+    saves=(--checkpoint 1h --checkpoint-gbps 8)
+    same "$(jct_of Llama3-8B "${saves[@]}")" "$(jct_of llama3-8b "${saves[@]}")"
+}
+
 @test "a layout that does not divide or fit is an error that names its row" {
     refused() { table "$2" fine,8,llama3-8b,1,, "$3" && refuses 1 "jobs.csv:3: $1" simulate --cluster h100:8x8 jobs.csv; }
     refused "num_gpus: the layout does not divide 64 GPUs" job_id,num_gpus,model,steps,tp,pp j,64,llama3-70b,1,8,3
