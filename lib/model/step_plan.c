@@ -45,6 +45,7 @@ void step_links(const struct step_plan *plan, double domain_gpus, double nic_byt
     for (enum group_kind kind = 0; kind < GROUP_KINDS; kind++) {
         const struct collective *group = &plan->groups[kind];
         double members = fmin(fmax(floor(domain_gpus / group->stride), 1), group->size);
-        links[kind] = (struct group_link){members, nic_bytes_per_sec};
+        links[kind] =
+            (struct group_link){group->size / ceil(group->size / members), nic_bytes_per_sec};
     }
 }

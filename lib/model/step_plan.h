@@ -53,7 +53,8 @@ double step_seconds(const struct step_plan *plan, const struct group_link *links
 /* The bytes of one kind that the average GPU sends out of its domain in a step. */
 double step_network_bytes(const struct step_plan *plan, enum group_kind kind, double per_domain);
 
-/* Sets `links`, by kind, for ranks that fill domains of `domain_gpus` one after the other. */
+/* Sets `links`, by kind, for ranks that fill domains of `domain_gpus` one after the other. A group
+ * counts as evenly divided among its domains, as in model/route.h. */
 void step_links(const struct step_plan *plan, double domain_gpus, double nic_bytes_per_sec,
                 struct group_link *links);
 

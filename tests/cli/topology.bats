@@ -163,6 +163,12 @@ nodes_of() { # JOB FLAG...: its nodes and their GPUs, as NODE:COUNT
     same "$(run_time)" 1000
 }
 
+@test "a modelled job takes its duration on the fewest nodes, also if the last is not full" {
+    cluster a a
+    jobs_of ,model j,0,12,1000,llama-7b
+    same "$(simulate --cluster cluster.csv jobs.csv | cells jct)" 1000
+}
+
 @test "the study of large models runs, on fewer jobs" {
     mkdir docs
     awk '/^```/ { inside = $0 == "```sh"; next } inside' "$ROOT/docs/large-models.md" |
