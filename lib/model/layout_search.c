@@ -15,7 +15,6 @@ struct search {
     const struct step_constants *constants;
     struct training_run run; /* the candidate */
     struct layout_choice *best;
-    int flaws; /* of the best */
 };
 
 /* The values to try for a setting: the given one, else from 1 up to `most`. */
@@ -44,15 +43,14 @@ static bool consider(struct search *search)
     int flaws = need.usual > capacity && !stated ? TIGHT : 0;
     if ((double)run_replicas(run) * run->micro_batch > run->shape.global_batch)
         flaws |= GROWS_BATCH;
-    if (flaws & TIGHT && best->fits && flaws > search->flaws)
+    if (flaws & TIGHT && best->fits && flaws > best->plan.flaws)
         return false;
     struct step_plan plan;
     run_plan(run, search->constants, &plan);
-    if (!best->fits || flaws < search->flaws ||
-        (flaws == search->flaws && plan.packed_sec < best->plan.packed_sec)) {
+    plan.flaws = flaws;
+    if (!best->fits || flaws < best->plan.flaws ||
+        (flaws == best->plan.flaws && plan.packed_sec < best->plan.packed_sec))
         *best = (struct layout_choice){true, *run, plan, fmin(need.usual, capacity)};
-        search->flaws = flaws;
-    }
     return !(flaws & TIGHT);
 }
 
@@ -100,7 +98,7 @@ static void try_interleaving(struct search *search)
 static bool may_shard(const struct search *search)
 {
     return search->run.layout.pp == 1 || search->given->layout.pp || !search->best->fits ||
-           search->flaws || search->best->run.recompute == SETTING_YES;
+           search->best->plan.flaws || search->best->run.recompute == SETTING_YES;
 }
 
 static void try_sharding(struct search *search)
@@ -122,7 +120,7 @@ static void try_sharding(struct search *search)
 void layout_search(const struct training_run *run, const struct step_constants *constants,
                    struct layout_choice *choice)
 {
-    struct search search = {run, constants, *run, choice, 0};
+    struct search search = {run, constants, *run, choice};
     struct parallel_layout *layout = &search.run.layout;
     struct range tps = range_of(run->layout.tp, MOST_TP);
     struct range pps = range_of(run->layout.pp, fmin(MOST_PP, run->shape.layers));

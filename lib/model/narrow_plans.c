@@ -42,5 +42,6 @@ const struct step_plan *narrow_plan(struct narrow_plans *plans, const struct wor
         *narrow = (struct narrow_plan){profile->plans[type], tensor, .next = plans->first};
         model_narrow(plans->first = narrow, workload, profile, type);
     }
-    return narrow->step.packed > 0 ? &narrow->step.plan : NULL;
+    bool usable = narrow->step.packed > 0 && narrow->step.plan.flaws <= narrow->usual->flaws;
+    return usable ? &narrow->step.plan : NULL;
 }

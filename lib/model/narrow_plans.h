@@ -13,7 +13,7 @@ struct narrow_plans {
 
 /* The best step of a job that has a plan on this type, if its tensor groups were `tensor` GPUs. Its
  * packed_sec is that of the job's usual plan. NULL if the job's row gives tp, if no such layout
- * fits, or when out of memory, which shows in the arena. */
+ * fits as well as the usual one, or when out of memory, which shows in the arena. */
 const struct step_plan *narrow_plan(struct narrow_plans *plans, const struct workload *workload,
                                     const struct job_profile *profile, int type, int32_t tensor);
 

@@ -39,6 +39,7 @@ struct step_plan {
     double link_efficiency;                /* the share of either that a collective reaches */
     double latency_sec;                    /* of one exchange across the network */
     int32_t domain_gpus;                   /* the GPUs in the type's usual NVLink domain */
+    int flaws; /* of its layout: 0, or more if it is short of memory or grows the batch */
 };
 
 /* Where the slowest group of a kind lies. */

@@ -169,6 +169,13 @@ nodes_of() { # JOB FLAG...: its nodes and their GPUs, as NODE:COUNT
     same "$(simulate --cluster cluster.csv jobs.csv | cells jct)" 1000
 }
 
+@test "a job on scattered GPUs does not gain speed from a layout that is short of memory" {
+    load ../support/fat_tree
+    fat_tree 16 16 1 1 1
+    jobs_of ,model,nodes j,0,16,1000,llama3-70b,16
+    same "$(simulate --cluster cluster.csv jobs.csv | cells jct | awk '{ print ($1 > 1000) }')" 1
+}
+
 @test "the study of large models runs, on fewer jobs" {
     mkdir docs
     awk '/^```/ { inside = $0 == "```sh"; next } inside' "$ROOT/docs/large-models.md" |
