@@ -39,7 +39,8 @@ ratio() {
 @test "current GPUs are known by the names that drivers give them" {
     table job_id,num_gpus,model,steps j,1,bert-base,1000
     for names in h200=NVIDIA_H200 b200=b200-sxm5-180gb l40s=NVIDIA_L40S a6000=NVIDIA_RTX_A6000 \
-        rtx4090=GeForce_RTX_4090 a100-40gb=A100-SXM4-40GB a100=A100-SXM4-80GB mi300x=AMD_Instinct_MI300X; do
+        rtx4090=GeForce_RTX_4090 a100-40gb=A100-SXM4-40GB a100=A100-SXM4-80GB mi300x=AMD_Instinct_MI300X \
+        a100-pcie=NVIDIA_A100_80GB_PCIe a100-pcie-40gb=A100-PCIE-40GB v100-pcie-16gb=Tesla_V100-PCIE-16GB; do
         simulate --cluster "${names%=*}:1" jobs.csv | cells status,jct >short.txt
         simulate --cluster "${names#*=}:1" jobs.csv 2>&1 | cells status,jct | cmp - short.txt
         contains "$(cat short.txt)" done,
