@@ -13,17 +13,20 @@ struct harm {
     double gpus;     /* that they hold in all */
 };
 
-/* A running job in one GPU group. */
+/* A job that ran in one GPU group when the occupants were listed. */
 struct occupant {
-    uint32_t gpu_group, job, submit_order;
+    struct group_span span; /* of its placement */
+    uint32_t job, submit_order;
     struct harm harm;
-    double gpus_here;
+    bool is_victim; /* set by choose_victims */
 };
 
-/* A GPU group in which preemption would make room. */
+/* The room that preemption could make in one GPU group. */
 struct vacancy {
-    size_t first; /* in placer.occupants */
-    struct harm harm;
+    size_t first, end; /* in placer.occupants */
+    int32_t gpus;      /* the size that `harm` is for; 0 before the first choice of victims */
+    uint64_t changed;  /* its node's node_state.changed at that choice */
+    struct harm harm;  /* of no GPUs if there are no victims */
 };
 
 /* Where one part of a replica may go. */
@@ -95,16 +98,9 @@ static int by_harm(struct harm a, struct harm b)
 static int by_group_then_harm(const void *left, const void *right)
 {
     const struct occupant *a = left, *b = right;
-    int order = COMPARE(a->gpu_group, b->gpu_group);
+    int order = COMPARE(a->span.gpu_group, b->span.gpu_group);
     order = order ? order : by_harm(a->harm, b->harm);
     return order ? order : COMPARE(b->submit_order, a->submit_order);
-}
-
-static int least_harm_first(const void *left, const void *right)
-{
-    const struct vacancy *a = left, *b = right;
-    int order = by_harm(a->harm, b->harm);
-    return order ? order : COMPARE(a->first, b->first);
 }
 
 static struct harm harm_of(const struct job *job)
@@ -112,21 +108,21 @@ static struct harm harm_of(const struct job *job)
     return (struct harm){job->spec->priority, job->profile->gpus};
 }
 
-static bool list_occupants(struct replica_placer *placer, struct wish wish)
+static bool list_occupants(struct replica_placer *placer, uint32_t partition)
 {
+    struct wish wish = {.types = UINT64_MAX, .partition = partition};
     placer->occupant_count = 0;
     for (struct job *job = NULL; (job = scheduler_set_next_running(placer->set, job));) {
         const struct placement *placement = sched_placement(job);
         for (struct group_span at = {0};
              placement->count && placement_next_span(capacity_of(placer), placement, &at);) {
-            if (room_without_jobs(placer, wish, at.gpu_group) < wish.gpus)
+            if (!room_without_jobs(placer, wish, at.gpu_group))
                 continue;
             if (!arena_reserve(placer->arena, placer->occupants, placer->occupant_capacity,
                                placer->occupant_count + 1))
                 return false;
             placer->occupants[placer->occupant_count++] =
-                (struct occupant){at.gpu_group, job->index, job->submit_order, harm_of(job),
-                                  at.count * sched_gpu_share(job)};
+                (struct occupant){at, job->index, job->submit_order, .harm = harm_of(job)};
         }
     }
     if (placer->occupant_count)
@@ -135,49 +131,96 @@ static bool list_occupants(struct replica_placer *placer, struct wish wish)
     return true;
 }
 
-static bool list_vacancies(struct replica_placer *placer, struct wish wish)
+static bool list_vacancies(struct replica_placer *placer, uint32_t partition)
 {
-    replica_placer_reset(placer);
-    if (!list_occupants(placer, wish) ||
+    if (!placer->sharers)
+        placer->sharers =
+            arena_array(placer->arena, int32_t, (size_t)capacity_of(placer)->cluster->gpus);
+    if (!placer->sharers || !list_occupants(placer, partition) ||
         !arena_reserve(placer->arena, placer->vacancies, placer->vacancy_capacity,
                        placer->occupant_count))
         return fail_memory(placer->set->diag);
-    struct vacancy *vacancy = NULL;
-    double lacking = 0;
     for (size_t i = 0; i < placer->occupant_count; i++) {
-        const struct occupant *occupant = &placer->occupants[i];
-        if (!vacancy || occupant[-1].gpu_group != occupant->gpu_group) {
-            vacancy = &placer->vacancies[placer->vacancy_count++];
-            *vacancy = (struct vacancy){i, {occupant->harm.priority, 0}};
-            lacking = wish.gpus - capacity_of(placer)->gpu_groups[occupant->gpu_group].idle;
-        }
-        if (lacking > 0)
-            vacancy->harm =
-                (struct harm){occupant->harm.priority, vacancy->harm.gpus + occupant->harm.gpus};
-        lacking -= occupant->gpus_here;
+        if (!i || placer->occupants[i - 1].span.gpu_group != placer->occupants[i].span.gpu_group)
+            placer->vacancies[placer->vacancy_count++] = (struct vacancy){.first = i};
+        placer->vacancies[placer->vacancy_count - 1].end = i + 1;
     }
-    if (placer->vacancy_count)
-        qsort(placer->vacancies, placer->vacancy_count, sizeof *placer->vacancies,
-              least_harm_first);
     return true;
 }
 
 void replica_placer_reset(struct replica_placer *placer)
 {
-    placer->vacancy_count = placer->next_vacancy = 0;
+    placer->vacancy_count = 0;
 }
 
-/* Preempts jobs of one group until it has room. Those that left with another group are passed. */
-static bool clear(struct replica_placer *placer, struct wish wish, struct vacancy vacancy)
+static struct job *job_of(const struct replica_placer *placer, const struct occupant *occupant)
 {
-    uint32_t gpu_group = placer->occupants[vacancy.first].gpu_group;
-    for (const struct occupant *at = &placer->occupants[vacancy.first];
-         at < placer->occupants + placer->occupant_count && at->gpu_group == gpu_group &&
-         capacity_of(placer)->gpu_groups[gpu_group].idle < wish.gpus &&
-         room_without_jobs(placer, wish, gpu_group) >= wish.gpus;
-         at++) {
-        struct job *job = placer->set->execution->records[at->job].job;
-        if (job->running && !scheduler_set_evict(placer->set, job, EVICTED_FOR_SERVICE))
+    return placer->set->execution->records[occupant->job].job;
+}
+
+/* Counts the occupant among the sharers of its GPUs (sign 1), or takes it off (-1). Returns the
+ * change in the number of GPUs that have none. A job that has been preempted counts for nothing. */
+static int32_t count_sharer(struct replica_placer *placer, const struct occupant *occupant,
+                            int sign)
+{
+    const struct job *job = job_of(placer, occupant);
+    int32_t change = 0;
+    for (int32_t i = 0; job->running && i < occupant->span.count; i++) {
+        int32_t *sharers = &placer->sharers[sched_placement(job)->gpus[occupant->span.first + i]];
+        change += !(*sharers + sign) - !*sharers;
+        *sharers += sign;
+    }
+    return change;
+}
+
+/* Marks the jobs that must go for the group to have `gpus` idle ones, the least harmful first. */
+static struct harm choose_victims(struct replica_placer *placer, const struct vacancy *vacancy,
+                                  int32_t gpus)
+{
+    struct occupant *first = &placer->occupants[vacancy->first];
+    struct occupant *end = &placer->occupants[vacancy->end];
+    int32_t idle = capacity_of(placer)->gpu_groups[first->span.gpu_group].idle;
+    for (const struct occupant *at = first; at < end; at++)
+        count_sharer(placer, at, 1);
+    for (struct occupant *at = first; at < end; at++)
+        if ((at->is_victim = idle < gpus && job_of(placer, at)->running))
+            idle += count_sharer(placer, at, -1);
+    struct harm harm = {0};
+    for (const struct occupant *at = first; at < end; at++)
+        if (at->is_victim)
+            harm = (struct harm){at->harm.priority, harm.gpus + at->harm.gpus};
+        else
+            count_sharer(placer, at, -1);
+    return harm;
+}
+
+/* NULL if preemption makes room nowhere. Victims are chosen anew only where a node has changed. */
+static const struct vacancy *least_harmful(struct replica_placer *placer, struct wish wish)
+{
+    const struct capacity *capacity = capacity_of(placer);
+    const struct vacancy *best = NULL;
+    for (size_t i = 0; i < placer->vacancy_count; i++) {
+        struct vacancy *vacancy = &placer->vacancies[i];
+        struct group_span span = placer->occupants[vacancy->first].span;
+        if (room_without_jobs(placer, wish, span.gpu_group) < wish.gpus)
+            continue;
+        if (vacancy->gpus != wish.gpus || vacancy->changed != capacity->nodes[span.node].changed) {
+            vacancy->gpus = wish.gpus;
+            vacancy->changed = capacity->nodes[span.node].changed;
+            vacancy->harm = choose_victims(placer, vacancy, wish.gpus);
+        }
+        if (vacancy->harm.gpus > 0 && (!best || by_harm(vacancy->harm, best->harm) < 0))
+            best = vacancy;
+    }
+    return best;
+}
+
+static bool clear(struct replica_placer *placer, const struct vacancy *vacancy)
+{
+    for (size_t i = vacancy->first; i < vacancy->end; i++) {
+        struct job *job = job_of(placer, &placer->occupants[i]);
+        if (placer->occupants[i].is_victim && job->running &&
+            !scheduler_set_evict(placer->set, job, EVICTED_FOR_SERVICE))
             return false;
     }
     return true;
@@ -187,14 +230,14 @@ static bool clear(struct replica_placer *placer, struct wish wish, struct vacanc
 static bool find_room(struct replica_placer *placer, struct wish wish, bool preempts,
                       uint32_t *gpu_group)
 {
-    while ((*gpu_group = best_fit(placer, wish)) == NO_GROUP && preempts) {
-        if (placer->next_vacancy == placer->vacancy_count && !list_vacancies(placer, wish))
-            return false;
-        if (!placer->vacancy_count)
-            break;
-        if (!clear(placer, wish, placer->vacancies[placer->next_vacancy++]))
-            return false;
-    }
+    if ((*gpu_group = best_fit(placer, wish)) != NO_GROUP || !preempts)
+        return true;
+    if (!placer->vacancy_count && !list_vacancies(placer, wish.partition))
+        return false;
+    const struct vacancy *vacancy = least_harmful(placer, wish);
+    if (vacancy && !clear(placer, vacancy))
+        return false;
+    *gpu_group = best_fit(placer, wish);
     return true;
 }
 

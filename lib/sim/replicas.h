@@ -32,9 +32,9 @@ struct replica_placer {
 
     /* The rest is scratch. */
     struct occupant *occupants; /* the running jobs, by GPU group and then by harm */
-    struct vacancy *vacancies;  /* the GPU groups that preemption could clear, by harm */
+    struct vacancy *vacancies;  /* the GPU groups that have such jobs */
     size_t occupant_count, occupant_capacity, vacancy_count, vacancy_capacity;
-    size_t next_vacancy; /* the first that has not been used */
+    int32_t *sharers; /* by GPU: the jobs on it while victims are chosen, else 0 */
 };
 
 /* The GPUs of a service's replica in each of its parts on a type; 0 if it cannot run there. */

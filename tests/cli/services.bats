@@ -174,3 +174,11 @@ row_of() {
     printf '%s\n' job_id,num_gpus,duration,priority,gpu_types high,1,1000,9,v100 low,1,1000,0,a100 >jobs.csv
     contains "$(serve --cluster v100:1,a100:1 | cells job_id,end_time)" "high,1000 low,1490"
 }
+
+@test "replicas that start together all preempt where the priority is lowest" {
+    demand 0,0 100,12 200,0
+    service min_replicas 0
+    printf '%s\n' job_id,num_gpus,duration,priority high1,1,1000,9 high2,1,1000,9 low1,1,1000,0 \
+        low2,1,1000,0 >jobs.csv
+    same "$(serve --cluster 2x2 | cells end_time)" "1000 1000 1100 1100 200"
+}
