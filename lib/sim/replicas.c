@@ -173,7 +173,8 @@ static int32_t count_sharer(struct replica_placer *placer, const struct occupant
     return change;
 }
 
-/* Marks the jobs that must go for the group to have `gpus` idle ones, the least harmful first. */
+/* Marks the jobs that must go for the group to have `gpus` idle ones. They are taken from the
+ * least harmful on. Then those that are not needed after all are spared, the most harmful first. */
 static struct harm choose_victims(struct replica_placer *placer, const struct vacancy *vacancy,
                                   int32_t gpus)
 {
@@ -185,6 +186,13 @@ static struct harm choose_victims(struct replica_placer *placer, const struct va
     for (struct occupant *at = first; at < end; at++)
         if ((at->is_victim = idle < gpus && job_of(placer, at)->running))
             idle += count_sharer(placer, at, -1);
+    for (struct occupant *at = end; at > first;)
+        if ((--at)->is_victim) {
+            idle += count_sharer(placer, at, 1);
+            at->is_victim = idle < gpus;
+            if (at->is_victim)
+                idle += count_sharer(placer, at, -1);
+        }
     struct harm harm = {0};
     for (const struct occupant *at = first; at < end; at++)
         if (at->is_victim)

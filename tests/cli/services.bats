@@ -182,3 +182,15 @@ row_of() {
         low2,1,1000,0 >jobs.csv
     same "$(serve --cluster 2x2 | cells end_time)" "1000 1000 1100 1100 200"
 }
+
+@test "a replica preempts no job that it can do without" {
+    demand 0,0 100,2 200,0
+    service min_replicas,num_gpus 0,4
+    printf '%s\n' job_id,num_gpus,duration a,1,1000 b,1,1000 c,1,1000 d,5,1000 >jobs.csv
+    same "$(serve --cluster 8 --preempted restart | cells end_time)" "1000 1000 1000 1200 200"
+
+    # The small fractions go first, but only the two on one GPU are in the way.
+    service min_replicas 0
+    printf '%s\n' job_id,num_gpus,duration a,0.7,1000 b,0.3,1000 c,0.7,1000 d,0.3,1000 >jobs.csv
+    same "$(serve --cluster 2 --preempted restart | cells end_time)" "1000 1000 1200 1200 200"
+}
