@@ -34,6 +34,7 @@ struct wish {
     type_set types;
     uint32_t partition;
     int32_t gpus;
+    int64_t most_draw; /* of one GPU: the power cap holds if all of the replica's draw this much */
 };
 
 int32_t replica_part_size(const struct service *service, const struct cluster *cluster, int type)
@@ -55,6 +56,13 @@ static const struct capacity *capacity_of(const struct replica_placer *placer)
     return scheduler_set_capacity(placer->set);
 }
 
+static int64_t draw_of(const struct replica_placer *placer, uint32_t gpu_group, int32_t gpus)
+{
+    const struct workload *workload = placer->set->execution->workload;
+    return workload->power.capped ? gpus * group_draw(&workload->cluster->gpu_groups[gpu_group])
+                                  : 0;
+}
+
 /* How many GPUs of the group the wish could get if all jobs left. */
 static int32_t room_without_jobs(const struct replica_placer *placer, struct wish wish,
                                  uint32_t gpu_group)
@@ -63,7 +71,8 @@ static int32_t room_without_jobs(const struct replica_placer *placer, struct wis
     const struct gpu_group *group = &cluster->gpu_groups[gpu_group];
     const struct node_causes *causes = &placer->set->execution->failures->nodes[group->node];
     bool usable = wish.types & type_bit(group->type) && !causes->down && !causes->draining &&
-                  node_in_partition(&cluster->nodes[group->node], wish.partition);
+                  node_in_partition(&cluster->nodes[group->node], wish.partition) &&
+                  draw_of(placer, gpu_group, 1) <= wish.most_draw;
     return usable ? group->gpus - placer->held[gpu_group] : 0;
 }
 
@@ -84,10 +93,14 @@ static uint32_t best_fit_on(const struct replica_placer *placer, struct wish wis
 
 static uint32_t best_fit(const struct replica_placer *placer, struct wish wish)
 {
-    uint32_t gpu_group = NO_GROUP;
-    for (type_set rest = wish.types; rest && gpu_group == NO_GROUP; rest &= rest - 1)
-        gpu_group = best_fit_on(placer, wish, lowest_bit(rest));
-    return gpu_group;
+    const struct group_state *groups = capacity_of(placer)->gpu_groups;
+    uint32_t best = NO_GROUP;
+    for (type_set rest = wish.types; rest; rest &= rest - 1) {
+        uint32_t group = best_fit_on(placer, wish, lowest_bit(rest));
+        if (group != NO_GROUP && (best == NO_GROUP || groups[group].idle < groups[best].idle))
+            best = group;
+    }
+    return best;
 }
 
 static int by_harm(struct harm a, struct harm b)
@@ -110,7 +123,7 @@ static struct harm harm_of(const struct job *job)
 
 static bool list_occupants(struct replica_placer *placer, uint32_t partition)
 {
-    struct wish wish = {.types = UINT64_MAX, .partition = partition};
+    struct wish wish = {.types = UINT64_MAX, .partition = partition, .most_draw = INT64_MAX};
     placer->occupant_count = 0;
     for (struct job *job = NULL; (job = scheduler_set_next_running(placer->set, job));) {
         const struct placement *placement = sched_placement(job);
@@ -265,13 +278,6 @@ static bool find_power(struct replica_placer *placer, int64_t draw)
     return true;
 }
 
-static int64_t draw_of(const struct replica_placer *placer, uint32_t gpu_group, int32_t gpus)
-{
-    const struct workload *workload = placer->set->execution->workload;
-    return workload->power.capped ? gpus * group_draw(&workload->cluster->gpu_groups[gpu_group])
-                                  : 0;
-}
-
 static bool book(struct replica_placer *placer, struct replica_part *part, int sign)
 {
     placer->held[part->gpu_group] += sign * part->placement.count;
@@ -307,10 +313,6 @@ static bool add_part(struct replica_placer *placer, struct wish wish, bool preem
 static bool is_attainable(const struct replica_placer *placer, struct wish wish, int32_t gpus)
 {
     const struct workload *workload = placer->set->execution->workload;
-    const struct power *power = &workload->power;
-    if (power->capped &&
-        placer->draw + gpus * power->most_draw[lowest_bit(wish.types)] > power->budget)
-        return false;
     int64_t room = 0;
     for (uint32_t group = 0; room < gpus && group < workload->cluster->gpu_group_count; group++)
         room += (int64_t)(room_without_jobs(placer, wish, group) / wish.gpus) * wish.gpus;
@@ -336,33 +338,41 @@ static bool add_parts(struct replica_placer *placer, struct wish wish, int32_t g
     return ok;
 }
 
-bool replica_start(struct replica_placer *placer, const struct service *service,
-                   const int32_t *part_sizes, struct replica *replica)
+/* Where one node holds the replica, the nodes of all types are compared. */
+static bool start_on_any_type(struct replica_placer *placer, const struct service *service,
+                              const int32_t *part_sizes, bool preempts, struct replica *replica)
 {
+    const struct execution *execution = placer->set->execution;
+    const struct power *power = &execution->workload->power;
     int32_t gpus = service->gpus;
-    for (type_set rest = service->types; rest && !replica->parts; rest &= rest - 1) {
-        struct wish wish = {rest & -rest, service->partition, part_sizes[lowest_bit(rest)]};
-        if (wish.gpus &&
-            capacity_pool(capacity_of(placer), NO_NAME, lowest_bit(rest))->idle >= gpus &&
-            !add_parts(placer, wish, gpus, false, replica))
-            return false;
+    struct wish whole = {.partition = service->partition, .gpus = gpus};
+    if (power->capped)
+        whole.most_draw =
+            (preempts ? power->budget - placer->draw : sched_power_left(execution->sched)) / gpus;
+    type_set in_parts = 0;
+    for (type_set rest = service->types; rest; rest &= rest - 1) {
+        int type = lowest_bit(rest);
+        struct wish wish = {type_bit(type), whole.partition, part_sizes[type], whole.most_draw};
+        int32_t idle = capacity_pool(capacity_of(placer), NO_NAME, type)->idle;
+        if (wish.gpus && (preempts ? is_attainable(placer, wish, gpus) : idle >= gpus))
+            *(wish.gpus == gpus ? &whole.types : &in_parts) |= wish.types;
     }
-    type_set attainable = 0, in_one_part = 0;
-    for (type_set rest = replica->parts ? 0 : service->types; rest; rest &= rest - 1) {
-        struct wish wish = {rest & -rest, service->partition, part_sizes[lowest_bit(rest)]};
-        if (wish.gpus && is_attainable(placer, wish, gpus))
-            *(wish.gpus == gpus ? &in_one_part : &attainable) |= wish.types;
-    }
-    /* Where one node holds the replica, the nodes of all types are compared. */
-    if (in_one_part && !add_parts(placer, (struct wish){in_one_part, service->partition, gpus},
-                                  gpus, true, replica))
+    if (whole.types && !add_parts(placer, whole, gpus, preempts, replica))
         return false;
-    for (type_set rest = attainable; rest && !replica->parts; rest &= rest - 1) {
-        struct wish wish = {rest & -rest, service->partition, part_sizes[lowest_bit(rest)]};
-        if (!add_parts(placer, wish, gpus, true, replica))
+    for (type_set rest = in_parts; rest && !replica->parts; rest &= rest - 1) {
+        int type = lowest_bit(rest);
+        struct wish wish = {type_bit(type), whole.partition, part_sizes[type], whole.most_draw};
+        if (!add_parts(placer, wish, gpus, preempts, replica))
             return false;
     }
     return true;
+}
+
+bool replica_start(struct replica_placer *placer, const struct service *service,
+                   const int32_t *part_sizes, struct replica *replica)
+{
+    return start_on_any_type(placer, service, part_sizes, false, replica) &&
+           (replica->parts || start_on_any_type(placer, service, part_sizes, true, replica));
 }
 
 void replica_stop(struct replica_placer *placer, struct replica *replica)

@@ -194,3 +194,14 @@ row_of() {
     printf '%s\n' job_id,num_gpus,duration a,0.7,1000 b,0.3,1000 c,0.7,1000 d,0.3,1000 >jobs.csv
     same "$(serve --cluster 2 --preempted restart | cells end_time)" "1000 1000 1200 1200 200"
 }
+
+@test "a replica takes the fullest node of any type that the power cap allows" {
+    demand 0,0 100,2 2000,0
+    service min_replicas 0
+    printf '%s\n' job_id,submit_time,num_gpus,duration,gpu_types a,0,7,1000,a100 b,200,8,100,v100 >jobs.csv
+    same "$(serve --cluster v100:8,a100:8 | row_of b start_time)" 200
+
+    printf '%s\n' node,gpu_type,num_gpus,watts hungry,h100,1,700 frugal,h100,1,350 >cluster.csv
+    printf 'job_id,num_gpus,duration\na,1,1\n' >jobs.csv
+    same "$(serve --cluster cluster.csv --power-cap 400 | row_of chat gpu_seconds)" 1900
+}
