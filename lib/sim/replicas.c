@@ -313,16 +313,21 @@ static bool add_part(struct replica_placer *placer, struct wish wish, bool preem
 static bool is_attainable(const struct replica_placer *placer, struct wish wish, int32_t gpus)
 {
     const struct workload *workload = placer->set->execution->workload;
-    int64_t room = 0;
-    for (uint32_t group = 0; room < gpus && group < workload->cluster->gpu_group_count; group++)
-        room += (int64_t)(room_without_jobs(placer, wish, group) / wish.gpus) * wish.gpus;
-    return room >= gpus;
+    /* No group holds two parts. The large ones have one GPU more than the others. */
+    int32_t parts = (gpus + wish.gpus - 1) / wish.gpus, least = gpus / parts, large = gpus % parts;
+    for (uint32_t group = 0; (parts > 0 || large > 0) && group < workload->cluster->gpu_group_count;
+         group++) {
+        int32_t room = room_without_jobs(placer, wish, group);
+        parts -= room >= least;
+        large -= room > least;
+    }
+    return parts <= 0 && large <= 0;
 }
 
 static bool add_parts(struct replica_placer *placer, struct wish wish, int32_t gpus, bool preempts,
                       struct replica *replica)
 {
-    int32_t parts = (gpus + wish.gpus - 1) / wish.gpus, size = wish.gpus;
+    int32_t parts = (gpus + wish.gpus - 1) / wish.gpus;
     replica->parts =
         mem_alloc((size_t)parts * sizeof *replica->parts + (size_t)gpus * sizeof(uint32_t));
     if (!replica->parts)
@@ -330,8 +335,9 @@ static bool add_parts(struct replica_placer *placer, struct wish wish, int32_t g
     uint32_t *numbers = (uint32_t *)(replica->parts + parts);
     bool ok = true;
     for (int32_t i = 0; ok && i == replica->part_count && i < parts; i++) {
-        wish.gpus = i + 1 < parts ? size : gpus - i * size;
-        ok = add_part(placer, wish, preempts, replica, numbers + (ptrdiff_t)i * size);
+        wish.gpus = gpus / parts + (i < gpus % parts);
+        ok = add_part(placer, wish, preempts, replica, numbers);
+        numbers += wish.gpus;
     }
     if (!ok || replica->part_count < parts)
         replica_stop(placer, replica);

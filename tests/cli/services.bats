@@ -205,3 +205,11 @@ row_of() {
     printf 'job_id,num_gpus,duration\na,1,1\n' >jobs.csv
     same "$(serve --cluster cluster.csv --power-cap 400 | row_of chat gpu_seconds)" 1900
 }
+
+@test "a replica is divided evenly, and its smaller parts may preempt on smaller nodes" {
+    printf '%s\n' node,gpu_type,num_gpus a,h100,4 b,h100,3 c,h100,3 >cluster.csv
+    printf 'job_id,num_gpus,duration\na,1,1000\n' >jobs.csv
+    demand 0,0 100,2 200,0
+    service min_replicas,num_gpus 0,10
+    same "$(serve --cluster cluster.csv | cells gpu_seconds,end_time)" "1000,1100 1000,200"
+}
