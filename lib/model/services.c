@@ -3,6 +3,7 @@
 #include "base/mask_tree.h"
 #include "base/suggest.h"
 #include "model/fields.h"
+#include "model/workload_parts.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -20,6 +21,30 @@ struct loader {
     struct diag *diag;
 };
 
+static type_set types_listed(const struct cluster *cluster, const char *list)
+{
+    type_set types = 0;
+    const char *item;
+    for (size_t length; next_item(&list, &item, &length);) {
+        char name[MAX_TYPE_NAME + 1];
+        snprintf(name, sizeof name, "%.*s", (int)length, item);
+        types |= cluster_types(cluster, name);
+    }
+    return types;
+}
+
+/* The profile of a job that can never run does not say where the job was meant to run. */
+static void confine_as_asked(struct service *service, const struct workload *workload,
+                             const struct job_profile *profile)
+{
+    const struct jobs *jobs = workload->jobs;
+    uint32_t names = jobs->requests[profile->id].gpu_types;
+    if (names != NO_NAME && !workload->binder->options.ignore_gpu_types)
+        service->types = types_listed(workload->cluster, interned_text(&jobs->type_names, names));
+    if (profile->reject_reason == REJECT_PARTITION) /* no node is in this one */
+        service->partition = (uint32_t)workload->cluster->partitions.count;
+}
+
 /* A replica is the job as its row describes it, and completes a request with each step. */
 static void take_from_job(struct service *service, const struct workload *workload)
 {
@@ -28,6 +53,8 @@ static void take_from_job(struct service *service, const struct workload *worklo
     service->gpus = profile->demand.gpus ? profile->demand.gpus : 1;
     service->types = profile->demand.types ? profile->demand.types : service->types;
     service->partition = profile->demand.partition;
+    if (profile->reject_reason != REJECT_NONE)
+        confine_as_asked(service, workload, profile);
     if (profile->steps_per_sec > 0) { /* one rate serves all replicas, so they keep to its types */
         service->replica_rate = profile->steps_per_sec;
         service->types = next_speed_tier(profile, &(int){0});
@@ -92,16 +119,10 @@ static bool read_length(struct table *table, const char *name, unsigned rule, us
 static bool read_types(const struct loader *loader, struct service *service)
 {
     int column = table_column(loader->table, "gpu_types");
-    const char *cell = table_text(loader->table, column), *item;
+    const char *cell = table_text(loader->table, column);
     if (table_is_missing(loader->table, column))
         return true;
-    service->types = 0;
-    size_t length;
-    for (const char *list = cell; next_item(&list, &item, &length);) {
-        char name[MAX_TYPE_NAME + 1];
-        snprintf(name, sizeof name, "%.*s", (int)length, item);
-        service->types |= cluster_types(loader->cluster, name);
-    }
+    service->types = types_listed(loader->cluster, cell);
     return service->types ||
            table_fail(loader->table, column, "the cluster has no \"%s\"", escaped(cell).text);
 }

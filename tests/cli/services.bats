@@ -213,3 +213,17 @@ row_of() {
     service min_replicas,num_gpus 0,10
     same "$(serve --cluster cluster.csv | cells gpu_seconds,end_time)" "1000,1100 1000,200"
 }
+
+@test "a service keeps to its job's types and partition, even if no replica fits there" {
+    printf '%s\n' node,gpu_type,num_gpus,partition a,h100,2,p b,v100,8,p >cluster.csv
+    demand 0,2
+    service
+    local asked
+    for asked in 4,h100,p 1,a100,p 1,,q; do
+        printf '%s\n' job_id,duration,num_gpus,gpu_types,partition "chat,100,$asked" >jobs.csv
+        same "$(serve --cluster cluster.csv 2>warnings | cells gpu_seconds,on_target_requests)" 0,0
+        contains "$(cat warnings)" 'service "chat" lacked GPUs'
+    done
+    service partition p
+    same "$(serve --cluster cluster.csv | cells gpu_seconds)" 100
+}
