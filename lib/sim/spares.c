@@ -2,6 +2,8 @@
 
 #include "sim/failures.h"
 
+#include <string.h>
+
 /* The pool of the type of a node's first GPU; NULL for a node without GPUs. */
 static struct spare_pool *pool_of(const struct spares *spares, uint32_t node)
 {
@@ -20,6 +22,53 @@ static void set_aside(struct spares *spares, struct spare_pool *pool, uint32_t n
         spares->pools[groups[i].type].gpus -= groups[i].gpus;
 }
 
+static int32_t gpus_on(const struct cluster *cluster, const struct node *node, int type)
+{
+    for (uint32_t i = 0; i < node->gpu_group_count; i++)
+        if (cluster->gpu_groups[node->first_group + i].type == type)
+            return cluster->gpu_groups[node->first_group + i].gpus;
+    return 0;
+}
+
+static bool can_take(const struct spares *spares, uint32_t node, uint32_t place)
+{
+    const struct cluster *cluster = spares->cluster;
+    const struct node *has = &cluster->nodes[node], *needs = &cluster->nodes[place];
+    const struct gpu_group *groups = &cluster->gpu_groups[needs->first_group];
+    for (uint32_t i = 0; i < needs->gpu_group_count; i++)
+        if (gpus_on(cluster, has, groups[i].type) < groups[i].gpus)
+            return false;
+    for (uint32_t i = 0; !spares->ignores_partitions && i < needs->partition_count; i++)
+        if (!node_in_partition(has, needs->partitions[i]))
+            return false;
+    return has->cpu_milli >= needs->cpu_milli && has->memory_mb >= needs->memory_mb;
+}
+
+/* The last of the pool's spares that can take the place; NULL if none can. */
+static uint32_t *spare_for(const struct spares *spares, const struct spare_pool *pool,
+                           uint32_t place)
+{
+    for (uint32_t i = pool->count; i--;)
+        if (can_take(spares, pool->nodes[i], place))
+            return &pool->nodes[i];
+    return NULL;
+}
+
+static void warn_of_irreplaceable(const struct spares *spares, const struct node_causes *causes,
+                                  struct diag *diag)
+{
+    for (uint32_t node = 0; node < spares->cluster->node_count; node++) {
+        const struct spare_pool *pool = pool_of(spares, node);
+        if (pool && !causes[node].spot && !spare_for(spares, pool, node)) {
+            diag_warn(diag,
+                      "--spare-nodes: no spare can take the place of node \"%s\"; a spare needs at "
+                      "least the GPUs, CPUs, memory and partitions of the node that it replaces",
+                      escaped(spares->cluster->nodes[node].name).text);
+            return;
+        }
+    }
+}
+
 bool spares_init(struct spares *spares, const struct workload *workload,
                  const struct node_causes *causes, uint32_t wanted, struct arena *arena,
                  struct diag *diag)
@@ -27,15 +76,20 @@ bool spares_init(struct spares *spares, const struct workload *workload,
     const struct cluster *cluster = workload->cluster;
     bool *is_spare = arena_array(arena, bool, cluster->node_count);
     size_t most = wanted < cluster->node_count ? wanted : cluster->node_count;
-    *spares = (struct spares){
-        cluster, wanted, arena_array(arena, struct spare_pool, (size_t)cluster->type_count),
-        arena_array(arena, struct outage_edge, cluster->node_count + 1), .change_count = 0};
+    *spares = (struct spares){cluster,
+                              wanted,
+                              arena_array(arena, struct spare_pool, (size_t)cluster->type_count),
+                              arena_array(arena, struct outage_edge, cluster->node_count + 1),
+                              .places = arena_array(arena, uint32_t, cluster->node_count),
+                              .vacant = arena_array(arena, uint32_t, cluster->node_count),
+                              .ignores_partitions = workload->ignores_partitions};
     for (int type = 0; spares->pools && type < cluster->type_count; type++)
         spares->pools[type] = (struct spare_pool){.nodes = arena_array(arena, uint32_t, most),
                                                   .gpus = cluster->types[type].gpus};
     if (!spares->pools || !is_spare || arena->failed)
         return fail_memory(diag);
     for (uint32_t node = (uint32_t)cluster->node_count; node--;) {
+        spares->places[node] = node;
         if (!cluster->nodes[node].gpu_group_count || causes[node].spot)
             continue;
         struct spare_pool *pool = pool_of(spares, node);
@@ -47,6 +101,7 @@ bool spares_init(struct spares *spares, const struct workload *workload,
             return fail_usage(diag, "--spare-nodes: %u spares would leave no node of type \"%s\"%s",
                               wanted, escaped(cluster->types[type].name).text,
                               cluster->pooled ? "; give the cluster nodes, as in 16x8" : "");
+    warn_of_irreplaceable(spares, causes, diag);
     return (spares->others = workload_survey_without(workload, is_spare, arena)) ||
            fail_memory(diag);
 }
@@ -56,17 +111,42 @@ void spares_failed(struct spares *spares, uint32_t node)
     struct spare_pool *pool = pool_of(spares, node);
     if (!pool)
         return;
-    pool->failed++;
-    if (pool->count)
-        spares->changes[spares->change_count++] =
-            (struct outage_edge){0, pool->nodes[--pool->count], -1, OUTAGE_SPARE};
+    uint32_t place = spares->places[node], *spare = spare_for(spares, pool, place);
+    if (!spare) {
+        spares->vacant[spares->vacant_count++] = place;
+        return;
+    }
+    spares->places[*spare] = place;
+    spares->changes[spares->change_count++] = (struct outage_edge){0, *spare, -1, OUTAGE_SPARE};
+    pool->count--;
+    memmove(spare, spare + 1, (size_t)(pool->nodes + pool->count - spare) * sizeof *spare);
+}
+
+/* A vacant place for a repaired node, or NULL. Its last one comes first, as no other node may be
+ * able to take that. */
+static uint32_t *vacancy_for(const struct spares *spares, uint32_t node)
+{
+    uint32_t *end = spares->vacant + spares->vacant_count;
+    for (uint32_t *at = spares->vacant; at < end; at++)
+        if (*at == spares->places[node])
+            return at;
+    for (uint32_t *at = spares->vacant; at < end; at++)
+        if (pool_of(spares, *at) == pool_of(spares, node) && can_take(spares, node, *at))
+            return at;
+    return NULL;
 }
 
 bool spares_repaired(struct spares *spares, uint32_t node)
 {
     struct spare_pool *pool = pool_of(spares, node);
-    if (!pool || pool->count + --pool->failed >= spares->wanted)
+    if (!pool)
         return false;
-    pool->nodes[pool->count++] = node;
-    return true;
+    uint32_t *vacancy = vacancy_for(spares, node);
+    if (vacancy) {
+        spares->places[node] = *vacancy;
+        *vacancy = spares->vacant[--spares->vacant_count];
+    } else {
+        pool->nodes[pool->count++] = node;
+    }
+    return !vacancy;
 }

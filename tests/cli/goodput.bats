@@ -80,6 +80,19 @@ outages() {
         cells end_time)" $((36000 + 5000 - 200))
 }
 
+@test "a spare does not replace a node that has more GPUs, more memory or another partition" {
+    printf '%s\n' job_id,num_gpus,memory_gb,partition,duration a,8,500,p,1000 >jobs.csv
+    outages first,100,200,
+    local spare
+    for spare in 4,500,p 8,250,p 8,500,q; do
+        printf '%s\n' node,gpu_type,num_gpus,memory_gb,partition first,a100,8,500,p \
+            "spare,a100,$spare" >cluster.csv
+        same "$(simulate --cluster cluster.csv --spare-nodes 1 --outages outages.csv jobs.csv \
+            2>warnings | cells status,end_time)" done,1200
+        contains "$(cat warnings)" 'no spare can take the place of node "first"'
+    done
+}
+
 @test "a straggler, listed or random, slows the whole of each job that it is part of" {
     printf 'job_id,num_gpus,duration\ngang,8,10h\nother,4,10h\n' >jobs.csv
     outages gpu-1,3600,7200,slow
