@@ -112,24 +112,35 @@ static void find_next(struct failures *failures)
         failures->next = usec_min(failures->next, usec_min(next_end(at), at->next));
 }
 
-/* The listed failures of one node per microsecond, from `start` until the table's last time. */
-static double listed_failure_rate(const struct failures *failures, usec start)
+/* Takes the mean rates of the listed outages from `start` until the table's last time. Failures are
+ * spread over all nodes, and reclaims over the nodes that have any. */
+static void add_listed_rates(struct failures *failures, usec start)
 {
     const struct outages *table = failures->table;
-    size_t count = 0;
-    for (size_t i = 0; i < table->count; i++)
-        count += table->edges[i].time >= start && table->edges[i].sign > 0 &&
-                 (table->edges[i].kind == OUTAGE_DOWN);
-    return count ? (double)count / failures->node_count /
-                       (double)(table->edges[table->count - 1].time - start)
-                 : 0;
+    double downs = 0, reclaims = 0, reclaimed_nodes = 0;
+    for (size_t i = 0; i < table->count; i++) {
+        const struct outage_edge *edge = &table->edges[i];
+        if (edge->time < start || edge->sign < 0)
+            continue;
+        downs += edge->kind == OUTAGE_DOWN;
+        if (edge->kind != OUTAGE_RECLAIM)
+            continue;
+        reclaims++;
+        reclaimed_nodes += !failures->nodes[edge->node].has_listed_reclaims;
+        failures->nodes[edge->node].has_listed_reclaims = true;
+    }
+    double span = table->count ? (double)(table->edges[table->count - 1].time - start) : 0;
+    if (downs > 0)
+        failures->failure_rate += downs / failures->node_count / span;
+    if (reclaims > 0)
+        failures->listed_reclaim_rate = reclaims / reclaimed_nodes / span;
 }
 
 void failures_start(struct failures *failures, usec start)
 {
     for (struct hazard *at = failures->hazards; at < failures->hazards + HAZARD_COUNT; at++)
         draw_strike(at, start);
-    failures->failure_rate += listed_failure_rate(failures, start);
+    add_listed_rates(failures, start);
     find_next(failures);
     if (failures->spares.change_count)
         failures->next = usec_min(failures->next, start);

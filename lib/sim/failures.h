@@ -12,6 +12,7 @@ struct node_causes {
     int32_t down, draining, slow; /* how many outages of each sort are in force */
     enum node_status requested;   /* by failures_request */
     bool spot;                    /* it may be reclaimed */
+    bool has_listed_reclaims;     /* the outages table reclaims it during the run */
     bool replaceable;             /* it is down, and counts as failed among the spares */
 };
 
@@ -42,6 +43,7 @@ struct failures {
     struct hazard hazards[HAZARD_COUNT]; /* the random outages */
     double failure_rate;                 /* of one node per microsecond, random and listed */
     double reclaim_rate;                 /* of one spot node per microsecond, at random */
+    double listed_reclaim_rate;          /* of one node that has_listed_reclaims, per microsecond */
     struct spares spares;                /* zeroed without --spare-nodes */
 
     /* Requested changes, due at once. Those before `next_request` have been given out. */

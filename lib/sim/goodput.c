@@ -38,10 +38,12 @@ static double failure_rate(const struct execution *execution, const struct job *
     if (!placement)
         return 0;
     double rate = failures->failure_rate * fmax(1, placement->node_count);
-    if (failures->reclaim_rate > 0 && !goodput_saves_in_notice(execution, job))
+    if (failures->reclaim_rate + failures->listed_reclaim_rate > 0 &&
+        !goodput_saves_in_notice(execution, job))
         for (struct group_span at = {0};
              placement_next_span(sched_capacity(execution->sched), placement, &at);)
-            rate += failures->nodes[at.node].spot * failures->reclaim_rate;
+            rate += failures->nodes[at.node].spot * failures->reclaim_rate +
+                    failures->nodes[at.node].has_listed_reclaims * failures->listed_reclaim_rate;
     return rate;
 }
 

@@ -55,6 +55,15 @@ outages() {
         cells failures,end_time)" "0,$((864000 + 8 * 60)) 0,$((864000 + 16 * 60))"
 }
 
+# The node is reclaimed twice in 10^6 s, so Young's interval for a save of 1 s is 1,000 s.
+@test "auto counts the listed reclaims whose notice is too short for a save" {
+    printf 'job_id,num_gpus,duration\na,4,10500\n' >jobs.csv
+    outages gpu-0,400000,400100,reclaimed gpu-0,999900,1000000,reclaimed
+    local run=(simulate --cluster 2x4 --checkpoint auto --checkpoint-cost 1 --outages outages.csv jobs.csv)
+    same "$("${run[@]}" --spot-notice 0 | cells end_time)" 10510
+    same "$("${run[@]}" --spot-notice 1 | cells end_time)" 10500
+}
+
 @test "goodput under random failures is what Daly's formula gives" {
     # A failure every M = 4 h, saves of d = 5 min every t = 1 h, and restarts of R = 10 min.
     printf 'job_id,num_gpus,duration\na,32,2000d\n' >jobs.csv
