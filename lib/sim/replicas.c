@@ -262,19 +262,44 @@ static bool find_room(struct replica_placer *placer, struct wish wish, bool pree
     return true;
 }
 
+static bool yields_before(const struct job *a, const struct job *b)
+{
+    int order = by_harm(harm_of(a), harm_of(b));
+    return order ? order < 0 : a->submit_order > b->submit_order;
+}
+
+/* The running GPU job that is next to yield after `last`, or the first for NULL; NULL at the end.
+ */
+static struct job *next_to_yield(const struct replica_placer *placer, const struct job *last)
+{
+    struct job *next = NULL;
+    for (struct job *job = NULL; (job = scheduler_set_next_running(placer->set, job));)
+        if (job->profile->gpus > 0 && (!last || yields_before(last, job)) &&
+            (!next || yields_before(job, next)))
+            next = job;
+    return next;
+}
+
+/* Counts off jobs from the least harmful on, until they draw what is `lacking`. Returns the last,
+ * which has to go in any case, or NULL if no job runs. */
+static struct job *victim_for_power(const struct replica_placer *placer, double lacking)
+{
+    const struct capacity *capacity = capacity_of(placer);
+    struct job *victim = NULL;
+    for (struct job *next; lacking > 0 && (next = next_to_yield(placer, victim)); victim = next)
+        for (struct group_span at = {0}; placement_next_span(capacity, sched_placement(next), &at);)
+            lacking -= (double)draw_of(placer, at.gpu_group, at.count) * sched_gpu_share(next);
+    return victim;
+}
+
 /* Preempts jobs anywhere until the power cap leaves `draw`, or none is left. */
 static bool find_power(struct replica_placer *placer, int64_t draw)
 {
-    while (sched_power_left(placer->set->execution->sched) < draw) {
-        struct job *victim = NULL;
-        for (struct job *job = NULL; (job = scheduler_set_next_running(placer->set, job));)
-            if (job->profile->gpus > 0 && (!victim || by_harm(harm_of(job), harm_of(victim)) <= 0))
-                victim = job;
-        if (!victim)
-            break;
+    const struct sched *sched = placer->set->execution->sched;
+    for (struct job *victim;
+         (victim = victim_for_power(placer, (double)(draw - sched_power_left(sched))));)
         if (!scheduler_set_evict(placer->set, victim, EVICTED_FOR_SERVICE))
             return false;
-    }
     return true;
 }
 

@@ -227,3 +227,12 @@ row_of() {
     service partition p
     same "$(serve --cluster cluster.csv | cells gpu_seconds)" 100
 }
+
+@test "under a power cap too, a replica preempts no job that it can do without" {
+    printf 'node,gpu_type,num_gpus,watts\nn,h100,16,100\n' >cluster.csv
+    printf '%s\n' job_id,num_gpus,duration a,1,1000 b,1,1000 c,1,1000 d,5,1000 >jobs.csv
+    demand 0,0 100,2 200,0
+    service min_replicas,num_gpus 0,4
+    same "$(serve --cluster cluster.csv --power-cap 800 --preempted restart | cells end_time)" \
+        "1000 1000 1000 1200 200"
+}
