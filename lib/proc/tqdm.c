@@ -36,13 +36,32 @@ static bool counts_steps(const char *times)
     return starts_with_any(unit, units, COUNT_OF(units));
 }
 
+/* As in `Epoch 3 [Val]`. In `loss 0.5 val 0.7` the word names a figure instead. */
+static bool ends_with_validation(const char *label, const char *end)
+{
+    static const char *const words[] = {"val",        "valid", "validate", "validating",
+                                        "validation", "eval",  "evaluate", "evaluating",
+                                        "evaluation", "test",  "testing"};
+    for (; end > label && !isalpha((unsigned char)end[-1]); end--)
+        if (strchr("=.", end[-1]) && isdigit((unsigned char)*end))
+            return false;
+    const char *word = end;
+    while (word > label && (isalpha((unsigned char)word[-1]) || word[-1] == '_'))
+        word--;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strlen(words[i]) == (size_t)(end - word) && starts_with_any(word, &words[i], 1))
+            return true;
+    return false;
+}
+
 static bool names_other_work(const char *label, const char *end)
 {
     static const char *const words[] = {"load",    "download", "fetch",    "resolving",
                                         "extract", "tokeniz",  "scanning", "preprocess",
                                         "val",     "eval",     "test",     "sanity"};
     label += strspn(label, " [");
-    return label < end && starts_with_any(label, words, COUNT_OF(words));
+    return label < end &&
+           (starts_with_any(label, words, COUNT_OF(words)) || ends_with_validation(label, end));
 }
 
 static uint64_t key_of(const char *label, const char *end, double total)

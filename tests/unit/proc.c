@@ -32,6 +32,19 @@ static double steps_in(const char *pattern, const char *output)
     return count.series ? count.steps : -1;
 }
 
+/* Appends what tqdm prints for each of the counts, at one step a second. A bar that is `depth` rows
+ * below the outermost one moves the cursor down and up again. */
+static void draw(char *log, const char *label, int depth, int total, const char *counts)
+{
+    log += strlen(log);
+    for (char *end; *counts; counts = end) {
+        long done = strtol(counts, &end, 10);
+        log += sprintf(log, "%.*s\r%s%3ld%%|# | %ld/%d [%02ld:%02ld<00:00,  1.00it/s]%.*s", depth,
+                       "\n\n", label, 100 * done / total, done, total, done / 60, done % 60,
+                       3 * depth, "\033[A\033[A");
+    }
+}
+
 TEST(step_lines_give_a_running_count)
 {
     CHECK_EQUAL(steps_in(NULL, "step 500\nnoise\nStep: 510/900 loss 3\r\nSTEP=1,000\n"), 500);
@@ -84,6 +97,23 @@ TEST(bars_of_other_work_are_not_steps)
     CHECK_EQUAL(steps_in(NULL, "step 1\nstep 2\n\r0it [00:00, ?it/s]\r7it [00:01, 7.00it/s]"
                                "\r8it [00:01, 7.00it/s]"),
                 1);
+}
+
+TEST(the_last_word_of_a_label_may_say_validation)
+{
+    static const struct {
+        const char *label;
+        int steps;
+    } cases[] = {{"Epoch 1/9 [Val]: ", -1},     {"Running evaluation: ", -1},
+                 {"Epoch 2 - test 2/9: ", -1},  {"Epoch 1/9 [Train]: ", 4},
+                 {"Epoch 1 val_loss=0.3: ", 4}, {"loss 0.5 val 0.7: ", 4},
+                 {"Fitting values: ", 4}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        char log[4096] = "";
+        draw(log, cases[i].label, 0, 9, "0 2 4");
+        check_context("%s", cases[i].label);
+        CHECK_EQUAL(steps_in(NULL, log), cases[i].steps);
+    }
 }
 
 TEST(a_logs_rate_goes_by_the_times_of_its_writes)
