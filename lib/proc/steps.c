@@ -20,6 +20,7 @@ struct counter {
     uint64_t key;
     bool started, finished;
     double latest, steps;
+    double stride;             /* the largest rise in this epoch */
     size_t moves, moves_alone; /* in all, and since the leader last moved */
 };
 
@@ -87,16 +88,32 @@ void step_reader_close(struct step_reader *reader)
     free(reader);
 }
 
+/* Whether the epoch may have reached `total` with no further report. */
+static bool is_near_end(const struct counter *counter, double total)
+{
+    return total > 0 && total - counter->latest <= 2 * counter->stride;
+}
+
+/* The steps after an epoch's last report. A loop that was left far from its end took none. */
+static double unseen_steps(const struct counter *counter, double total)
+{
+    return is_near_end(counter, total) ? fmax(total - counter->latest, 0) : 0;
+}
+
 /* Whether the count rose. `unseen`: steps that a new epoch implies, beyond its own count. */
 static bool advance(struct counter *counter, double count, double unseen)
 {
     double added = count - counter->latest;
-    if (!counter->started)
+    if (!counter->started) {
         added = 0;
-    else if (added < 0 && count <= counter->latest / 2)
+    } else if (added < 0 && count <= counter->latest / 2) {
         added = count + unseen;
-    else if (added <= 0)
+        counter->stride = count;
+    } else if (added > 0) {
+        counter->stride = fmax(counter->stride, added);
+    } else {
         return false;
+    }
     counter->started = true;
     counter->latest = count;
     counter->steps += added;
@@ -193,7 +210,7 @@ static void read_bar(struct step_reader *reader)
         return;
     struct counter *counter = counter_of(reader, bar.key);
     /* A bar that erases itself does not show its last steps. */
-    if (!advance(counter, bar.done, fmax(bar.total - counter->latest, 0)))
+    if (!advance(counter, bar.done, unseen_steps(counter, bar.total)))
         return;
     counter->finished = bar.done == bar.total;
     counter->moves++;

@@ -116,6 +116,13 @@ TEST(the_last_word_of_a_label_may_say_validation)
     }
 }
 
+TEST(an_epoch_that_is_cut_short_adds_only_the_steps_that_it_took)
+{
+    char log[4096] = "";
+    draw(log, "", 0, 5000, "0 10 20 0 10 20 0 10");
+    CHECK_EQUAL(steps_in(NULL, log), 50);
+}
+
 TEST(a_logs_rate_goes_by_the_times_of_its_writes)
 {
     int log = memfd_create("log", MFD_CLOEXEC);
