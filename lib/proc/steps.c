@@ -129,15 +129,8 @@ static void follow(struct step_reader *reader, struct counter *counter)
     reader->example[length] = '\0';
 }
 
-static void count_line(struct step_reader *reader, double count)
-{
-    /* In a loop that counts from 0, that report too stands for a step. */
-    advance(&reader->lines, count, count == 0);
-    follow(reader, &reader->lines);
-}
-
-/* Digits with any thousands marks; false for a fraction. */
-static bool parse_count(const char *text, const char *end, double *count)
+/* Reads digits with any thousands marks, and returns their end. NULL for a fraction. */
+static const char *parse_count(const char *text, const char *end, double *count)
 {
     const char *at = text;
     for (*count = 0; at < end && *at; at++)
@@ -146,23 +139,37 @@ static bool parse_count(const char *text, const char *end, double *count)
         else if (at == text || !strchr(",_", *at) || strspn(at + 1, DIGITS) != 3)
             break;
     bool fraction = at < end && *at == '.' && strspn(at + 1, DIGITS);
-    return at > text && !fraction && *count < 1e15;
+    return at > text && !fraction && *count < 1e15 ? at : NULL;
+}
+
+/* `rest` is what follows the count, which may be the epoch's total, as in `300/391`. */
+static void count_line(struct step_reader *reader, double count, const char *rest)
+{
+    double total;
+    rest += strspn(rest, " ");
+    if (*rest != '/' ||
+        !parse_count(rest + 1 + strspn(rest + 1, " "), reader->line + reader->length, &total))
+        total = 0;
+    /* In a loop that counts from 0, that report too stands for a step. */
+    advance(&reader->lines, count, fmax(unseen_steps(&reader->lines, total), count == 0));
+    follow(reader, &reader->lines);
 }
 
 static void read_match(struct step_reader *reader)
 {
     regmatch_t parts[2];
     double count = reader->lines.latest + 1;
+    const char *rest = "";
     if (regexec(&reader->pattern, reader->line, 2, parts, 0) != 0)
         return;
     if (reader->pattern.re_nsub) {
         if (parts[1].rm_so < 0)
             return;
         const char *group = reader->line + parts[1].rm_so;
-        if (!parse_count(group + strspn(group, " "), reader->line + parts[1].rm_eo, &count))
-            return;
+        rest = parse_count(group + strspn(group, " "), reader->line + parts[1].rm_eo, &count);
     }
-    count_line(reader, count);
+    if (rest)
+        count_line(reader, count, rest);
 }
 
 static bool read_step_line(struct step_reader *reader)
@@ -172,9 +179,9 @@ static bool read_step_line(struct step_reader *reader)
     if (strncasecmp(at, "step", 4) != 0)
         return false;
     size_t gap = strspn(at + 4, " \t:=");
-    if (!gap || !parse_count(at + 4 + gap, reader->line + reader->length, &count))
+    if (!gap || !(at = parse_count(at + 4 + gap, reader->line + reader->length, &count)))
         return false;
-    count_line(reader, count);
+    count_line(reader, count, at);
     return true;
 }
 

@@ -123,6 +123,13 @@ TEST(an_epoch_that_is_cut_short_adds_only_the_steps_that_it_took)
     CHECK_EQUAL(steps_in(NULL, log), 50);
 }
 
+TEST(a_total_gives_the_steps_after_an_epochs_last_line)
+{
+    CHECK_EQUAL(steps_in(NULL, "step 0/391\nstep 200/391\nstep 0/391\n"), 391);
+    CHECK_EQUAL(steps_in("\\[ *(\\d+)", "[100/ 250]\n[200/ 250]\n[100/ 250]\n"), 250);
+    CHECK_EQUAL(steps_in(NULL, "step 10/9000\nstep 20/9000\nstep 10/9000\n"), 20);
+}
+
 TEST(a_logs_rate_goes_by_the_times_of_its_writes)
 {
     int log = memfd_create("log", MFD_CLOEXEC);
