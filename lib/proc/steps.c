@@ -16,11 +16,17 @@ enum {
     MOVES_TO_SUCCEED = 3, /* after which a bar takes over from one that has finished */
 };
 
+struct epoch {
+    double latest;  /* its last count */
+    double stride;  /* the largest rise of the count */
+    double seconds; /* the age of its bar at the last rise */
+};
+
 struct counter {
     uint64_t key;
     bool started, finished;
-    double latest, steps;
-    double stride;             /* the largest rise in this epoch */
+    struct epoch epoch, previous;
+    double steps;
     size_t moves, moves_alone; /* in all, and since the leader last moved */
 };
 
@@ -91,31 +97,32 @@ void step_reader_close(struct step_reader *reader)
 /* Whether the epoch may have reached `total` with no further report. */
 static bool is_near_end(const struct counter *counter, double total)
 {
-    return total > 0 && total - counter->latest <= 2 * counter->stride;
+    return total > 0 && total - counter->epoch.latest <= 2 * counter->epoch.stride;
 }
 
 /* The steps after an epoch's last report. A loop that was left far from its end took none. */
 static double unseen_steps(const struct counter *counter, double total)
 {
-    return is_near_end(counter, total) ? fmax(total - counter->latest, 0) : 0;
+    return is_near_end(counter, total) ? fmax(total - counter->epoch.latest, 0) : 0;
 }
 
 /* Whether the count rose. `unseen`: steps that a new epoch implies, beyond its own count. */
 static bool advance(struct counter *counter, double count, double unseen)
 {
-    double added = count - counter->latest;
+    double added = count - counter->epoch.latest;
     if (!counter->started) {
         added = 0;
-    } else if (added < 0 && count <= counter->latest / 2) {
+    } else if (added < 0 && count <= counter->epoch.latest / 2) {
         added = count + unseen;
-        counter->stride = count;
+        counter->previous = counter->epoch;
+        counter->epoch = (struct epoch){.stride = count};
     } else if (added > 0) {
-        counter->stride = fmax(counter->stride, added);
+        counter->epoch.stride = fmax(counter->epoch.stride, added);
     } else {
         return false;
     }
     counter->started = true;
-    counter->latest = count;
+    counter->epoch.latest = count;
     counter->steps += added;
     return added > 0;
 }
@@ -158,7 +165,7 @@ static void count_line(struct step_reader *reader, double count, const char *res
 static void read_match(struct step_reader *reader)
 {
     regmatch_t parts[2];
-    double count = reader->lines.latest + 1;
+    double count = reader->lines.epoch.latest + 1;
     const char *rest = "";
     if (regexec(&reader->pattern, reader->line, 2, parts, 0) != 0)
         return;
@@ -210,6 +217,17 @@ static bool takes_over(const struct step_reader *reader, const struct counter *b
     return bar->moves > leader->moves || (leader->finished && bar->moves_alone >= MOVES_TO_SUCCEED);
 }
 
+/* Whether a worker draws the end of the previous epoch, after another has opened the next. An epoch
+ * that really ends in one leap is much younger than one that took three reports or more. */
+static bool is_late(const struct counter *counter, const struct tqdm_bar *bar)
+{
+    const struct epoch *previous = &counter->previous;
+    return previous->latest > 0 && 3 * previous->stride <= previous->latest &&
+           bar->done >= previous->latest - previous->stride &&
+           bar->done - counter->epoch.latest > previous->latest / 2 &&
+           bar->seconds > previous->seconds / 2;
+}
+
 static void read_bar(struct step_reader *reader)
 {
     struct tqdm_bar bar;
@@ -217,8 +235,9 @@ static void read_bar(struct step_reader *reader)
         return;
     struct counter *counter = counter_of(reader, bar.key);
     /* A bar that erases itself does not show its last steps. */
-    if (!advance(counter, bar.done, unseen_steps(counter, bar.total)))
+    if (is_late(counter, &bar) || !advance(counter, bar.done, unseen_steps(counter, bar.total)))
         return;
+    counter->epoch.seconds = bar.seconds;
     counter->finished = bar.done == bar.total;
     counter->moves++;
     counter->moves_alone++;

@@ -90,6 +90,16 @@ static const char *parse_count(const char *line, const char *end, struct tqdm_ba
     return strchr("kMG", *rest) ? NULL : start;
 }
 
+/* Reads `MM:SS` or `H:MM:SS`. */
+static double parse_seconds(const char *text)
+{
+    char *end;
+    double seconds = (double)strtoll(text, &end, 10);
+    while (*end == ':')
+        seconds = 60 * seconds + (double)strtoll(end + 1, &end, 10);
+    return seconds;
+}
+
 bool tqdm_parse(const char *line, struct tqdm_bar *bar)
 {
     for (const char *at = line; (at = strstr(at, " [")); at++) {
@@ -99,6 +109,7 @@ bool tqdm_parse(const char *line, struct tqdm_bar *bar)
         const char *count = parse_count(line, at, bar);
         if (!count || names_other_work(line, count))
             continue;
+        bar->seconds = parse_seconds(at + 2);
         bar->key = key_of(line, count, bar->total);
         return true;
     }

@@ -130,6 +130,16 @@ TEST(a_total_gives_the_steps_after_an_epochs_last_line)
     CHECK_EQUAL(steps_in(NULL, "step 10/9000\nstep 20/9000\nstep 10/9000\n"), 20);
 }
 
+TEST(bars_of_several_workers_count_an_epoch_once)
+{
+    char log[4096] = "", short_epochs[4096] = "";
+    /* Each worker closes its bar and opens the next, one after another. */
+    draw(log, "", 0, 30, "0 0 0 10 10 10 20 20 20 30 0 30 0 30 0 10 10 10 20 20 20 30 30 30");
+    CHECK_EQUAL(steps_in(NULL, log), 60);
+    draw(short_epochs, "", 0, 30, "0 30 0 30 0 30");
+    CHECK_EQUAL(steps_in(NULL, short_epochs), 90);
+}
+
 TEST(a_logs_rate_goes_by_the_times_of_its_writes)
 {
     int log = memfd_create("log", MFD_CLOEXEC);
