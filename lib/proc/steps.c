@@ -24,7 +24,9 @@ struct epoch {
 
 struct counter {
     uint64_t key;
-    bool started, finished;
+    bool started;
+    bool finished; /* it is near its total, or another bar has taken its row */
+    int depth;     /* its row, counted from that of the outermost bar */
     struct epoch epoch, previous;
     double steps;
     size_t moves, moves_alone; /* in all, and since the leader last moved */
@@ -38,6 +40,7 @@ struct step_reader {
 
     char line[LINE_BYTES], example[160];
     size_t length;
+    int rows_up; /* by which the line has moved the cursor */
     enum { PLAIN, ESCAPED, IN_SEQUENCE } state;
 };
 
@@ -228,17 +231,28 @@ static bool is_late(const struct counter *counter, const struct tqdm_bar *bar)
            bar->seconds > previous->seconds / 2;
 }
 
-static void read_bar(struct step_reader *reader)
+/* tqdm draws an inner bar on a lower row, and ends the line by moving the cursor up again. */
+static void note_depth(struct step_reader *reader, struct counter *counter)
+{
+    struct counter *leader = reader->leader;
+    counter->depth = reader->rows_up;
+    if (leader && leader != counter && counter->depth <= leader->depth)
+        leader->finished = true;
+}
+
+static void read_bar(struct step_reader *reader, bool line_is_whole)
 {
     struct tqdm_bar bar;
     if (!tqdm_parse(reader->line, &bar))
         return;
     struct counter *counter = counter_of(reader, bar.key);
+    if (line_is_whole)
+        note_depth(reader, counter);
     /* A bar that erases itself does not show its last steps. */
     if (is_late(counter, &bar) || !advance(counter, bar.done, unseen_steps(counter, bar.total)))
         return;
     counter->epoch.seconds = bar.seconds;
-    counter->finished = bar.done == bar.total;
+    counter->finished = is_near_end(counter, bar.total);
     counter->moves++;
     counter->moves_alone++;
     if (!takes_over(reader, counter))
@@ -256,7 +270,7 @@ static void end_line(struct step_reader *reader)
     if (reader->has_pattern)
         read_match(reader);
     else if (!read_step_line(reader))
-        read_bar(reader);
+        read_bar(reader, true);
     reader->length = 0;
 }
 
@@ -266,11 +280,13 @@ static void take_byte(struct step_reader *reader, char byte)
     if (byte == '\n' || byte == '\r' || byte == '\b') {
         reader->state = PLAIN;
         end_line(reader);
+        reader->rows_up = 0;
     } else if (byte == '\033') {
         reader->state = ESCAPED;
     } else if (reader->state == ESCAPED) {
         reader->state = byte == '[' ? IN_SEQUENCE : PLAIN;
     } else if (reader->state == IN_SEQUENCE) {
+        reader->rows_up += byte == 'A' && reader->rows_up < MAX_BARS;
         reader->state = byte >= '@' && byte <= '~' ? PLAIN : IN_SEQUENCE;
     } else if (byte && reader->length < LINE_BYTES - 1) {
         reader->line[reader->length++] = byte;
@@ -285,7 +301,7 @@ struct step_count step_reader_feed(struct step_reader *reader, const char *bytes
      * adds nothing. */
     reader->line[reader->length] = '\0';
     if (!reader->has_pattern)
-        read_bar(reader);
+        read_bar(reader, false);
     return (struct step_count){reader->leader ? reader->leader->steps : 0, reader->series};
 }
 

@@ -140,6 +140,18 @@ TEST(bars_of_several_workers_count_an_epoch_once)
     CHECK_EQUAL(steps_in(NULL, short_epochs), 90);
 }
 
+TEST(the_next_bar_succeeds_one_that_never_showed_its_end)
+{
+    char log[4096] = "", no_total[4096] = "\r0it [00:00, ?it/s]";
+    draw(log, "", 0, 55, "0 10 20 30 40 50");
+    draw(log, "", 0, 900, "0 1 2 3");
+    CHECK_EQUAL(steps_in(NULL, log), 3);
+    for (int done = 10; done <= 50; done += 10)
+        sprintf(no_total + strlen(no_total), "\r%dit [00:01, 9.00it/s]", done);
+    draw(no_total, "", 0, 900, "0 1 2 3");
+    CHECK_EQUAL(steps_in(NULL, no_total), 3);
+}
+
 TEST(a_logs_rate_goes_by_the_times_of_its_writes)
 {
     int log = memfd_create("log", MFD_CLOEXEC);
