@@ -18,6 +18,7 @@ enum {
 
 struct epoch {
     double latest;  /* its last count */
+    double total;   /* of its bar; 0 if unknown */
     double stride;  /* the largest rise of the count */
     double seconds; /* the age of its bar at the last rise */
 };
@@ -26,6 +27,7 @@ struct counter {
     uint64_t key;
     bool started;
     bool finished; /* it is near its total, or another bar has taken its row */
+    bool is_aside; /* it has run inside a loop of steps, as an evaluation does */
     int depth;     /* its row, counted from that of the outermost bar */
     struct epoch epoch, previous;
     double steps;
@@ -210,12 +212,20 @@ static struct counter *counter_of(struct step_reader *reader, uint64_t key)
     return spare;
 }
 
+/* A bar of epochs moves less often than the one inside it, so an outer bar that leads counts steps.
+ * Without a total, nothing tells whether it is still running. */
+static bool interrupts(const struct counter *leader, const struct counter *bar)
+{
+    return leader && bar->depth > leader->depth && leader->moves >= MOVES_TO_SUCCEED &&
+           leader->epoch.total > 0 && !leader->finished;
+}
+
 static bool takes_over(const struct step_reader *reader, const struct counter *bar)
 {
     const struct counter *leader = reader->leader;
     if (!leader || leader == bar)
         return true;
-    if (leader == &reader->lines && leader->steps > 0)
+    if (bar->is_aside || (leader == &reader->lines && leader->steps > 0))
         return false;
     return bar->moves > leader->moves || (leader->finished && bar->moves_alone >= MOVES_TO_SUCCEED);
 }
@@ -252,6 +262,8 @@ static void read_bar(struct step_reader *reader, bool line_is_whole)
     if (is_late(counter, &bar) || !advance(counter, bar.done, unseen_steps(counter, bar.total)))
         return;
     counter->epoch.seconds = bar.seconds;
+    counter->epoch.total = bar.total;
+    counter->is_aside |= interrupts(reader->leader, counter);
     counter->finished = is_near_end(counter, bar.total);
     counter->moves++;
     counter->moves_alone++;

@@ -152,6 +152,27 @@ TEST(the_next_bar_succeeds_one_that_never_showed_its_end)
     CHECK_EQUAL(steps_in(NULL, no_total), 3);
 }
 
+TEST(evaluation_within_a_loop_of_steps_is_not_followed)
+{
+    /* As the Trainer of Hugging Face draws them, with and without an evaluation at the start. */
+    for (int at_start = 0; at_start < 2; at_start++) {
+        char log[4096] = "";
+        const char *evaluation = "0 10 20 30 40 50 60 70 80 90";
+        draw(log, "", 0, 8, "0");
+        draw(log, "", 1, 95, at_start ? evaluation : "");
+        draw(log, "", 0, 8, "1 2 3 4");
+        draw(log, "", 1, 95, evaluation);
+        CHECK_EQUAL(steps_in(NULL, log), 4);
+        draw(log, "", 0, 8, "5 6 7 8");
+        draw(log, "", 1, 95, evaluation);
+        CHECK_EQUAL(steps_in(NULL, log), 8);
+    }
+    char unclosed[4096] = "";
+    draw(unclosed, "", 0, 55, "0 10 20 30 40 50");
+    draw(unclosed, "", 1, 900, "0 1 2 3");
+    CHECK_EQUAL(steps_in(NULL, unclosed), 3);
+}
+
 TEST(a_logs_rate_goes_by_the_times_of_its_writes)
 {
     int log = memfd_create("log", MFD_CLOEXEC);
