@@ -25,7 +25,7 @@ struct epoch {
 
 struct counter {
     uint64_t key;
-    bool started;
+    bool started, has_led;
     bool finished; /* it is near its total, or another bar has taken its row */
     bool is_aside; /* it has run inside a loop of steps, as an evaluation does */
     int depth;     /* its row, counted from that of the outermost bar */
@@ -136,6 +136,7 @@ static void follow(struct step_reader *reader, struct counter *counter)
 {
     reader->series += reader->leader != counter;
     reader->leader = counter;
+    counter->has_led = true;
     size_t length = strnlen(reader->line, sizeof reader->example - 1);
     memcpy(reader->example, reader->line, length);
     reader->example[length] = '\0';
@@ -227,7 +228,9 @@ static bool takes_over(const struct step_reader *reader, const struct counter *b
         return true;
     if (bar->is_aside || (leader == &reader->lines && leader->steps > 0))
         return false;
-    return bar->moves > leader->moves || (leader->finished && bar->moves_alone >= MOVES_TO_SUCCEED);
+    /* Training follows preparation once, but takes turns with validation. */
+    return bar->moves > leader->moves ||
+           (leader->finished && !bar->has_led && bar->moves_alone >= MOVES_TO_SUCCEED);
 }
 
 /* Whether a worker draws the end of the previous epoch, after another has opened the next. An epoch

@@ -173,6 +173,16 @@ TEST(evaluation_within_a_loop_of_steps_is_not_followed)
     CHECK_EQUAL(steps_in(NULL, unclosed), 3);
 }
 
+TEST(validation_between_epochs_succeeds_training_only_once)
+{
+    char log[4096] = "";
+    for (int epoch = 0; epoch < 2; epoch++) {
+        draw(log, "", 0, 6, "0 1 2 3 4 5 6");
+        draw(log, "", 0, 40, "0 10 20 30 40");
+    }
+    CHECK_EQUAL(steps_in(NULL, log), 12);
+}
+
 TEST(a_logs_rate_goes_by_the_times_of_its_writes)
 {
     int log = memfd_create("log", MFD_CLOEXEC);
