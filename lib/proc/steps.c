@@ -317,7 +317,12 @@ struct step_count step_reader_feed(struct step_reader *reader, const char *bytes
     reader->line[reader->length] = '\0';
     if (!reader->has_pattern)
         read_bar(reader, false);
-    return (struct step_count){reader->leader ? reader->leader->steps : 0, reader->series};
+    const struct counter *leader = reader->leader;
+    if (!leader)
+        return (struct step_count){0};
+    return (struct step_count){leader->steps, reader->series,
+                               leader != &reader->lines && leader->finished &&
+                                   leader->previous.latest == 0};
 }
 
 const char *step_reader_example(const struct step_reader *reader)

@@ -20,6 +20,7 @@ struct step_count {
     /* 0 before any report. It changes when another bar or kind of report takes over: `steps` is
      * then that one's, and not to be compared with earlier values. */
     unsigned series;
+    bool at_end; /* the bar has finished, and has had no earlier epoch: it may be preparation */
 };
 
 struct step_reader;

@@ -21,6 +21,7 @@ struct subject {
     int output;
     struct step_reader *reader;
     unsigned series;
+    bool at_end; /* see step_count */
     struct rate_estimator estimator;
     char tail[TAIL_BYTES + 1];
     size_t tail_bytes;
@@ -86,6 +87,7 @@ static void listen_to(struct subject *subject, struct energy *energy)
         return;
     keep_tail(subject, bytes, (size_t)length);
     struct step_count count = step_reader_feed(subject->reader, bytes, (size_t)length);
+    subject->at_end = count.at_end;
     if (count.series != subject->series)
         subject->estimator = (struct rate_estimator){0};
     if ((subject->series = count.series))
@@ -93,27 +95,34 @@ static void listen_to(struct subject *subject, struct energy *energy)
                                                                      energy_joules(energy)});
 }
 
-/* Until one ends, time is up, or all are steady. A pair is measured only while both run. */
+/* Until one ends, time is up, or all are steady. A pair is measured only while both run.
+ * During start-up, a bar that has finished may be followed by another, which is measured anew. */
 static void follow(struct command_profile *profile, struct subject *subjects)
 {
     double started = clock_seconds(), measuring = INFINITY, checked = started;
     for (bool over = false; !over;) {
         struct pollfd sources[2] = {{subjects[0].output, POLLIN, 0},
                                     {subjects[1].output, POLLIN, 0}};
-        bool all_report = true, all_moved = true;
+        bool all_report = true, all_moved = true, changed = false, at_end = false;
         poll(sources, (nfds_t)profile->count, PAUSE_MS);
         for (int i = 0; i < profile->count; i++) {
+            unsigned series = subjects[i].series;
             if (sources[i].revents)
                 listen_to(&subjects[i], profile->energy);
+            changed |= series && subjects[i].series != series;
+            at_end |= subjects[i].at_end;
             over |= subjects[i].ended;
             all_report &= subjects[i].series != 0;
             all_moved &= subjects[i].estimator.count > 1;
         }
         double now = clock_seconds();
-        for (int i = 0; !all_report && profile->count > 1 && i < profile->count; i++)
+        bool starting = now - started < profile->startup_seconds, anew = starting && changed;
+        for (int i = 0; (!all_report || anew) && profile->count > 1 && i < profile->count; i++)
             subjects[i].estimator.count = 0;
-        if (all_report && isinf(measuring))
+        if (all_report && (isinf(measuring) || anew))
             measuring = now;
+        if (starting && at_end && !over)
+            continue;
         over |= all_moved ? now - measuring >= profile->seconds
                           : now - fmin(started, measuring) >=
                                 profile->startup_seconds + (all_report ? profile->seconds : 0);

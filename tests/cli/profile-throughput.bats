@@ -23,6 +23,16 @@ is_gone() {
     near "$(simulate --cluster mine:1 --throughputs rates.csv jobs.csv | cells jct)" 100 0.01
 }
 
+@test "a bar of preparation takes none of the time for measuring" {
+    # 100 items in 1 s, a pause, six slow steps, and then 10 steps a second.
+    for pause in 25 40; do
+        awk -v pause=$pause 'function bar(t, n, total) { print "at", t "\n" n "/" total " [00:00<00:00, 1.00it/s]" }
+            BEGIN { for (n = 0; n <= 100; n += 10) bar(n / 100, n, 100)
+                for (n = 0; n < 400; n++) bar(1 + pause + (n < 6 ? n : 5.4 + n / 10), n, 9000) }' >script
+        near "$(mocked MOCK_CLOCK=0 profile-throughput --model m --gpu-type t --exec 'cat script' | cells steps_per_sec)" 10 0.01
+    done
+}
+
 @test "--gpus shows a command that many, and NVML gives the type and the power" {
     LD_LIBRARY_PATH=$MOCKS/nvml MOCK_GPUS="Tesla T4,Tesla T4" mocked MOCK_CLOCK=0 \
         profile-throughput --model m --gpus 1,2 --seconds 9 --step-pattern ' it ([0-9]+)' \
