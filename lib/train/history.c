@@ -19,6 +19,8 @@ struct past_job {
     struct resident_job *resident;
     struct observation *observation;
     usec held, last_start, passed; /* the last two for sweeps over its runs */
+    usec last_change;
+    double work_alone; /* what it would have done alone and packed, in its time on GPUs */
     int type, snapshots;
 };
 
@@ -121,6 +123,20 @@ static int by_time(const void *left, const void *right)
                               : (a->job > b->job) - (a->job < b->job);
 }
 
+/* Accounts for the time up to a change, in which the job had `workers`. A job on several types at
+ * once goes at the speed of the slowest. */
+static void add_work(struct reading *reading, struct change change, int32_t workers)
+{
+    const struct job_profile *profile =
+        workload_profile(reading->workload, &reading->workload->jobs->specs[change.job]);
+    struct past_job *job = &reading->jobs[change.job];
+    if (workers)
+        job->work_alone += (double)(change.time - job->last_change) * profile->packed[job->type];
+    job->last_change = change.time;
+    if (change.sign > 0 && (!workers || profile->packed[change.type] < profile->packed[job->type]))
+        job->type = change.type;
+}
+
 /* The first sweep sums each job's time on GPUs, and the second adds the instants to look at it. */
 static bool sweep_runs(struct reading *reading, int32_t *workers, bool add_snapshots)
 {
@@ -129,7 +145,8 @@ static bool sweep_runs(struct reading *reading, int32_t *workers, bool add_snaps
         struct past_job *job = &reading->jobs[change.job];
         if (change.type == NO_TYPE)
             continue;
-        job->type = change.type;
+        if (!add_snapshots)
+            add_work(reading, change, workers[change.job]);
         if (!workers[change.job])
             job->last_start = change.time;
         if ((workers[change.job] += change.sign))
@@ -156,13 +173,11 @@ static bool choose_jobs(struct reading *reading, struct speed_history *history, 
     for (size_t j = 0; history->observations && j < workload->jobs->count; j += stride) {
         struct past_job *job = &reading->jobs[j];
         const struct job_spec *spec = &workload->jobs->specs[j];
-        double alone = job->held ? workload_work(workload, spec) /
-                                       workload_profile(workload, spec)->packed[job->type]
-                                 : 0;
-        if (!isfinite(alone) || alone <= 0 || (jcts && isnan(jcts[j])))
+        double speed = workload_work(workload, spec) / job->work_alone;
+        if (!isfinite(speed) || speed <= 0 || (jcts && isnan(jcts[j])))
             continue;
         job->observation = &history->observations[history->count++];
-        job->observation->speed = (float)fmin(alone / (double)job->held, 2);
+        job->observation->speed = (float)fmin(speed, 2);
     }
     return history->observations;
 }

@@ -63,6 +63,18 @@ avg_jct() { # PLACER
         --steps 1 --history timeline.csv results.csv
 }
 
+# An untrained reward network predicts a speed of 1, so its error tells what was read.
+@test "--history times each run of a job by that run's GPU type" {
+    echo job_id,num_gpus,duration >results.csv
+    echo job_id,start_time,end_time,node,gpu_type >timeline.csv
+    for i in {10..39}; do
+        echo "$i,1,400" >>results.csv
+        printf '%s\n' "$i,${i}000,${i}100,a-0,a" "$i,${i}100,${i}200,b-0,b" >>timeline.csv
+    done
+    near "$(train-placer --cluster a:2x1,b:2x1 --speed a=3,b=1 --history timeline.csv --steps 0 \
+        --output model results.csv | cells reward_error)" 0 0.05
+}
+
 @test "two ranks give the same model each time" {
     need_mpi
     for name in one two; do
