@@ -22,6 +22,7 @@ struct past_job {
     usec last_change;
     double work_alone; /* what it would have done alone and packed, in its time on GPUs */
     int type, snapshots;
+    bool resized; /* it ran on other than its num_gpus, which changes its speed too */
 };
 
 struct reading {
@@ -132,6 +133,7 @@ static void add_work(struct reading *reading, struct change change, int32_t work
     struct past_job *job = &reading->jobs[change.job];
     if (workers)
         job->work_alone += (double)(change.time - job->last_change) * profile->packed[job->type];
+    job->resized |= workers && workers != profile->demand.gpus && change.time > job->last_change;
     job->last_change = change.time;
     if (change.sign > 0 && (!workers || profile->packed[change.type] < profile->packed[job->type]))
         job->type = change.type;
@@ -174,7 +176,7 @@ static bool choose_jobs(struct reading *reading, struct speed_history *history, 
         struct past_job *job = &reading->jobs[j];
         const struct job_spec *spec = &workload->jobs->specs[j];
         double speed = workload_work(workload, spec) / job->work_alone;
-        if (!isfinite(speed) || speed <= 0 || (jcts && isnan(jcts[j])))
+        if (job->resized || !isfinite(speed) || speed <= 0 || (jcts && isnan(jcts[j])))
             continue;
         job->observation = &history->observations[history->count++];
         job->observation->speed = (float)fmin(speed, 2);
@@ -246,7 +248,8 @@ bool history_read(struct speed_history *history, struct table_source timeline,
     intern_table_free(&reading.nodes);
     intern_table_free(&reading.policies);
     free(reading.changes);
-    return ok && (history->count >= 20 ||
-                  fail(diag, "%s: only %zu jobs ran to their end in it; at least 20 are needed",
-                       timeline.path, history->count));
+    return ok && (history->count >= 20 || fail(diag,
+                                               "%s: only %zu jobs ran to their end in it, on their "
+                                               "num_gpus; at least 20 are needed",
+                                               timeline.path, history->count));
 }

@@ -75,6 +75,15 @@ avg_jct() { # PLACER
         --output model results.csv | cells reward_error)" 0 0.05
 }
 
+@test "--history does not take a resized job's speed for that of its placement" {
+    awk 'BEGIN { print "job_id,submit_time,num_gpus,duration,max_gpus"
+        for (i = 0; i < 60; i++) print i "," 1000 * i ",1,400," (i % 2 ? 1 : 4) }' |
+        simulate --cluster 4 --policy optimus --timeline timeline.csv >results.csv
+    same "$(head -n 3 results.csv | cells jct)" "100 400"
+    near "$(train-placer --cluster 4 --history timeline.csv --steps 0 --output model results.csv |
+        cells reward_error)" 0 0.05
+}
+
 @test "two ranks give the same model each time" {
     need_mpi
     for name in one two; do
