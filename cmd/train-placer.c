@@ -57,7 +57,7 @@ struct training_inputs {
     struct generator *generator;
     struct table_source timeline;
     bool has_jobs;
-    uint64_t settings;
+    uint64_t settings, settings_by_path; /* see struct trainer */
 };
 
 static void note_setting(struct training_inputs *training, const void *bytes, size_t length)
@@ -128,6 +128,17 @@ static void note_flags(struct training_inputs *training, struct cli *cli)
         }
 }
 
+/* The flags then hold these tables, so that every rank and every trace gets the same text. */
+static void fetch_side_tables(struct training_inputs *training, struct cli *cli,
+                              const struct ranks *ranks)
+{
+    training->settings_by_path = training->settings;
+    for (const struct flag *flag = workload_flags; flag->name; flag++)
+        if (flag->table && cli_given(cli, flag->name) && strcmp(flag->name, "throughputs") != 0)
+            flags_find(&cli->flags, flag->name)->table =
+                fetch(training, cli, ranks, cli_text(cli, flag->name), true);
+}
+
 static void load_tables(struct training_inputs *training, struct cli *cli,
                         const struct ranks *ranks)
 {
@@ -150,6 +161,7 @@ static void load_tables(struct training_inputs *training, struct cli *cli,
     cli_check(cli, !(training->has_jobs = path) || jobs_read(&inputs->jobs, source, 0, diag));
     training->timeline = fetch(training, cli, ranks, history, history);
     note_flags(training, cli);
+    fetch_side_tables(training, cli, ranks);
 }
 
 static struct objective_ops *choose_objective(struct training_inputs *training, struct cli *cli,
@@ -227,6 +239,7 @@ int main(int argc, char **argv)
         .staleness = (int)cli_integer(&cli, "staleness", 0, MOST_STALENESS),
         .seed = (uint64_t)cli_integer(&cli, "seed", 0, INT64_MAX),
         .settings = training.settings,
+        .settings_by_path = training.settings_by_path,
         .diag = &cli.diag,
     };
     cli_check(&cli, network_create(&trainer.network, task, trainer.seed));

@@ -47,7 +47,8 @@ static bool adopt_checkpoint(struct trainer *trainer)
     struct checkpoint found = {0};
     struct checkpoint *own = &trainer->checkpoint;
     bool ok = model_read(trainer->path, trainer->network.task, &stored, &found, trainer->diag);
-    if (ok && (found.settings != own->settings || found.count != own->count ||
+    bool alike = found.settings == own->settings || found.settings == trainer->settings_by_path;
+    if (ok && (!alike || found.count != own->count ||
                !(*found.state >= 1 && *found.state <= (float)row_count(trainer) + 1)))
         ok = fail(trainer->diag,
                   "%s: it was trained with other flags or tables; leave out --resume to start anew",

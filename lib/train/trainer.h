@@ -38,7 +38,9 @@ struct trainer {
     int64_t steps;
     int staleness; /* by how many steps a gradient is applied late */
     uint64_t seed;
-    uint64_t settings;                                          /* see checkpoint.settings */
+    uint64_t settings; /* see checkpoint.settings */
+    /* The settings as older checkpoints have them, with only the paths of side tables. */
+    uint64_t settings_by_path;
     void (*progress)(void *context, size_t done, size_t total); /* may be NULL */
     void *progress_context;
     struct diag *diag;

@@ -84,6 +84,29 @@ avg_jct() { # PLACER
         cells reward_error)" 0 0.05
 }
 
+@test "--resume refuses a checkpoint whose side table has changed" {
+    local flag header before after train=(train-placer --cluster v100:2x2 --steps 0 --resume)
+    while read -r flag header before after; do
+        printf '%s\n' "$header" "$before" >table.csv
+        "${train[@]}" "--$flag" table.csv --output "$flag.model" >curve.csv
+        "${train[@]}" "--$flag" table.csv --output "$flag.model" | cmp - curve.csv
+        printf '%s\n' "$header" "$after" >table.csv
+        refuses 1 "other flags or tables" "${train[@]}" "--$flag" table.csv --output "$flag.model"
+    done <<END
+models model,cpu_pressure vgg16,0.1 vgg16,0.9
+gpu-specs gpu_type,memory_gb v100,16 v100,32
+efficiency model,batch_size,gain vgg16,32,1 vgg16,32,0.5
+END
+}
+
+@test "a side table may be a pipe, though each trace of --task order needs it" {
+    printf '%s\n' model,cpu_pressure vgg16,0.9 >models.csv
+    local train=(train-placer --task order --cluster v100:4 --jobs 5 --steps 1 --output model)
+    "${train[@]}" --models models.csv >file.csv
+    "${train[@]}" --models <(cat models.csv) >pipe.csv
+    same_file pipe.csv file.csv
+}
+
 @test "two ranks give the same model each time" {
     need_mpi
     for name in one two; do
