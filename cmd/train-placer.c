@@ -164,6 +164,15 @@ static void load_tables(struct training_inputs *training, struct cli *cli,
     fetch_side_tables(training, cli, ranks);
 }
 
+static void warn_of_unused_flags(struct cli *cli, bool has_jobs)
+{
+    for (const struct flag *flag = trace_flags; flag->name; flag++)
+        if (cli_given(cli, flag->name) &&
+            (has_jobs ? strcmp(flag->name, "like") != 0 : !strcmp(flag->name, "jobs")))
+            diag_warn(&cli->diag, "--%s has no effect on --task place%s", flag->name,
+                      has_jobs ? " with a jobs table" : "");
+}
+
 static struct objective_ops *choose_objective(struct training_inputs *training, struct cli *cli,
                                               struct trainer *trainer)
 {
@@ -189,6 +198,7 @@ static struct objective_ops *choose_objective(struct training_inputs *training, 
         return order_objective(trainer, training->generator, &training->options, request,
                                (enum order_aim)cli_choice(cli, "aim", aims), &cli->arena);
     }
+    warn_of_unused_flags(cli, training->has_jobs);
     cli_check(cli, training->has_jobs ||
                        generator_jobs(training->generator,
                                       (struct trace_request){SAMPLE_JOBS, 1, ~trainer->seed},

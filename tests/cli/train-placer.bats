@@ -107,6 +107,16 @@ END
     same_file pipe.csv file.csv
 }
 
+@test "--task place warns of the flags for traces that it does not use" {
+    local train=(train-placer --cluster v100:2x2 --steps 0 --output model)
+    printf '%s\n' job_id,num_gpus,duration a,1,5 >jobs.csv
+    contains "$("${train[@]}" --jobs 9 2>&1)" "--jobs has no effect"
+    contains "$("${train[@]}" --gpus 2 jobs.csv 2>&1)" "--gpus has no effect"
+    "${train[@]}" --gpus 2 2>errors
+    "${train[@]}" --like jobs.csv 2>>errors
+    [[ ! -s errors ]]
+}
+
 @test "two ranks give the same model each time" {
     need_mpi
     for name in one two; do
