@@ -221,6 +221,11 @@ static bool interrupts(const struct counter *leader, const struct counter *bar)
            leader->epoch.total > 0 && !leader->finished;
 }
 
+static double epoch_seconds(const struct counter *bar)
+{
+    return fmax(bar->epoch.seconds, bar->previous.seconds);
+}
+
 static bool takes_over(const struct step_reader *reader, const struct counter *bar)
 {
     const struct counter *leader = reader->leader;
@@ -228,9 +233,12 @@ static bool takes_over(const struct step_reader *reader, const struct counter *b
         return true;
     if (bar->is_aside || (leader == &reader->lines && leader->steps > 0))
         return false;
-    /* Training follows preparation once, but takes turns with validation. */
-    return bar->moves > leader->moves ||
-           (leader->finished && !bar->has_led && bar->moves_alone >= MOVES_TO_SUCCEED);
+    /* Training takes turns with validation, and lasts longer. */
+    if (bar->has_led && bar->previous.latest > 0)
+        return epoch_seconds(bar) != epoch_seconds(leader)
+                   ? epoch_seconds(bar) > epoch_seconds(leader)
+                   : bar->moves > leader->moves;
+    return bar->moves > leader->moves || (leader->finished && bar->moves_alone >= MOVES_TO_SUCCEED);
 }
 
 /* Whether a worker draws the end of the previous epoch, after another has opened the next. An epoch

@@ -3,7 +3,8 @@
  *   - a line that starts with `step N`, in any case, also as `step: N` or `step=N`;
  *   - a tqdm bar that counts iterations, steps or batches, and is not labelled as loading or
  *     validation. Step lines win over bars; among bars, the one that moves most often, but
- *     never one that runs inside the bar that is being followed;
+ *     never one that runs inside the bar that is being followed; of two that take
+ *     turns, the longer;
  *   - given a pattern (POSIX extended, with \d), only the lines that match it. Its first group is
  *     N; without a group each such line is one step.
  *

@@ -178,9 +178,19 @@ TEST(validation_between_epochs_succeeds_training_only_once)
     char log[4096] = "";
     for (int epoch = 0; epoch < 2; epoch++) {
         draw(log, "", 0, 6, "0 1 2 3 4 5 6");
-        draw(log, "", 0, 40, "0 10 20 30 40");
+        draw(log, "", 0, 4, "0 1 2 3 4");
     }
     CHECK_EQUAL(steps_in(NULL, log), 12);
+}
+
+TEST(of_bars_that_take_turns_the_longer_is_training)
+{
+    char log[4096] = "";
+    for (int epoch = 0; epoch < 2; epoch++) {
+        draw(log, "", 0, 60, "0 20 40 60");
+        draw(log, "", 0, 8, "0 1 2 3 4 5 6 7 8");
+    }
+    CHECK_EQUAL(steps_in(NULL, log), 120);
 }
 
 TEST(a_logs_rate_goes_by_the_times_of_its_writes)
