@@ -40,7 +40,7 @@ struct step_reader {
     struct counter lines, bars[MAX_BARS], *leader;
     unsigned series;
 
-    char line[LINE_BYTES], example[160];
+    char line[LINE_BYTES];
     size_t length;
     int rows_up; /* by which the line has moved the cursor */
     enum { PLAIN, ESCAPED, IN_SEQUENCE } state;
@@ -137,9 +137,6 @@ static void follow(struct step_reader *reader, struct counter *counter)
     reader->series += reader->leader != counter;
     reader->leader = counter;
     counter->has_led = true;
-    size_t length = strnlen(reader->line, sizeof reader->example - 1);
-    memcpy(reader->example, reader->line, length);
-    reader->example[length] = '\0';
 }
 
 /* Reads digits with any thousands marks, and returns their end. NULL for a fraction. */
@@ -331,9 +328,4 @@ struct step_count step_reader_feed(struct step_reader *reader, const char *bytes
     return (struct step_count){leader->steps, reader->series,
                                leader != &reader->lines && leader->finished &&
                                    leader->previous.latest == 0};
-}
-
-const char *step_reader_example(const struct step_reader *reader)
-{
-    return reader->example;
 }

@@ -33,7 +33,5 @@ void step_reader_close(struct step_reader *reader);
 
 /* Takes output in pieces of any size, and returns the count so far. */
 struct step_count step_reader_feed(struct step_reader *reader, const char *bytes, size_t length);
-/* Returns the last report that was counted, to show the user what is being followed; or "". */
-const char *step_reader_example(const struct step_reader *reader);
 
 #endif
