@@ -1,6 +1,6 @@
 #include "policy/plan/gpu_pools.h"
 
-#include "resource/capacity.h"
+#include "policy/common/in_service.h"
 
 #include <string.h>
 
@@ -83,10 +83,13 @@ bool gpu_pools_init(struct gpu_pools *pools, const struct policy_setup *setup)
     const struct cluster *cluster = setup->workload->cluster;
     size_t cells = cluster->partitions.count * (size_t)cluster->type_count;
     size_t most = cells + (size_t)cluster->type_count;
-    *pools = (struct gpu_pools){setup->workload, setup->sched,
+    *pools = (struct gpu_pools){setup->workload,
+                                setup->sched,
                                 arena_array(setup->arena, struct gpu_pool, most),
                                 .of_partition = arena_array(setup->arena, uint32_t, cells),
-                                .shares = arena_array(setup->arena, int64_t, most)};
+                                .shares = arena_array(setup->arena, int64_t, most),
+                                .in_service =
+                                    arena_array(setup->arena, int64_t, cluster->gpu_group_count)};
     int32_t *gpus = arena_array(setup->arena, int32_t, cells);
     uint32_t *scratch = arena_array(setup->arena, uint32_t, 2 * most);
     if (setup->arena->failed)
@@ -95,34 +98,20 @@ bool gpu_pools_init(struct gpu_pools *pools, const struct policy_setup *setup)
     return nest_pools(pools, setup->arena, scratch);
 }
 
-static void add_share(const struct gpu_pools *pools, const struct gpu_group *group, int64_t share)
+/* Fills in `shares` for the pools of partitions. */
+static void sum_by_pool(const struct gpu_pools *pools, const struct capacity *capacity,
+                        bool with_draining)
 {
     const struct cluster *cluster = pools->workload->cluster;
-    const struct node *node = &cluster->nodes[group->node];
-    for (uint32_t p = 0; p < node->partition_count; p++)
-        pools->shares[pools->of_partition[cell_of(cluster, node->partitions[p], group->type)]] +=
-            share;
-}
-
-/* Sums, for the pools of partitions, what is free on nodes in service and what the jobs hold. */
-static void sum_shares(const struct gpu_pools *pools, const struct capacity *capacity,
-                       bool with_draining)
-{
-    const struct cluster *cluster = pools->workload->cluster;
+    shares_in_service(pools->sched, capacity, with_draining, pools->in_service);
     memset(pools->shares, 0, pools->count * sizeof *pools->shares);
     for (size_t g = 0; g < cluster->gpu_group_count; g++) {
-        const struct node_state *node = &capacity->nodes[cluster->gpu_groups[g].node];
-        if (node->cpu_milli >= 0 && !node->drains)
-            add_share(pools, &cluster->gpu_groups[g], capacity->gpu_groups[g].free_share);
-    }
-    for (struct job *job = NULL; (job = sched_next_running(pools->sched, job));) {
-        const struct placement *placement = sched_staged_placement(job);
-        for (int32_t i = 0; placement && i < placement->count; i++) {
-            const struct gpu_group *group =
-                &cluster->gpu_groups[capacity->group_of[placement->gpus[i]]];
-            if (with_draining || !capacity->nodes[group->node].drains)
-                add_share(pools, group, placement->share);
-        }
+        const struct gpu_group *group = &cluster->gpu_groups[g];
+        const struct node *node = &cluster->nodes[group->node];
+        for (uint32_t p = 0; p < node->partition_count; p++)
+            pools
+                ->shares[pools->of_partition[cell_of(cluster, node->partitions[p], group->type)]] +=
+                pools->in_service[g];
     }
 }
 
@@ -137,7 +126,7 @@ void gpu_pools_count(const struct gpu_pools *pools, const int32_t *draining, int
         bool has_lost = by_node && gpus[whole] < pools->items[whole].gpus;
         for (uint32_t pool = whole + 1; pool < pools->first[type + 1]; pool++) {
             if (has_lost && !capacity && (capacity = sched_watch_capacity(pools->sched)))
-                sum_shares(pools, capacity, !draining);
+                sum_by_pool(pools, capacity, !draining);
             gpus[pool] = has_lost && capacity
                              ? (int32_t)((pools->shares[pool] + WHOLE_GPU - 1) / WHOLE_GPU)
                              : pools->items[pool].gpus;

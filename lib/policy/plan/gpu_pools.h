@@ -23,6 +23,7 @@ struct gpu_pools {
     uint32_t *of_partition;        /* by partition and type */
     type_set overlapping;          /* the types with a node that is in several partitions' pools */
     int64_t *shares;               /* scratch, by pool */
+    int64_t *in_service;           /* scratch, by GPU group */
 };
 
 /* False when out of memory. */

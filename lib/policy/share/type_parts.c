@@ -1,5 +1,6 @@
 #include "policy/share/type_parts.h"
 
+#include "policy/common/in_service.h"
 #include "resource/capacity.h"
 
 #include <stdlib.h>
@@ -18,6 +19,7 @@ bool type_parts_init(struct type_parts *parts, const struct policy_setup *setup)
     *parts = (struct type_parts){
         setup, .tier_count = cluster->type_count,
         .of_group = arena_array(setup->arena, uint8_t, cluster->gpu_group_count),
+        .in_service = arena_array(setup->arena, int64_t, cluster->gpu_group_count),
         .of_partition = arena_array(setup->arena, type_set, cluster->partitions.count)};
     if (setup->arena->failed)
         return fail_memory(setup->diag);
@@ -83,30 +85,14 @@ bool type_parts_admit(struct type_parts *parts, const struct job *job)
            (parts->capacity = sched_watch_capacity(parts->setup->sched));
 }
 
-/* Sums, by part, what is free on nodes in service and what the policy's jobs hold. */
-static void sum_shares(const struct type_parts *parts, int64_t *shares)
-{
-    const struct capacity *capacity = parts->capacity;
-    for (size_t g = 0; g < capacity->cluster->gpu_group_count; g++) {
-        const struct node_state *node = &capacity->nodes[capacity->gpu_groups[g].node];
-        if (node->cpu_milli >= 0 && !node->drains)
-            shares[parts->of_group[g]] += capacity->gpu_groups[g].free_share;
-    }
-    for (struct job *job = NULL; (job = sched_next_running(parts->setup->sched, job));) {
-        const struct placement *placement = sched_staged_placement(job);
-        if (!placement || (job->partner && job->partner->submit_order < job->submit_order))
-            continue;
-        for (int32_t i = 0; i < placement->count; i++)
-            shares[parts->of_group[capacity->group_of[placement->gpus[i]]]] += placement->share;
-    }
-}
-
 /* The GPUs in service. Any more that the program has, to learn what one more is worth, are of the
  * type's best part. */
 static void count_gpus(const struct type_parts *parts, double *gpus)
 {
     int64_t shares[MAX_TYPES] = {0};
-    sum_shares(parts, shares);
+    shares_in_service(parts->setup->sched, parts->capacity, true, parts->in_service);
+    for (size_t g = 0; g < parts->capacity->cluster->gpu_group_count; g++)
+        shares[parts->of_group[g]] += parts->in_service[g];
     for (int part = 0; part < parts->count; part++)
         gpus[part] = ceil((double)shares[part] / WHOLE_GPU);
     for (int k = 0; k < parts->by_type.type_count; k++)

@@ -15,6 +15,7 @@ struct type_parts {
     int type[MAX_TYPES], tier[MAX_TYPES]; /* by part */
     type_set of_type[MAX_TYPES];          /* by type: its parts */
     uint8_t *of_group;                    /* by GPU group: its part */
+    int64_t *in_service;                  /* scratch, by GPU group */
     type_set *of_partition;               /* by partition: its parts; 0 until it has had a job */
     type_set used_tiers;                  /* by the last solution */
     int best[MAX_TYPES];             /* by type: the part in which one more GPU is worth most */
