@@ -1,5 +1,5 @@
-/* For each job, the jobs whose `after` column names it, by submit time. Unlike model/successors.h,
- * the lists follow a table that grows. A zeroed struct is empty and ready. */
+/* For each job, the jobs whose `after` column names it, by submit time. The lists follow a table
+ * that grows. A zeroed struct is empty and ready. */
 #ifndef POLICY_QUEUE_SUCCESSOR_LISTS_H
 #define POLICY_QUEUE_SUCCESSOR_LISTS_H
 
