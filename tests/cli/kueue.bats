@@ -331,3 +331,52 @@ outcomes() {
         zero,1,100,2,0,urgent unset,1,100,3,,urgent >jobs.csv
     same "$(outcomes x:1,y:1 start_time)" "0 200 300 100"
 }
+
+# object KIND NAME SPEC [STATUS]
+object() {
+    printf '{"kind": "%s", "metadata": {"name": "%s", "namespace": "ml"}, "spec": {%s}, "status": {%s}},\n' "$@"
+}
+
+# cluster_queue NAME FLAVOR:QUOTA...: in the cohort lab. A flavor's further resources may follow its quota.
+cluster_queue() {
+    local flavor flavors=''
+    for flavor in "${@:2}"; do
+        flavors+=${flavors:+,}'{"name": "'${flavor%%:*}'", "resources": [{"name": "nvidia.com/gpu", "nominalQuota": '${flavor#*:}'}]}'
+    done
+    object ClusterQueue "$1" '"cohortName": "lab", "resourceGroups": [{"flavors": ['"$flavors"']}]'
+}
+
+# node NAME PRODUCT GPUS [LABELS]
+node() {
+    printf '{"kind": "Node", "metadata": {"name": "%s", "labels": {"nvidia.com/gpu.product": "%s"%s}},
+        "status": {"allocatable": {"nvidia.com/gpu": "%s"}}},\n' "$1" "$2" "${4:+, $4}" "$3"
+}
+
+# site_of <OBJECTS: dumped at 10:00, after a dozen jobs of 30 minutes in the queue `past`.
+site_of() {
+    mkdir -p dump
+    {
+        echo '{"items": ['
+        cat
+        for i in {1..12}; do workload "past$i" past 1 0 0 30; done
+        echo '{}]}'
+    } >dump/all.json
+    trace-import --until 2026-01-01T10:00:00Z --output site dump 2>report
+}
+
+# The median wait of each waiting job.
+forecast() {
+    simulate --site site --forecast 5 site/jobs.csv | cells wait_p50
+}
+
+@test "a waiting Workload goes to its LocalQueue's ClusterQueue, though another has that name" {
+    {
+        node n T4 64
+        cluster_queue default other:8
+        cluster_queue team slow:4
+        workload now team 4 580 590
+        workload next default 4 595
+        object LocalQueue default '"clusterQueue": "team"'
+    } | site_of
+    same "$(forecast)" 1200
+}

@@ -237,7 +237,9 @@ static void describe_job(const struct gang_builder *builder, const struct pod *w
     struct pod_template template = pod_template(objects, widest);
     job->id = interned_text(&objects->names, widest->job);
     job->user = text_of(builder, template.user);
-    job->entity = text_of(builder, template.entity);
+    uint32_t queue =
+        template.local_queue == NO_NAME ? 0 : objects->facts[template.local_queue].queue;
+    job->entity = text_of(builder, queue ? queue - 1 : template.entity);
     job->class_name = text_of(builder, template.class_name);
     job->state = text_of(builder, template.state);
     job->priority = template.priority;

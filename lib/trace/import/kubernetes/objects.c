@@ -130,6 +130,14 @@ static bool read_claim(struct object_reader *reader, const struct json *requests
     return import_skip(reader->import, "are resource claims, which tell the pods' GPUs");
 }
 
+static bool read_local_queue(struct object_reader *reader, const char *cluster_queue)
+{
+    struct name_facts *facts = facts_of(reader, "queue ", json_text(reader->metadata, "name"));
+    if (facts)
+        facts->queue = keep_text(reader, cluster_queue) + 1;
+    return import_skip(reader->import, "are LocalQueues, which tell the Workloads' ClusterQueue");
+}
+
 /* Two ids for each claim: that of the claim itself, then that of its template. */
 static uint32_t keep_claims(struct object_reader *reader, const struct json *pod)
 {
@@ -232,7 +240,8 @@ static bool read_limit_and_priority(struct object_reader *reader, const char *li
                                     struct pod_template *shared)
 {
     const struct json *spec = json_at(reader->object, "spec");
-    *shared = (struct pod_template){.estimate = TIME_NONE, .flavors = NO_NAME};
+    *shared =
+        (struct pod_template){.estimate = TIME_NONE, .local_queue = NO_NAME, .flavors = NO_NAME};
     if (!parse_number(json_text(spec, "priority"), &shared->priority))
         shared->priority = NAN;
     const char *class_name = json_text(spec, "priorityClassRef name");
@@ -407,7 +416,9 @@ static bool read_workload(struct object_reader *reader, struct pod pod)
         !import_time(import, "Finished", json_text(finished, "lastTransitionTime"), &pod.end_time))
         return false;
     const char *queue = json_text(object, "status admission clusterQueue");
-    if (*queue || *(queue = json_text(object, "spec queueName")))
+    if (!*queue && *(queue = json_text(object, "spec queueName")))
+        shared.local_queue = keep_name(reader, "queue ", queue);
+    if (*queue)
         shared.entity = keep_text(reader, queue);
     shared.state = keep_text(reader, finished   ? json_text(finished, "reason")
                                      : admitted ? "Running"
@@ -451,6 +462,8 @@ static bool read_by_shape(struct object_reader *reader)
         return read_claim(reader, requests, true);
     if (json_at(object, "status allocatable"))
         return read_node(reader);
+    if (json_at(object, "spec clusterQueue"))
+        return read_local_queue(reader, json_text(object, "spec clusterQueue"));
     return import_skip(reader->import, "are not pods");
 }
 

@@ -13,6 +13,7 @@ struct pod_template {
     double priority;                                                      /* NaN if it has none */
     usec estimate;                     /* its time limit, or TIME_NONE */
     uint32_t user, entity, class_name; /* the jobs table's columns */
+    uint32_t local_queue;              /* in `names`: that of a Workload that is not admitted */
     uint32_t gpu_types;                /* the types that it may use */
     uint32_t unknown;                  /* an unknown resource that it asks for */
     uint32_t flavors;                  /* those that its Workload was admitted in, as a|b */
@@ -48,6 +49,7 @@ struct pod {
 struct name_facts {
     float gpus;        /* of a claim or claim template; of a node, its GPU memory in GB */
     uint32_t product;  /* of a node, its GPU model in `texts`, plus 1 */
+    uint32_t queue;    /* of a LocalQueue, its ClusterQueue in `texts`, plus 1 */
     bool is_listed;    /* the input has the claim or template */
     bool has_workload; /* a Workload stands for the pods of this name */
 };
@@ -57,7 +59,7 @@ struct kubernetes_objects {
     struct pod *pods;              /* in input order */
     size_t pod_count;              /* of `pods` */
     size_t pod_capacity;           /* of `pods` */
-    struct intern_table names;     /* of jobs, claims and nodes */
+    struct intern_table names;     /* of jobs, claims, LocalQueues and nodes */
     struct name_facts *facts;      /* by name */
     size_t fact_capacity;          /* of `facts` */
     struct intern_table texts;     /* the other texts */
