@@ -380,3 +380,21 @@ forecast() {
     } | site_of
     same "$(forecast)" 1200
 }
+
+@test "the label of a node pool stands for the GPUs of its nodes, in a flavor and in a Workload" {
+    {
+        object ResourceFlavor slow '"nodeLabels": {"pool": "cheap", "os": "linux"}'
+        object ResourceFlavor fast '"nodeLabels": {"pool": "dear"}'
+        object ResourceFlavor any '"nodeLabels": {"os": "linux"}'
+        node t T4 4 '"pool": "cheap", "os": "linux"'
+        node l L4 4 '"pool": "cheap", "os": "linux"'
+        node h H100 4 '"pool": "dear", "os": "linux"'
+        cluster_queue a slow:8 fast:4
+        cluster_queue b any:1
+        for name in one two; do workload $name a 4 595 | sed 's/{"containers"/{"nodeSelector": {"pool": "dear"}, "containers"/'; done
+        workload free a 4 596 | sed 's/{"containers"/{"nodeSelector": {"os": "linux"}, "containers"/'
+    } | site_of
+    same "$(cells flavor,gpu_types <site/queues.csv)" "slow,T4|L4 fast,H100 any,"
+    same "$(forecast)" "0 1800 0"
+    lacks "$(cat report)" "fill in"
+}

@@ -230,10 +230,10 @@ static double count_nodes(const struct pod *pods, size_t count, const struct pod
     return apart ? members : NAN;
 }
 
-static void describe_job(const struct gang_builder *builder, const struct pod *widest,
+static void describe_job(struct gang_builder *builder, const struct pod *widest,
                          struct imported_job *job)
 {
-    const struct kubernetes_objects *objects = &builder->objects;
+    struct kubernetes_objects *objects = &builder->objects;
     struct pod_template template = pod_template(objects, widest);
     job->id = interned_text(&objects->names, widest->job);
     job->user = text_of(builder, template.user);
@@ -248,6 +248,10 @@ static void describe_job(const struct gang_builder *builder, const struct pod *w
                     : widest->topology == PREFERS_RACK ? "preferred"
                                                        : NULL;
     job->gpu_types = text_of(builder, template.gpu_types);
+    if (!*job->gpu_types && job->gpus > 0) {
+        const char *selected = selected_types(&objects->selectors, template.selector);
+        job->gpu_types = selected ? selected : "";
+    }
     const char *slice = gpu_slice_profile(job->gpu_types);
     job->ran_on = strchr(job->gpu_types, '|') || slice == job->gpu_types ? NULL : job->gpu_types;
     if (widest->node != NO_NAME && objects->facts[widest->node].product && job->gpus > 0 && !slice)
@@ -392,6 +396,7 @@ static bool read_pods(struct import *import)
         builder.mean_run_time = mean_run_time(&builder.objects);
         read = import_gangs(&builder);
     }
+    read = read && (!builder.objects.selectors.arena.failed || fail_memory(import->diag));
     kubernetes_free(&builder.objects);
     free(builder.claim_uses);
     free(builder.edges);

@@ -90,6 +90,7 @@ static bool read_node(struct object_reader *reader)
                          &heartbeat))
             return false;
     reader->objects->latest_time = usec_max(reader->objects->latest_time, heartbeat);
+    selectors_add_node(&reader->objects->selectors, reader->import, reader->object);
     return import_skip(reader->import, "are nodes, which tell the pods' GPU type and memory");
 }
 
@@ -184,6 +185,8 @@ static bool describe(struct object_reader *reader, const struct json *spec,
     shared.gpu_memory_gb = request.gpu_memory_gb;
     shared.least_gpus = request.least_gpus;
     shared.gpu_types = keep_text(reader, request.gpu_types);
+    shared.selector =
+        selectors_add(&reader->objects->selectors, json_first(spec, "spec nodeSelector"));
     shared.unknown = keep_text(reader, request.unknown);
     reader->objects->has_slices |= gpu_slice_profile(request.typed) != NULL;
     if (!pod->topology)
@@ -501,4 +504,5 @@ void kubernetes_free(struct kubernetes_objects *objects)
     intern_table_free(&objects->names);
     intern_table_free(&objects->texts);
     intern_table_free(&objects->templates);
+    selectors_free(&objects->selectors);
 }

@@ -3,6 +3,7 @@
 #ifndef KUBERNETES_OBJECTS_H
 #define KUBERNETES_OBJECTS_H
 
+#include "trace/import/kubernetes/node_selectors.h"
 #include "trace/import/kubernetes/resources.h"
 
 enum { MAX_OBJECTS = 10000000 };
@@ -15,6 +16,7 @@ struct pod_template {
     uint32_t user, entity, class_name; /* the jobs table's columns */
     uint32_t local_queue;              /* in `names`: that of a Workload that is not admitted */
     uint32_t gpu_types;                /* the types that it may use */
+    uint32_t selector;                 /* its node selector, in `selectors` */
     uint32_t unknown;                  /* an unknown resource that it asks for */
     uint32_t flavors;                  /* those that its Workload was admitted in, as a|b */
     uint32_t state;                    /* its phase, or why its Workload finished */
@@ -56,17 +58,18 @@ struct name_facts {
 
 /* All that has been read. Start with all zeros. */
 struct kubernetes_objects {
-    struct pod *pods;              /* in input order */
-    size_t pod_count;              /* of `pods` */
-    size_t pod_capacity;           /* of `pods` */
-    struct intern_table names;     /* of jobs, claims, LocalQueues and nodes */
-    struct name_facts *facts;      /* by name */
-    size_t fact_capacity;          /* of `facts` */
-    struct intern_table texts;     /* the other texts */
-    struct intern_table templates; /* each a struct pod_template */
-    struct hash_index pod_index;   /* finds a pod that is listed again */
-    usec latest_time;              /* of any object, a node's heartbeat included */
-    bool has_slices;               /* some pod asks for a MIG slice */
+    struct pod *pods;                /* in input order */
+    size_t pod_count;                /* of `pods` */
+    size_t pod_capacity;             /* of `pods` */
+    struct intern_table names;       /* of jobs, claims, LocalQueues and nodes */
+    struct name_facts *facts;        /* by name */
+    size_t fact_capacity;            /* of `facts` */
+    struct intern_table texts;       /* the other texts */
+    struct intern_table templates;   /* each a struct pod_template */
+    struct hash_index pod_index;     /* finds a pod that is listed again */
+    struct node_selectors selectors; /* of the pods, with the nodes that they choose from */
+    usec latest_time;                /* of any object, a node's heartbeat included */
+    bool has_slices;                 /* some pod asks for a MIG slice */
 };
 
 /* 1 if the listing starts with nodes or their devices, 0 if with pods, Workloads or claims, and -1

@@ -33,12 +33,20 @@ struct queue_row {
     const char *settings[COUNT_OF(setting_paths)];
 };
 
+/* What a ResourceFlavor says of its nodes. */
+struct flavor_nodes {
+    const char *types; /* their GPU models; "" for any */
+    uint32_t selector; /* its node labels */
+    size_t line;
+};
+
 struct queue_rows {
     struct queue_row *items;
     size_t count, capacity;
     struct intern_table flavors;
-    const char **flavor_types;
+    struct flavor_nodes *flavor_nodes;
     size_t flavor_capacity;
+    struct node_selectors selectors;
 };
 
 static bool detect(const struct sample *sample)
@@ -174,13 +182,28 @@ static bool read_flavor(struct import *import, struct queue_rows *rows, const st
                         const char *name)
 {
     uint32_t id = intern(&rows->flavors, name, strlen(name));
-    if (id >= MAX_QUEUE_ROWS || !array_reserve(rows->flavor_types, rows->flavor_capacity, id + 1))
+    if (id >= MAX_QUEUE_ROWS || !array_reserve(rows->flavor_nodes, rows->flavor_capacity, id + 1))
         return import_fail(import, "more than the limit of 100,000 flavors");
-    rows->flavor_types[id] = keep(import, gpu_product(json_at(object, "spec nodeLabels")));
-    if (!*rows->flavor_types[id] && json_first(object, "spec nodeLabels"))
-        import_note(import,
-                    "are flavors whose node labels name no GPU model; fill in their gpu_types");
+    rows->flavor_nodes[id] = (struct flavor_nodes){
+        keep(import, gpu_product(json_at(object, "spec nodeLabels"))),
+        selectors_add(&rows->selectors, json_first(object, "spec nodeLabels")), import->line};
     return true;
+}
+
+/* A flavor whose labels name no GPU model has the models of the nodes with those labels. */
+static bool select_types(struct import *import, struct queue_rows *rows)
+{
+    for (size_t id = 0; id < rows->flavors.count && !rows->selectors.arena.failed; id++) {
+        struct flavor_nodes *nodes = &rows->flavor_nodes[id];
+        const char *types =
+            *nodes->types ? nodes->types : selected_types(&rows->selectors, nodes->selector);
+        nodes->types = types ? types : "";
+        import->line = nodes->line;
+        if (!types)
+            import_note(import,
+                        "are flavors whose node labels name no GPU model; fill in their gpu_types");
+    }
+    return !rows->selectors.arena.failed || fail_memory(import->diag);
 }
 
 static bool read_object(struct import *import, const char *section, const struct json *object,
@@ -191,6 +214,8 @@ static bool read_object(struct import *import, const char *section, const struct
     bool is_queue = !strcmp(kind, "ClusterQueue"), is_local = !strcmp(kind, "LocalQueue");
     bool is_class = !strcmp(kind, "WorkloadPriorityClass") || !strcmp(kind, "PriorityClass");
     bool is_flavor = !strcmp(kind, "ResourceFlavor");
+    if (json_at(object, "status allocatable"))
+        selectors_add_node(&((struct queue_rows *)rows)->selectors, import, object);
     if (!*name || !(is_queue || is_local || is_class || is_flavor || !strcmp(kind, "Cohort")))
         return import_skip(import, "are not queues, cohorts, flavors or priority classes");
     import->account->kept++;
@@ -213,9 +238,12 @@ static void write_row(const struct queue_rows *rows, const struct queue_row *row
                       struct writer *writer)
 {
     uint32_t id = intern_find(&rows->flavors, row->flavor, strlen(row->flavor));
-    const char *product = id == NO_NAME ? "" : rows->flavor_types[id], *typed = row->resource_type;
+    const char *product = id == NO_NAME ? "" : rows->flavor_nodes[id].types,
+               *typed = row->resource_type;
     bool is_slice = gpu_slice_profile(typed);
-    char flavor[512], types[512];
+    char flavor[512], types[4096];
+    if (*typed && strchr(product, '|'))
+        product = "";
     snprintf(flavor, sizeof flavor, "%s%s%s", row->flavor, *typed ? "/" : "", typed);
     snprintf(types, sizeof types, "%s%s%s", product, is_slice && *product ? "_" : "",
              is_slice || !*product ? typed : "");
@@ -248,14 +276,16 @@ static void warn_of_unlisted_flavor(struct import *import, const struct queue_ro
 static bool read_queues(struct import *import)
 {
     struct queue_rows rows = {0};
-    bool read = import_json(import, (struct json_records){2, "items", read_object, &rows});
+    bool read = import_json(import, (struct json_records){2, "items", read_object, &rows}) &&
+                select_types(import, &rows);
     write_raw(import->rows, HEADER, strlen(HEADER));
     for (size_t i = 0; read && i < rows.count; i++)
         write_row(&rows, &rows.items[i], import->rows);
     if (read)
         warn_of_unlisted_flavor(import, &rows);
     free(rows.items);
-    free(rows.flavor_types);
+    free(rows.flavor_nodes);
+    selectors_free(&rows.selectors);
     intern_table_free(&rows.flavors);
     return read;
 }

@@ -1,0 +1,32 @@
+/* The GPU models that a node selector stands for, by the nodes of the input. Flavors and pods often
+ * choose their GPUs by a label that names a node pool or an instance type. */
+#ifndef KUBERNETES_NODE_SELECTORS_H
+#define KUBERNETES_NODE_SELECTORS_H
+
+#include "trace/import/json.h"
+
+/* Nodes and selectors, which may be added in any order. Start with all zeros. */
+struct node_selectors {
+    struct intern_table labels;      /* KEY=VALUE */
+    struct intern_table node_labels; /* pairs of a node and one of its labels */
+    struct intern_table products;    /* the nodes' GPU models; "" where no label names it */
+    uint32_t *node_products;         /* by node */
+    size_t node_count;               /* of those that have GPUs */
+    size_t node_capacity;            /* of `node_products` */
+    struct intern_table selectors;   /* each an array of labels */
+    const char **types;              /* by selector, once it has been looked up */
+    struct arena arena;              /* holds `types`, and is marked as failed if memory runs out */
+};
+
+/* Adds a Node, if it has GPUs. */
+void selectors_add_node(struct node_selectors *index, const struct import *import,
+                        const struct json *node);
+/* The id of the selector whose first label this is; NO_NAME for NULL. */
+uint32_t selectors_add(struct node_selectors *index, const struct json *label);
+/* Once all has been added: the models of the selected nodes, split by `|`, or "" if those are all
+ * models. NULL if no node is selected, or one whose model is not known. */
+const char *selected_types(struct node_selectors *index, uint32_t selector);
+/* Frees the index. */
+void selectors_free(struct node_selectors *index);
+
+#endif
