@@ -398,3 +398,16 @@ forecast() {
     same "$(forecast)" "0 1800 0"
     lacks "$(cat report)" "fill in"
 }
+
+@test "MIG slices take the quota of their own resource, not that of whole GPUs" {
+    local slices='{"name": "nvidia.com/mig-1g.10gb", "nominalQuota": 4'
+    {
+        node n A100 "8\", \"nvidia.com/mig-1g.10gb\": \"14"
+        cluster_queue a "fast:0}, $slices" "slow:4}, $slices"
+        workload now a 4 580 590 | sed 's|com/gpu|com/mig-1g.10gb|g; s|"flavors": {|&"cpu": "slow", |'
+        for name in one two; do workload $name a 4 595 | sed 's|com/gpu|com/mig-1g.10gb|g'; done
+        workload whole a 4 596
+    } | site_of
+    same "$(forecast)" "0 1200 0"
+    same "$(grep -e live_state -e now site/jobs.csv | cells running_on)" "slow|slow/1g.10gb"
+}

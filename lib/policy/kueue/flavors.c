@@ -105,10 +105,10 @@ struct flavor_usage usage_in_flavors(const struct kueue_cluster *cluster,
         struct offered_flavor offered = queue->flavors[i];
         struct flavor_usage usage;
         bool possible = usage_in(cluster, job, offered, &usage);
-        int rank = items_include(names, interned_text(&cluster->tree.flavors, offered.flavor)) ? 4
-                   : !possible                                                                 ? 1
-                   : cohort_lacks(queue, &usage)                                               ? 2
-                                                                                               : 3;
+        int rank = !possible ? 1 : cohort_lacks(queue, &usage) ? 2 : 3;
+        /* A job with slices also names the flavor of whole GPUs, for its CPUs. */
+        if (items_include(names, interned_text(&cluster->tree.flavors, offered.flavor)))
+            rank = has_type_for(cluster->tree.flavor_types[offered.flavor], job) ? 5 : 4;
         for (int resource = 0; resource < RESOURCE_COUNT; resource++) {
             if (!usage.amounts[resource] || rank <= best[resource])
                 continue;

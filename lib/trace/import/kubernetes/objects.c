@@ -399,11 +399,19 @@ static bool read_pod_count(struct object_reader *reader, const struct json *set,
            import_fail(reader->import, "count: past the limit of 10,000,000 pods");
 }
 
+/* The flavors as the queues table names them. */
 static uint32_t keep_flavors(struct object_reader *reader, const struct json *assignment)
 {
-    char names[1024];
-    return json_join(assignment, "flavors", "|", names, sizeof names) ? keep_text(reader, names)
-                                                                      : NO_NAME;
+    char names[1024] = "";
+    size_t used = 0;
+    for (const struct json *item = json_first(assignment, "flavors"); item && used < sizeof names;
+         item = item->next) {
+        bool is_gpu = resource_kind(reader->import, item->key) == RESOURCE_GPU;
+        const char *typed = is_gpu ? resource_gpu_type(item->key) : "";
+        used += (size_t)snprintf(names + used, sizeof names - used, "%s%s%s%s", used ? "|" : "",
+                                 item->text, *typed ? "/" : "", typed);
+    }
+    return used < sizeof names ? keep_text(reader, names) : NO_NAME;
 }
 
 static bool read_workload(struct object_reader *reader, struct pod pod)

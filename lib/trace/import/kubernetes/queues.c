@@ -47,6 +47,7 @@ struct queue_rows {
     struct flavor_nodes *flavor_nodes;
     size_t flavor_capacity;
     struct node_selectors selectors;
+    bool has_slices; /* some quota is of MIG slices */
 };
 
 static bool detect(const struct sample *sample)
@@ -141,6 +142,7 @@ static bool read_flavor_quotas(struct import *import, struct queue_rows *rows, s
             if (for_gpus ? kind != RESOURCE_GPU : resource == GPUS)
                 continue;
             row.resource_type = for_gpus ? keep(import, resource_gpu_type(name)) : "";
+            rows->has_slices |= gpu_slice_profile(row.resource_type) != NULL;
             if (!read_amounts(import, quota, resource, row.amounts[resource]) ||
                 (for_gpus && !add_row(import, rows, &row)))
                 return false;
@@ -244,6 +246,8 @@ static void write_row(const struct queue_rows *rows, const struct queue_row *row
     char flavor[512], types[4096];
     if (*typed && strchr(product, '|'))
         product = "";
+    if (rows->has_slices && !*product && !*typed && !isnan(row->amounts[GPUS][NOMINAL]))
+        product = WHOLE_GPUS;
     snprintf(flavor, sizeof flavor, "%s%s%s", row->flavor, *typed ? "/" : "", typed);
     snprintf(types, sizeof types, "%s%s%s", product, is_slice && *product ? "_" : "",
              is_slice || !*product ? typed : "");
