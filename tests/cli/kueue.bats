@@ -411,3 +411,15 @@ forecast() {
     same "$(forecast)" "0 1200 0"
     same "$(grep -e live_state -e now site/jobs.csv | cells running_on)" "slow|slow/1g.10gb"
 }
+
+@test "a Workload's duration is that on the GPUs of its flavor" {
+    {
+        node t T4 4
+        node h H100 16 '"pool": "p"'
+        object ResourceFlavor slow '"nodeLabels": {"pool": "p"}'
+        cluster_queue past slow:16
+    } | site_of
+    same "$(simulate --site site --speed T4=1,H100=4 site/jobs.csv | sed -n 1,2p | cells jct)" 1800
+    sed -i 's/"nodeLabels": {"pool": "p"}/"nodeLabels": {"nvidia.com\/gpu.product": "T4"}/' dump/all.json
+    same "$(trace-import --format kubectl-pods dump/all.json | sed -n 1,2p | cells ran_on)" T4
+}

@@ -230,6 +230,19 @@ static double count_nodes(const struct pod *pods, size_t count, const struct pod
     return apart ? members : NAN;
 }
 
+/* The one GPU model of the pod's node, or of its Workload's flavor; "" if that is not known. */
+static const char *recorded_product(struct gang_builder *builder, const struct pod *pod)
+{
+    struct kubernetes_objects *objects = &builder->objects;
+    uint32_t name = pod->is_workload ? pod_template(objects, pod).gpu_flavor : pod->node;
+    if (name == NO_NAME)
+        return "";
+    struct name_facts facts = objects->facts[name];
+    const char *types = facts.product ? text_of(builder, facts.product - 1)
+                                      : selected_types(&objects->selectors, facts.selector - 1);
+    return types && !strchr(types, '|') ? types : "";
+}
+
 static void describe_job(struct gang_builder *builder, const struct pod *widest,
                          struct imported_job *job)
 {
@@ -254,8 +267,9 @@ static void describe_job(struct gang_builder *builder, const struct pod *widest,
     }
     const char *slice = gpu_slice_profile(job->gpu_types);
     job->ran_on = strchr(job->gpu_types, '|') || slice == job->gpu_types ? NULL : job->gpu_types;
-    if (widest->node != NO_NAME && objects->facts[widest->node].product && job->gpus > 0 && !slice)
-        job->ran_on = text_of(builder, objects->facts[widest->node].product - 1);
+    const char *product = job->gpus > 0 && !slice ? recorded_product(builder, widest) : "";
+    if (*product)
+        job->ran_on = product;
     if (slice == job->gpu_types)
         job_remark(job, MIG_SLICES);
     if (objects->has_slices && !*job->gpu_types && job->gpus > 0)

@@ -62,11 +62,12 @@ static struct name_facts *facts_of(struct object_reader *reader, const char *kin
     return reader->out_of_memory ? NULL : &reader->objects->facts[id];
 }
 
-static uint32_t keep_node(struct object_reader *reader, const char *name)
+/* The id of an object that is in no namespace. */
+static uint32_t keep_global(struct object_reader *reader, const char *kind, const char *name)
 {
     struct object_reader global = *reader;
     global.namespace = "";
-    uint32_t id = *name ? keep_name(&global, "node ", name) : NO_NAME;
+    uint32_t id = *name ? keep_name(&global, kind, name) : NO_NAME;
     reader->out_of_memory |= global.out_of_memory;
     return id;
 }
@@ -74,7 +75,7 @@ static uint32_t keep_node(struct object_reader *reader, const char *name)
 static bool read_node(struct object_reader *reader)
 {
     const struct json *labels = json_at(reader->metadata, "labels");
-    uint32_t id = keep_node(reader, json_text(reader->metadata, "name"));
+    uint32_t id = keep_global(reader, "node ", json_text(reader->metadata, "name"));
     uint32_t product = keep_text(reader, gpu_product(labels));
     double memory_mb;
     usec heartbeat = 0;
@@ -129,6 +130,17 @@ static bool read_claim(struct object_reader *reader, const struct json *requests
         facts->gpus = (float)(allocated > 0 ? allocated : requested_devices(requests));
     }
     return import_skip(reader->import, "are resource claims, which tell the pods' GPUs");
+}
+
+static bool read_flavor(struct object_reader *reader, const struct json *labels)
+{
+    struct kubernetes_objects *objects = reader->objects;
+    uint32_t id = keep_global(reader, "flavor ", json_text(reader->metadata, "name"));
+    if (id != NO_NAME && !reader->out_of_memory)
+        objects->facts[id] =
+            (struct name_facts){.product = keep_text(reader, gpu_product(labels)) + 1,
+                                .selector = selectors_add(&objects->selectors, labels->first) + 1};
+    return import_skip(reader->import, "are flavors, which tell the Workloads' GPU type");
 }
 
 static bool read_local_queue(struct object_reader *reader, const char *cluster_queue)
@@ -243,8 +255,8 @@ static bool read_limit_and_priority(struct object_reader *reader, const char *li
                                     struct pod_template *shared)
 {
     const struct json *spec = json_at(reader->object, "spec");
-    *shared =
-        (struct pod_template){.estimate = TIME_NONE, .local_queue = NO_NAME, .flavors = NO_NAME};
+    *shared = (struct pod_template){
+        .estimate = TIME_NONE, .local_queue = NO_NAME, .flavors = NO_NAME, .gpu_flavor = NO_NAME};
     if (!parse_number(json_text(spec, "priority"), &shared->priority))
         shared->priority = NAN;
     const char *class_name = json_text(spec, "priorityClassRef name");
@@ -310,7 +322,7 @@ static void name_pod(struct object_reader *reader, struct pod *pod)
     pod->owner = *owner ? keep_name(reader, "", owner)
                  : *ray ? keep_ray_job(reader, ray)
                         : pod->job;
-    pod->node = keep_node(reader, json_text(reader->object, "spec nodeName"));
+    pod->node = keep_global(reader, "node ", json_text(reader->object, "spec nodeName"));
 }
 
 static bool read_end(struct import *import, const struct json *pod, const char *path, usec *end)
@@ -414,6 +426,14 @@ static uint32_t keep_flavors(struct object_reader *reader, const struct json *as
     return used < sizeof names ? keep_text(reader, names) : NO_NAME;
 }
 
+static uint32_t keep_gpu_flavor(struct object_reader *reader, const struct json *assignment)
+{
+    for (const struct json *item = json_first(assignment, "flavors"); item; item = item->next)
+        if (resource_kind(reader->import, item->key) == RESOURCE_GPU)
+            return keep_global(reader, "flavor ", item->text);
+    return NO_NAME;
+}
+
 static bool read_workload(struct object_reader *reader, struct pod pod)
 {
     struct import *import = reader->import;
@@ -444,6 +464,7 @@ static bool read_workload(struct object_reader *reader, struct pod pod)
     for (const struct json *set = json_first(object, "spec podSets"); set; set = set->next) {
         pod.topology = topology_of(json_at(set, "topologyRequest"), "required", "preferred");
         shared.flavors = finished ? NO_NAME : keep_flavors(reader, assignment);
+        shared.gpu_flavor = keep_gpu_flavor(reader, assignment);
         if (!read_pod_count(reader, set, assignment, &pod.count) ||
             !describe(reader, json_at(set, "template"), shared, &pod) ||
             !add_pod(reader, pod, ++part))
@@ -473,6 +494,8 @@ static bool read_by_shape(struct object_reader *reader)
         return read_claim(reader, requests, true);
     if (json_at(object, "status allocatable"))
         return read_node(reader);
+    if (json_at(object, "spec nodeLabels"))
+        return read_flavor(reader, json_at(object, "spec nodeLabels"));
     if (json_at(object, "spec clusterQueue"))
         return read_local_queue(reader, json_text(object, "spec clusterQueue"));
     return import_skip(reader->import, "are not pods");

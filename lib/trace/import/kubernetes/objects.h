@@ -19,6 +19,7 @@ struct pod_template {
     uint32_t selector;                 /* its node selector, in `selectors` */
     uint32_t unknown;                  /* an unknown resource that it asks for */
     uint32_t flavors;                  /* those that its Workload was admitted in, as a|b */
+    uint32_t gpu_flavor;               /* in `names`: of those, the flavor of its GPUs */
     uint32_t state;                    /* its phase, or why its Workload finished */
 };
 
@@ -50,7 +51,8 @@ struct pod {
 /* What is known of a name. */
 struct name_facts {
     float gpus;        /* of a claim or claim template; of a node, its GPU memory in GB */
-    uint32_t product;  /* of a node, its GPU model in `texts`, plus 1 */
+    uint32_t product;  /* of a node or flavor, its GPU model in `texts`, plus 1 */
+    uint32_t selector; /* of a flavor, its node labels in `selectors`, plus 1 */
     uint32_t queue;    /* of a LocalQueue, its ClusterQueue in `texts`, plus 1 */
     bool is_listed;    /* the input has the claim or template */
     bool has_workload; /* a Workload stands for the pods of this name */
@@ -61,7 +63,7 @@ struct kubernetes_objects {
     struct pod *pods;                /* in input order */
     size_t pod_count;                /* of `pods` */
     size_t pod_capacity;             /* of `pods` */
-    struct intern_table names;       /* of jobs, claims, LocalQueues and nodes */
+    struct intern_table names;       /* of jobs, claims, LocalQueues, flavors and nodes */
     struct name_facts *facts;        /* by name */
     size_t fact_capacity;            /* of `facts` */
     struct intern_table texts;       /* the other texts */
