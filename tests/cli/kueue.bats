@@ -423,3 +423,15 @@ forecast() {
     sed -i 's/"nodeLabels": {"pool": "p"}/"nodeLabels": {"nvidia.com\/gpu.product": "T4"}/' dump/all.json
     same "$(trace-import --format kubectl-pods dump/all.json | sed -n 1,2p | cells ran_on)" T4
 }
+
+@test "the pods that a live Workload has given back hold no quota" {
+    {
+        node n T4 64
+        cluster_queue a slow:8
+        workload now a 1 580 590 | sed 's/"count": 1/"name": "main", "count": 8/; s/"slow"}/&, "count": 8/
+            s/"conditions"/"reclaimablePods": [{"name": "other", "count": 1}, {"name": "main", "count": 6}], &/'
+        workload fits a 6 595
+        workload next a 1 596
+    } | site_of
+    same "$(forecast)" "0 1200"
+}

@@ -397,15 +397,33 @@ static uint32_t name_workload(struct object_reader *reader)
     return keep_name(reader, "", name);
 }
 
-/* Partial admission may have given the pod set fewer pods than it asked for. */
+/* How many pods of the set have ended and will not be replaced; "" for none. */
+static const char *reclaimable_count(const struct json *workload, const struct json *set)
+{
+    for (const struct json *item = json_first(workload, "status reclaimablePods"); item;
+         item = item->next)
+        if (!strcmp(json_text(item, "name"), json_text(set, "name")))
+            return json_text(item, "count");
+    return "";
+}
+
+/* Partial admission may have given the pod set fewer pods than it asked for. A Workload of the live
+ * queue holds no quota for its reclaimable pods. */
 static bool read_pod_count(struct object_reader *reader, const struct json *set,
                            const struct json *assignment, uint32_t *pods)
 {
-    const char *admitted = json_text(assignment, "count");
-    double count = 1;
-    if (!import_number(reader->import, "count", *admitted ? admitted : json_text(set, "count"),
-                       &count))
+    struct import *import = reader->import;
+    bool is_live = import->options->live_queue && !condition(reader->object, "Finished");
+    double asked = 1, reclaimable = 0;
+    if (!import_number(import, "count", json_text(set, "count"), &asked) ||
+        (is_live &&
+         !import_number(import, "count", reclaimable_count(reader->object, set), &reclaimable)))
         return false;
+    double count = asked;
+    if (!import_number(import, "count", json_text(assignment, "count"), &count))
+        return false;
+    if (reclaimable > 0)
+        count = fmin(count, fmax(0, asked - reclaimable));
     *pods = (uint32_t)fmin(count, MAX_GPUS);
     return count <= MAX_GPUS ||
            import_fail(reader->import, "count: past the limit of 10,000,000 pods");
