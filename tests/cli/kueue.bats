@@ -435,3 +435,15 @@ forecast() {
     } | site_of
     same "$(forecast)" "0 1200"
 }
+
+@test "a waiting job's duration is the mean of the jobs that are kept, each counted once" {
+    {
+        node n T4 64
+        workload long a 1 0 0 420 | sed 's/"podSets": \[/&{"count": 1, "template": {"spec": {"containers": []}}},/'
+        echo '{"metadata": {"name": "cleanup", "creationTimestamp": "2026-01-01T00:00:00Z"}, "spec": {"containers": []},
+            "status": {"phase": "Succeeded", "startTime": "2026-01-01T00:00:00Z",
+                "containerStatuses": [{"state": {"terminated": {"finishedAt": "2026-01-01T00:00:01Z"}}}]}},'
+        workload next a 1 595 | sed 's/3600/9999/'
+    } | site_of
+    same "$(grep -e live_state -e next site/jobs.csv | cells duration)" 3600
+}

@@ -22,7 +22,7 @@ struct gang_builder {
     struct import *import;
     struct kubernetes_objects objects;
     usec until;                   /* when the pods that had not ended are taken to end */
-    usec mean_run_time;           /* of the pods that had ended */
+    usec mean_run_time;           /* of the jobs that had ended */
     struct claim_use *claim_uses; /* by name; NULL if no pod has claims */
     struct edge *edges;
     size_t edge_capacity;
@@ -361,39 +361,57 @@ static bool import_gang(struct gang_builder *builder, const struct pod *pods, si
     return true;
 }
 
-/* Pods of a group that do not overlap in time, as after a restart, are separate jobs. */
+/* How many of the sorted pods, from the first, are one job. Pods of a group that do not overlap in
+ * time, as after a restart, are separate jobs. */
+static size_t gang_size(const struct pod *pods, size_t count)
+{
+    usec end = 0;
+    size_t size = 0;
+    for (; size < count; size++) {
+        const struct pod *pod = &pods[size];
+        if (size && (pod->job != pods->job || !pods->in_gang ||
+                     (pod->start_time >= end && pod->start_time > pods->start_time)))
+            break;
+        end = usec_max(end, pod->end_time == TIME_NONE ? TIME_NEVER : pod->end_time);
+    }
+    return size;
+}
+
+/* The mean is an hour if no job that is kept has ended. */
+static bool find_mean_run_time(struct gang_builder *builder)
+{
+    const struct pod *pods = builder->objects.pods, *end = pods + builder->objects.pod_count;
+    double sum = 0, count = 0;
+    for (size_t size; pods < end; pods += size) {
+        struct imported_job job = new_job();
+        size = gang_size(pods, (size_t)(end - pods));
+        if (!find_peak(builder, pods, size, &job))
+            return false;
+        settle_times(builder, pods, size, &job);
+        if (!job.unfinished && job.duration > 0 &&
+            (job.gpus > 0 || builder->import->options->keep_cpu_jobs)) {
+            sum += (double)job.duration;
+            count++;
+        }
+    }
+    builder->mean_run_time = count > 0 ? usec_round(sum / count) : HOUR;
+    return true;
+}
+
 static bool import_gangs(struct gang_builder *builder)
 {
     struct pod *pods = builder->objects.pods;
     size_t count = builder->objects.pod_count;
     if (count)
         qsort(pods, count, sizeof *pods, by_job_and_start);
-    for (size_t first = 0, next; first < count; first = next) {
-        usec end = 0;
-        for (next = first; next < count; next++) {
-            const struct pod *pod = &pods[next];
-            if (next > first &&
-                (pod->job != pods[first].job || !pods[first].in_gang ||
-                 (pod->start_time >= end && pod->start_time > pods[first].start_time)))
-                break;
-            end = usec_max(end, pod->end_time == TIME_NONE ? TIME_NEVER : pod->end_time);
-        }
-        if (!import_gang(builder, pods + first, next - first))
+    if (builder->import->options->live_queue && !find_mean_run_time(builder))
+        return false;
+    for (size_t first = 0, size; first < count; first += size) {
+        size = gang_size(pods + first, count - first);
+        if (!import_gang(builder, pods + first, size))
             return false;
     }
     return true;
-}
-
-/* An hour if none has ended. */
-static usec mean_run_time(const struct kubernetes_objects *objects)
-{
-    double sum = 0, count = 0;
-    for (const struct pod *pod = objects->pods; pod < objects->pods + objects->pod_count; pod++)
-        if (pod->end_time > pod->start_time) {
-            sum += (double)(pod->end_time - pod->start_time);
-            count++;
-        }
-    return count > 0 ? usec_round(sum / count) : HOUR;
 }
 
 static bool read_pods(struct import *import)
@@ -407,7 +425,6 @@ static bool read_pods(struct import *import)
     if (read && builder.objects.pod_count && (read = measure_claims(&builder))) {
         hash_index_free(&builder.objects.pod_index);
         settle_pods(&builder);
-        builder.mean_run_time = mean_run_time(&builder.objects);
         read = import_gangs(&builder);
     }
     read = read && (!builder.objects.selectors.arena.failed || fail_memory(import->diag));
