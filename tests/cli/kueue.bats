@@ -447,3 +447,10 @@ forecast() {
     } | site_of
     same "$(grep -e live_state -e next site/jobs.csv | cells duration)" 3600
 }
+
+@test "a job whose rack is taken tries the next flavor" {
+    queues flavor,gpu_types,gpus,strategy default,x,x,8,StrictFIFO default,y,y,4,
+    printf '%s\n' node,gpu_type,num_gpus,rack n0,x,4,r0 n1,x,4,r1 n2,y,4,r2 >cluster.csv
+    printf '%s\n' job_id,num_gpus,duration,topology {a,b}",3,100,required" {c,d,e}",2,500,required" >jobs.csv
+    same "$(outcomes cluster.csv start_time)" "0 0 0 0 100"
+}

@@ -14,8 +14,10 @@ struct kueue_job {
     struct cohort *queue; /* its ClusterQueue; NULL if it names none */
     struct resources request;  /* what it asks for */
     struct flavor_usage usage; /* the quota that it holds while admitted */
-    type_set types;  /* those of its own that its limits, and the racks if it requires one, allow */
-    double priority; /* its own, or its class's */
+    type_set types; /* those of its own that its limits, and the racks if it requires one, allow */
+    type_set full_types; /* those on which it found no room in the decision `tried_in` */
+    uint64_t tried_in;
+    double priority;                /* its own, or its class's */
     uint64_t admission;             /* counts admissions, from 1; 0 while it is not admitted */
     uint64_t evicted_in;            /* the last decision that preempted it */
     enum topology_request topology; /* whether it should be within one rack */

@@ -190,6 +190,25 @@ static void hold_back(struct queue_head *head)
     cohort_charge(head->queue, held, 1);
 }
 
+/* Notes that the nodes of the job's flavor have no room. True if it has other types to try. */
+static bool try_other_types(struct kueue *self, struct kueue_job *job)
+{
+    type_set known = job->tried_in == self->cluster.decision ? job->full_types : 0;
+    job->tried_in = self->cluster.decision;
+    job->full_types = known | flavor_types(self, job);
+    return job->full_types != known && job->types & ~job->full_types;
+}
+
+static struct flavor_assignment assign_untried(struct kueue *self, struct kueue_job *job)
+{
+    type_set types = job->types;
+    if (job->tried_in == self->cluster.decision)
+        job->types &= ~job->full_types;
+    struct flavor_assignment assignment = assign_flavors(&self->cluster, job);
+    job->types = types;
+    return assignment;
+}
+
 /* Returns whether anything changed for the next cycle. */
 static bool process(struct kueue *self, struct queue_head *head)
 {
@@ -207,7 +226,8 @@ static bool process(struct kueue *self, struct queue_head *head)
         bool evicts = lacks && would_have_rack(self, job, &assignment->usage);
         if (evicts)
             evict_targets(self);
-        if (evicts == lacks && admit(self, job, &assignment->usage, evicts))
+        if ((evicts == lacks && admit(self, job, &assignment->usage, evicts)) ||
+            try_other_types(self, job))
             return true;
     }
     if (assignment->mode == NO_CANDIDATES)
@@ -273,7 +293,7 @@ static size_t nominate(struct kueue *self)
         if (!entry)
             continue;
         head->job = job_state(entry->job);
-        head->assignment = assign_flavors(&self->cluster, head->job);
+        head->assignment = assign_untried(self, head->job);
         head->outdated = false;
         self->heads[i] = self->heads[count];
         self->heads[count++] = head;
