@@ -454,3 +454,10 @@ forecast() {
     printf '%s\n' job_id,num_gpus,duration,topology {a,b}",3,100,required" {c,d,e}",2,500,required" >jobs.csv
     same "$(outcomes cluster.csv start_time)" "0 0 0 0 100"
 }
+
+@test "a job that prefers a rack holds no quota until the nodes have room" {
+    queues gpus default,12
+    printf '%s\n' node,gpu_type,num_gpus,rack n0,x,4,r0 n1,y,4,r1 n2,x,4,r2 >cluster.csv
+    printf '%s\n' job_id,num_gpus,duration,gpu_types,topology a,4,100,x, b,8,100,x,preferred c,4,100,y, >jobs.csv
+    same "$(outcomes cluster.csv start_time)" "0 100 0"
+}

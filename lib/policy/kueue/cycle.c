@@ -158,14 +158,13 @@ void kueue_take_quota(struct kueue *self, struct kueue_job *job, bool placed)
     sched_set_quota_group(self->setup.sched, job_of_state(job), 0);
 }
 
-/* Kueue checks the nodes only for a job that requires a topology. False if that job does not fit.
- */
+/* Kueue checks the nodes only for a job with a topology request. False if that job does not fit. */
 static bool admit(struct kueue *self, struct kueue_job *job, const struct flavor_usage *usage,
                   bool preempted)
 {
     job->usage = *usage;
     bool placed = kueue_place(self, job);
-    if (!placed && !preempted && job->topology == TOPOLOGY_REQUIRED)
+    if (!placed && !preempted && job->topology != TOPOLOGY_ANY)
         return false;
     kueue_forget(self, job);
     kueue_take_quota(self, job, placed);
