@@ -461,3 +461,17 @@ forecast() {
     printf '%s\n' job_id,num_gpus,duration,gpu_types,topology a,4,100,x, b,8,100,x,preferred c,4,100,y, >jobs.csv
     same "$(outcomes cluster.csv start_time)" "0 100 0"
 }
+
+@test "a Workload that requires a level above the rack may span racks" {
+    local level rack=cloud.google.com/gce-topology-subblock block=cloud.google.com/gce-topology-block
+    {
+        for i in 1 2 3; do node "n$i" T4 8 "\"$rack\": \"r$i\", \"$block\": \"b\""; done
+        cluster_queue a slow:24
+        for level in $rack:1 $block:2; do
+            workload "w${level#*:}" a 8 595 | sed "s|\"count\": 1|\"count\": ${level#*:}, \"topologyRequest\": {\"required\": \"${level%:*}\"}|"
+        done
+    } | site_of
+    same "$(forecast)" "0 0"
+    same "$(grep -v past site/jobs.csv | cells topology)" "required preferred"
+    contains "$(cat report)" "1 that require a level above the rack"
+}

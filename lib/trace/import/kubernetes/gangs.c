@@ -260,6 +260,11 @@ static void describe_job(struct gang_builder *builder, const struct pod *widest,
     job->topology = widest->topology == REQUIRES_RACK  ? "required"
                     : widest->topology == PREFERS_RACK ? "preferred"
                                                        : NULL;
+    if (widest->topology == REQUIRES_RACK &&
+        label_spans_racks(&objects->selectors, text_of(builder, template.required_level))) {
+        job->topology = "preferred";
+        job_remark(job, "require a level above the rack; they only prefer one rack");
+    }
     job->gpu_types = text_of(builder, template.gpu_types);
     if (!*job->gpu_types && job->gpus > 0) {
         const char *selected = selected_types(&objects->selectors, template.selector);

@@ -38,6 +38,25 @@ static size_t find_values(const struct json *labels, const char *list, const cha
     return count;
 }
 
+static size_t find_switches(const struct import_options *options, const struct json *labels,
+                            const char **switches)
+{
+    size_t levels = options->rack_label ? find_values(labels, options->rack_label, switches) : 0;
+    for (size_t i = 0; !options->rack_label && !levels && i < COUNT_OF(known_switch_labels); i++)
+        levels = find_values(labels, known_switch_labels[i], switches);
+    return levels;
+}
+
+uint64_t rack_hash(const struct import *import, const struct json *labels)
+{
+    const char *switches[MAX_SWITCH_LEVELS];
+    uint64_t hashes[MAX_SWITCH_LEVELS];
+    size_t levels = find_switches(import->options, labels, switches);
+    for (size_t i = 0; i < levels; i++)
+        hashes[i] = hash_bytes(switches[i], strlen(switches[i]));
+    return levels ? hash_bytes(hashes, levels * sizeof *hashes) : 0;
+}
+
 /* A value need only be unique among its siblings, so one that is taken becomes PARENT/VALUE. */
 static uint32_t switch_below(struct import *import, uint32_t parent, const char *value)
 {
@@ -59,9 +78,7 @@ bool read_network_labels(struct import *import, const char *node, const struct j
     const struct import_options *options = import->options;
     struct switch_tree *tree = &import->nodes.network;
     const char *switches[MAX_SWITCH_LEVELS], *domains[MAX_SWITCH_LEVELS];
-    size_t levels = options->rack_label ? find_values(labels, options->rack_label, switches) : 0;
-    for (size_t i = 0; !options->rack_label && !levels && i < COUNT_OF(known_switch_labels); i++)
-        levels = find_values(labels, known_switch_labels[i], switches);
+    size_t levels = find_switches(options, labels, switches);
     bool has_domain = find_values(
         labels, options->domain_label ? options->domain_label : known_domain_labels, domains);
     if (!levels && !has_domain)

@@ -9,4 +9,7 @@
 MUST_USE bool read_network_labels(struct import *import, const char *node,
                                   const struct json *labels);
 
+/* Equal for the nodes of one rack; 0 if the labels name none. */
+uint64_t rack_hash(const struct import *import, const struct json *labels);
+
 #endif

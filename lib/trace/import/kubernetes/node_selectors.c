@@ -2,6 +2,7 @@
 
 #include "base/arena_text.h"
 #include "model/fields.h"
+#include "trace/import/kubernetes/network_labels.h"
 #include "trace/import/kubernetes/resources.h"
 
 enum { MAX_SELECTOR_LABELS = 64 };
@@ -18,7 +19,21 @@ static uint32_t keep_label(struct node_selectors *index, const struct json *labe
 {
     char text[512];
     snprintf(text, sizeof text, "%s=%s", label->key, label->text);
+    size_t known = index->labels.count;
+    if (!arena_reserve(&index->arena, index->label_racks, index->label_capacity, known + 1))
+        return NO_NAME;
+    index->label_racks[known] = 0;
     return keep(index, &index->labels, text, strlen(text));
+}
+
+static void note_rack(struct node_selectors *index, const char *key, uint32_t label, uint64_t rack)
+{
+    if (!rack || label == NO_NAME)
+        return;
+    if (!index->label_racks[label])
+        index->label_racks[label] = rack;
+    if (index->label_racks[label] != rack)
+        keep(index, &index->wide_keys, key, strlen(key));
 }
 
 static bool offers_gpus(const struct import *import, const struct json *node)
@@ -37,10 +52,12 @@ void selectors_add_node(struct node_selectors *index, const struct import *impor
         !arena_reserve(&index->arena, index->node_products, index->node_capacity,
                        index->node_count + 1))
         return;
+    uint64_t rack = rack_hash(import, json_at(node, "metadata labels"));
     for (const struct json *label = json_first(node, "metadata labels"); label;
          label = label->next) {
         uint32_t pair[] = {(uint32_t)index->node_count, keep_label(index, label)};
         keep(index, &index->node_labels, pair, sizeof pair);
+        note_rack(index, label->key, pair[1], rack);
     }
     index->node_products[index->node_count++] =
         keep(index, &index->products, product, strlen(product));
@@ -96,8 +113,14 @@ const char *selected_types(struct node_selectors *index, uint32_t selector)
     return index->types[selector] == unknown ? NULL : index->types[selector];
 }
 
+bool label_spans_racks(const struct node_selectors *index, const char *key)
+{
+    return intern_find(&index->wide_keys, key, strlen(key)) != NO_NAME;
+}
+
 void selectors_free(struct node_selectors *index)
 {
+    intern_table_free(&index->wide_keys);
     intern_table_free(&index->labels);
     intern_table_free(&index->node_labels);
     intern_table_free(&index->products);

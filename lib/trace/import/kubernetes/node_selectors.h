@@ -1,5 +1,6 @@
-/* The GPU models that a node selector stands for, by the nodes of the input. Flavors and pods often
- * choose their GPUs by a label that names a node pool or an instance type. */
+/* What node labels stand for, by the nodes of the input. Flavors and pods often choose their GPUs
+ * by a label that names a node pool or an instance type, and a topology request names a label too.
+ */
 #ifndef KUBERNETES_NODE_SELECTORS_H
 #define KUBERNETES_NODE_SELECTORS_H
 
@@ -15,7 +16,10 @@ struct node_selectors {
     size_t node_capacity;            /* of `node_products` */
     struct intern_table selectors;   /* each an array of labels */
     const char **types;              /* by selector, once it has been looked up */
-    struct arena arena;              /* holds `types`, and is marked as failed if memory runs out */
+    uint64_t *label_racks;           /* by label: the first rack in which it was seen, or 0 */
+    size_t label_capacity;           /* of `label_racks` */
+    struct intern_table wide_keys;   /* of the labels that nodes of different racks share */
+    struct arena arena; /* holds the arrays, and is marked as failed if memory runs out */
 };
 
 /* Adds a Node, if it has GPUs. */
@@ -26,6 +30,8 @@ uint32_t selectors_add(struct node_selectors *index, const struct json *label);
 /* Once all has been added: the models of the selected nodes, split by `|`, or "" if those are all
  * models. NULL if no node is selected, or one whose model is not known. */
 const char *selected_types(struct node_selectors *index, uint32_t selector);
+/* Whether nodes of different racks have the same value for this label. */
+bool label_spans_racks(const struct node_selectors *index, const char *key);
 /* Frees the index. */
 void selectors_free(struct node_selectors *index);
 

@@ -173,14 +173,16 @@ static uint32_t keep_claims(struct object_reader *reader, const struct json *pod
     return id;
 }
 
-/* Every level above the node counts as the rack. */
-static uint8_t topology_of(const struct json *request, const char *required_key,
-                           const char *preferred_key)
+/* `required` and `preferred` are the labels of levels, or "". One above the node counts as the rack
+ * until the nodes are known. */
+static void set_topology(struct object_reader *reader, const char *required, const char *preferred,
+                         struct pod_template *shared, struct pod *pod)
 {
-    const char *required = json_text(request, required_key);
+    shared->required_level = keep_text(reader, required);
     if (*required)
-        return strcmp(required, "kubernetes.io/hostname") ? REQUIRES_RACK : REQUIRES_NODE;
-    return *json_text(request, preferred_key) ? PREFERS_RACK : ANYWHERE;
+        pod->topology = strcmp(required, "kubernetes.io/hostname") ? REQUIRES_RACK : REQUIRES_NODE;
+    else
+        pod->topology = *preferred ? PREFERS_RACK : ANYWHERE;
 }
 
 /* `shared` has the fields that do not come from the pod's containers. */
@@ -201,10 +203,11 @@ static bool describe(struct object_reader *reader, const struct json *spec,
         selectors_add(&reader->objects->selectors, json_first(spec, "spec nodeSelector"));
     shared.unknown = keep_text(reader, request.unknown);
     reader->objects->has_slices |= gpu_slice_profile(request.typed) != NULL;
+    const struct json *annotations = json_at(spec, "metadata annotations");
     if (!pod->topology)
-        pod->topology = topology_of(json_at(spec, "metadata annotations"),
-                                    "kueue.x-k8s.io/podset-required-topology",
-                                    "kueue.x-k8s.io/podset-preferred-topology");
+        set_topology(reader, json_text(annotations, "kueue.x-k8s.io/podset-required-topology"),
+                     json_text(annotations, "kueue.x-k8s.io/podset-preferred-topology"), &shared,
+                     pod);
     pod->claims = keep_claims(reader, spec);
     pod->template = intern(&reader->objects->templates, &shared, sizeof shared);
     pod->line = (uint32_t)reader->import->line;
@@ -480,7 +483,8 @@ static bool read_workload(struct object_reader *reader, struct pod pod)
     pod.job = pod.owner = name_workload(reader);
     uint64_t part = 0;
     for (const struct json *set = json_first(object, "spec podSets"); set; set = set->next) {
-        pod.topology = topology_of(json_at(set, "topologyRequest"), "required", "preferred");
+        set_topology(reader, json_text(set, "topologyRequest required"),
+                     json_text(set, "topologyRequest preferred"), &shared, &pod);
         shared.flavors = finished ? NO_NAME : keep_flavors(reader, assignment);
         shared.gpu_flavor = keep_gpu_flavor(reader, assignment);
         if (!read_pod_count(reader, set, assignment, &pod.count) ||
