@@ -8,8 +8,8 @@
 #define QUEUE_PREFIX "clusterQueue."
 #define COHORT_PREFIX "cohort."
 
-/* The first QUOTA_KEYS are amounts of GPUs in one flavor. */
-enum { QUOTA_KEYS = 3 };
+/* The first QUOTA_KEYS are amounts of GPUs in one flavor. A cohort has the first COHORT_KEYS. */
+enum { QUOTA_KEYS = 3, COHORT_KEYS = 6 };
 static const struct queue_key {
     const char *key, *column;
 } keys[] = {
@@ -18,6 +18,7 @@ static const struct queue_key {
     {"lendingLimit", "lend_gpus"},
     {"cohortName", "parent"},
     {"parentName", "parent"},
+    {"weight", "weight"},
     {"queueingStrategy", "strategy"},
     {"whenCanBorrow", "when_can_borrow"},
     {"whenCanPreempt", "when_can_preempt"},
@@ -26,7 +27,6 @@ static const struct queue_key {
     {"reclaimWithinCohort", "reclaim"},
     {"borrowWithinCohort", "borrow_preempt"},
     {"maxPriorityThreshold", "max_priority"},
-    {"weight", "weight"},
 };
 
 static bool has_prefix(const char *text, const char *prefix)
@@ -73,6 +73,9 @@ bool site_set_queue(struct site_table *queues, const char *path, const char *val
         return fail_usage(diag, "--set %s: unknown key \"%s\"; did you mean \"%s\"?",
                           escaped(path).text, escaped(key).text,
                           suggestion.nearest ? suggestion.nearest : keys->key);
+    if (position >= COHORT_KEYS && has_prefix(path, COHORT_PREFIX))
+        return fail_usage(diag, "--set %s: only a ClusterQueue has this setting",
+                          escaped(path).text);
     for (size_t row = 0; row < queues->count; row++)
         if (is_meant(queues, row, path, key, position < QUOTA_KEYS)) {
             site_put(queues, row, keys[position].column, value);

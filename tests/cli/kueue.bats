@@ -475,3 +475,9 @@ forecast() {
     same "$(grep -v past site/jobs.csv | cells topology)" "required preferred"
     contains "$(cat report)" "1 that require a level above the rack"
 }
+
+@test "--set refuses to give a cohort the setting of a ClusterQueue" {
+    { node n T4 8 && cluster_queue a slow:4 && object Cohort lab ''; } | site_of
+    refuses 2 "only a ClusterQueue has" simulate --site site --set cohort.lab.reclaimWithinCohort=Any site/jobs.csv
+    simulate --site site --set cohort.lab.weight=2 site/jobs.csv >/dev/null
+}
