@@ -481,3 +481,10 @@ forecast() {
     refuses 2 "only a ClusterQueue has" simulate --site site --set cohort.lab.reclaimWithinCohort=Any site/jobs.csv
     simulate --site site --set cohort.lab.weight=2 site/jobs.csv >/dev/null
 }
+
+@test "the import says when the queues' status shows that fair sharing is on" {
+    { node n T4 8 && cluster_queue a slow:4; } | site_of
+    lacks "$(cat report)" fair=yes
+    { node n T4 8 && object ClusterQueue a '' '"fairSharing": {"weightedShare": 0}'; } | site_of
+    contains "$(cat report)" "--policy kueue:fair=yes"
+}

@@ -223,6 +223,8 @@ static bool read_object(struct import *import, const char *section, const struct
     import->account->kept++;
     if (is_flavor)
         return read_flavor(import, rows, object, name);
+    if (is_queue && json_at(object, "status fairSharing weightedShare"))
+        import_note(import, "show that fair sharing is on; simulate with --policy kueue:fair=yes");
     char full_name[512];
     snprintf(full_name, sizeof full_name, "%s%s%s",
              is_local ? json_text(object, "metadata namespace") : "", is_local ? "/" : "", name);
