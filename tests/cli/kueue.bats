@@ -488,3 +488,12 @@ forecast() {
     { node n T4 8 && object ClusterQueue a '' '"fairSharing": {"weightedShare": 0}'; } | site_of
     contains "$(cat report)" "--policy kueue:fair=yes"
 }
+
+@test "jobs that fill a memory quota in decimal gigabytes all fit it" {
+    {
+        node n T4 64
+        cluster_queue a 'slow:8}, {"name": "memory", "nominalQuota": "40G"'
+        for name in w{1..5}; do workload "$name" a 1 595 | sed 's/"limits": {/&"memory": "10G", /'; done
+    } | site_of
+    same "$(forecast)" "0 0 0 0 1800"
+}

@@ -3,6 +3,8 @@
  * peak, which runs for as long as gives the same GPU-seconds. */
 #include "trace/import/kubernetes/objects.h"
 
+#include "model/fields.h"
+
 /* A pod with this many GPUs fills a node on nearly every cluster. */
 enum { WHOLE_NODE_GPUS = 8 };
 
@@ -351,6 +353,9 @@ static bool import_gang(struct gang_builder *builder, const struct pod *pods, si
     describe_job(builder, widest, &job);
     job.state = failed && !job.unfinished ? failed : job.state;
     job.nodes = job.gpus > 0 ? count_nodes(pods, count, widest, job.gpus) : NAN;
+    /* A simulation rounds to mebibytes, and jobs that fill a quota exactly must still fit it. */
+    if (import->options->live_queue)
+        job.memory_gb = floor(job.memory_gb * MB_PER_GB + 1e-6) / MB_PER_GB;
     if (job.unfinished && import->options->live_queue)
         describe_live_job(builder, widest, &job);
     if (rows && !submit(builder, &job, name_unknown(builder, pods, count)))
