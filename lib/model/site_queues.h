@@ -5,6 +5,9 @@
 
 #include "model/site_table.h"
 
+/* A job's running_on in place of flavors, if it runs outside Kueue's queues. */
+#define NO_FLAVORS "-"
+
 /* Whether the setting's name is one of a ClusterQueue or a cohort. */
 bool is_queue_setting(const char *path);
 /* Changes the cells that the name stands for. It is an error of usage if there are none. */

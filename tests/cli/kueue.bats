@@ -497,3 +497,18 @@ forecast() {
     } | site_of
     same "$(forecast)" "0 0 0 0 1800"
 }
+
+@test "a running pod that Kueue does not manage takes no quota of its namespace's queue" {
+    running_pod() { # METADATA
+        node n T4 64
+        cluster_queue ml slow:4
+        workload next ml 4 595
+        echo '{"metadata": {"name": "notebook", "namespace": "ml", "creationTimestamp": "2026-01-01T09:50:00Z"'"$1"'},
+            "spec": {"activeDeadlineSeconds": 3600, "containers": [{"resources": {"limits": {"nvidia.com/gpu": "4"}}}]},
+            "status": {"phase": "Running", "startTime": "2026-01-01T09:50:00Z"}},'
+    }
+    running_pod '' | site_of
+    same "$(forecast)" 0
+    running_pod ', "labels": {"kueue.x-k8s.io/queue-name": "ml"}' | site_of
+    same "$(forecast)" 1200
+}

@@ -5,6 +5,7 @@
 #include "policy/kueue/kueue.h"
 
 #include "base/parse.h"
+#include "model/site_queues.h"
 #include "model/site_rules.h"
 #include "policy/common/request_kinds.h"
 #include "policy/own_quotas.h"
@@ -245,7 +246,7 @@ static void reject_hopeless(struct kueue *self)
 }
 
 /* A running job of the live queue is admitted in the flavors of its column running_on. One without
- * a queue is a pod that Kueue does not manage: it takes nodes, and no quota. */
+ * a queue or flavors is a pod that Kueue does not manage: it takes nodes, and no quota. */
 static void start_live_jobs(struct kueue *self)
 {
     while (!list_empty(&self->live)) {
@@ -253,15 +254,15 @@ static void start_live_jobs(struct kueue *self)
         struct job *job = job_of_state(state);
         kueue_forget(self, state);
         state->live = false;
-        if (state->queue) {
-            struct arena arena = {0};
-            state->usage =
-                usage_in_flavors(&self->cluster, state, cell_of(self, job, "running_on", &arena));
-            arena_free(&arena);
+        struct arena arena = {0};
+        const char *flavors = cell_of(self, job, "running_on", &arena);
+        if (state->queue && strcmp(flavors, NO_FLAVORS) != 0) {
+            state->usage = usage_in_flavors(&self->cluster, state, flavors);
             kueue_take_quota(self, state, kueue_place(self, state));
         } else if (!sched_assign_fastest(self->setup.sched, job)) {
             queue_or_reject(self, state);
         }
+        arena_free(&arena);
     }
 }
 

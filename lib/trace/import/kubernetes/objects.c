@@ -1,6 +1,7 @@
 #include "trace/import/kubernetes/objects.h"
 
 #include "base/hash_index.h"
+#include "model/site_queues.h"
 
 enum { MAX_CLAIMS = 64 };
 
@@ -369,6 +370,9 @@ static bool read_pod(struct object_reader *reader, struct pod pod)
     if (ended && (pod.end_time == TIME_NONE || lost_all_containers(object)))
         return import_skip(import, "ended without a container that finished");
     shared.state = keep_text(reader, phase);
+    if (!json_at(reader->metadata, "labels kueue.x-k8s.io/queue-name") &&
+        !json_at(reader->metadata, "annotations kueue.x-k8s.io/workload"))
+        shared.flavors = keep_text(reader, NO_FLAVORS);
     pod.is_pending = pod.start_time == TIME_NONE && !strcmp(phase, "Pending");
     name_pod(reader, &pod);
     return describe(reader, object, shared, &pod) && add_pod(reader, pod, 0);
