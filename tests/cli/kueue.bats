@@ -512,3 +512,15 @@ forecast() {
     running_pod ', "labels": {"kueue.x-k8s.io/queue-name": "ml"}' | site_of
     same "$(forecast)" 1200
 }
+
+@test "a node that is cordoned or not ready takes no job after the dump" {
+    {
+        node good T4 4
+        node cordoned T4 4 | sed 's/"status"/"spec": {"unschedulable": true}, &/'
+        node lost T4 4 | sed 's/"allocatable"/"conditions": [{"type": "Ready", "status": "Unknown"}], &/'
+        cluster_queue a slow:12
+        for name in w{1..3}; do workload "$name" a 4 595; done
+    } | site_of
+    same "$(forecast)" "0 1800 3600"
+    contains "$(cat report)" "2 nodes are cordoned or not ready"
+}

@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { OUTAGE_DAYS = 60 };
+
 static int is_json(const struct dirent *entry)
 {
     return !fnmatch("*.json", entry->d_name, FNM_PERIOD) ||
@@ -141,6 +143,40 @@ static bool commit(struct site_part *part, struct diag *diag)
            fail(diag, "%s: %s", part->path, strerror(errno));
 }
 
+/* The nodes that have a state in the written cluster table drain from the dump's time on. */
+static bool save_outages(struct site *site, usec dump_time, struct diag *diag)
+{
+    static const char *const required[] = {"node", NULL};
+    static const struct table_schema schema = {"cluster", .required = required};
+    struct site_table *cluster = &site->tables[SITE_CLUSTER],
+                      *outages = &site->tables[SITE_OUTAGES];
+    if (!site_table_read(cluster, &schema, diag))
+        return false;
+    for (size_t i = 0; i < cluster->count; i++) {
+        const char *node = site_cell(cluster, i, "node");
+        if (!*site_cell(cluster, i, "state") ||
+            (i && !strcmp(node, site_cell(cluster, i - 1, "node"))))
+            continue;
+        size_t row = site_table_add_row(outages);
+        site_put(outages, row, "node", node);
+        site_put_time(outages, row, "start_time", dump_time);
+        site_put_time(outages, row, "end_time", dump_time + OUTAGE_DAYS * DAY);
+        site_put(outages, row, "state", "drain");
+    }
+    if (site->arena.failed)
+        return fail_memory(diag);
+    if (!outages->count)
+        return true;
+    diag_warn(diag,
+              DIAG_NOTE "outages.csv: %zu nodes are cordoned or not ready, and take no job for %d "
+                        "days after the dump",
+              outages->count, OUTAGE_DAYS);
+    struct writer *writer = writer_open(outages->path, diag);
+    if (writer)
+        site_table_write(outages, writer);
+    return writer && writer_close(writer);
+}
+
 bool import_kubernetes_site(const char *dump_folder, const char *site_folder,
                             const struct import_options *options, struct diag *diag)
 {
@@ -162,11 +198,13 @@ bool import_kubernetes_site(const char *dump_folder, const char *site_folder,
         ok = ((parts[i].path = path_in(&site.arena, site_folder, parts[i].file)) ||
               fail_memory(diag)) &&
              (!parts[i].format || import_part(&parts[i], files, *options, diag));
-    ok = ok && save_settings(&site, parts[COUNT_OF(parts) - 1].until, diag);
+    usec dump_time = parts[COUNT_OF(parts) - 1].until;
+    ok = ok && save_settings(&site, dump_time, diag);
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         ok = ok && commit(&parts[i], diag);
         writer_abandon(parts[i].writer);
     }
+    ok = ok && (!dump_time || save_outages(&site, dump_time, diag));
     site_free(&site);
     return ok;
 }

@@ -78,6 +78,10 @@ static bool read_node(struct import *import, struct node_list *list, const struc
         if (kind == RESOURCE_MEMORY)
             node.memory_gb = quantity / BYTES_PER_GB;
     }
+    for (item = json_first(object, "status conditions"); item; item = item->next)
+        if (!strcmp(json_text(item, "type"), "Ready") &&
+            strcmp(json_text(item, "status"), "True") != 0)
+            node.state = "not_ready";
     if (!strcmp(json_text(object, "spec unschedulable"), "true"))
         node.state = "cordoned";
     double replicas;
