@@ -524,3 +524,8 @@ forecast() {
     same "$(forecast)" "0 1800 3600"
     contains "$(cat report)" "2 nodes are cordoned or not ready"
 }
+
+@test "a job that cannot reclaim GPUs while it borrows CPUs of another group holds up no other" {
+    queues parent,flavor,gpus,cpus,reclaim a,c,gpu,4,,Any a,c,plain,,2, b,c,gpu,1,, b,c,plain,,8,
+    waiting big old:b:0:4:1 big:a:0:4:4 new:a:0:1:1
+}

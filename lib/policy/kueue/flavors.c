@@ -209,6 +209,7 @@ static struct flavor_assignment assign_group(struct kueue_cluster *cluster,
 struct flavor_assignment assign_flavors(struct kueue_cluster *cluster, const struct kueue_job *job)
 {
     struct flavor_assignment whole = {.mode = FITS};
+    int groups = 0;
     for (unsigned left = requested(job); left && whole.mode != NO_FIT;) {
         int first = __builtin_ctz(left);
         unsigned group = group_of(job->queue, first);
@@ -216,6 +217,7 @@ struct flavor_assignment assign_flavors(struct kueue_cluster *cluster, const str
         if (!group)
             continue;
         struct flavor_assignment part = assign_group(cluster, job, group);
+        groups++;
         whole.mode = part.mode < whole.mode ? part.mode : whole.mode;
         whole.borrowing = part.borrowing > whole.borrowing ? part.borrowing : whole.borrowing;
         for (int resource = 0; resource < RESOURCE_COUNT; resource++) {
@@ -223,5 +225,9 @@ struct flavor_assignment assign_flavors(struct kueue_cluster *cluster, const str
             whole.usage.flavors[resource] += part.usage.flavors[resource];
         }
     }
+    /* What each group could preempt for alone may not do for all of them together. */
+    if (groups > 1 && whole.mode > NO_CANDIDATES && whole.mode != FITS &&
+        !find_targets(cluster, job, &whole.usage))
+        whole.mode = NO_CANDIDATES;
     return whole;
 }
