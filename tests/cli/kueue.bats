@@ -529,3 +529,8 @@ forecast() {
     queues parent,flavor,gpus,cpus,reclaim a,c,gpu,4,,Any a,c,plain,,2, b,c,gpu,1,, b,c,plain,,8,
     waiting big old:b:0:4:1 big:a:0:4:4 new:a:0:1:1
 }
+
+@test "a job does not preempt more to make up for quota that is held back" {
+    queues parent,gpus,strategy,preempt_within a,c,4,StrictFIFO, b,c,4,,LowerPriority
+    waiting "own new" one:b:0:4 two:b:1:3 own:a:0:2 new:b:2:4
+}

@@ -78,5 +78,7 @@ struct flavor_usage usage_in_flavors(const struct kueue_cluster *cluster,
  * rules allow none. Usage is left as it was. If memory runs out, the arena is marked as failed. */
 bool find_targets(struct kueue_cluster *cluster, const struct kueue_job *job,
                   const struct flavor_usage *usage);
+/* Adds (sign 1) or removes (-1) the usage of cluster->targets. */
+void charge_targets(const struct kueue_cluster *cluster, int sign);
 
 #endif

@@ -189,6 +189,27 @@ static void hold_back(struct queue_head *head)
     cohort_charge(head->queue, held, 1);
 }
 
+static void charge_held_back(const struct kueue *self, int sign)
+{
+    for (size_t i = 0; i < self->head_count; i++)
+        cohort_charge(self->heads[i]->queue, &self->heads[i]->held_back, sign);
+}
+
+/* Targets are chosen as if no quota were held back. False if they then free too little. */
+static bool find_enough_targets(struct kueue *self, const struct kueue_job *job,
+                                const struct flavor_usage *usage)
+{
+    charge_held_back(self, -1);
+    bool found = cohort_lacks(job->queue, usage) && find_targets(&self->cluster, job, usage);
+    charge_held_back(self, 1);
+    if (!found)
+        return false;
+    charge_targets(&self->cluster, -1);
+    bool enough = !cohort_lacks(job->queue, usage);
+    charge_targets(&self->cluster, 1);
+    return enough;
+}
+
 /* Notes that the nodes of the job's flavor have no room. True if it has other types to try. */
 static bool try_other_types(struct kueue *self, struct kueue_job *job)
 {
@@ -220,7 +241,7 @@ static bool process(struct kueue *self, struct queue_head *head)
             return true;
         /* An earlier job of the cycle has taken the quota, or holds it back. */
         if (lacks &&
-            (assignment->mode == FITS || !find_targets(&self->cluster, job, &assignment->usage)))
+            (assignment->mode == FITS || !find_enough_targets(self, job, &assignment->usage)))
             return false;
         bool evicts = lacks && would_have_rack(self, job, &assignment->usage);
         if (evicts)

@@ -142,12 +142,6 @@ static bool measure_borrowing(const struct kueue_cluster *cluster, const struct 
            (cluster->fair && queue->settings.reclaim != PREEMPT_NEVER);
 }
 
-static void charge_targets(const struct kueue_cluster *cluster, int sign)
-{
-    for (size_t i = 0; i < cluster->target_count; i++)
-        cohort_charge(cluster->targets[i]->queue, &cluster->targets[i]->usage, sign);
-}
-
 static struct flavor_assignment try_flavor(struct kueue_cluster *cluster,
                                            const struct kueue_job *job,
                                            struct offered_flavor offered)

@@ -118,6 +118,12 @@ static void take(struct kueue_cluster *cluster, struct kueue_job *victim)
     cluster->targets[cluster->target_count++] = victim;
 }
 
+void charge_targets(const struct kueue_cluster *cluster, int sign)
+{
+    for (size_t i = 0; i < cluster->target_count; i++)
+        cohort_charge(cluster->targets[i]->queue, &cluster->targets[i]->usage, sign);
+}
+
 /* Restores the usage. If the job fits, the targets that it does not need are dropped first, from
  * the last taken; otherwise all are. */
 static bool end_attempt(const struct preemption *search, bool may_borrow)
@@ -132,8 +138,7 @@ static bool end_attempt(const struct preemption *search, bool may_borrow)
         else
             cohort_charge(victim->queue, &victim->usage, -1);
     }
-    for (size_t i = 0; i < cluster->target_count; i++)
-        cohort_charge(cluster->targets[i]->queue, &cluster->targets[i]->usage, 1);
+    charge_targets(cluster, 1);
     cluster->target_count = succeeded ? cluster->target_count : 0;
     return succeeded;
 }
