@@ -534,3 +534,9 @@ forecast() {
     queues parent,gpus,strategy,preempt_within a,c,4,StrictFIFO, b,c,4,,LowerPriority
     waiting "own new" one:b:0:4 two:b:1:3 own:a:0:2 new:b:2:4
 }
+
+@test "a flavor is judged by its worst resource alone" {
+    queues parent,flavor,gpu_types,gpus,cpus,preempt_within,when_can_borrow,when_can_preempt \
+        a,c,first,x,4,0,LowerPriority,TryNextFlavor,MayStopSearch a,c,second,y,4,8,,, b,c,first,x,0,8,,,
+    gets x "" old:a:0:4:0 new:a:1:4:1
+}

@@ -120,82 +120,95 @@ struct flavor_usage usage_in_flavors(const struct kueue_cluster *cluster,
     return whole;
 }
 
-/* Sets the height of the borrowing. Returns whether the job may preempt for all that it lacks. */
-static bool measure_borrowing(const struct kueue_cluster *cluster, const struct cohort *queue,
-                              struct flavor_assignment *assignment)
+/* How a job could get one resource in one flavor. */
+struct resource_fit {
+    enum fit_mode mode;
+    int borrowing; /* its cohort_borrow_height, after any preemption */
+};
+
+/* How the job could get one resource of the usage, as if it asked for no other. */
+static struct resource_fit try_resource(struct kueue_cluster *cluster, const struct kueue_job *job,
+                                        const struct flavor_usage *whole, int resource)
 {
-    const struct flavor_usage *usage = &assignment->usage;
-    unsigned lacking = cohort_lacks(queue, usage);
-    bool may_preempt = true;
-    assignment->borrowing = 0;
-    for (int resource = 0; resource < RESOURCE_COUNT; resource++) {
-        if (!usage->amounts[resource])
+    const struct cohort *queue = job->queue;
+    struct flavor_usage usage = {.amounts = {0}};
+    usage.amounts[resource] = whole->amounts[resource];
+    usage.flavors[resource] = whole->flavors[resource];
+    bool may_reclaim;
+    struct resource_fit fit = {FITS, cohort_borrow_height(queue, &usage, resource, &may_reclaim)};
+    if (!cohort_lacks(queue, &usage))
+        return fit;
+    bool may_preempt =
+        may_reclaim ||
+        usage.amounts[resource] <= cohort_account(queue, &usage, resource)->nominal[resource] ||
+        queue->settings.preempts_to_borrow ||
+        (cluster->fair && queue->settings.reclaim != PREEMPT_NEVER);
+    if (!may_preempt || !find_targets(cluster, job, &usage))
+        return (struct resource_fit){may_preempt ? NO_CANDIDATES : NO_FIT, fit.borrowing};
+    fit.mode = BY_RECLAIMING;
+    for (size_t i = 0; i < cluster->target_count; i++)
+        if (cluster->targets[i]->queue == queue)
+            fit.mode = BY_PREEMPTING;
+    charge_targets(cluster, -1);
+    fit.borrowing = cohort_borrow_height(queue, &usage, resource, &may_reclaim);
+    charge_targets(cluster, 1);
+    return fit;
+}
+
+static bool is_good_enough(const struct queue_settings *settings, struct resource_fit fit)
+{
+    return fit.mode > NO_CANDIDATES && (fit.mode == FITS || !settings->next_before_preempting) &&
+           (!fit.borrowing || !settings->next_before_borrowing);
+}
+
+static bool is_better(const struct queue_settings *settings, struct resource_fit a,
+                      struct resource_fit b)
+{
+    bool both_possible = a.mode > NO_CANDIDATES && b.mode > NO_CANDIDATES;
+    bool by_borrowing = a.mode == b.mode || (settings->prefers_preemption && both_possible);
+    return by_borrowing && a.borrowing != b.borrowing ? a.borrowing < b.borrowing : a.mode > b.mode;
+}
+
+/* A flavor is as good as its worst resource, which is returned. */
+static struct resource_fit try_flavor(struct kueue_cluster *cluster, const struct kueue_job *job,
+                                      struct offered_flavor offered,
+                                      struct flavor_assignment *assignment)
+{
+    *assignment = (struct flavor_assignment){.mode = NO_FIT};
+    struct resource_fit worst = {.mode = FITS};
+    if (!usage_in(cluster, job, offered, &assignment->usage))
+        return (struct resource_fit){.mode = NO_FIT};
+    assignment->mode = FITS;
+    for (int resource = 0; resource < RESOURCE_COUNT && worst.mode != NO_FIT; resource++) {
+        if (!assignment->usage.amounts[resource])
             continue;
-        bool may_reclaim;
-        int height = cohort_borrow_height(queue, usage, resource, &may_reclaim);
-        assignment->borrowing = height > assignment->borrowing ? height : assignment->borrowing;
-        may_preempt &=
-            !(lacking >> resource & 1) || may_reclaim ||
-            usage->amounts[resource] <= cohort_account(queue, usage, resource)->nominal[resource];
+        struct resource_fit fit = try_resource(cluster, job, &assignment->usage, resource);
+        if (fit.mode < assignment->mode)
+            assignment->mode = fit.mode;
+        if (fit.borrowing > assignment->borrowing)
+            assignment->borrowing = fit.borrowing;
+        if (is_better(&job->queue->settings, worst, fit))
+            worst = fit;
     }
-    return may_preempt || queue->settings.preempts_to_borrow ||
-           (cluster->fair && queue->settings.reclaim != PREEMPT_NEVER);
-}
-
-static struct flavor_assignment try_flavor(struct kueue_cluster *cluster,
-                                           const struct kueue_job *job,
-                                           struct offered_flavor offered)
-{
-    struct flavor_assignment assignment = {.mode = NO_FIT};
-    if (!usage_in(cluster, job, offered, &assignment.usage))
-        return assignment;
-    bool may_preempt = measure_borrowing(cluster, job->queue, &assignment);
-    if (!cohort_lacks(job->queue, &assignment.usage)) {
-        assignment.mode = FITS;
-    } else if (may_preempt && !find_targets(cluster, job, &assignment.usage)) {
-        assignment.mode = NO_CANDIDATES;
-    } else if (may_preempt) {
-        assignment.mode = BY_RECLAIMING;
-        for (size_t i = 0; i < cluster->target_count; i++)
-            if (cluster->targets[i]->queue == job->queue)
-                assignment.mode = BY_PREEMPTING;
-        charge_targets(cluster, -1);
-        measure_borrowing(cluster, job->queue, &assignment);
-        charge_targets(cluster, 1);
-    }
-    return assignment;
-}
-
-static bool is_good_enough(const struct queue_settings *settings,
-                           const struct flavor_assignment *assignment)
-{
-    return assignment->mode > NO_CANDIDATES &&
-           (assignment->mode == FITS || !settings->next_before_preempting) &&
-           (!assignment->borrowing || !settings->next_before_borrowing);
-}
-
-static bool is_better(const struct queue_settings *settings, const struct flavor_assignment *a,
-                      const struct flavor_assignment *b)
-{
-    bool both_possible = a->mode > NO_CANDIDATES && b->mode > NO_CANDIDATES;
-    bool by_borrowing = a->mode == b->mode || (settings->prefers_preemption && both_possible);
-    return by_borrowing && a->borrowing != b->borrowing ? a->borrowing < b->borrowing
-                                                        : a->mode > b->mode;
+    return worst;
 }
 
 static struct flavor_assignment assign_group(struct kueue_cluster *cluster,
                                              const struct kueue_job *job, unsigned group)
 {
     const struct cohort *queue = job->queue;
-    struct flavor_assignment best = {.mode = NO_FIT};
+    struct flavor_assignment best = {.mode = NO_FIT}, tried;
+    struct resource_fit best_fit = {.mode = NO_FIT};
     for (size_t i = 0; i < queue->flavor_count; i++) {
         if (queue->flavors[i].resources != group)
             continue;
-        struct flavor_assignment tried = try_flavor(cluster, job, queue->flavors[i]);
-        if (is_good_enough(&queue->settings, &tried))
+        struct resource_fit fit = try_flavor(cluster, job, queue->flavors[i], &tried);
+        if (is_good_enough(&queue->settings, fit))
             return tried;
-        if (is_better(&queue->settings, &tried, &best))
+        if (is_better(&queue->settings, fit, best_fit)) {
             best = tried;
+            best_fit = fit;
+        }
     }
     return best;
 }
@@ -203,7 +216,6 @@ static struct flavor_assignment assign_group(struct kueue_cluster *cluster,
 struct flavor_assignment assign_flavors(struct kueue_cluster *cluster, const struct kueue_job *job)
 {
     struct flavor_assignment whole = {.mode = FITS};
-    int groups = 0;
     for (unsigned left = requested(job); left && whole.mode != NO_FIT;) {
         int first = __builtin_ctz(left);
         unsigned group = group_of(job->queue, first);
@@ -211,7 +223,6 @@ struct flavor_assignment assign_flavors(struct kueue_cluster *cluster, const str
         if (!group)
             continue;
         struct flavor_assignment part = assign_group(cluster, job, group);
-        groups++;
         whole.mode = part.mode < whole.mode ? part.mode : whole.mode;
         whole.borrowing = part.borrowing > whole.borrowing ? part.borrowing : whole.borrowing;
         for (int resource = 0; resource < RESOURCE_COUNT; resource++) {
@@ -219,9 +230,11 @@ struct flavor_assignment assign_flavors(struct kueue_cluster *cluster, const str
             whole.usage.flavors[resource] += part.usage.flavors[resource];
         }
     }
-    /* What each group could preempt for alone may not do for all of them together. */
-    if (groups > 1 && whole.mode > NO_CANDIDATES && whole.mode != FITS &&
-        !find_targets(cluster, job, &whole.usage))
-        whole.mode = NO_CANDIDATES;
+    /* The search for all resources together may end otherwise than those for each. It need not be
+     * repeated if it has failed for the only resource that lacks. */
+    if (whole.mode == NO_CANDIDATES
+            ? __builtin_popcount(cohort_lacks(job->queue, &whole.usage)) > 1
+            : whole.mode != NO_FIT && whole.mode != FITS && __builtin_popcount(requested(job)) > 1)
+        whole.mode = find_targets(cluster, job, &whole.usage) ? BY_PREEMPTING : NO_CANDIDATES;
     return whole;
 }
