@@ -540,3 +540,15 @@ forecast() {
         a,c,first,x,4,0,LowerPriority,TryNextFlavor,MayStopSearch a,c,second,y,4,8,,, b,c,first,x,0,8,,,
     gets x "" old:a:0:4:0 new:a:1:4:1
 }
+
+@test "the dump's time follows a node's latest heartbeat, whichever condition has it" {
+    mkdir dump
+    {
+        echo '{"items": ['
+        workload now a 1 0 0
+        node n T4 4 | sed 's/"allocatable"/"conditions": [{"lastHeartbeatTime": "2026-01-01T09:59:59Z"}, {"lastHeartbeatTime": "2025-01-01T00:00:00Z"}], &/'
+        echo '{}]}'
+    } >dump/all.json
+    trace-import --output site dump
+    same "$(cells duration <site/jobs.csv)" 36000
+}

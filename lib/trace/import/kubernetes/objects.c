@@ -87,11 +87,12 @@ static bool read_node(struct object_reader *reader)
         reader->objects->facts[id] =
             (struct name_facts){(float)(memory_mb / 1024), .product = product + 1};
     for (const struct json *item = json_first(reader->object, "status conditions"); item;
-         item = item->next)
+         item = item->next) {
         if (!import_time(reader->import, "lastHeartbeatTime", json_text(item, "lastHeartbeatTime"),
                          &heartbeat))
             return false;
-    reader->objects->latest_time = usec_max(reader->objects->latest_time, heartbeat);
+        reader->objects->latest_time = usec_max(reader->objects->latest_time, heartbeat);
+    }
     selectors_add_node(&reader->objects->selectors, reader->import, reader->object);
     return import_skip(reader->import, "are nodes, which tell the pods' GPU type and memory");
 }
