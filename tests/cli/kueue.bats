@@ -552,3 +552,20 @@ forecast() {
     trace-import --output site dump
     same "$(cells duration <site/jobs.csv)" 36000
 }
+
+# `prepare` has all the CPU quota from 09:50, and the past jobs ran for 30 minutes.
+@test "a site keeps a Workload without GPUs, which holds quota that others wait for" {
+    mkdir dump
+    {
+        echo '{"items": ['
+        for i in {1..12}; do workload "past$i" a 1 0 0 30; done
+        workload prepare a 0 580 590 | sed 's/"limits": {/&"cpu": "8", /'
+        workload train a 1 595 | sed 's/"limits": {/&"cpu": "1", /'
+        node n T4 64
+        echo '{}]}'
+    } >dump/all.json
+    trace-import --until 2026-01-01T10:00:00Z --output site dump
+    queues flavor,gpus,cpus a,slow,20,8
+    mv queues.csv site
+    same "$(simulate --site site --forecast 5 site/jobs.csv | cells job_id,wait_p50)" ml/train,1200
+}

@@ -28,6 +28,7 @@ struct imported_job {
     const char *live_state, *running_on; /* of a job in a live queue; see gpusched-site(5) */
     usec running_since;
     const char *cluster; /* written only if the jobs name several */
+    bool holds_quota;    /* it is kept even without GPUs */
     bool may_repeat; /* a row with the same id and times is the same job, as in joined exports */
     bool unfinished; /* it had not ended, so a later row of the same job replaces this one */
     const char *remarks[MAX_REMARKS]; /* counted if the job is kept */

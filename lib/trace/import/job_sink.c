@@ -213,7 +213,7 @@ bool import_job(struct import *import, struct imported_job *job)
     if (!import_wants_cluster(import, job->cluster))
         return import_skip(import, OTHER_CLUSTER);
     count_whole_nodes(import, job);
-    if (job->gpus == 0 && !import->options->keep_cpu_jobs)
+    if (job->gpus == 0 && !job->holds_quota && !import->options->keep_cpu_jobs)
         return import_skip(import, "used no GPU; see --keep-cpu-jobs");
     if (job->duration == 0)
         return import_skip(import, "ran for no time");

@@ -356,6 +356,7 @@ static bool import_gang(struct gang_builder *builder, const struct pod *pods, si
     /* A simulation rounds to mebibytes, and jobs that fill a quota exactly must still fit it. */
     if (import->options->live_queue)
         job.memory_gb = floor(job.memory_gb * MB_PER_GB + 1e-6) / MB_PER_GB;
+    job.holds_quota = import->options->live_queue && widest->is_workload;
     if (job.unfinished && import->options->live_queue)
         describe_live_job(builder, widest, &job);
     if (rows && !submit(builder, &job, name_unknown(builder, pods, count)))
