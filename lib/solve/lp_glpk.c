@@ -350,8 +350,8 @@ static enum solve_status build_and_solve(struct lp_glpk *program_lp,
     program_lp->time = program_lp->work + count;
     build(program_lp);
     struct fit_method method = {
-        program_lp,         program_lp->cut_price, NULL, fit, excess, bind, settle,
-        program_lp->merged, LONGEST_FIRST_STEP};
+        program_lp,     program_lp->cut_price,           NULL, fit, excess, bind, settle,
+        .climbs = true, .least_step = LONGEST_FIRST_STEP};
     enum solve_status status = program->goal == GOAL_SUM
                                    ? solve_sum(program_lp, solution)
                                    : water_filling_solve(water_filling, program, &method, solution);
