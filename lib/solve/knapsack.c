@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define WIDE_GAP 0.02 /* of the bound; from here on, types are also solved two at a time */
+
 enum { MOST_SWEEPS = 12, MOST_CELLS = 1 << 19, MOST_NODES = 2000 };
 
 struct knapsack_step {
@@ -199,68 +201,111 @@ static int64_t whole_gpus(int64_t need)
     return (need + WHOLE_GPU - 1) / WHOLE_GPU;
 }
 
+/* The best sums by the GPUs used of one or two types. It has a row for each number of GPUs of the
+ * second type. Whole vectors may run past a row's width. */
+struct sum_table {
+    int type, second; /* `second` may be NO_TYPE */
+    size_t width, row, cells;
+};
+
 static int32_t chosen_elsewhere(const struct knapsack *knapsack, const struct knapsack_item *item,
-                                int type)
+                                const struct sum_table *table)
 {
-    return item->chosen != NO_OPTION && knapsack->options[item->chosen].type != type ? item->chosen
-                                                                                     : NO_OPTION;
+    if (item->chosen == NO_OPTION)
+        return NO_OPTION;
+    int type = knapsack->options[item->chosen].type;
+    return type == table->type || type == table->second ? NO_OPTION : item->chosen;
 }
 
-/* Adds an item to `before`, the best sums by GPUs used. Whole vectors may run past a row's end. */
-FOR_EACH_PROCESSOR static void extend(const struct knapsack *knapsack,
-                                      const struct knapsack_item *item, int type, size_t width,
-                                      const double *before, double *after)
+INLINED void raise_sums(const double *before, double value, size_t count, double *after)
 {
-    double elsewhere = value_of(knapsack, chosen_elsewhere(knapsack, item, type));
-    for (size_t used = 0; used < width + LANES; used += LANES)
-        *(numbers *)&after[used] = *(const numbers *)&before[used] + elsewhere;
-    for (int32_t o = item->first; o < item->end; o++) {
-        const struct knapsack_option option = knapsack->options[o];
-        size_t gpus = option.type == type ? (size_t)whole_gpus(option.need) : width;
-        for (size_t used = gpus; used < width; used += LANES) {
-            numbers sum = *(const numbers *)&before[used - gpus] + option.value;
-            numbers best = *(numbers *)&after[used];
-            *(numbers *)&after[used] = CHOOSE(sum > best, sum, best);
-        }
+    for (size_t at = 0; at < count; at += LANES) {
+        numbers sum = *(const numbers *)&before[at] + value, best = *(numbers *)&after[at];
+        *(numbers *)&after[at] = CHOOSE(sum > best, sum, best);
     }
 }
 
-/* The option by which `extend` got its sum for this many GPUs. */
-static int32_t pick(const struct knapsack *knapsack, const struct knapsack_item *item, int type,
-                    const double *before, int64_t gpus)
+/* Adds an item to the table `before`. */
+FOR_EACH_PROCESSOR static void extend(const struct knapsack *knapsack,
+                                      const struct knapsack_item *item,
+                                      const struct sum_table *table, const double *before,
+                                      double *after)
 {
-    int32_t best = chosen_elsewhere(knapsack, item, type);
-    double most = before[gpus] + value_of(knapsack, best);
+    size_t width = table->width, row = table->row, cells = table->cells;
+    double elsewhere = value_of(knapsack, chosen_elsewhere(knapsack, item, table));
+    for (size_t at = 0; at < cells; at += LANES)
+        *(numbers *)&after[at] = *(const numbers *)&before[at] + elsewhere;
+    for (int32_t o = item->first; o < item->end; o++) {
+        const struct knapsack_option option = knapsack->options[o];
+        size_t gpus = (size_t)whole_gpus(option.need);
+        if (option.type == table->type && gpus < width)
+            for (size_t at = 0; at < cells; at += row)
+                raise_sums(before + at, option.value, width - gpus, after + at + gpus);
+        else if (option.type == table->second && gpus * row < cells)
+            raise_sums(before, option.value, cells - gpus * row, after + gpus * row);
+    }
+}
+
+/* The option by which `extend` got the sum in a cell. Moves to the cell that the sum came from. */
+static int32_t pick(const struct knapsack *knapsack, const struct knapsack_item *item,
+                    const struct sum_table *table, const double *before, size_t *cell)
+{
+    int32_t best = chosen_elsewhere(knapsack, item, table);
+    size_t at = *cell, used = at % table->row;
+    double most = before[at] + value_of(knapsack, best);
     for (int32_t o = item->first; o < item->end; o++) {
         const struct knapsack_option *option = &knapsack->options[o];
-        int64_t rest = gpus - whole_gpus(option->need);
-        if (option->type == type && rest >= 0 && before[rest] + option->value > most) {
-            most = before[rest] + option->value;
+        bool is_first = option->type == table->type;
+        if (!is_first && option->type != table->second)
+            continue;
+        size_t back = (size_t)whole_gpus(option->need) * (is_first ? 1 : table->row);
+        if (back <= (is_first ? used : at) && before[at - back] + option->value > most) {
+            *cell = at - back;
+            most = before[*cell] + option->value;
             best = o;
         }
     }
     return best;
 }
 
-/* Items on other types may stay there or come over. */
-static bool solve_type(struct knapsack *knapsack, int type, int64_t room, size_t options)
+/* Solves for one type, or two, exactly. Items on other types may stay there or come over. */
+static bool solve_types(struct knapsack *knapsack, int type, int second, const int64_t *room,
+                        size_t most_cells)
 {
-    size_t width = (size_t)(room / WHOLE_GPU) + 1, row = width + 2 * (size_t)LANES;
-    if (width * options > MOST_CELLS)
+    size_t width = (size_t)(room[type] / WHOLE_GPU) + 1, row = (width / LANES + 2) * LANES;
+    size_t rows = second == NO_TYPE ? 1 : (size_t)(room[second] / WHOLE_GPU) + 1;
+    if (width * rows > most_cells)
         return true;
-    if (!array_reserve(knapsack->sums, knapsack->sum_capacity, row * (knapsack->item_count + 1)))
+    struct sum_table table = {type, second, width, row, row * rows};
+    if (!array_reserve(knapsack->sums, knapsack->sum_capacity,
+                       table.cells * (knapsack->item_count + 1)))
         return false;
-    int64_t gpus = (int64_t)width - 1;
-    double *sums = memset(knapsack->sums, 0, row * sizeof *sums);
-    for (size_t i = 0; i < knapsack->item_count; i++, sums += row)
-        extend(knapsack, &knapsack->items[i], type, width, sums, sums + row);
-    if (sums[gpus] <= knapsack_value(knapsack) * (1 + 1e-12))
+    size_t cell = table.cells - row + width - 1;
+    double *sums = memset(knapsack->sums, 0, table.cells * sizeof *sums);
+    for (size_t i = 0; i < knapsack->item_count; i++, sums += table.cells)
+        extend(knapsack, &knapsack->items[i], &table, sums, sums + table.cells);
+    if (sums[cell] <= knapsack_value(knapsack) * (1 + 1e-12))
         return true;
     for (size_t i = knapsack->item_count; i--;) {
-        int32_t o = pick(knapsack, &knapsack->items[i], type, sums -= row, gpus);
-        knapsack_set(knapsack, &knapsack->items[i], o);
-        if (o != NO_OPTION && knapsack->options[o].type == type)
-            gpus -= whole_gpus(knapsack->options[o].need);
+        struct knapsack_item *item = &knapsack->items[i];
+        knapsack_set(knapsack, item, pick(knapsack, item, &table, sums -= table.cells, &cell));
+    }
+    fill_spare_room(knapsack);
+    return true;
+}
+
+/* Items that gain by exchanging their types cannot do so one type at a time. */
+static bool solve_pairs_of_types(struct knapsack *knapsack, double bound, const int64_t *room,
+                                 size_t most_cells)
+{
+    size_t pairs = (size_t)(knapsack->type_count * (knapsack->type_count - 1) / 2);
+    for (int type = 0; type < knapsack->type_count; type++) {
+        for (int second = type + 1; second < knapsack->type_count; second++) {
+            if (bound - knapsack_value(knapsack) <= WIDE_GAP * bound)
+                return true;
+            if (!solve_types(knapsack, type, second, room, most_cells / pairs))
+                return false;
+        }
     }
     return true;
 }
@@ -291,11 +336,10 @@ bool knapsack_solve(struct knapsack *knapsack)
         int type = turn % knapsack->type_count;
         if (bound - knapsack_value(knapsack) <= 1e-12 * bound)
             break;
-        if (!solve_type(knapsack, type, whole[type], steps))
+        if (!solve_types(knapsack, type, NO_TYPE, whole, MOST_CELLS / steps))
             return false;
-        fill_spare_room(knapsack);
     }
-    return true;
+    return solve_pairs_of_types(knapsack, bound, whole, MOST_CELLS / steps);
 }
 
 bool knapsack_solve_by_glpk(struct knapsack *knapsack, struct diag *diag)

@@ -2,7 +2,8 @@
  * type: a multiple-choice knapsack.
  *
  * Prices by type bound the sum from above and guide a greedy choice. Spare room is then filled, and
- * while a gap remains, each small type is solved exactly by dynamic programming. */
+ * while a gap remains, each small type is solved exactly by dynamic programming. While the gap is
+ * wide, so is each pair of small types. */
 #ifndef SOLVE_KNAPSACK_H
 #define SOLVE_KNAPSACK_H
 
@@ -33,7 +34,7 @@ struct knapsack {
     double price[MAX_TYPES]; /* after knapsack_solve: the dual price of a millionth of a GPU */
 
     struct knapsack_step *steps; /* scratch for hulls and sorting */
-    double *sums;                /* scratch: the rows of the dynamic program */
+    double *sums;                /* scratch: the tables of the dynamic program */
     size_t step_capacity, sum_capacity;
 };
 

@@ -46,7 +46,7 @@ TEST(a_knapsack_is_the_best_of_all_or_close_to_it)
         struct knapsack knapsack = {items, options, ITEMS, types, .room = {room[0], room[1]}};
         check_context("seed %d", (int)seed);
         CHECK(knapsack_solve(&knapsack) && knapsack.room[0] >= 0 && knapsack.room[1] >= 0);
-        CHECK_NEAR(knapsack_value(&knapsack), best, types == 1 ? 1e-9 : 0.15 * best);
+        CHECK_NEAR(knapsack_value(&knapsack), best, types == 1 ? 1e-9 : 0.02 * best);
         found += knapsack_value(&knapsack);
         possible += best;
         memcpy(knapsack.room, room, sizeof room);
@@ -57,6 +57,19 @@ TEST(a_knapsack_is_the_best_of_all_or_close_to_it)
         knapsack_free(&knapsack);
     }
     CHECK(found > 0.99 * possible);
+}
+
+/* The gang is worth most on the first type, but the two small items gain more from it. */
+TEST(items_of_a_knapsack_exchange_their_types)
+{
+    const struct knapsack_option options[] = {{0, 1000000, 0.45}, {1, 1000000, 0.1},
+                                              {0, 1000000, 0.45}, {1, 1000000, 0.1},
+                                              {0, 8000000, 0.9},  {1, 8000000, 0.75}};
+    struct knapsack_item items[] = {{0, 2, NO_OPTION}, {2, 4, NO_OPTION}, {4, 6, NO_OPTION}};
+    struct knapsack knapsack = {items, options, 3, 2, .room = {8000000, 8000000}};
+    CHECK(knapsack_solve(&knapsack));
+    CHECK_NEAR(knapsack_value(&knapsack), 0.45 + 0.45 + 0.75, 1e-9);
+    knapsack_free(&knapsack);
 }
 
 TEST(a_flow_costs_the_least_of_all_that_fill_the_sinks_alike)
