@@ -7,6 +7,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* How near a value must be to an integer. Rounding it must not add a millionth of a GPU to a row.
+ */
+#define WHOLE_TOLERANCE 1e-9
+
 struct attempt {
     struct milp *milp;
     int nodes_left;
@@ -64,6 +68,7 @@ static void branch(struct attempt *attempt, glp_prob *lp)
     glp_iocp options;
     glp_init_iocp(&options);
     options.msg_lev = GLP_MSG_OFF;
+    options.tol_int = WHOLE_TOLERANCE;
     options.cb_func = watch;
     options.cb_info = attempt;
     int error = glp_intopt(lp, &options), status = glp_mip_status(lp);

@@ -72,6 +72,21 @@ TEST(items_of_a_knapsack_exchange_their_types)
     knapsack_free(&knapsack);
 }
 
+TEST(fractions_that_exceed_a_gpu_by_two_millionths_do_not_all_fit)
+{
+    struct knapsack_option options[3];
+    struct knapsack_item items[3];
+    for (int i = 0; i < 3; i++) {
+        options[i] = (struct knapsack_option){0, 333334, 1};
+        items[i] = (struct knapsack_item){i, i + 1, NO_OPTION};
+    }
+    struct knapsack knapsack = {items, options, 3, 1, .room = {1000000}};
+    struct diag diag = {0};
+    CHECK_OK(knapsack_solve_by_glpk(&knapsack, &diag), &diag);
+    CHECK_NEAR(knapsack_value(&knapsack), 2, 0);
+    knapsack_free(&knapsack);
+}
+
 TEST(a_flow_costs_the_least_of_all_that_fill_the_sinks_alike)
 {
     for (uint64_t seed = 0; seed < 100; seed++) {
