@@ -1,6 +1,7 @@
 #include "solve/flow.h"
 
 #define TOLERANCE 1e-6
+#define ROUNDING 1e-15 /* bounds the relative error of a sum */
 
 /* The cheapest way to shift flow from one sink to another. */
 struct shift {
@@ -28,7 +29,8 @@ static void find_shifts(const struct flow *flow, struct residual *graph)
     }
 }
 
-/* Bellman-Ford. Returns a sink on a cycle of negative cost, or -1. */
+/* Bellman-Ford. Returns a sink on a cycle of negative cost, or -1. Distances are rounded up, or a
+ * cycle of large costs that add up to 0 could pass for negative each time. */
 static int negative_cycle(struct residual *graph, int sinks)
 {
     double distance[MAX_SINKS] = {0};
@@ -37,11 +39,16 @@ static int negative_cycle(struct residual *graph, int sinks)
         graph->before[sink] = -1;
     for (int pass = 0; pass <= sinks && last >= 0; pass++) {
         last = -1;
-        for (int arc = 0; arc < sinks * sinks; arc++) {
-            int from = arc / sinks, to = arc % sinks;
-            if (distance[from] + graph->shifts[from][to].cost < distance[to] - TOLERANCE) {
-                distance[to] = distance[from] + graph->shifts[from][to].cost;
-                graph->before[last = to] = from;
+        for (int from = 0; from < sinks; from++) {
+            for (int to = 0; to < sinks; to++) {
+                double cost = graph->shifts[from][to].cost, reach = distance[from] + cost;
+                if (!(reach < distance[to] - TOLERANCE))
+                    continue;
+                reach += ROUNDING * (fabs(distance[from]) + fabs(cost));
+                if (reach < distance[to] - TOLERANCE) {
+                    distance[to] = reach;
+                    graph->before[last = to] = from;
+                }
             }
         }
     }

@@ -87,6 +87,18 @@ TEST(fractions_that_exceed_a_gpu_by_two_millionths_do_not_all_fit)
     knapsack_free(&knapsack);
 }
 
+/* With one source, nothing can move. The differences of its costs do not add up to 0 exactly. */
+TEST(rounding_of_large_costs_makes_no_cycle_in_a_flow)
+{
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        struct rng rng = rng_seeded(seed, 0);
+        double costs[] = {1e12 * rng_uniform(&rng), 3600 * rng_uniform(&rng), rng_uniform(&rng)};
+        int64_t amounts[] = {1, 1, 1};
+        flow_improve(&(struct flow){1, 3, costs, amounts});
+        CHECK(amounts[0] == 1 && amounts[1] == 1 && amounts[2] == 1);
+    }
+}
+
 TEST(a_flow_costs_the_least_of_all_that_fill_the_sinks_alike)
 {
     for (uint64_t seed = 0; seed < 100; seed++) {
