@@ -172,8 +172,9 @@ static bool deal(struct lp_glpk *program_lp, const double *rate)
     return false;
 }
 
-/* The limits are on iterations, not time, so that results do not depend on the machine. */
-static bool simplex(struct lp_glpk *program_lp, int method)
+/* The limits are on iterations, not time, so that results do not depend on the machine. Sets
+ * *tolerance to that with which it found the optimum. */
+static bool simplex(struct lp_glpk *program_lp, int method, double *tolerance)
 {
     glp_smcp options;
     glp_init_smcp(&options);
@@ -182,6 +183,7 @@ static bool simplex(struct lp_glpk *program_lp, int method)
     options.it_lim = 200 + 10 * glp_get_num_rows(program_lp->lp);
     options.tol_bnd = options.tol_dj = TOLERANCE;
     for (int attempt = 0; attempt < 3; attempt++) {
+        *tolerance = options.tol_dj;
         if (!glp_simplex(program_lp->lp, &options) && glp_get_status(program_lp->lp) == GLP_OPT)
             return true;
         glp_std_basis(program_lp->lp);
@@ -197,7 +199,9 @@ static bool optimise(struct lp_glpk *program_lp, int method, double *price)
 {
     const struct program *program = program_lp->program;
     struct pair_duals duals = {program_lp->work, program_lp->time, price, program_lp->worth};
-    for (int pass = 0; pass < 1000 && simplex(program_lp, pass ? GLP_PRIMAL : method); pass++) {
+    double tolerance;
+    for (int pass = 0; pass < 1000 && simplex(program_lp, pass ? GLP_PRIMAL : method, &tolerance);
+         pass++) {
         for (int k = 0; k < program->type_count; k++)
             price[k] = fmax(0, glp_get_row_dual(program_lp->lp, type_row(k)));
         for (size_t c = 0; c < program->class_count; c++) {
@@ -211,7 +215,8 @@ static bool optimise(struct lp_glpk *program_lp, int method, double *price)
             program_lp->worth == 0 && program_lp->shortfall <= program_lp->tolerated + TOLERANCE;
         if (!program_lp->pairs_by_price || fits || (pass && glp_get_it_cnt(program_lp->lp) == 0))
             return true;
-        pairs_find(&program_lp->search, program, &duals, LEAST_GAIN);
+        /* A pair that gains less than the tolerance would not enter, and be found again. */
+        pairs_find(&program_lp->search, program, &duals, fmax(LEAST_GAIN, 10 * tolerance));
         if (!program_lp->search.found_count)
             return true;
         for (size_t i = 0; i < program_lp->search.found_count; i++)

@@ -251,6 +251,28 @@ TEST(bundles_of_like_classes_give_the_levels_of_the_whole_program)
         cases(6));
 }
 
+/* Solves a program with pairs whose types are equally fast but for the seventh digit. */
+static void solve_near_ties(uint64_t seed)
+{
+    static struct sample sample;
+    struct rng rng = rng_seeded(seed, 1);
+    check_context("seed %d", (int)seed);
+    draw(&sample, (struct recipe){4, 30, .pairs = true, .weight_decades = 1}, seed);
+    for (size_t c = 0; c < sample.program.class_count; c++)
+        for (int k = 0; k < sample.program.type_count; k++)
+            sample.speed[c][k] = 1 - 2e-7 * rng_uniform(&rng);
+    struct solver *solver = solver_create(false);
+    struct diag diag = {0};
+    struct solution *solution;
+    CHECK_OK(solve(solver, &sample.program, &solution, &diag) == SOLVED, &diag);
+    solver_free(solver);
+}
+
+TEST(pricing_of_pairs_ends_when_glpk_needs_a_looser_tolerance)
+{
+    solve_near_ties(202);
+}
+
 /* As in a simulation: a job comes or goes, and now and then a class or a GPU. */
 static void change_a_little(struct sample *sample, struct recipe recipe, struct rng *rng)
 {
