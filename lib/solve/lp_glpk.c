@@ -292,11 +292,18 @@ static void bind(void *self, const double *rate, double *cap)
     program_lp->stuck = stuck && !program_lp->stuck;
 }
 
+/* The rates may have fitted only within the loosest tolerance of `simplex`. */
 static bool settle(void *self, const double *rate)
 {
     struct lp_glpk *program_lp = self;
-    program_lp->tolerated += 100 * TOLERANCE;
-    return fit(program_lp, rate) == RATES_FIT;
+    double slack = 100 * TOLERANCE;
+    for (int attempt = 0; attempt < 3; attempt++) {
+        program_lp->tolerated += slack;
+        if (fit(program_lp, rate) == RATES_FIT)
+            return true;
+        slack *= 10;
+    }
+    return false;
 }
 
 static enum solve_status solve_sum(struct lp_glpk *program_lp, struct solution *solution)

@@ -273,6 +273,12 @@ TEST(pricing_of_pairs_ends_when_glpk_needs_a_looser_tolerance)
     solve_near_ties(202);
 }
 
+TEST(rates_that_fitted_within_a_looser_tolerance_still_do)
+{
+    solve_near_ties(176);
+    solve_near_ties(238);
+}
+
 /* As in a simulation: a job comes or goes, and now and then a class or a GPU. */
 static void change_a_little(struct sample *sample, struct recipe recipe, struct rng *rng)
 {
