@@ -4,6 +4,7 @@
 #include "solve/column_generation.h"
 #include "solve/dual_simplex.h"
 #include "solve/lp_glpk.h"
+#include "solve/marginal_prices.h"
 #include "solve/merged_types.h"
 
 #include <stdlib.h>
@@ -192,6 +193,8 @@ enum solve_status solve(struct solver *solver, const struct program *program,
     status = solve_prepared(solver, program);
     if (status == SOLVED)
         tidy(program, *solution);
+    if (status == SOLVED && program->goal == GOAL_SUM && program->wants_prices)
+        lower_to_marginal_prices(program, *solution);
     if (status == SOLVED && (*solution)->by_prices && !program->beside &&
         __builtin_popcountll(solver->generator.full) == program->type_count)
         dual_simplex_start(&solver->simplex, program, *solution, solver->water_filling.last[0],

@@ -159,6 +159,22 @@ gives() {
     same "$(cells gpu_type,price,gain <prices.csv | cut -d' ' -f2)" slow,0,0
 }
 
+@test "--prices of a sum: one more GPU is worth what it adds, not what the last one did" {
+    rates
+    jobs_table "" a,1,big,1 b,1,small,1
+    printf '%s\n' node,gpu_type,num_gpus,partition n1,fast,1,p n2,fast,1,q >cluster.csv
+    printf '%s\n' job_id,num_gpus,model,steps,partition a,1,big,1,p b,1,small,1,q c,1,small,1,q \
+        >parted.csv
+    for solver in auto glpk; do
+        local run=(allocate --throughputs rates.csv --policy max-throughput:normalize=no
+            --solver "$solver" --prices prices.csv)
+        "${run[@]}" --cluster fast:1,slow:1 jobs.csv >out
+        same "$(cells gpu_type,price,gain <prices.csv)" "fast,1,1 slow,0,0"
+        "${run[@]}" --cluster cluster.csv parted.csv >out
+        same "$(cells gpu_type,price,gain <prices.csv)" fast,2,2
+    done
+}
+
 @test "another policy gives its first decision; CPU jobs and jobs that can never run" {
     printf '%s\n' job_id,num_gpus,duration a,2,5 huge,9,5 cpu,0,5 b,0.5,5 c,2,5 >jobs.csv
     allocate --cluster 3 --policy fifo jobs.csv >out 2>err
