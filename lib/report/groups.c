@@ -344,6 +344,28 @@ static void warn_of_gaps(const struct groups *groups, struct diag *diag)
                   unmatched);
 }
 
+/* A sum over some of a group's jobs looks like the whole, unlike an empty cell. */
+static void warn_of_partial_sums(const struct groups *groups, struct diag *diag)
+{
+    size_t without_cost = 0, without_energy = 0;
+    for (size_t i = 0; i < groups->keys.count; i++) {
+        const struct metric_sums *sums = &groups->items[i].sums;
+        without_cost += sums->cost.count ? sums->without_cost : 0;
+        without_energy += sums->energy.count ? sums->without_energy : 0;
+    }
+    if (without_cost)
+        diag_warn(diag,
+                  "cost leaves out %zu jobs that held GPUs and have none; give every GPU type a "
+                  "price",
+                  without_cost);
+    if (without_energy)
+        diag_warn(diag,
+                  "energy_kwh%s out %zu jobs that held GPUs and have none; give every node its "
+                  "watts",
+                  groups->has_column[METRIC_CARBON_KG] ? " and carbon_kg leave" : " leaves",
+                  without_energy);
+}
+
 static bool compute_metrics(struct groups *groups, struct diag *diag)
 {
     if (!finish_runs(groups, diag))
@@ -362,6 +384,8 @@ static bool compute_metrics(struct groups *groups, struct diag *diag)
             return fail_memory(diag);
     }
     warn_of_gaps(groups, diag);
+    if (!groups->grouping.accuracy && !groups->grouping.keep_jobs)
+        warn_of_partial_sums(groups, diag);
     return true;
 }
 

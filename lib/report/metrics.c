@@ -131,6 +131,8 @@ bool metric_sums_add(struct metric_sums *sums, const struct job_result *result)
     sum_add(&sums->cost, result->cost);
     sum_add(&sums->energy, result->energy_kwh);
     sum_add(&sums->carbon, result->carbon_kg);
+    sums->without_cost += result->gpu_seconds > 0 && isnan(result->cost);
+    sums->without_energy += result->gpu_seconds > 0 && isnan(result->energy_kwh);
     if (result->service)
         return true;
     span_add(&sums->span, result);

@@ -135,6 +135,8 @@ struct metric_sums {
     struct sum useful, useful_of;  /* useful GPU-seconds, and all those of the same jobs */
     struct sum carbon;             /* in kilograms */
     struct sum offered, on_target; /* the services' requests */
+    size_t without_cost;           /* rows that held GPUs and have no cost */
+    size_t without_energy;         /* and those that have no energy */
     double worst_ftf;              /* the largest finish-time fairness ratio, if has_ftf */
     bool has_ftf;
 };

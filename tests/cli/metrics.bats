@@ -198,3 +198,15 @@ p            100
     same "$(metrics --series 50 results.csv | cells queue_length)" "0 0"
     same "$(metrics --all results.csv | cells not_done,idle_gpus)" 1,0
 }
+
+@test "a cost or an energy that leaves out jobs gets a warning" {
+    printf '%s\n' job_id,num_gpus,duration a,1,1h b,1,1h c,0,1h >jobs.csv
+    printf '%s\n' time,gpu_type,price_per_hour 0,a100,1 >tariff.csv
+    printf '%s\n' node,gpu_type,num_gpus,watts n1,a100,1,400 n2,v100,1, >cluster.csv
+    simulate --cluster cluster.csv --tariff tariff.csv jobs.csv >results.csv
+    same "$(metrics results.csv 2>errors | cells cost,energy_kwh)" 1,0.4
+    contains "$(cat errors)" "cost leaves out 1 jobs"
+    contains "$(cat errors)" "energy_kwh leaves out 1 jobs"
+    same "$(metrics --by job_id results.csv 2>&1 >/dev/null)" ""
+    same "$(simulate --cluster a100:2@1 jobs.csv | metrics 2>&1 >/dev/null)" ""
+}
