@@ -153,3 +153,19 @@ ratio() {
     near "$(simulate --cluster h100:128x2 jobs.csv | cells jct)" "$(ratio 100 "$rate")" 1
     lacks "$(profile-throughput --predict jobs.csv)" "$rate"
 }
+
+@test "experts that a row gives a built-in model change its active parameters" {
+    jct_with() { # MODEL COLUMNS CELLS
+        printf '%s\n' "model,$2" "$1,$3" >models.csv
+        table job_id,num_gpus,model,steps "j,64,$1,100"
+        simulate --cluster h100:8x8 --models models.csv jobs.csv | cells jct
+    }
+    same "$(jct_with llama3-8b experts,experts_per_token 8,2)" \
+        "$(jct_with own params_b,layers,hidden,seq_len,global_batch,experts,experts_per_token 8.03,32,4096,8192,512,8,2)"
+    # With 12.9 of 46.7 billion active at 2 of 8, an expert has 5.6333, and 4 make 24.1667 active.
+    near "$(jct_with mixtral-8x7b experts_per_token 4)" \
+        "$(jct_with mixtral-8x7b experts_per_token,active_params_b 4,24.166667)" 0.01
+    same "$(jct_with mixtral-8x7b experts_per_token 2)" "$(jct_with mixtral-8x7b size_mb 1)"
+    printf '%s\n' model,params_b,layers,hidden,experts own,6,32,4096,8 >models.csv
+    refuses 1 "models.csv:2: the active parameters cannot be estimated" simulate --cluster h100:8x8 --models models.csv jobs.csv
+}
