@@ -43,16 +43,20 @@ static bool accept_empty(struct table *table, int column, unsigned rule, const c
     return !(rule & REQUIRED) || refuse(table, column, rule, noun);
 }
 
-/* Whether nothing suggests that a point could mark thousands. */
-static bool point_is_decimal(const struct table *table)
+/* Whether nothing suggests that the cell's point could mark thousands. With commas between the
+ * cells, only the first number such as 1.234 needs a look at the others. */
+static inline bool point_is_decimal(const struct table *table, int column)
 {
-    return table->decimal_marks == POINT_DECIMAL ||
-           (table->separator == ',' && !table->decimal_marks);
+    if (table->decimal_marks || table->separator != ',')
+        return table->decimal_marks == POINT_DECIMAL;
+    const struct cell *cell = &table->cells[column];
+    return cell->length < 5 || cell->text[cell->length - 4] != '.' || table->assumed_line;
 }
 
-static bool is_plain(const struct table *table, const char *text)
+static bool is_plain(const struct table *table, int column)
 {
-    bool takes_point = point_is_decimal(table);
+    const char *text = table->cells[column].text;
+    bool takes_point = point_is_decimal(table, column);
     while ((*text >= '0' && *text <= '9') || (*text == '.' && takes_point))
         text++;
     return !*text;
@@ -62,7 +66,7 @@ static bool is_plain(const struct table *table, const char *text)
 static inline const char *unmarked_text(struct table *table, int column)
 {
     const char *text = column == NO_COLUMN ? "" : table->cells[column].text;
-    if (!point_is_decimal(table) || *text < '0' || *text > '9')
+    if (*text < '0' || *text > '9' || !point_is_decimal(table, column))
         return "";
     table->columns[column].numeric = true;
     return text;
@@ -73,7 +77,7 @@ static const char *number_text(struct table *table, int column, struct plain_num
 {
     const char *text = table->cells[column].text;
     table->columns[column].numeric = true;
-    return is_plain(table, text) ? text : table_plain_number(table, column, room);
+    return is_plain(table, column) ? text : table_plain_number(table, column, room);
 }
 
 bool table_try_number(struct table *table, int column, double *number)
@@ -174,7 +178,7 @@ static bool read_written_time(struct table *table, int column, unsigned rule, us
 {
     const char *text = table->cells[column].text;
     /* 31.01.2025 passes for plain, so dates are tried again below. */
-    enum date_result date = is_plain(table, text)
+    enum date_result date = is_plain(table, column)
                                 ? DATE_INVALID
                                 : stream_date(table->stream, &table->dates, text, time);
     bool is_offset = false;

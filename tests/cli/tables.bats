@@ -163,3 +163,11 @@ refuses_jobs() { # MESSAGE LINE...
     printf '%s\n' job_id,num_gpus,duration,submit_time,gpu_types,after,cpus,user,suspended_time a,1,5,NA,NA,NA,NULL,NA,3 >jobs.csv
     same "$(simulate --cluster 1 jobs.csv | cells status,jct,user,gpu_types)" done,8,NA,
 }
+
+@test "a point marks thousands before a quoted decimal comma as it does after one" {
+    printf '%s\n' job_id,num_gpus,duration a,1,3.600 'b,1,"1.234,5"' c,1,7.200 >jobs.csv
+    same "$(simulate --cluster 4 jobs.csv | cells jct)" "3600 1234.5 7200"
+    refuses_jobs "makes the point on line 2 ambiguous" job_id,num_gpus,duration,weight 'a,1,3.600,"0,5"'
+    printf '%s\n' job_id,num_gpus,duration a,1,3.600 c,1,7.200 >jobs.csv
+    same "$(simulate --cluster 4 jobs.csv 2>&1 | cells jct)" "3.6 7.2"
+}
