@@ -114,6 +114,9 @@ static bool find_header(struct table *table)
         if (!line[strspn(line, " \t,;|")])
             continue;
         struct fit fit = best_fit(line, table->schema.required);
+        /* Where no column is required, any line would pass for the header. */
+        if (!fit.found && !fit.missing && is_remark(line))
+            continue;
         if (!fit.missing) {
             table->separator = fit.separator;
             return table_split(table, line, length);

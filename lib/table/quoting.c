@@ -30,7 +30,8 @@ static __attribute__((noinline)) char *write_marked(char *out, const char *text,
 {
     double number;
     bool guarded = starts_formula(text) && !parse_number(text, &number);
-    bool quoted = is_blank(text[0]) || is_blank(text[length - 1]);
+    bool starts_comment = length > 1 && text[0] == '#' && text[1] == ' ';
+    bool quoted = is_blank(text[0]) || is_blank(text[length - 1]) || starts_comment;
     for (size_t i = 0; i < length; i++)
         quoted |= special[(unsigned char)text[i]];
     if (quoted)

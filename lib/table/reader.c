@@ -126,13 +126,6 @@ static bool repeats_header(const struct table *table)
     return true;
 }
 
-/* A comment, a code fence, or the end mark of DOS. */
-static bool is_remark(const char *line)
-{
-    return (line[0] == '#' && line[1] == ' ') || (line[0] == '`' && !strcmp(line, "```")) ||
-           (line[0] == '\x1a' && !line[1]);
-}
-
 static bool refuse_width(struct table *table)
 {
     bool too_many = table->cell_count > (size_t)table->column_count;
@@ -162,15 +155,15 @@ bool table_next(struct table *table)
 {
     size_t length;
     for (char *line; look_ahead(table) && (line = stream_line(table->stream, &length));) {
-        bool remark = is_remark(line);
-        if (!table_split(table, line, length))
+        table->line = table->stream->line;
+        table->cell_count = 0;
+        if (!is_remark(line) && !table_split(table, line, length))
             return false;
         size_t filled = table->cell_count, width = (size_t)table->column_count;
         while (filled && !table->cells[filled - 1].length)
             filled--;
-        bool fits = table->cell_count >= width && filled <= width;
-        if (filled && !(remark && !fits) && !repeats_header(table)) {
-            if (!fits)
+        if (filled && !repeats_header(table)) {
+            if (table->cell_count < width || filled > width)
                 return refuse_width(table);
             return ++table->rows <= table->schema.max_rows || !table->schema.max_rows ||
                    refuse_size(table);

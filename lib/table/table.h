@@ -7,6 +7,7 @@
 #include "table/reader.h"
 
 #include <csv.h>
+#include <string.h>
 
 /* One cell of the current row. */
 struct cell {
@@ -62,6 +63,13 @@ struct table {
     struct time_cell first_offset; /* the first time that was too small to be a date */
     struct arena arena;            /* holds the columns and their names */
 };
+
+/* Whether the line is a comment, a code fence, or the end mark of DOS. */
+static inline bool is_remark(const char *line)
+{
+    return (line[0] == '#' && line[1] == ' ') || (line[0] == '`' && !strcmp(line, "```")) ||
+           (line[0] == '\x1a' && !line[1]);
+}
 
 /* Makes `cells` of the row that starts with `line`, reading on while a quote is open. */
 MUST_USE bool table_split(struct table *table, char *line, size_t length);

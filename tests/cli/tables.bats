@@ -171,3 +171,11 @@ refuses_jobs() { # MESSAGE LINE...
     printf '%s\n' job_id,num_gpus,duration a,1,3.600 c,1,7.200 >jobs.csv
     same "$(simulate --cluster 4 jobs.csv 2>&1 | cells jct)" "3.6 7.2"
 }
+
+@test "a row that is commented out is skipped, and a quoted one is not" {
+    same_after "sed '2{p; s/^/# /}'"
+    same_after "cat; echo '# a note, \"unclosed'"
+    printf '%s\n' job_id,num_gpus,duration,user '"# 1",1,5,ann' b,1,5,ann >jobs.csv
+    printf '%s\n' '# one job at a time' user,running_jobs '# ann,2' '*,1' >limits.csv
+    same "$(simulate --cluster 4 --limits limits.csv jobs.csv | metrics --by job_id | cells job_id,avg_jct)" '"# 1",5 b,10'
+}
