@@ -151,12 +151,27 @@ static bool look_ahead(struct table *table)
     return !stream_exceeds(table->stream, limit - table->rows) || refuse_size(table);
 }
 
+/* Points out the guesses that the whole of the table leaves in doubt. */
+static void warn_at_end(struct table *table)
+{
+    struct diag *diag = table->stream->diag;
+    if (table->hash_rows && table->hash_rows < table->rows)
+        diag_warn(diag, "%s:%zu: this row is read as data; a comment has a space after its #",
+                  table_name(table), table->hash_line);
+    if (table->assumed_line && !table->decimal_marks && table->separator == ';')
+        diag_warn(diag,
+                  "%s:%zu: the point in a number such as 1.234 is read as a decimal mark; if it "
+                  "marks thousands, save the numbers without it",
+                  table_name(table), table->assumed_line);
+}
+
 bool table_next(struct table *table)
 {
     size_t length;
     for (char *line; look_ahead(table) && (line = stream_line(table->stream, &length));) {
         table->line = table->stream->line;
         table->cell_count = 0;
+        bool has_hash = *line == '#';
         if (!is_remark(line) && !table_split(table, line, length))
             return false;
         size_t filled = table->cell_count, width = (size_t)table->column_count;
@@ -165,11 +180,15 @@ bool table_next(struct table *table)
         if (filled && !repeats_header(table)) {
             if (table->cell_count < width || filled > width)
                 return refuse_width(table);
+            if (has_hash && !table->hash_rows++)
+                table->hash_line = table->line;
             return ++table->rows <= table->schema.max_rows || !table->schema.max_rows ||
                    refuse_size(table);
         }
         if (++table->skipped_lines > MAX_SKIPPED_LINES + table->rows)
             return table_fail(table, NO_COLUMN, "more than the limit of 20,000,000 blank rows");
     }
+    if (!table_failed(table))
+        warn_at_end(table);
     return false;
 }

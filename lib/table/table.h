@@ -48,6 +48,8 @@ struct table {
     size_t line;          /* where the current row starts */
     size_t rows;          /* returned so far */
     size_t skipped_lines; /* blank rows, comments and repeated headers so far */
+    size_t hash_rows;     /* rows that begin with `#` and are no comments */
+    size_t hash_line;     /* where the first of them starts */
     bool looked_ahead;    /* the rows still to come have been counted against the limit */
 
     struct csv_parser parser; /* for rows with quoted cells */

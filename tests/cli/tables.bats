@@ -179,3 +179,16 @@ refuses_jobs() { # MESSAGE LINE...
     printf '%s\n' '# one job at a time' user,running_jobs '# ann,2' '*,1' >limits.csv
     same "$(simulate --cluster 4 --limits limits.csv jobs.csv | metrics --by job_id | cells job_id,avg_jct)" '"# 1",5 b,10'
 }
+
+# warnings LINE...: what simulate says of these jobs.
+warnings() {
+    printf '%s\n' "$@" >jobs.csv
+    { simulate --cluster 4 jobs.csv >results.csv; } 2>&1
+}
+
+@test "a doubtful comment or point is pointed out" {
+    contains "$(warnings job_id,num_gpus,duration a,1,5 '#b,1,5')" "jobs.csv:3: this row is read as data"
+    same "$(warnings job_id,num_gpus,duration '#1,1,5' '#2,1,5')" ""
+    contains "$(warnings 'job_id;num_gpus;duration' 'a;1;600' 'b;1;3.600')" "jobs.csv:3: the point"
+    same "$(warnings 'job_id;num_gpus;duration' 'a;1;3.600' 'b;1;0.5')" ""
+}
