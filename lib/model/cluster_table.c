@@ -65,7 +65,7 @@ static bool read_place(struct loader *loader, int column, struct intern_table *n
                        const struct node *node, uint32_t *place)
 {
     uint32_t id;
-    if (!field_name(loader->table, loader->at[column], names, &id))
+    if (!field_optional_name(loader->table, loader->at[column], names, &id))
         return false;
     if (*place == NO_NAME)
         *place = id;

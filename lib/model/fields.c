@@ -14,6 +14,11 @@ bool field_name(struct table *table, int column, struct intern_table *names, uin
     return !length || *id != NO_NAME || table_fail(table, column, "out of memory");
 }
 
+bool field_optional_name(struct table *table, int column, struct intern_table *names, uint32_t *id)
+{
+    return field_name(table, table_is_missing(table, column) ? NO_COLUMN : column, names, id);
+}
+
 bool field_required(struct table *table, int column)
 {
     return table_text_length(table, column) || table_fail(table, column, "the cell is empty");

@@ -7,6 +7,9 @@
 
 /* The cell's number in `names`; NO_NAME if it is empty. */
 MUST_USE bool field_name(struct table *table, int column, struct intern_table *names, uint32_t *id);
+/* As field_name, for a column in which NA and its like are empty cells and no names. */
+MUST_USE bool field_optional_name(struct table *table, int column, struct intern_table *names,
+                                  uint32_t *id);
 MUST_USE bool field_required(struct table *table, int column);
 MUST_USE bool field_gpu_type(struct table *table, int column);         /* checks its length */
 MUST_USE bool field_flag(struct table *table, int column, bool *flag); /* empty is no */

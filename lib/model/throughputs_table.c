@@ -127,7 +127,7 @@ static bool read_row(struct loader *loader)
     int64_t batch_size = 0;
     if (!read_model(loader) ||
         (at[PARTNER] != NO_COLUMN &&
-         !field_name(table, at[PARTNER], &loader->partners, &row->partner)) ||
+         !field_optional_name(table, at[PARTNER], &loader->partners, &row->partner)) ||
         !read_type(loader, &row->type) ||
         (at[PLACEMENT] != NO_COLUMN && !read_placement(table, at[PLACEMENT], &row->spread)) ||
         (at[GPUS] != NO_COLUMN && !table_number(table, at[GPUS], POSITIVE, &row->gpus)) ||

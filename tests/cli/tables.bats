@@ -192,3 +192,14 @@ warnings() {
     contains "$(warnings 'job_id;num_gpus;duration' 'a;1;600' 'b;1;3.600')" "jobs.csv:3: the point"
     same "$(warnings 'job_id;num_gpus;duration' 'a;1;3.600' 'b;1;0.5')" ""
 }
+
+@test "NA is no partner and no NVLink domain" {
+    tidy
+    outcome >expected.csv
+    sed -i '1s/$/,partner/; 2,$s/$/,NA/' rates.csv
+    outcome | cmp - expected.csv
+    printf '%s\n' job_id,num_gpus,model,steps a,16,llama3-8b,10 >jobs.csv
+    printf '%s\n' node,gpu_type,num_gpus,nic_gbps,domain n1,h100,8,25, n2,h100,8,25, >cluster.csv
+    same "$(simulate --cluster <(sed 's/,$/,NA/' cluster.csv) jobs.csv | cells jct)" \
+        "$(simulate --cluster cluster.csv jobs.csv | cells jct)"
+}
