@@ -82,6 +82,7 @@ static bool read_partitions(struct loader *loader, struct node *node)
         most++;
     if (most == node->partition_count)
         return true;
+    field_check_list(loader->table, loader->at[PARTITION]);
     if (most > MAX_COLUMNS)
         return check(loader, PARTITION, "more than the limit of 4,096 for a node");
     uint32_t *ids = arena_array(&cluster->arena, uint32_t, most);
@@ -124,6 +125,10 @@ static bool read_node(struct loader *loader, uint32_t *id)
         if (!check(loader, NODE,
                    cluster_add_node(&loader->builder, interned_text(&loader->nodes, *id))))
             return false;
+        if (strchr(cluster->nodes[*id].name, '['))
+            table_warn(loader->table, loader->at[NODE],
+                       "\"%s\" is read as one node; give each node a row",
+                       escaped(cluster->nodes[*id].name).text);
         cluster->nodes[*id].line = (uint32_t)table_line(loader->table);
     }
     struct node *node = &cluster->nodes[*id];

@@ -85,6 +85,14 @@ bool next_item(const char **list, const char **item, size_t *length)
     return *length > 0;
 }
 
+void field_check_list(struct table *table, int column)
+{
+    const char *text = table_text(table, column);
+    if (strpbrk(text, ",;"))
+        table_warn(table, column, "\"%s\" is read as one name; split a list with |",
+                   escaped(text).text);
+}
+
 bool items_include(const char *list, const char *sought)
 {
     const char *item;

@@ -27,6 +27,8 @@ MUST_USE bool field_amount(struct table *table, int column, int units, double *n
 
 /* Steps through a list such as "a | b". False after the last item; empty ones are passed over. */
 bool next_item(const char **list, const char **item, size_t *length);
+/* Warns if the cell looks like such a list with another separator. */
+void field_check_list(struct table *table, int column);
 /* Whether such a list has the item. */
 bool items_include(const char *list, const char *sought);
 

@@ -22,17 +22,32 @@ int64_t limit_of_gpus(double gpus)
     return gpus < 1e12 ? llrint(gpus * WHOLE_GPU) : UNLIMITED;
 }
 
+/* A row for a name that no job has would limit nothing. */
+static void check_scope(struct table *table, int column)
+{
+    const char *name = table_text(table, column);
+    if (strpbrk(name, "|,;"))
+        table_warn(table, column, "\"%s\" is read as one name; give each name a row",
+                   escaped(name).text);
+    else if (*name && table_is_missing(table, column))
+        table_warn(table, column,
+                   "\"%s\" is read as a name; leave the cell empty to count all jobs",
+                   escaped(name).text);
+}
+
 static bool read_scopes(struct limits *limits, struct table *table, struct limit *limit)
 {
     for (int scope = 0; scope < SCOPE_COUNT; scope++) {
         int column = table_column(table, columns[scope]);
+        check_scope(table, column);
         limit->scope[scope] = SCOPE_EACH;
         if (strcmp(table_text(table, column), "*") != 0 &&
             !field_name(table, column, &limits->names, &limit->scope[scope]))
             return false;
     }
-    return field_name(table, table_column(table, columns[EXEMPT_CLASSES]), &limits->names,
-                      &limit->exempt);
+    int exempt = table_column(table, columns[EXEMPT_CLASSES]);
+    field_check_list(table, exempt);
+    return field_name(table, exempt, &limits->names, &limit->exempt);
 }
 
 static bool read_amounts(struct table *table, struct limit *limit)
@@ -55,17 +70,15 @@ static bool read_amounts(struct table *table, struct limit *limit)
 
 /* A row for a type that this cluster lacks limits nothing, so that one table serves many clusters.
  */
-static void read_types(struct table *table, const struct cluster *cluster, struct limit *limit,
-                       bool *warned, struct diag *diag)
+static void read_types(struct table *table, const struct cluster *cluster, struct limit *limit)
 {
-    const char *name = table_text(table, table_column(table, columns[GPU_TYPE]));
+    int column = table_column(table, columns[GPU_TYPE]);
+    const char *name = table_text(table, column);
     limit->typed = *name;
     limit->types = limit->typed ? cluster_types(cluster, name) : 0;
-    if (!limit->typed || limit->types || *warned)
-        return;
-    *warned = true;
-    diag_warn(diag, "%s:%u: gpu_type: the cluster has no \"%s\", so the row limits nothing",
-              table_name(table), limit->line, escaped(name).text);
+    if (limit->typed && !limit->types)
+        table_warn(table, column, "the cluster has no \"%s\", so the row limits nothing",
+                   escaped(name).text);
 }
 
 static bool check_header(struct table *table)
@@ -98,12 +111,12 @@ bool limits_read(struct limits *limits, struct table_source source, const struct
     static const struct table_schema schema = {"limits", required, MAX_ROWS, .optional = columns};
     *limits = (struct limits){0};
     struct table *table = table_open(source, &schema, diag);
-    bool ok = table && check_header(table), warned = false;
+    bool ok = table && check_header(table);
     if (ok)
         warn_of_unknown_columns(table, diag);
     while (ok && table_next(table)) {
         struct limit limit = {.line = (uint32_t)table_line(table)};
-        read_types(table, cluster, &limit, &warned, diag);
+        read_types(table, cluster, &limit);
         ok =
             read_scopes(limits, table, &limit) && read_amounts(table, &limit) &&
             (array_reserve(limits->rows, limits->capacity, limits->count + 1) || fail_memory(diag));

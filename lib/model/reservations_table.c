@@ -100,6 +100,8 @@ static bool read_list(struct reservation_reader *reader, const char *heading,
     int column = table_column(reader->table, heading);
     const char *list = table_text(reader->table, column), *item;
     size_t first = reader->reservations->id_count, length;
+    if (add_name)
+        field_check_list(reader->table, column);
     while (next_item(&list, &item, &length))
         if (!(add_name ? add_name(reader, item, length) : add_nodes(reader, column, item, length)))
             return false;

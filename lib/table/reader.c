@@ -115,6 +115,20 @@ void table_record(struct table *table, int column, const char *format, ...)
                       escaped(table->columns[column].name).text, text);
 }
 
+void table_warn(struct table *table, int column, const char *format, ...)
+{
+    if (table->columns[column].warned)
+        return;
+    table->columns[column].warned = true;
+    char text[sizeof table->stream->diag->error];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    diag_warn(table->stream->diag, "%s:%zu: %s: %s", table_name(table), table->line,
+              escaped(table->columns[column].name).text, text);
+}
+
 /* As when two tables were joined with cat. */
 static bool repeats_header(const struct table *table)
 {

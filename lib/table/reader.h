@@ -95,5 +95,7 @@ MUST_USE bool table_try_number(struct table *table, int column, double *number);
 void table_record(struct table *table, int column, const char *format, ...) PRINTF_LIKE(3, 4);
 /* Calls table_record and is false, for `return table_fail(...)`. */
 #define table_fail(...) (table_record(__VA_ARGS__), diag_false())
+/* Warns in the same form, at most once for each column. */
+void table_warn(struct table *table, int column, const char *format, ...) PRINTF_LIKE(3, 4);
 
 #endif

@@ -20,6 +20,7 @@ struct column {
     const char *name;  /* as the schema spells it, else in lower case */
     const char *typed; /* as the file spells it */
     bool numeric;      /* it has been read as a number or a time */
+    bool warned;       /* table_warn has spoken of it */
 };
 
 /* A time that was read and where it stood, for a later message. */

@@ -203,3 +203,24 @@ warnings() {
     same "$(simulate --cluster <(sed 's/,$/,NA/' cluster.csv) jobs.csv | cells jct)" \
         "$(simulate --cluster cluster.csv jobs.csv | cells jct)"
 }
+
+# warns MESSAGE FLAG LINE...: simulate says so of the table that the flag names.
+warns() {
+    printf '%s\n' job_id,num_gpus,duration,user a,1,5,ann >jobs.csv
+    printf '%s\n' node,gpu_type,num_gpus n1,a100,8 >cluster.csv
+    printf '%s\n' "${@:3}" >"$2.csv"
+    local side=("--$2" "$2.csv")
+    [[ $2 != cluster ]] || side=()
+    simulate --cluster cluster.csv "${side[@]}" jobs.csv >results.csv 2>errors
+    contains "$(cat errors)" "$1"
+}
+
+@test "several names that are read as one are pointed out" {
+    warns 'reservations.csv:2: users: "ann,bob" is read as one name' reservations \
+        reservation,start_time,end_time,nodes,users 'r,0,9,all,"ann,bob"'
+    warns 'limits.csv:2: user: "ann|bob" is read as one name' limits user,gpus 'ann|bob,1'
+    warns 'limits.csv:2: class: "NA" is read as a name' limits user,class,gpus ann,NA,1
+    warns 'exempt_classes: "a;b" is read as one name' limits gpus,exempt_classes '1,a;b'
+    warns 'cluster.csv:2: node: "n[1-4]" is read as one node' cluster node,gpu_type,num_gpus 'n[1-4],a100,8'
+    warns 'partition: "a,b" is read as one name' cluster node,gpu_type,num_gpus,partition 'n1,a100,8,"a,b"'
+}
