@@ -27,6 +27,28 @@ static char *cut_at(char *text, const char *marks)
     return NULL;
 }
 
+/* Whether a type's name holds a whole group, as `a100:8 v100` does. */
+static bool holds_group(const char *type)
+{
+    const char *size = strchr(type, ':');
+    if (!size)
+        return false;
+    size += 1 + strspn(size + 1, " ");
+    size_t length = strspn(size, "0123456789xX@.");
+    return length && size[length] && strchr(" ;+|", size[length]);
+}
+
+/* Whether the comma before a bare count is more likely a thousands or a decimal mark, as in 1,024
+ * and a100:8@2,48. */
+static bool continues_number(const char *text, const struct group *before)
+{
+    size_t digits = strspn(text, "0123456789");
+    if (!digits || text[digits])
+        return false;
+    return isnan(before->price) ? digits == 3 && (*text == '0' || before->gpus < 100)
+                                : before->price == floor(before->price);
+}
+
 static bool parse_group(char *text, struct group *group)
 {
     *group = (struct group){"gpu", 1, 0, .price = NAN};
@@ -37,7 +59,7 @@ static bool parse_group(char *text, struct group *group)
     size = size ? size + strspn(size, " ") : text;
     const char *price = cut_at(size, "@"), *per_node = cut_at(size, "xX");
     group->has_nodes = per_node;
-    return *group->type && strlen(group->type) <= MAX_TYPE_NAME &&
+    return *group->type && strlen(group->type) <= MAX_TYPE_NAME && !holds_group(group->type) &&
            (!price || (parse_number(price, &group->price) && group->price >= 0)) &&
            (!per_node || (parse_integer(size, &group->nodes) && group->nodes > 0)) &&
            parse_integer(per_node ? per_node : size, &group->gpus) && group->gpus > 0;
@@ -75,6 +97,11 @@ static bool load_shorthand(struct cluster *cluster, const char *argument, struct
     double gpus = 0;
     cluster->pooled = true;
     for (char *text; (text = strsep(&rest, ",")); count++) {
+        if (count && continues_number(text, &groups[count - 1]))
+            diag_warn(diag,
+                      "cluster \"%s\": \"%s\" is read as a pool of its own; write numbers without "
+                      "commas, or the pool as gpu:%s",
+                      escaped(argument).text, escaped(text).text, escaped(text).text);
         if (!parse_group(text, &groups[count]))
             return fail_usage(diag, "cluster \"%s\": expected a file, or positive counts as in %s",
                               escaped(argument).text, EXAMPLES);

@@ -224,3 +224,17 @@ warns() {
     warns 'cluster.csv:2: node: "n[1-4]" is read as one node' cluster node,gpu_type,num_gpus 'n[1-4],a100,8'
     warns 'partition: "a,b" is read as one name' cluster node,gpu_type,num_gpus,partition 'n1,a100,8,"a,b"'
 }
+
+@test "a shorthand with a comma in a number, or without one between groups, is pointed out" {
+    printf '%s\n' job_id,num_gpus,duration a,1,5 >jobs.csv
+    for cluster in 1,024 a100:16,384 a100:8@2,48; do
+        contains "$(simulate --cluster $cluster jobs.csv 2>&1)" "is read as a pool of its own"
+    done
+    for cluster in 'a100:8 v100:4' 'a100:4x8;v100:4' a100:8@2+v100:4; do
+        refuses 2 "expected a file, or positive counts" simulate --cluster "$cluster" jobs.csv
+    done
+    for cluster in 8,8 128,128 8,gpu:128 gpu:1g.5gb:4 'NVIDIA A100:8'; do
+        simulate --cluster "$cluster" jobs.csv >results.csv 2>errors
+        same "$(cat errors)" ""
+    done
+}
