@@ -192,6 +192,10 @@ static bool is_synonym(const char *typed, const char *known)
         {"cpus", {"cpu", "cores", "num_cpus", "ncpus"}},
         {"after", {"depends_on", "dependencies", "dependency"}},
         {"nodes", {"num_nodes", "nnodes"}},
+        {"num_gpus", {"gpus", "ngpus", "gpu_count"}},
+        {"users", {"user"}},
+        {"entities", {"entity", "account", "accounts"}},
+        {"state", {"status"}},
     };
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         for (const char *const *name = columns[i].synonyms; *name; name++)

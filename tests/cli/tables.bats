@@ -238,3 +238,12 @@ warns() {
         same "$(cat errors)" ""
     done
 }
+
+@test "a column of another table's name is pointed out" {
+    warns 'did you mean "users"' reservations reservation,start_time,end_time,nodes,user r,0,9,all,ann
+    warns 'did you mean "entities"' reservations reservation,start_time,end_time,nodes,entity r,0,9,all,lab
+    warns 'did you mean "state"' outages node,start_time,end_time,status n1,0,9,drain
+    warns 'did you mean "num_gpus"' throughputs model,gpu_type,gpus,steps_per_sec net,a100,8,1
+    contains "$(warnings job_id,num_gpus,duration,num_nodes a,2,5,2)" 'did you mean "nodes"'
+    contains "$(warnings job_id,num_gpus,duration,reservaton a,2,5,r)" 'did you mean "reservation"'
+}
