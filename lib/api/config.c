@@ -332,22 +332,6 @@ gs_status gs_config_check(gs_config *config)
     return call_leave(&call, check_options(config, &as_recorded));
 }
 
-/* A cap on the QOS "normal" is easily set for a log that names no QOS. */
-static void warn_of_class_limits(const struct workload *workload, struct diag *diag)
-{
-    const struct limits *limits = &workload->limits;
-    if (!workload->jobs->count)
-        return;
-    for (size_t i = 0; !workload->jobs->classes.count && i < limits->count; i++) {
-        uint32_t class_name = limits->rows[i].scope[SCOPE_CLASS];
-        if (class_name == SCOPE_ALL || class_name == SCOPE_EACH)
-            continue;
-        diag_warn(diag, "no job has a class, so the limit on the class or QOS \"%s\" holds nothing",
-                  escaped(interned_text(&limits->names, class_name)).text);
-        return;
-    }
-}
-
 static bool load(gs_config *config, struct input_parts parts)
 {
     unload(config);
@@ -365,7 +349,7 @@ static bool load(gs_config *config, struct input_parts parts)
     if (!read)
         unload(config);
     else
-        warn_of_class_limits(&loaded->inputs.workload, &config->handle.diag);
+        workload_warn_unmatched_names(&loaded->inputs.workload, &config->handle.diag);
     return read;
 }
 

@@ -73,7 +73,25 @@ bool models_read(struct models *models, struct table_source source, const struct
                  struct diag *diag)
 {
     static const char *const required[] = {"model", NULL};
-    static const struct table_schema schema = {"models", required, .max_rows = 1000000};
+    static const char *const optional[] = {"params_b",
+                                           "layers",
+                                           "hidden",
+                                           "seq_len",
+                                           "global_batch",
+                                           "active_params_b",
+                                           "experts",
+                                           "experts_per_token",
+                                           "size_mb",
+                                           "largest_tensor_mb",
+                                           "checkpoint_seconds",
+                                           "loss_curve",
+                                           "loss_rate",
+                                           "cpu_pressure",
+                                           "pcie_pressure",
+                                           "network_pressure",
+                                           NULL};
+    static const struct table_schema schema = {"models", required, .max_rows = 1000000,
+                                               .optional = optional};
     *models = (struct models){0};
     struct table *table = table_open(source, &schema, diag);
     if (!table)

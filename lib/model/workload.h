@@ -341,6 +341,9 @@ MUST_USE bool workload_speed_agnostic(struct workload *speed_agnostic,
 
 /* Warns of the jobs that can never run, by cause, in one line. */
 void workload_warn_rejected(const struct workload *workload, struct diag *diag);
+/* Warns of names in limits and reservations that were probably meant for some job, and match none.
+ */
+void workload_warn_unmatched_names(const struct workload *workload, struct diag *diag);
 /* Warns if only some GPUs have a price, so that costs leave out the others. */
 void workload_warn_unpriced(const struct workload *workload, struct diag *diag);
 /* Warns if more work arrives for some GPU types than they can do. */

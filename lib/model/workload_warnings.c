@@ -1,6 +1,8 @@
 /* What a user should hear before a run: jobs that can never run, and more work than GPUs. */
 #include "model/workload.h"
 
+#include "model/tariff.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,10 +55,14 @@ void workload_warn_rejected(const struct workload *workload, struct diag *diag)
 void workload_warn_unpriced(const struct workload *workload, struct diag *diag)
 {
     const struct cluster *cluster = workload->cluster;
-    if (workload->tariff || !cluster_has_prices(cluster))
-        return;
+    type_set priced = 0;
     for (int type = 0; type < cluster->type_count; type++)
-        if (isnan(cluster->types[type].price_per_hour))
+        if (!isnan(cluster->types[type].price_per_hour) ||
+            (workload->tariff && tariff_gpu_price(workload->tariff, type)))
+            priced |= type_bit(type);
+    for (int type = 0; (priced || cluster_has_prices(cluster)) && type < cluster->type_count;
+         type++)
+        if (!(priced & type_bit(type)))
             diag_warn(diag, "GPUs of type %s lack a price, so the total cost leaves out their jobs",
                       escaped(cluster->types[type].name).text);
 }

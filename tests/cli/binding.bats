@@ -125,3 +125,26 @@ site() {
     contains "$(simulate --cluster a100:1@2,v100:1 jobs.csv 2>&1)" "GPUs of type v100 lack a price"
     lacks "$(simulate --cluster a100:1@2,v100:1@1 jobs.csv 2>&1)" "lack a price"
 }
+
+@test "a warning names the GPU type that a tariff leaves without a price" {
+    printf '%s\n' job_id,num_gpus,duration {a,b},1,3600 >jobs.csv
+    printf '%s\n' time,gpu_type,price_per_hour 0,a100,1 >tariff.csv
+    contains "$(simulate --cluster a100:1,v100:1 --tariff tariff.csv jobs.csv 2>&1)" "type v100 lack a price"
+    lacks "$(simulate --cluster a100:1,v100:1@1 --tariff tariff.csv jobs.csv 2>&1)" "lack a price"
+}
+
+@test "a warning names a limit or reservation that misses its jobs only by case" {
+    printf '%s\n' job_id,num_gpus,duration,user,class a,1,10,ann,low >jobs.csv
+    printf '%s\n' user,class,gpus bob,,1 ,LOW,1 >limits.csv
+    printf '%s\n' reservation,start_time,end_time,nodes,users r,50,60,gpu-0,ANN >reservations.csv
+    simulate --cluster 1x4 --limits limits.csv --reservations reservations.csv jobs.csv 2>notes
+    contains "$(cat notes)" 'the class "LOW" in the limits matches no job'
+    contains "$(cat notes)" 'the user "ANN" in the reservations matches no job'
+    lacks "$(cat notes)" bob
+}
+
+@test "a warning names a misspelt column of a models table" {
+    printf '%s\n' job_id,num_gpus,duration a,1,10 >jobs.csv
+    printf '%s\n' model,seq_lenn llama3-8b,2048 >models.csv
+    contains "$(simulate --cluster 1 --models models.csv jobs.csv 2>&1)" seq_len\"
+}
