@@ -214,18 +214,18 @@ static struct outage_edge take_edge(struct failures *failures, usec now)
 
 /* Lets the spares answer an edge that leaves a node with `down` reasons to be down. Returns whether
  * the node, though repaired, stays out of service as a spare. */
-static bool tell_spares(struct failures *failures, struct outage_edge edge, int32_t down)
+static bool tell_spares(struct failures *failures, struct outage_edge edge, int32_t down, usec now)
 {
     struct node_causes *node = &failures->nodes[edge.node];
     if (node->replaceable && !down) {
         node->replaceable = false;
-        return spares_repaired(&failures->spares, edge.node);
+        return spares_repaired(&failures->spares, edge.node, now);
     }
     /* A spare that is called on while it has an outage of its own has failed too. */
     bool fails = edge.kind == OUTAGE_SPARE ? edge.sign < 0 && down : edge.sign > 0 && down == 1;
     if (fails && !node->spot) {
         node->replaceable = true;
-        spares_failed(&failures->spares, edge.node);
+        spares_failed(&failures->spares, edge.node, now);
     }
     return false;
 }
@@ -239,7 +239,7 @@ bool failures_pop(struct failures *failures, usec now, struct outage_edge *chang
         int32_t *causes = causes_of(failures, change->node, change->kind);
         *causes += change->sign;
         if (failures->spares.wanted && outage_takes_down(change->kind) &&
-            tell_spares(failures, *change, *causes)) {
+            tell_spares(failures, *change, *causes, now)) {
             *causes = 1;
         } else if (change->sign && *causes == (change->sign > 0)) {
             *(change->kind == OUTAGE_SLOW ? &failures->stragglers : &failures->states_in_force) +=

@@ -18,16 +18,17 @@ struct spare_pool {
 };
 
 struct spares {
-    const struct cluster *cluster;   /* borrowed */
-    uint32_t wanted;                 /* spares of each type while no node has failed; 0 for none */
-    struct spare_pool *pools;        /* by type */
-    struct outage_edge *changes;     /* due at once; the caller takes them from the end */
-    size_t change_count;             /* of `changes` */
-    uint32_t *places;                /* by node: the place that it has, or had last */
-    uint32_t *vacant;                /* the places of failed nodes that no other has taken */
-    uint32_t vacant_count;           /* of `vacant` */
-    bool ignores_partitions;         /* as in the workload */
-    const struct fit_survey *others; /* the nodes that are not spares at first */
+    const struct cluster *cluster; /* borrowed */
+    uint32_t wanted;               /* spares of each type while no node has failed; 0 for none */
+    struct spare_pool *pools;      /* by type */
+    struct outage_edge *changes;   /* due at once; the caller takes them from the end */
+    size_t change_count;           /* of `changes` */
+    uint32_t *places;              /* by node: the place that it has, or had last */
+    uint32_t *vacant;              /* the places of failed nodes that no other has taken */
+    uint32_t vacant_count;         /* of `vacant` */
+    const struct reservations *reservations; /* borrowed */
+    bool ignores_partitions;                 /* as in the workload */
+    const struct fit_survey *others;         /* the nodes that are not spares at first */
 };
 
 /* Chooses the last `wanted` nodes of each type, and lists the changes that take them out. */
@@ -35,8 +36,8 @@ MUST_USE bool spares_init(struct spares *spares, const struct workload *workload
                           const struct node_causes *causes, uint32_t wanted, struct arena *arena,
                           struct diag *diag);
 /* A node has failed. Lists the change that brings in a spare, if one can take its place. */
-void spares_failed(struct spares *spares, uint32_t node);
+void spares_failed(struct spares *spares, uint32_t node, usec now);
 /* A failed node is repaired. Returns whether it becomes a spare. */
-bool spares_repaired(struct spares *spares, uint32_t node);
+bool spares_repaired(struct spares *spares, uint32_t node, usec now);
 
 #endif

@@ -102,6 +102,17 @@ outages() {
     done
 }
 
+@test "a spare does not replace a node whose reservation is still to come" {
+    printf '%s\n' job_id,submit_time,num_gpus,duration,user,reservation first,0,1,1,bob, \
+        named,500,4,100,ann,course wide,200000,8,100,bob, >jobs.csv
+    printf '%s\n' reservation,start_time,end_time,nodes,users course,1000,100000,gpu-0,ann >reserved.csv
+    outages gpu-0,100,200, gpu-0,150000,300000,
+    local run=(simulate --cluster 3x4 --spare-nodes 1 --reservations reserved.csv jobs.csv)
+    same "$("${run[@]}" --outages outages.csv | cells start_time)" "0 1000 200000"
+    sed -i s/gpu-0/gpu-2/ reserved.csv
+    contains "$("${run[@]}" 2>&1)" 'node "gpu-2" is a spare, so the jobs of reservation "course"'
+}
+
 @test "a straggler, listed or random, slows the whole of each job that it is part of" {
     printf 'job_id,num_gpus,duration\ngang,8,10h\nother,4,10h\n' >jobs.csv
     outages gpu-1,3600,7200,slow
