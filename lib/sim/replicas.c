@@ -6,6 +6,7 @@
 #include "sim/failures.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* What preempting costs. The lower goes first, field by field. */
 struct harm {
@@ -28,6 +29,9 @@ struct vacancy {
     uint64_t changed;  /* its node's node_state.changed at that choice */
     struct harm harm;  /* of no GPUs if there are no victims */
 };
+
+/* How a replica whose harm is being weighed would get its part in a GPU group. */
+enum { PLAN_NONE, PLAN_IDLE, PLAN_PREEMPTS };
 
 /* Where one part of a replica may go. */
 struct wish {
@@ -72,7 +76,8 @@ static int32_t room_without_jobs(const struct replica_placer *placer, struct wis
     const struct node_causes *causes = &placer->set->execution->failures->nodes[group->node];
     bool usable = wish.types & type_bit(group->type) && !causes->down && !causes->draining &&
                   node_in_partition(&cluster->nodes[group->node], wish.partition) &&
-                  draw_of(placer, gpu_group, 1) <= wish.most_draw;
+                  draw_of(placer, gpu_group, 1) <= wish.most_draw &&
+                  !(placer->plan && placer->plan[gpu_group]);
     return usable ? group->gpus - placer->held[gpu_group] : 0;
 }
 
@@ -146,10 +151,12 @@ static bool list_occupants(struct replica_placer *placer, uint32_t partition)
 
 static bool list_vacancies(struct replica_placer *placer, uint32_t partition)
 {
-    if (!placer->sharers)
-        placer->sharers =
-            arena_array(placer->arena, int32_t, (size_t)capacity_of(placer)->cluster->gpus);
-    if (!placer->sharers || !list_occupants(placer, partition) ||
+    const struct cluster *cluster = capacity_of(placer)->cluster;
+    if (!placer->sharers) {
+        placer->sharers = arena_array(placer->arena, int32_t, (size_t)cluster->gpus);
+        placer->plan = arena_array(placer->arena, uint8_t, cluster->gpu_group_count);
+    }
+    if (!placer->sharers || !placer->plan || !list_occupants(placer, partition) ||
         !arena_reserve(placer->arena, placer->vacancies, placer->vacancy_capacity,
                        placer->occupant_count))
         return fail_memory(placer->set->diag);
@@ -369,33 +376,96 @@ static bool add_parts(struct replica_placer *placer, struct wish wish, int32_t g
     return ok;
 }
 
-/* Where one node holds the replica, the nodes of all types are compared. */
+/* Whether a job is among the victims in a group that the plan has taken already. */
+static bool is_planned_victim(const struct replica_placer *placer, const struct occupant *occupant)
+{
+    if (occupant->span.count == sched_placement(job_of(placer, occupant))->count)
+        return false;
+    for (size_t i = 0; i < placer->occupant_count; i++) {
+        const struct occupant *other = &placer->occupants[i];
+        if (other->job == occupant->job && other->is_victim &&
+            placer->plan[other->span.gpu_group] == PLAN_PREEMPTS)
+            return true;
+    }
+    return false;
+}
+
+/* The harm that add_parts would do for an attainable wish. It preempts no job. */
+static struct harm harm_of_parts(struct replica_placer *placer, struct wish wish, int32_t gpus)
+{
+    int32_t parts = (gpus + wish.gpus - 1) / wish.gpus;
+    struct harm harm = {-INFINITY, 0};
+    for (int32_t i = 0; i < parts; i++) {
+        wish.gpus = gpus / parts + (i < gpus % parts);
+        uint32_t idle = best_fit(placer, wish);
+        if (idle != NO_GROUP) {
+            placer->plan[idle] = PLAN_IDLE;
+            continue;
+        }
+        const struct vacancy *vacancy = least_harmful(placer, wish);
+        if (!vacancy) {
+            harm.priority = INFINITY;
+            break;
+        }
+        harm.priority = fmax(harm.priority, vacancy->harm.priority);
+        for (size_t k = vacancy->first; k < vacancy->end; k++)
+            if (placer->occupants[k].is_victim && !is_planned_victim(placer, &placer->occupants[k]))
+                harm.gpus += placer->occupants[k].harm.gpus;
+        placer->plan[placer->occupants[vacancy->first].span.gpu_group] = PLAN_PREEMPTS;
+    }
+    memset(placer->plan, PLAN_NONE, capacity_of(placer)->cluster->gpu_group_count);
+    return harm;
+}
+
+/* Moves the least harmful of the wishes to the front. On a tie it is the first. */
+static bool prefer_least_harm(struct replica_placer *placer, struct wish *wishes, int count,
+                              int32_t gpus)
+{
+    if (!placer->vacancy_count && !list_vacancies(placer, wishes->partition))
+        return false;
+    struct harm least = harm_of_parts(placer, *wishes, gpus);
+    for (int i = 1; i < count; i++) {
+        struct wish wish = wishes[i];
+        struct harm harm = harm_of_parts(placer, wish, gpus);
+        if (by_harm(harm, least) < 0) {
+            least = harm;
+            wishes[i] = wishes[0];
+            wishes[0] = wish;
+        }
+    }
+    return true;
+}
+
+/* The types on which one node holds the replica make one wish, which comes first. Each other type
+ * makes its own. */
 static bool start_on_any_type(struct replica_placer *placer, const struct service *service,
                               const int32_t *part_sizes, bool preempts, struct replica *replica)
 {
     const struct execution *execution = placer->set->execution;
     const struct power *power = &execution->workload->power;
     int32_t gpus = service->gpus;
-    struct wish whole = {.partition = service->partition, .gpus = gpus};
+    struct wish wishes[MAX_TYPES + 1], *whole = wishes, *end = wishes + 1;
+    *whole = (struct wish){.partition = service->partition, .gpus = gpus};
     if (power->capped)
-        whole.most_draw =
+        whole->most_draw =
             (preempts ? power->budget - placer->draw : sched_power_left(execution->sched)) / gpus;
-    type_set in_parts = 0;
     for (type_set rest = service->types; rest; rest &= rest - 1) {
         int type = lowest_bit(rest);
-        struct wish wish = {type_bit(type), whole.partition, part_sizes[type], whole.most_draw};
+        struct wish wish = {type_bit(type), whole->partition, part_sizes[type], whole->most_draw};
         int32_t idle = capacity_pool(capacity_of(placer), NO_NAME, type)->idle;
-        if (wish.gpus && (preempts ? is_attainable(placer, wish, gpus) : idle >= gpus))
-            *(wish.gpus == gpus ? &whole.types : &in_parts) |= wish.types;
+        if (!wish.gpus || (preempts ? !is_attainable(placer, wish, gpus) : idle < gpus))
+            continue;
+        if (wish.gpus == gpus)
+            whole->types |= wish.types;
+        else
+            *end++ = wish;
     }
-    if (whole.types && !add_parts(placer, whole, gpus, preempts, replica))
+    struct wish *first = wishes + !whole->types;
+    if (preempts && end - first > 1 && !prefer_least_harm(placer, first, (int)(end - first), gpus))
         return false;
-    for (type_set rest = in_parts; rest && !replica->parts; rest &= rest - 1) {
-        int type = lowest_bit(rest);
-        struct wish wish = {type_bit(type), whole.partition, part_sizes[type], whole.most_draw};
-        if (!add_parts(placer, wish, gpus, preempts, replica))
+    for (const struct wish *wish = first; wish < end && !replica->parts; wish++)
+        if (!add_parts(placer, *wish, gpus, preempts, replica))
             return false;
-    }
     return true;
 }
 

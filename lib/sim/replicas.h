@@ -35,6 +35,7 @@ struct replica_placer {
     struct vacancy *vacancies;  /* the GPU groups that have such jobs */
     size_t occupant_count, occupant_capacity, vacancy_count, vacancy_capacity;
     int32_t *sharers; /* by GPU: the jobs on it while victims are chosen, else 0 */
+    uint8_t *plan;    /* by GPU group: its use while the harm of a replica is weighed, else 0 */
 };
 
 /* The GPUs of a service's replica in each of its parts on a type; 0 if it cannot run there. */

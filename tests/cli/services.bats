@@ -175,6 +175,20 @@ row_of() {
     contains "$(serve --cluster v100:1,a100:1 | cells job_id,end_time)" "high,1000 low,1490"
 }
 
+@test "a replica on several nodes preempts on the type where that does least harm" {
+    demand 10,1 500,0
+    service num_gpus 8
+    local header=job_id,num_gpus,duration,priority,gpu_types cluster
+    printf '%s\n' $header high,8,1000,9,v100 low,8,1000,0,a100 >jobs.csv
+    for cluster in v100:2x4,a100:2x4 v100:1x8,a100:2x4 v100:2x4,a100:1x8; do
+        same "$(serve --cluster $cluster | cells end_time)" "1000 1490 500"
+    done
+
+    # A gang's GPUs count once, however many of the replica's nodes it is on.
+    printf '%s\n' $header a,4,1000,0,v100 b,4,1000,0,v100 gang,6,1000,0,a100 >jobs.csv
+    same "$(serve --cluster v100:2x4,a100:2x4 | cells end_time)" "1000 1000 1490 500"
+}
+
 @test "replicas that start together all preempt where the priority is lowest" {
     demand 0,0 100,12 200,0
     service min_replicas 0
