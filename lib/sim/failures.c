@@ -112,16 +112,18 @@ static void find_next(struct failures *failures)
         failures->next = usec_min(failures->next, usec_min(next_end(at), at->next));
 }
 
-/* Takes the mean rates of the listed outages from `start` until the table's last time. Failures are
- * spread over all nodes, and reclaims over the nodes that have any. */
+/* Takes the mean rates of the listed outages from `start` until the last of them begins. Their ends
+ * say nothing of how long the nodes were watched: that of a retired node may lie years ahead.
+ * Failures are spread over all nodes, and reclaims over the nodes that have any. */
 static void add_listed_rates(struct failures *failures, usec start)
 {
     const struct outages *table = failures->table;
-    double downs = 0, reclaims = 0, reclaimed_nodes = 0;
+    double downs = 0, reclaims = 0, reclaimed_nodes = 0, span = 0;
     for (size_t i = 0; i < table->count; i++) {
         const struct outage_edge *edge = &table->edges[i];
-        if (edge->time < start || edge->sign < 0)
+        if (edge->time <= start || edge->sign < 0)
             continue;
+        span = (double)(edge->time - start);
         downs += edge->kind == OUTAGE_DOWN;
         if (edge->kind != OUTAGE_RECLAIM)
             continue;
@@ -129,7 +131,6 @@ static void add_listed_rates(struct failures *failures, usec start)
         reclaimed_nodes += !failures->nodes[edge->node].has_listed_reclaims;
         failures->nodes[edge->node].has_listed_reclaims = true;
     }
-    double span = table->count ? (double)(table->edges[table->count - 1].time - start) : 0;
     if (downs > 0)
         failures->failure_rate += downs / failures->node_count / span;
     if (reclaims > 0)

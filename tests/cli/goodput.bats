@@ -64,6 +64,17 @@ outages() {
     same "$("${run[@]}" --spot-notice 1 | cells end_time)" 10500
 }
 
+# Two nodes fail twice in 500,000 s, so Young's interval for a save of 1 s is 1,000 s.
+@test "auto takes the same rate from the outages however long they last" {
+    printf 'job_id,num_gpus,duration\na,4,10500\n' >jobs.csv
+    local end
+    for end in 500100 3650d; do
+        outages gpu-0,200000,200100, "gpu-1,500000,$end,down"
+        same "$(simulate --cluster 2x4 --checkpoint auto --checkpoint-cost 1 --outages outages.csv \
+            jobs.csv | cells end_time)" 10510
+    done
+}
+
 @test "goodput under random failures is what Daly's formula gives" {
     # A failure every M = 4 h, saves of d = 5 min every t = 1 h, and restarts of R = 10 min.
     printf 'job_id,num_gpus,duration\na,32,2000d\n' >jobs.csv
