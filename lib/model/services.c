@@ -263,12 +263,28 @@ static bool set_life(const struct loader *loader, struct service *service, const
                 loader->settings, service->line);
 }
 
+/* A service ends when the job in whose place it runs is cancelled. */
+static bool end_at_cancellation(const struct loader *loader, struct service *service)
+{
+    const struct jobs *jobs = loader->workload->jobs;
+    int column = jobs_column(jobs, "cancel_time");
+    if (service->job == NO_NAME || column == NO_COLUMN)
+        return true;
+    const struct job_spec *spec = &jobs->specs[service->job];
+    char *cell = mem_alloc(job_cell_bytes(spec));
+    if (!cell)
+        return fail_memory(loader->diag);
+    service->end = usec_min(service->end, job_cancel_time(jobs, spec, column, cell));
+    mem_free(cell);
+    return true;
+}
+
 static bool set_lives(const struct loader *loader, const char *demand)
 {
     const struct services *services = loader->services;
     double steps = 0;
     for (struct service *at = services->items; at < services->items + services->count; at++) {
-        if (!set_life(loader, at, demand))
+        if (!set_life(loader, at, demand) || !end_at_cancellation(loader, at))
             return false;
         usec period = at->requests.period;
         steps += (double)at->requests.count *

@@ -66,6 +66,16 @@ row_of() {
     near "$(metrics results.csv | cells served_on_target)" "$(awk 'BEGIN { print 1 - exp(-5) }')" 1e-6
 }
 
+@test "a service ends at the cancel_time of its job" {
+    demand 0,2
+    service
+    local cancel
+    for cancel in 400:400,300,600 5000:1100,1000,2000 100:,0,0; do
+        printf '%s\n' job_id,submit_time,num_gpus,duration,cancel_time "chat,100,1,1000,${cancel%:*}" >jobs.csv
+        same "$(serve --cluster 1 | cells end_time,gpu_seconds,offered_requests)" "${cancel#*:}"
+    done
+}
+
 @test "replicas take idle GPUs first, then those of the lowest priority and the smallest jobs" {
     printf '%s\n' job_id,num_gpus,duration,priority urgent,4,1h,5 wide,8,1h,0 small,4,1h,0 >jobs.csv
     service num_gpus,min_replicas 4,0
