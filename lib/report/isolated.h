@@ -1,5 +1,8 @@
 /* Finish-time fairness as Gavel measures it (Narayanan et al., OSDI 2020): a job's JCT over the
- * same job's JCT in a second run, under a policy that gives every job an equal slice. */
+ * same job's JCT in a second run, under a policy that gives every job an equal slice.
+ *
+ * If that policy ran the job several times, the row that counts is the one with the same cells in
+ * all columns that are not outcomes. */
 #ifndef REPORT_ISOLATED_H
 #define REPORT_ISOLATED_H
 
@@ -10,8 +13,8 @@
 struct isolated_run {
     const char *policy;            /* whose JCTs are the isolated ones */
     bool found;                    /* some row has that policy */
-    struct intern_table jobs;      /* each job's id, submit time and cluster size */
-    double *jcts;                  /* by job: under that policy, or NaN */
+    struct intern_table jobs;      /* a key for each job, and one for each job in each run */
+    struct isolated_jct *jcts;     /* by key */
     struct compared_job *compared; /* the done jobs that count in a group */
     size_t jct_capacity, compared_count, compared_capacity;
 };

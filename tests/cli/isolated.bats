@@ -19,3 +19,15 @@ results() {
     contains "$(cat err)" "leaves out 1 rows"
     refuses 1 'no policy "alone"' metrics --isolated alone results.csv
 }
+
+@test "each of several runs with the same ids is compared with its own isolated run" {
+    printf '%s\n' run,policy,job_id,status,jct 1,p,a,done,10 2,p,a,done,30 3,p,a,done,30 \
+        2,slice,a,done,10 1,slice,a,done,40 3,slice,a,rejected, >results.csv
+    same "$(metrics --isolated slice --by run,policy results.csv | cells run,policy,avg_ftf)" \
+        "1,p,0.25 2,p,3 3,p, 2,slice,1 1,slice,1 3,slice,"
+    contains "$(cut -d, -f2- results.csv | metrics --isolated slice 2>&1)" \
+        "leaves out 5 rows of jobs that have several results under slice"
+
+    printf '%s\n' run,policy,job_id,status,jct 1,p,a,done,10 2,slice,a,done,40 >results.csv
+    same "$(metrics --isolated slice results.csv | cells avg_ftf)" "0.25 1"
+}
