@@ -55,6 +55,16 @@ static void on_started(void *context, struct job *job, bool stayed)
     timers_set(&set->launches, &running->launch, scheduler->busy_until);
 }
 
+/* All schedulers count against the same limits, from a job's decision on. The others may never have
+ * had that job in their view, so the shared state does not tell them that it has gone. */
+static void note_freed_limits(struct scheduler_set *set, const struct scheduler *owner)
+{
+    for (struct scheduler *at = set->schedulers; at < set->schedulers + set->count; at++)
+        at->limits_freed |= at != owner;
+    if (!set->deciding)
+        tell_everyone(set);
+}
+
 static void on_stopping(void *context, struct job *job)
 {
     struct scheduler *scheduler = context;
@@ -73,6 +83,8 @@ static void on_stopping(void *context, struct job *job)
         contention_leave(set->execution, job);
     if (running->step)
         network_leave(set->execution, job);
+    if (job->quotas && set->count > 1)
+        note_freed_limits(set, scheduler);
     if (!running->shared_alloc)
         return;
     scheduler->share -= demand_share(running->shared_alloc->demand);
@@ -437,7 +449,10 @@ static bool decide_once(struct scheduler_set *set, struct scheduler *scheduler)
     int64_t share = scheduler->share;
     if (set->contended)
         shared_state_sync(&set->shared, (int)(scheduler - set->schedulers), scheduler->sched);
-    set->has_preempted = false;
+    const struct policy *policy = set->execution->config->sched.policy->policy;
+    if (scheduler->limits_freed && policy->capacity_changed)
+        policy->capacity_changed(sched_policy_state(scheduler->sched));
+    scheduler->limits_freed = set->has_preempted = false;
     set->deciding = true;
     bool decided = sched_decide(scheduler->sched);
     set->deciding = false;

@@ -16,6 +16,7 @@ struct scheduler {
     usec decided_at;     /* the time of its last decision */
     bool has_news;       /* something has happened since then */
     bool saw_preemption; /* another scheduler has preempted a job since then */
+    bool limits_freed;   /* a job of another that counted against limits has stopped since then */
     int64_t share;       /* millionths of a GPU that its jobs hold */
 };
 
