@@ -53,6 +53,7 @@ struct execution_job {
     bool counted;           /* this run is in its outcome's start_time or preemptions */
     /* For sim/scheduler_set.c. */
     uint8_t scheduler;
+    bool met_drain; /* one of its nodes began to drain before its launch */
     struct timer launch;
     struct shared_alloc *shared_alloc;
     /* For sim/contention.c. */

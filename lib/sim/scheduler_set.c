@@ -230,7 +230,8 @@ bool scheduler_set_launch(struct scheduler_set *set)
     for (struct timer *timer; (timer = timers_pop(&set->launches, execution->now));) {
         struct job *job = sched_job_of_driver_state(
             execution->sched, container_of(timer, struct execution_job, launch));
-        if (shared_state_has_room(&set->shared, sched_placement(job), &job->profile->demand)) {
+        if (!execution_job_of(execution, job)->met_drain &&
+            shared_state_has_room(&set->shared, sched_placement(job), &job->profile->demand)) {
             execution_started(execution, job, false, execution->now);
             occupy(scheduler_of(set, job), job);
             continue;
@@ -330,6 +331,17 @@ static bool evict_from(struct scheduler_set *set, uint32_t node, enum eviction_c
     return ok;
 }
 
+/* A node that starts to drain takes none of the jobs that are still to launch there. */
+static void bar_launches(struct scheduler_set *set, uint32_t node)
+{
+    for (size_t i = 1; i <= set->launches.count; i++) {
+        struct execution_job *chosen =
+            container_of(set->launches.entries[i].timer, struct execution_job, launch);
+        chosen->met_drain |=
+            is_on_node(set, sched_job_of_driver_state(set->execution->sched, chosen), node);
+    }
+}
+
 /* Evicts the jobs of a node that goes down, and sets the pace of those on one that straggles. */
 static bool tell_jobs(struct scheduler_set *set, struct outage_edge change)
 {
@@ -373,6 +385,8 @@ bool scheduler_set_change_node(struct scheduler_set *set, struct outage_edge cha
         if (change.kind == OUTAGE_DRAIN)
             sched_node_drain(sched, change.node, change.sign);
     }
+    if (change.kind == OUTAGE_DRAIN && change.sign > 0)
+        bar_launches(set, change.node);
     if (!tell_jobs(set, change))
         return false;
     if (change.kind == OUTAGE_SLOW)
