@@ -41,8 +41,7 @@ static void on_started(void *context, struct job *job, bool stayed)
         scheduler->busy_until =
             usec_max(scheduler->busy_until, execution->now) + set->options.decision_delay;
     if (execution->reasons && !stayed)
-        wait_reasons_started(execution->reasons, scheduler->sched, job,
-                             at_once ? execution->now : scheduler->busy_until);
+        wait_reasons_started(execution->reasons, scheduler->sched, job);
     if (at_once) {
         execution_started(execution, job, stayed, execution->now);
         occupy(scheduler, job);
@@ -224,12 +223,21 @@ static bool requeue(struct scheduler_set *set, struct job *job, double work_left
                                    work - work_left});
 }
 
+/* The job no longer waits for its launch. Its scheduler has made no decision since it chose it. */
+static void end_delay(struct scheduler_set *set, struct job *job)
+{
+    if (set->execution->reasons)
+        wait_reasons_delayed(set->execution->reasons, job->index,
+                             scheduler_of(set, job)->decided_at, set->execution->now);
+}
+
 bool scheduler_set_launch(struct scheduler_set *set)
 {
     struct execution *execution = set->execution;
     for (struct timer *timer; (timer = timers_pop(&set->launches, execution->now));) {
         struct job *job = sched_job_of_driver_state(
             execution->sched, container_of(timer, struct execution_job, launch));
+        end_delay(set, job);
         if (!execution_job_of(execution, job)->met_drain &&
             shared_state_has_room(&set->shared, sched_placement(job), &job->profile->demand)) {
             execution_started(execution, job, false, execution->now);
@@ -256,6 +264,8 @@ bool scheduler_set_cancel(struct scheduler_set *set, struct job *job)
     struct scheduler *scheduler = scheduler_of(set, job);
     uint32_t index = job->index;
     scheduler->has_news = true;
+    if (execution_job_of(execution, job)->launch.position)
+        end_delay(set, job);
     timers_set(&set->launches, &execution_job_of(execution, job)->launch, TIME_NEVER);
     return (!job->running ||
             requeue(set, job, job_work_left(job, execution->now), job->preemptions)) &&

@@ -284,10 +284,9 @@ void wait_reasons_regrouped(struct wait_reasons *reasons, struct sched *sched, s
 }
 
 void wait_reasons_started(struct wait_reasons *reasons, const struct sched *sched,
-                          const struct job *job, usec since)
+                          const struct job *job)
 {
     end_wait(reasons, job->index, sched_now(sched), true);
-    write_row(reasons, job->index, sched_now(sched), since, "scheduler", "");
     wait_classes_note_usage(&reasons->classes, job);
     struct pool_walk walk = {sched_placement(job), .type = job->type};
     for (struct pool_history *pool; (pool = next_pool(reasons, sched, &walk));)
@@ -295,6 +294,11 @@ void wait_reasons_started(struct wait_reasons *reasons, const struct sched *sche
                           reasons->start_count + 1))
             reasons->starts[reasons->start_count++] =
                 (struct new_start){pool, job->index, job->submit_order, size_of(job->profile)};
+}
+
+void wait_reasons_delayed(struct wait_reasons *reasons, uint32_t job, usec chosen_at, usec now)
+{
+    write_row(reasons, job, chosen_at, now, "scheduler", "");
 }
 
 void wait_reasons_stopping(struct wait_reasons *reasons, struct sched *sched, struct job *job,

@@ -27,9 +27,11 @@ void wait_reasons_held(struct wait_reasons *reasons, uint32_t job, uint32_t last
 void wait_reasons_arrived(struct wait_reasons *reasons, struct sched *sched, struct job *job);
 /* The job has a new quota group (policy/own_quotas.h). It need not be waiting. */
 void wait_reasons_regrouped(struct wait_reasons *reasons, struct sched *sched, struct job *job);
-/* The job has been given GPUs, which it holds from `since`. */
+/* The job has been given GPUs. */
 void wait_reasons_started(struct wait_reasons *reasons, const struct sched *sched,
-                          const struct job *job, usec since);
+                          const struct job *job);
+/* The job has waited for its launch from `chosen_at` until `now`. */
+void wait_reasons_delayed(struct wait_reasons *reasons, uint32_t job, usec chosen_at, usec now);
 /* The running job is about to leave its GPUs. With `waits`, the policy has preempted it. */
 void wait_reasons_stopping(struct wait_reasons *reasons, struct sched *sched, struct job *job,
                            bool waits);

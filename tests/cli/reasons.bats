@@ -66,3 +66,8 @@ story() {
     simulate --cluster cluster.csv --reasons reasons.csv jobs.csv >results.csv
     same "$(cells job_id,reason,blocked_by <reasons.csv)" late,resources,gang
 }
+
+@test "the wait for a slow scheduler ends when the job is cancelled" {
+    printf '%s\n' job_id,num_gpus,duration,cancel_time a,1,100,3 >jobs.csv
+    same "$(story a --cluster 8 --decision-delay 10)" "0,3,scheduler,"
+}
