@@ -233,16 +233,23 @@ void wait_reasons_arrived(struct wait_reasons *reasons, struct sched *sched, str
     wait_classes_join(&reasons->classes, &waiting->member);
 }
 
-/* A walk over the histories that a placement is part of: its type's in the whole cluster, and then
- * in each partition of its nodes. One may come several times. */
+/* A walk over the histories that a placement is part of: for each of its types, that of the whole
+ * cluster and that of each partition of its nodes. One may come several times. */
 struct pool_walk {
     const struct placement *placement; /* may be NULL */
-    int type;
+    int type;                          /* the job's, and then the span's */
+    bool spans_types;
     struct group_span span;
-    const struct node *node;  /* of the span; NULL before the first */
-    uint32_t partitions_left; /* of that node */
+    const struct node *node; /* of the span; NULL before the first */
+    uint32_t pools_left; /* of that node's partitions, and of the whole cluster for a new type */
     bool begun;
 };
+
+static struct pool_walk walk_of(const struct job *job)
+{
+    return (struct pool_walk){sched_placement(job), job->type,
+                              .spans_types = job->profile->demand.span_types != 0};
+}
 
 static bool have_same_partitions(const struct node *a, const struct node *b)
 {
@@ -258,16 +265,22 @@ static struct pool_history *next_pool(struct wait_reasons *reasons, const struct
     const struct cluster *cluster = reasons->workload->cluster;
     if (!walk->placement)
         return NULL;
-    while (walk->begun && !walk->partitions_left) {
-        if (!cluster->partitions.count ||
+    while (walk->begun && !walk->pools_left) {
+        if (!(cluster->partitions.count || walk->spans_types) ||
             !placement_next_span(sched_capacity(sched), walk->placement, &walk->span))
             return NULL;
         const struct node *node = &cluster->nodes[walk->span.node];
-        walk->partitions_left =
-            walk->node && have_same_partitions(node, walk->node) ? 0 : node->partition_count;
+        int type = walk->span.count ? cluster->gpu_groups[walk->span.gpu_group].type : NO_TYPE;
+        if (type != walk->type)
+            walk->pools_left = node->partition_count + 1;
+        else if (!walk->node || !have_same_partitions(node, walk->node))
+            walk->pools_left = node->partition_count;
         walk->node = node;
+        walk->type = type;
     }
-    uint32_t partition = walk->begun ? walk->node->partitions[--walk->partitions_left] : NO_NAME;
+    uint32_t partition = walk->begun && --walk->pools_left < walk->node->partition_count
+                             ? walk->node->partitions[walk->pools_left]
+                             : NO_NAME;
     struct pool_history **slot = pool_slot(reasons, partition, walk->type);
     walk->begun = true;
     if (!*slot && (*slot = arena_array(reasons->arena, struct pool_history, 1)))
@@ -288,7 +301,7 @@ void wait_reasons_started(struct wait_reasons *reasons, const struct sched *sche
 {
     end_wait(reasons, job->index, sched_now(sched), true);
     wait_classes_note_usage(&reasons->classes, job);
-    struct pool_walk walk = {sched_placement(job), .type = job->type};
+    struct pool_walk walk = walk_of(job);
     for (struct pool_history *pool; (pool = next_pool(reasons, sched, &walk));)
         if (arena_reserve(reasons->arena, reasons->starts, reasons->start_capacity,
                           reasons->start_count + 1))
@@ -306,7 +319,7 @@ void wait_reasons_stopping(struct wait_reasons *reasons, struct sched *sched, st
 {
     const struct job_event stop = {sched_now(sched), job->index, 0};
     const struct placement *placement = sched_placement(job);
-    struct pool_walk walk = {placement, .type = job->type};
+    struct pool_walk walk = walk_of(job);
     for (struct pool_history *pool; (pool = next_pool(reasons, sched, &walk));)
         pool->last_stop = stop;
     /* CPUs and memory that it frees may be what a job of another type lacked. */

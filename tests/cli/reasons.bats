@@ -71,3 +71,10 @@ story() {
     printf '%s\n' job_id,num_gpus,duration,cancel_time a,1,100,3 >jobs.csv
     same "$(story a --cluster 8 --decision-delay 10)" "0,3,scheduler,"
 }
+
+@test "a job that spans types is in the way on each of them" {
+    printf '%s\n' job_id,num_gpus,duration,span_types,gpu_types first,8,100,yes, second,8,100,yes, \
+        v,1,10,,v100 a,1,10,,a100 >jobs.csv
+    same "$(story v --cluster v100:4,a100:4)" "0,100,priority,second 100,200,resources,second"
+    same "$(story a --cluster v100:4,a100:4)" "0,100,priority,second 100,200,resources,second"
+}
