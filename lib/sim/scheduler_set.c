@@ -402,6 +402,8 @@ bool scheduler_set_change_node(struct scheduler_set *set, struct outage_edge cha
     if (change.kind == OUTAGE_SLOW)
         return true;
     tell_everyone(set);
+    if (change.sign < 0 && set->execution->reasons)
+        wait_reasons_node_returned(set->execution->reasons, change.node, set->execution->now);
     if (change.kind == OUTAGE_DRAIN)
         return true;
     if (!set->contended)

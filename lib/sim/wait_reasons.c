@@ -52,6 +52,8 @@ struct wait_reasons {
     struct waiting_job *spare;
     struct pool_history **pools;     /* by partition and type; NULL until something happens there */
     struct job_event last_host_stop; /* of any job with CPUs or memory */
+    usec *returned_at;               /* by node: when it last came back into service, or 0 */
+    bool has_returns;                /* some node has come back */
     struct new_start *starts;
     size_t start_count, start_capacity;
 };
@@ -71,10 +73,16 @@ struct wait_reasons *wait_reasons_new(struct writer *out, const char *policy,
     struct pool_history **pools =
         arena_array(arena, struct pool_history *,
                     (cluster->partitions.count + 1) * ((size_t)cluster->type_count + 1));
-    if (!reasons || !pools)
+    usec *returned_at = arena_array(arena, usec, cluster->node_count);
+    if (!reasons || !pools || !returned_at)
         return NULL;
-    *reasons = (struct wait_reasons){
-        out, policy, workload, arena, .pools = pools, .last_host_stop = {-TIME_NEVER, NO_NAME, 0}};
+    *reasons = (struct wait_reasons){out,
+                                     policy,
+                                     workload,
+                                     arena,
+                                     .pools = pools,
+                                     .returned_at = returned_at,
+                                     .last_host_stop = {-TIME_NEVER, NO_NAME, 0}};
     wait_classes_init(&reasons->classes, workload, arena);
     return reasons;
 }
@@ -132,6 +140,26 @@ static int64_t size_of(const struct job_profile *profile)
     return profile->demand.gpus ? demand_share(&profile->demand) : profile->demand.cpu_milli;
 }
 
+/* The last time after `after` at which one of the job's nodes came back into service, or at which a
+ * reservation began or ended there; else `after`. */
+static usec last_opening(const struct wait_reasons *reasons, const struct class_member *member,
+                         usec after)
+{
+    const struct reservations *reservations = &reasons->workload->reservations;
+    const struct placement *placement = sched_placement(member->job);
+    usec now = sched_now(member->sched);
+    if (!placement || !(reasons->has_returns || reservations->count))
+        return after;
+    for (struct group_span at = {0};
+         after < now && placement_next_span(sched_capacity(member->sched), placement, &at);) {
+        after = usec_max(after, reasons->returned_at[at.node]);
+        for (usec edge; reservations->count &&
+                        (edge = reservations_next_on_node(reservations, at.node, after)) <= now;)
+            after = edge;
+    }
+    return after;
+}
+
 /* Where the parts of a wait for room end. */
 struct turning_points {
     struct job_event overtaken, freed;
@@ -160,8 +188,10 @@ static struct turning_points find_turning_points(const struct wait_reasons *reas
     if ((demand->cpu_milli || demand->memory_mb) &&
         reasons->last_host_stop.time > points.freed.time)
         points.freed = reasons->last_host_stop;
-    if (!starts)
-        points.freed = (struct job_event){TIME_NEVER, NO_NAME, 0};
+    usec stopped = usec_max(points.freed.time, waiting->since);
+    usec opened = starts ? last_opening(reasons, &waiting->member, stopped) : TIME_NEVER;
+    if (opened > stopped)
+        points.freed = (struct job_event){opened, NO_NAME, 0};
     return points;
 }
 
@@ -336,6 +366,12 @@ void wait_reasons_released(struct wait_reasons *reasons, const struct sched *sch
     struct pool_walk walk = {placement, .type = sched_group_of(sched, *placement->gpus)->type};
     for (struct pool_history *pool; (pool = next_pool(reasons, sched, &walk));)
         pool->last_stop = (struct job_event){sched_now(sched), MAX_JOBS + service, 0};
+}
+
+void wait_reasons_node_returned(struct wait_reasons *reasons, uint32_t node, usec now)
+{
+    reasons->returned_at[node] = now;
+    reasons->has_returns = true;
 }
 
 static void add_start(struct start_list *list, struct job_event start, struct arena *arena)

@@ -5,7 +5,8 @@
  *
  *   priority   until the last start, on GPUs that the job could use, of a job that was submitted
  *              earlier or is at least as large;
- *   resources  from then until room was last freed there;
+ *   resources  from then until room was last freed there, or until one of the nodes that it
+ *              then got came out of an outage or a reservation;
  *   policy     from then until its own start. */
 #ifndef SIM_WAIT_REASONS_H
 #define SIM_WAIT_REASONS_H
@@ -38,6 +39,8 @@ void wait_reasons_stopping(struct wait_reasons *reasons, struct sched *sched, st
 /* A replica of the workload's service of that number is about to leave its GPUs. */
 void wait_reasons_released(struct wait_reasons *reasons, const struct sched *sched,
                            const struct placement *placement, uint32_t service);
+/* The node is no longer down, or no longer draining. */
+void wait_reasons_node_returned(struct wait_reasons *reasons, uint32_t node, usec now);
 /* The job has ended, or the run has; its wait, if any, ends at `now`. */
 void wait_reasons_ended(struct wait_reasons *reasons, uint32_t job, usec now);
 /* Called after the decisions of an instant. With `nodes_out`, some node is down or draining. */

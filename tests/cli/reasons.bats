@@ -78,3 +78,14 @@ story() {
     same "$(story v --cluster v100:4,a100:4)" "0,100,priority,second 100,200,resources,second"
     same "$(story a --cluster v100:4,a100:4)" "0,100,priority,second 100,200,resources,second"
 }
+
+@test "a wait that the end of an outage or a reservation ends is not put down to the policy" {
+    printf '%s\n' job_id,submit_time,num_gpus,duration,gpu_types a,0,4,1000,a100 b,10,4,50, >jobs.csv
+    printf '%s\n' node,start_time,end_time v100-0,5,70 >outages.csv
+    printf '%s\n' reservation,start_time,end_time,nodes repair,20,80,v100-0 >reservations.csv
+    local cluster=(--cluster 'v100:4,a100:4')
+    same "$(story b "${cluster[@]}" --outages outages.csv)" "10,70,resources,"
+    same "$(story b "${cluster[@]}" --reservations reservations.csv)" "10,80,resources,"
+    same "$(story b "${cluster[@]}" --outages outages.csv --decide rounds --round 100)" \
+        "10,70,resources, 70,100,policy,"
+}
