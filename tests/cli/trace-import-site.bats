@@ -138,3 +138,11 @@ END
     jobs_have job_id,live_state,after "1#run1,, 1,pending,1#run1"
     same "$(simulate --site site --forecast 3 site/jobs.csv | cells job_id,wait_p50)" 1,0
 }
+
+@test "all the shards of a GPU fit on it together" {
+    local shard=cpu=1,gres/shard=1,node=1
+    logged {1..6}"|ann|COMPLETED|100|100|100|200|100|10|g1|$shard|$shard"
+    echo 'NodeName=g1 CPUTot=16 Gres=gpu:1,shard:6 State=IDLE Partitions=main' >dump/scontrol-node.txt
+    trace-import --output site dump 2>notes
+    same "$(simulate --site site site/jobs.csv | cells wait_time)" "0 0 0 0 0 0"
+}

@@ -212,7 +212,9 @@ static struct dump_request job_needs(struct dump *dump, const struct dump_job *j
         needs.memory_gb = options->memory_per_gpu * needs.gpus / MB_PER_GB;
     if (needs.shards > 0 && needs.gpus == 0) {
         needs.gpus = needs.shards / shards_per_gpu(dump, job);
-        needs.gpus = needs.gpus > 1 ? ceil(needs.gpus) : needs.gpus;
+        /* A fraction is rounded down, so that all the shards of a GPU fit on it. */
+        needs.gpus =
+            needs.gpus > 1 ? ceil(needs.gpus) : floor(needs.gpus * WHOLE_GPU + 1e-6) / WHOLE_GPU;
     }
     if (isnan(needs.nodes))
         needs.nodes = 1;
