@@ -17,6 +17,10 @@ logged() { # ROW...
     trace-import --output site dump 2>notes
 }
 
+submitted() { # ROW|SUBMIT_LINE...
+    COLUMNS_OF_LOG="$COLUMNS_OF_LOG|SubmitLine" logged "$@"
+}
+
 jobs_have() { # COLUMNS EXPECTED
     same "$(cells "$1" <site/jobs.csv)" "$2"
 }
@@ -118,9 +122,9 @@ END
 
 # Job 2 runs three times to the end of its work, and is preempted once. It needs 600 + 500 + 100 s.
 @test "a job that requeues itself has a row for each run, between the jobs that it follows and leads" {
-    local all=cpu=2,gres/gpu=8,node=2 COLUMNS_OF_LOG="$COLUMNS_OF_LOG|SubmitLine"
+    local all=cpu=2,gres/gpu=8,node=2
     local second="g[1-2]|$all|$all|sbatch -N2 -d afterok:1 train.sh"
-    logged "1|ann|COMPLETED|100|100|100|200|100|10|g1|$ONE|$ONE|sbatch a.sh" \
+    submitted "1|ann|COMPLETED|100|100|100|200|100|10|g1|$ONE|$ONE|sbatch a.sh" \
         "2|ann|REQUEUED|100|200|200|800|600|10|$second" "2|ann|PREEMPTED|800|920|1000|1050|50|20|$second" \
         "2|ann|REQUEUED|1050|1170|1200|1700|500|20|$second" "2|ann|COMPLETED|1700|1820|1900|2000|100|30|$second" \
         "3|ann|COMPLETED|100|2000|2000|2010|10|10|g1|$ONE|$ONE|sbatch -d afterok:2 b.sh"
@@ -145,4 +149,13 @@ END
     echo 'NodeName=g1 CPUTot=16 Gres=gpu:1,shard:6 State=IDLE Partitions=main' >dump/scontrol-node.txt
     trace-import --output site dump 2>notes
     same "$(simulate --site site site/jobs.csv | cells wait_time)" "0 0 0 0 0 0"
+}
+
+@test "a job still runs after one that was requeued and then cancelled in the queue" {
+    for state in REQUEUED PREEMPTED; do
+        submitted "1|ann|$state|100|100|100|700|600|20|g1|$ONE|$ONE|sbatch a.sh" \
+            "1|ann|CANCELLED by 7|700|820|None|760|0|20|None assigned|$ONE||sbatch a.sh" \
+            "2|ann|COMPLETED|100|760|760|900|140|10|g1|$ONE|$ONE|sbatch -d afterany:1 b.sh"
+        contains "$(simulate --site site site/jobs.csv | cells job_id,status,start_time)" 2,done,760
+    done
 }

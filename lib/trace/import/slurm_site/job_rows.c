@@ -61,7 +61,7 @@ static bool follow(struct row_writer *rows, const struct dump_job *job,
                    const struct dump_job *before)
 {
     usec end = before->last->end;
-    bool ran = end == TIME_NONE || first_start(before) != TIME_NONE;
+    bool ran = end == TIME_NONE || before->last->start != TIME_NONE; /* or it has a cancel_time */
     rows->follows_held |= before->held;
     if (first_attempt(before) == first_attempt(job) || before->held || !ran ||
         first_attempt(before)->submit > first_attempt(job)->submit ||
