@@ -159,3 +159,10 @@ END
         contains "$(simulate --site site site/jobs.csv | cells job_id,status,start_time)" 2,done,760
     done
 }
+
+@test "a task that requeues itself follows its own task of another array" {
+    local second="g1|$ONE|$ONE|sbatch -a 0%1 -d aftercorr:1 b.sh"
+    submitted "1_0|ann|COMPLETED|100|100|100|700|600|20|g1|$ONE|$ONE|sbatch -a 0 a.sh" \
+        "2_0|ann|REQUEUED|100|700|700|900|200|10|$second" "2_0|ann|COMPLETED|900|1020|1020|1100|80|10|$second"
+    jobs_have job_id,after,array "1_0,,1 2_0#run1,1_0,2 2_0,2_0#run1,2"
+}

@@ -79,8 +79,10 @@ static bool follow_id(struct row_writer *rows, const struct dump_job *job, const
 {
     struct dump *dump = rows->dump;
     char task[64];
-    if (same_task && strchr(job->id, '_')) {
-        snprintf(task, sizeof task, "%.*s%s", (int)strcspn(id, "_:,("), id, strchr(job->id, '_'));
+    const char *own = strchr(job->id, '_');
+    if (same_task && own) {
+        snprintf(task, sizeof task, "%.*s%.*s", (int)strcspn(id, "_:,("), id,
+                 (int)strcspn(own, "#"), own);
         length = strlen(id = task);
     }
     if (length > 2 && id[length - 1] == '*')
