@@ -166,3 +166,11 @@ END
         "2_0|ann|REQUEUED|100|700|700|900|200|10|$second" "2_0|ann|COMPLETED|900|1020|1020|1100|80|10|$second"
     jobs_have job_id,after,array "1_0,,1 2_0#run1,1_0,2 2_0,2_0#run1,2"
 }
+
+@test "a long job of another account does not lift a user's MaxWall" {
+    COLUMNS_OF_LOG="$COLUMNS_OF_LOG|Account" logged "1|ann|COMPLETED|100|100|100|200|100|600|g1|$ONE|$ONE|biology"
+    echo 'AccountingStorageEnforce = limits' >dump/scontrol-config.txt
+    printf '%s\n' 'Account|User|MaxWall' 'bio|ann|01:00:00' 'biology|ann|' >dump/sacctmgr-assoc.txt
+    trace-import --output site dump 2>notes
+    same "$(cells entity,wall_time <site/limits.csv)" bio,3600
+}

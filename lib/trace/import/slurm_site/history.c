@@ -13,6 +13,13 @@ static bool selects(const char *cell, const char *name)
     return !*cell || !strcmp(cell, "*") || !strcmp(cell, name);
 }
 
+static bool is_within(const char *path, const char *entity)
+{
+    size_t length = strlen(entity);
+    return !length || *entity == '*' ||
+           (!strncmp(path, entity, length) && (!path[length] || path[length] == '/'));
+}
+
 /* Whether the wall time limit for these owners holds for every job that ran. */
 static bool limit_held(struct dump *dump, usec limit, struct limit_owner owner)
 {
@@ -20,8 +27,7 @@ static bool limit_held(struct dump *dump, usec limit, struct limit_owner owner)
     for (struct dump_job *job = dump->jobs; job < dump->jobs + dump->job_count; job++) {
         if (job->time_limit < limit || !selects(owner.user, job->user) ||
             !selects(owner.qos, job->qos) || !selects(owner.partition, job->partition) ||
-            !starts_with(account_path(dump, job->account),
-                         *owner.entity == '*' ? "" : owner.entity))
+            !is_within(account_path(dump, job->account), owner.entity))
             continue;
         above += job->time_limit > limit && first_attempt(job)->start != TIME_NONE;
         job->stops_at_limit |= job->time_limit == limit;
