@@ -174,3 +174,32 @@ END
     trace-import --output site dump 2>notes
     same "$(cells entity,wall_time <site/limits.csv)" bio,3600
 }
+
+# overran SECONDS PARTITION_FIELDS: job 1 has a limit of 600 s and ran that long, and job 2 follows it.
+overran() {
+    local end=$((100 + $1))
+    COLUMNS_OF_LOG="$COLUMNS_OF_LOG|Partition" submitted "1|ann|TIMEOUT|100|100|100|$end|$1|10|g1|$ONE|$ONE|main|sbatch a.sh" \
+        "2|ann|COMPLETED|100|$end|$end|$((end + 10))|10|1|g1|$ONE|$ONE|main|sbatch -d afterany:1 a.sh"
+    echo "PartitionName=main Nodes=g[1-2] $2" >dump/scontrol-partition.txt
+    echo 'AccountingStorageEnforce = limits' >dump/scontrol-config.txt
+    printf '%s\n' 'Name|MaxWall' 'brief|00:10:00' >dump/sacctmgr-qos.txt
+    trace-import --output site dump 2>notes
+    simulate --site site site/jobs.csv | cells status,end_time
+}
+
+@test "a job that ran over its time limit ends in a simulation, and the next one runs" {
+    same "$(overran 620 '')" "done,720 done,730"
+    same "$(overran 650 '')" "done,730 done,740"
+    same "$(overran 620 MaxTime=10)" "done,700 done,710"
+    same "$(overran 620 QoS=brief)" "done,700 done,710"
+    same "$(overran 1000 'MaxTime=10 OverTimeLimit=10')" "done,1100 done,1110"
+    same "$(overran 1220 'MaxTime=10 OverTimeLimit=10')" "done,1300 done,1310"
+}
+
+@test "a MaxTime that an earlier run of a job exceeded is left out" {
+    COLUMNS_OF_LOG="$COLUMNS_OF_LOG|Partition" logged "1|ann|REQUEUED|100|100|100|1100|1000|20|g1|$ONE|$ONE|main" \
+        "1|ann|COMPLETED|1100|1220|1220|1320|100|10|g1|$ONE|$ONE|main"
+    echo 'PartitionName=main Nodes=g[1-2] MaxTime=10' >dump/scontrol-partition.txt
+    trace-import --output site dump 2>notes
+    same "$(simulate --site site site/jobs.csv | cells status,end_time)" "done,1100 done,1320"
+}

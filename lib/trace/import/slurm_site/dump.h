@@ -53,7 +53,9 @@ struct dump_job {
     const char *continues;
     bool held; /* in the live queue, until something happens that the table cannot give */
     bool has_open_dependency; /* in the live queue */
-    bool stops_at_limit;      /* its time limit is also a wall_time limit, which no job outlasts */
+    /* dump_reconcile sets these. */
+    const struct site_partition *rules; /* of its partition, or NULL if the site lacks that */
+    usec wall_time; /* the site's limits stop it after this long, or TIME_NEVER */
 };
 
 struct largest_node {

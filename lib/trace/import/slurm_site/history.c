@@ -20,18 +20,35 @@ static bool is_within(const char *path, const char *entity)
            (!strncmp(path, entity, length) && (!path[length] || path[length] == '/'));
 }
 
-/* Whether the wall time limit for these owners holds for every job that ran. */
-static bool limit_held(struct dump *dump, usec limit, struct limit_owner owner)
+/* The limits of a QOS also hold in the partitions that name it. */
+static bool applies(struct dump *dump, struct limit_owner owner, const struct dump_job *job)
 {
+    if (!selects(owner.user, job->user) || !selects(owner.partition, job->partition) ||
+        !is_within(account_path(dump, job->account), owner.entity))
+        return false;
+    return selects(owner.qos, job->qos) || (job->rules && !strcmp(job->rules->qos, owner.qos));
+}
+
+static bool ran_above(const struct dump_job *job, usec limit)
+{
+    const struct dump_attempt *run = job->last;
+    while (run && (run->start == TIME_NONE ||
+                   (run == job->last ? job->time_limit : run->time_limit) <= limit))
+        run = run->previous;
+    return run;
+}
+
+/* Whether the wall time limit for these owners holds for every job that ran. If so, it stops them
+ * `extra` later. */
+static bool limit_held(struct dump *dump, usec limit, usec extra, struct limit_owner owner)
+{
+    struct dump_job *end = dump->jobs + dump->job_count;
     size_t above = 0;
-    for (struct dump_job *job = dump->jobs; job < dump->jobs + dump->job_count; job++) {
-        if (job->time_limit < limit || !selects(owner.user, job->user) ||
-            !selects(owner.qos, job->qos) || !selects(owner.partition, job->partition) ||
-            !is_within(account_path(dump, job->account), owner.entity))
-            continue;
-        above += job->time_limit > limit && first_attempt(job)->start != TIME_NONE;
-        job->stops_at_limit |= job->time_limit == limit;
-    }
+    for (const struct dump_job *job = dump->jobs; job < end; job++)
+        above += ran_above(job, limit) && applies(dump, owner, job);
+    for (struct dump_job *job = dump->jobs; !above && job < end; job++)
+        if (limit + extra < job->wall_time && applies(dump, owner, job))
+            job->wall_time = limit + extra;
     if (above)
         diag_warn(dump->diag,
                   "%zu jobs ran with a time limit above the %.0f s of %s, so that "
@@ -46,13 +63,14 @@ static bool limit_held(struct dump *dump, usec limit, struct limit_owner owner)
 
 static void drop_broken_limits(struct dump *dump)
 {
+    const struct site_rules *rules = &dump->site.rules;
     struct site_table *partitions = &dump->site.tables[SITE_PARTITIONS];
     struct site_table *limits = &dump->site.tables[SITE_LIMITS];
     usec limit;
     for (size_t row = 0; row < partitions->count; row++)
         if (parse_seconds(site_cell(partitions, row, "max_time"), &limit) &&
             !limit_held(
-                dump, limit,
+                dump, limit, site_over_time_limit(&rules->settings, &rules->partitions[row]),
                 (struct limit_owner){"", "", "", site_cell(partitions, row, "partition"), 0})) {
             if (!*site_cell(partitions, row, "default_time"))
                 site_put_time(partitions, row, "default_time", limit);
@@ -60,7 +78,7 @@ static void drop_broken_limits(struct dump *dump)
         }
     for (size_t row = 0; row < limits->count; row++)
         if (parse_seconds(site_cell(limits, row, "wall_time"), &limit) &&
-            !limit_held(dump, limit,
+            !limit_held(dump, limit, 0,
                         (struct limit_owner){site_cell(limits, row, "user"),
                                              site_cell(limits, row, "entity"),
                                              site_cell(limits, row, "class"),
@@ -72,13 +90,10 @@ static double billing_rate(struct dump *dump, const struct dump_job *job)
 {
     const struct site_rules *rules = &dump->site.rules;
     const struct dump_request *given = &job->allocated;
-    size_t partition =
-        site_table_find(&dump->site.tables[SITE_PARTITIONS], "partition", job->partition);
     size_t qos = site_table_find(&dump->site.tables[SITE_QOS], "qos", job->qos);
     struct tres_amounts amounts = {fmax(0, given->cpus), fmax(0, given->memory_gb) * 1024,
                                    fmax(1, given->nodes), given->gpus, given->gpu_type};
-    return tres_billing(partition == NO_ROW ? &(struct tres_weights){0}
-                                            : &rules->partitions[partition].billing,
+    return tres_billing(job->rules ? &job->rules->billing : &(struct tres_weights){0},
                         rules->settings.priority_flags, amounts) *
            (qos == NO_ROW ? 1 : rules->qos[qos].usage_factor);
 }
@@ -118,6 +133,12 @@ void dump_reconcile(struct dump *dump)
 {
     if (!dump->job_count)
         return;
+    for (struct dump_job *job = dump->jobs; job < dump->jobs + dump->job_count; job++) {
+        size_t row =
+            site_table_find(&dump->site.tables[SITE_PARTITIONS], "partition", job->partition);
+        job->rules = row == NO_ROW ? NULL : &dump->site.rules.partitions[row];
+        job->wall_time = TIME_NEVER;
+    }
     drop_broken_limits(dump);
     derive_first_usage(dump);
 }

@@ -15,6 +15,10 @@
 
 /* Slurm stamps a job as eligible a moment after its submission even if nothing holds it. */
 #define ELIGIBLE_LAG (2 * SECOND)
+/* The policy slurm stops a job this long after its time limit. A busy Slurm may take until
+ * LATEST_STOP. */
+#define SIMULATED_STOP (30 * SECOND)
+#define LATEST_STOP (300 * SECOND)
 /* A smaller share of the GPU time gets no warning. */
 #define NOTABLE_SHARE 0.01
 
@@ -148,6 +152,20 @@ static usec held_time(const struct dump *dump, const struct dump_job *job)
     return job->time_limit == TIME_NONE ? time : usec_min(time, usec_max(running, job->time_limit));
 }
 
+/* A job that Slurm stopped late must end by itself in a simulation, which would otherwise reject
+ * the jobs after it. */
+static usec within_limits(const struct dump *dump, const struct dump_job *job, usec time)
+{
+    const struct site_settings *settings = &dump->site.rules.settings;
+    if (job->time_limit == TIME_NONE)
+        return time;
+    usec limit = job->time_limit + (job->rules ? site_over_time_limit(settings, job->rules)
+                                               : settings->over_time_limit);
+    if (time <= limit + LATEST_STOP)
+        time = usec_min(time, limit + SIMULATED_STOP);
+    return usec_min(time, job->wall_time);
+}
+
 /* A job that never ended by itself ran at least as long as its longest attempt. If it was cancelled
  * in the queue or is still there, it is taken to use the usual share of its limit. */
 static usec duration(const struct row_writer *rows, const struct dump_job *job)
@@ -155,7 +173,7 @@ static usec duration(const struct row_writer *rows, const struct dump_job *job)
     const struct dump_attempt *last = job->last;
     usec time = held_time(rows->dump, job);
     if (last->start != TIME_NONE && last->end != TIME_NONE && strcmp(last->state, "PREEMPTED") != 0)
-        return job->stops_at_limit ? usec_min(time, job->time_limit) : time;
+        return within_limits(rows->dump, job, time);
     for (const struct dump_attempt *attempt = last; attempt; attempt = attempt->previous)
         time = usec_max(time, run_time(rows->dump, attempt));
     if (last->start != TIME_NONE && last->end != TIME_NONE)
