@@ -69,22 +69,31 @@ static void *fit_held_out(void *context)
     return NULL;
 }
 
+/* When the job with that many before it was submitted. */
+static usec submit_at(const struct job_history *history, size_t before)
+{
+    const struct past_job *job = history->jobs;
+    while (!job->is_first || before--)
+        job++;
+    return job->submit;
+}
+
 /* Warns of what the log shows that no rule can explain, and returns where the held-out part begins.
  */
 static usec survey(struct cli *cli, const struct fit_inputs *inputs, double share)
 {
     struct job_history history;
     if (!history_make(&history, inputs->jobs, TIME_NEVER, &cli->arena) ||
-        history.count < FEWEST_FITTED_JOBS)
+        history.job_count < FEWEST_FITTED_JOBS)
         return TIME_NONE;
     if (history.peak > inputs->cluster->gpus + GPU_SLACK)
         diag_warn(&cli->diag, "the log has up to %g GPUs in use, but the cluster has %d",
                   history.peak, inputs->cluster->gpus);
-    size_t first = (size_t)ceil((1 - share) * history.count);
-    if (first >= history.count)
+    size_t first = (size_t)ceil((1 - share) * history.job_count);
+    if (first >= history.job_count)
         return TIME_NONE;
-    if (history.jobs[first].submit > history.jobs[FEWEST_FITTED_JOBS - 1].submit)
-        return history.jobs[first].submit;
+    if (submit_at(&history, first) > submit_at(&history, FEWEST_FITTED_JOBS - 1))
+        return submit_at(&history, first);
     diag_warn(&cli->diag, "too few jobs come before the held-out part, so there is no such score");
     return TIME_NONE;
 }
@@ -162,7 +171,7 @@ int main(int argc, char **argv)
     struct display display;
     display_open(&display, &cli, NULL, false);
     struct jobs jobs;
-    cli_check(&cli, jobs_read(&jobs, source, 0, diag));
+    cli_check(&cli, jobs_read(&jobs, source, 0, diag) && history_check(&jobs, diag));
 
     char *bare = site ? NULL : scratch_make(&cli.arena, diag);
     struct cluster cluster = {0};

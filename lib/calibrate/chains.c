@@ -24,7 +24,8 @@ static struct start_context context_of(const struct playback *playback,
             job->eligible <= job->start - history->lag && !at_user_limit(limits, playback, job),
         .had_room =
             playback->used + job->gpus <= history_peak_near(history, job->start, 3) + GPU_SLACK,
-        .own = ends.own < at ? ends.own : NO_NAME,
+        .own =
+            ends.own < at && job->is_first && history->jobs[ends.own].is_last ? ends.own : NO_NAME,
         .chance = 1 - pow(1 - fmin(share, 1), ends.count),
     };
 }

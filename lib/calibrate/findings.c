@@ -166,7 +166,7 @@ bool findings_score_held_out(struct fit *fit, struct finding_row *row)
         .evidence = arena_format(
             &fit->arena,
             "a separate fit to the %u jobs before them; it knows no later capacity or chain",
-            fit->history.count)};
+            fit->history.job_count)};
     return fit_score(fit, &fit->rules, (struct period){fit->until, TIME_NEVER}, &row->score);
 }
 

@@ -266,11 +266,11 @@ bool fit_run(struct fit *fit, struct fit_inputs inputs, usec until)
     const struct job_history *history = &fit->history;
     if (!history_make(&fit->history, inputs.jobs, until, &fit->arena))
         return fail_memory(&fit->diag);
-    if (history->count < FEWEST_FITTED_JOBS)
+    if (history->job_count < FEWEST_FITTED_JOBS)
         return fail(
             &fit->diag,
             "%s: a fit needs %d GPU jobs with a recorded_start and a duration, but there are %u",
-            inputs.jobs->source, FEWEST_FITTED_JOBS, history->count);
+            inputs.jobs->source, FEWEST_FITTED_JOBS, history->job_count);
     if (!find_open_questions(fit) || !gather_evidence(fit) ||
         !(fit->folder = scratch_make(&fit->arena, &fit->diag)))
         return false;

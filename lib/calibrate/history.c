@@ -1,8 +1,10 @@
 #include "calibrate/history.h"
 
 #include "base/order.h"
+#include "base/parse.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Slurm's schedulers run every minute or so, and an epilog may take as long. */
 #define LONGEST_LAG (120 * SECOND)
@@ -38,44 +40,121 @@ static bool has_run(const struct job_spec *spec)
     return spec->recorded_start != TIME_NONE && spec->duration != TIME_NONE;
 }
 
-static struct past_job past_job_of(const struct jobs *jobs, const struct job_spec *spec)
+/* Steps through a job's runs. */
+struct run_reader {
+    const struct jobs *jobs;
+    int column; /* of recorded_runs */
+    struct arena *arena;
+    char *cell, *rest;
+    size_t capacity;
+    bool unreadable;
+    struct past_job run;
+};
+
+/* Reads START-END@NODES from recorded_runs. A run that has not ended lasts the job's duration. */
+static void read_run(struct run_reader *reader)
 {
-    usec start = usec_max(spec->recorded_start, spec->submit_time);
-    struct past_job job = {
+    struct past_job *run = &reader->run;
+    const struct job_spec *spec = &reader->jobs->specs[run->index];
+    char *item = strsep(&reader->rest, "|");
+    const char *start = strsep(&item, "-"), *end = strsep(&item, "@");
+    run->start = spec->recorded_start;
+    run->end = TIME_NONE;
+    reader->unreadable |= start && (!item || !parse_seconds(start, &run->start) ||
+                                    (*end && !parse_seconds(end, &run->end)));
+    run->start = usec_max(run->start, run->submit);
+    run->end = run->end == TIME_NONE ? run->start + spec->duration : usec_max(run->start, run->end);
+    run->is_last = !reader->rest;
+}
+
+static const struct past_job *first_run(struct run_reader *reader, const struct job_spec *spec)
+{
+    const struct jobs *jobs = reader->jobs;
+    reader->rest = NULL;
+    if (reader->column != NO_COLUMN &&
+        arena_reserve(reader->arena, reader->cell, reader->capacity, job_cell_bytes(spec)) &&
+        reader->cell) {
+        const char *text = job_cell(jobs, spec, reader->column, reader->cell);
+        reader->rest = *text ? memmove(reader->cell, text, strlen(text) + 1) : NULL;
+    }
+    reader->run = (struct past_job){
         .submit = spec->submit_time,
-        .start = start,
-        .end = start + spec->duration,
         .eligible = spec->submit_time,
         .estimate = spec->estimate == TIME_NONE ? TIME_NEVER : spec->estimate,
         .gpus = request_gpus(&jobs->requests[spec->request]),
         .user = spec->user == NO_NAME ? (uint32_t)jobs->users.count : spec->user,
         .index = spec->index,
+        .is_first = true,
     };
-    if (!jobs->after)
-        return job;
-    for (uint32_t i = jobs->after_start[job.index]; i < jobs->after_start[job.index + 1]; i++) {
-        const struct job_spec *parent = &jobs->specs[jobs->after[i]];
-        if (has_run(parent))
-            job.eligible = usec_max(job.eligible, parent->recorded_start + parent->duration);
-    }
-    return job;
+    if (!has_run(spec))
+        return NULL;
+    read_run(reader);
+    return &reader->run;
 }
 
-static bool list_cpu_events(struct job_history *history, const struct jobs *jobs, usec until)
+static const struct past_job *next_run(struct run_reader *reader)
 {
-    struct cpu_job_event *events = history->cpu_events =
-        arena_array(history->arena, struct cpu_job_event, 2 * (jobs->count - history->count));
-    if (history->arena->failed)
-        return false;
-    for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++)
-        if (has_run(spec) && spec->submit_time < until && !jobs->requests[spec->request].gpus) {
-            struct past_job job = past_job_of(jobs, spec);
-            events[history->cpu_event_count++] = (struct cpu_job_event){job.start, job.user, 1};
-            events[history->cpu_event_count++] = (struct cpu_job_event){job.end, job.user, -1};
+    struct past_job *run = &reader->run;
+    if (run->is_last)
+        return NULL;
+    run->submit = run->eligible = run->end;
+    run->is_first = false;
+    read_run(reader);
+    return run;
+}
+
+bool history_check(const struct jobs *jobs, struct diag *diag)
+{
+    struct arena arena = {0};
+    struct run_reader reader = {jobs, jobs_column(jobs, "recorded_runs"), .arena = &arena};
+    for (size_t j = 0; j < jobs->count && !reader.unreadable; j++)
+        for (const struct past_job *run = first_run(&reader, &jobs->specs[j]); run;)
+            run = next_run(&reader);
+    arena_free(&arena);
+    return !reader.unreadable ||
+           fail(diag, "%s:%u: recorded_runs: expected START-END@NODES for each run", jobs->source,
+                jobs->specs[reader.run.index].line);
+}
+
+/* Fills in the runs with GPUs, and the events of those without. */
+static bool list_runs(struct job_history *history, const struct jobs *jobs, usec until)
+{
+    struct arena *arena = history->arena;
+    struct run_reader reader = {jobs, jobs_column(jobs, "recorded_runs"), .arena = arena};
+    usec *ends = arena_array(arena, usec, jobs->count);
+    size_t capacity = jobs->count, event_capacity = 0;
+    if (!(history->jobs = arena_array(arena, struct past_job, capacity)))
+        return !arena->failed;
+    for (const struct job_spec *spec = jobs->specs; ends && spec < jobs->specs + jobs->count;
+         spec++) {
+        ends[spec->index] = TIME_NONE;
+        for (const struct past_job *run = first_run(&reader, spec); run; run = next_run(&reader)) {
+            ends[spec->index] = run->end;
+            if (spec->submit_time >= until)
+                continue;
+            if (run->gpus > 0) {
+                if (!arena_reserve(arena, history->jobs, capacity, history->count + 1))
+                    return false;
+                history->jobs[history->count++] = *run;
+                history->job_count += run->is_first;
+                continue;
+            }
+            size_t at = history->cpu_event_count;
+            if (!arena_reserve(arena, history->cpu_events, event_capacity, at + 2))
+                return false;
+            history->cpu_events[at] = (struct cpu_job_event){run->start, run->user, 1};
+            history->cpu_events[at + 1] = (struct cpu_job_event){run->end, run->user, -1};
+            history->cpu_event_count += 2;
         }
+    }
+    for (uint32_t at = 0; ends && jobs->after && at < history->count; at++) {
+        struct past_job *job = &history->jobs[at];
+        for (uint32_t i = jobs->after_start[job->index]; i < jobs->after_start[job->index + 1]; i++)
+            job->eligible = usec_max(job->eligible, ends[jobs->after[i]]);
+    }
     if (history->cpu_event_count)
-        qsort(events, history->cpu_event_count, sizeof *events, by_time);
-    return true;
+        qsort(history->cpu_events, history->cpu_event_count, sizeof *history->cpu_events, by_time);
+    return !arena->failed;
 }
 
 static bool choose_time_scales(struct job_history *history)
@@ -88,7 +167,10 @@ static bool choose_time_scales(struct job_history *history)
     qsort(durations, history->count, sizeof *durations, compare_numbers);
     history->lag = usec_min(LONGEST_LAG, from_seconds(durations[history->count / 2] / 20) + 1);
     history->opens = history->jobs[history->by_start[0]].start;
-    history->closes = usec_max(history->opens, history->jobs[history->count - 1].submit);
+    history->closes = history->opens;
+    for (const struct past_job *job = history->jobs; job < history->jobs + history->count; job++)
+        if (job->is_first)
+            history->closes = usec_max(history->closes, job->submit);
     history->day = usec_min(DAY, (history->closes - history->opens) / 20 + SECOND);
     history->day_count = (size_t)((history->closes - history->opens) / history->day) + 1;
     return true;
@@ -117,26 +199,23 @@ static bool find_peaks(struct job_history *history)
 bool history_make(struct job_history *history, const struct jobs *jobs, usec until,
                   struct arena *arena)
 {
-    *history = (struct job_history){.jobs = arena_array(arena, struct past_job, jobs->count),
-                                    .by_start = arena_array(arena, uint32_t, jobs->count),
-                                    .by_end = arena_array(arena, uint32_t, jobs->count),
-                                    .user_count = (uint32_t)jobs->users.count + 1,
+    *history = (struct job_history){.user_count = (uint32_t)jobs->users.count + 1,
                                     .has_users = jobs->users.count > 0,
                                     .arena = arena};
-    if (arena->failed)
+    if (!list_runs(history, jobs, until))
         return false;
-    for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++)
-        if (has_run(spec) && spec->submit_time < until && jobs->requests[spec->request].gpus)
-            history->jobs[history->count++] = past_job_of(jobs, spec);
     if (!history->count)
         return true;
+    history->by_start = arena_array(arena, uint32_t, history->count);
+    history->by_end = arena_array(arena, uint32_t, history->count);
+    if (arena->failed)
+        return false;
     qsort(history->jobs, history->count, sizeof *history->jobs, by_submit);
     for (uint32_t i = 0; i < history->count; i++)
         history->by_start[i] = history->by_end[i] = i;
     qsort_r(history->by_start, history->count, sizeof(uint32_t), by_start, history->jobs);
     qsort_r(history->by_end, history->count, sizeof(uint32_t), by_end, history->jobs);
-    return list_cpu_events(history, jobs, until) && choose_time_scales(history) &&
-           find_peaks(history);
+    return choose_time_scales(history) && find_peaks(history);
 }
 
 double history_peak_near(const struct job_history *history, usec time, size_t days)

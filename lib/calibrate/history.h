@@ -4,14 +4,16 @@
 
 #include "model/jobs.h"
 
-/* A GPU job with a recorded start. */
+/* A GPU job with a recorded start. A job with recorded_runs has one of these for each run, and a
+ * later run is submitted as the one before it ends. */
 struct past_job {
     usec submit, start, end;
     usec eligible; /* when the jobs that it comes after had ended; at least `submit` */
     usec estimate; /* TIME_NEVER if it has none */
     double gpus;
-    uint32_t user;  /* from 0 to user_count - 1 */
-    uint32_t index; /* in jobs.specs */
+    uint32_t user;          /* from 0 to user_count - 1 */
+    uint32_t index;         /* in jobs.specs */
+    bool is_first, is_last; /* of its job's runs */
 };
 
 /* A job without GPUs starts (1) or ends (-1). Such jobs count only towards limits on jobs. */
@@ -25,6 +27,7 @@ struct job_history {
     struct past_job *jobs;       /* in order of submit */
     uint32_t *by_start, *by_end; /* positions in `jobs` */
     uint32_t count, user_count;
+    uint32_t job_count;               /* `count` without the later runs */
     struct cpu_job_event *cpu_events; /* by time, ends first */
     size_t cpu_event_count;
     bool has_users;
@@ -37,6 +40,8 @@ struct job_history {
     struct arena *arena;
 };
 
+/* Refuses a recorded_runs that cannot be read. */
+MUST_USE bool history_check(const struct jobs *jobs, struct diag *diag);
 /* Makes the history of the jobs submitted before `until`, in `arena`. It may have no job. Returns
  * false when out of memory. */
 MUST_USE bool history_make(struct job_history *history, const struct jobs *jobs, usec until,

@@ -96,3 +96,25 @@ found() {
     contains "$(record --cluster a:8x4 --policy slurm --limits limits.csv <mixed.csv | found)" jobs_per_user
     same "$(cells user,running_jobs <site/limits.csv)" '*,3'
 }
+
+# Each job is preempted after 10 s by a short one, and then runs for 500 s. They never overlap.
+preempted_log() {
+    mkdir given
+    printf '%s\n' node,gpu_type,num_gpus n1,a,4 >given/cluster.csv
+    printf '%s\n' name,value format_version,1 scheduler,slurm batch_sched_delay,0 requeue_delay,0 \
+        PreemptType,preempt/qos PreemptMode,REQUEUE >given/settings.csv
+    printf '%s\n' qos,preempts low, high,low >given/qos.csv
+    echo job_id,submit_time,duration,num_gpus,class,recorded_start,recorded_wait,recorded_runs
+    for t in {1..12}000; do
+        echo "l$t,$t,500,4,low,$t,100,$t-$((t + 10))@n1|$((t + 110))-$((t + 610))@n1"
+        echo "h$t,$((t + 10)),100,4,high,$((t + 10)),0,"
+    done
+}
+
+@test "a preempted job holds its GPUs only during its recorded runs" {
+    preempted_log >log.csv
+    calibrate --site given --output site --hold-out 0 log.csv >fit.csv 2>warnings
+    same "$(cat warnings)" ""
+    sed -i '4s/@n1$//' log.csv
+    refuses 1 "log.csv:4: recorded_runs: expected" calibrate --site given --output site log.csv
+}
