@@ -2,8 +2,10 @@
 
 #include "api/sim.h"
 #include "base/arena_text.h"
+#include "base/parse.h"
 #include "calibrate/scratch.h"
 #include "model/site.h"
+#include "report/results.h"
 
 #include <stdlib.h>
 
@@ -13,20 +15,46 @@
  */
 #define WAIT_FLOOR 60
 
+/* Sets `waits`, by job, to the column recorded_wait, or to NULL if there is no such column. */
+static bool read_recorded_waits(const struct jobs *jobs, usec **waits, struct arena *arena,
+                                struct diag *diag)
+{
+    int column = jobs_column(jobs, "recorded_wait");
+    char *buffer = NULL;
+    size_t capacity = 0;
+    *waits = column == NO_COLUMN ? NULL : arena_array(arena, usec, jobs->count);
+    for (size_t j = 0; *waits && j < jobs->count; j++) {
+        const struct job_spec *spec = &jobs->specs[j];
+        if (!arena_reserve(arena, buffer, capacity, job_cell_bytes(spec)))
+            break;
+        const char *text = job_cell(jobs, spec, column, buffer);
+        (*waits)[j] = TIME_NONE;
+        if (*text && !parse_duration(text, &(*waits)[j]))
+            return fail(diag, "%s:%u: recorded_wait: expected a time, got \"%s\"", jobs->source,
+                        spec->line, escaped(text).text);
+    }
+    return !arena->failed || fail_memory(diag);
+}
+
+/* As in metrics --accuracy, a table with recorded_wait is scored on that alone. */
 static bool sample_waits(const struct sim *run, struct period period, struct accuracy *accuracy)
 {
     const struct jobs *jobs = sim_config_of(run)->sched.workload->jobs;
+    struct arena arena = {0};
+    struct diag quiet = {0}; /* fit_run has checked the cells */
     struct wait_sample sample = {0};
-    bool added = true;
+    usec *waits;
+    bool added = read_recorded_waits(jobs, &waits, &arena, &quiet);
     for (size_t j = 0; added && j < jobs->count; j++) {
-        struct job_result result = {.submit_time = jobs->specs[j].submit_time,
-                                    .start_time = sim_outcomes(run)[j].start_time,
-                                    .recorded_start = jobs->specs[j].recorded_start,
-                                    .recorded_wait = TIME_NONE};
-        added = !period_has(period, result.submit_time) || wait_sample_add(&sample, &result);
+        struct job_result result = run_result(run, 0, j);
+        result.recorded_start = waits ? TIME_NONE : jobs->specs[j].recorded_start;
+        result.recorded_wait = waits ? waits[j] : TIME_NONE;
+        added =
+            !period_has(period, jobs->specs[j].submit_time) || wait_sample_add(&sample, &result);
     }
     added = added && accuracy_compute(&sample, accuracy);
     wait_sample_free(&sample);
+    arena_free(&arena);
     return added;
 }
 
@@ -271,7 +299,9 @@ bool fit_run(struct fit *fit, struct fit_inputs inputs, usec until)
             &fit->diag,
             "%s: a fit needs %d GPU jobs with a recorded_start and a duration, but there are %u",
             inputs.jobs->source, FEWEST_FITTED_JOBS, history->job_count);
-    if (!find_open_questions(fit) || !gather_evidence(fit) ||
+    usec *waits;
+    if (!read_recorded_waits(inputs.jobs, &waits, &fit->arena, &fit->diag) ||
+        !find_open_questions(fit) || !gather_evidence(fit) ||
         !(fit->folder = scratch_make(&fit->arena, &fit->diag)))
         return false;
     /* These are read from the log, and are taken whatever they do to the score. */

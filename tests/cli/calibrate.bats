@@ -118,3 +118,13 @@ preempted_log() {
     sed -i '4s/@n1$//' log.csv
     refuses 1 "log.csv:4: recorded_runs: expected" calibrate --site given --output site log.csv
 }
+
+@test "the wait after a preemption is scored, as metrics scores it" {
+    preempted_log >log.csv
+    calibrate --site given --output site --hold-out 0 log.csv >fit.csv
+    same "$(cells recorded_avg_wait <fit.csv)" 50
+    same "$(tail -n 1 fit.csv | cut -d, -f2-11)" \
+        "$(simulate --site site site/jobs.csv | metrics --accuracy | tail -n 1 | cut -d, -f2-)"
+    sed -i '3s/,0,$/,soon,/' log.csv
+    refuses 1 "log.csv:3: recorded_wait: expected" calibrate --site given --output site log.csv
+}
