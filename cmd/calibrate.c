@@ -83,7 +83,7 @@ static usec submit_at(const struct job_history *history, size_t before)
 static usec survey(struct cli *cli, const struct fit_inputs *inputs, double share)
 {
     struct job_history history;
-    if (!history_make(&history, inputs->jobs, TIME_NEVER, &cli->arena) ||
+    if (!history_make(&history, inputs->jobs, NULL, TIME_NEVER, &cli->arena) ||
         history.job_count < FEWEST_FITTED_JOBS)
         return TIME_NONE;
     if (history.peak > inputs->cluster->gpus + GPU_SLACK)

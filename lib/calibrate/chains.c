@@ -1,6 +1,8 @@
 /* Chains of jobs. A job that had room and was under no limit, yet began only as an earlier job of
  * its user ended, is taken to have waited for that job. Any end can let a job start, so chains are
- * accepted only if such ends are the user's own far more often than chance would have it. */
+ * accepted only if such ends are the user's own far more often than chance would have it. An
+ * array's limit, an account's limit or a full partition has the same effect, so what a simulation
+ * of the known rules shows too is no evidence. */
 #include "calibrate/evidence.h"
 
 /* What was seen just before one job's start. */
@@ -47,37 +49,78 @@ static bool follows_blocked_job(const struct job_history *history,
     return false;
 }
 
-bool find_chains(struct job_history *history, const struct user_limit limits[HELD_UNITS],
-                 struct job_chains *chains)
+/* The jobs that look chained. */
+struct links {
+    uint32_t *after; /* as in struct job_chains */
+    double cases, expected, variance;
+};
+
+static bool find_links(const struct job_history *history,
+                       const struct user_limit limits[HELD_UNITS], struct links *links)
 {
     struct playback playback;
     struct start_context *contexts =
         arena_array(history->arena, struct start_context, history->count);
-    uint32_t *after = arena_array(history->arena, uint32_t, history->count);
-    *chains = (struct job_chains){0};
+    *links = (struct links){.after = arena_array(history->arena, uint32_t, history->count)};
     if (!playback_start(&playback, history))
         return false;
     for (uint32_t i = 0; i < history->count; i++) {
         playback_advance(&playback, history->jobs[history->by_start[i]].start - history->lag);
         contexts[i] = context_of(&playback, limits, history->by_start[i]);
     }
-    double variance = 0;
     for (uint32_t i = 0; i < history->count; i++) {
         const struct start_context *context = &contexts[i];
-        after[history->by_start[i]] = NO_NAME;
+        links->after[history->by_start[i]] = NO_NAME;
         if (!context->waited || !context->had_room || follows_blocked_job(history, contexts, i))
             continue;
-        after[history->by_start[i]] = context->own;
-        chains->cases += context->own != NO_NAME;
-        chains->expected += context->chance;
-        variance += context->chance * (1 - context->chance);
+        links->after[history->by_start[i]] = context->own;
+        links->cases += context->own != NO_NAME;
+        links->expected += context->chance;
+        links->variance += context->chance * (1 - context->chance);
     }
-    double needed = fmax(1.5 * chains->expected, chains->expected + 4 * sqrt(variance));
-    if (!history->has_users || (double)chains->cases < FEWEST_CASES + needed)
+    return true;
+}
+
+/* Drops the links of the jobs that look chained in the simulation too. The rest are then set
+ * against those that only the simulation has, as in McNemar's test. Both histories have the jobs in
+ * the same order. */
+static void drop_simulated_links(const struct job_history *history, struct links *links,
+                                 const struct job_history *simulated, const struct links *others)
+{
+    links->expected = others->cases;
+    for (uint32_t at = 0, other = 0; at < history->count && other < simulated->count; at++) {
+        if (!history->jobs[at].is_first || history->jobs[at].index != simulated->jobs[other].index)
+            continue;
+        if (others->after[other++] != NO_NAME && links->after[at] != NO_NAME) {
+            links->after[at] = NO_NAME;
+            links->cases--;
+            links->expected--;
+        }
+    }
+    links->variance = links->cases + links->expected;
+}
+
+static bool beats_chance(const struct links *links)
+{
+    return links->cases >=
+           FEWEST_CASES + fmax(1.5 * links->expected, links->expected + 4 * sqrt(links->variance));
+}
+
+bool find_chains(struct job_history *history, const struct job_history *simulated,
+                 const struct user_limit limits[HELD_UNITS], struct job_chains *chains)
+{
+    struct links links, others;
+    if (!find_links(history, limits, &links) || !find_links(simulated, limits, &others))
+        return false;
+    if (beats_chance(&links) && others.cases >= FEWEST_CASES &&
+        others.cases > others.expected + 2 * sqrt(others.variance))
+        drop_simulated_links(history, &links, simulated, &others);
+    *chains = (struct job_chains){.cases = (size_t)links.cases, .expected = links.expected};
+    if (!history->has_users || !beats_chance(&links))
         return true;
-    chains->after = after;
+    chains->after = links.after;
     for (uint32_t at = 0; at < history->count; at++)
-        if (after[at] != NO_NAME)
-            history->jobs[at].eligible = history->jobs[after[at]].end;
+        if (links.after[at] != NO_NAME)
+            history->jobs[at].eligible = history->jobs[links.after[at]].end;
     return true;
 }

@@ -35,9 +35,10 @@ struct job_chains {
     double expected; /* how many of those chance would give */
 };
 
-/* Finds the chains, and delays the `eligible` time of the jobs in them. */
-MUST_USE bool find_chains(struct job_history *history, const struct user_limit limits[HELD_UNITS],
-                          struct job_chains *chains);
+/* Finds the chains, and delays the `eligible` time of the jobs in them. `simulated` is the history
+ * of the same jobs under the rules that are known so far. */
+MUST_USE bool find_chains(struct job_history *history, const struct job_history *simulated,
+                          const struct user_limit limits[HELD_UNITS], struct job_chains *chains);
 
 /* The cluster and its queue at one time. Only jobs that no limit or chain holds count as waiting.
  */

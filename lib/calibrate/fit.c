@@ -58,29 +58,59 @@ static bool sample_waits(const struct sim *run, struct period period, struct acc
     return added;
 }
 
-bool fit_score(struct fit *fit, const struct rule_choice *rules, struct period period,
-               struct accuracy *accuracy)
+/* Simulates the jobs submitted before `until`. NULL after a failure. The caller frees the result,
+ * and then `config`. */
+static gs_sim *simulate(struct fit *fit, const struct rule_choice *rules, usec until,
+                        gs_config *config)
 {
-    if (!fit_write_site(fit, rules, period.until, fit->folder))
-        return false;
-    gs_config *config = gs_config_new();
     gs_sim *sim = NULL;
-    bool scored;
-    if (!config)
-        return fail_memory(&fit->diag);
+    bool ran;
+    if (!(config || fail_memory(&fit->diag)) || !fit_write_site(fit, rules, until, fit->folder))
+        return NULL;
     if (gs_config_set(config, "site", fit->folder) || gs_config_set(config, "policy", "slurm") ||
         gs_config_set(config, "snapshots", "no") ||
         gs_config_set(config, "jobs", arena_format(&fit->arena, "%s/jobs.csv", fit->folder)) ||
         gs_sim_new(config, &sim))
-        scored = fail(&fit->diag, "%s", gs_error(config));
-    else if (gs_sim_run(sim))
-        scored = fail(&fit->diag, "%s", gs_error(sim));
+        ran = fail(&fit->diag, "%s", gs_error(config));
     else
-        scored = sample_waits(sim->state->engine, period, accuracy) || fail_memory(&fit->diag);
+        ran = !gs_sim_run(sim) || fail(&fit->diag, "%s", gs_error(sim));
+    fit->inputs.tick(fit->inputs.context);
+    if (!ran)
+        gs_sim_free(sim);
+    return ran ? sim : NULL;
+}
+
+bool fit_score(struct fit *fit, const struct rule_choice *rules, struct period period,
+               struct accuracy *accuracy)
+{
+    gs_config *config = gs_config_new();
+    gs_sim *sim = simulate(fit, rules, period.until, config);
+    bool scored =
+        sim && (sample_waits(sim->state->engine, period, accuracy) || fail_memory(&fit->diag));
     gs_sim_free(sim);
     gs_config_free(config);
-    fit->inputs.tick(fit->inputs.context);
     return scored;
+}
+
+/* The history that the log would have had under those rules. */
+static bool simulate_history(struct fit *fit, const struct rule_choice *rules,
+                             struct job_history *history)
+{
+    const struct jobs *jobs = fit->inputs.jobs;
+    usec *starts = arena_array(&fit->arena, usec, jobs->count);
+    if (!starts)
+        return fail_memory(&fit->diag);
+    gs_config *config = gs_config_new();
+    gs_sim *sim = simulate(fit, rules, fit->until, config);
+    for (size_t j = 0, row = 0; sim && j < jobs->count; j++)
+        starts[j] = fit_writes_job(jobs, j, fit->until)
+                        ? sim_outcomes(sim->state->engine)[row++].start_time
+                        : TIME_NONE;
+    bool made = sim && (history_make(history, jobs, starts, fit->until, &fit->arena) ||
+                        fail_memory(&fit->diag));
+    gs_sim_free(sim);
+    gs_config_free(config);
+    return made;
 }
 
 /* Jobs from before a late opening waited behind others that the log does not have. */
@@ -275,24 +305,76 @@ static bool find_open_questions(struct fit *fit)
     return loaded;
 }
 
+/* The opening, the limits and the chains are read from the log, and are taken whatever they do to
+ * the score. */
 static bool gather_evidence(struct fit *fit)
 {
-    struct job_history *history = &fit->history;
-    if (!find_user_limits(history, fit->limits) ||
-        (fit->open[FINDING_CHAINS] && !find_chains(history, fit->limits, &fit->chains)) ||
+    struct job_history *history = &fit->history, simulated;
+    if (!find_user_limits(history, fit->limits))
+        return fail_memory(&fit->diag);
+    fit->rules = (struct rule_choice){
+        .late_opening =
+            fit->open[FINDING_OPENING] && history->opens - history->jobs[0].submit > history->day,
+        .limits = {fit->open[FINDING_JOB_LIMIT] && fit->limits[HELD_JOBS].most > 0,
+                   fit->open[FINDING_GPU_LIMIT] && fit->limits[HELD_GPUS].most > 0},
+    };
+    if (!simulate_history(fit, &fit->rules, &simulated))
+        return false;
+    if ((fit->open[FINDING_CHAINS] &&
+         !find_chains(history, &simulated, fit->limits, &fit->chains)) ||
         !sample_queue(history, fit->limits, &fit->states) ||
         !find_short_job_signs(history, fit->limits, &fit->short_jobs) ||
         !find_order_signs(history, fit->limits, &fit->order))
         return fail_memory(&fit->diag);
+    fit->rules.chains = fit->chains.after;
     fit->idling = count_unexplained_idling(&fit->states, fit->inputs.cluster->gpus);
     return true;
 }
 
+static bool choose_rules(struct fit *fit)
+{
+    static void (*const steps[])(struct fit *) = {choose_capacity, choose_short_nodes,
+                                                  choose_weights, choose_scheduler};
+    if (!gather_evidence(fit))
+        return false;
+    fit->loss = INFINITY;
+    try_rules(fit, fit->rules, 0);
+    /* A rule chosen early may have stood in for a later one, so each choice is made again until
+     * none of the others has changed since, but at most twice. */
+    for (size_t i = 0, settled = 0; i < 2 * COUNT_OF(steps) && settled < COUNT_OF(steps); i++) {
+        double before = fit->loss;
+        steps[i % COUNT_OF(steps)](fit);
+        settled = fit->loss == before ? settled + 1 : 1;
+    }
+    return !fit->diag.failure;
+}
+
+/* The rules that were found after the chains may explain them. The chains must then lower the loss,
+ * like any rule that the log only suggests, or the fit starts again without them. */
+static bool check_chains(struct fit *fit)
+{
+    struct rule_choice others = fit->rules;
+    struct job_history recorded, simulated;
+    struct job_chains chains;
+    others.chains = false;
+    if (!simulate_history(fit, &others, &simulated))
+        return false;
+    if (!history_make(&recorded, fit->inputs.jobs, NULL, fit->until, &fit->arena) ||
+        !find_chains(&recorded, &simulated, fit->limits, &chains))
+        return fail_memory(&fit->diag);
+    if (chains.after || !try_rules(fit, others, -LEAST_GAIN))
+        return !fit->diag.failure;
+    fit->history = recorded;
+    fit->chains = chains;
+    fit->open[FINDING_CHAINS] = false;
+    return choose_rules(fit);
+}
+
 bool fit_run(struct fit *fit, struct fit_inputs inputs, usec until)
 {
-    *fit = (struct fit){.inputs = inputs, .until = until, .loss = INFINITY};
+    *fit = (struct fit){.inputs = inputs, .until = until};
     const struct job_history *history = &fit->history;
-    if (!history_make(&fit->history, inputs.jobs, until, &fit->arena))
+    if (!history_make(&fit->history, inputs.jobs, NULL, until, &fit->arena))
         return fail_memory(&fit->diag);
     if (history->job_count < FEWEST_FITTED_JOBS)
         return fail(
@@ -300,29 +382,9 @@ bool fit_run(struct fit *fit, struct fit_inputs inputs, usec until)
             "%s: a fit needs %d GPU jobs with a recorded_start and a duration, but there are %u",
             inputs.jobs->source, FEWEST_FITTED_JOBS, history->job_count);
     usec *waits;
-    if (!read_recorded_waits(inputs.jobs, &waits, &fit->arena, &fit->diag) ||
-        !find_open_questions(fit) || !gather_evidence(fit) ||
-        !(fit->folder = scratch_make(&fit->arena, &fit->diag)))
-        return false;
-    /* These are read from the log, and are taken whatever they do to the score. */
-    fit->rules = (struct rule_choice){
-        .late_opening =
-            fit->open[FINDING_OPENING] && history->opens - history->jobs[0].submit > history->day,
-        .limits = {fit->open[FINDING_JOB_LIMIT] && fit->limits[HELD_JOBS].most > 0,
-                   fit->open[FINDING_GPU_LIMIT] && fit->limits[HELD_GPUS].most > 0},
-        .chains = fit->chains.after,
-    };
-    try_rules(fit, fit->rules, 0);
-    /* A rule chosen early may have stood in for a later one, so each choice is made again until
-     * none of the others has changed since, but at most twice. */
-    static void (*const steps[])(struct fit *) = {choose_capacity, choose_short_nodes,
-                                                  choose_weights, choose_scheduler};
-    for (size_t i = 0, settled = 0; i < 2 * COUNT_OF(steps) && settled < COUNT_OF(steps); i++) {
-        double before = fit->loss;
-        steps[i % COUNT_OF(steps)](fit);
-        settled = fit->loss == before ? settled + 1 : 1;
-    }
-    return !fit->diag.failure;
+    return read_recorded_waits(inputs.jobs, &waits, &fit->arena, &fit->diag) &&
+           find_open_questions(fit) && (fit->folder = scratch_make(&fit->arena, &fit->diag)) &&
+           choose_rules(fit) && (!fit->rules.chains || check_chains(fit));
 }
 
 void fit_free(struct fit *fit)

@@ -87,6 +87,12 @@ struct period fit_period(const struct fit *fit);
  * exists. It is in site_writer.c. */
 MUST_USE bool fit_write_site(struct fit *fit, const struct rule_choice *rules, usec until,
                              const char *folder);
+/* Whether it writes that job. A table with links of its own is kept whole, so that none of them
+ * dangles. */
+static inline bool fit_writes_job(const struct jobs *jobs, size_t index, usec until)
+{
+    return jobs->specs[index].submit_time < until || jobs->after;
+}
 /* How many nodes, from the last, are out of service in a quarter of a day. */
 size_t fit_nodes_out(const struct fit *fit, const struct rule_choice *rules, size_t quarter);
 

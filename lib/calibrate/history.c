@@ -43,7 +43,8 @@ static bool has_run(const struct job_spec *spec)
 /* Steps through a job's runs. */
 struct run_reader {
     const struct jobs *jobs;
-    int column; /* of recorded_runs */
+    int column;         /* of recorded_runs */
+    const usec *starts; /* as for history_make */
     struct arena *arena;
     char *cell, *rest;
     size_t capacity;
@@ -58,7 +59,7 @@ static void read_run(struct run_reader *reader)
     const struct job_spec *spec = &reader->jobs->specs[run->index];
     char *item = strsep(&reader->rest, "|");
     const char *start = strsep(&item, "-"), *end = strsep(&item, "@");
-    run->start = spec->recorded_start;
+    run->start = reader->starts ? reader->starts[run->index] : spec->recorded_start;
     run->end = TIME_NONE;
     reader->unreadable |= start && (!item || !parse_seconds(start, &run->start) ||
                                     (*end && !parse_seconds(end, &run->end)));
@@ -71,7 +72,7 @@ static const struct past_job *first_run(struct run_reader *reader, const struct 
 {
     const struct jobs *jobs = reader->jobs;
     reader->rest = NULL;
-    if (reader->column != NO_COLUMN &&
+    if (!reader->starts && reader->column != NO_COLUMN &&
         arena_reserve(reader->arena, reader->cell, reader->capacity, job_cell_bytes(spec)) &&
         reader->cell) {
         const char *text = job_cell(jobs, spec, reader->column, reader->cell);
@@ -86,7 +87,7 @@ static const struct past_job *first_run(struct run_reader *reader, const struct 
         .index = spec->index,
         .is_first = true,
     };
-    if (!has_run(spec))
+    if (!has_run(spec) || (reader->starts && reader->starts[spec->index] == TIME_NONE))
         return NULL;
     read_run(reader);
     return &reader->run;
@@ -117,10 +118,11 @@ bool history_check(const struct jobs *jobs, struct diag *diag)
 }
 
 /* Fills in the runs with GPUs, and the events of those without. */
-static bool list_runs(struct job_history *history, const struct jobs *jobs, usec until)
+static bool list_runs(struct job_history *history, const struct jobs *jobs, const usec *starts,
+                      usec until)
 {
     struct arena *arena = history->arena;
-    struct run_reader reader = {jobs, jobs_column(jobs, "recorded_runs"), .arena = arena};
+    struct run_reader reader = {jobs, jobs_column(jobs, "recorded_runs"), starts, .arena = arena};
     usec *ends = arena_array(arena, usec, jobs->count);
     size_t capacity = jobs->count, event_capacity = 0;
     if (!(history->jobs = arena_array(arena, struct past_job, capacity)))
@@ -196,13 +198,13 @@ static bool find_peaks(struct job_history *history)
     return true;
 }
 
-bool history_make(struct job_history *history, const struct jobs *jobs, usec until,
-                  struct arena *arena)
+bool history_make(struct job_history *history, const struct jobs *jobs, const usec *starts,
+                  usec until, struct arena *arena)
 {
     *history = (struct job_history){.user_count = (uint32_t)jobs->users.count + 1,
                                     .has_users = jobs->users.count > 0,
                                     .arena = arena};
-    if (!list_runs(history, jobs, until))
+    if (!list_runs(history, jobs, starts, until))
         return false;
     if (!history->count)
         return true;

@@ -42,10 +42,11 @@ struct job_history {
 
 /* Refuses a recorded_runs that cannot be read. */
 MUST_USE bool history_check(const struct jobs *jobs, struct diag *diag);
-/* Makes the history of the jobs submitted before `until`, in `arena`. It may have no job. Returns
- * false when out of memory. */
-MUST_USE bool history_make(struct job_history *history, const struct jobs *jobs, usec until,
-                           struct arena *arena);
+/* Makes the history of the jobs submitted before `until`, in `arena`. It may have no job. `starts`
+ * is NULL, or by job a simulated start that replaces the recorded ones. Returns false when out of
+ * memory. */
+MUST_USE bool history_make(struct job_history *history, const struct jobs *jobs, const usec *starts,
+                           usec until, struct arena *arena);
 /* The most GPUs in use from `days` before the day of `time` to as many after it. */
 double history_peak_near(const struct job_history *history, usec time, size_t days);
 

@@ -216,8 +216,7 @@ static bool write_jobs(struct fit *fit, const struct rule_choice *rules, usec un
     lay_out(layout, jobs, rules);
     write_row(writer, layout->names, layout->count);
     for (size_t j = 0; j < jobs->count; j++) {
-        /* A table with links of its own is kept whole, so that none of them dangles. */
-        if ((jobs->specs[j].submit_time < until || jobs->after) &&
+        if (fit_writes_job(jobs, j, until) &&
             !write_job(fit, layout, &jobs->specs[j], after[j], writer)) {
             writer_abandon(writer);
             return fail_memory(&fit->diag);

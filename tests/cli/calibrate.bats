@@ -128,3 +128,21 @@ preempted_log() {
     sed -i '3s/,0,$/,soon,/' log.csv
     refuses 1 "log.csv:3: recorded_wait: expected" calibrate --site given --output site log.csv
 }
+
+# given_log: the jobs on standard input, with the starts that the site `given` gives them.
+given_log() {
+    printf '%s\n' name,value format_version,1 scheduler,slurm SchedulerType,sched/backfill \
+        PriorityType,priority/basic >given/settings.csv
+    cat >true.csv
+    simulate --site given true.csv 2>/dev/null | cut -d, -f5 | sed 1s/start_time/recorded_start/ | paste -d, true.csv -
+}
+
+@test "the limit of an array or an account is not taken for a chain" {
+    mkdir given
+    printf '%s\n' node,gpu_type,num_gpus n{1..8},a,4 >given/cluster.csv
+    jobs | awk -F, -v OFS=, '{ print $0, NR == 1 ? "array,array_limit" : $5 == "user1" ? "all,2" : "," }' | given_log >log.csv
+    same "$(calibrate --site given --output site --hold-out 0 log.csv | cells finding)" as_given
+    printf '%s\n' entity,gpus user{1,2},8 >given/limits.csv
+    jobs | awk -F, -v OFS=, '{ print $0, NR == 1 ? "entity" : $5 }' | given_log >log.csv
+    same "$(calibrate --site given --output site --hold-out 0 log.csv | cells finding)" as_given
+}
