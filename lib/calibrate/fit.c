@@ -189,9 +189,11 @@ static void choose_scheduler(struct fit *fit)
         try_rules(fit, rules, LEAST_GAIN);
 }
 
+/* CPUs, GPU types, partitions and limits leave GPUs idle too, and the site already has those. */
 static void choose_capacity(struct fit *fit)
 {
-    if (!fit->open[FINDING_CAPACITY] || fit->idling.unexplained < STATES_PER_QUARTER / 2)
+    if (!fit->open[FINDING_CAPACITY] ||
+        fit->idling.unexplained < fit->known_idling.unexplained + STATES_PER_QUARTER / 2)
         return;
     struct rule_choice before = fit->rules, rules = before;
     rules.spare_nodes = 0;
@@ -310,6 +312,7 @@ static bool find_open_questions(struct fit *fit)
 static bool gather_evidence(struct fit *fit)
 {
     struct job_history *history = &fit->history, simulated;
+    struct queue_states simulated_states = {0};
     if (!find_user_limits(history, fit->limits))
         return fail_memory(&fit->diag);
     fit->rules = (struct rule_choice){
@@ -323,10 +326,12 @@ static bool gather_evidence(struct fit *fit)
     if ((fit->open[FINDING_CHAINS] &&
          !find_chains(history, &simulated, fit->limits, &fit->chains)) ||
         !sample_queue(history, fit->limits, &fit->states) ||
+        (simulated.count && !sample_queue(&simulated, fit->limits, &simulated_states)) ||
         !find_short_job_signs(history, fit->limits, &fit->short_jobs) ||
         !find_order_signs(history, fit->limits, &fit->order))
         return fail_memory(&fit->diag);
     fit->rules.chains = fit->chains.after;
+    fit->known_idling = count_unexplained_idling(&simulated_states, fit->inputs.cluster->gpus);
     fit->idling = count_unexplained_idling(&fit->states, fit->inputs.cluster->gpus);
     return true;
 }

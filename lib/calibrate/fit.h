@@ -59,6 +59,7 @@ struct fit {
     struct job_chains chains;
     struct queue_states states;
     struct idle_evidence idling;
+    struct idle_evidence known_idling; /* in a simulation, before any capacity is taken away */
     struct short_job_signs short_jobs;
     struct order_signs order;
     struct rule_choice rules; /* the best so far */

@@ -129,12 +129,12 @@ preempted_log() {
     refuses 1 "log.csv:3: recorded_wait: expected" calibrate --site given --output site log.csv
 }
 
-# given_log: the jobs on standard input, with the starts that the site `given` gives them.
+# given_log [OPTION...]: the jobs on standard input, with the starts that the site `given` gives them.
 given_log() {
     printf '%s\n' name,value format_version,1 scheduler,slurm SchedulerType,sched/backfill \
         PriorityType,priority/basic >given/settings.csv
     cat >true.csv
-    simulate --site given true.csv 2>/dev/null | cut -d, -f5 | sed 1s/start_time/recorded_start/ | paste -d, true.csv -
+    simulate --site given "$@" true.csv 2>/dev/null | cut -d, -f5 | sed 1s/start_time/recorded_start/ | paste -d, true.csv -
 }
 
 @test "the limit of an array or an account is not taken for a chain" {
@@ -144,5 +144,16 @@ given_log() {
     same "$(calibrate --site given --output site --hold-out 0 log.csv | cells finding)" as_given
     printf '%s\n' entity,gpus user{1,2},8 >given/limits.csv
     jobs | awk -F, -v OFS=, '{ print $0, NR == 1 ? "entity" : $5 }' | given_log >log.csv
+    same "$(calibrate --site given --output site --hold-out 0 log.csv | cells finding)" as_given
+}
+
+@test "GPUs that the site's CPUs already leave idle are no sign of an outage" {
+    mkdir given
+    printf '%s\n' node,gpu_type,num_gpus,cpus n{1..4},a,4,8 >given/cluster.csv
+    # The log differs from the site only in its choice of nodes.
+    trace-gen --jobs 100 --load 0.7 --cluster 16 --seed 1 --users 6 --gpus 1:5,2:3,4:2 \
+        --durations log-uniform:10m:12h --estimates 1:3 | cut -d, -f1-4,8,9 |
+        awk -F, -v OFS=, '{ print $0, NR == 1 ? "cpus" : NR % 3 ? 2 : 7 }' |
+        given_log --set SelectTypeParameters=CR_LLN >log.csv
     same "$(calibrate --site given --output site --hold-out 0 log.csv | cells finding)" as_given
 }
