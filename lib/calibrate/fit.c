@@ -212,8 +212,7 @@ static void choose_capacity(struct fit *fit)
 static void try_short_limit(struct fit *fit, int position)
 {
     const struct short_job_signs *signs = &fit->short_jobs;
-    double nodes = (double)fit->inputs.cluster->node_count,
-           per_node = fit->inputs.cluster->gpus / nodes;
+    double nodes = (double)fit->gpu_node_count, per_node = fit->inputs.cluster->gpus / nodes;
     int unreached = (int)lrint(signs->unused[position] / per_node);
     int most = (int)fmin(ceil(signs->idle_gpus / per_node), nodes / 4);
     struct rule_choice rules = fit->rules;
@@ -231,9 +230,9 @@ static void try_shown_limit(struct fit *fit, struct rule_choice rules)
     const struct cluster *cluster = fit->inputs.cluster;
     rules.short_limit = longest_job_beyond(
         &fit->history,
-        fit->history.peak - rules.short_nodes * (cluster->gpus / (double)cluster->node_count));
+        fit->history.peak - rules.short_nodes * (cluster->gpus / (double)fit->gpu_node_count));
     if (rules.short_limit > 0 && rules.short_limit < MAX_SPAN &&
-        2 * (size_t)rules.short_nodes <= cluster->node_count &&
+        2 * (size_t)rules.short_nodes <= fit->gpu_node_count &&
         (rules.short_limit != fit->rules.short_limit || rules.capacity != fit->rules.capacity))
         try_rules(fit, rules, -LEAST_GAIN);
 }
@@ -283,6 +282,16 @@ static void choose_weights(struct fit *fit)
         if (weights[i] != before.size_weight)
             try_rules(fit, rules, i ? LEAST_GAIN : -LEAST_GAIN);
     }
+}
+
+static bool list_gpu_nodes(struct fit *fit)
+{
+    const struct cluster *cluster = fit->inputs.cluster;
+    fit->gpu_nodes = arena_array(&fit->arena, uint32_t, cluster->node_count);
+    for (uint32_t n = 0; fit->gpu_nodes && n < cluster->node_count; n++)
+        if (cluster->nodes[n].gpu_group_count)
+            fit->gpu_nodes[fit->gpu_node_count++] = n;
+    return fit->gpu_nodes;
 }
 
 static bool find_open_questions(struct fit *fit)
@@ -379,7 +388,7 @@ bool fit_run(struct fit *fit, struct fit_inputs inputs, usec until)
 {
     *fit = (struct fit){.inputs = inputs, .until = until};
     const struct job_history *history = &fit->history;
-    if (!history_make(&fit->history, inputs.jobs, NULL, until, &fit->arena))
+    if (!history_make(&fit->history, inputs.jobs, NULL, until, &fit->arena) || !list_gpu_nodes(fit))
         return fail_memory(&fit->diag);
     if (history->job_count < FEWEST_FITTED_JOBS)
         return fail(

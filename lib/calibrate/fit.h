@@ -53,6 +53,8 @@ struct rule_choice {
 
 struct fit {
     struct fit_inputs inputs;
+    uint32_t *gpu_nodes; /* the cluster's nodes that have GPUs */
+    size_t gpu_node_count;
     struct job_history history;
     bool open[FINDING_COUNT]; /* the site leaves this to be found */
     struct user_limit limits[HELD_UNITS];
@@ -94,7 +96,7 @@ static inline bool fit_writes_job(const struct jobs *jobs, size_t index, usec un
 {
     return jobs->specs[index].submit_time < until || jobs->after;
 }
-/* How many nodes, from the last, are out of service in a quarter of a day. */
+/* How many GPU nodes, from the last, are out of service in a quarter of a day. */
 size_t fit_nodes_out(const struct fit *fit, const struct rule_choice *rules, size_t quarter);
 
 #endif

@@ -9,11 +9,16 @@
 #define SHORT_PARTITION "short"
 #define LONG_PARTITION "long"
 
-static double node_gpus(const struct cluster *cluster, size_t node)
+static const struct node *gpu_node(const struct fit *fit, size_t position)
+{
+    return &fit->inputs.cluster->nodes[fit->gpu_nodes[position]];
+}
+
+static double node_gpus(const struct cluster *cluster, const struct node *node)
 {
     double gpus = 0;
-    for (uint32_t i = 0; i < cluster->nodes[node].gpu_group_count; i++)
-        gpus += cluster->gpu_groups[cluster->nodes[node].first_group + i].gpus;
+    for (uint32_t i = 0; i < node->gpu_group_count; i++)
+        gpus += cluster->gpu_groups[node->first_group + i].gpus;
     return gpus;
 }
 
@@ -24,19 +29,19 @@ size_t fit_nodes_out(const struct fit *fit, const struct rule_choice *rules, siz
     if (isinf(level))
         return 0;
     int64_t needed = 0;
-    for (double gpus = 0; gpus < level - GPU_SLACK && needed < (int64_t)cluster->node_count;
+    for (double gpus = 0; gpus < level - GPU_SLACK && needed < (int64_t)fit->gpu_node_count;
          needed++)
-        gpus += node_gpus(cluster, (size_t)needed);
+        gpus += node_gpus(cluster, gpu_node(fit, (size_t)needed));
     needed += rules->spare_nodes;
-    return needed > (int64_t)cluster->node_count
+    return needed > (int64_t)fit->gpu_node_count
                ? 0
-               : cluster->node_count - (size_t)(needed > 0 ? needed : 0);
+               : fit->gpu_node_count - (size_t)(needed > 0 ? needed : 0);
 }
 
 static void add_drain(struct site *site, const struct node *node, usec start, usec end)
 {
     struct site_table *outages = &site->tables[SITE_OUTAGES];
-    if (!node->gpu_group_count || end <= start)
+    if (end <= start)
         return;
     size_t row = site_table_add_row(outages);
     site_put(outages, row, "node", node->name);
@@ -57,11 +62,9 @@ static usec last_recorded_start(const struct jobs *jobs)
 static void add_outages(struct site *site, const struct fit *fit, const struct rule_choice *rules)
 {
     const struct job_history *history = &fit->history;
-    const struct cluster *cluster = fit->inputs.cluster;
-    const struct node *last_node = &cluster->nodes[cluster->node_count - 1];
-    for (size_t n = 0; rules->late_opening && n < cluster->node_count; n++)
-        add_drain(site, &cluster->nodes[n], history->jobs[0].submit, history->opens);
-    usec *since = arena_array(&site->arena, usec, cluster->node_count);
+    for (size_t n = 0; rules->late_opening && n < fit->gpu_node_count; n++)
+        add_drain(site, gpu_node(fit, n), history->jobs[0].submit, history->opens);
+    usec *since = arena_array(&site->arena, usec, fit->gpu_node_count);
     size_t quarters = fit->states.count / STATES_PER_QUARTER + 1, out = 0;
     for (size_t quarter = 0; since && rules->capacity && quarter <= quarters; quarter++) {
         size_t wanted = quarter < quarters ? fit_nodes_out(fit, rules, quarter) : 0;
@@ -71,7 +74,7 @@ static void add_outages(struct site *site, const struct fit *fit, const struct r
         for (; out < wanted; out++)
             since[out] = now;
         for (; out > wanted; out--)
-            add_drain(site, last_node - (out - 1), since[out - 1], now);
+            add_drain(site, gpu_node(fit, fit->gpu_node_count - out), since[out - 1], now);
     }
 }
 
@@ -97,12 +100,11 @@ static void add_limits(struct site *site, const struct fit *fit, const struct ru
 static void add_partitions(struct site *site, const struct fit *fit,
                            const struct rule_choice *rules)
 {
-    const struct cluster *cluster = fit->inputs.cluster;
     struct site_table *nodes = &site->tables[SITE_CLUSTER], *table = &site->tables[SITE_PARTITIONS];
     for (size_t row = 0; row < nodes->count; row++) {
         bool kept = false;
         for (int n = 0; n < rules->short_nodes; n++)
-            kept |= !strcmp(site_cell(nodes, row, "node"), cluster->nodes[n].name);
+            kept |= !strcmp(site_cell(nodes, row, "node"), gpu_node(fit, (size_t)n)->name);
         site_put(nodes, row, "partition",
                  kept ? SHORT_PARTITION : SHORT_PARTITION "|" LONG_PARTITION);
     }

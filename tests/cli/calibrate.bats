@@ -157,3 +157,16 @@ given_log() {
         given_log --set SelectTypeParameters=CR_LLN >log.csv
     same "$(calibrate --site given --output site --hold-out 0 log.csv | cells finding)" as_given
 }
+
+@test "nodes without GPUs are neither counted as lost nor kept for short jobs" {
+    printf '%s\n' node,gpu_type,num_gpus c{1..9},,0 n{0..7},a,4 d{1..9},,0 >mixed.csv
+    printf '%s\n' node,start_time,end_time,state a-{6,7},2d,5d,drain >outages.csv
+    jobs | record --cluster a:8x4 --policy slurm --outages outages.csv >log.csv
+    calibrate --cluster a:8x4 --output site --hold-out 0 log.csv >gpus_only.csv
+    calibrate --cluster mixed.csv --output site --hold-out 0 log.csv >fit.csv
+    same_file fit.csv gpus_only.csv
+    printf '%s\n' node,gpu_type,num_gpus,partition n0,a,4,s n{1..7}',a,4,s|l' >cluster.csv
+    jobs | awk -F, -v OFS=, '{ print $0, NR == 1 ? "partition" : $6 <= 7200 ? "s" : "l" }' |
+        record --cluster cluster.csv --policy slurm | calibrate --cluster mixed.csv --output site --hold-out 0 >fit.csv
+    same "$(grep ',short$' site/cluster.csv)" n0,a,4,short
+}
