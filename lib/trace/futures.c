@@ -73,12 +73,15 @@ static enum role role_of(const struct futures *futures, const struct job_spec *s
 static bool add_job(struct futures *futures, const struct job_spec *spec, const char *const *cells)
 {
     enum role role = role_of(futures, spec, cells);
-    usec since, *elapsed = &futures->elapsed[spec->index];
+    usec since, end, *elapsed = &futures->elapsed[spec->index];
     futures->roles[spec->index] = (uint8_t)role;
     *elapsed = role == ROLE_PAST ? spec->duration : TIME_NONE;
     if (role == ROLE_RUNNING &&
         parse_seconds(cell_named(futures->jobs, cells, "running_since"), &since))
         *elapsed = usec_max(0, futures->now - since);
+    if (parse_seconds(cell_named(futures->jobs, cells, "recorded_end"), &end) &&
+        end < futures->now && (futures->first_end == TIME_NONE || end < futures->first_end))
+        futures->first_end = end;
     if (role == ROLE_WAITING)
         futures->waiting[futures->waiting_count++] = spec->index;
     if (role != ROLE_WITHDRAWN && spec->submit_time < futures->now && spec->submit_time > 0)
@@ -110,7 +113,7 @@ static bool check_live_times(const struct jobs *jobs, const struct job_spec *spe
 
 bool futures_init(struct futures *futures, const struct jobs *jobs, usec now, struct diag *diag)
 {
-    *futures = (struct futures){.jobs = jobs, .now = now};
+    *futures = (struct futures){.jobs = jobs, .now = now, .first_end = TIME_NONE};
     struct arena *arena = &futures->arena;
     const char **cells = arena_array(arena, const char *, (size_t)jobs->column_count);
     futures->waiting = arena_array(arena, uint32_t, jobs->count);
@@ -267,11 +270,14 @@ static bool write_job(struct future_writer *future, const struct job_spec *spec,
 }
 
 /* Arrivals repeat stretches of the history, so they keep its bursts. Where it is long enough, a
- * stretch begins at the same time of the week, or of the day. */
+ * stretch begins at the same time of the week, or of the day. Of the jobs from before a log's first
+ * end, it has only those that were still there, so no stretch begins earlier. */
 static bool write_arrivals(struct future_writer *future, usec horizon)
 {
     const struct futures *futures = future->futures;
-    usec span = futures->history_count ? futures->now - futures->history->submit_time : 0;
+    usec span = futures->history_count
+                    ? futures->now - usec_max(futures->history->submit_time, futures->first_end)
+                    : 0;
     horizon = usec_min(horizon, span); /* a burst in a short history must not last for ever */
     usec period = span >= 14 * DAY ? 7 * DAY : span >= 2 * DAY ? DAY : SECOND;
     for (usec at = futures->now;

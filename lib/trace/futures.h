@@ -20,6 +20,7 @@ struct futures {
     struct past_job *history; /* the jobs submitted before `now`, by submit time */
     struct run_sample *samples[FUTURES_POOLS];
     size_t history_count, sample_count;
+    usec first_end; /* the earliest recorded_end before `now`, or TIME_NONE */
     struct intern_table live_ids;
     struct arena arena;
 };
