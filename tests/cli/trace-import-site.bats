@@ -203,3 +203,19 @@ overran() {
     trace-import --output site dump 2>notes
     same "$(simulate --site site site/jobs.csv | cells status,end_time)" "done,1100 done,1320"
 }
+
+# The half-life is a week, and bob, who has no job in the log's one week, has a usage of 1000 now.
+@test "earlier usage is worked back to the first job of the table" {
+    local day=86400 start=8640000
+    usage_with() { # LOGGED_ROW...
+        logged "1|ann|COMPLETED|$start|$start|$start|$((start + 1))|1|10|g1|$ONE|$ONE" "$@"
+        echo $((start + 7 * day)) >dump/time
+        queued 5 PENDING Priority=0 Reason=JobHeldUser
+        printf '%s\n' 'Account|User|RawShares|RawUsage' 'root|||1000' ' a||1|1000' '  a|bob|1|1000' >dump/sshare.txt
+        trace-import --output site dump 2>notes
+        cells usage <site/entities.csv | tr -d ' '
+    }
+    same "$(usage_with)" 2000
+    local early=$((start - 28 * day))
+    same "$(usage_with "2|ann|COMPLETED|$early|$early|$start|$((start + 1))|1|10|g1|$ONE|$ONE")" 32000
+}

@@ -117,6 +117,8 @@ struct dump {
     } * keys;
     size_t key_capacity;
     usec first_submit, last_event;
+    usec first_end; /* the log lacks the jobs that ended before this; TIME_NEVER if none ended */
+    usec first_arrival;     /* the least submit_time in the jobs table, once that is written */
     size_t current_windows; /* the rows of the reservations table that come from scontrol */
 };
 
@@ -170,6 +172,8 @@ const char *requested_gpu_type(struct dump *dump, const char *request);
 
 /* history.c: corrects the tables for what the log shows. Call it after site_read_rules. */
 void dump_reconcile(struct dump *dump);
+/* Sets each user's usage before the first job. Call it after dump_write_jobs. */
+void dump_derive_usage(struct dump *dump);
 /* job_rows.c */
 void dump_write_jobs(struct dump *dump, struct writer *writer);
 

@@ -7,6 +7,8 @@
 
 /* Below this share of a user's usage, what the log leaves unexplained is taken for rounding. */
 #define LEAST_EARLIER_SHARE 0.1
+/* Usage is worked back by at most this factor, or 20 half-lives. */
+#define LEAST_LEFT 1e-6
 
 static bool selects(const char *cell, const char *name)
 {
@@ -99,14 +101,18 @@ static double billing_rate(struct dump *dump, const struct dump_job *job)
 }
 
 /* sshare's usage, less what the logged jobs account for, is what is left of earlier usage. After a
- * few half-lives that is too little to tell, and no longer matters. */
-static void derive_first_usage(struct dump *dump)
+ * few half-lives that is too little to tell, and no longer matters. A simulation lets it decay from
+ * the first arrival, which may be long before the log's first day. */
+void dump_derive_usage(struct dump *dump)
 {
     const struct site_rules *rules = &dump->site.rules;
     double life = rules->settings.half_life ? to_seconds(rules->settings.half_life) / M_LN2 : 1e15;
-    double left = exp(-to_seconds(dump->last_event - dump->first_submit) / life);
+    if (dump->first_arrival == TIME_NEVER)
+        return;
+    usec opens = dump->first_end == TIME_NEVER ? dump->last_event : dump->first_end;
+    double left = fmax(LEAST_LEFT, exp(-to_seconds(dump->last_event - dump->first_arrival) / life));
     double *logged = arena_array(&dump->arena, double, rules->association_count);
-    if (!logged || left < LEAST_EARLIER_SHARE)
+    if (!logged || exp(-to_seconds(dump->last_event - opens) / life) < LEAST_EARLIER_SHARE)
         return;
     for (const struct dump_job *job = dump->jobs; job < dump->jobs + dump->job_count; job++) {
         const char *account = account_path(dump, job->account);
@@ -140,5 +146,4 @@ void dump_reconcile(struct dump *dump)
         job->wall_time = TIME_NEVER;
     }
     drop_broken_limits(dump);
-    derive_first_usage(dump);
 }

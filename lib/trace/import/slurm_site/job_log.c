@@ -182,6 +182,8 @@ static bool add_tasks(struct dump *dump, const char *id, struct job_entry *entry
 {
     const char *bracket = strchr(id, '[');
     dump->first_submit = usec_min(dump->first_submit, entry->attempt.submit);
+    if (entry->attempt.end != TIME_NONE)
+        dump->first_end = usec_min(dump->first_end, entry->attempt.end);
     dump->last_event = usec_max(usec_max(dump->last_event, entry->attempt.submit),
                                 usec_max(entry->attempt.start, entry->attempt.end));
     if (!bracket)
@@ -409,7 +411,7 @@ static bool read_live(struct dump *dump, const struct dump_record *record)
 
 bool dump_read_jobs(struct dump *dump)
 {
-    dump->first_submit = TIME_NEVER;
+    dump->first_submit = dump->first_end = dump->first_arrival = TIME_NEVER;
     if (!dump_read(dump, "sacct.txt", read_log) ||
         !dump_read_blocks(dump, "scontrol-job.txt", "JobId=", read_live))
         return false;

@@ -349,8 +349,10 @@ static void write_job(struct row_writer *rows, const struct dump_job *job)
         dump_note(dump, "were resized, and have one size for their whole run");
     if (job->last->end == TIME_NONE)
         dump_note(dump, "had not ended; their duration is a guess from their time limit");
+    usec arrives = withdrawn ? usec_min(submit, job->last->end) : submit;
+    dump->first_arrival = usec_min(dump->first_arrival, arrives);
     write_text(rows->out, job->id);
-    write_time(rows->out, withdrawn ? usec_min(submit, job->last->end) : submit);
+    write_time(rows->out, arrives);
     write_time(rows->out, duration(rows, job));
     write_time(rows->out, job->time_limit);
     write_request(rows, job);

@@ -30,7 +30,8 @@ static bool write_jobs(struct dump *dump, const char *site_folder)
     if (!writer)
         return false;
     dump_write_jobs(dump, writer);
-    if (!dump->arena.failed)
+    dump_derive_usage(dump);
+    if (!dump->arena.failed && !dump->site.arena.failed)
         return writer_close(writer);
     writer_abandon(writer);
     return fail_memory(dump->diag);
