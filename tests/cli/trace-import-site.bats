@@ -219,3 +219,14 @@ overran() {
     local early=$((start - 28 * day))
     same "$(usage_with "2|ann|COMPLETED|$early|$early|$start|$((start + 1))|1|10|g1|$ONE|$ONE")" 32000
 }
+
+@test "a warning says from when the log is whole" {
+    local all=cpu=2,gres/gpu=8,node=2
+    local busy=("2|ann|COMPLETED|900000|900000|900000|900000|0|10|g1|$ONE|$ONE" "3|ann|COMPLETED|900000|900000|900000|990000|90000|9000|g[1-2]|$all|$all")
+    logged "${busy[@]}"
+    lacks "$(cat notes)" --from
+    logged "1|ann|COMPLETED|36000|36000|900000|900001|1|10|g1|$ONE|$ONE" "${busy[@]}"
+    contains "$(cat notes)" "up to 10 days before"
+    contains "$(cat notes)" "--from 900000"
+    near "$(simulate --site site site/jobs.csv | metrics --from 900000 | cells utilization)" 1 0.001
+}

@@ -37,6 +37,20 @@ static bool write_jobs(struct dump *dump, const char *site_folder)
     return fail_memory(dump->diag);
 }
 
+/* Measures over time count from the first job, although the log covers little of that time. */
+static void warn_of_early_jobs(struct dump *dump)
+{
+    if (dump->first_end == TIME_NEVER)
+        return;
+    usec early = dump->first_end - dump->first_arrival;
+    if (early > DAY && early > (dump->last_event - dump->first_end) / 10)
+        diag_warn(dump->diag,
+                  "some jobs arrive up to %.0f days before the log's first end, and the others of "
+                  "that time are missing; utilization comes out too low unless metrics and sweep "
+                  "get --from %lld",
+                  (double)early / DAY, (long long)(dump->first_end / SECOND));
+}
+
 static void report(struct dump *dump, const char *site_folder)
 {
     const struct site_table *tables = dump->site.tables;
@@ -47,6 +61,7 @@ static void report(struct dump *dump, const char *site_folder)
     if (!any_gpus)
         diag_warn(dump->diag, "no job shows a GPU; Slurm records them only if "
                               "AccountingStorageTRES lists gres/gpu");
+    warn_of_early_jobs(dump);
     diag_warn(dump->diag,
               DIAG_NOTE "%s: %zu jobs, %zu nodes, %zu partitions, %zu QOS, %zu "
                         "associations, %zu limits, %zu reservations, %zu outages",
