@@ -230,3 +230,10 @@ overran() {
     contains "$(cat notes)" "--from 900000"
     near "$(simulate --site site site/jobs.csv | metrics --from 900000 | cells utilization)" 1 0.001
 }
+
+@test "an array with a limit arrives when it was released, and its tasks then wait for the limit" {
+    local rest="100|10|g1|$ONE|$ONE|sbatch -a 0-1%1 --begin=now+4900 a.sh"
+    submitted "1_1|ann|COMPLETED|100|5100|5100|5200|$rest" "1_0|ann|COMPLETED|100|5000|5000|5100|$rest"
+    jobs_have job_id,submit_time,recorded_wait "1_0,5000,0 1_1,5000,100"
+    same "$(simulate --site site site/jobs.csv | cells start_time)" "5000 5100"
+}

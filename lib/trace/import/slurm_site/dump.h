@@ -114,6 +114,7 @@ struct dump {
     struct dump_key {
         uint32_t job;        /* the latest with this id or raw id, or NO_NAME */
         uint32_t first_task; /* of the array or heterogeneous job, or NO_NAME */
+        usec first_eligible; /* of any of its tasks, or TIME_NONE */
     } * keys;
     size_t key_capacity;
     usec first_submit, last_event;

@@ -49,7 +49,7 @@ static struct dump_key *key_of(struct dump *dump, const char *id, size_t length)
     if (key == NO_NAME || !arena_reserve(&dump->arena, dump->keys, dump->key_capacity, known + 1))
         return NULL;
     if (key == known)
-        dump->keys[key] = (struct dump_key){NO_NAME, NO_NAME};
+        dump->keys[key] = (struct dump_key){NO_NAME, NO_NAME, TIME_NONE};
     return &dump->keys[key];
 }
 
@@ -171,6 +171,9 @@ static bool add_job(struct dump *dump, const char *id, const struct job_entry *e
     if (id[stem] && (key = key_of(dump, id, stem))) {
         job->next_task = key->first_task;
         key->first_task = index;
+        if (entry->attempt.eligible != TIME_NONE &&
+            (key->first_eligible == TIME_NONE || entry->attempt.eligible < key->first_eligible))
+            key->first_eligible = entry->attempt.eligible;
     }
     if (id[stem] && *entry->raw_id && (key = key_of(dump, entry->raw_id, strlen(entry->raw_id))))
         key->job = index;

@@ -132,14 +132,24 @@ static bool is_blocked(struct row_writer *rows, const struct dump_job *job)
     return rows->follows_held || (!explained && !rows->follows_live);
 }
 
+/* A task that waits for its array's limit becomes eligible only after that wait, so what counts is
+ * when the array's first task did. */
+static usec release_time(const struct dump *dump, const struct dump_job *job)
+{
+    if (job->options.array_limit <= 0)
+        return first_attempt(job)->eligible;
+    uint32_t key = intern_find(&dump->job_keys, job->id, strcspn(job->id, "_"));
+    return key == NO_NAME ? TIME_NONE : dump->keys[key].first_eligible;
+}
+
 /* A job that was held for a reason that the table cannot give arrives when it was released. */
-static usec arrival(const struct dump_job *job, bool explained)
+static usec arrival(const struct dump *dump, const struct dump_job *job, bool explained)
 {
     const struct dump_attempt *first = first_attempt(job);
-    if (explained || job->options.array_limit > 0 ||
-        first->eligible <= first->submit + ELIGIBLE_LAG)
+    usec released = release_time(dump, job);
+    if (explained || released <= first->submit + ELIGIBLE_LAG)
         return first->submit;
-    return first->start == TIME_NONE ? first->eligible : usec_min(first->eligible, first->start);
+    return first->start == TIME_NONE ? released : usec_min(released, first->start);
 }
 
 /* A suspended job gives up its CPUs and keeps its GPUs. Slurm does not count that time against the
@@ -332,7 +342,7 @@ static void write_outcome(struct row_writer *rows, const struct dump_job *job, u
 static void write_job(struct row_writer *rows, const struct dump_job *job)
 {
     struct dump *dump = rows->dump;
-    usec submit = arrival(job, !job->continues && list_dependencies(rows, job));
+    usec submit = arrival(dump, job, !job->continues && list_dependencies(rows, job));
     bool withdrawn = job->last->start == TIME_NONE && job->last->end != TIME_NONE;
     if (withdrawn && first_start(job) == TIME_NONE && job->last->eligible == TIME_NONE &&
         !rows->bytes)
