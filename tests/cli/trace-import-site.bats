@@ -237,3 +237,9 @@ overran() {
     jobs_have job_id,submit_time,recorded_wait "1_0,5000,0 1_1,5000,100"
     same "$(simulate --site site site/jobs.csv | cells start_time)" "5000 5100"
 }
+
+@test "a note counts the jobs that ran on nodes that are gone" {
+    logged "1|ann|COMPLETED|100|100|100|200|100|10|g[2-3]|$ONE|$ONE" "2|ann|COMPLETED|100|100|100|200|100|10|g1|$ONE|$ONE" \
+        "3|ann|CANCELLED|100|100|None|200|0|10|None assigned|$ONE|"
+    contains "$(cat notes)" "1 jobs ran on nodes that the cluster no longer has"
+}

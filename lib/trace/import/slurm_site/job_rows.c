@@ -339,6 +339,15 @@ static void write_outcome(struct row_writer *rows, const struct dump_job *job, u
     write_exact(rows->out, job->priority);
 }
 
+static bool ran_on_missing_node(const struct dump *dump, const struct dump_job *job)
+{
+    const char *nodes = job->last->start == TIME_NONE ? "" : job->last->nodes, *node;
+    for (size_t length; next_item(&nodes, &node, &length);)
+        if (intern_find(&dump->node_names, node, length) == NO_NAME)
+            return true;
+    return false;
+}
+
 static void write_job(struct row_writer *rows, const struct dump_job *job)
 {
     struct dump *dump = rows->dump;
@@ -355,6 +364,8 @@ static void write_job(struct row_writer *rows, const struct dump_job *job)
         dump_note(dump, "were cancelled in the queue");
     if (job->last->previous)
         dump_note(dump, "were preempted or failed to run; their attempts are joined");
+    if (ran_on_missing_node(dump, job))
+        dump_note(dump, "ran on nodes that the cluster no longer has, and must share the others");
     if (job->last->resized)
         dump_note(dump, "were resized, and have one size for their whole run");
     if (job->last->end == TIME_NONE)
