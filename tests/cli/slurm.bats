@@ -94,6 +94,13 @@ got() {
     same "$(sweep --site site --set user.ann.MaxJobs=1 --policy slurm jobs.csv | cells avg_wait)" 33
 }
 
+# `pair` books n1 and one more node, so the long job may have the third.
+@test "a job on several nodes waits for the one that it names" {
+    site 3
+    jobs nodes,node_list a,0,100,100,4,1,n1 pair,1,10,10,2,2,n1 long,2,500,500,4,1,
+    same "$(got start_time)" "0 100 2"
+}
+
 @test "arrays, heterogeneous jobs, constraints, --exclusive, cancellation and time limits" {
     site 2
     jobs array,array_limit 1_0,0,10,10,1,1,2 1_1,0,10,10,1,1,2 1_2,0,10,10,1,1,2

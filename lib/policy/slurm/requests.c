@@ -83,13 +83,14 @@ static void apply_restriction(struct slurm *slurm, enum slurm_column column, con
     }
 }
 
-/* Narrows job->allowed by one cell. Jobs with the same cells share their set. */
-static bool restrict_nodes(struct slurm *slurm, struct slurm_job *job, enum slurm_column column,
-                           uint32_t *restriction)
+/* Narrows *set, which is NULL for all nodes, by one cell. Jobs with the same cells share their set.
+ */
+static bool restrict_nodes(struct slurm *slurm, const struct slurm_job *job,
+                           enum slurm_column column, const node_word **set, uint32_t *restriction)
 {
     const char *text = slurm_cell(slurm, job, column);
-    if (!*text || (column == COLUMN_NODE_LIST && count_items(text) < job->demand->nodes))
-        return true; /* a list that is too short only says which nodes must be among the job's */
+    if (!*text)
+        return true;
     size_t known = slurm->restrictions.count + 1;
     uint32_t key[] = {*restriction, column, intern(&slurm->restrictions, text, strlen(text))};
     *restriction = intern(&slurm->restrictions, key, sizeof key);
@@ -102,12 +103,23 @@ static bool restrict_nodes(struct slurm *slurm, struct slurm_job *job, enum slur
         if (!nodes)
             return fail_memory(slurm->diag);
         apply_restriction(slurm, column, text, nodes);
-        for (size_t word = 0; job->allowed && word < slurm->words; word++)
-            nodes[word] &= job->allowed[word];
+        for (size_t word = 0; *set && word < slurm->words; word++)
+            nodes[word] &= (*set)[word];
         slurm->restricted_nodes[*restriction] = nodes;
     }
-    job->allowed = slurm->restricted_nodes[*restriction];
+    *set = slurm->restricted_nodes[*restriction];
     return true;
+}
+
+/* A node list that is too short for the job only says which nodes must be among its own. */
+static bool read_node_choices(struct slurm *slurm, struct slurm_job *job)
+{
+    uint32_t restriction = NO_NAME, requirement = NO_NAME;
+    bool is_short = count_items(slurm_cell(slurm, job, COLUMN_NODE_LIST)) < job->demand->nodes;
+    return restrict_nodes(slurm, job, COLUMN_CONSTRAINT, &job->allowed, &restriction) &&
+           (is_short ? restrict_nodes(slurm, job, COLUMN_NODE_LIST, &job->required, &requirement)
+                     : restrict_nodes(slurm, job, COLUMN_NODE_LIST, &job->allowed, &restriction)) &&
+           restrict_nodes(slurm, job, COLUMN_EXCLUDED_NODES, &job->allowed, &restriction);
 }
 
 static bool join_array(struct slurm *slurm, struct slurm_job *job)
@@ -167,7 +179,6 @@ bool slurm_read_request(struct slurm *slurm, struct slurm_job *job)
 {
     const struct jobs *jobs = slurm->workload->jobs;
     const struct job_spec *spec = job->job->spec;
-    uint32_t restriction = NO_NAME;
     job->demand = &job->job->profile->demand;
     job->may_requeue = slurm->settings->job_requeue;
     job->rights = (struct reservation_rights){-TIME_NEVER, NO_NAME, NO_NAME, NO_NAME, 0};
@@ -179,10 +190,7 @@ bool slurm_read_request(struct slurm *slurm, struct slurm_job *job)
     return read_number(slurm, job, COLUMN_NICE, &job->nice) &&
            read_switch(slurm, job, COLUMN_REQUEUE, &job->may_requeue) &&
            read_switch(slurm, job, COLUMN_EXCLUSIVE, &job->exclusive) &&
-           restrict_nodes(slurm, job, COLUMN_CONSTRAINT, &restriction) &&
-           restrict_nodes(slurm, job, COLUMN_NODE_LIST, &restriction) &&
-           restrict_nodes(slurm, job, COLUMN_EXCLUDED_NODES, &restriction) &&
-           join_array(slurm, job) && join_components(slurm, job);
+           read_node_choices(slurm, job) && join_array(slurm, job) && join_components(slurm, job);
 }
 
 static void offer_partition(struct slurm *slurm, struct slurm_job *job,

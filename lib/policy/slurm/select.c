@@ -3,7 +3,7 @@
  * needs count as lighter. Of the runs of least weight, a job takes the one with the fewest free
  * CPUs that holds all of it, else the largest, and goes on with the rest. Within a run it takes the
  * one node with the fewest free CPUs that is enough, else nodes in order. With LLN it takes the
- * least loaded nodes instead. */
+ * least loaded nodes instead. The nodes that it requires come before all others. */
 #include "policy/slurm/slurm.h"
 
 #include "base/order.h"
@@ -124,6 +124,9 @@ bool slurm_fits_empty(const struct slurm *slurm, const struct slurm_entry *entry
                       const node_word *nodes)
 {
     type_set rest = slurm_all_types(entry->job);
+    for (size_t word = 0; entry->job->required && word < slurm->words; word++)
+        if (entry->job->required[word] & ~nodes[word])
+            return false;
     do
         if (fits_empty_on(slurm, entry, nodes, slurm_next_types(entry->job, &rest)))
             return true;
@@ -144,6 +147,17 @@ static int64_t usable_cpus(const struct slurm *slurm, const struct demand *deman
     return free;
 }
 
+static bool has_required_nodes(const struct slurm *slurm, const struct slurm_job *job,
+                               const struct node_offer *end)
+{
+    int missing = 0;
+    for (size_t word = 0; job->required && word < slurm->words; word++)
+        missing += __builtin_popcountll(job->required[word]);
+    for (const struct node_offer *at = slurm->offers; missing && at < end; at++)
+        missing -= node_set_has(job->required, at->node);
+    return !missing;
+}
+
 /* Lists the nodes' offers, and returns their end; NULL if they are not enough together. */
 static struct node_offer *collect(struct slurm *slurm, const struct slurm_entry *entry,
                                   const node_word *nodes, type_set types)
@@ -162,7 +176,8 @@ static struct node_offer *collect(struct slurm *slurm, const struct slurm_entry 
                 (end->amount < slurm_need(entry->job) ? end->amount : slurm_need(entry->job));
             total += end++->amount;
         }
-    return total >= slurm_need(entry->job) ? end : NULL;
+    return total >= slurm_need(entry->job) && has_required_nodes(slurm, entry->job, end) ? end
+                                                                                         : NULL;
 }
 
 static void take(struct node_offer *offer, int32_t *need, int32_t most)
@@ -276,10 +291,14 @@ bool slurm_select(struct slurm *slurm, const struct slurm_entry *entry, const no
     while (!end && rest);
     if (!end)
         return false;
+    int32_t need = slurm_need(entry->job);
+    for (struct node_offer *at = slurm->offers; entry->job->required && at < end; at++)
+        if (node_set_has(entry->job->required, at->node))
+            take(at, &need, need);
     if (entry->partition->rules->least_loaded || slurm->settings->select_flags & SELECT_LLN)
-        take_least_loaded(slurm, end, slurm_need(entry->job));
+        take_least_loaded(slurm, end, need);
     else
-        take_best_fit(slurm, end, slurm_need(entry->job));
+        take_best_fit(slurm, end, need);
     choose_taken(slurm, entry->job->demand, end);
     return true;
 }

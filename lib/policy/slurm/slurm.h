@@ -86,6 +86,7 @@ struct slurm_job {
     struct slurm_array *array;        /* or NULL */
     struct slurm_job *next_component; /* of a heterogeneous job, in a ring; else NULL */
     const node_word *allowed;         /* by its constraint and node lists; NULL for all nodes */
+    const node_word *required;        /* the nodes that must be among its own, or NULL */
     struct reservation_rights rights;
     double nice;
     usec submitted, eligible; /* both start anew at a requeue */
