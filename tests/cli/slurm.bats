@@ -101,6 +101,13 @@ got() {
     same "$(got start_time)" "0 100 2"
 }
 
+@test "a wait for an array's throttle is a wait for a limit" {
+    site 2
+    jobs array,array_limit 7_{0..2},0,10,10,1,7,2
+    simulate --site site --policy slurm --reasons reasons.csv jobs.csv >/dev/null
+    same "$(cells job_id,start_time,end_time,reason,blocked_by <reasons.csv)" 7_2,0,10,limit,array=7
+}
+
 @test "arrays, heterogeneous jobs, constraints, --exclusive, cancellation and time limits" {
     site 2
     jobs array,array_limit 1_0,0,10,10,1,1,2 1_1,0,10,10,1,1,2 1_2,0,10,10,1,1,2

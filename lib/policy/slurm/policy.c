@@ -294,6 +294,13 @@ static bool decide(void *self)
     return pending_check(&slurm->queue) && pending_check(&slurm->by_size);
 }
 
+static const struct quota_account *refusing_throttle(void *self, const struct job *job)
+{
+    const struct slurm_job *state = (const void *)job->state;
+    (void)self;
+    return slurm_is_throttled(state) ? state->array->throttle : NULL;
+}
+
 static void finish(void *self)
 {
     const struct slurm *slurm = self;
@@ -323,6 +330,7 @@ const struct policy slurm_policy = {
     .notify = notify,
     .decide = decide,
     .capacity_changed = capacity_changed,
+    .refusing_account = refusing_throttle,
     .finish = finish,
     .destroy = destroy,
 };

@@ -5,6 +5,7 @@
 #include "base/parse.h"
 #include "model/fields.h"
 #include "model/site_fields.h"
+#include "policy/own_quotas.h"
 
 #include <string.h>
 
@@ -122,6 +123,19 @@ static bool read_node_choices(struct slurm *slurm, struct slurm_job *job)
            restrict_nodes(slurm, job, COLUMN_EXCLUDED_NODES, &job->allowed, &restriction);
 }
 
+static bool name_throttle(struct slurm *slurm, const struct slurm_job *job)
+{
+    const char *array = slurm_cell(slurm, job, COLUMN_ARRAY);
+    char *name = arena_array(slurm->arena, char, sizeof "array=" + strlen(array));
+    struct quota_account *account = arena_array(slurm->arena, struct quota_account, 1);
+    if (!name || !account)
+        return fail_memory(slurm->diag);
+    stpcpy(stpcpy(name, "array="), array);
+    account->name = name;
+    job->array->throttle = account;
+    return true;
+}
+
 static bool join_array(struct slurm *slurm, struct slurm_job *job)
 {
     const char *name = slurm_cell(slurm, job, COLUMN_ARRAY);
@@ -138,9 +152,11 @@ static bool join_array(struct slurm *slurm, struct slurm_job *job)
     job->array->number = id + 1;
     if (!read_number(slurm, job, COLUMN_ARRAY_LIMIT, &most))
         return false;
-    if (most >= 1)
-        job->array->most = (int64_t)most;
-    return true;
+    if (most < 1)
+        return true;
+    job->array->most = (int64_t)most;
+    sched_set_quota_group(slurm->sched, job->job, job->array->number);
+    return job->array->throttle || name_throttle(slurm, job);
 }
 
 static bool join_components(struct slurm *slurm, struct slurm_job *job)

@@ -9,6 +9,7 @@
 #include "policy/slurm/node_set.h"
 #include "policy/slurm/reserved_nodes.h"
 #include "resource/capacity.h"
+#include "resource/quota_tree.h"
 
 /* Slurm plans with a year for a job that has no time limit. */
 #define NO_TIME_LIMIT (365 * DAY)
@@ -40,8 +41,9 @@ struct slurm_association {
 
 /* The tasks of one job array. */
 struct slurm_array {
-    int64_t running, most; /* `most` is 0 without a throttle */
-    uint32_t number;       /* from 1 */
+    int64_t running, most;          /* `most` is 0 without a throttle */
+    uint32_t number;                /* from 1 */
+    struct quota_account *throttle; /* names it in the reasons for waiting; NULL without one */
     struct pass_counter tested, booked;
 };
 
