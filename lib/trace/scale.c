@@ -66,6 +66,37 @@ static bool deal_copies(struct scaling *scaling, double scale, uint64_t seed, st
     return dealt || fail(diag, "--scale %g leaves none of the %zu jobs", scale, log->count);
 }
 
+/* The parts of a heterogeneous job run together, so all get as many copies as the first. */
+static bool match_het_jobs(struct scaling *scaling)
+{
+    const struct jobs *log = scaling->log;
+    struct intern_table names = {0};
+    int column = jobs_column(log, "het_job");
+    uint32_t *copies = NULL; /* by name */
+    char *cell = NULL;
+    size_t capacity = 0, cell_capacity = 0;
+    bool ok = true;
+    for (size_t j = 0; column != NO_COLUMN && j < log->count; j++) {
+        size_t known = names.count;
+        if (!(ok = array_reserve(cell, cell_capacity, job_cell_bytes(&log->specs[j])) &&
+                   array_reserve(copies, capacity, known + 1)))
+            break;
+        const char *name = job_cell(log, &log->specs[j], column, cell);
+        if (!*name)
+            continue;
+        uint32_t id = intern(&names, name, strlen(name));
+        if (!(ok = id != NO_NAME))
+            break;
+        if (id == known)
+            copies[id] = scaling->copies[j];
+        scaling->copies[j] = copies[id];
+    }
+    intern_table_free(&names);
+    mem_free(copies);
+    mem_free(cell);
+    return ok;
+}
+
 static uint32_t last_number_in(const struct jobs *log)
 {
     unsigned long last = 1;
@@ -122,6 +153,20 @@ static void relink(struct scaling *scaling, const char **after, const char **del
     *delays = has_times || id_end == ids ? kept : *delays;
 }
 
+/* The job whose links a job takes: its own, unless all the jobs that it follows were dropped. It
+ * then takes the place of the last of those, so that a chain stays a chain. */
+static uint32_t job_with_links(const struct scaling *scaling, uint32_t job)
+{
+    const struct jobs *log = scaling->log;
+    while (log->after_start[job] < log->after_start[job + 1]) {
+        for (uint32_t link = log->after_start[job]; link < log->after_start[job + 1]; link++)
+            if (scaling->copies[log->after[link]])
+                return job;
+        job = log->after[log->after_start[job + 1] - 1];
+    }
+    return job;
+}
+
 /* What a log recorded of the outcome does not hold at another demand. */
 static bool is_kept(const char *column)
 {
@@ -137,8 +182,16 @@ static void write_copy(struct scaling *scaling, const struct job_spec *spec, uin
         return;
     }
     int after = jobs_column(log, "after"), delays = jobs_column(log, "after_delay");
-    if (log->after && after != NO_COLUMN)
+    if (log->after && after != NO_COLUMN) {
+        const struct job_spec *linked = &log->specs[job_with_links(scaling, spec->index)];
+        char *buffers = arena_array(&scaling->scratch, char, 2 * job_cell_bytes(linked));
+        if (!buffers)
+            return;
+        cells[after] = job_cell(log, linked, after, buffers);
+        if (delays != NO_COLUMN)
+            cells[delays] = job_cell(log, linked, delays, buffers + job_cell_bytes(linked));
         relink(scaling, &cells[after], delays == NO_COLUMN ? &no_delays : &cells[delays], copy);
+    }
     for (int column = 0; column < log->column_count; column++) {
         const char *name = log->columns[column];
         bool renamed = items_include("job_id|het_job|array", name);
@@ -180,7 +233,7 @@ bool scale_write(const struct jobs *log, double scale, uint64_t seed, struct wri
                               .last_number = last_number_in(log), .writer = writer};
     bool written = (scaling.copies || fail_memory(diag)) &&
                    deal_copies(&scaling, scale, seed, diag) &&
-                   (write_rows(&scaling) || fail_memory(diag));
+                   ((match_het_jobs(&scaling) && write_rows(&scaling)) || fail_memory(diag));
     mem_free(scaling.copies);
     intern_table_free(&scaling.ids);
     arena_free(&scaling.scratch);

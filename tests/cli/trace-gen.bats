@@ -199,6 +199,17 @@ two_models() {
     same "$(trace-gen --jobs 1 --gpus 5 --elastic 0.5:1.5 | cells min_gpus,max_gpus)" 2,8
 }
 
+@test "a chain of jobs stays a chain when some are dropped" {
+    awk 'BEGIN { print "job_id,num_gpus,duration,after\n1,1,100,"; for (j = 2; j <= 20; j++) print j ",1,100," j - 1 }' >log.csv
+    same "$(trace-gen --like log.csv --scale 0.5 | simulate --cluster 64 | metrics | cells jobs,makespan)" 10,1000
+}
+
+@test "the parts of a heterogeneous job are repeated together" {
+    awk 'BEGIN { print "job_id,num_gpus,duration,het_job"
+        for (j = 1; j <= 11; j++) print j "+0,1,100," j "\n" j "+1,8,100," j }' >log.csv
+    same "$(trace-gen --like log.csv --scale 1.5 | cells het_job | tr ' ' '\n' | sort | uniq -c | awk '{ print $1 }' | sort -u)" 2
+}
+
 @test "a log that was scaled can be scaled again" {
     printf '%s\n' job_id,num_gpus,duration,after a,1,10, b,1,10,a >log.csv
     trace-gen --like log.csv --scale 2 >twice.csv
