@@ -54,3 +54,13 @@ r,0,5, nodes: expected nodes such as n1|n2, or all
 ,0,5,x-0 reservation:
 END
 }
+
+@test "a job in a node's queue starts when a maintenance ends, with or without --reasons" {
+    printf '%s\n' job_id,submit_time,num_gpus,duration a,0,4,500 b,100,1,500 c,100,4,500 d,110,2,500 >jobs.csv
+    printf '%s\n' reservation,start_time,end_time,nodes m,150,650,gpu-0 >reservations.csv
+    local run=(simulate --cluster 3x2 --policy sparrow --reservations reservations.csv)
+    "${run[@]}" jobs.csv >plain.csv
+    "${run[@]}" --reasons reasons.csv jobs.csv >explained.csv
+    same "$(grep -e job_id -e ,c, plain.csv | cells start_time)" 650
+    same "$(cells start_time <explained.csv)" "0 500 650 1000"
+}

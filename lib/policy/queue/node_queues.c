@@ -336,15 +336,45 @@ static void serve_due_nodes(struct node_queues *queues)
     }
 }
 
-static void find_changed_nodes(struct node_queues *queues)
+static uint64_t room_fingerprint(const struct capacity *capacity, size_t node)
+{
+    const struct node_state *state = &capacity->nodes[node];
+    const struct node *row = &capacity->cluster->nodes[node];
+    uint64_t bits = scramble(scramble((uint64_t)state->cpu_milli) + (uint64_t)state->memory_mb) +
+                    (uint64_t)state->drains;
+    for (uint32_t at = row->first_group; at < row->first_group + row->gpu_group_count; at++)
+        bits = scramble(bits) + (uint64_t)capacity->gpu_groups[at].free_share;
+    return bits;
+}
+
+/* Notes the room of the nodes that have changed since the last call, and with `wakes` makes them
+ * due. A fit test between two decisions may touch a node and leave it as it was. */
+static void note_changed_nodes(struct node_queues *queues, bool wakes)
 {
     const struct capacity *capacity = queues->capacity;
     for (struct link *at = capacity->recent.previous; at != &capacity->recent; at = at->previous) {
         const struct node_state *state = container_of(at, struct node_state, recent);
         if (state->changed <= queues->seen_clock)
             break;
-        make_due(queues, &queues->nodes[state - capacity->nodes]);
+        size_t node = (size_t)(state - capacity->nodes);
+        uint64_t room = room_fingerprint(capacity, node);
+        if (wakes && room != queues->nodes[node].seen_room)
+            make_due(queues, &queues->nodes[node]);
+        queues->nodes[node].seen_room = room;
     }
+    queues->seen_clock = capacity->clock;
+}
+
+/* An advance reservation opens and closes nodes without changing what is free on them. */
+static void wake_at_reservation_edge(struct node_queues *queues)
+{
+    usec now = sched_now(queues->setup.sched);
+    if (now < queues->next_edge)
+        return;
+    queues->next_edge = reservations_next_edge(&queues->setup.workload->reservations, now);
+    for (size_t node = 0; node < queues->capacity->cluster->node_count; node++)
+        if (queues->nodes[node].length)
+            make_due(queues, &queues->nodes[node]);
 }
 
 static int32_t off_reserved_nodes(void *context, uint32_t node, uint32_t gpu_group)
@@ -373,7 +403,8 @@ bool node_queues_decide(void *self)
 {
     struct node_queues *queues = self;
     queues->decisions++;
-    find_changed_nodes(queues);
+    note_changed_nodes(queues, true);
+    wake_at_reservation_edge(queues);
     serve_due_nodes(queues);
     while (!list_empty(&queues->arrived)) {
         struct batch *batch = container_of(queues->arrived.next, struct batch, link);
@@ -385,7 +416,7 @@ bool node_queues_decide(void *self)
         serve_due_nodes(queues);
     }
     pending_offer_fitting(&queues->strays, start_stray, queues);
-    queues->seen_clock = queues->capacity->clock;
+    note_changed_nodes(queues, false);
     return pending_check(&queues->strays);
 }
 
@@ -402,12 +433,14 @@ bool node_queues_init(struct node_queues *queues, const struct policy_setup *set
                                    sched_watch_capacity(setup->sched),
                                    arena_array(setup->arena, struct node_queue, nodes),
                                    arena_array(setup->arena, uint64_t, nodes),
-                                   .probe_ratio = (size_t)ratio};
+                                   .probe_ratio = (size_t)ratio,
+                                   .next_edge = -TIME_NEVER};
     if (!queues->capacity || !queues->nodes || !queues->idle_in)
         return fail_memory(setup->diag);
     for (size_t node = 0; node < nodes; node++) {
         list_init(&queues->nodes[node].probes);
         list_init(&queues->nodes[node].short_probes);
+        queues->nodes[node].seen_room = room_fingerprint(queues->capacity, node);
     }
     list_init(&queues->arrived);
     list_init(&queues->due);

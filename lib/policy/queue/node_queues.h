@@ -47,6 +47,7 @@ struct node_queue {
     size_t long_running;      /* long jobs that run here */
     int64_t long_share;       /* millionths of a GPU that long jobs hold here, or wait for */
     uint64_t marked_in;       /* the last node_queues.marks for which it was chosen */
+    uint64_t seen_room;       /* a fingerprint of what was free at the end of the last decision */
     struct link due;          /* in node_queues.due, while `is_due` */
     bool is_due;              /* its head or its free room has changed */
     bool reserved;            /* it is kept for short jobs */
@@ -88,6 +89,7 @@ struct node_queues {
     uint64_t decisions;              /* so far */
     uint64_t marks;                  /* counts the batches that have sent probes */
     uint64_t seen_clock;             /* capacity.clock at the end of the last decision */
+    usec next_edge;                  /* the next start or end of an advance reservation */
 };
 
 /* `d`, for a policy's option table. */
