@@ -243,3 +243,13 @@ overran() {
         "3|ann|CANCELLED|100|100|None|200|0|10|None assigned|$ONE|"
     contains "$(cat notes)" "1 jobs ran on nodes that the cluster no longer has"
 }
+
+@test "a job that the log never ends is not live if it is overdue and not in the queue" {
+    logged "1|ann|RUNNING|100|100|100|Unknown|0|10|g1|$ONE|$ONE" "2|ann|PENDING|100|100|Unknown|Unknown|0|10|None assigned|$ONE|" \
+        "3|ann|RUNNING|499900|499900|499900|Unknown|100|10|g1|$ONE|$ONE" "4|ann|PENDING|200|200|Unknown|Unknown|0|600|None assigned|$ONE|"
+    queued 4 PENDING Reason=Priority
+    echo 500000 >dump/time
+    trace-import --output site dump 2>notes
+    jobs_have live_state,recorded_end ",700 ,100 running, pending,"
+    contains "$(cat notes)" "2 jobs never end in the log"
+}

@@ -51,7 +51,8 @@ struct dump_job {
     uint32_t next_task; /* of the same array or heterogeneous job, or NO_NAME */
     /* In a row for some of a job's attempts: the id of the row for those before, or NULL. */
     const char *continues;
-    bool held; /* in the live queue, until something happens that the table cannot give */
+    bool held;     /* in the live queue, until something happens that the table cannot give */
+    bool in_queue; /* scontrol lists it */
     bool has_open_dependency; /* in the live queue */
     /* dump_reconcile sets these. */
     const struct site_partition *rules; /* of its partition, or NULL if the site lacks that */

@@ -143,6 +143,7 @@ static bool update_job(struct dump *dump, struct dump_job *job, const struct job
     if (!*job->reservation)
         job->reservation = entry->job.reservation;
     job->held = entry->job.held && job->last->start == TIME_NONE && job->last->end == TIME_NONE;
+    job->in_queue |= entry->live;
     job->has_open_dependency = entry->job.has_open_dependency;
     return true;
 }
@@ -412,6 +413,27 @@ static bool read_live(struct dump *dump, const struct dump_record *record)
     return add_tasks(dump, id, &entry);
 }
 
+/* Whether the log never heard of the job's end, which Slurm calls a runaway job. A job may also be
+ * missing from the queue because it came or went while the dump was made, so it must be overdue. */
+static bool has_run_away(const struct dump *dump, const struct dump_job *job)
+{
+    const struct dump_attempt *last = job->last;
+    if (job->in_queue || last->end != TIME_NONE)
+        return false;
+    if (last->start == TIME_NONE)
+        return dump->time - last->submit > DAY;
+    return job->time_limit != TIME_NONE && dump->time - last->start > job->time_limit + DAY;
+}
+
+static void end_runaway(struct dump *dump, const struct dump_job *job)
+{
+    struct dump_attempt *last = job->last;
+    last->end = last->start == TIME_NONE ? last->submit : last->start + job->time_limit;
+    last->state = "RUNAWAY";
+    dump_note(dump, "never end in the log but are not in the queue; they end at their time limit, "
+                    "or at once if they never started");
+}
+
 bool dump_read_jobs(struct dump *dump)
 {
     dump->first_submit = dump->first_end = dump->first_arrival = TIME_NEVER;
@@ -426,6 +448,10 @@ bool dump_read_jobs(struct dump *dump)
         diag_warn(dump->diag, "there is no file time, so the dump is assumed to be as old as the "
                               "last event of its log");
     }
+    bool has_queue = dump_has(dump, "scontrol-job.txt");
+    for (struct dump_job *job = dump->jobs; has_queue && job < dump->jobs + dump->job_count; job++)
+        if (has_run_away(dump, job))
+            end_runaway(dump, job);
     if (!dump->job_count)
         diag_warn(dump->diag,
                   "there is no job in sacct.txt or scontrol-job.txt, so the site has no jobs.csv");
