@@ -81,6 +81,7 @@ const struct site_field setting_fields[] = {
     {"JobRequeue", FIELD_SWITCH, AT(job_requeue), .fallback = "1"},
     {"cred_expire", FIELD_SECONDS, AT(cred_expire), "120", .group = "AuthInfo"},
     {"OverTimeLimit", FIELD_MINUTES, AT(over_time_limit), .fallback = "0"},
+    {"KillWait", FIELD_SECONDS, AT(kill_wait), .fallback = "30"},
     {0},
 };
 

@@ -75,7 +75,7 @@ struct site_settings {
     usec half_life, calc_period, max_age;
     bool favor_small;
 
-    usec preempt_exempt_time, cred_expire, requeue_delay, over_time_limit;
+    usec preempt_exempt_time, cred_expire, requeue_delay, over_time_limit, kill_wait;
     int64_t reorder_count, min_exempt_priority;
     bool youngest_first, strict_order, job_requeue;
 };

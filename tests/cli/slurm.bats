@@ -271,6 +271,14 @@ PREEMPTING=(PreemptType=preempt/qos PreemptMode=REQUEUE qos.high.Preempt=low qos
     same "$(got start_time partition.main.MaxJobsPerUser=1 partition.main.Default=yes)" "0 100"
 }
 
+# `wide` is booked for 60 + 600 + 30 s, so a job with a limit of 580 s can go first at 101, but none of 600 s.
+@test "backfill expects an overdue job to use all of OverTimeLimit and KillWait" {
+    site 1
+    jobs nodes a,0,500,60,2,1 wide,100,10,10,4,1 small,101,50,580,1,1 longer,101,50,600,1,1
+    same "$(got start_time OverTimeLimit=10)" "0 500 101 510"
+    same "$(got start_time OverTimeLimit=10 KillWait=0)" "0 500 510 510"
+}
+
 @test "OverTimeLimit lets a job run past MaxTime" {
     site 1
     jobs partition a,0,1000,600,1,main b,0,2000,600,1,main

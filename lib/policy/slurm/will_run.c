@@ -65,13 +65,18 @@ static inline bool next_window(struct forward_search *search)
     return true;
 }
 
-/* The end of the last job that is in the way among the releases before a position. */
-static usec end_before(const struct forward_search *search, size_t position)
+/* The last release that is in the way before a position. Its job is NULL if there is none. */
+static const struct release *last_before(const struct forward_search *search, size_t position)
 {
     const struct release *last = search->slurm->releases + position - 1;
     while (last->job && !is_in_the_way(search, last))
         last--;
-    return last->time;
+    return last;
+}
+
+static usec end_before(const struct forward_search *search, size_t position)
+{
+    return last_before(search, position)->time;
 }
 
 /* Whether the present window's test comes by that time. */
@@ -153,6 +158,18 @@ static void wind_back(const struct forward_search *search)
         }
 }
 
+/* A job that is past its limit is expected to use all of OverTimeLimit and KillWait, or its limit
+ * once more if OverTimeLimit is unlimited. */
+static usec expected_release(const struct slurm *slurm, const struct release *release)
+{
+    if (!release->job || release->time > slurm->now)
+        return release->time;
+    usec extra = site_over_time_limit(slurm->settings, release->job->partition->rules);
+    return extra >= MAX_SPAN
+               ? slurm->now + release->job->limit
+               : release->time + extra + usec_min(slurm->settings->kill_wait, MAX_SPAN);
+}
+
 static usec search_forward(struct forward_search *search, usec latest)
 {
     struct slurm *slurm = search->slurm;
@@ -161,7 +178,8 @@ static usec search_forward(struct forward_search *search, usec latest)
         start = next_window(search) ? end_before(search, search->next) : TIME_NEVER;
     while (start <= latest && !select_later(search, start));
     wind_back(search);
-    /* A job that is past its limit is expected to end at any moment. */
+    if (start <= latest)
+        start = expected_release(slurm, last_before(search, search->next));
     return start > latest ? TIME_NEVER : usec_max(start, slurm->now + SECOND);
 }
 
