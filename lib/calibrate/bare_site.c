@@ -84,6 +84,21 @@ static bool add_cluster(struct site *site, const char *typed, const struct jobs 
     return added;
 }
 
+/* The least OverTimeLimit under which every job of the log would have ended by itself. If that is
+ * over an hour, or a run time is not known, the estimates are taken not to be enforced. */
+static const char *over_time_limit(struct arena *arena, const struct jobs *jobs)
+{
+    usec overrun = 0;
+    for (const struct job_spec *spec = jobs->specs; spec < jobs->specs + jobs->count; spec++)
+        if (spec->estimate != TIME_NONE)
+            overrun =
+                usec_max(overrun, spec->duration == TIME_NONE ? TIME_NEVER
+                                                              : spec->duration - spec->estimate);
+    return overrun > HOUR
+               ? "OverTimeLimit=UNLIMITED"
+               : arena_format(arena, "OverTimeLimit=%.0f", ceil(to_seconds(overrun) / 60));
+}
+
 static bool add_settings(struct site *site, const struct jobs *jobs, struct diag *diag)
 {
     struct site_table *table = &site->tables[SITE_SETTINGS];
@@ -98,7 +113,7 @@ static bool add_settings(struct site *site, const struct jobs *jobs, struct diag
         longest = usec_max(longest, usec_max(jobs->specs[j].estimate, jobs->specs[j].duration));
     usec days = usec_min(longest / DAY + 1, LONGEST_WINDOW_DAYS);
     return site_set(site, arena_format(&site->arena, "bf_window=%d", (int)days * 24 * 60), diag) &&
-           site_set(site, "OverTimeLimit=UNLIMITED", diag);
+           site_set(site, over_time_limit(&site->arena, jobs), diag);
 }
 
 bool bare_site_write(const char *folder, const char *cluster, const struct jobs *jobs,

@@ -170,3 +170,11 @@ given_log() {
         record --cluster cluster.csv --policy slurm | calibrate --cluster mixed.csv --output site --hold-out 0 >fit.csv
     same "$(grep ',short$' site/cluster.csv)" n0,a,4,short
 }
+
+@test "a site made from a log allows the overruns that the log has, and no more" {
+    for case in 600=0 690=2 9000=UNLIMITED; do
+        printf '%s\n' job_id,submit_time,num_gpus,duration,estimate,recorded_start "a,0,1,${case%=*},600,0" b{1..20},0,1,9,60,0 |
+            calibrate --cluster a:8x4 --output site --hold-out 0 >fit.csv
+        same "$(grep OverTimeLimit site/settings.csv)" "OverTimeLimit,${case#*=}"
+    done
+}
