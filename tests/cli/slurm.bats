@@ -271,6 +271,12 @@ PREEMPTING=(PreemptType=preempt/qos PreemptMode=REQUEUE qos.high.Preempt=low qos
     same "$(got start_time partition.main.MaxJobsPerUser=1 partition.main.Default=yes)" "0 100"
 }
 
+@test "under assoc_limit_stop a job over its limit books its node from 500 s on" {
+    site 1 assoc_limit_stop,yes
+    jobs user a,0,900,900,1,ann over,1,10,900,1,ann long,2,10,600,1,bob short,2,10,400,1,bob
+    same "$(got start_time user.ann.MaxJobs=1)" "0 900 900 2"
+}
+
 # `wide` is booked for 60 + 600 + 30 s, so a job with a limit of 580 s can go first at 101, but none of 600 s.
 @test "backfill expects an overdue job to use all of OverTimeLimit and KillWait" {
     site 1

@@ -131,8 +131,10 @@ static bool may_book(struct slurm *slurm, const struct slurm_entry *entry)
             *pass_count(slurm, &entry->partition->booked) < settings->bf_job_part_count_reserve);
 }
 
-/* Books the job at its earliest start, beginning with the try at `from`. */
-static void book_earliest(struct slurm *slurm, const struct slurm_entry *entry, usec from)
+/* Books the job at its earliest start, beginning with the try at `from`. If only a limit keeps it
+ * from starting now, Slurm guesses that it starts at the next opening, or else in 500 seconds. */
+static void book_earliest(struct slurm *slurm, const struct slurm_entry *entry, usec from,
+                          bool over_limit)
 {
     usec resolution = slurm_resolution(slurm), horizon = slurm_horizon(slurm);
     if (from > horizon || !slurm_look_ahead(slurm, entry))
@@ -145,6 +147,9 @@ static void book_earliest(struct slurm *slurm, const struct slurm_entry *entry, 
             from = later;
             continue;
         }
+        if (over_limit && start == slurm->now &&
+            (start = later == TIME_NEVER ? start + 500 * SECOND : later) > horizon)
+            return;
         usec first = start - start % resolution, end = start + entry->limit;
         end = usec_max(end - end % resolution, first + resolution);
         if (start > from && slurm_chosen_is_booked(slurm, first, end)) {
@@ -177,7 +182,7 @@ static bool try_entry(struct slurm *slurm, const struct slurm_entry *entry)
         slurm_run_now(slurm, entry, slurm->usable))
         return true;
     if (books)
-        book_earliest(slurm, entry, from);
+        book_earliest(slurm, entry, from, !allowed);
     return false;
 }
 
