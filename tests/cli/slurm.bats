@@ -94,6 +94,12 @@ got() {
     same "$(sweep --site site --set user.ann.MaxJobs=1 --policy slurm jobs.csv | cells avg_wait)" 33
 }
 
+@test "in the main loop a job that names its node blocks only that node" {
+    site 2 SchedulerType,sched/builtin
+    jobs node_list a,0,100,100,3,n1 named,1,10,10,4,n1 other,2,10,10,4, beside,2,10,10,1,n1
+    same "$(got start_time)" "0 100 2 110"
+}
+
 # `pair` books n1 and one more node, so the long job may have the third.
 @test "a job on several nodes waits for the one that it names" {
     site 3

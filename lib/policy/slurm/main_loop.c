@@ -1,11 +1,14 @@
 /* The main scheduling loop. It starts jobs in the queue's order, and knows nothing of backfill's
  * bookings. The first job of a partition that finds its nodes busy ends the pass for that
- * partition, and closes its nodes to the others. A job over a limit blocks nobody. */
+ * partition, and closes its nodes to the others. One that names all its nodes closes only those. A
+ * job over a limit blocks nobody. */
 #include "policy/slurm/slurm.h"
 
 static void block_partition(struct slurm *slurm, const struct slurm_entry *entry)
 {
-    if (!slurm_may_reserve(slurm, entry))
+    for (size_t word = 0; entry->job->names_its_nodes && word < slurm->words; word++)
+        slurm->open[word] &= ~entry->job->allowed[word];
+    if (entry->job->names_its_nodes || !slurm_may_reserve(slurm, entry))
         return;
     *pass_count(slurm, &entry->partition->blocked) = 1;
     for (size_t word = 0; word < slurm->words; word++)

@@ -116,7 +116,9 @@ static bool restrict_nodes(struct slurm *slurm, const struct slurm_job *job,
 static bool read_node_choices(struct slurm *slurm, struct slurm_job *job)
 {
     uint32_t restriction = NO_NAME, requirement = NO_NAME;
-    bool is_short = count_items(slurm_cell(slurm, job, COLUMN_NODE_LIST)) < job->demand->nodes;
+    int32_t listed = count_items(slurm_cell(slurm, job, COLUMN_NODE_LIST));
+    bool is_short = listed < job->demand->nodes;
+    job->names_its_nodes = listed && !is_short;
     return restrict_nodes(slurm, job, COLUMN_CONSTRAINT, &job->allowed, &restriction) &&
            (is_short ? restrict_nodes(slurm, job, COLUMN_NODE_LIST, &job->required, &requirement)
                      : restrict_nodes(slurm, job, COLUMN_NODE_LIST, &job->allowed, &restriction)) &&

@@ -93,6 +93,7 @@ struct slurm_job {
     double nice;
     usec submitted, eligible; /* both start anew at a requeue */
     bool exclusive, may_requeue, pinned;
+    bool names_its_nodes;         /* `allowed` comes from a node list */
     struct queued_entry *entries; /* while it waits */
     uint64_t booked_in;           /* the pass in which it last got a booking */
 
