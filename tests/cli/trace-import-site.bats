@@ -253,3 +253,9 @@ overran() {
     jobs_have live_state,recorded_end ",700 ,100 running, pending,"
     contains "$(cat notes)" "2 jobs never end in the log"
 }
+
+@test "a note counts the jobs that keep their nodes from other users" {
+    local COLUMNS_OF_LOG="$COLUMNS_OF_LOG|SubmitLine" ran="ann|COMPLETED|100|100|100|200|100|10|g1|$ONE|$ONE"
+    logged "1|$ran|sbatch --exclusive=user a.sh" "2|$ran|sbatch --exclusive a.sh"
+    contains "$(cat notes)" "1 jobs have --exclusive=user"
+}

@@ -32,6 +32,7 @@ struct submit_options {
     double cpus_per_gpu, memory_per_gpu, nice, array_limit;
     bool counts_job_gpus; /* --gpus or --gpus-per-task, which may be split freely */
     bool counts_nodes;    /* --nodes */
+    bool shares_with_few; /* --exclusive=user, mcs or topo */
     bool memory_per_cpu, exclusive, requeue, no_requeue;
 };
 

@@ -92,6 +92,7 @@ static void merge_options(struct submit_options *options, struct submit_options 
     live.partitions = options->partitions ? options->partitions : live.partitions;
     live.dependency = options->dependency ? options->dependency : live.dependency;
     live.counts_nodes |= options->counts_nodes;
+    live.shares_with_few = options->shares_with_few;
     *options = live;
 }
 

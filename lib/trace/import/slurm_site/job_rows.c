@@ -285,6 +285,9 @@ static void write_options(struct row_writer *rows, const struct dump_job *job)
 {
     const struct submit_options *options = &job->options;
     size_t stem = strcspn(job->id, "_+");
+    if (options->shares_with_few)
+        dump_note(rows->dump, "have --exclusive=user or the like, which is not modelled; they "
+                              "share their nodes with any job");
     write_exact(rows->out, options->nice != 0 ? options->nice : NAN);
     write_text(rows->out, options->no_requeue ? "no" : options->requeue ? "yes" : "");
     write_text(rows->out, options->exclusive ? "yes" : "");

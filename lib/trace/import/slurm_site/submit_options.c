@@ -60,6 +60,7 @@ static void read_option(struct dump *dump, const char *option, const char *value
     options->counts_nodes |= is_option(option, "-N", "--nodes") && !strchr(value, '-');
     options->memory_per_cpu |= !strcmp(option, "--mem-per-cpu");
     options->exclusive |= !strcmp(option, "--exclusive") && !*value;
+    options->shares_with_few |= !strcmp(option, "--exclusive") && *value;
     options->requeue |= !strcmp(option, "--requeue");
     options->no_requeue |= !strcmp(option, "--no-requeue");
     read_gpu_option(dump, option, value, options);
