@@ -289,6 +289,9 @@ PREEMPTING=(PreemptType=preempt/qos PreemptMode=REQUEUE qos.high.Preempt=low qos
     jobs nodes a,0,500,60,2,1 wide,100,10,10,4,1 small,101,50,580,1,1 longer,101,50,600,1,1
     same "$(got start_time OverTimeLimit=10)" "0 500 101 510"
     same "$(got start_time OverTimeLimit=10 KillWait=0)" "0 500 510 510"
+    # The gap opens when `a` passes its limit, although nothing else happens then.
+    jobs nodes a,0,500,60,2,1 wide,1,10,10,4,1 small,2,50,580,1,1
+    same "$(got start_time OverTimeLimit=10)" "0 500 60"
 }
 
 @test "OverTimeLimit lets a job run past MaxTime" {

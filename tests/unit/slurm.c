@@ -93,6 +93,8 @@ static usec will_run(struct slurm *slurm, const struct slurm_entry *entry,
     }
     while (gone)
         slurm_suppose_gone(slurm, slurm->running[--gone], -1);
+    if (start <= slurm->now) /* the job in the way is overdue */
+        start += slurm->settings->kill_wait;
     return start == TIME_NEVER ? start : usec_max(start, slurm->now + SECOND);
 }
 

@@ -24,6 +24,7 @@ static bool create(void *self, const struct policy_setup *setup)
                             .next_quick = TIME_NEVER,
                             .next_full = TIME_NEVER,
                             .next_backfill = TIME_NEVER,
+                            .next_overrun = TIME_NEVER,
                             .last_main = -TIME_NEVER,
                             .last_backfill = -TIME_NEVER,
                             .backfill_idle = true};
@@ -270,11 +271,23 @@ static void run_due_passes(struct slurm *slurm)
     }
 }
 
+/* Backfill then expects the job to end later, which may leave a gap for another. Without
+ * OverTimeLimit that gap is too short to matter. */
+static usec next_overrun(const struct slurm *slurm)
+{
+    size_t at = 0;
+    while (at < slurm->running_count && slurm->running[at]->expected_end <= slurm->now)
+        at++;
+    return at < slurm->running_count && slurm->allows_overruns ? slurm->running[at]->expected_end
+                                                               : TIME_NEVER;
+}
+
 static bool decide(void *self)
 {
     struct slurm *slurm = self;
     read_clock(slurm);
-    if (slurm->by_size.count && slurm_tick(slurm) != slurm->priority_tick)
+    if (slurm->by_size.count &&
+        (slurm_tick(slurm) != slurm->priority_tick || slurm->next_overrun <= slurm->now))
         note_change(slurm);
     slurm_update_queue(slurm);
     for (size_t i = 0; i < slurm->due_count; i++)
@@ -286,10 +299,11 @@ static bool decide(void *self)
     }
     run_due_passes(slurm);
     usec next = usec_min(slurm->next_quick, usec_min(slurm->next_full, slurm->next_backfill));
+    slurm->next_overrun = next_overrun(slurm);
     if (slurm->by_size.count)
-        next =
-            usec_min(next, slurm_tick(slurm) +
-                               usec_max(SECOND, usec_min(slurm->settings->calc_period, MAX_SPAN)));
+        next = usec_min(usec_min(next, slurm->next_overrun),
+                        slurm_tick(slurm) +
+                            usec_max(SECOND, usec_min(slurm->settings->calc_period, MAX_SPAN)));
     sched_wake_at(slurm->sched, NULL, usec_max(next, slurm->now + 1));
     return pending_check(&slurm->queue) && pending_check(&slurm->by_size);
 }

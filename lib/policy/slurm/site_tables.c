@@ -108,6 +108,9 @@ static bool load_partitions(struct slurm *slurm)
         if (p != NO_NAME && row->is_default)
             slurm->default_partition = &slurm->partitions[p];
     }
+    for (size_t p = 0; p <= count; p++)
+        slurm->allows_overruns |=
+            site_over_time_limit(slurm->settings, slurm->partitions[p].rules) > 0;
     for (uint32_t n = 0; n < cluster->node_count; n++) {
         add_member(slurm, &slurm->partitions[count], n);
         for (uint32_t i = 0; i < cluster->nodes[n].partition_count; i++)

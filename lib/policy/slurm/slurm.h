@@ -303,7 +303,9 @@ struct slurm {
     /* policy.c. A pass that is not due is at TIME_NEVER. */
     usec decides_from; /* before this, only jobs with a running_since start */
     usec next_quick, next_full, next_backfill, last_main, last_backfill;
-    bool backfill_idle; /* its last pass found no job waiting */
+    usec next_overrun;    /* when a running job next enters its OverTimeLimit */
+    bool allows_overruns; /* some partition has an OverTimeLimit */
+    bool backfill_idle;   /* its last pass found no job waiting */
     struct slurm_job **due;
     size_t due_count, due_capacity;
 };
