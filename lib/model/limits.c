@@ -7,14 +7,16 @@
 
 enum { MAX_ROWS = 1000000 };
 
-static const char *const columns[] = {"user",      "entity",   "class",          "partition",
-                                      "gpus",      "cpus",     "memory_gb",      "running_jobs",
-                                      "wall_time", "gpu_type", "exempt_classes", NULL};
+static const char *const columns[] = {
+    "user",      "entity",       "class",     "partition", "gpus",           "cpus",
+    "memory_gb", "running_jobs", "wall_time", "gpu_type",  "exempt_classes", "exempt_partitions",
+    NULL};
 enum {
     FIRST_AMOUNT = SCOPE_COUNT,
     WALL_TIME = FIRST_AMOUNT + LIMITED_COUNT,
     GPU_TYPE,
-    EXEMPT_CLASSES
+    EXEMPT_CLASSES,
+    EXEMPT_PARTITIONS
 };
 
 int64_t limit_of_gpus(double gpus)
@@ -45,9 +47,12 @@ static bool read_scopes(struct limits *limits, struct table *table, struct limit
             !field_name(table, column, &limits->names, &limit->scope[scope]))
             return false;
     }
-    int exempt = table_column(table, columns[EXEMPT_CLASSES]);
-    field_check_list(table, exempt);
-    return field_name(table, exempt, &limits->names, &limit->exempt);
+    int classes = table_column(table, columns[EXEMPT_CLASSES]),
+        partitions = table_column(table, columns[EXEMPT_PARTITIONS]);
+    field_check_list(table, classes);
+    field_check_list(table, partitions);
+    return field_name(table, classes, &limits->names, &limit->exempt_classes) &&
+           field_name(table, partitions, &limits->names, &limit->exempt_partitions);
 }
 
 static bool read_amounts(struct table *table, struct limit *limit)

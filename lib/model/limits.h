@@ -21,8 +21,9 @@ struct limit {
     type_set types;
     int64_t most[LIMITED_COUNT]; /* UNLIMITED for an empty cell */
     usec wall_time;              /* of one job; TIME_NEVER for an empty cell */
-    uint32_t exempt; /* in limits.names: the list of classes that are counted but never refused */
-    uint32_t line;   /* in the table */
+    /* In limits.names: the lists of those whose jobs are counted but never refused. */
+    uint32_t exempt_classes, exempt_partitions;
+    uint32_t line; /* in the table */
 };
 
 /* A zeroed table has no limit. */

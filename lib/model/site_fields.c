@@ -116,7 +116,8 @@ const struct site_field qos_fields[] = {
     {"MinPrioThreshold|MinPrioThres", FIELD_COUNT, AT(min_prio_reserve),
      .column = "min_prio_reserve"},
     {"Flags", FIELD_FLAGS, AT(flags), NULL, "flags",
-     .words = "NoReserve|PartitionTimeLimit||DenyOnLimit|RequiresReservation|PartitionMaxNodes|"
+     .words = "NoReserve|PartitionTimeLimit|OverPartQOS||DenyOnLimit|RequiresReservation|"
+              "PartitionMaxNodes|"
               "PartitionMinNodes|UsageFactorSafe|NoDecay|EnforceUsageThreshold|PartQOS"},
     {0},
 };

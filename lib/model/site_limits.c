@@ -1,6 +1,7 @@
 /* Slurm's limits on a QOS or an association, as rows of the limits table. */
 #include "model/site_fields.h"
 
+#include "base/arena_text.h"
 #include "base/parse.h"
 
 #include <string.h>
@@ -202,64 +203,113 @@ static void add_time_limit(struct site *site, const struct site_partition *parti
     }
 }
 
-/* The QOS among `rows` that state the association's limit themselves, split by `|`. */
-static const char *overriding_qos(struct site_table *table, const size_t *rows, size_t count,
-                                  size_t association, const char *column)
+/* Whose limit a row states. Slurm applies the first of these that states a given limit. */
+enum limit_source { OF_QOS_OVER_PARTITION, OF_PARTITION, OF_QOS, OF_ASSOCIATION, OF_NOBODY };
+
+static enum limit_source source_of(const struct site *site, size_t row)
 {
-    bool per_user = *site_cell(table, association, "user") && !strcmp(column, "running_jobs");
+    const struct site_table *table = &site->tables[SITE_LIMITS];
+    const char *qos = site_cell(table, row, "class"), *entity = site_cell(table, row, "entity");
+    bool has_partition = *site_cell(table, row, "partition");
+    /* A limit on each account, such as MaxTRESPerAccount, has `*` as its entity. */
+    if (*entity && (strcmp(entity, "*") != 0 || (!*qos && !has_partition)))
+        return *qos ? OF_NOBODY : OF_ASSOCIATION;
+    if (!*qos || has_partition)
+        return !*qos && has_partition ? OF_PARTITION : OF_NOBODY;
+    size_t at = site_table_find(&site->tables[SITE_QOS], "qos", qos);
+    return at != NO_ROW && site->rules.qos[at].flags & QOS_OVER_PARTITION ? OF_QOS_OVER_PARTITION
+                                                                          : OF_QOS;
+}
+
+/* Whether the row of a QOS or partition states the same limit as another row does in the column. An
+ * association has no limit on each user's resources, only on their total. */
+static bool states_same_limit(const struct site_table *table, size_t row, size_t other,
+                              bool of_association, const char *column)
+{
+    const char *user = site_cell(table, other, "user"), *entity = site_cell(table, other, "entity");
+    if (of_association) {
+        user = *user && !strcmp(column, "running_jobs") ? "*" : "";
+        entity = "";
+    }
+    return *site_cell(table, row, column) && !strcmp(site_cell(table, row, "user"), user) &&
+           !strcmp(site_cell(table, row, "entity"), entity) &&
+           !strcmp(site_cell(table, row, "gpu_type"), site_cell(table, other, "gpu_type"));
+}
+
+/* The rows of the QOS and partitions. */
+struct overriders {
+    struct overrider {
+        size_t row;
+        enum limit_source source;
+    } * items;
+    size_t count;
+};
+
+/* The QOS or the partitions, as `selector` says, that override a row's limit, split by `|`. */
+static const char *overriding(struct site_table *table, struct overriders all,
+                              struct overrider limit, const char *column, const char *selector)
+{
     const char *list = "";
-    for (size_t i = 0; i < count; i++) {
-        const char *qos = site_cell(table, rows[i], "class");
-        if (!*site_cell(table, rows[i], column) ||
-            strcmp(site_cell(table, rows[i], "user"), per_user ? "*" : "") != 0 ||
-            strcmp(site_cell(table, rows[i], "gpu_type"),
-                   site_cell(table, association, "gpu_type")) != 0)
-            continue;
-        char *longer = arena_alloc(table->arena, strlen(list) + strlen(qos) + 2, 1);
-        if (longer)
-            stpcpy(stpcpy(stpcpy(longer, list), *list ? "|" : ""), qos);
-        list = longer ? longer : "";
+    for (const struct overrider *at = all.items; at < all.items + all.count; at++) {
+        const char *name = site_cell(table, at->row, selector);
+        if (*name && at->source < limit.source &&
+            states_same_limit(table, at->row, limit.row, limit.source == OF_ASSOCIATION, column))
+            list = arena_format(table->arena, "%s%s%s", list, *list ? "|" : "", name);
     }
     return list;
 }
 
-/* As Slurm's page "Resource Limits" says, a job whose QOS sets a limit is not held to the same
- * limit of its association. Each such limit moves to a row of its own, which exempts those QOS. */
-static void exempt_overriding_qos(struct site_table *table)
+/* Moves each limit that others override to a row of its own, which exempts their jobs. */
+static void exempt_overridden(struct site_table *table, struct overriders all,
+                              struct overrider limit)
 {
     static const char *const columns[] = {"gpus", "cpus", "memory_gb", "running_jobs"};
-    size_t *of_qos = arena_array(table->arena, size_t, table->count), count = 0,
-           rows = table->count;
-    for (size_t row = 0; of_qos && row < rows; row++)
-        if (*site_cell(table, row, "class") && !*site_cell(table, row, "entity") &&
-            !*site_cell(table, row, "partition"))
-            of_qos[count++] = row;
-    for (size_t row = 0; count && row < rows; row++)
-        for (size_t c = 0; c < COUNT_OF(columns); c++) {
-            if (!*site_cell(table, row, "entity") || *site_cell(table, row, "class") ||
-                !*site_cell(table, row, columns[c]) || *site_cell(table, row, "exempt_classes"))
-                continue;
-            const char *exempt = overriding_qos(table, of_qos, count, row, columns[c]);
-            if (!*exempt)
-                continue;
-            size_t own = site_table_add_row(table);
-            for (size_t i = 0; i < COUNT_OF(selectors); i++)
-                site_put(table, own, selectors[i], site_cell(table, row, selectors[i]));
-            site_put(table, own, columns[c], site_cell(table, row, columns[c]));
-            site_put(table, own, "exempt_classes", exempt);
-            site_put(table, row, columns[c], "");
-        }
+    for (size_t c = 0; c < COUNT_OF(columns); c++) {
+        const char *cell = site_cell(table, limit.row, columns[c]);
+        if (!*cell)
+            continue;
+        const char *classes =
+            limit.source == OF_QOS ? "" : overriding(table, all, limit, columns[c], "class");
+        const char *partitions = overriding(table, all, limit, columns[c], "partition");
+        if (!*classes && !*partitions)
+            continue;
+        size_t own = site_table_add_row(table);
+        for (size_t i = 0; i < COUNT_OF(selectors); i++)
+            site_put(table, own, selectors[i], site_cell(table, limit.row, selectors[i]));
+        site_put(table, own, columns[c], cell);
+        site_put(table, own, "exempt_classes", classes);
+        site_put(table, own, "exempt_partitions", partitions);
+        site_put(table, limit.row, columns[c], "");
+    }
+}
+
+/* Follows the order on Slurm's page "Resource Limits". A row is changed only after all that it
+ * overrides. One that has exemptions of its own is left alone. */
+static void apply_precedence(struct site *site)
+{
+    struct site_table *table = &site->tables[SITE_LIMITS];
+    size_t rows = table->count;
+    enum limit_source *sources = arena_array(table->arena, enum limit_source, rows);
+    struct overriders all = {arena_array(table->arena, struct overrider, rows), 0};
+    for (size_t row = 0; sources && all.items && row < rows; row++)
+        if ((sources[row] = source_of(site, row)) < OF_ASSOCIATION)
+            all.items[all.count++] = (struct overrider){row, sources[row]};
+    for (enum limit_source source = OF_ASSOCIATION; all.count && source >= OF_PARTITION; source--)
+        for (size_t row = 0; row < rows; row++)
+            if (sources[row] == source && !*site_cell(table, row, "exempt_classes") &&
+                !*site_cell(table, row, "exempt_partitions"))
+                exempt_overridden(table, all, (struct overrider){row, source});
 }
 
 void site_derive_limits(struct site *site)
 {
+    for (size_t p = 0; p < site->rules.partition_count; p++)
+        copy_qos_limits(&site->tables[SITE_LIMITS], &site->rules.partitions[p]);
     if (!strcmp(site_cell(&site->tables[SITE_SETTINGS],
                           site_table_find(&site->tables[SITE_SETTINGS], "name", "scheduler"),
                           "value"),
                 "slurm"))
-        exempt_overriding_qos(&site->tables[SITE_LIMITS]);
-    for (size_t p = 0; p < site->rules.partition_count; p++)
-        copy_qos_limits(&site->tables[SITE_LIMITS], &site->rules.partitions[p]);
+        apply_precedence(site);
     for (size_t p = 0; p < site->rules.partition_count; p++) {
         const struct site_partition *partition = &site->rules.partitions[p];
         usec extra = site_over_time_limit(&site->rules.settings, partition);

@@ -32,7 +32,11 @@ enum preempt_mode {
     PREEMPT_PRIORITY = 1 << 4, /* only by a job of a higher priority */
 };
 
-enum qos_flag { QOS_NO_RESERVE = 1 << 0, QOS_PARTITION_TIME_LIMIT = 1 << 1 };
+enum qos_flag {
+    QOS_NO_RESERVE = 1 << 0,
+    QOS_PARTITION_TIME_LIMIT = 1 << 1,
+    QOS_OVER_PARTITION = 1 << 2
+};
 enum select_flag { SELECT_LLN = 1 << 0 };
 
 enum scheduler_type { SCHEDULER_BACKFILL, SCHEDULER_BUILTIN };

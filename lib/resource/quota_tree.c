@@ -245,8 +245,12 @@ static void lift_replaced(const struct quota_tree *tree, const struct owner *own
 static bool is_exempt(const struct quota_tree *tree, const struct limit *limit,
                       const struct owner *owner)
 {
-    return items_include(interned_text(&tree->workload->limits.names, limit->exempt),
-                         interned_text(&tree->workload->jobs->classes, owner->ids.of[SCOPE_CLASS]));
+    const struct intern_table *names = &tree->workload->limits.names;
+    const struct jobs *jobs = tree->workload->jobs;
+    return items_include(interned_text(names, limit->exempt_classes),
+                         interned_text(&jobs->classes, owner->ids.of[SCOPE_CLASS])) ||
+           items_include(interned_text(names, limit->exempt_partitions),
+                         interned_text(&jobs->partitions, owner->ids.of[SCOPE_PARTITION]));
 }
 
 static bool find_rows_of_scope(struct quota_tree *tree, const struct owner *owner,

@@ -294,6 +294,20 @@ PREEMPTING=(PreemptType=preempt/qos PreemptMode=REQUEUE qos.high.Preempt=low qos
     same "$(got start_time OverTimeLimit=10)" "0 500 60"
 }
 
+@test "a limit of the partition's QOS overrides the same limit of the job's QOS and account" {
+    site 1 scheduler,slurm
+    jobs user,entity,class,partition j{1..4},0,100,100,1,ann,lab,normal,main
+    local wide=(qos.wide.MaxTRESPerUser=gres/gpu=3 partition.main.QOS=wide) narrow=qos.normal.MaxTRESPerUser=gres/gpu=1
+    same "$(got start_time "$narrow")" "0 100 200 300"
+    same "$(got start_time "$narrow" "${wide[@]}")" "0 0 0 100"
+    same "$(got start_time "$narrow" "${wide[@]}" qos.normal.Flags=OverPartQOS)" "0 100 200 300"
+    same "$(got start_time "${wide[@]}" qos.normal.{MaxTRESPerUser=gres/gpu=4,Flags=OverPartQOS})" "0 0 0 0"
+    printf '%s\n' entity,user lab, lab/ann,ann >site/entities.csv
+    # These are different limits, so both hold.
+    same "$(got start_time account.lab.GrpTRES=gres/gpu=2 "${wide[@]}")" "0 0 100 100"
+    same "$(got start_time account.lab.GrpTRES=gres/gpu=2 qos.wide.GrpTRES=gres/gpu=3 partition.main.QOS=wide)" "0 0 0 100"
+}
+
 @test "OverTimeLimit lets a job run past MaxTime" {
     site 1
     jobs partition a,0,1000,600,1,main b,0,2000,600,1,main
