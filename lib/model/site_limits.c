@@ -241,9 +241,21 @@ struct overriders {
     struct overrider {
         size_t row;
         enum limit_source source;
+        const char *qos; /* a QOS does not override itself; "" for an association */
     } * items;
     size_t count;
 };
+
+/* The QOS whose limit the row of a QOS or partition states. */
+static const char *qos_of(const struct site *site, size_t row)
+{
+    const struct site_table *table = &site->tables[SITE_LIMITS],
+                            *partitions = &site->tables[SITE_PARTITIONS];
+    const char *partition = site_cell(table, row, "partition");
+    return *partition
+               ? site_cell(partitions, site_table_find(partitions, "partition", partition), "qos")
+               : site_cell(table, row, "class");
+}
 
 /* The QOS or the partitions, as `selector` says, that override a row's limit, split by `|`. */
 static const char *overriding(struct site_table *table, struct overriders all,
@@ -252,7 +264,7 @@ static const char *overriding(struct site_table *table, struct overriders all,
     const char *list = "";
     for (const struct overrider *at = all.items; at < all.items + all.count; at++) {
         const char *name = site_cell(table, at->row, selector);
-        if (*name && at->source < limit.source &&
+        if (*name && at->source < limit.source && (!*at->qos || strcmp(at->qos, limit.qos) != 0) &&
             states_same_limit(table, at->row, limit.row, limit.source == OF_ASSOCIATION, column))
             list = arena_format(table->arena, "%s%s%s", list, *list ? "|" : "", name);
     }
@@ -293,12 +305,15 @@ static void apply_precedence(struct site *site)
     struct overriders all = {arena_array(table->arena, struct overrider, rows), 0};
     for (size_t row = 0; sources && all.items && row < rows; row++)
         if ((sources[row] = source_of(site, row)) < OF_ASSOCIATION)
-            all.items[all.count++] = (struct overrider){row, sources[row]};
+            all.items[all.count++] = (struct overrider){row, sources[row], qos_of(site, row)};
     for (enum limit_source source = OF_ASSOCIATION; all.count && source >= OF_PARTITION; source--)
         for (size_t row = 0; row < rows; row++)
             if (sources[row] == source && !*site_cell(table, row, "exempt_classes") &&
                 !*site_cell(table, row, "exempt_partitions"))
-                exempt_overridden(table, all, (struct overrider){row, source});
+                exempt_overridden(
+                    table, all,
+                    (struct overrider){row, source,
+                                       source == OF_ASSOCIATION ? "" : qos_of(site, row)});
 }
 
 void site_derive_limits(struct site *site)

@@ -308,6 +308,13 @@ PREEMPTING=(PreemptType=preempt/qos PreemptMode=REQUEUE qos.high.Preempt=low qos
     same "$(got start_time account.lab.GrpTRES=gres/gpu=2 qos.wide.GrpTRES=gres/gpu=3 partition.main.QOS=wide)" "0 0 0 100"
 }
 
+@test "a QOS that is also a partition's still counts its jobs in all partitions" {
+    site 2 scheduler,slurm
+    sed -i '/^n2/s/main/other/' site/cluster.csv
+    jobs user,class,partition {a,b},0,100,100,1,ann,normal,other {c,d},1,100,100,1,ann,normal,main
+    same "$(got start_time qos.normal.MaxTRESPerUser=gres/gpu=2 partition.main.QOS=normal)" "0 0 100 100"
+}
+
 @test "OverTimeLimit lets a job run past MaxTime" {
     site 1
     jobs partition a,0,1000,600,1,main b,0,2000,600,1,main
