@@ -105,6 +105,9 @@ got() {
     site 3
     jobs nodes,node_list a,0,100,100,4,1,n1 pair,1,10,10,2,2,n1 long,2,500,500,4,1,
     same "$(got start_time)" "0 100 2"
+    sed -i '/^n1/s/,4,/,2,/' site/cluster.csv
+    jobs nodes,node_list large,0,10,10,8,2,n1 other,2,10,10,4,1,
+    same "$(got status SchedulerType=sched/builtin)" "rejected done"
 }
 
 @test "a wait for an array's throttle is a wait for a limit" {

@@ -103,9 +103,10 @@ static bool fits_empty_on(const struct slurm *slurm, const struct slurm_entry *e
                           const node_word *nodes, type_set types)
 {
     const struct demand *demand = entry->job->demand;
+    const node_word *required = entry->job->required;
     int32_t missing = slurm_need(entry->job);
-    for (size_t word = 0; word < slurm->words && missing > 0; word++)
-        for (node_word rest = nodes[word]; rest && missing > 0; rest &= rest - 1) {
+    for (size_t word = 0; word < slurm->words && (missing > 0 || required); word++)
+        for (node_word rest = nodes[word]; rest && (missing > 0 || required); rest &= rest - 1) {
             const struct node *node = &slurm->cluster->nodes[node_of_word(word, rest)];
             const struct gpu_group *groups = &slurm->cluster->gpu_groups[node->first_group];
             int32_t best =
@@ -115,6 +116,8 @@ static bool fits_empty_on(const struct slurm *slurm, const struct slurm_entry *e
                                                (int64_t)groups[i].gpus * WHOLE_GPU);
                 best = types & type_bit(groups[i].type) && offer > best ? offer : best;
             }
+            if (!best && required && required[word] & rest & -rest)
+                return false;
             missing -= best;
         }
     return missing <= 0;
