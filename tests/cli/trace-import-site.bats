@@ -250,8 +250,12 @@ overran() {
     queued 4 PENDING Reason=Priority
     echo 500000 >dump/time
     trace-import --output site dump 2>notes
-    jobs_have live_state,recorded_end ",700 ,100 running, pending,"
+    jobs_have live_state,recorded_end ", , running, pending,"
     contains "$(cat notes)" "2 jobs never end in the log"
+    same "$(simulate --site site --policy replay site/jobs.csv | head -n 3 | cells status,end_time)" "done,700 cancelled,100"
+    : >dump/scontrol-job.txt
+    trace-import --output site dump 2>notes
+    jobs_have live_state "  running "
 }
 
 @test "a note counts the jobs that keep their nodes from other users" {

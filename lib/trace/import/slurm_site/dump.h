@@ -13,6 +13,9 @@ struct dump_record {
     size_t count;
 };
 
+/* The state of an attempt whose end is only a guess, since the log never heard of it. */
+#define RUNAWAY "RUNAWAY"
+
 /* A stay in the queue, and the run that followed it. */
 struct dump_attempt {
     usec submit, eligible;

@@ -430,7 +430,7 @@ static void end_runaway(struct dump *dump, const struct dump_job *job)
 {
     struct dump_attempt *last = job->last;
     last->end = last->start == TIME_NONE ? last->submit : last->start + job->time_limit;
-    last->state = "RUNAWAY";
+    last->state = RUNAWAY;
     dump_note(dump, "never end in the log but are not in the queue; they end at their time limit, "
                     "or at once if they never started");
 }
@@ -449,7 +449,8 @@ bool dump_read_jobs(struct dump *dump)
         diag_warn(dump->diag, "there is no file time, so the dump is assumed to be as old as the "
                               "last event of its log");
     }
-    bool has_queue = dump_has(dump, "scontrol-job.txt");
+    /* An empty queue leaves only its time. */
+    bool has_queue = dump_has(dump, "scontrol-job.txt") || dump_has(dump, "time");
     for (struct dump_job *job = dump->jobs; has_queue && job < dump->jobs + dump->job_count; job++)
         if (has_run_away(dump, job))
             end_runaway(dump, job);

@@ -332,7 +332,7 @@ static void write_outcome(struct row_writer *rows, const struct dump_job *job, u
                               : TIME_NONE);
     write_time(rows->out, first_attempt(job)->submit);
     write_time(rows->out, first_start(job));
-    write_time(rows->out, last->end);
+    write_time(rows->out, strcmp(last->state, RUNAWAY) ? last->end : TIME_NONE);
     write_time(rows->out, wait == TIME_NONE ? wait : usec_max(0, wait));
     write_text(rows->out, last->nodes);
     if (last->previous)
