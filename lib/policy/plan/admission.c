@@ -22,11 +22,10 @@ bool admission_create(struct admission *admission, const struct policy_setup *se
     admission->refused_wait = spec_value(setup->spec, "refused")->word == 1;
     list_init(&admission->arrivals);
     list_init(&admission->accepted);
-    struct queue_rules order = {.preempt = true,
-                                .first_tier_crosses = setup->workload->cluster->partitions.count};
-    if (!queue_init(&admission->queue, setup, order))
+    if (!queue_init(&admission->queue, setup, (struct queue_rules){.preempt = true}))
         return false;
-    bool ok = gpu_pools_init(&admission->pools, setup) &&
+    bool ok = partition_groups_init(&admission->groups, setup) &&
+              gpu_pools_init(&admission->pools, setup) &&
               bookings_init(&admission->booked, &admission->pools, setup->arena) &&
               bookings_init(&admission->trial, &admission->pools, setup->arena);
     admission->gpus_up = arena_array(setup->arena, int32_t, admission->pools.count);
@@ -255,6 +254,22 @@ void admission_skip(struct admission *admission, struct admission_job *job, bool
         enter(admission, job_of_state(job));
 }
 
+/* Preempting across partitions is slow, so it begins only once jobs of two partitions can meet. */
+static void note_partition(struct admission *admission, const struct job *job)
+{
+    struct partition_groups *groups = &admission->groups;
+    uint32_t partition = job->profile->demand.partition;
+    if (!job->profile->demand.gpus)
+        return;
+    if (!admission->partitions_seen || partition != admission->last_partition)
+        admission->partitions_seen = admission->partitions_seen ? 2 : 1;
+    admission->last_partition = partition;
+    partition_groups_add(groups, job);
+    admission->queue.rules.first_tier_crosses |=
+        groups->united ? admission->partitions_seen > 1
+                       : partition_group_is_joined(groups, partition_group_of(groups, job));
+}
+
 static bool arrive(struct admission *admission, struct job *job)
 {
     const struct workload *workload = admission->setup.workload;
@@ -267,6 +282,7 @@ static bool arrive(struct admission *admission, struct job *job)
             estimated_work(&admission->run_times, job->spec) * job->profile->gpus / (double)HOUR;
     list_append(&admission->arrivals, &state->link);
     state->listed = true;
+    note_partition(admission, job);
     return true;
 }
 

@@ -7,6 +7,7 @@
 #ifndef POLICY_PLAN_ADMISSION_H
 #define POLICY_PLAN_ADMISSION_H
 
+#include "policy/common/partition_groups.h"
 #include "policy/common/queue.h"
 #include "policy/common/run_times.h"
 #include "policy/plan/bookings.h"
@@ -67,16 +68,19 @@ struct admission_rules {
 struct admission {
     struct queue queue;
     struct policy_setup setup;
-    struct run_times run_times; /* as the policy takes them to be */
-    struct gpu_pools pools;     /* in which it counts GPUs */
-    struct bookings booked;     /* what no term or advance reservation takes */
-    struct bookings trial;      /* the same, under terms that may not be kept */
-    int32_t *gpus_up;           /* by pool: in service when the present arrivals came */
-    struct link arrivals;       /* jobs that are neither accepted nor turned down yet */
-    struct link accepted;       /* jobs that may have terms */
-    size_t accepted_count;      /* the length of that list */
-    bool refused_wait;          /* a refused job runs as best it can, instead of being rejected */
-    bool *promised;             /* by job: it was evicted while it had a promise */
+    struct run_times run_times;     /* as the policy takes them to be */
+    struct gpu_pools pools;         /* in which it counts GPUs */
+    struct partition_groups groups; /* of the GPU jobs so far */
+    uint32_t last_partition;        /* of the last of them */
+    int partitions_seen;            /* among them: 0, 1, or 2 for several */
+    struct bookings booked;         /* what no term or advance reservation takes */
+    struct bookings trial;          /* the same, under terms that may not be kept */
+    int32_t *gpus_up;               /* by pool: in service when the present arrivals came */
+    struct link arrivals;           /* jobs that are neither accepted nor turned down yet */
+    struct link accepted;           /* jobs that may have terms */
+    size_t accepted_count;          /* the length of that list */
+    bool refused_wait; /* a refused job runs as best it can, instead of being rejected */
+    bool *promised;    /* by job: it was evicted while it had a promise */
     size_t promised_capacity;
     size_t refused, late;                /* counts of jobs, for the summary */
     const struct admission_rules *rules; /* borrowed */
