@@ -76,5 +76,7 @@ enum field_result site_replace_limit(struct site *site, struct limit_owner owner
 /* Adds each partition's time limit, and the limits of its QOS, to the limits table, and lets the
  * limits of a QOS override those of associations. */
 void site_derive_limits(struct site *site);
+/* Whether the path is the entity or lies below it. */
+bool site_path_is_within(const char *path, const char *entity);
 
 #endif

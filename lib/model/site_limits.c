@@ -59,8 +59,7 @@ static size_t owner_row(struct site_table *table, const struct limit_owner *owne
     return row;
 }
 
-/* Whether the path is the entity or lies below it. */
-static bool is_within(const char *path, const char *entity)
+bool site_path_is_within(const char *path, const char *entity)
 {
     size_t length = strlen(entity);
     return !length || (!strncmp(path, entity, length) && (!path[length] || path[length] == '/'));
@@ -80,10 +79,10 @@ static void supersede(struct site_table *table, const struct limit_owner *owner,
             *site_cell(table, row, "class") || *site_cell(table, row, "partition") ||
             strcmp(site_cell(table, row, "gpu_type"), type) != 0)
             continue;
-        if (is_own && is_within(entity, owner->entity)) {
+        if (is_own && site_path_is_within(entity, owner->entity)) {
             site_put(table, row, column, cell);
         } else if (is_named && (is_own || is_each) &&
-                   (!*owner->entity || is_within(owner->entity, entity))) {
+                   (!*owner->entity || site_path_is_within(owner->entity, entity))) {
             struct limit_owner wider = {owner->user, entity, "", "", 0};
             site_put(table, owner_row(table, &wider, type), column, *cell ? cell : never_reached);
         }

@@ -32,6 +32,9 @@ enum preempt_mode {
     PREEMPT_PRIORITY = 1 << 4, /* only by a job of a higher priority */
 };
 
+/* Slurm looks this often for jobs that are past their time limit. */
+#define TIME_LIMIT_PERIOD (30 * SECOND)
+
 enum qos_flag {
     QOS_NO_RESERVE = 1 << 0,
     QOS_PARTITION_TIME_LIMIT = 1 << 1,

@@ -184,9 +184,6 @@ static bool stage_elsewhere(struct slurm *slurm, const struct slurm_entry *entry
     return true;
 }
 
-/* Slurm looks for jobs that are past their time limit this often. */
-#define TIME_LIMIT_PERIOD (30 * SECOND)
-
 /* 0 for none. Without a site, an estimate is only an estimate, as under the other policies. */
 static usec run_limit(const struct slurm *slurm, const struct slurm_entry *entry)
 {

@@ -15,18 +15,12 @@ static bool selects(const char *cell, const char *name)
     return !*cell || !strcmp(cell, "*") || !strcmp(cell, name);
 }
 
-static bool is_within(const char *path, const char *entity)
-{
-    size_t length = strlen(entity);
-    return !length || *entity == '*' ||
-           (!strncmp(path, entity, length) && (!path[length] || path[length] == '/'));
-}
-
 /* The limits of a QOS also hold in the partitions that name it. */
 static bool applies(struct dump *dump, struct limit_owner owner, const struct dump_job *job)
 {
     if (!selects(owner.user, job->user) || !selects(owner.partition, job->partition) ||
-        !is_within(account_path(dump, job->account), owner.entity))
+        (*owner.entity != '*' &&
+         !site_path_is_within(account_path(dump, job->account), owner.entity)))
         return false;
     return selects(owner.qos, job->qos) || (job->rules && !strcmp(job->rules->qos, owner.qos));
 }

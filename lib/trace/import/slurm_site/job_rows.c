@@ -15,9 +15,7 @@
 
 /* Slurm stamps a job as eligible a moment after its submission even if nothing holds it. */
 #define ELIGIBLE_LAG (2 * SECOND)
-/* The policy slurm stops a job this long after its time limit. A busy Slurm may take until
- * LATEST_STOP. */
-#define SIMULATED_STOP (30 * SECOND)
+/* A busy Slurm may take this long to stop a job at its time limit. */
 #define LATEST_STOP (300 * SECOND)
 /* A smaller share of the GPU time gets no warning. */
 #define NOTABLE_SHARE 0.01
@@ -172,7 +170,7 @@ static usec within_limits(const struct dump *dump, const struct dump_job *job, u
     usec limit = job->time_limit + (job->rules ? site_over_time_limit(settings, job->rules)
                                                : settings->over_time_limit);
     if (time <= limit + LATEST_STOP)
-        time = usec_min(time, limit + SIMULATED_STOP);
+        time = usec_min(time, limit + TIME_LIMIT_PERIOD);
     return usec_min(time, job->wall_time);
 }
 
