@@ -84,7 +84,7 @@ static bool add_cluster(struct site *site, const char *typed, const struct jobs 
     return added;
 }
 
-/* The least OverTimeLimit under which every job of the log would have ended by itself. If that is
+/* An OverTimeLimit that covers the longest overrun in the log. If that is
  * over an hour, or a run time is not known, the estimates are taken not to be enforced. */
 static const char *over_time_limit(struct arena *arena, const struct jobs *jobs)
 {
