@@ -63,7 +63,15 @@ static bool deal_copies(struct scaling *scaling, double scale, uint64_t seed, st
         dealt = due;
     }
     mem_free(order);
-    return dealt || fail(diag, "--scale %g leaves none of the %zu jobs", scale, log->count);
+    return true;
+}
+
+static bool check_any_left(const struct scaling *scaling, double scale, struct diag *diag)
+{
+    for (size_t j = 0; j < scaling->log->count; j++)
+        if (scaling->copies[j])
+            return true;
+    return fail(diag, "--scale %g leaves none of the %zu jobs", scale, scaling->log->count);
 }
 
 /* The parts of a heterogeneous job run together, so all get as many copies as the first. */
@@ -231,9 +239,10 @@ bool scale_write(const struct jobs *log, double scale, uint64_t seed, struct wri
 {
     struct scaling scaling = {log, mem_calloc(log->count, sizeof(uint32_t)),
                               .last_number = last_number_in(log), .writer = writer};
-    bool written = (scaling.copies || fail_memory(diag)) &&
-                   deal_copies(&scaling, scale, seed, diag) &&
-                   ((match_het_jobs(&scaling) && write_rows(&scaling)) || fail_memory(diag));
+    bool written =
+        (scaling.copies || fail_memory(diag)) && deal_copies(&scaling, scale, seed, diag) &&
+        (match_het_jobs(&scaling) || fail_memory(diag)) && check_any_left(&scaling, scale, diag) &&
+        (write_rows(&scaling) || fail_memory(diag));
     mem_free(scaling.copies);
     intern_table_free(&scaling.ids);
     arena_free(&scaling.scratch);

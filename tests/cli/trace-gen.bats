@@ -208,6 +208,8 @@ two_models() {
     awk 'BEGIN { print "job_id,num_gpus,duration,het_job"
         for (j = 1; j <= 11; j++) print j "+0,1,100," j "\n" j "+1,8,100," j }' >log.csv
     same "$(trace-gen --like log.csv --scale 1.5 | cells het_job | tr ' ' '\n' | sort | uniq -c | awk '{ print $1 }' | sort -u)" 2
+    printf '%s\n' job_id,num_gpus,duration,het_job 1+0,1,10,1 1+1,1,1000,1 >log.csv
+    refuses 1 "leaves none" trace-gen --like log.csv --scale 0.5 --seed 2
 }
 
 @test "a log that was scaled can be scaled again" {
