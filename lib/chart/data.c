@@ -162,7 +162,7 @@ bool data_has_time_units(const struct chart_data *data, const char *name)
     for (size_t row = 0; column != NO_COLUMN && row < data->text_table.rows; row++) {
         const char *cell = text_table_cell(&data->text_table, row, column);
         usec time;
-        if (*cell && isalpha((unsigned char)cell[strlen(cell) - 1]) && parse_duration(cell, &time))
+        if (*cell && islower((unsigned char)cell[strlen(cell) - 1]) && parse_duration(cell, &time))
             return true;
     }
     return false;

@@ -35,7 +35,7 @@ MUST_USE bool data_read_metrics(struct chart_data *data, struct table_source sou
                                 struct diag *diag);
 void data_free(struct chart_data *data);
 
-/* Whether a cell of the column is a time with a unit, such as 2m. */
+/* Whether a cell of the column is a time with a unit, such as 2m. 2M may mean two million. */
 bool data_has_time_units(const struct chart_data *data, const char *name);
 /* Returns a column as one number per row, with NaN for an empty cell and times in seconds. Returns
  * NULL on an error, such as a missing column. */

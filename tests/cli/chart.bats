@@ -128,6 +128,8 @@ svg_text() {
     chart sweep --x overhead seconds.csv >seconds.txt
     contains "$(cat units.txt)" "overhead (minutes)"
     same_file units.txt seconds.txt
+    printf '%s\n' policy,size,avg_jct las,{1M,2M},9 >millions.csv
+    refuses 1 '"1M"' chart sweep --x size millions.csv
 }
 
 @test "names appear as text in every chart, and run nothing" {
