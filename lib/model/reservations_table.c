@@ -27,17 +27,12 @@ static bool add_id(struct reservation_reader *reader, uint32_t id)
     return true;
 }
 
-static int by_id(const void *left, const void *right)
-{
-    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
 /* Sorts the ids that were added from `first` on, and drops repeats. */
 static struct id_range close_range(struct reservations *reservations, size_t first)
 {
     size_t count = reservations->id_count - first, kept = 0;
     if (count)
-        qsort(reservations->ids + first, count, sizeof *reservations->ids, by_id);
+        qsort(reservations->ids + first, count, sizeof *reservations->ids, compare_ids);
     for (size_t i = 0; i < count; i++)
         if (!kept || reservations->ids[first + i] != reservations->ids[first + kept - 1])
             reservations->ids[first + kept++] = reservations->ids[first + i];

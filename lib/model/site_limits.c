@@ -300,19 +300,20 @@ static void apply_precedence(struct site *site)
 {
     struct site_table *table = &site->tables[SITE_LIMITS];
     size_t rows = table->count;
-    enum limit_source *sources = arena_array(table->arena, enum limit_source, rows);
+    struct overrider *limits = arena_array(table->arena, struct overrider, rows);
     struct overriders all = {arena_array(table->arena, struct overrider, rows), 0};
-    for (size_t row = 0; sources && all.items && row < rows; row++)
-        if ((sources[row] = source_of(site, row)) < OF_ASSOCIATION)
-            all.items[all.count++] = (struct overrider){row, sources[row], qos_of(site, row)};
+    for (size_t row = 0; limits && all.items && row < rows; row++) {
+        enum limit_source source = source_of(site, row);
+        limits[row] =
+            (struct overrider){row, source, source < OF_ASSOCIATION ? qos_of(site, row) : ""};
+        if (source < OF_ASSOCIATION)
+            all.items[all.count++] = limits[row];
+    }
     for (enum limit_source source = OF_ASSOCIATION; all.count && source >= OF_PARTITION; source--)
         for (size_t row = 0; row < rows; row++)
-            if (sources[row] == source && !*site_cell(table, row, "exempt_classes") &&
+            if (limits[row].source == source && !*site_cell(table, row, "exempt_classes") &&
                 !*site_cell(table, row, "exempt_partitions"))
-                exempt_overridden(
-                    table, all,
-                    (struct overrider){row, source,
-                                       source == OF_ASSOCIATION ? "" : qos_of(site, row)});
+                exempt_overridden(table, all, limits[row]);
 }
 
 void site_derive_limits(struct site *site)

@@ -44,7 +44,8 @@ static bool warn_of_case(struct job_names *known, const char *table, const char 
     char lowered[LONGEST_NAME];
     if (intern_find(known->names, name, strlen(name)) != NO_NAME)
         return false;
-    for (uint32_t id = known->lowered.count ? NO_NAME : 0; id < known->names->count; id++)
+    bool is_first_miss = !known->lowered.count;
+    for (uint32_t id = 0; is_first_miss && id < known->names->count; id++)
         if (intern(&known->lowered, lowered,
                    lower_case(lowered, interned_text(known->names, id))) == NO_NAME)
             return false;

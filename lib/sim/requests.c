@@ -37,12 +37,6 @@ bool sim_submit(struct sim *sim, struct table_source source)
     return ok;
 }
 
-uint32_t sim_find_job(struct sim *sim, const char *id)
-{
-    const struct intern_table *ids = open_workload_ids(&sim->open, sim->diag);
-    return ids ? intern_find(ids, id, strlen(id)) : NO_NAME;
-}
-
 bool sim_cancel(struct sim *sim, uint32_t index)
 {
     return index < sim->open.jobs.count ? request_withdrawal(sim, index, STATUS_CANCELLED)

@@ -135,8 +135,6 @@ const struct sim_config *sim_config_of(const struct sim *sim);
 const struct outcome *sim_outcomes(const struct sim *sim);
 /* The job while it is at JOB_PRESENT, else NULL. */
 struct job *sim_job(const struct sim *sim, uint32_t index);
-/* The job's index; NO_NAME if there is no such job, or on failure. */
-uint32_t sim_find_job(struct sim *sim, const char *id);
 /* The first scheduler: the only one unless the options ask for more. */
 struct sched *sim_sched(const struct sim *sim);
 /* What is free in the cluster: see sched_capacity. With several schedulers, the truth. */

@@ -32,11 +32,6 @@ static int32_t gpus_on(const struct cluster *cluster, const struct node *node, i
     return 0;
 }
 
-static int by_number(const void *left, const void *right)
-{
-    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
 /* Whether the node is in each reservation of the place in which jobs may run from `now` on. */
 static bool shares_reservations(const struct reservations *reservations, uint32_t node,
                                 uint32_t place, usec now)
@@ -48,7 +43,7 @@ static bool shares_reservations(const struct reservations *reservations, uint32_
         const struct reservation *row = reservations->windows[i].reservation;
         if (row->end > now && !reservation_is_maintenance(row) &&
             !bsearch(&node, reservations->ids + row->nodes.first, row->nodes.count, sizeof node,
-                     by_number))
+                     compare_ids))
             return false;
     }
     return true;

@@ -2,6 +2,7 @@
  * place in an array or a heterogeneous job. */
 #include "policy/slurm/slurm.h"
 
+#include "base/arena_text.h"
 #include "base/parse.h"
 #include "model/fields.h"
 #include "model/site_fields.h"
@@ -127,15 +128,12 @@ static bool read_node_choices(struct slurm *slurm, struct slurm_job *job)
 
 static bool name_throttle(struct slurm *slurm, const struct slurm_job *job)
 {
-    const char *array = slurm_cell(slurm, job, COLUMN_ARRAY);
-    char *name = arena_array(slurm->arena, char, sizeof "array=" + strlen(array));
     struct quota_account *account = arena_array(slurm->arena, struct quota_account, 1);
-    if (!name || !account)
+    if (!account)
         return fail_memory(slurm->diag);
-    stpcpy(stpcpy(name, "array="), array);
-    account->name = name;
+    account->name = arena_format(slurm->arena, "array=%s", slurm_cell(slurm, job, COLUMN_ARRAY));
     job->array->throttle = account;
-    return true;
+    return !slurm->arena->failed || fail_memory(slurm->diag);
 }
 
 static bool join_array(struct slurm *slurm, struct slurm_job *job)
