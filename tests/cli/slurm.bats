@@ -33,6 +33,14 @@ got() {
     same "$(got start_time bf_job_part_count_reserve=1)" "0 0 100 200 3"
 }
 
+@test "a fraction takes the first GPU with room, and two free halves are no whole GPU" {
+    site 1
+    # The halves are on the last and the first GPU. The whole one is booked for when the first ends.
+    jobs "" three,0,5,5,3 last,0,100,100,0.5 first,8,200,200,0.5 two,9,300,300,2 whole,11,10,10,1 \
+        short,13,20,20,0.5 long,14,500,500,0.5
+    same "$(got start_time)" "0 0 8 9 100 13 100"
+}
+
 @test "only a job without a shape may split its GPUs" {
     site 2
     jobs nodes a,0,100,100,3,1 b,0,100,100,3,1 two,1,10,10,2,1

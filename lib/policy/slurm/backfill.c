@@ -54,7 +54,7 @@ static void find_whole_gpus(struct slurm *slurm)
         for (node_word rest = slurm->with_free_gpus[word]; rest; rest &= rest - 1) {
             const struct slurm_node *node = &slurm->nodes[node_of_word(word, rest)];
             for (uint32_t i = 0; i < node->group_count; i++)
-                if (slurm->free_share[node->first_group + i] >= WHOLE_GPU)
+                if (slurm->groups[node->first_group + i].free_share >= WHOLE_GPU)
                     slurm->with_whole_gpus[word] |= rest & -rest;
         }
     }
@@ -71,7 +71,7 @@ static void bound_starts(struct slurm *slurm)
         slurm_all_booked_by(slurm, slurm->with_whole_gpus) - slurm->now;
 }
 
-/* The policy's books sum up the free parts of a node's GPUs, which the scheduler does not. */
+/* A quick test that also knows of MIG slices, a power cap and the placer's rules. */
 static bool scheduler_may_fit(const struct slurm *slurm, const struct slurm_entry *entry)
 {
     return slurm->settings->preempt_type != PREEMPT_NONE ||

@@ -27,13 +27,27 @@ bool slurm_usable_nodes(struct slurm *slurm, const struct slurm_entry *entry, us
                                                         start, start + entry->limit, nodes);
 }
 
-void slurm_note_free_gpus(struct slurm *slurm, uint32_t node)
+static int32_t largest_rest(const struct slurm *slurm, uint32_t gpu_group)
 {
-    const int64_t *free_share = slurm->free_share + slurm->nodes[node].first_group;
+    const struct gpu_group *row = &slurm->cluster->gpu_groups[gpu_group];
+    const int32_t *used = slurm->used_share + row->first_gpu;
+    int32_t least = WHOLE_GPU;
+    for (int32_t i = 0; i < row->gpus; i++)
+        least = used[i] && used[i] < least ? used[i] : least;
+    return WHOLE_GPU - least;
+}
+
+void slurm_note_free_gpus(struct slurm *slurm, uint32_t n)
+{
+    const struct slurm_node *node = &slurm->nodes[n];
     bool any_free = false;
-    for (uint32_t i = 0; i < slurm->nodes[node].group_count; i++)
-        any_free |= free_share[i] > 0;
-    node_set_put(slurm->with_free_gpus, node, any_free);
+    for (uint32_t g = node->first_group; g < node->first_group + node->group_count; g++) {
+        struct slurm_group *group = &slurm->groups[g];
+        group->free_share =
+            group->idle_share || !group->fractions ? group->idle_share : largest_rest(slurm, g);
+        any_free |= group->free_share > 0;
+    }
+    node_set_put(slurm->with_free_gpus, n, any_free);
 }
 
 void slurm_suppose_gone(struct slurm *slurm, const struct slurm_job *job, int sign)
@@ -47,7 +61,7 @@ void slurm_suppose_gone(struct slurm *slurm, const struct slurm_job *job, int si
         node->exclusive_jobs -= sign * job->holds_whole_nodes;
         if (part->gpu_group == NO_GROUP)
             continue;
-        slurm->free_share[part->gpu_group] += sign * part->gpu_share;
+        slurm_suppose_gpus_gone(slurm, part->gpu_group, part->shared_gpu, part->gpu_share, sign);
         slurm_note_free_gpus(slurm, part->node);
     }
 }
@@ -117,6 +131,19 @@ static bool add_idle_gpus(const struct slurm *slurm, const struct job_part *part
     return true;
 }
 
+/* Slurm puts shards on the first GPU that has room for them, even if that one is idle. */
+static bool add_shared_gpu(const struct slurm *slurm, const struct job_part *part,
+                           struct placement *placement)
+{
+    const struct gpu_group *row = &slurm->cluster->gpu_groups[part->gpu_group];
+    for (uint32_t gpu = row->first_gpu; gpu < row->first_gpu + (uint32_t)row->gpus; gpu++)
+        if (slurm->capacity->used[gpu] + part->gpu_share <= WHOLE_GPU) {
+            placement->gpus[placement->count++] = gpu;
+            return true;
+        }
+    return false;
+}
+
 /* A job on GPUs of several types counts as running on the slowest, which must be one that it may
  * span the others with. NO_TYPE if there is none. */
 static int running_type(const struct job_profile *profile, type_set types)
@@ -143,11 +170,11 @@ static bool stage(struct slurm *slurm, struct job *job)
             placement.gpus[i] = part->node;
             continue;
         }
-        int own = slurm->cluster->gpu_groups[part->gpu_group].type;
-        if (demand->share < WHOLE_GPU)
-            return sched_assign_where(slurm->sched, job, own, on_chosen_group, part);
-        types |= type_bit(own);
-        if (!add_idle_gpus(slurm, part, &placement))
+        const struct gpu_group *row = &slurm->cluster->gpu_groups[part->gpu_group];
+        if (demand->share < WHOLE_GPU && row->mig)
+            return sched_assign_where(slurm->sched, job, row->type, on_chosen_group, part);
+        types |= type_bit(row->type);
+        if (!(demand->share < WHOLE_GPU ? add_shared_gpu : add_idle_gpus)(slurm, part, &placement))
             return false;
     }
     return sched_assign_at(slurm->sched, job, running_type(job->profile, types), &placement);
@@ -210,6 +237,8 @@ bool slurm_start(struct slurm *slurm, const struct slurm_entry *entry)
     }
     job->selection =
         (struct node_choice){memcpy(parts, slurm->chosen.parts, bytes), slurm->chosen.count};
+    if (job->demand->share < WHOLE_GPU && !slurm->cluster->gpu_groups[parts->gpu_group].mig)
+        parts->shared_gpu = sched_staged_placement(job->job)->gpus[0];
     job->state = SLURM_RUNNING;
     job->partition = entry->partition;
     job->priority = entry->priority;

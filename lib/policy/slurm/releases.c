@@ -1,5 +1,5 @@
 /* What the running jobs will leave free on each node, if they end at their time limits. It gives
- * bounds that spare most tries of a will-run test. The GPUs of a node are summed, and exclusive
+ * bounds that spare most tries of a will-run test. A node's GPU types are summed, and exclusive
  * jobs count as any others. */
 #include "policy/slurm/slurm.h"
 
@@ -13,21 +13,33 @@ static size_t hash_of(uint64_t value)
     return (size_t)(value * 0x9e3779b97f4a7c15 >> 56);
 }
 
+/* The most that a job could get on the node, after a part has left it with `before` free. */
+static int64_t share_after(struct slurm *slurm, const struct job_part *part, int64_t before)
+{
+    if (part->shared_gpu == NO_GPU)
+        return before + part->gpu_share;
+    int64_t rest = WHOLE_GPU - (slurm->still_used[part->shared_gpu] -= (int32_t)part->gpu_share);
+    return rest == WHOLE_GPU ? before + rest : before > rest ? before : rest;
+}
+
 /* Appends what is free on the part's node once the part is gone too. */
 static void add_release(struct slurm *slurm, struct slurm_job *job, const struct job_part *part)
 {
     uint32_t *last = &slurm->nodes[part->node].last_release;
     struct release *before = &slurm->releases[*last];
     before->next = *last = (uint32_t)slurm->release_count;
-    slurm->releases[slurm->release_count++] = (struct release){job->expected_end,
-                                                               before->cpu_milli + part->cpu_milli,
-                                                               before->memory_mb + part->memory_mb,
-                                                               before->gpu_share + part->gpu_share,
-                                                               part->node,
-                                                               NO_RELEASE,
-                                                               part->gpu_group,
-                                                               job->holds_whole_nodes,
-                                                               job};
+    slurm->releases[slurm->release_count++] =
+        (struct release){job->expected_end,
+                         before->cpu_milli + part->cpu_milli,
+                         before->memory_mb + part->memory_mb,
+                         share_after(slurm, part, before->gpu_share),
+                         part->node,
+                         NO_RELEASE,
+                         part->gpu_group,
+                         part->shared_gpu,
+                         part->shared_gpu == NO_GPU ? 0 : (int32_t)part->gpu_share,
+                         job->holds_whole_nodes,
+                         job};
 }
 
 static bool list_releases(struct slurm *slurm)
@@ -39,8 +51,13 @@ static bool list_releases(struct slurm *slurm)
     for (uint32_t n = 0; n < count; n++) {
         struct slurm_node *node = &slurm->nodes[n];
         int64_t share = 0;
-        for (uint32_t i = 0; i < node->group_count; i++)
-            share += slurm->free_share[node->first_group + i];
+        for (uint32_t g = node->first_group; g < node->first_group + node->group_count; g++) {
+            const struct gpu_group *row = &slurm->cluster->gpu_groups[g];
+            share += slurm->groups[g].free_share;
+            if (slurm->groups[g].fractions)
+                memcpy(slurm->still_used + row->first_gpu, slurm->used_share + row->first_gpu,
+                       (size_t)row->gpus * sizeof *slurm->still_used);
+        }
         slurm->releases[n] = (struct release){
             -TIME_NEVER, node->cpu_milli, node->memory_mb, share, n, .next = NO_RELEASE};
         node->last_release = node->wound_to = n;

@@ -64,10 +64,10 @@ static inline int32_t best_offer(const struct slurm *slurm, const struct slurm_e
     int32_t best = 0;
     for (uint32_t group = node->first_group; group < node->first_group + node->group_count;
          group++) {
-        int32_t offer =
-            types & type_bit(slurm->cluster->gpu_groups[group].type)
-                ? slurm_offer_of(demand, node->cpu_milli, node->memory_mb, slurm->free_share[group])
-                : 0;
+        int32_t offer = types & type_bit(slurm->cluster->gpu_groups[group].type)
+                            ? slurm_offer_of(demand, node->cpu_milli, node->memory_mb,
+                                             slurm->groups[group].free_share)
+                            : 0;
         if (offer > best) {
             best = offer;
             *gpu_group = group;
@@ -146,7 +146,7 @@ static int64_t usable_cpus(const struct slurm *slurm, const struct demand *deman
     if (demand->nodes > 1)
         return 1;
     if (free > UNLIMITED / 2)
-        return offer->gpu_group == NO_GROUP ? 1 : slurm->free_share[offer->gpu_group];
+        return offer->gpu_group == NO_GROUP ? 1 : slurm->groups[offer->gpu_group].free_share;
     return free;
 }
 
@@ -264,6 +264,7 @@ void slurm_choose_part(struct slurm *slurm, const struct demand *demand, uint32_
         (struct job_part){node,
                           gpu_group,
                           gpus,
+                          NO_GPU,
                           part_of(demand, demand->cpu_milli, gpus),
                           part_of(demand, demand->memory_mb, gpus),
                           .gpu_share = (int64_t)gpus * demand->share};

@@ -33,7 +33,9 @@ static bool load_nodes(struct slurm *slurm)
     slurm->words = cluster->node_count / 64 + 1;
     slurm->nodes = arena_array(slurm->arena, struct slurm_node, cluster->node_count);
     slurm->booked = arena_array(slurm->arena, struct booked_word, slurm->words);
-    slurm->free_share = arena_array(slurm->arena, int64_t, cluster->gpu_group_count);
+    slurm->groups = arena_array(slurm->arena, struct slurm_group, cluster->gpu_group_count);
+    slurm->used_share = arena_array(slurm->arena, int32_t, (size_t)cluster->gpus);
+    slurm->still_used = arena_array(slurm->arena, int32_t, (size_t)cluster->gpus);
     node_word **sets[] = {
         &slurm->with_free_gpus, &slurm->up,         &slurm->usable,        &slurm->open,
         &slurm->spare,          &slurm->candidates, &slurm->within_limits, &slurm->with_whole_gpus};
@@ -56,7 +58,8 @@ static bool load_nodes(struct slurm *slurm)
     }
     for (size_t group = 0; group < cluster->gpu_group_count; group++) {
         const struct gpu_group *row = &cluster->gpu_groups[group];
-        slurm->free_share[group] = (int64_t)row->gpus * WHOLE_GPU;
+        slurm->groups[group].free_share = slurm->groups[group].idle_share =
+            (int64_t)row->gpus * WHOLE_GPU;
         slurm->nodes[row->node].types |= type_bit(row->type);
     }
     for (size_t i = slurm->rules->node_count; i--;) {

@@ -59,10 +59,19 @@ struct slurm_node {
     uint32_t wound_to; /* the position of the release up to which a will-run test has freed it */
 };
 
+/* What is free in a GPU group, in millionths of a GPU. */
+struct slurm_group {
+    int64_t idle_share; /* on the GPUs that hold no fraction */
+    int64_t free_share; /* the most that one job could get: that, or else the rest of one GPU */
+    int32_t fractions;  /* how many run there */
+};
+
 /* A job's part on one node. */
 struct job_part {
     uint32_t node, gpu_group;
     int32_t units; /* GPUs */
+    uint32_t
+        shared_gpu; /* of a running fraction; else NO_GPU, as on MIG, whose slices are summed */
     int64_t cpu_milli, memory_mb, gpu_share;
 };
 
@@ -159,8 +168,9 @@ struct booked_word {
 struct release {
     usec time;
     int64_t cpu_milli, memory_mb, gpu_share;
-    uint32_t node, next;   /* the position of the node's next release, or NO_RELEASE */
-    uint32_t gpu_group;    /* of the part */
+    uint32_t node, next;            /* the position of the node's next release, or NO_RELEASE */
+    uint32_t gpu_group, shared_gpu; /* of the part */
+    int32_t fraction;               /* its share of `shared_gpu` */
     bool holds_whole_node; /* as the job does; a will-run test then need not fetch the job */
     struct slurm_job *job;
 };
@@ -209,7 +219,8 @@ struct slurm {
     /* nodes.c */
     size_t words; /* in a set of nodes */
     struct slurm_node *nodes;
-    int64_t *free_share;       /* by GPU group, in millionths of a GPU */
+    struct slurm_group *groups;
+    int32_t *used_share;       /* by GPU: the sum of its fractions */
     node_word *with_free_gpus; /* the nodes where some share of a GPU is free */
     node_word *up;             /* the nodes that are neither down nor draining */
     bool up_is_stale;
@@ -282,9 +293,10 @@ struct slurm {
     /* releases.c. The first are what is free on each node now, and the rest go by time. */
     struct release *releases;
     size_t release_count, release_capacity; /* the count is 0 while they are out of date */
-    uint32_t positions[256];                /* that were last looked up, by a hash of the time */
-    struct room_order orders[32];           /* by a hash of their types and amounts */
-    struct room_order *order; /* for the job that is being booked; NULL if it preempts */
+    int32_t *still_used; /* scratch, by GPU: used_share as of the last release that was listed */
+    uint32_t positions[256];      /* that were last looked up, by a hash of the time */
+    struct room_order orders[32]; /* by a hash of their types and amounts */
+    struct room_order *order;     /* for the job that is being booked; NULL if it preempts */
 
     /* backfill.c */
     const struct slurm_entry **tested; /* by this pass, in order */
@@ -389,6 +401,23 @@ static inline void slurm_add_to_window(const struct slurm *slurm, struct test_wi
         *window = slurm_unknown_window(slurm->releases[node].next);
 }
 
+/* Gives back (sign 1) or takes (-1) the GPUs of one part of a job, whose `shared_gpu` is as in
+ * struct job_part. Call slurm_note_free_gpus afterwards. */
+static inline void slurm_suppose_gpus_gone(struct slurm *slurm, uint32_t gpu_group,
+                                           uint32_t shared_gpu, int64_t share, int sign)
+{
+    struct slurm_group *group = &slurm->groups[gpu_group];
+    if (shared_gpu == NO_GPU) {
+        group->idle_share += sign * share;
+        return;
+    }
+    int32_t *used = &slurm->used_share[shared_gpu];
+    bool was_idle = !*used;
+    *used -= sign * (int32_t)share;
+    group->idle_share += (int64_t)(!*used - was_idle) * WHOLE_GPU;
+    group->fractions -= sign;
+}
+
 /* site_tables.c */
 MUST_USE bool slurm_load_tables(struct slurm *slurm, const struct site_rules *rules);
 /* NULL if the cluster has partitions, but none of that name. */
@@ -480,7 +509,7 @@ bool slurm_usable_nodes(struct slurm *slurm, const struct slurm_entry *entry, us
                         node_word *nodes);
 /* Gives a running job's resources back (sign 1) or takes them again (-1), in our books only. */
 void slurm_suppose_gone(struct slurm *slurm, const struct slurm_job *job, int sign);
-/* Brings the node's bit in slurm->with_free_gpus up to date. */
+/* Brings the node's bit in slurm->with_free_gpus, and the free_share of its groups, up to date. */
 void slurm_note_free_gpus(struct slurm *slurm, uint32_t node);
 /* Starts the job on slurm->chosen, or failing that elsewhere in slurm->usable. False if the
  * scheduler refuses. */

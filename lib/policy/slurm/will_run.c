@@ -112,7 +112,9 @@ static uint32_t suppose_released(const struct forward_search *search, uint32_t a
         node->jobs -= sign;
         node->exclusive_jobs -= sign * at->holds_whole_node;
         if (at->gpu_group != NO_GROUP)
-            slurm->free_share[at->gpu_group] += sign * (at->gpu_share - before->gpu_share);
+            slurm_suppose_gpus_gone(
+                slurm, at->gpu_group, at->shared_gpu,
+                at->shared_gpu == NO_GPU ? at->gpu_share - before->gpu_share : at->fraction, sign);
     }
     slurm_note_free_gpus(slurm, before->node);
     return (uint32_t)(before - slurm->releases);
