@@ -41,6 +41,24 @@ struct wish {
     int64_t most_draw; /* of one GPU: the power cap holds if all of the replica's draw this much */
 };
 
+/* A replica's GPUs, divided as evenly as possible. */
+struct split {
+    int32_t parts, least;
+    int32_t large; /* this many parts, the first ones, have one GPU more than `least` */
+};
+
+/* Makes the fewest parts of at most `most` GPUs. */
+static struct split split_replica(int32_t gpus, int32_t most)
+{
+    int32_t parts = (gpus + most - 1) / most;
+    return (struct split){parts, gpus / parts, gpus % parts};
+}
+
+static int32_t part_gpus(struct split split, int32_t index)
+{
+    return split.least + (index < split.large);
+}
+
 int32_t replica_part_size(const struct service *service, const struct cluster *cluster, int type)
 {
     int32_t largest = 0;
@@ -51,8 +69,7 @@ int32_t replica_part_size(const struct service *service, const struct cluster *c
             largest = group->gpus;
     if (!largest || !(service->types & type_bit(type)))
         return 0;
-    int32_t parts = (service->gpus + largest - 1) / largest;
-    return (service->gpus + parts - 1) / parts;
+    return part_gpus(split_replica(service->gpus, largest), 0);
 }
 
 static const struct capacity *capacity_of(const struct replica_placer *placer)
@@ -345,33 +362,34 @@ static bool add_part(struct replica_placer *placer, struct wish wish, bool preem
 static bool is_attainable(const struct replica_placer *placer, struct wish wish, int32_t gpus)
 {
     const struct workload *workload = placer->set->execution->workload;
-    /* No group holds two parts. The large ones have one GPU more than the others. */
-    int32_t parts = (gpus + wish.gpus - 1) / wish.gpus, least = gpus / parts, large = gpus % parts;
-    for (uint32_t group = 0; (parts > 0 || large > 0) && group < workload->cluster->gpu_group_count;
+    /* No group holds two parts. */
+    struct split left = split_replica(gpus, wish.gpus);
+    for (uint32_t group = 0;
+         (left.parts > 0 || left.large > 0) && group < workload->cluster->gpu_group_count;
          group++) {
         int32_t room = room_without_jobs(placer, wish, group);
-        parts -= room >= least;
-        large -= room > least;
+        left.parts -= room >= left.least;
+        left.large -= room > left.least;
     }
-    return parts <= 0 && large <= 0;
+    return left.parts <= 0 && left.large <= 0;
 }
 
 static bool add_parts(struct replica_placer *placer, struct wish wish, int32_t gpus, bool preempts,
                       struct replica *replica)
 {
-    int32_t parts = (gpus + wish.gpus - 1) / wish.gpus;
+    struct split split = split_replica(gpus, wish.gpus);
     replica->parts =
-        mem_alloc((size_t)parts * sizeof *replica->parts + (size_t)gpus * sizeof(uint32_t));
+        mem_alloc((size_t)split.parts * sizeof *replica->parts + (size_t)gpus * sizeof(uint32_t));
     if (!replica->parts)
         return fail_memory(placer->set->diag);
-    uint32_t *numbers = (uint32_t *)(replica->parts + parts);
+    uint32_t *numbers = (uint32_t *)(replica->parts + split.parts);
     bool ok = true;
-    for (int32_t i = 0; ok && i == replica->part_count && i < parts; i++) {
-        wish.gpus = gpus / parts + (i < gpus % parts);
+    for (int32_t i = 0; ok && i == replica->part_count && i < split.parts; i++) {
+        wish.gpus = part_gpus(split, i);
         ok = add_part(placer, wish, preempts, replica, numbers);
         numbers += wish.gpus;
     }
-    if (!ok || replica->part_count < parts)
+    if (!ok || replica->part_count < split.parts)
         replica_stop(placer, replica);
     return ok;
 }
@@ -393,10 +411,10 @@ static bool is_planned_victim(const struct replica_placer *placer, const struct 
 /* The harm that add_parts would do for an attainable wish. It preempts no job. */
 static struct harm harm_of_parts(struct replica_placer *placer, struct wish wish, int32_t gpus)
 {
-    int32_t parts = (gpus + wish.gpus - 1) / wish.gpus;
+    struct split split = split_replica(gpus, wish.gpus);
     struct harm harm = {-INFINITY, 0};
-    for (int32_t i = 0; i < parts; i++) {
-        wish.gpus = gpus / parts + (i < gpus % parts);
+    for (int32_t i = 0; i < split.parts; i++) {
+        wish.gpus = part_gpus(split, i);
         uint32_t idle = best_fit(placer, wish);
         if (idle != NO_GROUP) {
             placer->plan[idle] = PLAN_IDLE;
