@@ -1,8 +1,6 @@
 #include "chart/figure.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 void figure_add_bar(struct figure *figure, struct chart_bar bar)
@@ -35,22 +33,6 @@ double figure_longest_bar(const struct figure *figure)
     for (size_t i = 0; i < figure->bar_count; i++)
         longest = fmax(longest, figure->bars[i].to + figure->bars[i].error);
     return longest;
-}
-
-const char *figure_text(struct figure *figure, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    char *text;
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    if (length < 0) {
-        figure->arena.failed = true;
-        return "";
-    }
-    const char *kept = arena_text(&figure->arena, text, (size_t)length);
-    free(text);
-    return kept ? kept : "";
 }
 
 struct time_unit time_unit_for(double seconds)

@@ -4,7 +4,7 @@
 #ifndef CHART_FIGURE_H
 #define CHART_FIGURE_H
 
-#include "base/arena.h"
+#include "base/arena_text.h"
 
 enum { MAX_PANELS = 3, MAX_CURVES = 24 };
 
@@ -69,7 +69,7 @@ void figure_add_vertex(struct figure *figure, struct vertex vertex);
 /* Returns the largest x at which a bar or its interval ends. */
 double figure_longest_bar(const struct figure *figure);
 /* Formats a text that lives as long as the figure. */
-const char *figure_text(struct figure *figure, const char *format, ...) PRINTF_LIKE(2, 3);
+#define figure_text(figure, ...) arena_format(&(figure)->arena, __VA_ARGS__)
 /* Formats a value to three digits. A time is shown in the unit that suits `largest`. */
 const char *figure_amount(struct figure *figure, double value, bool is_time, double largest);
 void figure_free(struct figure *figure);

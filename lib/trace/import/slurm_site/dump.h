@@ -2,6 +2,7 @@
 #ifndef IMPORT_SLURM_SITE_DUMP_H
 #define IMPORT_SLURM_SITE_DUMP_H
 
+#include "base/arena_text.h"
 #include "model/site_fields.h"
 #include "trace/import/slurm.h"
 
@@ -144,7 +145,7 @@ MUST_USE bool dump_read_rows(struct dump *dump, const char *name, record_reader 
 const char *record_value(const struct dump_record *record, const char *keys);
 /* A copy that lasts as long as the dump; "" when out of memory, which fails the import later. */
 const char *dump_keep(struct dump *dump, const char *text, size_t length);
-const char *dump_format(struct dump *dump, const char *format, ...) PRINTF_LIKE(2, 3);
+#define dump_format(dump, ...) arena_format(&(dump)->arena, __VA_ARGS__)
 /* The names of a host list with `separator` between them; NULL after an error. With `known_only`,
  * nodes that the cluster lacks are left out. */
 const char *dump_hosts(struct dump *dump, const char *list, char separator, bool known_only);

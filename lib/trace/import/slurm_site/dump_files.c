@@ -4,7 +4,6 @@
 #include "base/hostlist.h"
 #include "trace/import/slurm_conf_entries.h"
 
-#include <stdarg.h>
 #include <sys/stat.h>
 
 const char *dump_keep(struct dump *dump, const char *text, size_t length)
@@ -12,21 +11,6 @@ const char *dump_keep(struct dump *dump, const char *text, size_t length)
     uint32_t id = intern(&dump->texts, text, length);
     dump->arena.failed |= id == NO_NAME;
     return interned_text(&dump->texts, id);
-}
-
-const char *dump_format(struct dump *dump, const char *format, ...)
-{
-    char *text;
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
-    dump->arena.failed |= length < 0;
-    if (length < 0)
-        return "";
-    const char *kept = dump_keep(dump, text, (size_t)length);
-    free(text);
-    return kept;
 }
 
 const char *dump_list(struct dump *dump, const char *list)
