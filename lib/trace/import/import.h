@@ -6,6 +6,9 @@
 #include "table/reader.h"
 #include "table/writer.h"
 
+/* For how long after a dump's time a reservation or an outage is followed. */
+#define DUMP_HORIZON (60 * DAY)
+
 struct import;
 struct sample;
 

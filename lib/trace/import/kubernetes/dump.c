@@ -10,8 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { OUTAGE_DAYS = 60 };
-
 static int is_json(const struct dirent *entry)
 {
     return !fnmatch("*.json", entry->d_name, FNM_PERIOD) ||
@@ -160,7 +158,7 @@ static bool save_outages(struct site *site, usec dump_time, struct diag *diag)
         size_t row = site_table_add_row(outages);
         site_put(outages, row, "node", node);
         site_put_time(outages, row, "start_time", dump_time);
-        site_put_time(outages, row, "end_time", dump_time + OUTAGE_DAYS * DAY);
+        site_put_time(outages, row, "end_time", dump_time + DUMP_HORIZON);
         site_put(outages, row, "state", "drain");
     }
     if (site->arena.failed)
@@ -170,7 +168,7 @@ static bool save_outages(struct site *site, usec dump_time, struct diag *diag)
     diag_warn(diag,
               DIAG_NOTE "outages.csv: %zu nodes are cordoned or not ready, and take no job for %d "
                         "days after the dump",
-              outages->count, OUTAGE_DAYS);
+              outages->count, (int)(DUMP_HORIZON / DAY));
     struct writer *writer = writer_open(outages->path, diag);
     if (writer)
         site_table_write(outages, writer);

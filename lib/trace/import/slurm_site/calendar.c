@@ -5,9 +5,6 @@
 
 #include <time.h>
 
-/* For how long after the dump a reservation or an outage is followed. */
-#define HORIZON (60 * DAY)
-
 static bool read_span(struct dump *dump, const struct dump_record *record, usec *start, usec *end)
 {
     *start = *end = TIME_NONE;
@@ -16,7 +13,7 @@ static bool read_span(struct dump *dump, const struct dump_record *record, usec 
         !import_time(&dump->import, "end", record_value(record, "EndTime|TimeEnd|End"), end))
         return false;
     if (*end == TIME_NONE)
-        *end = dump->last_event + HORIZON;
+        *end = dump->last_event + DUMP_HORIZON;
     return *start != TIME_NONE || import_fail(&dump->import, "there is no start time");
 }
 
@@ -127,7 +124,7 @@ static bool read_current(struct dump *dump, const struct dump_record *record)
                   : has_flag(&window, "WEEKLY") ? 7 * DAY
                                                 : daily * DAY;
     add_window(dump, &window, start, end);
-    for (usec shift = period; period && shift < HORIZON; shift += period)
+    for (usec shift = period; period && shift < DUMP_HORIZON; shift += period)
         if (recurs_at(&window, start + shift))
             add_window(dump, &window, start + shift, end + shift);
     return true;
@@ -214,7 +211,7 @@ bool dump_read_calendar(struct dump *dump)
     for (uint32_t node = 0; node < dump->node_names.count; node++)
         if (dump->nodes[node].out_of_service) {
             usec start = dump->time == TIME_NONE ? dump->last_event : dump->time;
-            add_outage(dump, node, start, start + HORIZON);
+            add_outage(dump, node, start, start + DUMP_HORIZON);
         }
     if (!dump_has(dump, "sacctmgr-event.txt"))
         diag_warn(dump->diag, DIAG_NOTE "there is no sacctmgr-event.txt, so no node is assumed to "
