@@ -160,15 +160,6 @@ static void write_rows(const struct allocator *self)
     cli_check(self->cli, writer_close(out));
 }
 
-static struct writer *open_table(struct cli *cli, const char *flag, const char *header)
-{
-    struct writer *out = writer_open(cli_text(cli, flag), &cli->diag);
-    cli_check(cli, out);
-    write_cells(out, header, strlen(header));
-    write_end_row(out);
-    return out;
-}
-
 static void write_reports(struct cli *cli, struct share *share)
 {
     double value = share->objective->value(share);
@@ -176,7 +167,8 @@ static void write_reports(struct cli *cli, struct share *share)
     if (cli_given(cli, "prices")) {
         cli_check(cli, share_type_values(share, values));
         const struct cluster *cluster = share->setup.workload->cluster;
-        struct writer *out = open_table(cli, "prices", "gpu_type,num_gpus,price,gain");
+        struct writer *out =
+            cli_start_table(cli, cli_text(cli, "prices"), "gpu_type,num_gpus,price,gain");
         for (int k = 0; k < cluster->type_count; k++) {
             write_text(out, cluster->types[k].name);
             write_integer(out, cluster->types[k].gpus);
@@ -187,7 +179,8 @@ static void write_reports(struct cli *cli, struct share *share)
         cli_check(cli, writer_close(out));
     }
     if (cli_given(cli, "objective")) {
-        struct writer *out = open_table(cli, "objective", "policy,objective,value");
+        struct writer *out =
+            cli_start_table(cli, cli_text(cli, "objective"), "policy,objective,value");
         write_text(out, share->setup.spec->typed);
         write_text(out, share->objective->name);
         write_number(out, value);

@@ -115,10 +115,7 @@ static void write_rounds(struct cli *cli, struct sched *sched, const struct inpu
                          struct job *const *present, int64_t rounds)
 {
     static const char header[] = "round,job_id,node,gpu,gpu_type,gpu_share";
-    struct writer *out = writer_open(NULL, &cli->diag);
-    cli_check(cli, out);
-    write_cells(out, header, strlen(header));
-    write_end_row(out);
+    struct writer *out = cli_start_table(cli, NULL, header);
     for (int64_t round = 0; round < rounds && !writer_failed(out); round++) {
         sched_advance(sched, round * ROUND);
         cli_check(cli, sched_decide(sched));

@@ -42,15 +42,6 @@ static struct words need_words(unsigned needs)
     return words;
 }
 
-static struct writer *start_table(struct cli *cli, const char *header)
-{
-    struct writer *out = writer_open(NULL, &cli->diag);
-    cli_check(cli, out);
-    write_cells(out, header, strlen(header));
-    write_end_row(out);
-    return out;
-}
-
 void list_policies(struct cli *cli)
 {
     static const char *const evidence[] = {
@@ -58,7 +49,7 @@ void list_policies(struct cli *cli)
         [EVIDENCE_AUTHORS_RESULTS] = "matches its authors' results",
         [EVIDENCE_ABSTRACT] = "after the abstract",
     };
-    struct writer *out = start_table(cli, "name,shape,needs,options,summary,evidence");
+    struct writer *out = cli_start_table(cli, NULL, "name,shape,needs,options,summary,evidence");
     for (const struct policy *const *policy = policies; *policy; policy++) {
         write_text(out, (*policy)->name);
         write_text(out, (*policy)->shape);
@@ -73,7 +64,7 @@ void list_policies(struct cli *cli)
 
 void list_placers(struct cli *cli)
 {
-    struct writer *out = start_table(cli, "name,options,summary,needs");
+    struct writer *out = cli_start_table(cli, NULL, "name,options,summary,needs");
     for (const struct placer *const *placer = placers; *placer; placer++) {
         write_text(out, (*placer)->name);
         write_text(out, option_words((*placer)->options).text);

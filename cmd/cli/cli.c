@@ -5,6 +5,7 @@
 #include "overwrite.h"
 
 #include "base/suggest.h"
+#include "table/writer.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -190,4 +191,13 @@ int cli_threads(struct cli *cli)
     if (cli_given(cli, "threads"))
         return (int)cli_integer(cli, "threads", 1, 4096);
     return sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
+}
+
+struct writer *cli_start_table(struct cli *cli, const char *path, const char *header)
+{
+    struct writer *out = writer_open(path, &cli->diag);
+    cli_check(cli, out);
+    write_cells(out, header, strlen(header));
+    write_end_row(out);
+    return out;
 }

@@ -69,5 +69,7 @@ int cli_threads(struct cli *cli);
 /* The path of the input table: the operand at `position`, else "-". Waiting on a terminal for a
  * table is never meant, so that is an error of usage. */
 const char *cli_input(struct cli *cli, int position);
+/* Opens a file, or for NULL the standard output, and writes the header row. */
+struct writer *cli_start_table(struct cli *cli, const char *path, const char *header);
 
 #endif

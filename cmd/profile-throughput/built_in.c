@@ -32,10 +32,7 @@ void write_built_in(struct cli *cli)
     struct table_source models = {.path = cli_text(cli, "models")};
     struct throughputs table;
     cli_check(cli, throughputs_built_in(&table, specs, models, &cli->diag));
-    struct listing listing = {&table, writer_open(NULL, &cli->diag)};
-    cli_check(cli, listing.out);
-    write_cells(listing.out, header, sizeof header - 1);
-    write_end_row(listing.out);
+    struct listing listing = {&table, cli_start_table(cli, NULL, header)};
     bool writing = true;
     for (uint32_t model = 0; writing && model < table.models.count; model++)
         for (uint32_t type = 0; writing && type < table.types.count; type++)

@@ -127,10 +127,7 @@ static void write_forecast(struct forecast *forecast)
     static const char header[] = "job_id,wait_p10,wait_p50,wait_p90,reason";
     static const size_t percents[] = {10, 50, 90};
     const struct futures *futures = &forecast->futures;
-    struct writer *out = writer_open(NULL, &forecast->cli->diag);
-    cli_check(forecast->cli, out);
-    write_cells(out, header, sizeof header - 1);
-    write_end_row(out);
+    struct writer *out = cli_start_table(forecast->cli, NULL, header);
     for (size_t j = 0; j < futures->waiting_count; j++) {
         double *waits = &forecast->waits[j * forecast->count];
         qsort(waits, forecast->count, sizeof *waits, compare_numbers);
