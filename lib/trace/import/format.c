@@ -103,6 +103,14 @@ double import_processors_as_gpus(const struct import *import, double processors)
     return processors > per_gpu ? ceil(processors / per_gpu) : processors / per_gpu;
 }
 
+const char *sample_find_line(const struct sample *sample, bool (*test)(const char *line))
+{
+    for (size_t i = 0; i < sample->line_count; i++)
+        if (test(sample->lines[i]))
+            return sample->lines[i];
+    return NULL;
+}
+
 char *import_line(struct import *import)
 {
     size_t length;

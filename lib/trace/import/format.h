@@ -68,6 +68,8 @@ MUST_USE bool import_open(struct stream *stream, struct table_source source, str
 
 /* Fills import->sample from the start of the stream. Empty or binary input is an error. */
 MUST_USE bool import_take_sample(struct import *import);
+/* The first of the sample's lines that passes the test, or NULL. */
+const char *sample_find_line(const struct sample *sample, bool (*test)(const char *line));
 /* The next line that is not blank; NULL at the end and on an error. */
 char *import_line(struct import *import);
 /* Cuts the line at each `separator`, or for NULL at runs of blanks. Stores up to `most` pieces, and

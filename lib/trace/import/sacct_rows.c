@@ -55,14 +55,6 @@ static bool is_header(const char *line)
     return has_id && has_other;
 }
 
-static const char *find_header(const struct sample *sample)
-{
-    for (size_t i = 0; i < sample->line_count; i++)
-        if (is_header(sample->lines[i]))
-            return sample->lines[i];
-    return NULL;
-}
-
 static bool is_state(const char *text)
 {
     return strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_") >= 6;
@@ -93,7 +85,7 @@ static const char *guess_columns(const struct sample *sample)
 
 bool sacct_detect(const struct sample *sample)
 {
-    return find_header(sample) || guess_columns(sample);
+    return sample_find_line(sample, is_header) || guess_columns(sample);
 }
 
 static void name_column(struct layout *layout, struct sacct_column *column, const char *name)
@@ -189,7 +181,7 @@ static bool read_header(struct import *import, struct layout *layout)
 
 static bool find_layout(struct import *import, struct layout *layout)
 {
-    if (find_header(&import->sample))
+    if (sample_find_line(&import->sample, is_header))
         return read_header(import, layout);
     const char *columns = import->options->columns;
     if (!columns && !(columns = guess_columns(&import->sample)))
@@ -386,7 +378,7 @@ static bool read_table_row(struct import *import, struct table *table, const int
 /* A spreadsheet or a script has quoted the header, or has written CSV. */
 static bool is_table(const struct sample *sample, const char *const *required)
 {
-    const char *header = find_header(sample);
+    const char *header = sample_find_line(sample, is_header);
     char separator = header ? table_header_separator(header, required) : 0;
     if (!separator || strchr(header, '"'))
         return separator;

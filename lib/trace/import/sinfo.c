@@ -29,19 +29,12 @@ static bool is_header(const char *line)
            !strcasestr(line, "JOBID");
 }
 
-static const char *find_header(const struct sample *sample)
-{
-    for (size_t i = 0; i < sample->line_count; i++)
-        if (is_header(sample->lines[i]))
-            return sample->lines[i];
-    return NULL;
-}
-
 static bool detect(const struct sample *sample)
 {
     const char *line = sample->lines[0];
-    return find_header(sample) || (count_fields(line, NULL) == STATE &&
-                                   (strstr(line, " gpu:") || strstr(line, " (null) ")));
+    return sample_find_line(sample, is_header) ||
+           (count_fields(line, NULL) == STATE &&
+            (strstr(line, " gpu:") || strstr(line, " (null) ")));
 }
 
 /* A `+` follows the least of several values. */
@@ -203,7 +196,7 @@ static bool read_sinfo(struct import *import)
 {
     static const char *const required[] = {"GRES", NULL};
     static const struct table_schema schema = {"sinfo", required, .optional = names};
-    const char *header = find_header(&import->sample);
+    const char *header = sample_find_line(&import->sample, is_header);
     if (header && strpbrk(header, ",;\""))
         return import_table(import, &schema, read_table_row, NULL);
     struct layout layout = {{HOSTS, PARTITION, GRES, CPUS, MEMORY, NO_COLUMN, NO_COLUMN, NO_COLUMN},

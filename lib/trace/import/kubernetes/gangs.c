@@ -3,6 +3,7 @@
  * peak, which runs for as long as gives the same GPU-seconds. */
 #include "trace/import/kubernetes/objects.h"
 
+#include "base/order.h"
 #include "model/fields.h"
 
 /* A pod with this many GPUs fills a node on nearly every cluster. */
@@ -140,8 +141,6 @@ static void settle_pods(struct gang_builder *builder)
     }
     objects->pod_count = kept;
 }
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int by_job_and_start(const void *left, const void *right)
 {
