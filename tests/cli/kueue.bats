@@ -569,3 +569,36 @@ forecast() {
     mv queues.csv site
     same "$(simulate --site site --forecast 5 site/jobs.csv | cells job_id,wait_p50)" ml/train,1200
 }
+
+# plain_pod NAME GPUS STATUS: created at 09:55, outside Kueue.
+plain_pod() {
+    printf '{"metadata": {"name": "%s", "namespace": "ml", "creationTimestamp": "2026-01-01T09:55:00Z"},
+        "spec": {"activeDeadlineSeconds": 3600, "containers": [{"resources": {"limits": {"nvidia.com/gpu": "%s"}}}]},
+        "status": {%s}},\n' "$@"
+}
+
+# `now` holds 4 of the 12 GPUs until 10:20. Of the pods that wait, `small` fits at once.
+@test "a pod that Kueue does not manage waits only for nodes" {
+    local queue
+    for queue in a ml; do
+        {
+            node n T4 12
+            cluster_queue $queue slow:4
+            workload now $queue 4 580 590
+            plain_pod small 6 '"phase": "Pending"'
+            plain_pod large 6 '"phase": "Pending"'
+            plain_pod ended 6 '"phase": "Succeeded", "startTime": "2026-01-01T00:00:00Z", "containerStatuses":
+                [{"state": {"terminated": {"finishedAt": "2026-01-01T00:30:00Z"}}}]' | sed s/09:55/00:00/
+        } | site_of
+        same "$(simulate --site site --forecast 5 site/jobs.csv | cells wait_p50,reason)" "0, 1200,resources"
+        same "$(simulate --site site site/jobs.csv | grep -v past | cells status)" "done done done done"
+    done
+    { node n T4 8 && plain_pod small 6 '"phase": "Pending"'; } | site_of
+    same "$(grep -v past site/jobs.csv | cells entity)" ml
+}
+
+@test "a job outside the queues may use every type, and takes no quota" {
+    queues flavor,gpu_types,gpus default,x,x,2
+    printf '%s\n' job_id,entity,num_gpus,duration,gpu_types a,-,2,10,y b,-,2,10,x c,,2,10,x d,-,4,10,x >jobs.csv
+    same "$(outcomes x:4,y:4 start_time)" "0 0 0 10"
+}

@@ -4,10 +4,14 @@
 #define KUEUE_COHORTS_H
 
 #include "base/list.h"
+#include "model/site_queues.h"
 #include "policy/actions.h"
 
 /* The ClusterQueue of the jobs that name no known queue, if the table has one of this name. */
 #define DEFAULT_QUEUE "default"
+
+/* The entity of the pods that Kueue does not manage. It names a queue that limits nothing. */
+#define NO_QUEUE NO_FLAVORS
 
 enum { MAX_FLAVORS = 64, MAX_COHORT_DEPTH = 32 };
 
@@ -58,6 +62,7 @@ struct cohort {
 /* Everything that a queues table defines. */
 struct cohort_tree {
     struct cohort *first_root;          /* the others are its siblings */
+    struct cohort *unmanaged;           /* the queue NO_QUEUE */
     struct intern_table queue_names;    /* of ClusterQueues, and NAMESPACE/NAME of LocalQueues */
     struct cohort **queues;             /* by queue name: the ClusterQueue that it stands for */
     struct intern_table flavors;        /* their names */
@@ -85,6 +90,14 @@ static inline struct quota_account *cohort_account(const struct cohort *node,
                                                    const struct flavor_usage *usage, int resource)
 {
     return &node->accounts[usage->flavors[resource]];
+}
+
+/* The types of the flavor from which the usage takes GPUs; all types if it takes none. */
+static inline type_set cohort_usage_types(const struct cohort_tree *tree,
+                                          const struct flavor_usage *usage)
+{
+    return usage->amounts[RESOURCE_GPUS] ? tree->flavor_types[usage->flavors[RESOURCE_GPUS]]
+                                         : ~(type_set)0;
 }
 
 /* Adds (sign 1) or removes (-1) a usage. */

@@ -11,7 +11,7 @@
 static type_set flavor_types(const struct kueue *self, const struct kueue_job *state)
 {
     type_set own = job_of_state(state)->profile->demand.types;
-    type_set types = own & self->cluster.tree.flavor_types[state->usage.flavors[RESOURCE_GPUS]];
+    type_set types = own & cohort_usage_types(&self->cluster.tree, &state->usage);
     return types ? types : own;
 }
 
@@ -34,9 +34,8 @@ static int32_t limit_to_flavor(void *context, uint32_t node, uint32_t gpu_group)
 static bool assign_in_flavor(struct kueue *self, struct kueue_job *state, int type)
 {
     struct job *job = job_of_state(state);
-    struct flavor_limit limit = {
-        self->setup.workload->cluster,
-        self->cluster.tree.flavor_types[state->usage.flavors[RESOURCE_GPUS]]};
+    struct flavor_limit limit = {self->setup.workload->cluster,
+                                 cohort_usage_types(&self->cluster.tree, &state->usage)};
     return limit.types & type_bit(type) && profile_span_with(job->profile, type) & ~limit.types
                ? sched_assign_where(self->setup.sched, job, type, limit_to_flavor, &limit)
                : sched_assign(self->setup.sched, job, type);

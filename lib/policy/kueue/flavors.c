@@ -53,7 +53,7 @@ static bool usage_in(const struct kueue_cluster *cluster, const struct kueue_job
 bool could_ever_admit(const struct kueue_cluster *cluster, const struct kueue_job *job)
 {
     const struct cohort *queue = job->queue;
-    unsigned needed = 1U << RESOURCE_GPUS, possible = 0;
+    unsigned needed = queue == cluster->tree.unmanaged ? 0 : 1U << RESOURCE_GPUS, possible = 0;
     for (size_t i = 0; i < queue->flavor_count; i++) {
         struct flavor_usage usage;
         needed |= queue->flavors[i].resources;

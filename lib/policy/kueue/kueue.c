@@ -5,7 +5,6 @@
 #include "policy/kueue/kueue.h"
 
 #include "base/parse.h"
-#include "model/site_queues.h"
 #include "model/site_rules.h"
 #include "policy/common/request_kinds.h"
 #include "policy/own_quotas.h"

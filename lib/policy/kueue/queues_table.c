@@ -121,7 +121,7 @@ static struct cohort *find_node(struct tree_loader *loader, const char *name, bo
     if (id < known)
         return is_queue ? tree->queues[id] : loader->cohorts[id];
     struct cohort *node = arena_array(loader->arena, struct cohort, 1);
-    if (loader->node_count == MAX_TREE_NODES) {
+    if (loader->node_count > MAX_TREE_NODES) { /* NO_QUEUE does not count */
         table_record(loader->table, NO_COLUMN, "more than the limit of 10,000 queues and cohorts");
         return NULL;
     }
@@ -347,7 +347,7 @@ bool cohort_tree_load(struct cohort_tree *tree, struct table_source source,
         source = (struct table_source){"the default queue", text, (size_t)bytes};
     struct tree_loader loader = {tree, cluster, arena, diag,
                                  .table = table_open(source, &schema, diag)};
-    bool read = loader.table;
+    bool read = loader.table && (tree->unmanaged = find_node(&loader, NO_QUEUE, true));
     while (read && table_next(loader.table))
         read = read_row(&loader);
     read = read && !table_failed(loader.table) && build_tree(&loader);

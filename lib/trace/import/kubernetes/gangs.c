@@ -5,6 +5,7 @@
 
 #include "base/order.h"
 #include "model/fields.h"
+#include "model/site_queues.h"
 
 /* A pod with this many GPUs fills a node on nearly every cluster. */
 enum { WHOLE_NODE_GPUS = 8 };
@@ -254,6 +255,9 @@ static void describe_job(struct gang_builder *builder, const struct pod *widest,
     uint32_t queue =
         template.local_queue == NO_NAME ? 0 : objects->facts[template.local_queue].queue;
     job->entity = text_of(builder, queue ? queue - 1 : template.entity);
+    if (builder->import->options->live_queue && objects->has_queues &&
+        !strcmp(text_of(builder, template.flavors), NO_FLAVORS))
+        job->entity = NO_FLAVORS; /* Kueue does not manage it */
     job->class_name = text_of(builder, template.class_name);
     job->state = text_of(builder, template.state);
     job->priority = template.priority;

@@ -54,6 +54,7 @@ static bool read_object(struct import *import, const char *section, const struct
                                    .namespace = json_text(metadata, "namespace")};
     if (reader.objects->names.count > 3 * (size_t)MAX_OBJECTS)
         return import_fail(import, "more than the limit of 30,000,000 names");
+    reader.objects->has_queues |= !strcmp(json_text(object, "kind"), "ClusterQueue");
     return read_by_shape(&reader) && (!reader.out_of_memory || fail_memory(import->diag));
 }
 

@@ -72,6 +72,7 @@ struct kubernetes_objects {
     struct hash_index pod_index;     /* finds a pod that is listed again */
     struct node_selectors selectors; /* of the pods, with the nodes that they choose from */
     usec latest_time;                /* of any object, a node's heartbeat included */
+    bool has_queues;                 /* some object is a ClusterQueue */
     bool has_slices;                 /* some pod asks for a MIG slice */
 };
 
