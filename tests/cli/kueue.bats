@@ -602,3 +602,52 @@ plain_pod() {
     printf '%s\n' job_id,entity,num_gpus,duration,gpu_types a,-,2,10,y b,-,2,10,x c,,2,10,x d,-,4,10,x >jobs.csv
     same "$(outcomes x:4,y:4 start_time)" "0 0 0 10"
 }
+
+# amd COMMAND...: the same object, with AMD's names.
+amd() {
+    "$@" | sed 's|nvidia.com/gpu.product|amd.com/gpu.product-name|; s|nvidia.com/gpu"|amd.com/gpu"|g'
+}
+
+@test "a Workload takes neither the quota nor the nodes of another vendor's GPUs" {
+    local product
+    for product in MI300X ''; do
+        {
+            node n H100 8
+            amd node m "$product" 8
+            cluster_queue a slow:8 fast:4 | sed 's|nvidia.com|amd.com|2'
+            cluster_queue b slow:8
+            for name in one two; do amd workload $name a 4 595; done
+            amd workload lost b 4 596
+            for name in n{1..3}; do workload "$name" a 4 597; done
+        } | site_of
+        same "$(simulate --site site --forecast 5 site/jobs.csv | cells wait_p50,reason)" \
+            "0, 1800,limit ,rejected 0, 0, 1800,resources"
+    done
+    { node n H100 8 && cluster_queue a slow:8 && amd workload lost a 4 595; } | site_of
+    same "$(simulate --site site --forecast 5 site/jobs.csv | cells reason)" rejected
+}
+
+@test "a flavor has a quota for each vendor" {
+    local also='{"name": "amd.com/gpu", "nominalQuota": 4'
+    {
+        node n H100 16
+        amd node m MI300X 16
+        cluster_queue a "fast:0}, $also" "slow:4}, $also" | sed 's/"cohortName": "lab"/"preemption": {}/'
+        amd workload now a 4 580 590
+        for name in one two; do amd workload $name a 4 595; done
+        workload free a 4 596
+    } | site_of
+    same "$(forecast)" "0 1200 0"
+    same "$(simulate --site site --set clusterQueue.a.fast/amd.com/gpu.nominalQuota=8 --forecast 5 site/jobs.csv |
+        cells wait_p50)" "0 0 0"
+    cluster_queue a "slow:4}, $also" | sed 's/^/{"items": [/; s/,$/]}/' | trace-import >queues.csv 2>report
+    contains "$(cat report)" "several vendors"
+    { node n '' 8 && amd node m '' 8; } | site_of
+    contains "$(cat report)" 'several vendors have the type "gpu"'
+}
+
+@test "the GPUs of a cluster with one vendor need no types" {
+    { amd node m MI300X 8 && amd cluster_queue a slow:8 && amd workload next a 4 595; } | site_of
+    same "$(cells flavor,gpu_types <site/queues.csv)" slow,
+    same "$(forecast)" 0
+}

@@ -5,6 +5,9 @@
 
 #include "model/fields.h"
 
+#include <stdio.h>
+#include <string.h>
+
 static unsigned requested(const struct kueue_job *job)
 {
     unsigned resources = 0;
@@ -95,6 +98,20 @@ const struct quota_account *refusing_account(const struct kueue_cluster *cluster
     return refusal;
 }
 
+/* Above 0 if the list names the flavor, and the higher the surer. A job with slices also names the
+ * flavor of whole GPUs, for its CPUs. One vendor's part of a flavor goes by the flavor's name. */
+static int naming_rank(const struct cohort_tree *tree, uint32_t flavor, const struct kueue_job *job,
+                       const char *names)
+{
+    const char *name = interned_text(&tree->flavors, flavor);
+    bool has_type = has_type_for(tree->flavor_types[flavor], job);
+    if (items_include(names, name))
+        return has_type ? 3 : 1;
+    char whole[256];
+    snprintf(whole, sizeof whole, "%.*s", (int)strcspn(name, "/"), name);
+    return has_type && items_include(names, whole) ? 2 : 0;
+}
+
 struct flavor_usage usage_in_flavors(const struct kueue_cluster *cluster,
                                      const struct kueue_job *job, const char *names)
 {
@@ -105,10 +122,8 @@ struct flavor_usage usage_in_flavors(const struct kueue_cluster *cluster,
         struct offered_flavor offered = queue->flavors[i];
         struct flavor_usage usage;
         bool possible = usage_in(cluster, job, offered, &usage);
-        int rank = !possible ? 1 : cohort_lacks(queue, &usage) ? 2 : 3;
-        /* A job with slices also names the flavor of whole GPUs, for its CPUs. */
-        if (items_include(names, interned_text(&cluster->tree.flavors, offered.flavor)))
-            rank = has_type_for(cluster->tree.flavor_types[offered.flavor], job) ? 5 : 4;
+        int named = naming_rank(&cluster->tree, offered.flavor, job, names);
+        int rank = named ? 3 + named : !possible ? 1 : cohort_lacks(queue, &usage) ? 2 : 3;
         for (int resource = 0; resource < RESOURCE_COUNT; resource++) {
             if (!usage.amounts[resource] || rank <= best[resource])
                 continue;

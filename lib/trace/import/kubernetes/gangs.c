@@ -272,7 +272,8 @@ static void describe_job(struct gang_builder *builder, const struct pod *widest,
     }
     job->gpu_types = text_of(builder, template.gpu_types);
     if (!*job->gpu_types && job->gpus > 0) {
-        const char *selected = selected_types(&objects->selectors, template.selector);
+        const char *selected =
+            vendor_types(&objects->selectors, template.selector, template.vendor);
         job->gpu_types = selected ? selected : "";
     }
     const char *slice = gpu_slice_profile(job->gpu_types);
@@ -436,6 +437,12 @@ static bool read_pods(struct import *import)
     if (import->options->live_queue && !builder.until)
         builder.until = builder.objects.latest_time + SECOND;
     import->account->until = builder.until;
+    const char *mixed = type_of_several_vendors(&builder.objects.selectors);
+    if (read && mixed)
+        diag_warn(import->diag,
+                  "GPUs of several vendors have the type \"%s\", so a job may get either; give "
+                  "each its own type in the tables",
+                  escaped(mixed).text);
     if (read && builder.objects.pod_count && (read = measure_claims(&builder))) {
         hash_index_free(&builder.objects.pod_index);
         settle_pods(&builder);

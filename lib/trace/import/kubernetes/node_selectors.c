@@ -3,7 +3,6 @@
 #include "base/arena_text.h"
 #include "model/fields.h"
 #include "trace/import/kubernetes/network_labels.h"
-#include "trace/import/kubernetes/resources.h"
 
 enum { MAX_SELECTOR_LABELS = 64 };
 
@@ -36,21 +35,23 @@ static void note_rack(struct node_selectors *index, const char *key, uint32_t la
         keep(index, &index->wide_keys, key, strlen(key));
 }
 
-static bool offers_gpus(const struct import *import, const struct json *node)
+/* A bit for the vendor of each GPU resource that the node offers. */
+static unsigned offered_vendors(const struct import *import, const struct json *node)
 {
+    unsigned vendors = 0;
     for (const struct json *item = json_first(node, "status allocatable"); item; item = item->next)
         if (resource_kind(import, item->key) == RESOURCE_GPU && strcmp(item->text, "0") != 0)
-            return true;
-    return false;
+            vendors |= 1U << gpu_vendor(item->key);
+    return vendors;
 }
 
 void selectors_add_node(struct node_selectors *index, const struct import *import,
                         const struct json *node)
 {
     const char *product = gpu_product(json_at(node, "metadata labels"));
-    if ((!*product && !offers_gpus(import, node)) ||
-        !arena_reserve(&index->arena, index->node_products, index->node_capacity,
-                       index->node_count + 1))
+    unsigned vendors = offered_vendors(import, node);
+    if ((!*product && !vendors) ||
+        !arena_reserve(&index->arena, index->nodes, index->node_capacity, index->node_count + 1))
         return;
     uint64_t rack = rack_hash(import, json_at(node, "metadata labels"));
     for (const struct json *label = json_first(node, "metadata labels"); label;
@@ -58,9 +59,12 @@ void selectors_add_node(struct node_selectors *index, const struct import *impor
         uint32_t pair[] = {(uint32_t)index->node_count, keep_label(index, label)};
         keep(index, &index->node_labels, pair, sizeof pair);
         note_rack(index, label->key, pair[1], rack);
+        if (!vendors && label->text == product)
+            vendors = 1U << gpu_vendor(label->key);
     }
-    index->node_products[index->node_count++] =
-        keep(index, &index->products, product, strlen(product));
+    index->unnamed_type = import->options->gpu_type ? import->options->gpu_type : "gpu";
+    index->nodes[index->node_count++] = (struct gpu_node){
+        keep(index, &index->products, product, strlen(product)), vendors & ~(1U << ANY_VENDOR)};
 }
 
 uint32_t selectors_add(struct node_selectors *index, const struct json *label)
@@ -86,31 +90,78 @@ static bool selects(const struct node_selectors *index, struct interned selector
 /* Stands for a result of NULL in index->types. */
 static const char unknown[] = "?";
 
-static const char *find_types(struct node_selectors *index, struct interned selector)
+static bool has_vendor(struct gpu_node node, enum gpu_vendor vendor)
+{
+    return !vendor || !node.vendors || node.vendors >> vendor & 1;
+}
+
+static const char *type_of(const struct node_selectors *index, struct gpu_node node)
+{
+    const char *product = interned_text(&index->products, node.product);
+    return *product ? product : index->unnamed_type;
+}
+
+/* With a vendor, GPUs without a model go by their name in the cluster table. */
+static const char *find_types(struct node_selectors *index, struct interned selector,
+                              enum gpu_vendor vendor)
 {
     const char *list = "";
     size_t count = 0;
     for (uint32_t node = 0; node < index->node_count; node++) {
-        const char *product = interned_text(&index->products, index->node_products[node]);
-        if (!selects(index, selector, node) || items_include(list, product))
+        const char *type = type_of(index, index->nodes[node]);
+        if (!has_vendor(index->nodes[node], vendor) || !selects(index, selector, node))
             continue;
-        if (!*product || count == MAX_TYPES)
+        if (!vendor && type == index->unnamed_type)
             return unknown;
-        list = arena_format(&index->arena, "%s%s%s", list, count++ ? "|" : "", product);
+        if (items_include(list, type))
+            continue;
+        if (count == MAX_TYPES)
+            return unknown;
+        list = arena_format(&index->arena, "%s%s%s", list, count++ ? "|" : "", type);
     }
     return !count ? unknown : count == index->products.count ? "" : list;
 }
 
+static const char *look_up_types(struct node_selectors *index, uint32_t selector,
+                                 enum gpu_vendor vendor)
+{
+    if (!index->types && !(index->types = arena_array(&index->arena, const char *,
+                                                      (index->selectors.count + 1) * GPU_VENDORS)))
+        return NULL;
+    const char **types = &index->types[(size_t)(uint32_t)(selector + 1) * GPU_VENDORS + vendor];
+    if (!*types)
+        *types = find_types(
+            index, selector == NO_NAME ? (struct interned){0} : index->selectors.items[selector],
+            vendor);
+    return *types == unknown ? NULL : *types;
+}
+
 const char *selected_types(struct node_selectors *index, uint32_t selector)
 {
-    if (selector == NO_NAME)
-        return "";
-    if (!index->types &&
-        !(index->types = arena_array(&index->arena, const char *, index->selectors.count)))
-        return NULL;
-    if (!index->types[selector])
-        index->types[selector] = find_types(index, index->selectors.items[selector]);
-    return index->types[selector] == unknown ? NULL : index->types[selector];
+    return selector == NO_NAME ? "" : look_up_types(index, selector, ANY_VENDOR);
+}
+
+const char *vendor_types(struct node_selectors *index, uint32_t selector, enum gpu_vendor vendor)
+{
+    const char *all = vendor && index->node_count ? look_up_types(index, NO_NAME, vendor) : "";
+    if (!all)
+        return vendor_resource(vendor);
+    if (!*all)
+        return selected_types(index, selector);
+    const char *selected = look_up_types(index, selector, vendor);
+    return selected ? selected : all;
+}
+
+const char *type_of_several_vendors(const struct node_selectors *index)
+{
+    unsigned vendors[MAX_TYPES] = {0};
+    for (size_t i = 0; i < index->node_count; i++) {
+        struct gpu_node node = index->nodes[i];
+        if (node.product < MAX_TYPES &&
+            __builtin_popcount(vendors[node.product] |= node.vendors) > 1)
+            return type_of(index, node);
+    }
+    return NULL;
 }
 
 bool label_spans_racks(const struct node_selectors *index, const char *key)

@@ -17,6 +17,7 @@ struct pod_template {
     uint32_t local_queue;              /* in `names`: that of a Workload that is not admitted */
     uint32_t gpu_types;                /* the types that it may use */
     uint32_t selector;                 /* its node selector, in `selectors` */
+    uint32_t vendor;                   /* an enum gpu_vendor */
     uint32_t required_level;           /* the label of the topology that it requires */
     uint32_t unknown;                  /* an unknown resource that it asks for */
     uint32_t flavors;                  /* those that its Workload was admitted in, as a|b */

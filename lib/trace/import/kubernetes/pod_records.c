@@ -43,6 +43,7 @@ bool pod_describe(struct object_reader *reader, const struct json *spec, struct 
     shared.gpu_types = reader_keep_text(reader, request.gpu_types);
     shared.selector =
         selectors_add(&reader->objects->selectors, json_first(spec, "spec nodeSelector"));
+    shared.vendor = request.vendor;
     shared.unknown = reader_keep_text(reader, request.unknown);
     reader->objects->has_slices |= gpu_slice_profile(request.typed) != NULL;
     const struct json *annotations = json_at(spec, "metadata annotations");

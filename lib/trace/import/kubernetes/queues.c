@@ -29,14 +29,15 @@ enum { WEIGHT = 8 };
 /* A row waits until the ResourceFlavors, which may come later, have told their GPU types. */
 struct queue_row {
     const char *name, *kind, *parent, *flavor, *resource_type;
+    enum gpu_vendor vendor; /* of its GPUs, unless `resource_type` names them */
     double amounts[RESOURCES][AMOUNTS];
     const char *settings[COUNT_OF(setting_paths)];
 };
 
 /* What a ResourceFlavor says of its nodes. */
 struct flavor_nodes {
-    const char *types; /* their GPU models; "" for any */
-    uint32_t selector; /* its node labels */
+    const char *product; /* the GPU model that its labels name, or "" */
+    uint32_t selector;   /* its node labels */
     size_t line;
 };
 
@@ -47,6 +48,9 @@ struct queue_rows {
     struct flavor_nodes *flavor_nodes;
     size_t flavor_capacity;
     struct node_selectors selectors;
+    struct intern_table vendor_flavors; /* the names of the flavors with quotas of a vendor */
+    unsigned *flavor_vendors;           /* by those names: a bit for each vendor */
+    size_t vendor_capacity;
     bool has_slices; /* some quota is of MIG slices */
 };
 
@@ -142,6 +146,7 @@ static bool read_flavor_quotas(struct import *import, struct queue_rows *rows, s
             if (for_gpus ? kind != RESOURCE_GPU : resource == GPUS)
                 continue;
             row.resource_type = for_gpus ? keep(import, resource_gpu_type(name)) : "";
+            row.vendor = for_gpus && !*row.resource_type ? gpu_vendor(name) : ANY_VENDOR;
             rows->has_slices |= gpu_slice_profile(row.resource_type) != NULL;
             if (!read_amounts(import, quota, resource, row.amounts[resource]) ||
                 (for_gpus && !add_row(import, rows, &row)))
@@ -193,19 +198,55 @@ static bool read_flavor(struct import *import, struct queue_rows *rows, const st
 }
 
 /* A flavor whose labels name no GPU model has the models of the nodes with those labels. */
-static bool select_types(struct import *import, struct queue_rows *rows)
+static void note_unknown_models(struct import *import, struct queue_rows *rows)
 {
     for (size_t id = 0; id < rows->flavors.count && !rows->selectors.arena.failed; id++) {
-        struct flavor_nodes *nodes = &rows->flavor_nodes[id];
-        const char *types =
-            *nodes->types ? nodes->types : selected_types(&rows->selectors, nodes->selector);
-        nodes->types = types ? types : "";
+        const struct flavor_nodes *nodes = &rows->flavor_nodes[id];
         import->line = nodes->line;
-        if (!types)
+        if (!*nodes->product && !selected_types(&rows->selectors, nodes->selector))
             import_note(import,
                         "are flavors whose node labels name no GPU model; fill in their gpu_types");
     }
-    return !rows->selectors.arena.failed || fail_memory(import->diag);
+}
+
+static bool list_vendors(struct import *import, struct queue_rows *rows)
+{
+    unsigned all = 0;
+    for (const struct queue_row *row = rows->items; row && row < rows->items + rows->count; row++) {
+        if (!row->vendor)
+            continue;
+        size_t known = rows->vendor_flavors.count;
+        uint32_t id = intern(&rows->vendor_flavors, row->flavor, strlen(row->flavor));
+        if (id == NO_NAME || !array_reserve(rows->flavor_vendors, rows->vendor_capacity, id + 1))
+            return fail_memory(import->diag);
+        rows->flavor_vendors[id] = (id < known ? rows->flavor_vendors[id] : 0) | 1U << row->vendor;
+        all |= 1U << row->vendor;
+    }
+    if (all & (all - 1) && !rows->selectors.node_count)
+        diag_warn(import->diag, "the quotas are of several vendors' GPUs, which only gpu_types "
+                                "keeps apart; list nodes too, or fill that in");
+    return true;
+}
+
+/* What follows the flavor's name in a row: its GPU resource, unless that is the only one. */
+static const char *flavor_suffix(const struct queue_rows *rows, const struct queue_row *row)
+{
+    if (!row->vendor)
+        return row->resource_type;
+    uint32_t id = intern_find(&rows->vendor_flavors, row->flavor, strlen(row->flavor));
+    return rows->flavor_vendors[id] == 1U << row->vendor ? "" : vendor_resource(row->vendor);
+}
+
+/* The GPU models of the row's flavor that are of its vendor; "" for any. */
+static const char *row_products(struct queue_rows *rows, const struct queue_row *row)
+{
+    uint32_t id = intern_find(&rows->flavors, row->flavor, strlen(row->flavor));
+    struct flavor_nodes nodes =
+        id == NO_NAME ? (struct flavor_nodes){"", .selector = NO_NAME} : rows->flavor_nodes[id];
+    if (*nodes.product)
+        return nodes.product;
+    const char *types = vendor_types(&rows->selectors, nodes.selector, row->vendor);
+    return types ? types : "";
 }
 
 static bool read_object(struct import *import, const char *section, const struct json *object,
@@ -238,19 +279,17 @@ static bool read_object(struct import *import, const char *section, const struct
     return read_settings(import, object, &row) && read_queue(import, rows, object, row);
 }
 
-static void write_row(const struct queue_rows *rows, const struct queue_row *row,
-                      struct writer *writer)
+static void write_row(struct queue_rows *rows, const struct queue_row *row, struct writer *writer)
 {
-    uint32_t id = intern_find(&rows->flavors, row->flavor, strlen(row->flavor));
-    const char *product = id == NO_NAME ? "" : rows->flavor_nodes[id].types,
-               *typed = row->resource_type;
+    const char *product = row_products(rows, row), *typed = row->resource_type;
+    const char *suffix = flavor_suffix(rows, row);
     bool is_slice = gpu_slice_profile(typed);
     char flavor[512], types[4096];
     if (*typed && strchr(product, '|'))
         product = "";
     if (rows->has_slices && !*product && !*typed && !isnan(row->amounts[GPUS][NOMINAL]))
         product = WHOLE_GPUS;
-    snprintf(flavor, sizeof flavor, "%s%s%s", row->flavor, *typed ? "/" : "", typed);
+    snprintf(flavor, sizeof flavor, "%s%s%s", row->flavor, *suffix ? "/" : "", suffix);
     snprintf(types, sizeof types, "%s%s%s", product, is_slice && *product ? "_" : "",
              is_slice || !*product ? typed : "");
     write_text(writer, row->name);
@@ -283,12 +322,17 @@ static bool read_queues(struct import *import)
 {
     struct queue_rows rows = {0};
     bool read = import_json(import, (struct json_records){2, "items", read_object, &rows}) &&
-                select_types(import, &rows);
+                list_vendors(import, &rows);
     write_raw(import->rows, HEADER, strlen(HEADER));
     for (size_t i = 0; read && i < rows.count; i++)
         write_row(&rows, &rows.items[i], import->rows);
-    if (read)
+    if (read) {
+        note_unknown_models(import, &rows);
         warn_of_unlisted_flavor(import, &rows);
+    }
+    read = read && (!rows.selectors.arena.failed || fail_memory(import->diag));
+    free(rows.flavor_vendors);
+    intern_table_free(&rows.vendor_flavors);
     free(rows.items);
     free(rows.flavor_nodes);
     selectors_free(&rows.selectors);

@@ -106,6 +106,21 @@ const char *resource_gpu_type(const char *name)
     return slash + 1 + (starts_with(slash + 1, "gpu-") || starts_with(slash + 1, "gpu_") ? 4 : 0);
 }
 
+const char *vendor_resource(enum gpu_vendor vendor)
+{
+    static const char *const names[GPU_VENDORS] = {"", "nvidia.com/gpu", "amd.com/gpu",
+                                                   "gpu.intel.com/i915"};
+    return names[vendor];
+}
+
+enum gpu_vendor gpu_vendor(const char *name)
+{
+    for (enum gpu_vendor vendor = NVIDIA; vendor < GPU_VENDORS; vendor++)
+        if (!strncmp(name, vendor_resource(vendor), strcspn(vendor_resource(vendor), "/") + 1))
+            return vendor;
+    return ANY_VENDOR;
+}
+
 bool is_gpu_device_class(const char *name)
 {
     return strcasestr(name, "gpu") || starts_with(name, "mig.");
@@ -129,7 +144,10 @@ static bool read_list(struct import *import, const struct json *item, struct res
         if (!read_quantity(import, item, &quantity))
             return false;
         list->amounts[kind] = kind == RESOURCE_GPU ? gpus += quantity : quantity;
-        if (kind == RESOURCE_GPU && quantity > 0 && *resource_gpu_type(item->key))
+        if (kind != RESOURCE_GPU || quantity == 0)
+            continue;
+        request->vendor = gpu_vendor(item->key);
+        if (*resource_gpu_type(item->key))
             request->typed = resource_gpu_type(item->key);
     }
     return true;

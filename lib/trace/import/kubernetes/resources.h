@@ -24,6 +24,14 @@ enum resource_kind {
 enum resource_kind resource_kind(const struct import *import, const char *name);
 /* The GPU model or MIG profile within a GPU resource's name; "" if it has none. */
 const char *resource_gpu_type(const char *name);
+
+/* A pod gets only GPUs of the vendor whose resource it asks for. */
+enum gpu_vendor { ANY_VENDOR, NVIDIA, AMD, INTEL, GPU_VENDORS };
+/* The vendor in whose domain the name of a resource or a label is. */
+enum gpu_vendor gpu_vendor(const char *name);
+/* The usual name of that vendor's GPU resource; "" for ANY_VENDOR. */
+const char *vendor_resource(enum gpu_vendor vendor);
+
 /* Reads a quantity: a number, perhaps with a suffix such as m, G or Gi. */
 MUST_USE bool read_quantity(struct import *import, const struct json *value, double *quantity);
 
@@ -35,13 +43,14 @@ bool is_gpu_device_class(const char *name);
 /* The most that a pod holds at once. Its texts are valid as long as the record. */
 struct pod_request {
     double cpus, memory_gb;
-    double gpus;          /* whole GPUs, slices and known fractions */
-    double memory_gpus;   /* further GPUs of which it asks only for some memory */
-    double gpu_memory_gb; /* that memory, over all of them */
-    double least_gpus;    /* the cores that it asks of those GPUs, in whole GPUs */
-    const char *unknown;  /* the name of an unknown resource that it asks for, or NULL */
-    const char *typed;    /* the GPU model or MIG profile that its resource's name gives, or "" */
-    char gpu_types[4096]; /* the types that it may use, split by `|`; "" for any */
+    double gpus;            /* whole GPUs, slices and known fractions */
+    double memory_gpus;     /* further GPUs of which it asks only for some memory */
+    double gpu_memory_gb;   /* that memory, over all of them */
+    double least_gpus;      /* the cores that it asks of those GPUs, in whole GPUs */
+    const char *unknown;    /* the name of an unknown resource that it asks for, or NULL */
+    const char *typed;      /* the GPU model or MIG profile that its resource's name gives, or "" */
+    enum gpu_vendor vendor; /* of its GPUs */
+    char gpu_types[4096];   /* the types that it may use, split by `|`; "" for any */
 };
 /* Reads the request of a pod or a pod template. */
 MUST_USE bool read_pod_request(struct import *import, const struct json *pod,
