@@ -651,3 +651,42 @@ amd() {
     same "$(cells flavor,gpu_types <site/queues.csv)" slow,
     same "$(forecast)" 0
 }
+
+# pod_jobs ROW...: two nodes of 8 GPUs have 3 and 5 free until 100.
+pod_jobs() {
+    queues gpus default,99
+    printf '%s\n' node,gpu_type,num_gpus,cpus,rack n0,x,8,64,r n1,x,8,64,r >cluster.csv
+    printf '%s\n' job_id,num_gpus,duration,submit_time,nodes,pod_gpus,topology,cpus a,5,100,0,1,,, b,3,2,0,1,,, \
+        c,3,99,1,1,,, "$@" >jobs.csv
+}
+
+@test "a pod is not cut between nodes" {
+    local topology
+    for topology in '' preferred required; do
+        pod_jobs "fours,8,10,5,,4,$topology," "ones,8,10,5,,1,$topology,"
+        same "$(outcomes cluster.csv start_time)" "0 0 1 100 5"
+        pod_jobs "twos,8,10,5,,2,$topology," "fewer,6,10,5,,2,$topology,"
+        same "$(outcomes cluster.csv start_time)" "0 0 1 100 5"
+        pod_jobs "fives,15,10,5,,5,$topology," "cpus,12,10,5,,4,$topology,120" "fits,12,10,5,,4,$topology,96"
+        same "$(outcomes cluster.csv status)" "done done done rejected rejected done"
+    done
+    pod_jobs odd,8,10,5,,3,,
+    refuses 1 "jobs.csv:5: pod_gpus: expected a whole number that divides num_gpus" simulate --cluster cluster.csv --policy kueue jobs.csv
+}
+
+@test "pods stay whole under every placer" {
+    local placer
+    queues gpus default,99
+    trace-gen --jobs 200 --load 1.2 --cluster 32 --gpus 1,3,6,12 --durations exp:100 |
+        awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i; print $0 ",pod_gpus"; next }
+            { gpus = $at["num_gpus"]; print $0 "," (gpus < 6 ? gpus : 2 + NR % 2) }' >jobs.csv
+    for placer in pack spread random first-fit topology; do
+        outcomes x:4x8 status --placer $placer --timeline timeline.csv | tr ' ' '\n' | sort -u >statuses
+        same "$(cat statuses)" "done"
+        same "$(awk -F, 'FNR == 1 { for (i = 1; i <= NF; i++) at[$i] = i; next }
+            FILENAME == "jobs.csv" { pod[$1] = $NF; next }
+            { held[$2 SUBSEP $at["node"]]++ }
+            END { for (key in held) { split(key, part, SUBSEP); cut += held[key] % pod[part[1]] != 0 }; print cut }' \
+            jobs.csv timeline.csv)" 0
+    done
+}

@@ -21,6 +21,7 @@ struct kueue_job {
     uint64_t admission;             /* counts admissions, from 1; 0 while it is not admitted */
     uint64_t evicted_in;            /* the last decision that preempted it */
     enum topology_request topology; /* whether it should be within one rack */
+    int32_t pod_gpus;               /* each node gives it a multiple of this; 0 for any number */
     bool live;                      /* it runs in the live queue, and has not been started yet */
     bool hopeless;                  /* it is to be rejected */
 };

@@ -36,9 +36,9 @@ static bool assign_in_flavor(struct kueue *self, struct kueue_job *state, int ty
     struct job *job = job_of_state(state);
     struct flavor_limit limit = {self->setup.workload->cluster,
                                  cohort_usage_types(&self->cluster.tree, &state->usage)};
-    return limit.types & type_bit(type) && profile_span_with(job->profile, type) & ~limit.types
-               ? sched_assign_where(self->setup.sched, job, type, limit_to_flavor, &limit)
-               : sched_assign(self->setup.sched, job, type);
+    bool may_stray =
+        limit.types & type_bit(type) && profile_span_with(job->profile, type) & ~limit.types;
+    return assign_pods(&self->pods, state, type, may_stray ? limit_to_flavor : NULL, &limit);
 }
 
 bool kueue_place(struct kueue *self, struct kueue_job *state)
@@ -47,7 +47,7 @@ bool kueue_place(struct kueue *self, struct kueue_job *state)
     type_set types = flavor_types(self, state);
     if (!types)
         return sched_assign(self->setup.sched, job, NO_TYPE);
-    if (state->topology != TOPOLOGY_ANY && assign_within_rack(&self->racks, job, types))
+    if (state->topology != TOPOLOGY_ANY && assign_within_rack(&self->racks, state, types))
         return true;
     for (int i = 0; state->topology != TOPOLOGY_REQUIRED && i < job->profile->type_count; i++)
         if (types & type_bit(job->profile->fastest_first[i]) &&
@@ -124,7 +124,7 @@ static bool would_have_rack(struct kueue *self, struct kueue_job *job,
         return true;
     job->usage = *usage;
     suppose_targets_ended(self, true);
-    bool found = types_with_a_rack(&self->racks, job_of_state(job), flavor_types(self, job), false);
+    bool found = types_with_a_rack(&self->racks, job, flavor_types(self, job), false);
     suppose_targets_ended(self, false);
     return found;
 }

@@ -35,7 +35,8 @@ static bool create(void *state, const struct policy_setup *setup)
     self->has_queues = queues.path;
     return cohort_tree_load(&self->cluster.tree, queues, setup->workload->cluster, setup->arena,
                             setup->diag) &&
-           rack_chooser_init(&self->racks, setup) &&
+           pod_placer_init(&self->pods, setup) &&
+           rack_chooser_init(&self->racks, &self->pods, setup) &&
            pending_init(&self->unplaced, setup, (struct pending_rules){0});
 }
 
@@ -103,6 +104,24 @@ static bool read_topology(const struct kueue *self, const struct job *job,
     return read;
 }
 
+/* A shape settles the GPUs on each node already. */
+static bool read_pod_gpus(const struct kueue *self, const struct job *job, int32_t *pod_gpus)
+{
+    const struct demand *demand = &job->profile->demand;
+    if (!self->pods.capacity || demand->gpus < 2 || demand->nodes)
+        return true;
+    struct arena arena = {0};
+    const char *text = cell_of(self, job, POD_GPUS_COLUMN, &arena);
+    int64_t gpus = 0;
+    bool read = !*text ||
+                (parse_integer(text, &gpus) && gpus >= 0 && (!gpus || demand->gpus % gpus == 0)) ||
+                fail_cell(self, job,
+                          POD_GPUS_COLUMN ": expected a whole number that divides num_gpus", text);
+    *pod_gpus = read && gpus > 1 ? (int32_t)gpus : 0;
+    arena_free(&arena);
+    return read;
+}
+
 /* Under live=yes, has a job with a running_since started at that time. */
 static bool read_running_since(struct kueue *self, struct job *job)
 {
@@ -149,6 +168,10 @@ void kueue_enqueue(struct kueue *self, struct pending_queue *queue, struct kueue
 {
     struct job *job = job_of_state(state);
     uint32_t kind = request_kind(&self->kinds, self->setup.workload, job);
+    if (state->pod_gpus && kind != NO_NAME) {
+        uint32_t with_pods[] = {kind, (uint32_t)state->pod_gpus};
+        kind = intern(&self->kinds, with_pods, sizeof with_pods);
+    }
     uint32_t variant = kind * TOPOLOGY_REQUESTS + state->topology;
     queue->failed |= kind == NO_NAME;
     if (self->has_queues && queue != &self->unplaced)
@@ -163,10 +186,12 @@ static void queue_or_reject(struct kueue *self, struct kueue_job *state)
     bool needs_rack = state->topology == TOPOLOGY_REQUIRED;
     state->types =
         job->profile->span_with ? state->types : sched_allowed_types(self->setup.sched, job);
+    if (state->pod_gpus)
+        state->types = types_for_pods(&self->pods, state);
     if (needs_rack)
-        state->types = types_with_a_rack(&self->racks, job, state->types, true);
-    state->hopeless =
-        !state->queue || (needs_rack && !state->types) || !could_ever_admit(&self->cluster, state);
+        state->types = types_with_a_rack(&self->racks, state, state->types, true);
+    state->hopeless = !state->queue || ((needs_rack || state->pod_gpus) && !state->types) ||
+                      !could_ever_admit(&self->cluster, state);
     if (state->hopeless)
         list_append(&self->hopeless, &state->link);
     else
@@ -196,7 +221,8 @@ static bool arrive(struct kueue *self, struct job *job)
                                 .priority = class != NO_NAME && !has_priority(self, job)
                                                 ? tree->class_priorities[class]
                                                 : job->spec->priority};
-    if (!read_topology(self, job, &state->topology) || !read_running_since(self, job) ||
+    if (!read_topology(self, job, &state->topology) ||
+        !read_pod_gpus(self, job, &state->pod_gpus) || !read_running_since(self, job) ||
         (state->queue && !state->queue->head && !add_head(self, state->queue)))
         return false;
     if (!state->live)
@@ -236,12 +262,24 @@ static void reject_hopeless(struct kueue *self)
             diag_warn(self->setup.diag, "kueue: job \"%s\" is rejected, as are any like it: %s",
                       escaped(job_id(job_of_state(state)->spec)).text,
                       state->queue
-                          ? "no flavor's quota, or no rack, could ever hold it"
+                          ? "no flavor's quota, rack or nodes could ever hold it"
                           : "its entity names no queue, and there is no queue \"default\"");
         self->warned = true;
         list_remove(&state->link);
         sched_reject(self->setup.sched, job_of_state(state));
     }
+}
+
+/* The nodes of running jobs are chosen anew, which may leave no room for the whole pods of one.
+ * It must hold its GPUs all the same. */
+static bool place_live_job(struct kueue *self, struct kueue_job *state)
+{
+    int32_t pod_gpus = state->pod_gpus;
+    bool placed = kueue_place(self, state);
+    state->pod_gpus = 0;
+    placed = placed || (pod_gpus && kueue_place(self, state));
+    state->pod_gpus = pod_gpus;
+    return placed;
 }
 
 /* A running job of the live queue is admitted in the flavors of its column running_on. One without
@@ -255,9 +293,10 @@ static void start_live_jobs(struct kueue *self)
         state->live = false;
         struct arena arena = {0};
         const char *flavors = cell_of(self, job, "running_on", &arena);
-        if (state->queue && strcmp(flavors, NO_FLAVORS) != 0) {
+        if (state->queue &&
+            (strcmp(flavors, NO_FLAVORS) != 0 || state->queue == self->cluster.tree.unmanaged)) {
             state->usage = usage_in_flavors(&self->cluster, state, flavors);
-            kueue_take_quota(self, state, kueue_place(self, state));
+            kueue_take_quota(self, state, place_live_job(self, state));
         } else if (!sched_assign_fastest(self->setup.sched, job)) {
             queue_or_reject(self, state);
         }

@@ -20,6 +20,7 @@ struct queue_head {
 struct kueue {
     struct kueue_cluster cluster;
     struct policy_setup setup;
+    struct pod_placer pods;
     struct rack_chooser racks;
     struct pending_queue unplaced; /* admitted, and waiting for room on nodes */
     struct link hopeless;
