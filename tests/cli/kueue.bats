@@ -690,3 +690,15 @@ pod_jobs() {
             jobs.csv timeline.csv)" 0
     done
 }
+
+@test "jobs share one queue if the dump has priority classes or LocalQueues but no ClusterQueue" {
+    {
+        node n T4 8
+        object PriorityClass high ''
+        object LocalQueue a '"clusterQueue": "team"'
+        workload next a 4 595
+        plain_pod small 4 '"phase": "Pending"'
+    } | site_of
+    contains "$(cat report)" "the dump has no ClusterQueue"
+    same "$(forecast)" "0 0"
+}

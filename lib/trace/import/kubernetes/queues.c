@@ -51,6 +51,7 @@ struct queue_rows {
     struct intern_table vendor_flavors; /* the names of the flavors with quotas of a vendor */
     unsigned *flavor_vendors;           /* by those names: a bit for each vendor */
     size_t vendor_capacity;
+    bool has_queues; /* some object is a ClusterQueue */
     bool has_slices; /* some quota is of MIG slices */
 };
 
@@ -262,6 +263,7 @@ static bool read_object(struct import *import, const char *section, const struct
     if (!*name || !(is_queue || is_local || is_class || is_flavor || !strcmp(kind, "Cohort")))
         return import_skip(import, "are not queues, cohorts, flavors or priority classes");
     import->account->kept++;
+    ((struct queue_rows *)rows)->has_queues |= is_queue;
     if (is_flavor)
         return read_flavor(import, rows, object, name);
     if (is_queue && json_at(object, "status fairSharing weightedShare"))
@@ -323,6 +325,10 @@ static bool read_queues(struct import *import)
     struct queue_rows rows = {0};
     bool read = import_json(import, (struct json_records){2, "items", read_object, &rows}) &&
                 list_vendors(import, &rows);
+    /* A site's table without a ClusterQueue would have every job rejected. */
+    for (; import->options->live_queue && !rows.has_queues && import->account->kept;
+         import->account->kept--)
+        import_skip(import, "are of no use without a ClusterQueue");
     write_raw(import->rows, HEADER, strlen(HEADER));
     for (size_t i = 0; read && i < rows.count; i++)
         write_row(&rows, &rows.items[i], import->rows);
