@@ -109,3 +109,10 @@ gpus() { # COUNT
     same "$(trace-import pods.json 2>report | cells job_id,duration)" n/b,540
     contains "$(cat report)" "skipped 1 that ended without a container that finished"
 }
+
+@test "a priority may be negative, and one that is no number is refused" {
+    pod a 00 01 "$(gpus 1)" '' '"priority": -10' | list >pods.json
+    same "$(trace-import pods.json | cells priority)" -10
+    pod a 00 01 "$(gpus 1)" '' '"priority": "high"' | list >pods.json
+    refuses 1 'priority: expected a number, got "high"' trace-import pods.json
+}

@@ -9,8 +9,12 @@ bool pod_begin_template(struct object_reader *reader, const char *limit,
     const struct json *spec = json_at(reader->object, "spec");
     *shared = (struct pod_template){
         .estimate = TIME_NONE, .local_queue = NO_NAME, .flavors = NO_NAME, .gpu_flavor = NO_NAME};
-    if (!parse_number(json_text(spec, "priority"), &shared->priority))
+    const char *priority = json_text(spec, "priority");
+    if (!*priority)
         shared->priority = NAN;
+    else if (!parse_number(priority, &shared->priority))
+        return import_fail(reader->import, "priority: expected a number, got \"%s\"",
+                           escaped(priority).text);
     const char *class_name = json_text(spec, "priorityClassRef name");
     shared->user = shared->entity = reader_keep_text(reader, reader->namespace);
     shared->class_name =
