@@ -702,3 +702,18 @@ pod_jobs() {
     contains "$(cat report)" "the dump has no ClusterQueue"
     same "$(forecast)" "0 0"
 }
+
+@test "a setting that a later row of its queue replaces gets a warning" {
+    queues flavor,gpus,strategy,weight q,f,4,StrictFIFO,2 q,g,0,strictfifo,2.0 q,h,0,, other,f,1,BestEffortFIFO,1
+    run_jobs j:q:0:1 2>report
+    same "$(wc -c <report)" 0
+    queues flavor,gpus,strategy q,f,4,BestEffortFIFO q,g,0,StrictFIFO
+    run_jobs j:q:0:1 2>report
+    contains "$(cat report)" 'queues.csv:3: strategy: "StrictFIFO" replaces what an earlier row gives'
+    queues flavor,gpus,weight q,f,4,1 q,g,0,3
+    run_jobs j:q:0:1 2>report
+    contains "$(cat report)" "queues.csv:3: weight:"
+    queues flavor,gpu_types,gpus 'q,f,x|y,4' 'r,f,y|x,4' s,f,,4 t,f,y,4
+    run_jobs j:q:0:1 2>report
+    contains "$(cat report)" 'queues.csv:5: gpu_types: "y" replaces what an earlier row gives'
+}

@@ -41,6 +41,7 @@ struct tree_loader {
     struct diag *diag;
     struct table *table;
     struct intern_table cohort_names;
+    struct intern_table stated; /* the addresses of the settings that some row has given */
     struct cohort **cohorts, **nodes;
     size_t cohort_capacity, queue_capacity, class_capacity, node_count, node_capacity;
     struct quota_row *rows;
@@ -55,6 +56,22 @@ static bool out_of_memory(struct tree_loader *loader)
 static const char *cell(const struct tree_loader *loader, const char *name)
 {
     return table_text(loader->table, table_column(loader->table, name));
+}
+
+/* An imported table repeats a setting on several rows, of which a user may edit only one. `setting`
+ * is where it is kept, and `changed` whether this row has just changed it. */
+static bool note_setting(struct tree_loader *loader, const char *name, const void *setting,
+                         bool changed)
+{
+    int column = table_column(loader->table, name);
+    if (!*cell(loader, name))
+        return true;
+    size_t known = loader->stated.count;
+    uint32_t id = intern(&loader->stated, (const void *)&setting, sizeof setting);
+    if (id < known && changed)
+        table_warn(loader->table, column, "\"%s\" replaces what an earlier row gives",
+                   escaped(cell(loader, name)).text);
+    return id != NO_NAME || out_of_memory(loader);
 }
 
 /* Sets *choice to the cell's position among `words`, which are split by `|`, unless it is empty. */
@@ -76,7 +93,8 @@ static bool read_switch(struct tree_loader *loader, const char *name, const char
                         bool *on)
 {
     int choice = *on;
-    bool read = read_choice(loader, name, off_and_on, &choice);
+    bool read = read_choice(loader, name, off_and_on, &choice) &&
+                note_setting(loader, name, on, choice != *on);
     *on = choice;
     return read;
 }
@@ -86,14 +104,22 @@ static bool read_policy(struct tree_loader *loader, const char *name,
 {
     int choice = (int)*policy;
     bool read =
-        read_choice(loader, name, "Never|LowerPriority|LowerOrNewerEqualPriority|Any", &choice);
+        read_choice(loader, name, "Never|LowerPriority|LowerOrNewerEqualPriority|Any", &choice) &&
+        note_setting(loader, name, policy, choice != (int)*policy);
     *policy = (enum preemption_policy)choice;
     return read;
 }
 
+static bool read_number(struct tree_loader *loader, const char *name, unsigned rules,
+                        double *number)
+{
+    double before = *number;
+    return table_number(loader->table, table_column(loader->table, name), rules, number) &&
+           note_setting(loader, name, number, *number != before);
+}
+
 static bool read_settings(struct tree_loader *loader, struct cohort *node)
 {
-    struct table *table = loader->table;
     struct queue_settings *settings = &node->settings;
     return read_switch(loader, "strategy", "BestEffortFIFO|StrictFIFO", &settings->strict) &&
            read_switch(loader, "when_can_borrow", "MayStopSearch|TryNextFlavor",
@@ -106,9 +132,8 @@ static bool read_settings(struct tree_loader *loader, struct cohort *node)
            read_policy(loader, "reclaim", &settings->reclaim) &&
            read_switch(loader, "borrow_preempt", "Never|LowerPriority",
                        &settings->preempts_to_borrow) &&
-           table_number(table, table_column(table, "max_priority"), ANY_SIGN,
-                        &settings->max_priority) &&
-           table_number(table, table_column(table, "weight"), NON_NEGATIVE, &node->weight);
+           read_number(loader, "max_priority", ANY_SIGN, &settings->max_priority) &&
+           read_number(loader, "weight", NON_NEGATIVE, &node->weight);
 }
 
 /* The ClusterQueue or cohort of that name, which is made if it is new. NULL on an error. */
@@ -165,13 +190,14 @@ static bool read_flavor(struct tree_loader *loader, uint32_t *flavor)
     size_t known = tree->flavors.count, length;
     if ((*flavor = intern(&tree->flavors, name, strlen(name))) >= MAX_FLAVORS)
         return table_fail(loader->table, NO_COLUMN, "more than the limit of 64 flavors");
+    type_set *types = &tree->flavor_types[*flavor], before = *types;
     if (*flavor == known || *list)
-        tree->flavor_types[*flavor] = *list ? 0 : ~(type_set)0;
+        *types = *list ? 0 : ~(type_set)0;
     for (char type[MAX_TYPE_NAME + 1]; next_item(&list, &item, &length);) {
         *(char *)mempcpy(type, item, length < MAX_TYPE_NAME ? length : MAX_TYPE_NAME) = '\0';
-        tree->flavor_types[*flavor] |= cluster_types(loader->cluster, type);
+        *types |= cluster_types(loader->cluster, type);
     }
-    return true;
+    return note_setting(loader, "gpu_types", types, *types != before);
 }
 
 static bool read_quotas(struct tree_loader *loader, struct cohort *node)
@@ -353,6 +379,7 @@ bool cohort_tree_load(struct cohort_tree *tree, struct table_source source,
     read = read && !table_failed(loader.table) && build_tree(&loader);
     table_close(loader.table);
     intern_table_free(&loader.cohort_names);
+    intern_table_free(&loader.stated);
     mem_free(loader.cohorts);
     mem_free(loader.nodes);
     mem_free(loader.rows);
