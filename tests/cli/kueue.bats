@@ -674,6 +674,15 @@ pod_jobs() {
     refuses 1 "jobs.csv:5: pod_gpus: expected a whole number that divides num_gpus" simulate --cluster cluster.csv --policy kueue jobs.csv
 }
 
+@test "a job that may span types is not admitted in a flavor that cannot hold its pods" {
+    printf '%s\n' node,gpu_type,num_gpus n0,x,3 n1,x,5 n2,y,4 >cluster.csv
+    printf '%s\n' job_id,num_gpus,duration,pod_gpus a,8,100,4 >jobs.csv
+    queues flavor,gpu_types,gpus default,x,x,8 'default,both,x|y,8'
+    same "$(outcomes cluster.csv status --span-types)" "done"
+    queues flavor,gpu_types,gpus default,x,x,8 default,y,y,8
+    same "$(outcomes cluster.csv status --span-types)" rejected
+}
+
 @test "pods stay whole under every placer" {
     local placer
     queues gpus default,99

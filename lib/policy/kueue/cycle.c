@@ -74,16 +74,17 @@ static bool may_be_admitted(void *cluster, const struct pending_entry *first, ty
     (void)types;
     struct kueue_job *job = job_state(first->job);
     struct resources request = job->request;
-    uint64_t evicted_in = job->evicted_in;
+    uint64_t evicted_in = job->evicted_in, unfit_flavors = job->unfit_flavors;
     for (int resource = 0; resource < RESOURCE_COUNT; resource++)
         job->request.of[resource] = (int64_t)least[resource];
     type_set own_types = job->types;
-    job->evicted_in = 0;
+    job->evicted_in = job->unfit_flavors = 0;
     job->types = first->job->profile->demand.types;
     enum fit_mode mode = assign_flavors(cluster, job).mode;
     job->types = own_types;
     job->request = request;
     job->evicted_in = evicted_in;
+    job->unfit_flavors = unfit_flavors;
     return mode > NO_CANDIDATES;
 }
 

@@ -50,7 +50,8 @@ static bool usage_in(const struct kueue_cluster *cluster, const struct kueue_job
                     quota_account_room(cohort_account(job->queue, usage, resource), resource, true);
     }
     return possible && (!usage->amounts[RESOURCE_GPUS] ||
-                        has_type_for(cluster->tree.flavor_types[offered.flavor], job));
+                        (has_type_for(cluster->tree.flavor_types[offered.flavor], job) &&
+                         !(job->unfit_flavors >> offered.flavor & 1)));
 }
 
 bool could_ever_admit(const struct kueue_cluster *cluster, const struct kueue_job *job)

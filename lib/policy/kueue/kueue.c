@@ -157,7 +157,8 @@ static bool add_head(struct kueue *self, struct cohort *queue)
 /* Equal for the jobs of one ClusterQueue that ask for the same. */
 static uint32_t quota_group(struct kueue *self, const struct kueue_job *state)
 {
-    uint64_t key[] = {(uintptr_t)state->queue, job_of_state(state)->spec->request, state->types};
+    uint64_t key[] = {(uintptr_t)state->queue, job_of_state(state)->spec->request, state->types,
+                      state->unfit_flavors};
     uint32_t id = intern(&self->quota_groups, key, sizeof key);
     self->setup.arena->failed |= id == NO_NAME;
     return id + 1;
@@ -187,7 +188,7 @@ static void queue_or_reject(struct kueue *self, struct kueue_job *state)
     state->types =
         job->profile->span_with ? state->types : sched_allowed_types(self->setup.sched, job);
     if (state->pod_gpus)
-        state->types = types_for_pods(&self->pods, state);
+        confine_to_pods(&self->pods, &self->cluster.tree, state);
     if (needs_rack)
         state->types = types_with_a_rack(&self->racks, state, state->types, true);
     state->hopeless = !state->queue || ((needs_rack || state->pod_gpus) && !state->types) ||

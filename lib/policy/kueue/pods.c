@@ -29,21 +29,31 @@ int32_t room_for_pods(const struct pod_placer *placer, const struct kueue_job *j
     return (served < gpus ? served : gpus) / job->pod_gpus * job->pod_gpus;
 }
 
-type_set types_for_pods(const struct pod_placer *placer, const struct kueue_job *job)
+/* Those of the job's types on which it finds enough `room`, using only the types `within`. */
+static type_set types_with_room(const struct kueue_job *job, const int64_t *room, type_set within)
 {
     const struct job_profile *profile = job_of_state(job)->profile;
-    int64_t room[MAX_TYPES] = {0};
-    for (uint32_t group = 0; group < placer->cluster->gpu_group_count; group++)
-        room[placer->cluster->gpu_groups[group].type] += room_for_pods(placer, job, group, true);
     type_set types = 0;
-    for (type_set rest = job->types; rest; rest &= rest - 1) {
+    for (type_set rest = job->types & within; rest; rest &= rest - 1) {
         int type = lowest_bit(rest);
         int64_t gpus = room[type];
-        for (type_set with = profile_span_with(profile, type); with; with &= with - 1)
+        for (type_set with = profile_span_with(profile, type) & within; with; with &= with - 1)
             gpus += room[lowest_bit(with)];
         types |= gpus >= profile->demand.gpus ? type_bit(type) : 0;
     }
     return types;
+}
+
+void confine_to_pods(const struct pod_placer *placer, const struct cohort_tree *tree,
+                     struct kueue_job *job)
+{
+    int64_t room[MAX_TYPES] = {0};
+    for (uint32_t group = 0; group < placer->cluster->gpu_group_count; group++)
+        room[placer->cluster->gpu_groups[group].type] += room_for_pods(placer, job, group, true);
+    job->types = types_with_room(job, room, ~(type_set)0);
+    for (size_t flavor = 0; flavor < tree->flavors.count; flavor++)
+        job->unfit_flavors |= (uint64_t)!types_with_room(job, room, tree->flavor_types[flavor])
+                              << flavor;
 }
 
 struct pod_limit {

@@ -21,8 +21,9 @@ MUST_USE bool pod_placer_init(struct pod_placer *placer, const struct policy_set
  * pod_gpus must be above 0. */
 int32_t room_for_pods(const struct pod_placer *placer, const struct kueue_job *job,
                       uint32_t gpu_group, bool when_idle);
-/* Those of the job's types whose nodes hold all of its pods when they are idle. */
-type_set types_for_pods(const struct pod_placer *placer, const struct kueue_job *job);
+/* Leaves the job only the types and flavors whose nodes hold all of its pods when they are idle. */
+void confine_to_pods(const struct pod_placer *placer, const struct cohort_tree *tree,
+                     struct kueue_job *job);
 /* As sched_assign_where, without cutting a pod. `limit` may be NULL, and allows all of a GPU group
  * or none. */
 MUST_USE bool assign_pods(struct pod_placer *placer, struct kueue_job *job, int type,
