@@ -726,3 +726,43 @@ pod_jobs() {
     run_jobs j:q:0:1 2>report
     contains "$(cat report)" 'queues.csv:5: gpu_types: "y" replaces what an earlier row gives'
 }
+
+# pods NAME COUNT GPUS CREATED [ADMITTED]: a Workload of several pods, in the queue a.
+pods() {
+    workload "$1" a "${@:3}" | sed "s/\"count\": 1/\"count\": $2/"
+}
+
+# Until 10:20, the two nodes have 3 and 5 GPUs free.
+@test "the pods of a Workload wait for nodes that hold them whole" {
+    {
+        node n T4 8
+        node m T4 5
+        cluster_queue a slow:99
+        workload now a 5 580 590 | sed 's/"nvidia.com\/gpu": "5"/&, "cpu": "9"/'
+        pods fours 2 4 595
+    } | sed '/"name": "m"/{n; s/"allocatable": {/&"cpu": "8", /}' | site_of
+    same "$(forecast)" 1200
+    {
+        node n T4 64
+        cluster_queue a slow:99
+        pods twos 3 2 595
+        pods ones 3 1 595
+        pods single 1 4 595
+        pods mixed 2 4 595 | sed 's|"podSets": \[|&{"template": {"spec": {"containers": [{"resources": {"limits": {"nvidia.com/gpu": "2"}}}]}}},|'
+    } | site_of
+    same "$(grep -v past site/jobs.csv | cells num_gpus,pod_gpus)" "6,2 3, 4, 10,2"
+    contains "$(cat report)" "1 that have pods of different sizes"
+}
+
+# `first` ends at 10:10, and leaves `second` 7 GPUs on one node and 3 on the other until then.
+@test "a running Workload holds its GPUs though its pods no longer find whole room" {
+    {
+        node n T4 8
+        node m T4 3
+        cluster_queue a slow:99
+        pods first 1 1 570 580 | sed 's/"limits": {/&"cpu": "9", /'
+        pods second 2 4 580 590
+        pods next 3 1 595
+    } | sed '/"name": "m"/{n; s/"allocatable": {/&"cpu": "8", /}' | site_of
+    same "$(forecast)" 600
+}

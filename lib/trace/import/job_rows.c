@@ -48,6 +48,7 @@ static const struct job_column {
     COLUMN("deadline", TIME, deadline),
     COLUMN("suspended_time", TIME, suspended),
     COLUMN("topology", TEXT, topology),
+    COLUMN("pod_gpus", NUMBER, pod_gpus),
     COLUMN("live_state", TEXT, live_state),
     COLUMN("running_since", TIME, running_since),
     COLUMN("running_on", TEXT, running_on),

@@ -21,6 +21,7 @@ struct imported_job {
     double nodes;         /* the nodes over which it has to be spread */
     double hosts;         /* the nodes that it occupied, for --gpus-per-node; not a column */
     double gpus_per_node; /* the sink derives it from `gpus` and `nodes` */
+    double pod_gpus;      /* each node gives it a multiple of this, under kueue */
     double cpus, memory_gb, steps, batch_size, weight, priority, slo;
     const char *user, *entity, *class_name, *partition, *gpu_types, *ran_on, *model, *state, *name;
     const char *span_types; /* "yes" if it may use several GPU types at once */

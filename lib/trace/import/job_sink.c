@@ -21,6 +21,7 @@ struct imported_job new_job(void)
                                  .nodes = NAN,
                                  .hosts = NAN,
                                  .gpus_per_node = NAN,
+                                 .pod_gpus = NAN,
                                  .cpus = NAN,
                                  .memory_gb = NAN,
                                  .steps = NAN,

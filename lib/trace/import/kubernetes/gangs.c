@@ -232,6 +232,23 @@ static double count_nodes(const struct pod *pods, size_t count, const struct pod
     return apart ? members : NAN;
 }
 
+/* For a job whose pods may share nodes: the greatest number that divides the GPUs of each. */
+static void settle_pod_gpus(const struct pod *pods, size_t count, const struct pod *widest,
+                            struct imported_job *job)
+{
+    int64_t common = 0;
+    for (const struct pod *pod = pods; pod < pods + count; pod++) {
+        if (pod->gpus != floor(pod->gpus) || pod->gpus > MAX_GPUS)
+            return;
+        for (int64_t gpus = pod->count ? (int64_t)pod->gpus : 0, rest; gpus;
+             common = gpus, gpus = rest)
+            rest = common % gpus;
+    }
+    job->pod_gpus = common > 1 ? (double)common : NAN;
+    if ((double)common < widest->gpus)
+        job_remark(job, "have pods of different sizes; the larger ones may be cut between nodes");
+}
+
 /* The one GPU model of the pod's node, or of its Workload's flavor; "" if that is not known. */
 static const char *recorded_product(struct gang_builder *builder, const struct pod *pod)
 {
@@ -357,6 +374,8 @@ static bool import_gang(struct gang_builder *builder, const struct pod *pods, si
     describe_job(builder, widest, &job);
     job.state = failed && !job.unfinished ? failed : job.state;
     job.nodes = job.gpus > 0 ? count_nodes(pods, count, widest, job.gpus) : NAN;
+    if (job.gpus > 0 && (isnan(job.nodes) || job.nodes != floor(job.nodes)))
+        settle_pod_gpus(pods, count, widest, &job);
     /* A simulation rounds to mebibytes, and jobs that fill a quota exactly must still fit it. */
     if (import->options->live_queue)
         job.memory_gb = floor(job.memory_gb * MB_PER_GB + 1e-6) / MB_PER_GB;
