@@ -114,7 +114,7 @@ def state_at(
             rows.append(
                 job | pinned | {"job_id": f"{job['job_id']}.{number}", "duration": str(end - start)}
             )
-            row["submit_time"] = str(end + requeue_delay + 1)
+            row |= {"requeued_at": str(end), "eligible_since": str(end + requeue_delay + 1)}
         rows.append(row)
     return rows
 
