@@ -274,7 +274,7 @@ static const char *overriding(struct site_table *table, struct overriders all,
 static void exempt_overridden(struct site_table *table, struct overriders all,
                               struct overrider limit)
 {
-    static const char *const columns[] = {"gpus", "cpus", "memory_gb", "running_jobs"};
+    static const char *const columns[] = {"gpus", "cpus", "memory_gb", "running_jobs", "wall_time"};
     for (size_t c = 0; c < COUNT_OF(columns); c++) {
         const char *cell = site_cell(table, limit.row, columns[c]);
         if (!*cell)

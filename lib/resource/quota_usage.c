@@ -77,7 +77,7 @@ void quota_charge(const struct quota_class *class, struct quota_usage usage, int
 usec quota_wall_time(const struct quota_class *class, int type, usec used)
 {
     usec time = TIME_NEVER;
-    for (size_t i = class->entity_count; i < class->count; i++) {
+    for (size_t i = class->entity_count; i < class->enforced_count; i++) {
         const struct quota_account *account = class->accounts[i];
         if (account->wall_time < TIME_NEVER && counts_type(account, type))
             time = usec_min(time, account->wall_time - (account->typed ? 0 : used));

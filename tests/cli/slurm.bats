@@ -319,6 +319,19 @@ PREEMPTING=(PreemptType=preempt/qos PreemptMode=REQUEUE qos.high.Preempt=low qos
     same "$(got start_time account.lab.GrpTRES=gres/gpu=2 qos.wide.GrpTRES=gres/gpu=3 partition.main.QOS=wide)" "0 0 0 100"
 }
 
+@test "the first MaxWall in Slurm's order is the only one that holds" {
+    site 1 scheduler,slurm
+    printf '%s\n' entity,user lab, lab/ann,ann >site/entities.csv
+    jobs user,entity,class,partition a,0,100,120,1,ann,lab,normal,main b,0,200,240,1,ann,lab,normal,main \
+        c,0,400,480,1,ann,lab,normal,main
+    local walls=(user.ann.MaxWall=2 qos.normal.MaxWall=4 qos.long.MaxWall=8 partition.main.QOS=long)
+    same "$(got status "${walls[0]}")" "done rejected rejected"
+    same "$(got status "${walls[@]:0:2}")" "done done rejected"
+    same "$(got status,end_time "${walls[@]}")" "done,100 done,200 done,400"
+    same "$(got status "${walls[@]}" qos.normal.Flags=OverPartQOS)" "done done rejected"
+    same "$(got status "${walls[@]}" partition.main.MaxTime=5)" "done done rejected"
+}
+
 @test "a QOS that is also a partition's still counts its jobs in all partitions" {
     site 2 scheduler,slurm
     sed -i '/^n2/s/main/other/' site/cluster.csv

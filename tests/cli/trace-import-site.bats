@@ -175,6 +175,27 @@ END
     same "$(cells entity,wall_time <site/limits.csv)" bio,3600
 }
 
+# walls PARTITION_QOS QOS_ROW...: the MaxWall that are kept after ann, who has 1 hour, ran for 3 in the QOS long.
+walls() {
+    COLUMNS_OF_LOG="$COLUMNS_OF_LOG|Account|QOS|Partition" logged \
+        "1|ann|COMPLETED|100|100|100|8100|8000|180|g1|$ONE|$ONE|bio|long|main"
+    echo "PartitionName=main Nodes=g[1-2] QoS=$1" >dump/scontrol-partition.txt
+    echo 'AccountingStorageEnforce = limits' >dump/scontrol-config.txt
+    printf '%s\n' 'Account|User|MaxWall' 'bio|ann|01:00:00' >dump/sacctmgr-assoc.txt
+    printf '%s\n' 'Name|MaxWall|Flags' "${@:2}" >dump/sacctmgr-qos.txt
+    trace-import --output site dump 2>notes
+    echo "$(cells wall_time <site/limits.csv);$(simulate --site site site/jobs.csv | cells status,end_time)"
+}
+
+@test "a MaxWall that another overrides is kept, although a job exceeded it" {
+    same "$(walls N/A 'long|04:00:00|')" "3600 14400;done,8100"
+    same "$(walls wide 'long|02:00:00|' 'wide|04:00:00|')" "3600 7200 14400;done,8100"
+    same "$(walls wide 'long|04:00:00|OverPartQOS' 'wide|02:00:00|')" "3600 14400 7200;done,8100"
+    # Where one is left out, the next is checked in its place.
+    same "$(walls wide 'long|04:00:00|' 'wide|02:00:00|')" "3600 14400 ;done,8100"
+    same "$(walls wide 'long|02:00:00|' 'wide|02:30:00|')" "  ;done,8100"
+}
+
 # overran SECONDS PARTITION_FIELDS: job 1 has a limit of 600 s and ran that long, and job 2 follows it.
 overran() {
     local end=$((100 + $1))

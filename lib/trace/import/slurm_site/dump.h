@@ -61,6 +61,8 @@ struct dump_job {
     bool has_open_dependency; /* in the live queue */
     /* dump_reconcile sets these. */
     const struct site_partition *rules; /* of its partition, or NULL if the site lacks that */
+    const char
+        *wall_qos;  /* the QOS whose MaxWall binds it, or "" if that of its association does */
     usec wall_time; /* the site's limits stop it after this long, or TIME_NEVER */
 };
 

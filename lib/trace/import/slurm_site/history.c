@@ -12,17 +12,15 @@
 
 static bool selects(const char *cell, const char *name)
 {
-    return !*cell || !strcmp(cell, "*") || !strcmp(cell, name);
+    return !*cell || !strcmp(cell, name);
 }
 
-/* The limits of a QOS also hold in the partitions that name it. */
+/* An owner without a user or a QOS stands for a partition's MaxTime, which nothing overrides. */
 static bool applies(struct dump *dump, struct limit_owner owner, const struct dump_job *job)
 {
-    if (!selects(owner.user, job->user) || !selects(owner.partition, job->partition) ||
-        (*owner.entity != '*' &&
-         !site_path_is_within(account_path(dump, job->account), owner.entity)))
-        return false;
-    return selects(owner.qos, job->qos) || (job->rules && !strcmp(job->rules->qos, owner.qos));
+    return selects(owner.user, job->user) && selects(owner.partition, job->partition) &&
+           ((!*owner.user && !*owner.qos) || !strcmp(owner.qos, job->wall_qos)) &&
+           site_path_is_within(account_path(dump, job->account), owner.entity);
 }
 
 static bool ran_above(const struct dump_job *job, usec limit)
@@ -57,11 +55,10 @@ static bool limit_held(struct dump *dump, usec limit, usec extra, struct limit_o
     return !above;
 }
 
-static void drop_broken_limits(struct dump *dump)
+static void drop_broken_max_times(struct dump *dump)
 {
     const struct site_rules *rules = &dump->site.rules;
     struct site_table *partitions = &dump->site.tables[SITE_PARTITIONS];
-    struct site_table *limits = &dump->site.tables[SITE_LIMITS];
     usec limit;
     for (size_t row = 0; row < partitions->count; row++)
         if (parse_seconds(site_cell(partitions, row, "max_time"), &limit) &&
@@ -72,14 +69,51 @@ static void drop_broken_limits(struct dump *dump)
                 site_put_time(partitions, row, "default_time", limit);
             site_put(partitions, row, "max_time", "");
         }
-    for (size_t row = 0; row < limits->count; row++)
-        if (parse_seconds(site_cell(limits, row, "wall_time"), &limit) &&
-            !limit_held(dump, limit, 0,
-                        (struct limit_owner){site_cell(limits, row, "user"),
-                                             site_cell(limits, row, "entity"),
-                                             site_cell(limits, row, "class"),
-                                             site_cell(limits, row, "partition"), 0}))
+}
+
+/* Sets each job's wall_qos, and lifts its wall_time. A simulation applies no partition's limits to
+ * a job that lists several. */
+static void find_max_walls(struct dump *dump)
+{
+    const struct site_table *limits = &dump->site.tables[SITE_LIMITS],
+                            *qos = &dump->site.tables[SITE_QOS];
+    bool *has_wall = arena_array(&dump->arena, bool, qos->count);
+    for (size_t row = 0; has_wall && row < limits->count; row++) {
+        size_t at = site_table_find(qos, "qos", site_cell(limits, row, "class"));
+        if (at != NO_ROW)
+            has_wall[at] |= *site_cell(limits, row, "wall_time") != '\0';
+    }
+    for (struct dump_job *job = dump->jobs; job < dump->jobs + dump->job_count; job++) {
+        bool in_one =
+            job->rules && !(job->options.partitions && strchr(job->options.partitions, ','));
+        size_t own = site_table_find(qos, "qos", job->qos),
+               shared = in_one ? site_table_find(qos, "qos", job->rules->qos) : NO_ROW;
+        job->wall_time = TIME_NEVER;
+        job->wall_qos = has_wall && own != NO_ROW && has_wall[own] ? job->qos : "";
+        if (has_wall && shared != NO_ROW && has_wall[shared] &&
+            !(*job->wall_qos && dump->site.rules.qos[own].flags & QOS_OVER_PARTITION))
+            job->wall_qos = job->rules->qos;
+    }
+}
+
+/* Checks those of the QOS, or those of the associations. True if it drops any. */
+static bool drop_broken_max_walls(struct dump *dump, bool of_qos)
+{
+    struct site_table *limits = &dump->site.tables[SITE_LIMITS];
+    bool dropped = false;
+    for (size_t row = 0; row < limits->count; row++) {
+        struct limit_owner owner = {
+            site_cell(limits, row, "user"), site_cell(limits, row, "entity"),
+            site_cell(limits, row, "class"), site_cell(limits, row, "partition"), 0};
+        usec limit;
+        if (of_qos == (*owner.qos != '\0') &&
+            parse_seconds(site_cell(limits, row, "wall_time"), &limit) &&
+            !limit_held(dump, limit, 0, owner)) {
             site_put(limits, row, "wall_time", "");
+            dropped = true;
+        }
+    }
+    return dropped;
 }
 
 static double billing_rate(struct dump *dump, const struct dump_job *job)
@@ -137,7 +171,11 @@ void dump_reconcile(struct dump *dump)
         size_t row =
             site_table_find(&dump->site.tables[SITE_PARTITIONS], "partition", job->partition);
         job->rules = row == NO_ROW ? NULL : &dump->site.rules.partitions[row];
-        job->wall_time = TIME_NEVER;
     }
-    drop_broken_limits(dump);
+    /* Once the MaxWall of a QOS is dropped, its jobs come under the next in Slurm's order. */
+    do
+        find_max_walls(dump);
+    while (drop_broken_max_walls(dump, true));
+    drop_broken_max_walls(dump, false);
+    drop_broken_max_times(dump);
 }
