@@ -211,10 +211,10 @@ static enum limit_source source_of(const struct site *site, size_t row)
     const char *qos = site_cell(table, row, "class"), *entity = site_cell(table, row, "entity");
     bool has_partition = *site_cell(table, row, "partition");
     /* A limit on each account, such as MaxTRESPerAccount, has `*` as its entity. */
-    if (*entity && (strcmp(entity, "*") != 0 || (!*qos && !has_partition)))
+    if ((*entity && strcmp(entity, "*") != 0) || (!*qos && !has_partition))
         return *qos ? OF_NOBODY : OF_ASSOCIATION;
-    if (!*qos || has_partition)
-        return !*qos && has_partition ? OF_PARTITION : OF_NOBODY;
+    if (has_partition)
+        return *qos ? OF_NOBODY : OF_PARTITION;
     size_t at = site_table_find(&site->tables[SITE_QOS], "qos", qos);
     return at != NO_ROW && site->rules.qos[at].flags & QOS_OVER_PARTITION ? OF_QOS_OVER_PARTITION
                                                                           : OF_QOS;

@@ -332,6 +332,15 @@ PREEMPTING=(PreemptType=preempt/qos PreemptMode=REQUEUE qos.high.Preempt=low qos
     same "$(got status "${walls[@]}" partition.main.MaxTime=5)" "done done rejected"
 }
 
+@test "a QOS also overrides the limits of all users and of the root account" {
+    site 1 scheduler,slurm
+    jobs user,entity,class j{1..3},0,100,100,1,ann,lab,normal
+    same "$(got start_time 'user.*.MaxJobs=1' qos.normal.MaxJobsPerUser=2)" "0 0 100"
+    same "$(got start_time account.root.GrpTRES=gres/gpu=1 qos.normal.GrpTRES=gres/gpu=2)" "0 0 100"
+    same "$(got status 'user.*.MaxWall=1' qos.normal.MaxWall=2)" "done done done"
+    same "$(got start_time 'user.*.MaxJobs=1' qos.other.MaxJobsPerUser=2)" "0 100 200"
+}
+
 @test "a QOS that is also a partition's still counts its jobs in all partitions" {
     site 2 scheduler,slurm
     sed -i '/^n2/s/main/other/' site/cluster.csv
