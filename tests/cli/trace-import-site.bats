@@ -196,6 +196,26 @@ walls() {
     same "$(walls wide 'long|02:00:00|' 'wide|02:30:00|')" "  ;done,8100"
 }
 
+# shared QOS_OF_OTHER LIMITS [QOS|PARTITION...]: the notes on a dump whose partition main has the QOS small.
+shared() {
+    local rows=() row
+    for row in "${@:3}"; do rows+=("$((${#rows[@]} + 1))|ann|COMPLETED|100|100|100|200|100|5|g1|$ONE|$ONE|$row"); done
+    COLUMNS_OF_LOG="$COLUMNS_OF_LOG|QOS|Partition" logged "${rows[@]}"
+    printf 'PartitionName=%s Nodes=g[1-2] QoS=%s\n' main small other "$1" >dump/scontrol-partition.txt
+    echo 'AccountingStorageEnforce = limits' >dump/scontrol-config.txt
+    printf '%s\n' 'Name|GrpJobs|MaxWall' "small|$2" >dump/sacctmgr-qos.txt
+    trace-import --output site dump 2>&1
+}
+
+@test "limits that a QOS sets for several partitions together are pointed out" {
+    local warning="jobs in the partitions main and other share the limits of the QOS small"
+    same "$(shared small '2|' 'normal|main' | grep -c "share the limits")" 1
+    contains "$(shared N/A '2|' 'normal|main' 'small|other')" "$warning"
+    lacks "$(shared N/A '2|' 'small|main' 'small|other')" "share the limits"
+    lacks "$(shared N/A '2|' 'normal|main' 'normal|other')" "share the limits"
+    lacks "$(shared small '|01:00:00' 'normal|main')" "share the limits"
+}
+
 # overran SECONDS PARTITION_FIELDS: job 1 has a limit of 600 s and ran that long, and job 2 follows it.
 overran() {
     local end=$((100 + $1))

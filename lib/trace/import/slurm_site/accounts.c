@@ -207,6 +207,56 @@ static void report_gaps(struct dump *dump)
                   dump->unenforced_limits);
 }
 
+/* Whether the QOS limits what several jobs hold together. */
+static bool limits_totals(const struct site_table *limits, const char *qos)
+{
+    static const char *const columns[] = {"gpus", "cpus", "memory_gb", "running_jobs"};
+    for (size_t row = 0; row < limits->count; row++)
+        for (size_t c = 0; c < COUNT_OF(columns); c++)
+            if (!strcmp(site_cell(limits, row, "class"), qos) &&
+                *site_cell(limits, row, columns[c]))
+                return true;
+    return false;
+}
+
+/* Another partition whose jobs Slurm counts under the QOS of this one, or NULL. */
+static const char *sharing_partition(const struct dump *dump, const struct site_partition *own)
+{
+    const struct site_rules *rules = &dump->site.rules;
+    for (const struct site_partition *other = rules->partitions;
+         other < rules->partitions + rules->partition_count; other++)
+        if (other != own && !strcmp(other->qos, own->qos))
+            return other->name;
+    /* A job that has the QOS itself is counted in a row of its own, which lacks the others. */
+    const char *elsewhere = NULL;
+    bool has_others = false;
+    for (const struct dump_job *job = dump->jobs; job < dump->jobs + dump->job_count; job++) {
+        bool has_qos = !strcmp(job->qos, own->qos);
+        has_others |= !has_qos && job->rules == own;
+        elsewhere = !elsewhere && has_qos && job->rules != own ? job->partition : elsewhere;
+    }
+    return has_others ? elsewhere : NULL;
+}
+
+void dump_warn_of_shared_qos(struct dump *dump)
+{
+    const struct site_rules *rules = &dump->site.rules;
+    for (size_t p = 0; p < rules->partition_count; p++) {
+        const struct site_partition *partition = &rules->partitions[p];
+        if (!*partition->qos ||
+            site_table_find(&dump->site.tables[SITE_PARTITIONS], "qos", partition->qos) < p ||
+            !limits_totals(&dump->site.tables[SITE_LIMITS], partition->qos))
+            continue;
+        const char *other = sharing_partition(dump, partition);
+        if (other)
+            diag_warn(dump->diag,
+                      "not modelled: jobs in the partitions %s and %s share the limits of the QOS "
+                      "%s; a simulation counts them apart, so their waits may come out too short",
+                      escaped(partition->name).text, escaped(other).text,
+                      escaped(partition->qos).text);
+    }
+}
+
 bool dump_read_accounts(struct dump *dump)
 {
     if (!dump_read_rows(dump, "sacctmgr-assoc.txt", read_listed_parent) ||

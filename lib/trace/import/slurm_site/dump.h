@@ -173,6 +173,9 @@ MUST_USE bool dump_read_calendar(struct dump *dump);
 struct largest_node dump_largest_node(struct dump *dump, const char *partitions);
 /* accounts.c: the path of an account in the entity tree; "" for the root. */
 const char *account_path(struct dump *dump, const char *account);
+/* accounts.c: a row of the limits table counts one partition, but a QOS may span several. Call it
+ * after dump_reconcile. */
+void dump_warn_of_shared_qos(struct dump *dump);
 /* submit_options.c: reads the options of one component of a submit line. */
 void read_submit_line(struct dump *dump, const char *line, int component,
                       struct submit_options *options);

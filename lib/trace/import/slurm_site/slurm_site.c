@@ -85,6 +85,7 @@ static bool convert(struct dump *dump, const char *site_folder)
     if (!site_read_rules(&dump->site, dump->diag))
         return false;
     dump_reconcile(dump);
+    dump_warn_of_shared_qos(dump);
     if (dump->arena.failed || dump->site.arena.failed)
         return fail_memory(dump->diag);
     if (mkdir(site_folder, 0777) && errno != EEXIST)
