@@ -43,11 +43,15 @@ static bool has_room(const struct queue_state *state, double job_gpus, double gp
 struct idle_evidence count_unexplained_idling(const struct queue_states *states, double gpus)
 {
     struct idle_evidence evidence = {0};
-    for (size_t i = 0; i < states->count; i++) {
+    double squares = 0; /* of the lengths of the stretches, which are cut after a day */
+    for (size_t i = 0, length = 0; i < states->count; i++) {
         evidence.queued += states->items[i].largest > 0;
         bool unexplained = has_room(&states->items[i], states->items[i].largest, gpus);
         evidence.unexplained += unexplained;
+        squares += unexplained ? 2 * (double)length + 1 : 0;
+        length = unexplained ? (length + 1) % STATES_PER_DAY : 0;
     }
+    evidence.spread = sqrt(squares);
     return evidence;
 }
 

@@ -64,8 +64,7 @@ struct queue_state queue_state_at(const struct playback *playback,
 /* How many of the states had a queue, and in how many even the largest waiting job had room. */
 struct idle_evidence {
     size_t queued, unexplained;
-    size_t
-        shared; /* of the unexplained, those that held up several users, as one held job cannot */
+    double spread; /* the standard deviation of `unexplained`, if its stretches come at random */
 };
 
 struct idle_evidence count_unexplained_idling(const struct queue_states *states, double gpus);

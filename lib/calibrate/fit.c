@@ -189,11 +189,13 @@ static void choose_scheduler(struct fit *fit)
         try_rules(fit, rules, LEAST_GAIN);
 }
 
-/* CPUs, GPU types, partitions and limits leave GPUs idle too, and the site already has those. */
+/* CPUs, GPU types, partitions and limits leave GPUs idle too, and the site already has those. How
+ * long they do so differs between any two runs, so the log must go beyond that. */
 static void choose_capacity(struct fit *fit)
 {
+    double excess = (double)fit->idling.unexplained - (double)fit->known_idling.unexplained;
     if (!fit->open[FINDING_CAPACITY] ||
-        fit->idling.unexplained < fit->known_idling.unexplained + STATES_PER_QUARTER / 2)
+        excess < fmax(STATES_PER_QUARTER / 2., 2 * fit->known_idling.spread))
         return;
     struct rule_choice before = fit->rules, rules = before;
     rules.spare_nodes = 0;

@@ -158,6 +158,19 @@ given_log() {
     same "$(calibrate --site given --output site --hold-out 0 log.csv | cells finding)" as_given
 }
 
+@test "where CPUs often leave GPUs idle, a little more idling is chance, and an outage is still found" {
+    mkdir given
+    printf '%s\n' node,gpu_type,num_gpus,cpus n{1..8},a,4,8 >given/cluster.csv
+    printf '%s\n' node,start_time,end_time,state n{7,8},3d,6d,drain >outages.csv
+    trace-gen --jobs 700 --load 0.55 --cluster 32 --seed 4 --users 6 --gpus 1:5,2:3,4:2 \
+        --durations log-uniform:10m:12h --estimates 1:3 | cut -d, -f1-4,8,9 |
+        awk -F, -v OFS=, '{ print $0, NR == 1 ? "cpus" : NR % 3 ? 2 : 7 }' >jobs.csv
+    given_log --set SelectTypeParameters=CR_LLN <jobs.csv >log.csv
+    same "$(calibrate --site given --output site --hold-out 0 log.csv | cells finding)" as_given
+    given_log --set SelectTypeParameters=CR_LLN --outages outages.csv <jobs.csv >log.csv
+    same "$(calibrate --site given --output site --hold-out 0 log.csv | cells finding)" "as_given capacity"
+}
+
 @test "nodes without GPUs are neither counted as lost nor kept for short jobs" {
     printf '%s\n' node,gpu_type,num_gpus c{1..9},,0 n{0..7},a,4 d{1..9},,0 >mixed.csv
     printf '%s\n' node,start_time,end_time,state a-{6,7},2d,5d,drain >outages.csv
