@@ -34,7 +34,7 @@ static const struct kind {
     {"learning", "the curve of train-placer: reward and error by step", chart_learning,
      " metric log "},
     {"report", "results, metrics or a sweep: a web page; for a log, one fit for a director", NULL,
-     " timeline log reasons options policy "},
+     " timeline log reasons options policy from until "},
 };
 
 static const struct flag choosing_flags[] = {
@@ -45,6 +45,8 @@ static const struct flag choosing_flags[] = {
     {"timeline", "FILE", .help = "for report: add the series and the Gantt chart"},
     {"reasons", "FILE", .help = "for report: say why jobs waited, from simulate --reasons"},
     {"options", "FILE", .help = "for report: the changes to compare, from sweep"},
+    {"from", "TIME", .help = "for report: count the jobs and the GPU time from then on"},
+    {"until", "TIME", .help = "for report: and only those before then"},
     {0},
 };
 
@@ -272,6 +274,8 @@ int main(int argc, char **argv)
     cli_check(&cli, slurp(&request.source, cli_input(&cli, 1), &cli.arena, &cli.diag));
     struct html_report_request page = {request, title, cli_text(&cli, "timeline"),
                                        .reasons = cli_text(&cli, "reasons")};
+    cli_check(&cli, period_parse(&page.period, cli_text(&cli, "from"), cli_text(&cli, "until"),
+                                 &cli.diag));
     const char *options = cli_text(&cli, "options");
     cli_check(&cli, !options || slurp(&page.options, options, &cli.arena, &cli.diag));
     struct writer *writer = writer_open(output, &cli.diag);

@@ -264,10 +264,11 @@ bool html_report_write(const struct html_report_request *request, struct writer 
                        struct diag *diag)
 {
     struct table_source source = request->chart.source;
-    bool asked = request->reasons || request->options.text || request->chart.policy;
+    bool asked = request->reasons || request->options.text || request->chart.policy ||
+                 period_is_bounded(request->period);
     if (asked && (request->timeline || request->chart.log_scale))
-        return fail_usage(diag,
-                          "--timeline and --log do not go with --reasons, --options or --policy");
+        return fail_usage(diag, "--timeline and --log do not go with --from, --until, --reasons, "
+                                "--options or --policy");
     bool of_log =
         !request->timeline && !request->chart.log_scale && source_has_column(source, "jct") &&
         source_has_column(source, "cluster_gpus") &&

@@ -4,6 +4,7 @@
 #define CHART_HTML_REPORT_H
 
 #include "chart/kinds.h"
+#include "report/calendar.h"
 #include "table/writer.h"
 
 struct html_report_request {
@@ -12,6 +13,7 @@ struct html_report_request {
     const char *timeline;        /* the path of the results' timeline, or NULL */
     const char *reasons;         /* the path of the results' reasons, or NULL */
     struct table_source options; /* a sweep of the changes to compare; without text if not given */
+    struct period period;        /* of --from and --until */
 };
 
 /* Writes the page. On failure it writes nothing. */

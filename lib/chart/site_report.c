@@ -191,8 +191,8 @@ static void write_answer(struct report *report)
                   say(report,
                       "From %s to %s, %s jobs used %.0f%% of the time of %s GPUs. A job waited %s "
                       "on average, and one in twenty waited %s or more.%s",
-                      date_words(report, today->sums.span.first_submit),
-                      date_words(report, today->sums.span.last_end),
+                      date_words(report, report->summary.period.from),
+                      date_words(report, report->summary.period.until),
                       number_words(report, values[METRIC_JOBS]), 100 * values[METRIC_UTILIZATION],
                       number_words(report, today->use.offered / today->use.seconds),
                       duration_words(report, values[METRIC_AVG_WAIT]),
@@ -201,6 +201,10 @@ static void write_answer(struct report *report)
                           ? say(report, " Another %s did not finish.",
                                 number_words(report, values[METRIC_NOT_DONE]))
                           : ""));
+    if (report->summary.skips_early_jobs)
+        write_element(
+            report->out, "p", "",
+            "The time before that is left out, since the log has only a few of its jobs.");
     write_best_option(report);
     write_trust(report);
     fputs("</div>\n", report->out);
@@ -210,8 +214,8 @@ static void write_use(struct report *report)
 {
     const struct site_summary *summary = &report->summary;
     const struct groups *calendar = &summary->calendar;
-    const struct span *span = &summary->today->sums.span;
-    if (span->last_end - span->first_submit < 2 * DAY)
+    struct period period = summary->period;
+    if (period.until - period.from < 2 * DAY)
         return;
     fprintf(report->out,
             "<h2>Use against capacity</h2>\n<p class=\"note\">Each bar is a %s. The line at the "
@@ -220,7 +224,7 @@ static void write_use(struct report *report)
             calendar->grouping.by[1],
             number_words(report, summary->today->use.offered / summary->today->use.seconds));
     size_t next = 0;
-    for (usec time = span->first_submit; time < span->last_end;
+    for (usec time = period.from; time < period.until;
          time = calendar_period(summary->unit, time).until) {
         double share = 0;
         for (; next < calendar->order_count; next++) {
@@ -236,9 +240,8 @@ static void write_use(struct report *report)
     }
     fputs("</div>\n<div class=\"axis\">", report->out);
     for (int i = 0; i <= 2; i++)
-        write_element(
-            report->out, "span", "",
-            date_words(report, span->first_submit + (span->last_end - span->first_submit) / 2 * i));
+        write_element(report->out, "span", "",
+                      date_words(report, period.from + (period.until - period.from) / 2 * i));
     fputs("</div>\n", report->out);
     double idle = 100 * summary->today->use.idle / summary->today->use.offered;
     if (idle >= 0.5)

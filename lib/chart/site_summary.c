@@ -1,6 +1,7 @@
 #include "chart/site_summary.h"
 
 #include "base/texts.h"
+#include "model/site.h"
 #include "report/confidence_interval.h"
 #include "report/reason_sums.h"
 
@@ -26,11 +27,40 @@ static bool read_by(struct site_summary *summary, struct groups *groups, struct 
     by[1] = column;
     grouping.by = by;
     grouping.by_count = column ? 2 : 1;
-    grouping.window = WHOLE_WINDOW;
+    grouping.window = summary->window;
     /* The first reading has given the warnings. */
     struct diag quiet = {0};
     return groups_read(groups, source, &grouping, column ? &quiet : diag) ||
            (column && fail(diag, "%s", quiet.error));
+}
+
+/* Starts the window at the log's first end, if only a few jobs of the time before are known. */
+static bool skip_early_jobs(struct site_summary *summary, struct table_source source,
+                            struct diag *diag)
+{
+    static const char *const required[] = {"submit_time", "recorded_end", NULL};
+    struct diag quiet = {0}; /* the next reading gives the warnings */
+    struct table *table =
+        table_open(source, &(struct table_schema){.what = "results", .required = required}, &quiet);
+    usec first_submit = TIME_NEVER, first_end = TIME_NEVER, last_submit = 0, last_end = 0;
+    int submits = table ? table_column(table, required[0]) : NO_COLUMN,
+        ends = table ? table_column(table, required[1]) : NO_COLUMN;
+    for (bool read = table; read && table_next(table);) {
+        usec submit = TIME_NONE, end = TIME_NONE;
+        read = table_time(table, submits, ANY_SIGN, &submit) &&
+               table_time(table, ends, ANY_SIGN, &end);
+        first_submit = submit == TIME_NONE ? first_submit : usec_min(first_submit, submit);
+        first_end = end == TIME_NONE ? first_end : usec_min(first_end, end);
+        last_submit = usec_max(last_submit, submit);
+        last_end = usec_max(last_end, end);
+    }
+    table_close(table);
+    summary->skips_early_jobs =
+        first_end <= last_submit && first_end < summary->window.period.until &&
+        site_log_opens_late(first_submit, first_end, usec_max(last_submit, last_end));
+    if (summary->skips_early_jobs)
+        summary->window.period.from = first_end;
+    return !quiet.failure || fail(diag, "%s", quiet.error);
 }
 
 /* Today is the policy asked for, or else the first that is not a replay of the log. */
@@ -154,10 +184,15 @@ static bool add_options(struct site_summary *summary, struct chart_data *data)
 static bool read_options(struct site_summary *summary, struct table_source source,
                          struct diag *diag)
 {
-    struct chart_data data;
+    struct chart_data data = {0};
     struct diag quiet = {0};
-    bool read = data_read_metrics(&data, source, &quiet) && add_options(summary, &data);
+    char *computed = NULL;
+    bool read = (!source_has_column(source, "jct") ||
+                 compute_metrics(&source, &(struct grouping){.window = summary->window}, &computed,
+                                 &quiet)) &&
+                data_read_metrics(&data, source, &quiet) && add_options(summary, &data);
     data_free(&data);
+    free(computed);
     return read || (quiet.failure ? fail(diag, "%s", quiet.error) : fail_memory(diag));
 }
 
@@ -183,11 +218,18 @@ bool site_summary_read(struct site_summary *summary, const struct html_report_re
     *summary = (struct site_summary){.who = source_has_column(source, "user")     ? "user"
                                             : source_has_column(source, "entity") ? "entity"
                                                                                   : NULL};
+    summary->window = WHOLE_WINDOW;
+    summary->window.period = request->period;
+    if (request->period.from == -TIME_NEVER && source_has_column(source, "recorded_end") &&
+        source_has_column(source, "submit_time") && !skip_early_jobs(summary, source, diag))
+        return false;
     struct grouping plain = {.extras = true, .keep_jobs = request->reasons}, checking = plain;
     checking.accuracy = recorded;
     if (!read_by(summary, &summary->whole, source, NULL, checking, diag) ||
         !choose_today(summary, request->chart.policy, diag))
         return false;
+    const struct run_summary *run = &summary->whole.runs[summary->today->run];
+    summary->period = window_period(summary->window, &run->span, &run->counted);
     summary->checked = summary->today->accuracy.jobs > 0 && strcmp(summary->policy, "replay") != 0;
     double days = summary->today->use.seconds / to_seconds(DAY);
     const char *unit = days <= MOST_COLUMNS        ? "day"

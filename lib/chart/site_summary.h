@@ -19,6 +19,9 @@ struct site_option {
 
 struct site_summary {
     const char *policy;     /* that stands for today */
+    struct window window;   /* of the jobs that count */
+    struct period period;   /* over which use is measured */
+    bool skips_early_jobs;  /* the window begins at the log's first end, without being asked to */
     struct groups whole;    /* by policy */
     struct groups calendar; /* by policy and `unit` */
     struct groups weeks;    /* by policy and week, with accuracy; empty without recorded waits */

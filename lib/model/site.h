@@ -60,4 +60,12 @@ MUST_USE bool site_source(struct site *site, enum site_file file, struct table_s
  * Call it once. */
 const struct jobs *site_jobs(struct site *site, const struct jobs *jobs);
 
+/* A log lacks the jobs that ended before its first end. True if its other jobs go back so far that
+ * measures over time must begin at that end. */
+static inline bool site_log_opens_late(usec first_submit, usec first_end, usec last_event)
+{
+    return first_end < TIME_NEVER && first_submit < first_end - DAY &&
+           first_end - first_submit > (last_event - first_end) / 10;
+}
+
 #endif

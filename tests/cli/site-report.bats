@@ -1,4 +1,4 @@
-# The options that the site report of chart compares.
+# The options that the site report of chart compares, and the time that it covers.
 load helpers
 
 # page OPTION...: the report on two policies, of which the first has the shorter waits.
@@ -25,4 +25,26 @@ page() {
 @test "the policies of the results are compared with the one that --policy names" {
     contains "$(page --policy old)" "comes with policy new: 10 s on average, against 40 s with policy old."
     contains "$(page --policy new)" "shorter average wait than policy new."
+}
+
+# opened OPTION...: the report on one GPU, which is busy from day 10 to day 14. One job of two is from day 0.
+opened() {
+    local day=86400 policy
+    { echo policy,job_id,submit_time,start_time,end_time,jct,wait_time,num_gpus,gpu_seconds,cluster_gpus,recorded_wait,recorded_end
+        for policy in slurm fifo; do
+            echo "$policy,old,0,$((10 * day - 5)),$((10 * day)),$((10 * day)),$((10 * day - 5)),1,5,1,0,$((10 * day))"
+            echo "$policy,new,$((10 * day)),$((10 * day)),$((14 * day)),$((4 * day)),0,1,$((4 * day)),1,0,$((14 * day))"
+        done; } | chart report "$@" | sed 's/\xc2\xa0/ /g'
+}
+
+@test "the report leaves out the time of which the log has only a few jobs" {
+    opened >page.html
+    contains "$(cat page.html)" "From day 11 to day 15, 1 jobs used 100% of the time"
+    contains "$(cat page.html)" "The time before that is left out"
+    contains "$(cat page.html)" "policy fifo</td><td>0 s</td>"
+    same "$(grep -o 'title="[^"]*"' page.html | xargs)" "$(printf 'title=day %s: 100%%\n' 1{1..4} | xargs)"
+    opened --from 0 --until 12d >page.html
+    contains "$(cat page.html)" "From day 1 to day 13, 2 jobs used 17% of the time"
+    lacks "$(cat page.html)" "left out"
+    refuses 2 "cdf does not take --from" chart cdf --from 0 /dev/null
 }

@@ -40,15 +40,13 @@ static bool write_jobs(struct dump *dump, const char *site_folder)
 /* Measures over time count from the first job, although the log covers little of that time. */
 static void warn_of_early_jobs(struct dump *dump)
 {
-    if (dump->first_end == TIME_NEVER)
-        return;
-    usec early = dump->first_end - dump->first_arrival;
-    if (early > DAY && early > (dump->last_event - dump->first_end) / 10)
+    if (site_log_opens_late(dump->first_arrival, dump->first_end, dump->last_event))
         diag_warn(dump->diag,
                   "some jobs arrive up to %.0f days before the log's first end, and the others of "
                   "that time are missing; utilization comes out too low unless metrics and sweep "
                   "get --from %lld",
-                  (double)early / DAY, (long long)(dump->first_end / SECOND));
+                  (double)(dump->first_end - dump->first_arrival) / DAY,
+                  (long long)(dump->first_end / SECOND));
 }
 
 static void report(struct dump *dump, const char *site_folder)
