@@ -143,6 +143,23 @@ END
     same "$(simulate --site site --forecast 3 site/jobs.csv | cells job_id,wait_p50)" 1,0
 }
 
+@test "shards run only on the nodes that have them" {
+    local shard=cpu=1,gres/shard=2,node=1
+    submitted {1,2}"|ann|COMPLETED|100|100|100|200|100|10|g2|$shard|$shard|sbatch a.sh" \
+        "3|ann|COMPLETED|100|100|100|200|100|10|g1|$ONE|$ONE|sbatch a.sh"
+    starts_with_first_node() { # GRES POLICY
+        printf 'NodeName=%s CPUTot=16 Gres=%s State=IDLE Partitions=main\n' g1 "$1" g2 gpu:l4:1,shard:2 >dump/scontrol-node.txt
+        trace-import --output site dump 2>notes
+        simulate --site site --policy "$2" --set bf_interval=1 site/jobs.csv 2>warnings | cells start_time
+    }
+    same "$(starts_with_first_node gpu:a100:4 fifo:skip=yes)" "100 200 100"
+    jobs_have gpu_types,constraint "l4, l4, ,"
+    same "$(starts_with_first_node gpu:l4:4 slurm)" "100 200 100"
+    jobs_have gpu_types,constraint ",gres/shard ,gres/shard ,"
+    same "$(starts_with_first_node gpu:l4:4,shard:8 slurm)" "100 100 100"
+    jobs_have gpu_types,constraint ", , ,"
+}
+
 @test "all the shards of a GPU fit on it together" {
     local shard=cpu=1,gres/shard=1,node=1
     logged {1..6}"|ann|COMPLETED|100|100|100|200|100|10|g1|$shard|$shard"

@@ -99,6 +99,8 @@ struct dump {
         bool out_of_service; /* at the dump's time */
     } * nodes;
     size_t node_capacity;
+    const char *shard_types; /* the GPU types that have shards; "" if all or none have */
+    bool has_shard_feature;  /* some type has shards on only some of its nodes, which are marked */
     struct intern_table partition_lists; /* those for which `largest_nodes` has been worked out */
     struct largest_node *largest_nodes;
     size_t largest_capacity;
@@ -130,6 +132,16 @@ struct dump {
     usec first_arrival;     /* the least submit_time in the jobs table, once that is written */
     size_t current_windows; /* the rows of the reservations table that come from scontrol */
 };
+
+/* shards.c */
+/* Sets shard_types and has_shard_feature, once the nodes are read. */
+void dump_mark_shard_nodes(struct dump *dump);
+/* Those of the job's node, or else of the first node that has any; 1 if none has. */
+double dump_shards_per_gpu(const struct dump *dump, const struct dump_job *job);
+/* The GPU types to which its shards confine the job; "" for any. */
+const char *dump_shard_types(const struct dump *dump, const struct dump_job *job);
+/* The job's constraint, with the feature that its shards need. */
+const char *dump_constraint(struct dump *dump, const struct dump_job *job);
 
 /* dump_files.c */
 bool dump_has(struct dump *dump, const char *name);

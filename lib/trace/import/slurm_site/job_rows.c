@@ -190,18 +190,6 @@ static usec duration(const struct row_writer *rows, const struct dump_job *job)
     return usec_max(time, from_seconds(ceil(limit * rows->used_share)));
 }
 
-static double shards_per_gpu(const struct dump *dump, const struct dump_job *job)
-{
-    uint32_t node =
-        intern_find(&dump->node_names, job->last->nodes, strcspn(job->last->nodes, "|"));
-    if (node != NO_NAME && dump->nodes[node].shards_per_gpu > 0)
-        return dump->nodes[node].shards_per_gpu;
-    for (node = 0; node < dump->node_names.count; node++)
-        if (dump->nodes[node].shards_per_gpu > 0)
-            return dump->nodes[node].shards_per_gpu;
-    return 1;
-}
-
 /* The submit line's list counts only if it has the partition that the job ran in, since a site may
  * reroute jobs. */
 static const char *partitions_of(struct dump *dump, const struct dump_job *job)
@@ -239,7 +227,7 @@ static struct dump_request job_needs(struct dump *dump, const struct dump_job *j
     if (isnan(job->allocated.cpus) && options->memory_per_gpu > 0)
         needs.memory_gb = options->memory_per_gpu * needs.gpus / MB_PER_GB;
     if (needs.shards > 0 && needs.gpus == 0) {
-        needs.gpus = needs.shards / shards_per_gpu(dump, job);
+        needs.gpus = needs.shards / dump_shards_per_gpu(dump, job);
         /* A fraction is rounded down, so that all the shards of a GPU fit on it. */
         needs.gpus =
             needs.gpus > 1 ? ceil(needs.gpus) : floor(needs.gpus * WHOLE_GPU + 1e-6) / WHOLE_GPU;
@@ -261,7 +249,7 @@ static void write_request(struct row_writer *rows, const struct dump_job *job)
     write_decimal(rows->out, needs.gpus, 6);
     write_exact(rows->out, splits ? NAN : needs.nodes);
     write_exact(rows->out, splits || needs.gpus == 0 ? NAN : needs.gpus / needs.nodes);
-    write_text(rows->out, type ? type : "");
+    write_text(rows->out, type ? type : dump_shard_types(rows->dump, job));
     write_text(rows->out, !type && needs.gpus > 1 && (splits || needs.nodes > 1) ? "yes" : "");
     write_text(rows->out, job->allocated.gpu_type ? job->allocated.gpu_type : "");
     write_exact(rows->out, needs.cpus);
@@ -289,7 +277,7 @@ static void write_options(struct row_writer *rows, const struct dump_job *job)
     write_exact(rows->out, options->nice != 0 ? options->nice : NAN);
     write_text(rows->out, options->no_requeue ? "no" : options->requeue ? "yes" : "");
     write_text(rows->out, options->exclusive ? "yes" : "");
-    write_text(rows->out, job->constraint);
+    write_text(rows->out, dump_constraint(rows->dump, job));
     write_hosts(rows, options->node_list);
     write_hosts(rows, options->excluded_nodes);
     append(rows, "", job->id, job->id[stem] == '_' ? stem : 0);

@@ -232,6 +232,7 @@ bool dump_read_nodes(struct dump *dump)
     if (!dump->node_names.count)
         return fail(dump->diag, "%s lists no node: it needs scontrol-node.txt or slurm.conf",
                     dump->folder);
+    dump_mark_shard_nodes(dump);
     if (dump_has(dump, "scontrol-partition.txt"))
         return dump_read_blocks(dump, "scontrol-partition.txt", "PartitionName=", read_partition);
     if (dump_has(dump, "slurm.conf"))

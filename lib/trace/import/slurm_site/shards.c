@@ -1,0 +1,87 @@
+/* Jobs that ask for shards, or MPS shares, of a GPU. They can run only on the nodes that offer such
+ * shares. Their GPU types say so under every policy. Where a type is also on other nodes, a feature
+ * of the nodes says the rest. */
+#include "trace/import/slurm_site/dump.h"
+
+#include "model/fields.h"
+#include "model/site_fields.h"
+
+#include <string.h>
+
+#define SHARD_FEATURE "gres/shard"
+
+static const char *with_item(struct dump *dump, const char *list, const char *item)
+{
+    return word_position(list, item, strlen(item)) >= 0
+               ? list
+               : dump_format(dump, "%s%s%s", list, *list ? "|" : "", item);
+}
+
+/* The GPU types of the nodes that have shards, or of those that have none. */
+static const char *types_of_nodes(struct dump *dump, bool with_shards)
+{
+    const char *types = "";
+    for (struct dump_node *node = dump->nodes; node < dump->nodes + dump->node_names.count; node++)
+        if (node->gpus > 0 && (node->shards_per_gpu > 0) == with_shards)
+            for (size_t row = node->first_row; row < node->first_row + node->row_count; row++)
+                types = with_item(dump, types,
+                                  site_cell(&dump->site.tables[SITE_CLUSTER], row, "gpu_type"));
+    return types;
+}
+
+void dump_mark_shard_nodes(struct dump *dump)
+{
+    struct site_table *table = &dump->site.tables[SITE_CLUSTER];
+    const char *sharded = types_of_nodes(dump, true), *others = types_of_nodes(dump, false), *type;
+    dump->shard_types = "";
+    for (size_t length; next_item(&others, &type, &length);)
+        if (word_position(sharded, type, length) >= 0)
+            dump->has_shard_feature = true;
+        else
+            dump->shard_types = sharded;
+    for (struct dump_node *node = dump->nodes; node < dump->nodes + dump->node_names.count; node++)
+        if (dump->has_shard_feature && node->shards_per_gpu > 0)
+            for (size_t row = node->first_row; row < node->first_row + node->row_count; row++)
+                site_put(table, row, "features",
+                         with_item(dump, site_cell(table, row, "features"), SHARD_FEATURE));
+}
+
+/* NULL if the job has not run, or its node is gone. */
+static const struct dump_node *first_node_of(const struct dump *dump, const struct dump_job *job)
+{
+    uint32_t node =
+        intern_find(&dump->node_names, job->last->nodes, strcspn(job->last->nodes, "|"));
+    return node == NO_NAME ? NULL : &dump->nodes[node];
+}
+
+double dump_shards_per_gpu(const struct dump *dump, const struct dump_job *job)
+{
+    const struct dump_node *node = first_node_of(dump, job);
+    if (node && node->shards_per_gpu > 0)
+        return node->shards_per_gpu;
+    for (node = dump->nodes; node < dump->nodes + dump->node_names.count; node++)
+        if (node->shards_per_gpu > 0)
+            return node->shards_per_gpu;
+    return 1;
+}
+
+/* A job that ran on a node without shards is from before the nodes were changed. */
+static bool needs_shard_node(const struct dump *dump, const struct dump_job *job)
+{
+    const struct dump_node *node = first_node_of(dump, job);
+    return (job->requested.shards > 0 || job->allocated.shards > 0) &&
+           (!node || node->shards_per_gpu > 0);
+}
+
+const char *dump_shard_types(const struct dump *dump, const struct dump_job *job)
+{
+    return needs_shard_node(dump, job) ? dump->shard_types : "";
+}
+
+const char *dump_constraint(struct dump *dump, const struct dump_job *job)
+{
+    if (!dump->has_shard_feature || !needs_shard_node(dump, job))
+        return job->constraint;
+    return *job->constraint ? dump_format(dump, "(%s)&" SHARD_FEATURE, job->constraint)
+                            : SHARD_FEATURE;
+}
