@@ -160,6 +160,12 @@ END
     jobs_have gpu_types,constraint ", , ,"
 }
 
+@test "a note counts the jobs that ask for resources that are not modelled" {
+    local row='|ann|COMPLETED|100|100|100|200|100|10|g1|cpu=1,gres/gpu:a100=1,gres/gpu=1'
+    logged "1$row,gres/gpumem=20G|$ONE" "2$row,license/ansys=2|$ONE" "3$row,gres/nvme:fast=1|$ONE" "4$row|$ONE"
+    grep -q '3 jobs ask for a license or a GRES other than GPUs' notes
+}
+
 @test "all the shards of a GPU fit on it together" {
     local shard=cpu=1,gres/shard=1,node=1
     logged {1..6}"|ann|COMPLETED|100|100|100|200|100|10|g1|$shard|$shard"

@@ -44,6 +44,7 @@ struct submit_options {
 struct dump_request {
     double gpus, cpus, memory_gb, nodes, shards;
     const char *gpu_type; /* the commonest, or NULL */
+    bool has_others;      /* a license, or a GRES that is no GPU and no share of one */
 };
 
 struct dump_job {

@@ -17,6 +17,16 @@ static const char *keep(struct dump *dump, const char *text)
     return !text || slurm_unset(text) ? "" : dump_keep(dump, text, strlen(text));
 }
 
+static bool has_other_resources(const char *tres)
+{
+    for (const char *at = tres; (at = strstr(at, "gres/"));) {
+        at += strlen("gres/");
+        if (word_position("gpu|shard|mps", at, strcspn(at, ":=")) < 0)
+            return true;
+    }
+    return strstr(tres, "license/");
+}
+
 static bool read_request(struct dump *dump, const char *name, const char *text,
                          struct dump_request *request)
 {
@@ -28,9 +38,12 @@ static bool read_request(struct dump *dump, const char *name, const char *text,
         strstr(text, "gres/shard") ? strstr(text, "gres/shard") : strstr(text, "gres/mps");
     const char *count = share ? strchr(share, '=') : NULL;
     double typed = 0, most = 0;
-    *request =
-        (struct dump_request){resources.gpus, resources.cpus, resources.memory_gb, resources.nodes,
-                              .shards = count ? (double)strtol(count + 1, NULL, 10) : 0};
+    *request = (struct dump_request){resources.gpus,
+                                     resources.cpus,
+                                     resources.memory_gb,
+                                     resources.nodes,
+                                     .shards = count ? (double)strtol(count + 1, NULL, 10) : 0,
+                                     .has_others = has_other_resources(text)};
     for (size_t i = 0; i < resources.typed.count; i++) {
         typed += resources.typed.items[i].gpus;
         if (resources.typed.items[i].gpus > most)

@@ -246,6 +246,9 @@ static void write_request(struct row_writer *rows, const struct dump_job *job)
     bool splits = needs.gpus > 0 && ((job->options.counts_job_gpus && !job->options.counts_nodes) ||
                                      job->requested.nodes < needs.nodes || needs.gpus < 1 ||
                                      fmod(needs.gpus, needs.nodes) != 0);
+    if (job->requested.has_others)
+        dump_note(rows->dump, "ask for a license or a GRES other than GPUs, which is not modelled; "
+                              "they run without it");
     write_decimal(rows->out, needs.gpus, 6);
     write_exact(rows->out, splits ? NAN : needs.nodes);
     write_exact(rows->out, splits || needs.gpus == 0 ? NAN : needs.gpus / needs.nodes);
