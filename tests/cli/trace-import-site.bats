@@ -166,6 +166,18 @@ END
     grep -q '3 jobs ask for a license or a GRES other than GPUs' notes
 }
 
+@test "a GPU type that the log does not record is that of the job's node" {
+    submitted "1|ann|COMPLETED|100|100|100|200|100|10|g1|$ONE|$ONE|sbatch a.sh" \
+        "2|ann|COMPLETED|400|400|400|500|100|10|g2|$ONE|$ONE|sbatch a.sh" \
+        "3|ann|COMPLETED|700|700|700|800|100|10|g2|$ONE|$ONE|sbatch --gres=gpu:v100:1 a.sh"
+    jobs_have job_id,ran_on "1, 2, 3,"
+    printf 'NodeName=%s CPUTot=16 Gres=%s State=IDLE Partitions=main\n' g1 gpu:a100:1 g2 gpu:v100:1 >dump/scontrol-node.txt
+    trace-import --output site dump 2>notes
+    grep -q '2 jobs may have asked for a GPU type' notes
+    # Only the job that moves from the slow type to the fast one gains.
+    same "$(simulate --site site --speed a100=2,v100=1 site/jobs.csv | cells jct)" "100 50 100"
+}
+
 @test "all the shards of a GPU fit on it together" {
     local shard=cpu=1,gres/shard=1,node=1
     logged {1..6}"|ann|COMPLETED|100|100|100|200|100|10|g1|$shard|$shard"

@@ -69,6 +69,7 @@ struct dump_job {
 
 struct largest_node {
     double cpus, gpus;
+    bool types_differ; /* it is the largest of nodes with several GPU types */
 };
 
 struct dump;
@@ -184,6 +185,10 @@ MUST_USE bool dump_read_calendar(struct dump *dump);
 
 /* nodes.c: the most CPUs and GPUs of any node in a list of partitions; 0 if they have no node. */
 struct largest_node dump_largest_node(struct dump *dump, const char *partitions);
+/* nodes.c: the first node of the job's last run; NULL if it has not run, or the node is gone. */
+const struct dump_node *dump_first_node(const struct dump *dump, const struct dump_job *job);
+/* nodes.c: the GPU type of that node; NULL unless it has exactly one, and that has a name. */
+const char *dump_type_of_first_node(const struct dump *dump, const struct dump_job *job);
 /* accounts.c: the path of an account in the entity tree; "" for the root. */
 const char *account_path(struct dump *dump, const char *account);
 /* accounts.c: a row of the limits table counts one partition, but a QOS may span several. Call it

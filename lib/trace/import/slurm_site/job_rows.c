@@ -239,6 +239,21 @@ static struct dump_request job_needs(struct dump *dump, const struct dump_job *j
     return needs;
 }
 
+/* The log has a GPU type only if AccountingStorageTRES lists it, so the job's node stands in. */
+static const char *type_run_on(struct dump *dump, const struct dump_job *job, bool type_is_known)
+{
+    const struct dump_request *given = &job->allocated;
+    if (given->gpu_type)
+        return given->gpu_type;
+    const char *type =
+        given->gpus > 0 || given->shards > 0 ? dump_type_of_first_node(dump, job) : NULL;
+    if (type && given->gpus > 0 && !type_is_known && !*job->constraint &&
+        dump_largest_node(dump, partitions_of(dump, job)).types_differ)
+        dump_note(dump, "may have asked for a GPU type, but AccountingStorageTRES does not list "
+                        "it; they may run on any type of their partition");
+    return type ? type : "";
+}
+
 static void write_request(struct row_writer *rows, const struct dump_job *job)
 {
     struct dump_request needs = job_needs(rows->dump, job);
@@ -254,7 +269,7 @@ static void write_request(struct row_writer *rows, const struct dump_job *job)
     write_exact(rows->out, splits || needs.gpus == 0 ? NAN : needs.gpus / needs.nodes);
     write_text(rows->out, type ? type : dump_shard_types(rows->dump, job));
     write_text(rows->out, !type && needs.gpus > 1 && (splits || needs.nodes > 1) ? "yes" : "");
-    write_text(rows->out, job->allocated.gpu_type ? job->allocated.gpu_type : "");
+    write_text(rows->out, type_run_on(rows->dump, job, type));
     write_exact(rows->out, needs.cpus);
     write_decimal(rows->out, needs.memory_gb, 10);
 }

@@ -17,10 +17,12 @@ static double count_shards(const char *gres)
     return last ? (double)strtol(last + 1, NULL, 10) : 0;
 }
 
+#define UNNAMED_TYPE "gpu"
+
 /* The type of GPUs that have none. */
 static const char *default_type(const struct dump *dump)
 {
-    return dump->import.options->gpu_type ? dump->import.options->gpu_type : "gpu";
+    return dump->import.options->gpu_type ? dump->import.options->gpu_type : UNNAMED_TYPE;
 }
 
 static void add_cluster_row(struct dump *dump, const char *name, const struct gpu_count *gpus,
@@ -102,6 +104,23 @@ static const struct dump_node *node_named(const struct dump *dump, const char *n
 {
     uint32_t id = intern_find(&dump->node_names, name, length);
     return id == NO_NAME ? NULL : &dump->nodes[id];
+}
+
+const struct dump_node *dump_first_node(const struct dump *dump, const struct dump_job *job)
+{
+    return node_named(dump, job->last->nodes, strcspn(job->last->nodes, "|"));
+}
+
+static const char *first_type_of(const struct dump *dump, const struct dump_node *node)
+{
+    return site_cell(&dump->site.tables[SITE_CLUSTER], node->first_row, "gpu_type");
+}
+
+const char *dump_type_of_first_node(const struct dump *dump, const struct dump_job *job)
+{
+    const struct dump_node *node = dump_first_node(dump, job);
+    const char *type = node && node->row_count == 1 ? first_type_of(dump, node) : "";
+    return *type && strcmp(type, UNNAMED_TYPE) != 0 ? type : NULL;
 }
 
 static bool add_members(struct dump *dump, const char *list, const char *partition)
@@ -215,10 +234,19 @@ struct largest_node dump_largest_node(struct dump *dump, const char *partitions)
     uint32_t list = intern(&dump->partition_lists, partitions, strlen(partitions));
     if (list < known)
         return dump->largest_nodes[list];
-    for (struct dump_node *node = dump->nodes; node < dump->nodes + dump->node_names.count; node++)
-        if (is_in_any(dump, node, partitions))
-            largest = (struct largest_node){fmax(largest.cpus, node->cpus),
-                                            fmax(largest.gpus, node->gpus)};
+    const char *type = NULL;
+    for (struct dump_node *node = dump->nodes; node < dump->nodes + dump->node_names.count;
+         node++) {
+        if (!is_in_any(dump, node, partitions))
+            continue;
+        largest.cpus = fmax(largest.cpus, node->cpus);
+        largest.gpus = fmax(largest.gpus, node->gpus);
+        if (node->gpus > 0) {
+            type = type ? type : first_type_of(dump, node);
+            largest.types_differ |=
+                node->row_count > 1 || strcmp(type, first_type_of(dump, node)) != 0;
+        }
+    }
     return dump->largest_nodes[known] = largest;
 }
 

@@ -46,17 +46,9 @@ void dump_mark_shard_nodes(struct dump *dump)
                          with_item(dump, site_cell(table, row, "features"), SHARD_FEATURE));
 }
 
-/* NULL if the job has not run, or its node is gone. */
-static const struct dump_node *first_node_of(const struct dump *dump, const struct dump_job *job)
-{
-    uint32_t node =
-        intern_find(&dump->node_names, job->last->nodes, strcspn(job->last->nodes, "|"));
-    return node == NO_NAME ? NULL : &dump->nodes[node];
-}
-
 double dump_shards_per_gpu(const struct dump *dump, const struct dump_job *job)
 {
-    const struct dump_node *node = first_node_of(dump, job);
+    const struct dump_node *node = dump_first_node(dump, job);
     if (node && node->shards_per_gpu > 0)
         return node->shards_per_gpu;
     for (node = dump->nodes; node < dump->nodes + dump->node_names.count; node++)
@@ -68,7 +60,7 @@ double dump_shards_per_gpu(const struct dump *dump, const struct dump_job *job)
 /* A job that ran on a node without shards is from before the nodes were changed. */
 static bool needs_shard_node(const struct dump *dump, const struct dump_job *job)
 {
-    const struct dump_node *node = first_node_of(dump, job);
+    const struct dump_node *node = dump_first_node(dump, job);
     return (job->requested.shards > 0 || job->allocated.shards > 0) &&
            (!node || node->shards_per_gpu > 0);
 }
