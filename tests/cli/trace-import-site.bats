@@ -178,6 +178,22 @@ END
     same "$(simulate --site site --speed a100=2,v100=1 site/jobs.csv | cells jct)" "100 50 100"
 }
 
+@test "a job that took a large node whole may take a small one instead" {
+    local row='ann|COMPLETED|100|100|100|200|100|10|big' asked=cpu=4,mem=8G,node=1
+    logged "exclusive|$row|$asked,gres/gpu=1|cpu=32,mem=8G,node=1,gres/gpu=4" \
+        "no-gpus|$row|$asked|cpu=32,mem=8G,node=1" \
+        "all-memory|$row|$asked,gres/gpu=1|cpu=4,mem=128G,node=1,gres/gpu=1" \
+        "cpus-per-gpu|$row|$asked,gres/gpu=4|cpu=32,mem=8G,node=1,gres/gpu=4" \
+        "threads|$row|cpu=16,mem=8G,node=1|cpu=32,mem=8G,node=1" \
+        "large|$row|cpu=24,mem=8G,node=1,gres/gpu=1|cpu=32,mem=8G,node=1,gres/gpu=4"
+    printf 'NodeName=%s CPUTot=%s RealMemory=%s Gres=gpu:4 State=IDLE Partitions=main\n' \
+        big 32 131072 small 16 65536 >dump/scontrol-node.txt
+    echo 'SelectTypeParameters = CR_CORE_MEMORY' >dump/scontrol-config.txt
+    trace-import --output site dump 2>notes
+    same "$(cells job_id,cpus,memory_gb,exclusive <site/jobs.csv | tr ' ' '\n' | sort | xargs)" \
+        "all-memory,4,64,yes cpus-per-gpu,32,8, exclusive,16,8,yes large,24,8,yes no-gpus,16,8,yes threads,32,8,"
+}
+
 @test "all the shards of a GPU fit on it together" {
     local shard=cpu=1,gres/shard=1,node=1
     logged {1..6}"|ann|COMPLETED|100|100|100|200|100|10|g1|$shard|$shard"

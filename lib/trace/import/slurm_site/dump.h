@@ -67,9 +67,15 @@ struct dump_job {
     usec wall_time; /* the site's limits stop it after this long, or TIME_NEVER */
 };
 
-struct largest_node {
-    double cpus, gpus;
-    bool types_differ; /* it is the largest of nodes with several GPU types */
+struct node_size {
+    double cpus, memory_gb; /* the memory is NaN where it is not counted */
+};
+
+/* The nodes of some partitions. */
+struct node_range {
+    double most_cpus, most_gpus;             /* 0 if there are none */
+    struct node_size least, least_with_gpus; /* each amount by itself; NaN if there are none */
+    bool types_differ;                       /* they have several GPU types */
 };
 
 struct dump;
@@ -97,15 +103,16 @@ struct dump {
     struct intern_table node_names;
     struct dump_node {
         size_t first_row, row_count; /* in the cluster table */
-        double cpus, gpus, shards_per_gpu;
+        struct node_size size;
+        double gpus, shards_per_gpu;
         bool out_of_service; /* at the dump's time */
     } * nodes;
     size_t node_capacity;
     const char *shard_types; /* the GPU types that have shards; "" if all or none have */
     bool has_shard_feature;  /* some type has shards on only some of its nodes, which are marked */
-    struct intern_table partition_lists; /* those for which `largest_nodes` has been worked out */
-    struct largest_node *largest_nodes;
-    size_t largest_capacity;
+    struct intern_table partition_lists; /* those for which `node_ranges` has been worked out */
+    struct node_range *node_ranges;
+    size_t range_capacity;
 
     struct intern_table account_names;
     struct dump_account {
@@ -134,6 +141,16 @@ struct dump {
     usec first_arrival;     /* the least submit_time in the jobs table, once that is written */
     size_t current_windows; /* the rows of the reservations table that come from scontrol */
 };
+
+/* job_needs.c */
+/* The partitions in which the job may run. */
+const char *dump_partitions_of(struct dump *dump, const struct dump_job *job);
+/* Whether the allocation shows that the job had its nodes to itself, as by --exclusive or --mem=0.
+ */
+bool dump_took_whole_nodes(const struct dump *dump, const struct dump_job *job);
+struct dump_request dump_job_needs(struct dump *dump, const struct dump_job *job);
+/* The GPU type of its last run, or "". It notes a job whose request for a type may be lost. */
+const char *dump_type_run_on(struct dump *dump, const struct dump_job *job, bool type_is_known);
 
 /* shards.c */
 /* Sets shard_types and has_shard_feature, once the nodes are read. */
@@ -183,8 +200,8 @@ MUST_USE bool dump_read_accounts(struct dump *dump);
 MUST_USE bool dump_read_jobs(struct dump *dump);
 MUST_USE bool dump_read_calendar(struct dump *dump);
 
-/* nodes.c: the most CPUs and GPUs of any node in a list of partitions; 0 if they have no node. */
-struct largest_node dump_largest_node(struct dump *dump, const char *partitions);
+/* nodes.c: the range of the nodes in a list of partitions. */
+struct node_range dump_node_range(struct dump *dump, const char *partitions);
 /* nodes.c: the first node of the job's last run; NULL if it has not run, or the node is gone. */
 const struct dump_node *dump_first_node(const struct dump *dump, const struct dump_job *job);
 /* nodes.c: the GPU type of that node; NULL unless it has exactly one, and that has a name. */

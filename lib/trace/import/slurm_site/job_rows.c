@@ -190,73 +190,9 @@ static usec duration(const struct row_writer *rows, const struct dump_job *job)
     return usec_max(time, from_seconds(ceil(limit * rows->used_share)));
 }
 
-/* The submit line's list counts only if it has the partition that the job ran in, since a site may
- * reroute jobs. */
-static const char *partitions_of(struct dump *dump, const struct dump_job *job)
-{
-    const char *asked = dump_list(dump, job->options.partitions ? job->options.partitions : "");
-    return word_position(asked, job->partition, strlen(job->partition)) >= 0
-               ? asked
-               : dump_list(dump, job->partition);
-}
-
-/* ReqTRES has one node for a job that names no number of nodes, however many tasks or GPUs it asks
- * for. GPUs that fit one node were asked for on each node, unless the job says otherwise. */
-static void spread_request(struct dump *dump, const struct dump_job *job,
-                           struct dump_request *needs)
-{
-    struct largest_node largest = dump_largest_node(dump, partitions_of(dump, job));
-    if (largest.cpus > 1 && needs->cpus > largest.cpus) /* a node has 1 if it gives no count */
-        needs->nodes = ceil(needs->cpus / largest.cpus);
-    if (largest.gpus > 0 && needs->gpus > largest.gpus)
-        needs->nodes = fmax(needs->nodes, ceil(needs->gpus / largest.gpus));
-    else if (!job->options.counts_job_gpus && needs->gpus >= 1)
-        needs->gpus *= needs->nodes;
-}
-
-/* What the job was given, else what it would have been: ReqTRES ignores --cpus-per-gpu. */
-static struct dump_request job_needs(struct dump *dump, const struct dump_job *job)
-{
-    struct dump_request needs = isnan(job->allocated.cpus) ? job->requested : job->allocated;
-    const struct submit_options *options = &job->options;
-    if (isnan(job->allocated.cpus) && options->cpus_per_gpu * needs.gpus > needs.cpus) {
-        needs.memory_gb *=
-            options->memory_per_cpu ? options->cpus_per_gpu * needs.gpus / needs.cpus : 1;
-        needs.cpus = options->cpus_per_gpu * needs.gpus;
-    }
-    if (isnan(job->allocated.cpus) && options->memory_per_gpu > 0)
-        needs.memory_gb = options->memory_per_gpu * needs.gpus / MB_PER_GB;
-    if (needs.shards > 0 && needs.gpus == 0) {
-        needs.gpus = needs.shards / dump_shards_per_gpu(dump, job);
-        /* A fraction is rounded down, so that all the shards of a GPU fit on it. */
-        needs.gpus =
-            needs.gpus > 1 ? ceil(needs.gpus) : floor(needs.gpus * WHOLE_GPU + 1e-6) / WHOLE_GPU;
-    }
-    if (isnan(needs.nodes))
-        needs.nodes = 1;
-    if (isnan(job->allocated.cpus) && needs.nodes == 1 && !options->counts_nodes)
-        spread_request(dump, job, &needs);
-    return needs;
-}
-
-/* The log has a GPU type only if AccountingStorageTRES lists it, so the job's node stands in. */
-static const char *type_run_on(struct dump *dump, const struct dump_job *job, bool type_is_known)
-{
-    const struct dump_request *given = &job->allocated;
-    if (given->gpu_type)
-        return given->gpu_type;
-    const char *type =
-        given->gpus > 0 || given->shards > 0 ? dump_type_of_first_node(dump, job) : NULL;
-    if (type && given->gpus > 0 && !type_is_known && !*job->constraint &&
-        dump_largest_node(dump, partitions_of(dump, job)).types_differ)
-        dump_note(dump, "may have asked for a GPU type, but AccountingStorageTRES does not list "
-                        "it; they may run on any type of their partition");
-    return type ? type : "";
-}
-
 static void write_request(struct row_writer *rows, const struct dump_job *job)
 {
-    struct dump_request needs = job_needs(rows->dump, job);
+    struct dump_request needs = dump_job_needs(rows->dump, job);
     const char *type = job->requested.gpu_type ? job->requested.gpu_type : job->options.gpu_type;
     bool splits = needs.gpus > 0 && ((job->options.counts_job_gpus && !job->options.counts_nodes) ||
                                      job->requested.nodes < needs.nodes || needs.gpus < 1 ||
@@ -269,7 +205,7 @@ static void write_request(struct row_writer *rows, const struct dump_job *job)
     write_exact(rows->out, splits || needs.gpus == 0 ? NAN : needs.gpus / needs.nodes);
     write_text(rows->out, type ? type : dump_shard_types(rows->dump, job));
     write_text(rows->out, !type && needs.gpus > 1 && (splits || needs.nodes > 1) ? "yes" : "");
-    write_text(rows->out, type_run_on(rows->dump, job, type));
+    write_text(rows->out, dump_type_run_on(rows->dump, job, type));
     write_exact(rows->out, needs.cpus);
     write_decimal(rows->out, needs.memory_gb, 10);
 }
@@ -294,7 +230,8 @@ static void write_options(struct row_writer *rows, const struct dump_job *job)
                               "share their nodes with any job");
     write_exact(rows->out, options->nice != 0 ? options->nice : NAN);
     write_text(rows->out, options->no_requeue ? "no" : options->requeue ? "yes" : "");
-    write_text(rows->out, options->exclusive ? "yes" : "");
+    write_text(rows->out,
+               options->exclusive || dump_took_whole_nodes(rows->dump, job) ? "yes" : "");
     write_text(rows->out, dump_constraint(rows->dump, job));
     write_hosts(rows, options->node_list);
     write_hosts(rows, options->excluded_nodes);
@@ -387,7 +324,7 @@ static void write_job(struct row_writer *rows, const struct dump_job *job)
     write_text(rows->out, job->user);
     write_text(rows->out, account_path(dump, job->account));
     write_text(rows->out, job->qos);
-    write_text(rows->out, partitions_of(dump, job));
+    write_text(rows->out, dump_partitions_of(dump, job));
     write_text(rows->out, job->reservation);
     write_list(rows);
     write_time(rows->out, withdrawn ? job->last->end : TIME_NONE);

@@ -26,17 +26,15 @@ static const char *default_type(const struct dump *dump)
 }
 
 static void add_cluster_row(struct dump *dump, const char *name, const struct gpu_count *gpus,
-                            double cpus, double memory_mb)
+                            struct node_size size)
 {
     struct site_table *table = &dump->site.tables[SITE_CLUSTER];
     size_t row = site_table_add_row(table);
     site_put(table, row, "node", name);
     site_put(table, row, "gpu_type", !gpus ? "" : *gpus->type ? gpus->type : default_type(dump));
     site_put_number(table, row, "num_gpus", gpus ? gpus->gpus : 0);
-    site_put_number(table, row, "cpus", cpus);
-    /* A node without RealMemory has 1 MB, which means that nobody counts it. */
-    site_put_number(table, row, "memory_gb",
-                    dump->counts_memory && memory_mb > 1 ? memory_mb / MB_PER_GB : NAN);
+    site_put_number(table, row, "cpus", size.cpus);
+    site_put_number(table, row, "memory_gb", size.memory_gb);
     site_table_column(table, "partition");
 }
 
@@ -63,8 +61,11 @@ static bool add_node(struct import *import, const char *name, void *context)
     if (dump->node_names.count == known ||
         !arena_reserve(&dump->arena, dump->nodes, dump->node_capacity, known + 1))
         return fail_memory(dump->diag);
+    /* A node without RealMemory has 1 MB, which means that nobody counts it. */
+    memory -= set_aside;
+    struct node_size size = {cpus, dump->counts_memory && memory > 1 ? memory / MB_PER_GB : NAN};
     for (size_t i = 0; !i || i < gpus.count; i++) {
-        add_cluster_row(dump, name, gpus.count ? &gpus.items[i] : NULL, cpus, memory - set_aside);
+        add_cluster_row(dump, name, gpus.count ? &gpus.items[i] : NULL, size);
         total += gpus.count ? gpus.items[i].gpus : 0;
         if (!dump_store_fields(dump, SITE_CLUSTER, first_row + i, node_fields, record))
             return false;
@@ -72,7 +73,7 @@ static bool add_node(struct import *import, const char *name, void *context)
     dump->nodes[known] = (struct dump_node){
         first_row,
         gpus.count ? gpus.count : 1,
-        cpus,
+        size,
         total,
         total > 0 ? count_shards(gres) / total : 0,
         strcasestr(state, "DRAIN") || strcasestr(state, "FAIL") || !strncasecmp(state, "DOWN", 4)};
@@ -225,29 +226,36 @@ static bool is_in_any(const struct dump *dump, const struct dump_node *node, con
     return found;
 }
 
-struct largest_node dump_largest_node(struct dump *dump, const char *partitions)
+static struct node_size least_of(struct node_size a, struct node_size b)
 {
-    struct largest_node largest = {0};
+    return (struct node_size){fmin(a.cpus, b.cpus), fmin(a.memory_gb, b.memory_gb)};
+}
+
+struct node_range dump_node_range(struct dump *dump, const char *partitions)
+{
+    struct node_range range = {.least = {NAN, NAN}, .least_with_gpus = {NAN, NAN}};
     size_t known = dump->partition_lists.count;
-    if (!arena_reserve(&dump->arena, dump->largest_nodes, dump->largest_capacity, known + 1))
-        return largest;
+    if (!arena_reserve(&dump->arena, dump->node_ranges, dump->range_capacity, known + 1))
+        return range;
     uint32_t list = intern(&dump->partition_lists, partitions, strlen(partitions));
     if (list < known)
-        return dump->largest_nodes[list];
+        return dump->node_ranges[list];
     const char *type = NULL;
     for (struct dump_node *node = dump->nodes; node < dump->nodes + dump->node_names.count;
          node++) {
         if (!is_in_any(dump, node, partitions))
             continue;
-        largest.cpus = fmax(largest.cpus, node->cpus);
-        largest.gpus = fmax(largest.gpus, node->gpus);
+        range.most_cpus = fmax(range.most_cpus, node->size.cpus);
+        range.most_gpus = fmax(range.most_gpus, node->gpus);
+        range.least = least_of(range.least, node->size);
         if (node->gpus > 0) {
             type = type ? type : first_type_of(dump, node);
-            largest.types_differ |=
+            range.least_with_gpus = least_of(range.least_with_gpus, node->size);
+            range.types_differ |=
                 node->row_count > 1 || strcmp(type, first_type_of(dump, node)) != 0;
         }
     }
-    return dump->largest_nodes[known] = largest;
+    return dump->node_ranges[known] = range;
 }
 
 bool dump_read_nodes(struct dump *dump)
