@@ -61,6 +61,31 @@ TEST(pollux_measures_speed_ups_on_a_fair_share_even_if_less_is_free)
     scenario_free(&s);
 }
 
+/* Half of five GPUs is three. Two more than one take 1.3 - 1 off the sum for a, and three more take
+ * 1 - 1 / 1.38 off for b. On a share of 2.5, a would gain only 1.1 - 1.1 / 1.3. */
+TEST(pollux_rounds_a_fair_share_up)
+{
+    struct scenario s;
+    scenario_of(&s, "5", JOBS "\na,1,1,3,m,130\nb,1,1,4,n,100\n",
+                "model,gpu_type,num_gpus,steps_per_sec\nm,gpu,1,1\nm,gpu,2,1.1\nm,gpu,3,1.3\n"
+                "n,gpu,1,1\nn,gpu,2,1\nn,gpu,3,1\nn,gpu,4,1.38\n");
+    run_one_round(&s, "pollux");
+    CHECK_ENDS(&s, "100 100");
+    scenario_free(&s);
+}
+
+/* On one GPU each, all three have a speed-up of 1, however well a and b would use two. */
+TEST(pollux_keeps_jobs_that_scale_well_when_jobs_outnumber_gpus)
+{
+    struct scenario s;
+    scenario_of(&s, "2", JOBS ",submit_time\na,1,1,2,m,300,0\nb,1,1,2,m,300,0\nc,1,1,1,m,100,10\n",
+                "model,gpu_type,num_gpus,steps_per_sec\nm,gpu,1,1\nm,gpu,2,4\n");
+    s.config.round = 100 * SECOND;
+    scenario_audit(&s, "pollux", "pack");
+    CHECK_ENDS(&s, "300 300 400");
+    scenario_free(&s);
+}
+
 /* At batch size 64 a step is half as frequent and does three steps' work. */
 TEST(pollux_tunes_the_batch_size_and_optimus_does_not)
 {

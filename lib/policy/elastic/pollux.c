@@ -21,11 +21,12 @@ struct pollux {
     struct mixed_draw draw;
 };
 
-/* The job's best speed on a fair share, where a larger size counts at its rate per GPU. All of its
- * sizes count, also those that the ramp, its limits or the free GPUs deny it now. */
+/* The job's best speed on a fair share, rounded up to whole GPUs. If it has no such size, the next
+ * larger one counts at its rate per GPU. A size counts even if the ramp, the job's limits or the
+ * free GPUs deny it now. */
 static double fair_speed(const struct elastic *elastic, const struct job *job)
 {
-    double share = elastic_fair_share(elastic, job);
+    double share = ceil(elastic_fair_share(elastic, job));
     const struct scaling *scaling = job->profile->scaling;
     const struct job_profile *sizes = scaling ? scaling->sizes : job->profile;
     double best = 0;
@@ -33,6 +34,8 @@ static double fair_speed(const struct elastic *elastic, const struct job *job)
         double part = fmin(1, share / sizes[i].gpus);
         for (type_set rest = sizes[i].demand.types; rest; rest &= rest - 1)
             best = fmax(best, part * profile_speed(&sizes[i], lowest_bit(rest), false, job->phase));
+        if (sizes[i].gpus >= share)
+            break;
     }
     return best;
 }
