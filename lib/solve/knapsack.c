@@ -196,17 +196,50 @@ static void fill_spare_room(struct knapsack *knapsack)
     }
 }
 
-static int64_t whole_gpus(int64_t need)
-{
-    return (need + WHOLE_GPU - 1) / WHOLE_GPU;
-}
-
-/* The best sums by the GPUs used of one or two types. It has a row for each number of GPUs of the
+/* The best sums by the units used of one or two types. It has a row for each number of units of the
  * second type. Whole vectors may run past a row's width. */
 struct sum_table {
     int type, second; /* `second` may be NO_TYPE */
+    int64_t units;    /* in a GPU; a divisor of WHOLE_GPU */
     size_t width, row, cells;
 };
+
+static size_t units_needed(const struct sum_table *table, int64_t need)
+{
+    return (size_t)((need * table->units + WHOLE_GPU - 1) / WHOLE_GPU);
+}
+
+/* The fewest units in a GPU with which no fraction has to be rounded. An item's fractions come
+ * first. */
+static int64_t exact_units(const struct knapsack *knapsack)
+{
+    int64_t unit = WHOLE_GPU;
+    for (size_t i = 0; i < knapsack->item_count; i++)
+        for (int32_t o = knapsack->items[i].first;
+             o < knapsack->items[i].end && knapsack->options[o].need < WHOLE_GPU; o++)
+            for (int64_t rest = knapsack->options[o].need, next; rest; rest = next) {
+                next = unit % rest;
+                unit = rest;
+            }
+    return WHOLE_GPU / unit;
+}
+
+/* Makes the units larger until the table is small enough. False if whole GPUs are too small. */
+static bool size_table(struct sum_table *table, const int64_t *room, size_t most_cells)
+{
+    for (;; table->units /= table->units % 5 ? 2 : 5) {
+        size_t rows = 1;
+        if (table->second != NO_TYPE)
+            rows += (size_t)(room[table->second] * table->units / WHOLE_GPU);
+        table->width = (size_t)(room[table->type] * table->units / WHOLE_GPU) + 1;
+        table->row = (table->width / LANES + 2) * LANES;
+        table->cells = table->row * rows;
+        if (table->width <= most_cells / rows)
+            return true;
+        if (table->units == 1)
+            return false;
+    }
+}
 
 static int32_t chosen_elsewhere(const struct knapsack *knapsack, const struct knapsack_item *item,
                                 const struct sum_table *table)
@@ -237,12 +270,12 @@ FOR_EACH_PROCESSOR static void extend(const struct knapsack *knapsack,
         *(numbers *)&after[at] = *(const numbers *)&before[at] + elsewhere;
     for (int32_t o = item->first; o < item->end; o++) {
         const struct knapsack_option option = knapsack->options[o];
-        size_t gpus = (size_t)whole_gpus(option.need);
-        if (option.type == table->type && gpus < width)
+        size_t units = units_needed(table, option.need);
+        if (option.type == table->type && units < width)
             for (size_t at = 0; at < cells; at += row)
-                raise_sums(before + at, option.value, width - gpus, after + at + gpus);
-        else if (option.type == table->second && gpus * row < cells)
-            raise_sums(before, option.value, cells - gpus * row, after + gpus * row);
+                raise_sums(before + at, option.value, width - units, after + at + units);
+        else if (option.type == table->second && units * row < cells)
+            raise_sums(before, option.value, cells - units * row, after + units * row);
     }
 }
 
@@ -258,7 +291,7 @@ static int32_t pick(const struct knapsack *knapsack, const struct knapsack_item 
         bool is_first = option->type == table->type;
         if (!is_first && option->type != table->second)
             continue;
-        size_t back = (size_t)whole_gpus(option->need) * (is_first ? 1 : table->row);
+        size_t back = units_needed(table, option->need) * (is_first ? 1 : table->row);
         if (back <= (is_first ? used : at) && before[at - back] + option->value > most) {
             *cell = at - back;
             most = before[*cell] + option->value;
@@ -268,19 +301,17 @@ static int32_t pick(const struct knapsack *knapsack, const struct knapsack_item 
     return best;
 }
 
-/* Solves for one type, or two, exactly. Items on other types may stay there or come over. */
-static bool solve_types(struct knapsack *knapsack, int type, int second, const int64_t *room,
+/* Solves for one type, or two: exactly, unless needs have to be rounded up to larger units. Items
+ * on other types may stay there or come over. */
+static bool solve_types(struct knapsack *knapsack, struct sum_table table, const int64_t *room,
                         size_t most_cells)
 {
-    size_t width = (size_t)(room[type] / WHOLE_GPU) + 1, row = (width / LANES + 2) * LANES;
-    size_t rows = second == NO_TYPE ? 1 : (size_t)(room[second] / WHOLE_GPU) + 1;
-    if (width * rows > most_cells)
+    if (!size_table(&table, room, most_cells))
         return true;
-    struct sum_table table = {type, second, width, row, row * rows};
     if (!array_reserve(knapsack->sums, knapsack->sum_capacity,
                        table.cells * (knapsack->item_count + 1)))
         return false;
-    size_t cell = table.cells - row + width - 1;
+    size_t cell = table.cells - table.row + table.width - 1;
     double *sums = memset(knapsack->sums, 0, table.cells * sizeof *sums);
     for (size_t i = 0; i < knapsack->item_count; i++, sums += table.cells)
         extend(knapsack, &knapsack->items[i], &table, sums, sums + table.cells);
@@ -295,15 +326,16 @@ static bool solve_types(struct knapsack *knapsack, int type, int second, const i
 }
 
 /* Items that gain by exchanging their types cannot do so one type at a time. */
-static bool solve_pairs_of_types(struct knapsack *knapsack, double bound, const int64_t *room,
-                                 size_t most_cells)
+static bool solve_pairs_of_types(struct knapsack *knapsack, double bound, int64_t units,
+                                 const int64_t *room, size_t most_cells)
 {
     size_t pairs = (size_t)(knapsack->type_count * (knapsack->type_count - 1) / 2);
     for (int type = 0; type < knapsack->type_count; type++) {
         for (int second = type + 1; second < knapsack->type_count; second++) {
             if (bound - knapsack_value(knapsack) <= WIDE_GAP * bound)
                 return true;
-            if (!solve_types(knapsack, type, second, room, most_cells / pairs))
+            struct sum_table table = {type, second, .units = units};
+            if (!solve_types(knapsack, table, room, most_cells / pairs))
                 return false;
         }
     }
@@ -332,14 +364,15 @@ bool knapsack_solve(struct knapsack *knapsack)
     find_prices(knapsack);
     double bound = choose_by_prices(knapsack);
     fill_spare_room(knapsack);
+    int64_t units = exact_units(knapsack);
     for (int turn = 0; turn < 2 * knapsack->type_count - 1; turn++) {
-        int type = turn % knapsack->type_count;
+        struct sum_table table = {turn % knapsack->type_count, NO_TYPE, .units = units};
         if (bound - knapsack_value(knapsack) <= 1e-12 * bound)
             break;
-        if (!solve_types(knapsack, type, NO_TYPE, whole, MOST_CELLS / steps))
+        if (!solve_types(knapsack, table, whole, MOST_CELLS / steps))
             return false;
     }
-    return solve_pairs_of_types(knapsack, bound, whole, MOST_CELLS / steps);
+    return solve_pairs_of_types(knapsack, bound, units, whole, MOST_CELLS / steps);
 }
 
 bool knapsack_solve_by_glpk(struct knapsack *knapsack, struct diag *diag)

@@ -3,7 +3,8 @@
  *
  * Prices by type bound the sum from above and guide a greedy choice. Spare room is then filled, and
  * while a gap remains, each small type is solved exactly by dynamic programming. While the gap is
- * wide, so is each pair of small types. */
+ * wide, so is each pair of small types. Fractions of a GPU are rounded up only as far as the size
+ * of the table requires. */
 #ifndef SOLVE_KNAPSACK_H
 #define SOLVE_KNAPSACK_H
 

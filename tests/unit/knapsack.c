@@ -59,6 +59,39 @@ TEST(a_knapsack_is_the_best_of_all_or_close_to_it)
     CHECK(found > 0.99 * possible);
 }
 
+/* With `tenths`, no need has to be rounded. Otherwise each may lose a thousandth of a GPU. */
+static void check_fractions(uint64_t seed, int types, bool tenths)
+{
+    struct rng rng = rng_seeded(seed, 0);
+    struct knapsack_option options[ITEMS * OPTIONS];
+    struct knapsack_item items[ITEMS];
+    for (int i = 0; i < ITEMS * OPTIONS; i++) {
+        int size = i % (OPTIONS / types);
+        int64_t fraction = tenths ? 100000 * (1 + rng_below(&rng, 9)) : 1 + rng_below(&rng, 999999);
+        options[i] = (struct knapsack_option){i % OPTIONS * types / OPTIONS,
+                                              size ? size * 1000000LL : fraction,
+                                              (1 + size) * rng_uniform(&rng)};
+        items[i / OPTIONS] = (struct knapsack_item){i - i % OPTIONS, i + 1, NO_OPTION};
+    }
+    int64_t room[] = {(1 + rng_below(&rng, 8)) * 500000LL, 1000000};
+    struct knapsack knapsack = {items, options, ITEMS, types, .room = {room[0], room[1]}};
+    check_context("seed %d, %d types", (int)seed, types);
+    CHECK(knapsack_solve(&knapsack) && knapsack.room[0] >= 0 && knapsack.room[1] >= 0);
+    room[0] -= tenths ? 0 : ITEMS * 1000;
+    CHECK(knapsack_value(&knapsack) >=
+          best_knapsack(options, room) * (types == 1 ? 1 - 1e-9 : 0.98));
+    knapsack_free(&knapsack);
+}
+
+TEST(a_knapsack_with_fractions_is_the_best_of_all_or_close_to_it)
+{
+    for (uint64_t seed = 0; seed < 40; seed++) {
+        check_fractions(seed, 1, true);
+        check_fractions(seed, 2, true);
+        check_fractions(seed, 1, false);
+    }
+}
+
 /* The gang is worth most on the first type, but the two small items gain more from it. */
 TEST(items_of_a_knapsack_exchange_their_types)
 {
