@@ -311,6 +311,18 @@ TEST(chronus_takes_the_more_valuable_of_two_that_cannot_both_be_met)
     scenario_free(&s);
 }
 
+TEST(chronus_books_an_arrival_on_another_type_to_accept_one_more)
+{
+    struct scenario s;
+    scenario_of(&s, "a:1,b:1",
+                "job_id,num_gpus,duration,deadline,value,gpu_types\nany,1,100,100,5,\n"
+                "only_a,1,100,100,1,a\n",
+                NULL);
+    scenario_audit(&s, "chronus:lease=10", "pack");
+    CHECK_ENDS(&s, "100 100");
+    scenario_free(&s);
+}
+
 /* With three of four GPUs booked, the last is priced above a job of the least value. */
 TEST(oasis_keeps_scarce_gpus_for_a_job_that_pays)
 {

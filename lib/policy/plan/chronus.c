@@ -61,23 +61,21 @@ static inline int by_key(const void *left, const void *right)
     return job_of_state(a->job)->submit_order < job_of_state(b->job)->submit_order ? -1 : 1;
 }
 
-static void add_contender(struct chronus *self, size_t *count, struct admission_job *job,
+static void add_contender(struct chronus *self, size_t *count, struct admission_job *job, int type,
                           bool is_new)
 {
     if (array_reserve(self->contenders, self->contender_capacity, *count + 1))
-        self->contenders[(*count)++] =
-            (struct contender){job, (double)job_of_state(job)->spec->deadline, .is_new = is_new};
+        self->contenders[(*count)++] = (struct contender){
+            job, (double)job_of_state(job)->spec->deadline, .type = type, .is_new = is_new};
     else
         self->failed = true;
 }
 
-static size_t list_accepted(struct chronus *self, int type)
+static void add_accepted(struct chronus *self, size_t *count, int type)
 {
-    size_t count = 0;
     list_for_each (link, &self->admission.accepted)
         if (admission_job_at(link)->type == type)
-            add_contender(self, &count, admission_job_at(link), false);
-    return count;
+            add_contender(self, count, admission_job_at(link), type, false);
 }
 
 static bool open_trial(struct chronus *self, int type)
@@ -106,8 +104,9 @@ static bool booked_first(const struct heap_node *a, const struct heap_node *b, c
 static bool rebook(struct chronus *self, struct admission_job *job, int type,
                    enum direction direction)
 {
-    size_t count = list_accepted(self, type);
-    add_contender(self, &count, job, true);
+    size_t count = 0;
+    add_accepted(self, &count, type);
+    add_contender(self, &count, job, type, true);
     /* With many jobs to a GPU, the order of deadlines leaves few gaps for late bookings to use. */
     size_t gpus = (size_t)self->admission.queue.cluster->types[type].gpus;
     if ((direction == LATE && count > FEW_JOBS + 2 * gpus) || !open_trial(self, type))
@@ -185,10 +184,11 @@ static int64_t leases_before(const struct chronus *self, usec deadline)
                : 0;
 }
 
-/* The first rows are the capacity of each of the type's pools, in each lease. */
-static void add_capacity(struct chronus *self, struct milp *milp, int type, int64_t leases)
+/* Adds a row for each of the type's pools in each lease, and returns the first. */
+static int add_capacity(struct chronus *self, struct milp *milp, int type, int64_t leases)
 {
     const struct gpu_pools *pools = &self->admission.pools;
+    int first = (int)milp->row_count;
     for (int64_t number = 0; number < leases; number++) {
         struct term lease = lease_of(self, job_of_state(self->contenders->job), type, number);
         for (uint32_t pool = pools->first[type]; pool < pools->first[type + 1]; pool++) {
@@ -197,6 +197,7 @@ static void add_capacity(struct chronus *self, struct milp *milp, int type, int6
             milp_row(milp, -INFINITY, (double)room / WHOLE_GPU);
         }
     }
+    return first;
 }
 
 static int capacity_row(const struct gpu_pools *pools, int type, uint32_t pool, int64_t number)
@@ -206,9 +207,11 @@ static int capacity_row(const struct gpu_pools *pools, int type, uint32_t pool, 
 }
 
 /* Each lease allows for a restart. */
-static void add_rows(struct chronus *self, struct milp *milp, struct contender *contender, int type)
+static void add_rows(struct chronus *self, struct milp *milp, struct contender *contender,
+                     int first_capacity)
 {
     const struct job *job = job_of_state(contender->job);
+    int type = contender->type;
     const struct gpu_pools *pools = &self->admission.pools;
     const struct gpu_pool *pool = &pools->items[gpu_pool_of(pools, job, type)];
     int enough = milp_row(milp, 0, INFINITY);
@@ -224,17 +227,39 @@ static void add_rows(struct chronus *self, struct milp *milp, struct contender *
         int column = milp_column(milp, 0, useful > 0, true);
         milp_entry(milp, enough, column, (double)useful / (double)self->lease);
         for (uint32_t i = 0; i < pool->within_count; i++)
-            milp_entry(milp, capacity_row(pools, type, pool->within[i], number), column,
-                       (double)lease.share / WHOLE_GPU);
+            milp_entry(milp, first_capacity + capacity_row(pools, type, pool->within[i], number),
+                       column, (double)lease.share / WHOLE_GPU);
     }
+}
+
+/* An arrival may contend on several types, and gets at most one. */
+static void add_choice_of_type(const struct chronus *self, struct milp *milp, size_t count)
+{
+    for (size_t a = 0; a < self->arrival_count; a++) {
+        int row = milp_row(milp, -INFINITY, 1);
+        for (const struct contender *at = self->contenders; at < self->contenders + count; at++)
+            if (at->job == self->arrivals[a].job)
+                milp_entry(milp, row, at->column, 1);
+    }
+}
+
+static bool is_taken(const struct milp *milp, const struct contender *contender)
+{
+    return milp->columns[contender->column].value > 0.5;
+}
+
+static bool is_booked(const struct contender *contender)
+{
+    return contender->job->accepted && contender->job->type == contender->type;
 }
 
 /* False if GLPK's tolerances left the job short. */
 static bool read_leases(struct chronus *self, const struct milp *milp,
-                        const struct contender *contender, int type)
+                        const struct contender *contender)
 {
     const struct job *job = job_of_state(contender->job);
-    usec left = milp->columns[contender->column].value > 0.5 ? time_needed(self, job, type) : 0;
+    int type = contender->type;
+    usec left = time_needed(self, job, type);
     contender->job->draft.count = 0;
     contender->job->draft.late = false;
     for (int64_t number = 0; left > 0 && number < leases_before(self, job->spec->deadline);
@@ -251,71 +276,114 @@ static bool read_leases(struct chronus *self, const struct milp *milp,
     return left <= 0;
 }
 
-static void adopt_solution(struct chronus *self, const struct milp *milp, size_t count, int type)
+static void adopt_solution(struct chronus *self, const struct milp *milp, size_t count,
+                           type_set types)
 {
-    double gain = 0;
-    for (const struct contender *contender = self->contenders; contender < self->contenders + count;
-         contender++) {
-        if (!read_leases(self, milp, contender, type))
+    const struct contender *first = self->contenders, *end = first + count;
+    double before = 0, after = 0;
+    for (const struct contender *at = first; at < end; at++) {
+        if (is_taken(milp, at) && !read_leases(self, milp, at))
             return;
-        gain +=
-            ((contender->job->draft.count > 0) - contender->job->accepted) * contender->job->value;
+        before += is_booked(at) && !is_taken(milp, at) ? at->job->value : 0;
+        after += is_taken(milp, at) && !is_booked(at) ? at->job->value : 0;
     }
-    if (gain <= 0)
+    if (after <= before * (1 + 1e-12))
         return;
-    for (const struct contender *contender = self->contenders; contender < self->contenders + count;
-         contender++) {
-        if (contender->job->draft.count)
-            admission_accept(&self->admission, contender->job, type);
-        else if (contender->job->accepted)
-            admission_withdraw(&self->admission, contender->job);
-    }
-    adopt_trial(self, type);
+    for (const struct contender *at = first; at < end; at++)
+        if (is_booked(at) && !is_taken(milp, at))
+            admission_withdraw(&self->admission, at->job);
+    for (const struct contender *at = first; at < end; at++)
+        if (is_taken(milp, at))
+            admission_accept(&self->admission, at->job, at->type);
+    for (type_set rest = types; rest; rest &= rest - 1)
+        adopt_trial(self, lowest_bit(rest));
+}
+
+static int64_t variables_of(const struct chronus *self, struct admission_job *job)
+{
+    return 1 + leases_before(self, job_of_state(job)->spec->deadline);
 }
 
 /* Whether the accepted jobs alone need too many variables, which a few of them often show. */
-static bool accepted_are_too_many(const struct chronus *self, int type)
+static bool accepted_are_too_many(const struct chronus *self, type_set types)
 {
     const struct link *accepted = &self->admission.accepted;
     int64_t variables = 0;
     for (const struct link *at = accepted->next; at != accepted && variables <= MOST_VARIABLES;
          at = at->next)
-        if (admission_job_at(at)->type == type)
-            variables +=
-                1 + leases_before(self, job_of_state(admission_job_at(at))->spec->deadline);
+        if (types & type_bit(admission_job_at(at)->type))
+            variables += variables_of(self, admission_job_at(at));
     return variables > MOST_VARIABLES;
 }
 
-/* Jobs that were accepted at this very instant may still give way to ones of more value. */
-static bool solve_program(struct chronus *self, int type)
+/* Adds the jobs that are accepted on the type, and the arrivals that could be: those that are not
+ * accepted, or on another of `types`. Returns whether one is not accepted. */
+static bool add_contenders(struct chronus *self, size_t *count, int type, type_set types)
 {
-    if (self->admission.accepted_count > self->window || accepted_are_too_many(self, type))
-        return true;
-    size_t count = list_accepted(self, type), known = count;
-    for (const struct contender *at = self->arrivals; at < self->arrivals + self->arrival_count;
-         at++) {
-        if (!at->job->accepted && bookable_types(self, job_of_state(at->job)) & type_bit(type))
-            add_contender(self, &count, at->job, true);
-        for (size_t i = 0; known <= MOST_VARIABLES && i < known; i++)
-            self->contenders[i].is_new |= self->contenders[i].job == at->job;
+    size_t first = *count;
+    add_accepted(self, count, type);
+    size_t end = *count;
+    bool any_refused = false;
+    for (size_t a = 0; a < self->arrival_count; a++) {
+        struct admission_job *job = self->arrivals[a].job;
+        if ((!job->accepted || types & ~type_bit(type) & type_bit(job->type)) &&
+            bookable_types(self, job_of_state(job)) & type_bit(type)) {
+            add_contender(self, count, job, type, true);
+            any_refused |= !job->accepted;
+        }
+        for (size_t i = first; i < end; i++)
+            self->contenders[i].is_new |= self->contenders[i].job == job;
     }
+    return any_refused;
+}
+
+/* Jobs that were accepted at this very instant may still give way to ones of more value, or change
+ * to another of the types. */
+static bool solve_program(struct chronus *self, type_set types)
+{
+    if (self->admission.accepted_count > self->window || accepted_are_too_many(self, types))
+        return true;
+    size_t count = 0;
+    bool any_refused = false;
+    for (type_set rest = types; rest; rest &= rest - 1)
+        any_refused |= add_contenders(self, &count, lowest_bit(rest), types);
     int64_t variables = 0, leases = 0;
     for (size_t i = 0; i < count && variables <= MOST_VARIABLES; i++) {
-        int64_t own = leases_before(self, job_of_state(self->contenders[i].job)->spec->deadline);
-        variables += own + 1;
-        leases = own > leases ? own : leases;
+        int64_t own = variables_of(self, self->contenders[i].job);
+        variables += own;
+        leases = own - 1 > leases ? own - 1 : leases;
     }
-    if (count == known || variables > MOST_VARIABLES || !open_trial(self, type))
+    if (!any_refused || variables > MOST_VARIABLES || self->failed)
         return true;
     struct milp milp = {0};
-    add_capacity(self, &milp, type, leases);
+    int first_capacity[MAX_TYPES] = {0};
+    for (type_set rest = types; rest && open_trial(self, lowest_bit(rest)); rest &= rest - 1)
+        first_capacity[lowest_bit(rest)] = add_capacity(self, &milp, lowest_bit(rest), leases);
     for (size_t i = 0; i < count; i++)
-        add_rows(self, &milp, &self->contenders[i], type);
+        add_rows(self, &milp, &self->contenders[i], first_capacity[self->contenders[i].type]);
+    if (types & (types - 1))
+        add_choice_of_type(self, &milp, count);
+    milp.failed |= self->failed;
     bool solved = milp_solve(&milp, MOST_NODES, self->admission.setup.diag);
     if (solved && milp.found)
-        adopt_solution(self, &milp, count, type);
+        adopt_solution(self, &milp, count, types);
     milp_free(&milp);
     return solved;
+}
+
+/* Each type apart comes first, since the program for all of them is more often too large. */
+static bool solve_programs(struct chronus *self)
+{
+    const struct link *refused = &self->admission.arrivals;
+    int type_count = self->admission.queue.cluster->type_count;
+    type_set all = 0;
+    for (int type = 0; type < type_count && !list_empty(refused); type++) {
+        if (!solve_program(self, type_bit(type)))
+            return false;
+        all |= type_bit(type);
+    }
+    return list_empty(refused) || type_count == 1 || self->arrival_count == 1 ||
+           solve_program(self, all);
 }
 
 static bool admit(struct admission *admission)
@@ -340,11 +408,8 @@ static bool admit(struct admission *admission)
         qsort(self->arrivals, self->arrival_count, sizeof *self->arrivals, by_key);
     for (size_t i = 0; i < self->arrival_count; i++)
         (admission->refused_wait ? chronus_book_late : book)(self, self->arrivals[i].job);
-    for (int type = 0; !admission->refused_wait && !list_empty(&admission->arrivals) &&
-                       type < admission->queue.cluster->type_count;
-         type++)
-        if (!solve_program(self, type))
-            return false;
+    if (!admission->refused_wait && !solve_programs(self))
+        return false;
     while (!list_empty(&admission->arrivals))
         admission_skip(admission, admission_job_at(admission->arrivals.next), true);
     return true;

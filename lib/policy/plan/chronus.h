@@ -18,6 +18,7 @@ struct chronus_job {
 struct contender {
     struct admission_job *job; /* borrowed */
     double key;                /* the lowest is booked first */
+    int type;                  /* on which it would be booked */
     int column;                /* in the integer program: whether it is taken; its leases follow */
     bool is_new;               /* it has no promise yet, and may be left out */
     struct heap_node in_order; /* while all are booked afresh */
