@@ -323,6 +323,19 @@ TEST(chronus_books_an_arrival_on_another_type_to_accept_one_more)
     scenario_free(&s);
 }
 
+/* No two can run at once. Together b and d are worth 22, and a alone 20. */
+TEST(chronus_finds_the_most_valuable_set_of_seven_arrivals)
+{
+    struct scenario s;
+    scenario_of(&s, "4",
+                VALUED "a,0,3,279,402,20\nb,0,3,286,553,17\nc,0,4,239,469,6\nd,0,4,155,305,5\n"
+                       "e,0,4,393,525,8\nf,0,4,217,487,7\ng,0,4,348,581,12\n",
+                NULL);
+    scenario_audit(&s, "chronus:lease=100", "pack");
+    CHECK(s.outcomes[1].status == STATUS_DONE && s.outcomes[3].status == STATUS_DONE);
+    scenario_free(&s);
+}
+
 /* With three of four GPUs booked, the last is priced above a job of the least value. */
 TEST(oasis_keeps_scarce_gpus_for_a_job_that_pays)
 {

@@ -364,7 +364,9 @@ static bool solve_program(struct chronus *self, type_set types)
     if (types & (types - 1))
         add_choice_of_type(self, &milp, count);
     milp.failed |= self->failed;
-    bool solved = milp_solve(&milp, MOST_NODES, self->admission.setup.diag);
+    /* A choice among arrivals takes more nodes, and those of a smaller program cost less. */
+    int64_t nodes = MOST_NODES * (self->arrival_count > 1 ? MOST_VARIABLES / variables : 1);
+    bool solved = milp_solve(&milp, (int)nodes, self->admission.setup.diag);
     if (solved && milp.found)
         adopt_solution(self, &milp, count, types);
     milp_free(&milp);
