@@ -185,3 +185,10 @@ all_of_admission() {
     partitions n1,gpu,4,small n2,gpu,32,large
     same "$(simulate --cluster cluster.csv --policy shockwave jobs.csv | cells status,end_time)" "$alone"
 }
+
+@test "a bound of no late jobs has no sign" {
+    printf '%s\n' node,gpu_type,num_gpus,cpus n,a,2,4 >cluster.csv
+    printf '%s\n' job_id,num_gpus,cpus,duration,deadline a,1,4,10,10 b,1,4,10,10 >jobs.csv
+    contains "$(simulate --cluster cluster.csv --policy optimal:objective=deadlines:orders=no jobs.csv 2>&1)" \
+        "none has less than 0:"
+}

@@ -232,7 +232,7 @@ bool time_indexed_solve(struct plan *plan, double ceiling, int nodes)
     if (ok && program.milp.found)
         round_solution(&program);
     if (ok && isfinite(program.milp.bound))
-        plan->bound = plan->objective == FEWEST_LATE ? ceil(program.milp.bound - 1e-6)
+        plan->bound = plan->objective == FEWEST_LATE ? floor(program.milp.bound + 1 - 1e-6)
                                                      : program.milp.bound * (double)program.slot;
     milp_free(&program.milp);
     arena_free(&program.arena);
