@@ -160,6 +160,18 @@ END
     jobs_have gpu_types,constraint ", , ,"
 }
 
+@test "a job with shards still runs if its partition has lost its nodes with shards" {
+    local shard=cpu=1,gres/shard=1,node=1 type
+    COLUMNS_OF_LOG="$COLUMNS_OF_LOG|Partition" logged "1|ann|COMPLETED|100|100|100|200|100|10|gone|$shard|$shard|main" \
+        "2|ann|COMPLETED|100|100|100|200|100|10|g2|$shard|$shard|main"
+    for type in a100 l4; do
+        printf 'NodeName=%s CPUTot=16 Gres=%s State=IDLE Partitions=%s\n' g1 gpu:$type:4 main g2 gpu:l4:1,shard:2 other \
+            >dump/scontrol-node.txt
+        trace-import --output site dump 2>notes
+        same "$(simulate --site site site/jobs.csv | cells status)" "done done"
+    done
+}
+
 @test "a note counts the jobs that ask for resources that are not modelled" {
     local row='|ann|COMPLETED|100|100|100|200|100|10|g1|cpu=1,gres/gpu:a100=1,gres/gpu=1'
     logged "1$row,gres/gpumem=20G|$ONE" "2$row,license/ansys=2|$ONE" "3$row,gres/nvme:fast=1|$ONE" "4$row|$ONE"

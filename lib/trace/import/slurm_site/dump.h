@@ -76,6 +76,7 @@ struct node_range {
     double most_cpus, most_gpus;             /* 0 if there are none */
     struct node_size least, least_with_gpus; /* each amount by itself; NaN if there are none */
     bool types_differ;                       /* they have several GPU types */
+    bool has_shards;                         /* some node offers shards or MPS shares */
 };
 
 struct dump;
@@ -158,7 +159,7 @@ void dump_mark_shard_nodes(struct dump *dump);
 /* Those of the job's node, or else of the first node that has any; 1 if none has. */
 double dump_shards_per_gpu(const struct dump *dump, const struct dump_job *job);
 /* The GPU types to which its shards confine the job; "" for any. */
-const char *dump_shard_types(const struct dump *dump, const struct dump_job *job);
+const char *dump_shard_types(struct dump *dump, const struct dump_job *job);
 /* The job's constraint, with the feature that its shards need. */
 const char *dump_constraint(struct dump *dump, const struct dump_job *job);
 

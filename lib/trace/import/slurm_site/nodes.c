@@ -248,6 +248,7 @@ struct node_range dump_node_range(struct dump *dump, const char *partitions)
         range.most_cpus = fmax(range.most_cpus, node->size.cpus);
         range.most_gpus = fmax(range.most_gpus, node->gpus);
         range.least = least_of(range.least, node->size);
+        range.has_shards |= node->shards_per_gpu > 0;
         if (node->gpus > 0) {
             type = type ? type : first_type_of(dump, node);
             range.least_with_gpus = least_of(range.least_with_gpus, node->size);

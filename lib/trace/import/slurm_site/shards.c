@@ -57,15 +57,16 @@ double dump_shards_per_gpu(const struct dump *dump, const struct dump_job *job)
     return 1;
 }
 
-/* A job that ran on a node without shards is from before the nodes were changed. */
-static bool needs_shard_node(const struct dump *dump, const struct dump_job *job)
+/* If the job's node or all of its partitions lack shards, the nodes have changed since it ran. */
+static bool needs_shard_node(struct dump *dump, const struct dump_job *job)
 {
     const struct dump_node *node = dump_first_node(dump, job);
     return (job->requested.shards > 0 || job->allocated.shards > 0) &&
-           (!node || node->shards_per_gpu > 0);
+           (!node || node->shards_per_gpu > 0) &&
+           dump_node_range(dump, dump_partitions_of(dump, job)).has_shards;
 }
 
-const char *dump_shard_types(const struct dump *dump, const struct dump_job *job)
+const char *dump_shard_types(struct dump *dump, const struct dump_job *job)
 {
     return needs_shard_node(dump, job) ? dump->shard_types : "";
 }
