@@ -259,6 +259,16 @@ walls() {
     same "$(walls wide 'long|02:00:00|' 'wide|02:30:00|')" "  ;done,8100"
 }
 
+@test "a job that was rerouted from a list of partitions is checked against the MaxWall of its own" {
+    COLUMNS_OF_LOG="$COLUMNS_OF_LOG|Partition" submitted \
+        "1|ann|COMPLETED|100|100|100|8100|8000|180|g1|$ONE|$ONE|main|sbatch -p a,b a.sh"
+    echo "PartitionName=main Nodes=g[1-2] QoS=short" >dump/scontrol-partition.txt
+    echo 'AccountingStorageEnforce = limits' >dump/scontrol-config.txt
+    printf '%s\n' 'Name|MaxWall' 'short|02:00:00' >dump/sacctmgr-qos.txt
+    trace-import --output site dump 2>notes
+    same "$(simulate --site site site/jobs.csv | cells status,end_time)" done,8100
+}
+
 # shared QOS_OF_OTHER LIMITS [QOS|PARTITION...]: the notes on a dump whose partition main has the QOS small.
 shared() {
     local rows=() row

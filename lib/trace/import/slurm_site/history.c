@@ -85,7 +85,7 @@ static void find_max_walls(struct dump *dump)
     }
     for (struct dump_job *job = dump->jobs; job < dump->jobs + dump->job_count; job++) {
         bool in_one =
-            job->rules && !(job->options.partitions && strchr(job->options.partitions, ','));
+            job->rules && !(job->options.partitions && strchr(dump_partitions_of(dump, job), '|'));
         size_t own = site_table_find(qos, "qos", job->qos),
                shared = in_one ? site_table_find(qos, "qos", job->rules->qos) : NO_ROW;
         job->wall_time = TIME_NEVER;
