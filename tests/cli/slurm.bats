@@ -70,6 +70,14 @@ got() {
     same "$(got start_time)" "0 100 110"
 }
 
+@test "a job that has a node to itself is billed for all of its CPUs" {
+    site 2 PriorityType,priority/multifactor PriorityWeightFairShare,1000 PriorityCalcPeriod,1
+    jobs user,cpus,exclusive a,0,100,100,4,ann,4,yes b,0,100,100,4,bob,8, c,1,10,10,8,ann,2, d,2,10,10,8,bob,2,
+    same "$(got start_time)" "0 0 110 100"
+    sed -i 's/yes$//' jobs.csv
+    same "$(got start_time)" "0 0 100 110"
+}
+
 @test "a preempted job restarts after the requeue delay, or is cancelled, after any grace time" {
     site 1 PreemptType,preempt/qos PreemptMode,REQUEUE cred_expire,60
     printf '%s\n' qos,preempts low, high,low >site/qos.csv

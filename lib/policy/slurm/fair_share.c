@@ -139,14 +139,29 @@ static bool counts_usage(const struct slurm *slurm)
            slurm->settings->weight_fair_share > 0;
 }
 
+/* Slurm gives a job that has its nodes to itself all their CPUs, whatever it asked for. */
+static int64_t billed_cpu_milli(const struct slurm *slurm, const struct slurm_job *job,
+                                int64_t requested)
+{
+    int64_t sum = 0;
+    for (size_t i = 0; job->holds_whole_nodes && i < job->selection.count; i++) {
+        int64_t own = slurm->cluster->nodes[job->selection.parts[i].node].cpu_milli;
+        if (own > UNLIMITED / 2)
+            return requested;
+        sum += own;
+    }
+    return sum ? sum : requested;
+}
+
 static int64_t billing_rate(const struct slurm *slurm, const struct slurm_job *job)
 {
     const struct job_request *request = &slurm->workload->jobs->requests[job->job->spec->request];
     uint32_t group = job->selection.parts->gpu_group;
     double gpus = request_gpus(request);
+    int64_t cpu_milli = billed_cpu_milli(slurm, job, request->cpu_milli);
     struct tres_amounts amounts = {
-        request->cpu_milli ? (double)request->cpu_milli / MILLI_PER_CPU : fmax(1, gpus),
-        (double)request->memory_mb, (double)job->selection.count, gpus,
+        cpu_milli ? (double)cpu_milli / MILLI_PER_CPU : fmax(1, gpus), (double)request->memory_mb,
+        (double)job->selection.count, gpus,
         group == NO_GROUP ? NULL
                           : slurm->cluster->types[slurm->cluster->gpu_groups[group].type].name};
     double rate =
