@@ -766,3 +766,20 @@ pods() {
     } | sed '/"name": "m"/{n; s/"allocatable": {/&"cpu": "8", /}' | site_of
     same "$(forecast)" 600
 }
+
+# Each worker takes 46 of a node's 48 CPUs.
+@test "the CPUs of a launcher do not make the workers too large for their nodes" {
+    local gpus launcher='{"template": {"spec": {"containers": [{"resources": {"limits": {"cpu": "CPUS"}}}]}}},'
+    for gpus in 4 8; do
+        {
+            for name in l m n; do node $name T4 $gpus | sed 's/"allocatable": {/&"cpu": "48", /'; done
+            cluster_queue a slow:99
+            for cpus in 4 8; do
+                pods "ray$cpus" 2 $gpus 500 510 530 |
+                    sed 's/"limits": {/&"cpu": "46", /; s|"podSets": \[|&'"${launcher/CPUS/$cpus}|"
+            done
+        } | site_of
+        same "$(grep -v past site/jobs.csv | cells cpus)" "96 92"
+        same "$(simulate --site site site/jobs.csv | grep -v past | cells status)" "done done"
+    done
+}

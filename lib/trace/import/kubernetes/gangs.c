@@ -164,14 +164,15 @@ static int by_time(const void *left, const void *right)
 
 /* Sets the job's amounts to the most that the pods held at once. */
 static bool find_peak(struct gang_builder *builder, const struct pod *pods, size_t count,
-                      struct imported_job *job)
+                      bool gpu_pods_only, struct imported_job *job)
 {
     if (!array_reserve(builder->edges, builder->edge_capacity, 2 * count))
         return fail_memory(builder->import->diag);
     for (size_t i = 0; i < count; i++) {
         struct pod_template template = pod_template(&builder->objects, &pods[i]);
-        struct edge start = {pods[i].start_time, pods[i].count * pods[i].gpus,
-                             pods[i].count * template.cpus, pods[i].count * template.memory_gb};
+        double copies = gpu_pods_only && pods[i].gpus == 0 ? 0 : pods[i].count;
+        struct edge start = {pods[i].start_time, copies * pods[i].gpus, copies * template.cpus,
+                             copies * template.memory_gb};
         builder->edges[2 * i] = start;
         builder->edges[2 * i + 1] =
             (struct edge){usec_max(end_of(builder, &pods[i]), start.time + 1), -start.gpus,
@@ -247,6 +248,23 @@ static void settle_pod_gpus(const struct pod *pods, size_t count, const struct p
     job->pod_gpus = common > 1 ? (double)common : NAN;
     if ((double)common < widest->gpus)
         job_remark(job, "have pods of different sizes; the larger ones may be cut between nodes");
+}
+
+/* A job's CPUs and memory are split over its nodes as its GPUs are. Those of a launcher, which ran
+ * elsewhere, may then make a pod too large for any node. */
+static bool leave_out_launchers(struct gang_builder *builder, const struct pod *pods, size_t count,
+                                struct imported_job *job)
+{
+    double parts = job->nodes == floor(job->nodes) ? job->nodes : job->gpus / job->pod_gpus;
+    bool has_launcher = false;
+    for (const struct pod *pod = pods; pod < pods + count; pod++)
+        has_launcher |= pod->count && pod->gpus == 0;
+    if (!has_launcher || isnan(parts) ||
+        !nodes_are_too_small(&builder->objects.selectors, job->gpu_types, job->cpus / parts,
+                             job->memory_gb / parts))
+        return true;
+    job_remark(job, "would fit no node with their pods that have no GPUs; those are left out");
+    return find_peak(builder, pods, count, true, job);
 }
 
 /* The one GPU model of the pod's node, or of its Workload's flavor; "" if that is not known. */
@@ -368,7 +386,7 @@ static bool import_gang(struct gang_builder *builder, const struct pod *pods, si
         rows += pod->is_row;
     }
     import->line = pods->line;
-    if (!find_peak(builder, pods, count, &job))
+    if (!find_peak(builder, pods, count, false, &job))
         return false;
     settle_times(builder, pods, count, &job);
     describe_job(builder, widest, &job);
@@ -376,6 +394,8 @@ static bool import_gang(struct gang_builder *builder, const struct pod *pods, si
     job.nodes = job.gpus > 0 ? count_nodes(pods, count, widest, job.gpus) : NAN;
     if (job.gpus > 0 && (isnan(job.nodes) || job.nodes != floor(job.nodes)))
         settle_pod_gpus(pods, count, widest, &job);
+    if (!leave_out_launchers(builder, pods, count, &job))
+        return false;
     /* A simulation rounds to mebibytes, and jobs that fill a quota exactly must still fit it. */
     if (import->options->live_queue)
         job.memory_gb = floor(job.memory_gb * MB_PER_GB + 1e-6) / MB_PER_GB;
@@ -419,7 +439,7 @@ static bool find_mean_run_time(struct gang_builder *builder)
     for (size_t size; pods < end; pods += size) {
         struct imported_job job = new_job();
         size = gang_size(pods, (size_t)(end - pods));
-        if (!find_peak(builder, pods, size, &job))
+        if (!find_peak(builder, pods, size, false, &job))
             return false;
         settle_times(builder, pods, size, &job);
         if (!job.unfinished && job.duration > 0 &&

@@ -21,8 +21,8 @@ bool read_node_facts(struct object_reader *reader)
             return false;
         reader->objects->latest_time = usec_max(reader->objects->latest_time, heartbeat);
     }
-    selectors_add_node(&reader->objects->selectors, reader->import, reader->object);
-    return import_skip(reader->import, "are nodes, which tell the pods' GPU type and memory");
+    return selectors_add_node(&reader->objects->selectors, reader->import, reader->object) &&
+           import_skip(reader->import, "are nodes, which tell the pods' GPU type and memory");
 }
 
 bool read_flavor_facts(struct object_reader *reader, const struct json *labels)

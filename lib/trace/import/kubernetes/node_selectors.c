@@ -45,14 +45,26 @@ static unsigned offered_vendors(const struct import *import, const struct json *
     return vendors;
 }
 
-void selectors_add_node(struct node_selectors *index, const struct import *import,
+static bool read_allocatable(struct import *import, const struct json *node, const char *path,
+                             double *quantity)
+{
+    const struct json *value = json_at(node, path);
+    *quantity = INFINITY;
+    return !value || read_quantity(import, value, quantity);
+}
+
+bool selectors_add_node(struct node_selectors *index, struct import *import,
                         const struct json *node)
 {
     const char *product = gpu_product(json_at(node, "metadata labels"));
     unsigned vendors = offered_vendors(import, node);
     if ((!*product && !vendors) ||
         !arena_reserve(&index->arena, index->nodes, index->node_capacity, index->node_count + 1))
-        return;
+        return true;
+    double cpus, bytes;
+    if (!read_allocatable(import, node, "status allocatable cpu", &cpus) ||
+        !read_allocatable(import, node, "status allocatable memory", &bytes))
+        return false;
     uint64_t rack = rack_hash(import, json_at(node, "metadata labels"));
     for (const struct json *label = json_first(node, "metadata labels"); label;
          label = label->next) {
@@ -63,8 +75,10 @@ void selectors_add_node(struct node_selectors *index, const struct import *impor
             vendors = 1U << gpu_vendor(label->key);
     }
     index->unnamed_type = import->options->gpu_type ? import->options->gpu_type : "gpu";
-    index->nodes[index->node_count++] = (struct gpu_node){
-        keep(index, &index->products, product, strlen(product)), vendors & ~(1U << ANY_VENDOR)};
+    index->nodes[index->node_count++] =
+        (struct gpu_node){keep(index, &index->products, product, strlen(product)),
+                          vendors & ~(1U << ANY_VENDOR), cpus, bytes / BYTES_PER_GB};
+    return true;
 }
 
 uint32_t selectors_add(struct node_selectors *index, const struct json *label)
@@ -150,6 +164,21 @@ const char *vendor_types(struct node_selectors *index, uint32_t selector, enum g
         return selected_types(index, selector);
     const char *selected = look_up_types(index, selector, vendor);
     return selected ? selected : all;
+}
+
+bool nodes_are_too_small(const struct node_selectors *index, const char *types, double cpus,
+                         double memory_gb)
+{
+    bool any = false;
+    for (size_t i = 0; i < index->node_count; i++) {
+        struct gpu_node node = index->nodes[i];
+        if (*types && !items_include(types, type_of(index, node)))
+            continue;
+        if (cpus <= node.cpus && memory_gb <= node.memory_gb)
+            return false;
+        any = true;
+    }
+    return any;
 }
 
 const char *type_of_several_vendors(const struct node_selectors *index)

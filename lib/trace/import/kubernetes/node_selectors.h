@@ -8,8 +8,9 @@
 
 /* A node that has GPUs. */
 struct gpu_node {
-    uint32_t product; /* in node_selectors.products */
-    unsigned vendors; /* a bit for each enum gpu_vendor of its GPUs; 0 if none is known */
+    uint32_t product;       /* in node_selectors.products */
+    unsigned vendors;       /* a bit for each enum gpu_vendor of its GPUs; 0 if none is known */
+    double cpus, memory_gb; /* that pods may have; infinite if not stated */
 };
 
 /* Nodes and selectors, which may be added in any order. Start with all zeros. */
@@ -30,8 +31,8 @@ struct node_selectors {
 };
 
 /* Adds a Node, if it has GPUs. */
-void selectors_add_node(struct node_selectors *index, const struct import *import,
-                        const struct json *node);
+MUST_USE bool selectors_add_node(struct node_selectors *index, struct import *import,
+                                 const struct json *node);
 /* The id of the selector whose first label this is; NO_NAME for NULL. */
 uint32_t selectors_add(struct node_selectors *index, const struct json *label);
 /* Once all has been added: the models of the selected nodes, split by `|`, or "" if those are all
@@ -40,6 +41,10 @@ const char *selected_types(struct node_selectors *index, uint32_t selector);
 /* The same for those of the nodes that have GPUs of a vendor. The selector may be NO_NAME. If no
  * node at all has such GPUs, it is the vendor's resource, which matches no type. */
 const char *vendor_types(struct node_selectors *index, uint32_t selector, enum gpu_vendor vendor);
+/* Whether there are nodes of these GPU types ("" for any), and all lack that many CPUs or that much
+ * memory. */
+bool nodes_are_too_small(const struct node_selectors *index, const char *types, double cpus,
+                         double memory_gb);
 /* A GPU type that nodes of different vendors have, or NULL. */
 const char *type_of_several_vendors(const struct node_selectors *index);
 /* Whether nodes of different racks have the same value for this label. */

@@ -258,8 +258,9 @@ static bool read_object(struct import *import, const char *section, const struct
     bool is_queue = !strcmp(kind, "ClusterQueue"), is_local = !strcmp(kind, "LocalQueue");
     bool is_class = !strcmp(kind, "WorkloadPriorityClass") || !strcmp(kind, "PriorityClass");
     bool is_flavor = !strcmp(kind, "ResourceFlavor");
-    if (json_at(object, "status allocatable"))
-        selectors_add_node(&((struct queue_rows *)rows)->selectors, import, object);
+    if (json_at(object, "status allocatable") &&
+        !selectors_add_node(&((struct queue_rows *)rows)->selectors, import, object))
+        return false;
     if (!*name || !(is_queue || is_local || is_class || is_flavor || !strcmp(kind, "Cohort")))
         return import_skip(import, "are not queues, cohorts, flavors or priority classes");
     import->account->kept++;
