@@ -204,9 +204,16 @@ struct sum_table {
     size_t width, row, cells;
 };
 
+/* The whole units in an amount of millionths, which may be too large to multiply by `units`. */
+static size_t units_in(const struct sum_table *table, int64_t amount)
+{
+    return (size_t)(amount / WHOLE_GPU * table->units +
+                    amount % WHOLE_GPU * table->units / WHOLE_GPU);
+}
+
 static size_t units_needed(const struct sum_table *table, int64_t need)
 {
-    return (size_t)((need * table->units + WHOLE_GPU - 1) / WHOLE_GPU);
+    return units_in(table, need + WHOLE_GPU / table->units - 1);
 }
 
 /* The fewest units in a GPU with which no fraction has to be rounded. An item's fractions come
@@ -230,8 +237,8 @@ static bool size_table(struct sum_table *table, const int64_t *room, size_t most
     for (;; table->units /= table->units % 5 ? 2 : 5) {
         size_t rows = 1;
         if (table->second != NO_TYPE)
-            rows += (size_t)(room[table->second] * table->units / WHOLE_GPU);
-        table->width = (size_t)(room[table->type] * table->units / WHOLE_GPU) + 1;
+            rows += units_in(table, room[table->second]);
+        table->width = units_in(table, room[table->type]) + 1;
         table->row = (table->width / LANES + 2) * LANES;
         table->cells = table->row * rows;
         if (table->width <= most_cells / rows)

@@ -92,6 +92,17 @@ TEST(a_knapsack_with_fractions_is_the_best_of_all_or_close_to_it)
     }
 }
 
+TEST(a_knapsack_counts_fine_fractions_on_the_largest_cluster)
+{
+    const struct knapsack_option options[] = {
+        {0, 9500000000000, 2}, {0, 600000000000, 1}, {0, 333333, 1}};
+    struct knapsack_item items[] = {{0, 1, NO_OPTION}, {1, 2, NO_OPTION}, {2, 3, NO_OPTION}};
+    struct knapsack knapsack = {items, options, 3, 1, .room = {MAX_GPUS * 1000000LL}};
+    CHECK(knapsack_solve(&knapsack) && knapsack.room[0] >= 0);
+    CHECK(knapsack_value(&knapsack) >= 2);
+    knapsack_free(&knapsack);
+}
+
 /* The gang is worth most on the first type, but the two small items gain more from it. */
 TEST(items_of_a_knapsack_exchange_their_types)
 {
