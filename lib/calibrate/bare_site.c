@@ -1,21 +1,12 @@
 #include "calibrate/bare_site.h"
 
 #include "base/arena_text.h"
+#include "base/divisor.h"
 #include "model/cluster.h"
 #include "model/site.h"
 #include "table/slurp.h"
 
 enum { MOST_POOL_NODES = 256, LONGEST_WINDOW_DAYS = 30 };
-
-static int32_t common_divisor(int32_t a, int32_t b)
-{
-    while (b) {
-        int32_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
 
 /* Only whole nodes go out of service, so a pool is cut into nodes that fragment no job. */
 static int32_t pool_node_gpus(int32_t pool_gpus, const struct jobs *jobs)
@@ -25,7 +16,7 @@ static int32_t pool_node_gpus(int32_t pool_gpus, const struct jobs *jobs)
         const struct job_request *request = &jobs->requests[i];
         int32_t per_node = request->nodes ? (request->gpus + request->nodes - 1) / request->nodes
                                           : request->gpus_per_node;
-        unit = common_divisor(unit, request->gpus);
+        unit = (int32_t)common_divisor(unit, request->gpus);
         widest = per_node > widest ? per_node : widest;
     }
     unit = widest ? widest : unit ? unit : 1;

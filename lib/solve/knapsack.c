@@ -1,5 +1,6 @@
 #include "solve/knapsack.h"
 
+#include "base/divisor.h"
 #include "model/jobs.h"
 #include "solve/milp.h"
 #include "solve/vectors.h"
@@ -224,10 +225,7 @@ static int64_t exact_units(const struct knapsack *knapsack)
     for (size_t i = 0; i < knapsack->item_count; i++)
         for (int32_t o = knapsack->items[i].first;
              o < knapsack->items[i].end && knapsack->options[o].need < WHOLE_GPU; o++)
-            for (int64_t rest = knapsack->options[o].need, next; rest; rest = next) {
-                next = unit % rest;
-                unit = rest;
-            }
+            unit = common_divisor(unit, knapsack->options[o].need);
     return WHOLE_GPU / unit;
 }
 

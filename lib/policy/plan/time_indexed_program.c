@@ -1,5 +1,6 @@
 #include "policy/plan/time_indexed_program.h"
 
+#include "base/divisor.h"
 #include "solve/milp.h"
 
 const struct option_spec time_indexed_options[] = {
@@ -41,11 +42,6 @@ static usec latest_end(const struct program *program, uint32_t job)
     usec from =
         plan->objective == LEAST_JCT ? spec->submit_time + shortest(plan, job) : plan->origin;
     return usec_min(from + usec_round(ceil(program->slack)), plan->horizon);
-}
-
-static usec common_divisor(usec a, usec b)
-{
-    return b ? common_divisor(b, a % b) : a;
 }
 
 static void choose_slot(struct program *program, double variables)

@@ -3,6 +3,7 @@
  * peak, which runs for as long as gives the same GPU-seconds. */
 #include "trace/import/kubernetes/objects.h"
 
+#include "base/divisor.h"
 #include "base/order.h"
 #include "model/fields.h"
 #include "model/site_queues.h"
@@ -241,9 +242,7 @@ static void settle_pod_gpus(const struct pod *pods, size_t count, const struct p
     for (const struct pod *pod = pods; pod < pods + count; pod++) {
         if (pod->gpus != floor(pod->gpus) || pod->gpus > MAX_GPUS)
             return;
-        for (int64_t gpus = pod->count ? (int64_t)pod->gpus : 0, rest; gpus;
-             common = gpus, gpus = rest)
-            rest = common % gpus;
+        common = common_divisor(common, pod->count ? (int64_t)pod->gpus : 0);
     }
     job->pod_gpus = common > 1 ? (double)common : NAN;
     if ((double)common < widest->gpus)
