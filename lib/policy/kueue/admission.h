@@ -15,7 +15,7 @@ struct kueue_job {
     struct resources request;  /* what it asks for */
     struct flavor_usage usage; /* the quota that it holds while admitted */
     type_set types; /* those of its own that its limits, and the racks if it requires one, allow */
-    uint64_t unfit_flavors; /* a bit for each whose nodes could never hold its pods */
+    uint64_t unfit_flavors; /* a bit for each flavor whose nodes never hold its pods */
     type_set full_types;    /* those on which it found no room in the decision `tried_in` */
     uint64_t tried_in;
     double priority;                /* its own, or its class's */

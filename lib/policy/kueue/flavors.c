@@ -99,7 +99,7 @@ const struct quota_account *refusing_account(const struct kueue_cluster *cluster
     return refusal;
 }
 
-/* Above 0 if the list names the flavor, and the higher the surer. A job with slices also names the
+/* 0 unless the list names the flavor; a surer match ranks higher. A job with slices also names the
  * flavor of whole GPUs, for its CPUs. One vendor's part of a flavor goes by the flavor's name. */
 static int naming_rank(const struct cohort_tree *tree, uint32_t flavor, const struct kueue_job *job,
                        const char *names)

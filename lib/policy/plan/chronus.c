@@ -316,8 +316,8 @@ static bool accepted_are_too_many(const struct chronus *self, type_set types)
     return variables > MOST_VARIABLES;
 }
 
-/* Adds the jobs that are accepted on the type, and the arrivals that could be: those that are not
- * accepted, or on another of `types`. Returns whether one is not accepted. */
+/* Adds the jobs that are accepted on the type, and the arrivals that could move there from another
+ * of `types` or are refused so far. Returns whether it added a refused one. */
 static bool add_contenders(struct chronus *self, size_t *count, int type, type_set types)
 {
     size_t first = *count;
@@ -364,7 +364,7 @@ static bool solve_program(struct chronus *self, type_set types)
     if (types & (types - 1))
         add_choice_of_type(self, &milp, count);
     milp.failed |= self->failed;
-    /* A choice among arrivals takes more nodes, and those of a smaller program cost less. */
+    /* Choosing among arrivals needs a longer search, which a smaller program can afford. */
     int64_t nodes = MOST_NODES * (self->arrival_count > 1 ? MOST_VARIABLES / variables : 1);
     bool solved = milp_solve(&milp, (int)nodes, self->admission.setup.diag);
     if (solved && milp.found)
@@ -373,7 +373,7 @@ static bool solve_program(struct chronus *self, type_set types)
     return solved;
 }
 
-/* Each type apart comes first, since the program for all of them is more often too large. */
+/* Solves each type by itself first, since the program for all types is more often too large. */
 static bool solve_programs(struct chronus *self)
 {
     const struct link *refused = &self->admission.arrivals;

@@ -62,7 +62,7 @@ struct slurm_node {
 /* What is free in a GPU group, in millionths of a GPU. */
 struct slurm_group {
     int64_t idle_share; /* on the GPUs that hold no fraction */
-    int64_t free_share; /* the most that one job could get: that, or else the rest of one GPU */
+    int64_t free_share; /* idle_share, or if that is 0, the most that is left of one GPU */
     int32_t fractions;  /* how many run there */
 };
 
@@ -70,8 +70,8 @@ struct slurm_group {
 struct job_part {
     uint32_t node, gpu_group;
     int32_t units; /* GPUs */
-    uint32_t
-        shared_gpu; /* of a running fraction; else NO_GPU, as on MIG, whose slices are summed */
+    /* The GPU of a running fraction. It is NO_GPU for whole GPUs and for MIG slices. */
+    uint32_t shared_gpu;
     int64_t cpu_milli, memory_mb, gpu_share;
 };
 

@@ -198,7 +198,7 @@ static bool read_flavor(struct import *import, struct queue_rows *rows, const st
     return true;
 }
 
-/* A flavor whose labels name no GPU model has the models of the nodes with those labels. */
+/* Notes each flavor whose GPU models are told neither by its labels nor by the nodes with them. */
 static void note_unknown_models(struct import *import, struct queue_rows *rows)
 {
     for (size_t id = 0; id < rows->flavors.count && !rows->selectors.arena.failed; id++) {

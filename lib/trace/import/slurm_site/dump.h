@@ -62,9 +62,8 @@ struct dump_job {
     bool has_open_dependency; /* in the live queue */
     /* dump_reconcile sets these. */
     const struct site_partition *rules; /* of its partition, or NULL if the site lacks that */
-    const char
-        *wall_qos;  /* the QOS whose MaxWall binds it, or "" if that of its association does */
-    usec wall_time; /* the site's limits stop it after this long, or TIME_NEVER */
+    const char *wall_qos; /* the QOS whose MaxWall binds it; "" for its association's */
+    usec wall_time;       /* the site's limits stop it after this long, or TIME_NEVER */
 };
 
 struct node_size {
@@ -146,8 +145,7 @@ struct dump {
 /* job_needs.c */
 /* The partitions in which the job may run. */
 const char *dump_partitions_of(struct dump *dump, const struct dump_job *job);
-/* Whether the allocation shows that the job had its nodes to itself, as by --exclusive or --mem=0.
- */
+/* Whether the job's allocation shows that it had whole nodes, as by --exclusive or --mem=0. */
 bool dump_took_whole_nodes(const struct dump *dump, const struct dump_job *job);
 struct dump_request dump_job_needs(struct dump *dump, const struct dump_job *job);
 /* The GPU type of its last run, or "". It notes a job whose request for a type may be lost. */

@@ -71,7 +71,7 @@ static void drop_broken_max_times(struct dump *dump)
         }
 }
 
-/* Sets each job's wall_qos, and lifts its wall_time. A simulation applies no partition's limits to
+/* Sets each job's wall_qos, and clears its wall_time. A simulation applies no partition's limits to
  * a job that lists several. */
 static void find_max_walls(struct dump *dump)
 {
@@ -96,7 +96,7 @@ static void find_max_walls(struct dump *dump)
     }
 }
 
-/* Checks those of the QOS, or those of the associations. True if it drops any. */
+/* Checks each MaxWall of a QOS, or else each of an association. True if it drops any. */
 static bool drop_broken_max_walls(struct dump *dump, bool of_qos)
 {
     struct site_table *limits = &dump->site.tables[SITE_LIMITS];

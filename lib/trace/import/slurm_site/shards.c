@@ -1,6 +1,6 @@
 /* Jobs that ask for shards, or MPS shares, of a GPU. They can run only on the nodes that offer such
- * shares. Their GPU types say so under every policy. Where a type is also on other nodes, a feature
- * of the nodes says the rest. */
+ * shares. Their GPU types say so under every policy. Where a type is also on other nodes, the job
+ * also gets a constraint, which only the policy slurm reads. */
 #include "trace/import/slurm_site/dump.h"
 
 #include "model/fields.h"
