@@ -203,7 +203,7 @@ END
     echo 'SelectTypeParameters = CR_CORE_MEMORY' >dump/scontrol-config.txt
     trace-import --output site dump 2>notes
     same "$(cells job_id,cpus,memory_gb,exclusive <site/jobs.csv | tr ' ' '\n' | sort | xargs)" \
-        "all-memory,4,64,yes cpus-per-gpu,32,8, exclusive,16,8,yes large,24,8,yes no-gpus,16,8,yes threads,32,8,"
+        "all-memory,4,128, cpus-per-gpu,32,8, exclusive,16,8,yes large,24,8,yes no-gpus,16,8,yes threads,32,8,"
 }
 
 @test "all the shards of a GPU fit on it together" {

@@ -145,7 +145,7 @@ struct dump {
 /* job_needs.c */
 /* The partitions in which the job may run. */
 const char *dump_partitions_of(struct dump *dump, const struct dump_job *job);
-/* Whether the job's allocation shows that it had whole nodes, as by --exclusive or --mem=0. */
+/* Whether the job's allocation shows that it had whole nodes, as by --exclusive. */
 bool dump_took_whole_nodes(const struct dump *dump, const struct dump_job *job);
 struct dump_request dump_job_needs(struct dump *dump, const struct dump_job *job);
 /* The GPU type of its last run, or "". It notes a job whose request for a type may be lost. */

@@ -28,17 +28,16 @@ static void spread_request(struct dump *dump, const struct dump_job *job,
         needs->gpus *= needs->nodes;
 }
 
-/* The CPUs and memory of the nodes of the job's last run; NaN if a node is gone. */
-static struct node_size size_of_nodes(const struct dump *dump, const struct dump_job *job)
+/* The CPUs of the nodes of the job's last run; NaN if a node is gone. */
+static double cpus_of_nodes(const struct dump *dump, const struct dump_job *job)
 {
-    struct node_size sum = {0};
+    double cpus = 0;
     const char *nodes = job->last->nodes, *name;
     for (size_t length; next_item(&nodes, &name, &length);) {
         uint32_t node = intern_find(&dump->node_names, name, length);
-        sum.cpus += node == NO_NAME ? NAN : dump->nodes[node].size.cpus;
-        sum.memory_gb += node == NO_NAME ? NAN : dump->nodes[node].size.memory_gb;
+        cpus += node == NO_NAME ? NAN : dump->nodes[node].size.cpus;
     }
-    return sum;
+    return cpus;
 }
 
 /* The log has no options from a job's script, but shows that the job got more than it asked for.
@@ -46,14 +45,9 @@ static struct node_size size_of_nodes(const struct dump *dump, const struct dump
 bool dump_took_whole_nodes(const struct dump *dump, const struct dump_job *job)
 {
     const struct dump_request *asked = &job->requested, *given = &job->allocated;
-    bool more_cpus = asked->gpus > 0 ? given->gpus > asked->gpus && given->nodes == asked->nodes
-                                     : asked->shards == 0 && given->cpus > 2 * asked->cpus;
-    bool more_memory = given->memory_gb > asked->memory_gb;
-    if (!more_cpus && !more_memory)
-        return false;
-    struct node_size whole = size_of_nodes(dump, job);
-    return (more_cpus && given->cpus == whole.cpus) ||
-           (more_memory && fabs(given->memory_gb - whole.memory_gb) < 1e-3);
+    bool got_more = asked->gpus > 0 ? given->gpus > asked->gpus && given->nodes == asked->nodes
+                                    : asked->shards == 0 && given->cpus > 2 * asked->cpus;
+    return got_more && given->cpus == cpus_of_nodes(dump, job);
 }
 
 /* A job that takes whole nodes could have had the smallest ones instead of those that it got. */
