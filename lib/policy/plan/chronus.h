@@ -1,4 +1,4 @@
-/* What the two ways of booking of chronus share. Private to chronus.c and chronus_late.c. */
+/* What the ways of booking of chronus share. Private to the files chronus*.c. */
 #ifndef POLICY_PLAN_CHRONUS_H
 #define POLICY_PLAN_CHRONUS_H
 
@@ -100,6 +100,53 @@ static inline usec end_of_room(const struct step_function *gpus, struct step_cur
             return limit;
     return at->start;
 }
+
+/* What a term that begins then may lose to a restart. */
+static inline usec restart_at(const struct chronus *self, const struct job *job, int type,
+                              usec start)
+{
+    if (start == now_of(self) && job->first_start == TIME_NONE)
+        return sched_start_delay(self->admission.setup.sched, job);
+    if (start == now_of(self) && job->running && sched_staged(job) && job->type == type)
+        return usec_max(0, job->progress_from - start);
+    return admission_start_delay(&self->admission, job);
+}
+
+/* Appends to `contenders`, of which there are `count`. */
+static inline void add_contender(struct chronus *self, size_t *count, struct admission_job *job,
+                                 int type, bool is_new)
+{
+    if (array_reserve(self->contenders, self->contender_capacity, *count + 1))
+        self->contenders[(*count)++] = (struct contender){
+            job, (double)job_of_state(job)->spec->deadline, .type = type, .is_new = is_new};
+    else
+        self->failed = true;
+}
+
+/* Appends the jobs that are accepted on the type. */
+static inline void add_accepted(struct chronus *self, size_t *count, int type)
+{
+    list_for_each (link, &self->admission.accepted)
+        if (admission_job_at(link)->type == type)
+            add_contender(self, count, admission_job_at(link), type, false);
+}
+
+/* Empties the type's trial bookings. False if memory has run out. */
+static inline bool open_trial(struct chronus *self, int type)
+{
+    self->failed |= !bookings_reset(&self->admission.trial, type, now_of(self), NULL);
+    return !self->failed;
+}
+
+/* Makes the type's trial bookings the real ones. */
+static inline void adopt_trial(struct chronus *self, int type)
+{
+    bookings_swap(&self->admission.booked, &self->admission.trial, type);
+}
+
+/* Accepts refused arrivals where the integer program finds more value. False if the solver fails.
+ */
+MUST_USE bool chronus_solve_programs(struct chronus *self);
 
 /* Drafts the latest whole leases before the deadline that are free in `bookings`. False if too few
  * are.
