@@ -183,6 +183,8 @@ const char *dump_keep(struct dump *dump, const char *text, size_t length);
 const char *dump_hosts(struct dump *dump, const char *list, char separator, bool known_only);
 /* A list with `|` in place of its commas. */
 const char *dump_list(struct dump *dump, const char *list);
+/* A list split by `|`, with the item at its end. A list that has the item is returned itself. */
+const char *dump_list_with(struct dump *dump, const char *list, const char *item);
 /* Warns, once for each `what`, that a setting is not modelled. */
 void dump_unmodelled(struct dump *dump, const char *what, const char *owner, const char *value);
 /* Counts a job under a constant text that completes "N jobs ...". */

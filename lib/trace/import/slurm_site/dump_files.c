@@ -13,6 +13,13 @@ const char *dump_keep(struct dump *dump, const char *text, size_t length)
     return interned_text(&dump->texts, id);
 }
 
+const char *dump_list_with(struct dump *dump, const char *list, const char *item)
+{
+    return word_position(list, item, strlen(item)) >= 0
+               ? list
+               : dump_format(dump, "%s%s%s", list, *list ? "|" : "", item);
+}
+
 const char *dump_list(struct dump *dump, const char *list)
 {
     char *copy = strchr(list, ',') ? strdup(list) : NULL;

@@ -19,8 +19,8 @@ static void spread_request(struct dump *dump, const struct dump_job *job,
                            struct dump_request *needs)
 {
     struct node_range range = dump_node_range(dump, dump_partitions_of(dump, job));
-    if (range.most_cpus > 1 &&
-        needs->cpus > range.most_cpus) /* a node has 1 if it gives no count */
+    /* A node that gives no count of CPUs has 1. */
+    if (range.most_cpus > 1 && needs->cpus > range.most_cpus)
         needs->nodes = ceil(needs->cpus / range.most_cpus);
     if (range.most_gpus > 0 && needs->gpus > range.most_gpus)
         needs->nodes = fmax(needs->nodes, ceil(needs->gpus / range.most_gpus));

@@ -94,10 +94,8 @@ static void join_partition(struct dump *dump, const struct dump_node *node, cons
 {
     struct site_table *table = &dump->site.tables[SITE_CLUSTER];
     const char *old = site_cell(table, node->first_row, "partition");
-    if (word_position(old, partition, strlen(partition)) >= 0)
-        return;
-    const char *list = dump_format(dump, "%s%s%s", old, *old ? "|" : "", partition);
-    for (size_t i = 0; i < node->row_count; i++)
+    const char *list = dump_list_with(dump, old, partition);
+    for (size_t i = 0; list != old && i < node->row_count; i++)
         site_put(table, node->first_row + i, "partition", list);
 }
 

@@ -10,13 +10,6 @@
 
 #define SHARD_FEATURE "gres/shard"
 
-static const char *with_item(struct dump *dump, const char *list, const char *item)
-{
-    return word_position(list, item, strlen(item)) >= 0
-               ? list
-               : dump_format(dump, "%s%s%s", list, *list ? "|" : "", item);
-}
-
 /* The GPU types of the nodes that have shards, or of those that have none. */
 static const char *types_of_nodes(struct dump *dump, bool with_shards)
 {
@@ -24,8 +17,8 @@ static const char *types_of_nodes(struct dump *dump, bool with_shards)
     for (struct dump_node *node = dump->nodes; node < dump->nodes + dump->node_names.count; node++)
         if (node->gpus > 0 && (node->shards_per_gpu > 0) == with_shards)
             for (size_t row = node->first_row; row < node->first_row + node->row_count; row++)
-                types = with_item(dump, types,
-                                  site_cell(&dump->site.tables[SITE_CLUSTER], row, "gpu_type"));
+                types = dump_list_with(
+                    dump, types, site_cell(&dump->site.tables[SITE_CLUSTER], row, "gpu_type"));
     return types;
 }
 
@@ -43,7 +36,7 @@ void dump_mark_shard_nodes(struct dump *dump)
         if (dump->has_shard_feature && node->shards_per_gpu > 0)
             for (size_t row = node->first_row; row < node->first_row + node->row_count; row++)
                 site_put(table, row, "features",
-                         with_item(dump, site_cell(table, row, "features"), SHARD_FEATURE));
+                         dump_list_with(dump, site_cell(table, row, "features"), SHARD_FEATURE));
 }
 
 double dump_shards_per_gpu(const struct dump *dump, const struct dump_job *job)
