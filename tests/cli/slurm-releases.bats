@@ -1,4 +1,4 @@
-# Where the output of Slurm 20.11 to 25.11 differs. The forms are those of each release's source.
+# Where the output of Slurm 20.11 to 26.05 differs. The forms are those of each release's source or output.
 load helpers
 
 JOB='JobId=1 UserId=ann(7) JobState=PENDING TimeLimit=01:00:00 SubmitTime=1700000000 Partition=main NumNodes=1'
@@ -30,6 +30,49 @@ imported() {
         imported scontrol-job.txt "$JOB ReqTRES=$ASKED TresPerTask=$per_task"
         same "$(cells num_gpus,nodes,gpu_types <site/jobs.csv)" 2,,a100
     done
+}
+
+@test "a job is exclusive by OverSubscribe before 26.05, and by Exclusive from then on" {
+    local form
+    for form in OverSubscribe=NO,yes 'OverSubscribe=OK,' 'OverSubscribe=NO Exclusive=NO,' 'OverSubscribe=NO Exclusive=NODE,yes'; do
+        imported scontrol-job.txt "$JOB ReqTRES=$ASKED ${form%,*}"
+        same "$(cells job_id,exclusive <site/jobs.csv)" "1,${form#*,}"
+    done
+    for form in OverSubscribe=USER 'OverSubscribe=NO Exclusive=USER'; do
+        imported scontrol-job.txt "$JOB ReqTRES=$ASKED $form"
+        same "$(cells job_id,exclusive <site/jobs.csv)" 1,
+        contains "$(cat notes)" "1 jobs have --exclusive=user"
+    done
+    # An older slurm-dump kept only OverSubscribe.
+    imported scontrol-job.txt "$JOB ReqTRES=$ASKED OverSubscribe=NO"
+    echo 'SLURM_VERSION = 26.05.3' >dump/scontrol-config.txt
+    trace-import --output other dump 2>notes
+    same "$(cells job_id,exclusive <other/jobs.csv)" 1,
+
+    local ran="ann|COMPLETED|1699990000|1699990000|1699990060|$ASKED|$ASKED"
+    imported sacct.txt 'JobID|User|State|Submit|Start|End|ReqTRES|AllocTRES|Exclusive' "5|$ran|NODE" "6|$ran|NO"
+    same "$(cells job_id,exclusive <site/jobs.csv)" "1, 5,yes 6,"
+}
+
+@test "a partition of 26.05 is exclusive by Exclusive" {
+    imported scontrol-partition.txt 'PartitionName=main Nodes=g1 Exclusive=NO OverSubscribe=NO' \
+        'PartitionName=whole Nodes=g1 Exclusive=NODE OverSubscribe=NO' 'PartitionName=own Nodes=g1 Exclusive=USER'
+    same "$(cells partition,exclusive <site/partitions.csv)" "main, whole,yes own,"
+    contains "$(cat notes)" "not modelled: Exclusive=USER, first at own"
+}
+
+@test "a waiting heterogeneous job that the log has under its raw ids counts once" {
+    local waits="ann|PENDING|1700000000|Unknown|Unknown|$ASKED|"
+    imported sacct.txt 'JobID|JobIDRaw|User|State|Submit|Start|End|ReqTRES|AllocTRES' "1|1|$waits" "2|2|$waits" "3|3|$waits"
+    printf '%s\n' "$JOB HetJobId=1 HetJobOffset=0 ReqTRES=$ASKED" "${JOB/=1/=2} HetJobId=1 HetJobOffset=1 ReqTRES=$ASKED" \
+        "${JOB/=1/=3} ReqTRES=$ASKED" >dump/scontrol-job.txt
+    trace-import --output other dump 2>notes
+    same "$(cells job_id,het_job <other/jobs.csv)" "1+0,1 1+1,1 3,"
+}
+
+@test "a waiting job that lists several QOS has the first" {
+    imported scontrol-job.txt "$JOB QOS=low,spare ReqTRES=$ASKED"
+    same "$(cells class <site/jobs.csv)" low
 }
 
 @test "settings whose default, place or spelling has changed" {

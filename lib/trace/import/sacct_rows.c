@@ -10,11 +10,11 @@
     "JobName"
 
 const char *const sacct_field_names[] = {
-    "JobID",       "JobIDRaw",  "User",        "Account",      "Partition", "QOS",
-    "State",       "Submit",    "Eligible",    "Start",        "End",       "Elapsed",
-    "ElapsedRaw",  "Suspended", "Timelimit",   "TimelimitRaw", "AllocTRES", "ReqTRES",
-    "AllocGRES",   "ReqGRES",   "NNodes",      "Priority",     "Cluster",   "NodeList",
-    "Reservation", "JobName",   "Constraints", "SubmitLine",   NULL};
+    "JobID",       "JobIDRaw",  "User",      "Account",      "Partition",  "QOS",
+    "State",       "Submit",    "Eligible",  "Start",        "End",        "Elapsed",
+    "ElapsedRaw",  "Suspended", "Timelimit", "TimelimitRaw", "AllocTRES",  "ReqTRES",
+    "AllocGRES",   "ReqGRES",   "NNodes",    "Priority",     "Cluster",    "NodeList",
+    "Reservation", "Exclusive", "JobName",   "Constraints",  "SubmitLine", NULL};
 
 enum { MAX_DELIMITER = 8, MAX_PIECES = 2 * MAX_COLUMNS };
 

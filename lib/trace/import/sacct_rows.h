@@ -31,6 +31,7 @@ enum sacct_field {
     CLUSTER,
     NODE_LIST,
     RESERVATION,
+    EXCLUSIVE,
     JOB_NAME,
     CONSTRAINTS,
     SUBMIT_LINE,

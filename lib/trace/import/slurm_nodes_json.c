@@ -5,8 +5,9 @@
 
 static bool detect(const struct sample *sample)
 {
-    return json_sample_find(sample, "\"gres\"") && !strstr(sample->text, "\"jobs\"") &&
-           (strstr(sample->text, "\"real_memory\"") || strstr(sample->text, "\"sinfo\""));
+    return json_sample_find(sample, "\"gres\"") &&
+           (strstr(sample->text, "\"sinfo\":") ||
+            (strstr(sample->text, "\"real_memory\"") && !strstr(sample->text, "\"jobs\"")));
 }
 
 /* The paths of a record's fields. */

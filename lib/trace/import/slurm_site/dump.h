@@ -97,6 +97,7 @@ struct dump {
     } notes[MAX_DUMP_NOTES];
 
     const char *cluster; /* its name, or NULL */
+    const char *version; /* of its Slurm, or NULL */
     usec time;           /* of the live queue, or TIME_NONE */
     bool enforces_limits, counts_memory;
 
@@ -212,7 +213,10 @@ const char *account_path(struct dump *dump, const char *account);
 /* accounts.c: a row of the limits table counts one partition, but a QOS may span several. Call it
  * after dump_reconcile. */
 void dump_warn_of_shared_qos(struct dump *dump);
-/* submit_options.c: reads the options of one component of a submit line. */
+/* submit_options.c: reads with whom a job shares no node: NODE for all, USER, MCS or TOPO. Any
+ * other word changes nothing. */
+void read_exclusivity(const char *word, struct submit_options *options);
+/* Reads the options of one component of a submit line. */
 void read_submit_line(struct dump *dump, const char *line, int component,
                       struct submit_options *options);
 /* The type in a request such as gres/gpu:a100:2, or NULL. */

@@ -105,7 +105,8 @@ static void merge_options(struct submit_options *options, struct submit_options 
     live.partitions = options->partitions ? options->partitions : live.partitions;
     live.dependency = options->dependency ? options->dependency : live.dependency;
     live.counts_nodes |= options->counts_nodes;
-    live.shares_with_few = options->shares_with_few;
+    live.exclusive |= options->exclusive;
+    live.shares_with_few |= options->shares_with_few;
     *options = live;
 }
 
@@ -162,6 +163,22 @@ static bool update_job(struct dump *dump, struct dump_job *job, const struct job
     return true;
 }
 
+/* The log of Slurm 25.11 has the components of a heterogeneous job under their raw ids while they
+ * wait. Returns the job that a live component replaces for that reason, or NO_NAME. */
+static uint32_t logged_under_raw_id(const struct dump *dump, const char *id,
+                                    const struct job_entry *entry)
+{
+    uint32_t key = entry->live && strchr(id, '+')
+                       ? intern_find(&dump->job_keys, entry->raw_id, strlen(entry->raw_id))
+                       : NO_NAME;
+    uint32_t job = key == NO_NAME ? NO_NAME : dump->keys[key].job;
+    return job != NO_NAME && !strcmp(dump->jobs[job].id, entry->raw_id) &&
+                   dump->jobs[job].last->start == TIME_NONE &&
+                   dump->jobs[job].last->submit == entry->attempt.submit
+               ? job
+               : NO_NAME;
+}
+
 static bool add_job(struct dump *dump, const char *id, const struct job_entry *entry)
 {
     struct dump_key *key = key_of(dump, id, strlen(id));
@@ -175,7 +192,8 @@ static bool add_job(struct dump *dump, const char *id, const struct job_entry *e
         return import_fail(&dump->import, "more than the limit of 20,000,000 jobs");
     if (!array_reserve(dump->jobs, dump->job_capacity, dump->job_count + 1) || !dump->jobs)
         return fail_memory(dump->diag);
-    uint32_t index = key->job = (uint32_t)dump->job_count++;
+    uint32_t replaced = logged_under_raw_id(dump, id, entry);
+    uint32_t index = key->job = replaced != NO_NAME ? replaced : (uint32_t)dump->job_count++;
     struct dump_job *job = &dump->jobs[index];
     *job = entry->job;
     job->id = known ? dump_format(dump, "%s#%u", id, index + 1)
@@ -318,6 +336,7 @@ static bool read_logged(struct import *import, const struct sacct_row *row, void
                               .raw_id = field(row, JOB_ID_RAW)};
     read_submit_line(dump, split_constraints(dump, row, &entry.job.constraint),
                      plus ? (int)strtol(plus + 1, NULL, 10) : 0, &entry.job.options);
+    read_exclusivity(field(row, EXCLUSIVE), &entry.job.options);
     struct common_fields fields = {
         field(row, STATE),
         field(row, SUBMIT),
@@ -352,6 +371,17 @@ static const char *given(struct dump *dump, const struct dump_record *record, co
     return *record_value(record, key) ? keep(dump, record_value(record, key)) : NULL;
 }
 
+/* Slurm 26.05 shows in a field of its own whether a job shares its nodes. Before that, a live job's
+ * OverSubscribe did, in which NO stood for NODE. */
+static const char *live_exclusivity(const struct dump *dump, const struct dump_record *record)
+{
+    const char *own = record_value(record, "Exclusive"),
+               *old = record_value(record, "OverSubscribe");
+    if (*own || (dump->version && strverscmp(dump->version, "26.05") >= 0))
+        return own;
+    return strcmp(old, "NO") ? old : "NODE";
+}
+
 static struct submit_options live_options(struct dump *dump, const struct dump_record *record)
 {
     const char *per_job = record_value(record, "TresPerJob"),
@@ -371,7 +401,6 @@ static struct submit_options live_options(struct dump *dump, const struct dump_r
         .counts_job_gpus = strstr(per_job, "gpu") && !strstr(per_node, "gpu"),
         .counts_nodes = dash && strtol(nodes, NULL, 10) == strtol(dash + 1, NULL, 10),
         .memory_per_cpu = *record_value(record, "MinMemoryCPU"),
-        .exclusive = !strcmp(record_value(record, "OverSubscribe"), "NO"),
         .no_requeue = !strcmp(record_value(record, "Requeue"), "0"),
     };
 }
@@ -387,7 +416,7 @@ static bool is_held(const struct dump_record *record)
 static bool read_live(struct dump *dump, const struct dump_record *record)
 {
     const char *id = record->values[0], *tasks = record_value(record, "ArrayTaskId");
-    const char *user = record_value(record, "UserId");
+    const char *user = record_value(record, "UserId"), *qos = record_value(record, "QOS");
     if (*tasks)
         id = dump_format(dump, strpbrk(tasks, "-,%") ? "%s_[%s]" : "%s_%s",
                          record_value(record, "ArrayJobId"), tasks);
@@ -397,7 +426,7 @@ static bool read_live(struct dump *dump, const struct dump_record *record)
     struct job_entry entry = {
         .job = {.user = dump_keep(dump, user, strcspn(user, "(")),
                 .account = keep(dump, record_value(record, "Account")),
-                .qos = keep(dump, record_value(record, "QOS")),
+                .qos = dump_keep(dump, qos, strcspn(qos, ",")), /* a waiting job may list several */
                 .partition = keep(dump, record_value(record, "Partition")),
                 .reservation = keep(dump, record_value(record, "Reservation")),
                 .constraint = keep(dump, record_value(record, "Features")),
@@ -420,6 +449,7 @@ static bool read_live(struct dump *dump, const struct dump_record *record)
         .elapsed = ""};
     if (!read_common(dump, fields, &entry))
         return false;
+    read_exclusivity(live_exclusivity(dump, record), &entry.job.options);
     if (entry.attempt.start == TIME_NONE)
         entry.job.allocated = (struct dump_request){0, NAN, NAN, NAN, .shards = 0};
     else if (!*record_value(record, "ReqTRES"))

@@ -144,7 +144,7 @@ static bool read_partition(struct dump *dump, const struct dump_record *record)
         {"OverSubscribe", "|NO|EXCLUSIVE"}, {"MaxNodes", "|UNLIMITED|INFINITE"},
         {"MaxCPUsPerNode", "|UNLIMITED"},   {"MaxCPUsPerSocket", "|UNLIMITED"},
         {"ExclusiveTopo", "|NO"},           {"ExclusiveUser", "|NO"},
-        {"SelectTypeParameters", ""},
+        {"Exclusive", "|NO|NODE"},          {"SelectTypeParameters", ""},
     };
     struct site_table *table = &dump->site.tables[SITE_PARTITIONS];
     const char *name = record->values[0];
@@ -152,12 +152,13 @@ static bool read_partition(struct dump *dump, const struct dump_record *record)
     site_put(table, row, "partition", name);
     for (size_t i = record->count; i--;) {
         struct dump_record one = {{record->keys[i]}, {record->values[i]}, 1};
-        if (!strcasecmp(one.keys[0], "Exclusive"))
-            one.values[0] = strcasecmp(one.values[0], "NODE") ? "no" : "yes";
-        if (!dump_store_fields(dump, SITE_PARTITIONS, row, partition_fields, &one))
+        if (strcasecmp(one.keys[0], "Exclusive") != 0 &&
+            !dump_store_fields(dump, SITE_PARTITIONS, row, partition_fields, &one))
             return false;
     }
-    if (!strcasecmp(record_value(record, "OverSubscribe|Shared"), "EXCLUSIVE"))
+    const char *exclusive = record_value(record, "Exclusive");
+    if (word_position("NODE|TOPO", exclusive, strlen(exclusive)) >= 0 ||
+        !strcasecmp(record_value(record, "OverSubscribe|Shared"), "EXCLUSIVE"))
         site_put(table, row, "exclusive", "yes");
     /* scontrol shows the cluster's mode for a partition without its own. */
     const struct site_table *settings = &dump->site.tables[SITE_SETTINGS];

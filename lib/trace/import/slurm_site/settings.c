@@ -70,7 +70,8 @@ static bool read_setting(struct dump *dump, const char *key, const char *value)
     if (!strcasecmp(key, "ClusterName") && !dump->cluster)
         dump->cluster = dump_keep(dump, value, strlen(value));
     if (!strcasecmp(key, "SLURM_VERSION"))
-        put_setting(dump, "scheduler_version", value);
+        put_setting(dump, "scheduler_version",
+                    dump->version = dump_keep(dump, value, strlen(value)));
     if (!strcasecmp(key, "PrivateData") && strcasestr(value, "jobs"))
         diag_warn(dump->diag,
                   "PrivateData=%s: the log has all users' jobs only if an operator "
@@ -89,9 +90,7 @@ static bool read_setting(struct dump *dump, const char *key, const char *value)
 static bool store_old_defaults(struct dump *dump)
 {
     const struct site_table *table = &dump->site.tables[SITE_SETTINGS];
-    const char *version =
-        site_cell(table, site_table_find(table, "name", "scheduler_version"), "value");
-    return !*version || strverscmp(version, "21") > 0 ||
+    return !dump->version || strverscmp(dump->version, "21") > 0 ||
            site_table_find(table, "name", "bf_max_job_test") != NO_ROW ||
            store_setting(dump, "bf_max_job_test", "100");
 }

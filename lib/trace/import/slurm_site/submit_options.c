@@ -9,7 +9,8 @@ static const char switches[] =
     " --propagate --quiet --reboot --requeue --spread-job --test-only --use-min-nodes --verbose"
     " --wait --pty --label --unbuffered --overlap --exact --x11 --no-shell --preserve-env"
     " --kill-on-bad-exit --multi-prog --bell --no-bell --stepmgr"
-    " --bcast --compress --consolidate-segments --disable-status --external --external-launcher"
+    " --async --bcast --compress --consolidate-segments --disable-status --external "
+    "--external-launcher"
     " --interactive --kill-command --no-allocate --oom-kill-step --quit-on-interrupt --resv-ports"
     " --send-libs --spread-segments --wait-for-children --whole ";
 
@@ -43,6 +44,12 @@ static void read_gpu_option(struct dump *dump, const char *option, const char *v
         options->memory_per_gpu = 0;
 }
 
+void read_exclusivity(const char *word, struct submit_options *options)
+{
+    options->exclusive |= word_position("NODE|allocation", word, strlen(word)) >= 0;
+    options->shares_with_few |= word_position("USER|MCS|TOPO", word, strlen(word)) >= 0;
+}
+
 static void read_option(struct dump *dump, const char *option, const char *value,
                         struct submit_options *options)
 {
@@ -59,8 +66,8 @@ static void read_option(struct dump *dump, const char *option, const char *value
         options->nice = 100;
     options->counts_nodes |= is_option(option, "-N", "--nodes") && !strchr(value, '-');
     options->memory_per_cpu |= !strcmp(option, "--mem-per-cpu");
-    options->exclusive |= !strcmp(option, "--exclusive") && !*value;
-    options->shares_with_few |= !strcmp(option, "--exclusive") && *value;
+    if (!strcmp(option, "--exclusive"))
+        read_exclusivity(*value ? value : "NODE", options);
     options->requeue |= !strcmp(option, "--requeue");
     options->no_requeue |= !strcmp(option, "--no-requeue");
     read_gpu_option(dump, option, value, options);
