@@ -47,6 +47,10 @@ def runs_of(job: Row) -> list[Run]:
     return runs
 
 
+def size(job: Row) -> float:
+    return float(job["num_gpus"])
+
+
 def infer_splits(jobs: list[Row], cluster: dict[str, Row]) -> dict[tuple[str, int], str]:
     """The log does not say how a --gpus job was split over its nodes. This fills them in order, as far
     as the other runs of the log leave room, and gives NODE:GPUS lists by job and start."""
@@ -56,7 +60,7 @@ def infer_splits(jobs: list[Row], cluster: dict[str, Row]) -> dict[tuple[str, in
     runs.sort(key=lambda run: run[0])
     held = [
         {
-            node: int(job["num_gpus"]) // len(nodes) if job["nodes"] or len(nodes) == 1 else 1
+            node: size(job) if len(nodes) == 1 else size(job) // len(nodes) if job["nodes"] else 1
             for node in nodes
         }
         for _, _, nodes, job in runs
@@ -70,9 +74,6 @@ def infer_splits(jobs: list[Row], cluster: dict[str, Row]) -> dict[tuple[str, in
         )
         return float(cluster[node][column]) - used
 
-    def size(job: Row) -> int:
-        return int(job["num_gpus"])
-
     splits = {}
     for (start, end, nodes, job), gpus in zip(runs, held, strict=True):
         if job["nodes"] or len(nodes) == 1:
@@ -84,10 +85,10 @@ def infer_splits(jobs: list[Row], cluster: dict[str, Row]) -> dict[tuple[str, in
                 for time in times or [start]
                 for column in ("num_gpus", "cpus", "memory_gb")
             )
-            gpus[node] += max(0, min(room, int(job["num_gpus"]) - sum(gpus.values())))
-        if sum(gpus.values()) == int(job["num_gpus"]):
+            gpus[node] += max(0, min(room, size(job) - sum(gpus.values())))
+        if sum(gpus.values()) == size(job):
             splits[job["job_id"], start] = "|".join(
-                f"{node}:{count}" for node, count in gpus.items()
+                f"{node}:{count:.0f}" for node, count in gpus.items()
             )
     return splits
 
