@@ -145,6 +145,12 @@ got() {
     same "$(got status,end_time)" "timeout,90 cancelled,20"
 }
 
+@test "a count in a constraint loosens only the terms beside it" {
+    site 3
+    jobs constraint 'a,0,50,50,4,([x*1&y*1])&ib' 'b,0,50,50,4,([x*1&y*1])&ib' 'c,0,50,50,4,[(x&y)*1]'
+    same "$(got status,start_time node.n1.Features=x node.n2.Features=y,ib node.n3.Features=ib)" "done,0 done,50 rejected,"
+}
+
 @test "a dump becomes a site" {
     trace-import --output site "$DUMP" 2>notes
     same "$(cells job_id,duration,num_gpus,nodes,after,cancel_time,recorded_wait <site/jobs.csv)" \

@@ -1,6 +1,6 @@
 /* --constraint, as sbatch(1) gives it: features joined by & and |, from left to right, with
- * parentheses. Brackets, which ask that all nodes match alike, count as parentheses, and counts
- * such as *2 let any of the listed features serve. */
+ * parentheses. Brackets, which ask that all nodes match alike, count as parentheses. A count such
+ * as *2 lets any of the terms beside it serve, up to the enclosing parentheses. */
 #include "policy/slurm/slurm.h"
 
 #include "model/site_fields.h"
@@ -9,14 +9,14 @@
 
 enum { MAX_NESTING = 16 };
 
-static bool evaluate(const char **text, const char *features, bool any_serves, int depth)
+static bool evaluate(const char **text, const char *features, int depth)
 {
-    bool value = true, is_or = false;
+    bool value = true, is_or = false, any_met = false, has_count = false;
     while (**text && !strchr(")]", **text)) {
         bool operand;
         if (strchr("([", **text) && depth < MAX_NESTING) {
             ++*text;
-            operand = evaluate(text, features, any_serves, depth + 1);
+            operand = evaluate(text, features, depth + 1);
             *text += **text != '\0';
         } else {
             size_t length = strcspn(*text, "&,|)]*");
@@ -24,14 +24,16 @@ static bool evaluate(const char **text, const char *features, bool any_serves, i
             *text += length;
         }
         value = is_or ? value || operand : value && operand;
+        any_met |= operand;
+        has_count |= **text == '*';
         *text += strcspn(*text, "&,|)]");
-        is_or = **text == '|' || any_serves;
+        is_or = **text == '|';
         *text += **text && strchr("&,|", **text);
     }
-    return value;
+    return has_count ? any_met : value;
 }
 
 bool constraint_met(const char *constraint, const char *features)
 {
-    return evaluate(&constraint, features, strchr(constraint, '*'), 0);
+    return evaluate(&constraint, features, 0);
 }
