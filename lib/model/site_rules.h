@@ -122,6 +122,9 @@ struct site_association {
     bool inherits;     /* Fairshare=parent */
 };
 
+/* The import gives this feature to nodes with shards. Slurm does not know it. */
+#define SHARD_FEATURE "gres/shard"
+
 /* What the cluster table says of a node beyond its resources. */
 struct site_node {
     const char *name;

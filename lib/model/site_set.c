@@ -2,11 +2,13 @@
 #include "model/site_fields.h"
 #include "model/site_queues.h"
 
+#include "base/arena_text.h"
 #include "base/hostlist.h"
 #include "base/intern_table.h"
 #include "base/parse.h"
 #include "base/suggest.h"
 #include "model/entities.h"
+#include "model/fields.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -207,6 +209,21 @@ static bool set_partition(const struct site_change *change)
                    : store_limit(change, (struct limit_owner){"", "", "", change->name, 0});
 }
 
+/* A node keeps its shards when its features are replaced. */
+static bool store_in_node(const struct site_change *change, size_t row,
+                          const struct site_field *field)
+{
+    struct site_table *table = &change->site->tables[SITE_CLUSTER];
+    bool has_shards = items_include(site_cell(table, row, "features"), SHARD_FEATURE);
+    if (!store(change, SITE_CLUSTER, row, field))
+        return false;
+    const char *features = site_cell(table, row, "features");
+    if (has_shards && !items_include(features, SHARD_FEATURE))
+        site_put(table, row, "features",
+                 arena_format(table->arena, "%s%s" SHARD_FEATURE, features, *features ? "|" : ""));
+    return true;
+}
+
 static bool set_node(const struct site_change *change)
 {
     const struct site_field *field = site_field_named(node_fields, change->key);
@@ -214,7 +231,7 @@ static bool set_node(const struct site_change *change)
         return refuse_key(change, node_fields, "");
     const bool *listed = listed_rows(change, change->name);
     for (size_t row = 0; listed && row < change->site->tables[SITE_CLUSTER].count; row++)
-        if (listed[row] && !store(change, SITE_CLUSTER, row, field))
+        if (listed[row] && !store_in_node(change, row, field))
             return false;
     return listed;
 }

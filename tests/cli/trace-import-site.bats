@@ -156,6 +156,7 @@ END
     jobs_have gpu_types,constraint "l4, l4, ,"
     same "$(starts_with_first_node gpu:l4:4 slurm)" "100 200 100"
     jobs_have gpu_types,constraint ",gres/shard ,gres/shard ,"
+    same "$(simulate --site site --set 'node.g[1-2].Features=ib' site/jobs.csv 2>warnings | cells start_time)" "100 200 100"
     same "$(starts_with_first_node gpu:l4:4,shard:8 slurm)" "100 100 100"
     jobs_have gpu_types,constraint ", , ,"
 }

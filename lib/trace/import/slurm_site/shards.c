@@ -8,8 +8,6 @@
 
 #include <string.h>
 
-#define SHARD_FEATURE "gres/shard"
-
 /* The GPU types of the nodes that have shards, or of those that have none. */
 static const char *types_of_nodes(struct dump *dump, bool with_shards)
 {
