@@ -145,6 +145,22 @@ got() {
     same "$(got status,end_time)" "timeout,90 cancelled,20"
 }
 
+@test "a heterogeneous job that can never start whole is rejected whole" {
+    site 2
+    jobs nodes,het_job a,0,50,50,4,1, 2+{0,1,2},1,10,10,3,1,2 b,2,500,500,4,1,
+    same "$(got status,start_time)" "done,0 rejected, rejected, rejected, done,2"
+    contains "$(cat warnings)" "rejected 3 parts of heterogeneous jobs"
+    # One part is too large for the cluster, for a limit, or has no node.
+    jobs class,constraint,het_job 1+0,0,10,10,1,,,1 1+1,0,10,10,9,,,1 2+0,0,10,10,3,low,,2 2+1,0,10,10,1,,,2 \
+        3+0,0,10,10,1,,,3 3+1,0,10,10,1,,none,3
+    same "$(got status qos.low.GrpTRES=gres/gpu=2)" "rejected rejected rejected rejected rejected rejected"
+    jobs class,het_job 1+{0,1},0,10,10,2,low,1
+    same "$(got status qos.low.GrpTRES=gres/gpu=3) $(got status qos.low.GrpTRES=gres/gpu=4)" "rejected rejected done done"
+    # These fit only if the second part chooses first.
+    jobs node_list,het_job 1+0,0,10,10,1,,1 1+1,0,10,10,4,n1,1
+    same "$(got start_time)" "0 0"
+}
+
 @test "a count in a constraint loosens only the terms beside it" {
     site 3
     jobs constraint 'a,0,50,50,4,([x*1&y*1])&ib' 'b,0,50,50,4,([x*1&y*1])&ib' 'c,0,50,50,4,[(x&y)*1]'

@@ -97,7 +97,7 @@ static inline bool could_start(struct slurm *slurm, const struct slurm_entry *en
 }
 
 /* The components of a heterogeneous job start together or not at all, and preempt nothing. */
-static bool start_components(struct slurm *slurm, struct slurm_job *first)
+static bool start_in_turn(struct slurm *slurm, struct slurm_job *first)
 {
     struct slurm_job *job = first;
     do {
@@ -116,6 +116,16 @@ static bool start_components(struct slurm *slurm, struct slurm_job *first)
     } while ((job = job->next_component) != first);
     while (first->next_component)
         slurm_leave_components(slurm, first->next_component);
+    return true;
+}
+
+/* One component may take the only node that suits another, so each gets to choose first. */
+static bool start_components(struct slurm *slurm, struct slurm_job *first)
+{
+    struct slurm_job *job = first;
+    while (!start_in_turn(slurm, job))
+        if ((job = job->next_component) == first)
+            return false;
     return true;
 }
 

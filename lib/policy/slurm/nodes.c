@@ -14,6 +14,14 @@ static void refresh_up(struct slurm *slurm)
     slurm->up_is_stale = false;
 }
 
+void slurm_allowed_nodes(const struct slurm *slurm, const struct slurm_entry *entry,
+                         node_word *nodes)
+{
+    const node_word *allowed = entry->job->allowed;
+    for (size_t word = 0; word < slurm->words; word++)
+        nodes[word] = entry->partition->nodes[word] & (allowed ? allowed[word] : UINT64_MAX);
+}
+
 bool slurm_usable_nodes(struct slurm *slurm, const struct slurm_entry *entry, usec start,
                         node_word *nodes)
 {
@@ -220,6 +228,26 @@ static usec run_limit(const struct slurm *slurm, const struct slurm_entry *entry
                : entry->limit + extra + TIME_LIMIT_PERIOD;
 }
 
+bool slurm_keep_chosen(struct slurm *slurm, const struct slurm_entry *entry)
+{
+    size_t bytes = slurm->chosen.count * sizeof(struct job_part);
+    struct job_part *parts = mem_alloc(bytes);
+    if (!parts) {
+        slurm->arena->failed = true;
+        return false;
+    }
+    entry->job->selection =
+        (struct node_choice){memcpy(parts, slurm->chosen.parts, bytes), slurm->chosen.count};
+    entry->job->holds_whole_nodes = slurm_wants_whole_nodes(slurm, entry);
+    return true;
+}
+
+void slurm_drop_selection(struct slurm_job *job)
+{
+    mem_free(job->selection.parts);
+    job->selection = (struct node_choice){0};
+}
+
 bool slurm_start(struct slurm *slurm, const struct slurm_entry *entry)
 {
     struct slurm_job *job = entry->job;
@@ -227,16 +255,10 @@ bool slurm_start(struct slurm *slurm, const struct slurm_entry *entry)
                        slurm->running_count + 1) ||
         !arena_reserve(slurm->arena, slurm->started, slurm->started_capacity,
                        slurm->started_count + 1) ||
-        !(stage(slurm, job->job) || stage_elsewhere(slurm, entry)))
+        !(stage(slurm, job->job) || stage_elsewhere(slurm, entry)) ||
+        !slurm_keep_chosen(slurm, entry))
         return false;
-    size_t bytes = slurm->chosen.count * sizeof(struct job_part);
-    struct job_part *parts = mem_alloc(bytes);
-    if (!parts) {
-        slurm->arena->failed = true;
-        return false;
-    }
-    job->selection =
-        (struct node_choice){memcpy(parts, slurm->chosen.parts, bytes), slurm->chosen.count};
+    struct job_part *parts = job->selection.parts;
     if (job->demand->share < WHOLE_GPU && !slurm->cluster->gpu_groups[parts->gpu_group].mig)
         parts->shared_gpu = sched_staged_placement(job->job)->gpus[0];
     job->state = SLURM_RUNNING;
@@ -245,7 +267,6 @@ bool slurm_start(struct slurm *slurm, const struct slurm_entry *entry)
     job->limit = entry->limit;
     job->started = slurm->now;
     job->expected_end = slurm->now + entry->limit;
-    job->holds_whole_nodes = slurm_wants_whole_nodes(slurm, entry);
     if (job->array)
         job->array->running++;
     if (job->entries)
@@ -265,8 +286,7 @@ void slurm_vacate(struct slurm *slurm, struct slurm_job *job)
     unlist_running(slurm, job);
     if (job->array)
         job->array->running--;
-    mem_free(job->selection.parts);
-    job->selection = (struct node_choice){0};
+    slurm_drop_selection(job);
     job->state = SLURM_HELD;
     job->in_grace = false;
 }

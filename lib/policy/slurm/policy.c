@@ -16,6 +16,7 @@ static bool create(void *self, const struct policy_setup *setup)
                             setup->workload,
                             setup->workload->cluster,
                             sched_watch_capacity(setup->sched),
+                            .quotas = setup->quotas,
                             .arena = setup->arena,
                             .diag = setup->diag,
                             .columns_seen = -1,
@@ -239,13 +240,38 @@ static void act_on(struct slurm *slurm, struct slurm_job *job)
     job->eligible = slurm->now;
     slurm_each_partition(slurm, job, slurm_enqueue);
     if (job->state != SLURM_PENDING) {
-        slurm_leave_components(slurm, job);
+        job->is_unfit = true;
         sched_reject(slurm->sched, job->job);
         slurm->unfit_jobs++;
     } else if (!slurm->settings->defer_batch) {
         want_quick_pass(slurm,
                         slurm->last_main + usec_min(slurm->settings->batch_sched_delay, DAY));
     }
+}
+
+/* Slurm takes a heterogeneous job whole or not at all. */
+static void reject_components(struct slurm *slurm, struct slurm_job *first)
+{
+    while (first->next_component) {
+        struct slurm_job *job = first->next_component;
+        slurm_leave_components(slurm, job);
+        if (job->is_unfit)
+            continue;
+        job->state = SLURM_HELD;
+        slurm_dequeue(slurm, job);
+        sched_reject(slurm->sched, job->job);
+        slurm->unfit_components++;
+    }
+}
+
+static void act_on_due(struct slurm *slurm)
+{
+    for (size_t i = 0; i < slurm->due_count; i++)
+        act_on(slurm, slurm->due[i]);
+    for (size_t i = 0; i < slurm->due_count; i++)
+        if (slurm->due[i]->next_component && !slurm_components_can_run(slurm, slurm->due[i]))
+            reject_components(slurm, slurm->due[i]);
+    slurm->due_count = 0;
 }
 
 static void run_due_passes(struct slurm *slurm)
@@ -290,9 +316,7 @@ static bool decide(void *self)
         (slurm_tick(slurm) != slurm->priority_tick || slurm->next_overrun <= slurm->now))
         note_change(slurm);
     slurm_update_queue(slurm);
-    for (size_t i = 0; i < slurm->due_count; i++)
-        act_on(slurm, slurm->due[i]);
-    slurm->due_count = 0;
+    act_on_due(slurm);
     if (slurm->now < slurm->decides_from) {
         sched_wake_at(slurm->sched, NULL, slurm->decides_from);
         return true;
@@ -323,6 +347,11 @@ static void finish(void *self)
                   "slurm: rejected %zu jobs that none of their partitions can run, for "
                   "its state, its MaxTime, or their constraints",
                   slurm->unfit_jobs);
+    if (slurm->unfit_components)
+        diag_warn(slurm->diag,
+                  "slurm: rejected %zu parts of heterogeneous jobs that the cluster or their "
+                  "limits can never hold together",
+                  slurm->unfit_components);
 }
 
 static const struct option_spec options[] = {

@@ -15,7 +15,8 @@ static const char *const column_names[SLURM_COLUMNS] = {
     "excluded_nodes", "array",       "array_limit",   "het_job",    "running_since",
     "running_on",     "requeued_at", "eligible_since"};
 
-const char *slurm_cell(struct slurm *slurm, const struct slurm_job *job, enum slurm_column column)
+const char *slurm_spec_cell(struct slurm *slurm, const struct job_spec *spec,
+                            enum slurm_column column)
 {
     const struct jobs *jobs = slurm->workload->jobs;
     if (slurm->columns_seen != jobs->column_count)
@@ -23,10 +24,14 @@ const char *slurm_cell(struct slurm *slurm, const struct slurm_job *job, enum sl
             slurm->columns[i] = jobs_column(jobs, column_names[i]);
     slurm->columns_seen = jobs->column_count;
     if (slurm->columns[column] == NO_COLUMN ||
-        !arena_reserve(slurm->arena, slurm->cell, slurm->cell_capacity,
-                       job_cell_bytes(job->job->spec)))
+        !arena_reserve(slurm->arena, slurm->cell, slurm->cell_capacity, job_cell_bytes(spec)))
         return "";
-    return job_cell(jobs, job->job->spec, slurm->columns[column], slurm->cell);
+    return job_cell(jobs, spec, slurm->columns[column], slurm->cell);
+}
+
+const char *slurm_cell(struct slurm *slurm, const struct slurm_job *job, enum slurm_column column)
+{
+    return slurm_spec_cell(slurm, job->job->spec, column);
 }
 
 static bool refuse_cell(struct slurm *slurm, const struct slurm_job *job, enum slurm_column column,
@@ -159,38 +164,6 @@ static bool join_array(struct slurm *slurm, struct slurm_job *job)
     return job->array->throttle || name_throttle(slurm, job);
 }
 
-static bool join_components(struct slurm *slurm, struct slurm_job *job)
-{
-    const char *name = slurm_cell(slurm, job, COLUMN_HET_JOB);
-    if (!*name)
-        return true;
-    uint32_t id = intern(&slurm->het_jobs, name, strlen(name));
-    if (id == NO_NAME ||
-        !arena_reserve(slurm->arena, slurm->het_members, slurm->het_capacity, id + 1))
-        return fail_memory(slurm->diag);
-    struct slurm_job *other = slurm->het_members[id];
-    job->next_component = other ? other->next_component : job;
-    if (other)
-        other->next_component = job;
-    slurm->het_members[id] = job;
-    return true;
-}
-
-void slurm_leave_components(struct slurm *slurm, struct slurm_job *job)
-{
-    if (!job->next_component)
-        return;
-    struct slurm_job *before = job;
-    while (before->next_component != job)
-        before = before->next_component;
-    before->next_component = job->next_component;
-    job->next_component = NULL;
-    const char *name = slurm_cell(slurm, job, COLUMN_HET_JOB);
-    uint32_t id = intern_find(&slurm->het_jobs, name, strlen(name));
-    if (id != NO_NAME)
-        slurm->het_members[id] = before == job ? NULL : before;
-}
-
 bool slurm_read_request(struct slurm *slurm, struct slurm_job *job)
 {
     const struct jobs *jobs = slurm->workload->jobs;
@@ -206,7 +179,8 @@ bool slurm_read_request(struct slurm *slurm, struct slurm_job *job)
     return read_number(slurm, job, COLUMN_NICE, &job->nice) &&
            read_switch(slurm, job, COLUMN_REQUEUE, &job->may_requeue) &&
            read_switch(slurm, job, COLUMN_EXCLUSIVE, &job->exclusive) &&
-           read_node_choices(slurm, job) && join_array(slurm, job) && join_components(slurm, job);
+           read_node_choices(slurm, job) && join_array(slurm, job) &&
+           slurm_join_components(slurm, job);
 }
 
 static void offer_partition(struct slurm *slurm, struct slurm_job *job,
@@ -221,9 +195,7 @@ static void offer_partition(struct slurm *slurm, struct slurm_job *job,
     if (rules->state == PARTITION_DOWN || rules->state == PARTITION_INACTIVE ||
         (entry.limit > rules->max_time && !(job->qos->rules->flags & QOS_PARTITION_TIME_LIMIT)))
         return;
-    for (size_t word = 0; word < slurm->words; word++)
-        slurm->spare[word] =
-            partition->nodes[word] & (job->allowed ? job->allowed[word] : UINT64_MAX);
+    slurm_allowed_nodes(slurm, &entry, slurm->spare);
     if (slurm_fits_empty(slurm, &entry, slurm->spare))
         add(slurm, entry);
 }

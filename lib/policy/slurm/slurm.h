@@ -102,6 +102,7 @@ struct slurm_job {
     double nice;
     usec submitted, eligible; /* both start anew at a requeue */
     bool exclusive, may_requeue, pinned;
+    bool is_unfit;                /* no partition can run it */
     bool names_its_nodes;         /* `allowed` comes from a node list */
     struct queued_entry *entries; /* while it waits */
     uint64_t booked_in;           /* the pass in which it last got a booking */
@@ -204,6 +205,7 @@ struct slurm {
     const struct workload *workload;
     const struct cluster *cluster;
     const struct capacity *capacity;
+    struct quota_tree *quotas;
     const struct site_rules *rules;
     const struct site_settings *settings;
     struct arena *arena;
@@ -238,12 +240,17 @@ struct slurm {
     int columns[SLURM_COLUMNS], columns_seen;
     char *cell;
     size_t cell_capacity;
-    struct intern_table restrictions, arrays, het_jobs;
+    struct intern_table restrictions, arrays;
     const node_word **restricted_nodes;
     struct slurm_array **array_states;
-    struct slurm_job **het_members; /* a waiting component of each */
-    size_t restriction_capacity, array_capacity, het_capacity;
+    size_t restriction_capacity, array_capacity;
     size_t unfit_jobs;
+
+    /* het_jobs.c */
+    struct intern_table het_jobs;
+    struct slurm_job **het_members; /* a waiting component of each */
+    size_t het_capacity;
+    size_t unfit_components;
 
     /* fair_share.c */
     struct fair_factors fair;
@@ -432,11 +439,19 @@ MUST_USE bool slurm_read_time(struct slurm *slurm, const struct slurm_job *job,
 MUST_USE bool slurm_read_request(struct slurm *slurm, struct slurm_job *job);
 /* The job's cell, valid until the next call; "" without such a column. */
 const char *slurm_cell(struct slurm *slurm, const struct slurm_job *job, enum slurm_column column);
+const char *slurm_spec_cell(struct slurm *slurm, const struct job_spec *spec,
+                            enum slurm_column column);
 /* Calls `add` with an entry for each partition in which the job could ever run. */
 void slurm_each_partition(struct slurm *slurm, struct slurm_job *job,
                           void (*add)(struct slurm *slurm, struct slurm_entry entry));
-/* Takes the job out of its heterogeneous job, if it is in one. */
+
+/* het_jobs.c */
+/* Adds a job that has arrived to its heterogeneous job, if it is in one. */
+MUST_USE bool slurm_join_components(struct slurm *slurm, struct slurm_job *job);
+/* Takes it out again. */
 void slurm_leave_components(struct slurm *slurm, struct slurm_job *job);
+/* False if the components could not start together even on an idle cluster. */
+bool slurm_components_can_run(struct slurm *slurm, struct slurm_job *first);
 
 /* constraint.c: whether a node with these features, split by `|`, meets a --constraint. */
 bool constraint_met(const char *constraint, const char *features);
@@ -503,7 +518,10 @@ bool slurm_may_reserve(const struct slurm *slurm, const struct slurm_entry *entr
 bool slurm_is_runnable(const struct slurm *slurm, const struct slurm_job *job);
 
 /* nodes.c */
-/* Sets `nodes` to those of the entry's partition that are up and that it may use, if it starts at
+/* Sets `nodes` to those of the entry's partition that its constraint and node lists allow. */
+void slurm_allowed_nodes(const struct slurm *slurm, const struct slurm_entry *entry,
+                         node_word *nodes);
+/* Sets `nodes` to such of those as are up and that it may use, if it starts at
  * `start`. True if an advance reservation took any away. */
 bool slurm_usable_nodes(struct slurm *slurm, const struct slurm_entry *entry, usec start,
                         node_word *nodes);
@@ -511,6 +529,9 @@ bool slurm_usable_nodes(struct slurm *slurm, const struct slurm_entry *entry, us
 void slurm_suppose_gone(struct slurm *slurm, const struct slurm_job *job, int sign);
 /* Brings the node's bit in slurm->with_free_gpus, and the free_share of its groups, up to date. */
 void slurm_note_free_gpus(struct slurm *slurm, uint32_t node);
+/* Makes a copy of slurm->chosen the job's selection. False when out of memory. */
+bool slurm_keep_chosen(struct slurm *slurm, const struct slurm_entry *entry);
+void slurm_drop_selection(struct slurm_job *job);
 /* Starts the job on slurm->chosen, or failing that elsewhere in slurm->usable. False if the
  * scheduler refuses. */
 bool slurm_start(struct slurm *slurm, const struct slurm_entry *entry);
