@@ -10,6 +10,7 @@
 /* A copy of the policy that calls the plain pass. */
 #define slurm_backfill_pass plain_backfill_pass
 #define slurm_policy plain_policy
+#include "policy/slurm/future.h"
 #include "policy/slurm/policy.c" /* NOLINT(bugprone-suspicious-include) */
 
 enum { JOB_COUNT = 90, MOST_NODES = 70, MOST_TESTED = 25 };

@@ -2,7 +2,10 @@
  * booked before its time limit ends. Otherwise it books whole nodes at its earliest start, rounded
  * down to bf_resolution. Bookings last for one pass, so the pass ends as soon as none of the
  * remaining jobs could start. Jobs that are over a limit do not count against bf_max_job_test. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/future.h"
+#include "policy/slurm/nodes.h"
+#include "policy/slurm/queue.h"
+#include "policy/slurm/requests.h"
 
 /* Counts a test against one of the bf_max_job_ limits. False if that is used up. */
 static bool count_test(struct slurm *slurm, int64_t most, uint32_t kind, uint32_t owner,

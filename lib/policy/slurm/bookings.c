@@ -1,6 +1,7 @@
 /* The bookings of one backfill pass. Each closes whole nodes, however little of them the job needs,
  * for the jobs of all partitions. As in Slurm, their starts and ends cut time into slices, and each
  * slice has the set of nodes that are booked throughout it. */
+#include "policy/slurm/future.h"
 #include "policy/slurm/slices.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* --constraint, as sbatch(1) gives it: features joined by & and |, from left to right, with
  * parentheses. Brackets, which ask that all nodes match alike, count as parentheses. A count such
  * as *2 lets any of the terms beside it serve, up to the enclosing parentheses. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/requests.h"
 
 #include "model/site_fields.h"
 

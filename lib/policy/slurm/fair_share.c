@@ -1,6 +1,6 @@
 /* The account tree and what each user is billed, for the fair-share factor. The tree has every
  * association of the site, with jobs or without, since Fair Tree ranks them all. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/queue.h"
 
 #include "model/billing.h"
 #include "model/fields.h"

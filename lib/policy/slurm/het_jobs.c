@@ -1,5 +1,7 @@
 /* Heterogeneous jobs. Their waiting components form a ring, and start together or not at all. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/nodes.h"
+#include "policy/slurm/queue.h"
+#include "policy/slurm/requests.h"
 
 #include <string.h>
 

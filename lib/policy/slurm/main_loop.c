@@ -2,7 +2,8 @@
  * bookings. The first job of a partition that finds its nodes busy ends the pass for that
  * partition, and closes its nodes to the others. One that names all its nodes closes only those. A
  * job over a limit blocks nobody. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/nodes.h"
+#include "policy/slurm/queue.h"
 
 static void block_partition(struct slurm *slurm, const struct slurm_entry *entry)
 {

@@ -3,6 +3,8 @@
  * bounds skip them. A try fails if the job has no room on the nodes for as long as it needs. It
  * also fails if the room comes only after the try's last test, as the windows of a will-run test
  * grow to many hours. */
+#include "policy/slurm/future.h"
+#include "policy/slurm/nodes.h"
 #include "policy/slurm/slices.h"
 
 /* The nodes that a job could keep to its limit, from one opening after another. */

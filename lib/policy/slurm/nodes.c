@@ -1,6 +1,7 @@
 /* The policy's own books of what is free on each node. Unlike the scheduler's, they can cheaply be
  * wound forward and back, to see what would fit once some jobs are gone. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/nodes.h"
+#include "policy/slurm/queue.h"
 
 #include "resource/group_span.h"
 

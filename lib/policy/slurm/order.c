@@ -6,7 +6,7 @@
  * entry belongs to a tenant whose offset has the terms that change. The key of a job that still
  * gains by age is then only an upper bound of its priority, which is a whole number. When a pass
  * comes to such an entry, it is pinned at its exact priority until the period ends. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/queue.h"
 
 enum standing {
     PINNED, /* the key has the exact priority, and the tenant no offset */

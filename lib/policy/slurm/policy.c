@@ -2,7 +2,9 @@
  * from runs of it. This file has its timers: a quick pass of the main loop follows each completion,
  * and each submission by at most batch_sched_delay; a full one comes every sched_interval, and a
  * backfill pass every bf_interval. A pass is left out if nothing has changed since the last. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/nodes.h"
+#include "policy/slurm/queue.h"
+#include "policy/slurm/requests.h"
 
 #include "base/parse.h"
 #include "model/fields.h"

@@ -2,7 +2,8 @@
  * supposed gone one by one, the least important and smallest first, until the job fits. They are
  * then tried again with the last one first, followed by those on the chosen nodes, which spares
  * most of the others. A requeued job starts from zero, after the requeue delay and a second. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/nodes.h"
+#include "policy/slurm/requests.h"
 
 #include "base/order.h"
 

@@ -1,6 +1,6 @@
 /* A job's priority, as Slurm's page "Multifactor Priority Plugin" gives it. It is set when the job
  * is queued, and after that only once in each PriorityCalcPeriod. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/queue.h"
 
 #include "model/billing.h"
 #include "model/fields.h"

@@ -1,7 +1,8 @@
 /* What the running jobs will leave free on each node, if they end at their time limits. It gives
  * bounds that spare most tries of a will-run test. A node's GPU types are summed, and exclusive
  * jobs count as any others. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/future.h"
+#include "policy/slurm/nodes.h"
 
 #include "base/time_search.h"
 

@@ -1,6 +1,8 @@
 /* What a job asks of Slurm beyond its resources: partitions, a time limit, certain nodes, and its
  * place in an array or a heterogeneous job. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/requests.h"
+#include "policy/slurm/nodes.h"
+#include "policy/slurm/queue.h"
 
 #include "base/arena_text.h"
 #include "base/parse.h"

@@ -4,7 +4,7 @@
  * CPUs that holds all of it, else the largest, and goes on with the rest. Within a run it takes the
  * one node with the fewest free CPUs that is enough, else nodes in order. With LLN it takes the
  * least loaded nodes instead. The nodes that it requires come before all others. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/nodes.h"
 
 #include "base/order.h"
 #include "model/fields.h"

@@ -1,6 +1,6 @@
 /* Binds a site's partitions, QOS and nodes to the cluster. Without a site, the rules are those of
  * a Slurm that has no settings. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/requests.h"
 
 #include "model/fields.h"
 #include "model/site_fields.h"

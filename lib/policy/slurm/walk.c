@@ -8,7 +8,7 @@
  * A site that preempts has no head, since the queue alone defines its walks: preemption between QOS
  * is no total order, and a job that was over a limit waits for the next pass even if a preemption
  * has made room under that limit. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/queue.h"
 
 #include <string.h>
 

@@ -1,7 +1,8 @@
 /* When a job could start, if running jobs end at their time limits. As slurm.conf(5) says under
  * bf_window_linear, they are not freed one by one, but in windows that begin at 30 seconds and
  * double, and the job is tested only after each window. */
-#include "policy/slurm/slurm.h"
+#include "policy/slurm/future.h"
+#include "policy/slurm/nodes.h"
 
 #define FIRST_WINDOW (30 * SECOND)
 
