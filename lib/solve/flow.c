@@ -9,24 +9,78 @@ struct shift {
     size_t source;
 };
 
+enum { MOST_SHIFTS = 2 * MAX_SINKS * MAX_SINKS, LEAST_RUN = 16 };
+
+/* A tournament tree over the sources, so that a cycle does not cost a look at them all. Node 1 is
+ * the root. Each leaf stands for a run of sources, and the first source wins a tie. */
 struct residual {
-    struct shift shifts[MAX_SINKS][MAX_SINKS];
+    const struct flow *flow;
+    size_t leaves, run;
+    struct shift shifts[MOST_SHIFTS]; /* by node, and then by the two sinks */
     int before[MAX_SINKS];
 };
 
-static void find_shifts(const struct flow *flow, struct residual *graph)
+/* A node's shifts from one sink to each. */
+static struct shift *shifts_from(struct residual *graph, size_t node, int from)
 {
-    int sinks = flow->sink_count;
-    for (int from = 0; from < sinks; from++)
-        for (int to = 0; to < sinks; to++)
-            graph->shifts[from][to] = (struct shift){INFINITY, 0};
-    for (size_t source = 0; source < flow->source_count; source++) {
-        const double *costs = flow->costs + source * (size_t)sinks;
-        for (int from = 0; from < sinks; from++)
-            for (int to = 0; flow->amounts[source * (size_t)sinks + from] && to < sinks; to++)
-                if (to != from && costs[to] - costs[from] < graph->shifts[from][to].cost)
-                    graph->shifts[from][to] = (struct shift){costs[to] - costs[from], source};
+    size_t sinks = (size_t)graph->flow->sink_count;
+    return graph->shifts + ((node - 1) * sinks + (size_t)from) * sinks;
+}
+
+static void scan_run(struct residual *graph, size_t leaf, int from)
+{
+    const struct flow *flow = graph->flow;
+    struct shift *shifts = shifts_from(graph, graph->leaves + leaf, from);
+    size_t sinks = (size_t)flow->sink_count, end = (leaf + 1) * graph->run;
+    for (size_t to = 0; to < sinks; to++)
+        shifts[to] = (struct shift){INFINITY, 0};
+    for (size_t source = leaf * graph->run; source < end && source < flow->source_count; source++) {
+        if (!flow->amounts[source * sinks + (size_t)from])
+            continue;
+        const double *costs = flow->costs + source * sinks;
+        for (size_t to = 0; to < sinks; to++)
+            if (costs[to] - costs[from] < shifts[to].cost)
+                shifts[to] = (struct shift){costs[to] - costs[from], source};
     }
+    shifts[from].cost = INFINITY;
+}
+
+static void play_off(struct residual *graph, size_t node, int from)
+{
+    const struct shift *left = shifts_from(graph, 2 * node, from),
+                       *right = shifts_from(graph, 2 * node + 1, from);
+    struct shift *shifts = shifts_from(graph, node, from);
+    for (int to = 0; to < graph->flow->sink_count; to++)
+        shifts[to] = *(right[to].cost < left[to].cost ? &right[to] : &left[to]);
+}
+
+static void find_shifts(struct residual *graph, const struct flow *flow)
+{
+    size_t pairs = (size_t)flow->sink_count * (size_t)flow->sink_count, leaves = 1;
+    while (4 * leaves * pairs <= MOST_SHIFTS && 2 * leaves * LEAST_RUN <= flow->source_count)
+        leaves *= 2;
+    graph->flow = flow;
+    graph->leaves = leaves;
+    graph->run = (flow->source_count + leaves - 1) / leaves;
+    for (size_t node = 2 * leaves; --node;)
+        for (int from = 0; from < flow->sink_count; from++)
+            if (node >= leaves)
+                scan_run(graph, node - leaves, from);
+            else
+                play_off(graph, node, from);
+}
+
+/* Only an arc that fills or empties changes the shifts. */
+static void add_flow(struct residual *graph, size_t source, int sink, int64_t change)
+{
+    int64_t *amount =
+        &graph->flow->amounts[source * (size_t)graph->flow->sink_count + (size_t)sink];
+    bool was_empty = !*amount;
+    if ((*amount += change) && !was_empty)
+        return;
+    scan_run(graph, source / graph->run, sink);
+    for (size_t node = graph->leaves + source / graph->run; node /= 2;)
+        play_off(graph, node, sink);
 }
 
 /* Bellman-Ford. Returns a sink on a cycle of negative cost, or -1. Distances are rounded up, or a
@@ -40,8 +94,9 @@ static int negative_cycle(struct residual *graph, int sinks)
     for (int pass = 0; pass <= sinks && last >= 0; pass++) {
         last = -1;
         for (int from = 0; from < sinks; from++) {
+            const struct shift *shifts = shifts_from(graph, 1, from);
             for (int to = 0; to < sinks; to++) {
-                double cost = graph->shifts[from][to].cost, reach = distance[from] + cost;
+                double cost = shifts[to].cost, reach = distance[from] + cost;
                 if (!(reach < distance[to] - TOLERANCE))
                     continue;
                 reach += ROUNDING * (fabs(distance[from]) + fabs(cost));
@@ -57,27 +112,29 @@ static int negative_cycle(struct residual *graph, int sinks)
     return last;
 }
 
-static int64_t *amounts_into(const struct flow *flow, const struct residual *graph, int to)
+/* Shifts as much as it can around the cycle through `start`. */
+static void cancel_cycle(struct residual *graph, int start)
 {
-    return flow->amounts + graph->shifts[graph->before[to]][to].source * (size_t)flow->sink_count;
+    const struct flow *flow = graph->flow;
+    size_t sources[MAX_SINKS]; /* by the sink that each shifts to */
+    int64_t most = INT64_MAX;
+    int to = start;
+    do {
+        int from = graph->before[to];
+        sources[to] = shifts_from(graph, 1, from)[to].source;
+        int64_t there = flow->amounts[sources[to] * (size_t)flow->sink_count + (size_t)from];
+        most = there < most ? there : most;
+    } while ((to = graph->before[to]) != start);
+    do {
+        add_flow(graph, sources[to], graph->before[to], -most);
+        add_flow(graph, sources[to], to, most);
+    } while ((to = graph->before[to]) != start);
 }
 
 void flow_improve(const struct flow *flow)
 {
     struct residual graph;
-    for (;;) {
-        find_shifts(flow, &graph);
-        int start = negative_cycle(&graph, flow->sink_count), to = start;
-        if (start < 0)
-            return;
-        int64_t most = INT64_MAX;
-        do {
-            int64_t there = amounts_into(flow, &graph, to)[graph.before[to]];
-            most = there < most ? there : most;
-        } while ((to = graph.before[to]) != start);
-        do {
-            amounts_into(flow, &graph, to)[graph.before[to]] -= most;
-            amounts_into(flow, &graph, to)[to] += most;
-        } while ((to = graph.before[to]) != start);
-    }
+    find_shifts(&graph, flow);
+    for (int start; (start = negative_cycle(&graph, flow->sink_count)) >= 0;)
+        cancel_cycle(&graph, start);
 }

@@ -168,3 +168,55 @@ TEST(a_flow_costs_the_least_of_all_that_fill_the_sinks_alike)
         CHECK_NEAR(cost, least, 1e-5);
     }
 }
+
+/* The cost of the cheapest cycle that a flow leaves, or 0, from a look at every source. */
+static double cheapest_cycle(const struct flow *flow)
+{
+    int sinks = flow->sink_count;
+    double path[MAX_SINKS][MAX_SINKS], least = 0;
+    for (int from = 0; from < sinks; from++) {
+        for (int to = 0; to < sinks; to++) {
+            path[from][to] = INFINITY;
+            for (size_t row = 0; row < flow->source_count * sinks; row += sinks)
+                if (flow->amounts[row + from])
+                    path[from][to] =
+                        fmin(path[from][to], flow->costs[row + to] - flow->costs[row + from]);
+        }
+    }
+    for (int via = 0; via < sinks; via++)
+        for (int from = 0; from < sinks; from++)
+            for (int to = 0; to < sinks; to++)
+                path[from][to] = fmin(path[from][to], path[from][via] + path[via][to]);
+    for (int sink = 0; sink < sinks; sink++)
+        least = fmin(least, path[sink][sink]);
+    return least;
+}
+
+TEST(a_flow_of_many_sources_keeps_its_sums_and_leaves_no_cheaper_cycle)
+{
+    enum { MOST_SOURCES = 600, MOST_SINKS = 12 };
+    static double costs[MOST_SOURCES * MOST_SINKS];
+    static int64_t amounts[MOST_SOURCES * MOST_SINKS];
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        struct rng rng = rng_seeded(seed, 0);
+        int sources = 1 + (int)rng_below(&rng, MOST_SOURCES);
+        int sinks = 2 + (int)rng_below(&rng, MOST_SINKS - 1);
+        int64_t sent[MOST_SOURCES] = {0}, filled[MOST_SINKS] = {0};
+        for (int i = 0; i < sources * sinks; i++) {
+            amounts[i] = rng_below(&rng, 3) ? 0 : rng_below(&rng, 100);
+            costs[i] = !amounts[i] && !rng_below(&rng, 5) ? INFINITY : (double)rng_below(&rng, 50);
+            sent[i / sinks] += amounts[i];
+            filled[i % sinks] += amounts[i];
+        }
+        struct flow flow = {(size_t)sources, sinks, costs, amounts};
+        flow_improve(&flow);
+        CHECK_NEAR(cheapest_cycle(&flow), 0, 0);
+        for (int i = 0; i < sources * sinks; i++) {
+            CHECK(amounts[i] >= 0 && (!amounts[i] || isfinite(costs[i])));
+            sent[i / sinks] -= amounts[i];
+            filled[i % sinks] -= amounts[i];
+        }
+        for (int i = 0; i < sources * sinks; i++)
+            CHECK(!sent[i / sinks] && !filled[i % sinks]);
+    }
+}
