@@ -74,7 +74,12 @@ static void apply(const struct flow_network *network)
     if (network->machine_count)
         start_targets(network, true);
     start_targets(network, false);
-    /* What nodes or split gangs have left over. */
+}
+
+/* Starts jobs in order on what nodes or split gangs have left over. */
+static void start_others(const struct flow_network *network)
+{
+    struct sched *sched = network->setup->sched;
     for (int pass = 0; pass < 2; pass++)
         for (size_t i = 0; i < network->job_count; i++)
             if (!sched_staged(network->jobs[i]))
@@ -168,7 +173,9 @@ static bool serve_group(struct quincy *self, uint32_t leader)
         return true;
     if (!flow_network_solve(network))
         return false;
-    apply(network);
+    if (network->has_flow)
+        apply(network);
+    start_others(network);
     return true;
 }
 

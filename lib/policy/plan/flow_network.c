@@ -326,6 +326,12 @@ static bool solve_whole(struct flow_network *network, struct flow_retries *retri
 
 bool flow_network_solve(struct flow_network *network)
 {
+    struct flow_retries *retries = &network->retries[(uint32_t)(network->leader + 1)];
+    network->has_flow = false;
+    if (retries->pause) {
+        retries->pause--;
+        return true;
+    }
     choose_machines(network);
     size_t count = network->job_count, cells = row_of(network, count + 1);
     if (!array_reserve(network->costs, network->cost_capacity, cells) ||
@@ -338,12 +344,7 @@ bool flow_network_solve(struct flow_network *network)
                  network->homes + row_of(network, i));
     set_free_room(network, network->costs + row_of(network, count),
                   network->homes + row_of(network, count));
-    struct flow_retries *retries = &network->retries[(uint32_t)(network->leader + 1)];
-    if (retries->pause)
-        retries->pause--;
-    else if (solve_whole(network, retries))
-        return true;
-    memcpy(network->amounts, network->homes, cells * sizeof *network->homes);
+    network->has_flow = solve_whole(network, retries);
     return true;
 }
 

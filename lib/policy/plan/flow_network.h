@@ -46,6 +46,7 @@ struct flow_network {
     int64_t *amounts;                 /* the flow, in the same form */
     int64_t *homes;                   /* the flow before the decision, in the same form */
     size_t cost_capacity, amount_capacity, home_capacity; /* of those three */
+    bool has_flow; /* the last solve found a flow with whole gangs */
 };
 
 /* Where the flow sends a job. */
@@ -62,9 +63,9 @@ void flow_network_free(struct flow_network *network);
 /* Call it for each job that arrives. */
 MUST_USE bool flow_network_admit(struct flow_network *network, const struct job *job);
 /* Finds a flow of least cost in which each gang keeps to one type. If most_solves do not find one,
- * every job stays where it is. */
+ * or did not lately, it leaves `has_flow` false. */
 MUST_USE bool flow_network_solve(struct flow_network *network);
-/* The result for jobs[job]. */
+/* The result for jobs[job]. This and the next need `has_flow`. */
 struct flow_target flow_target_of(const struct flow_network *network, size_t job);
 /* What a unit of jobs[job] costs if it waits. */
 double flow_waiting_cost(const struct flow_network *network, size_t job);
