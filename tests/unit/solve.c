@@ -491,6 +491,52 @@ TEST(an_even_split_follows_the_sizes_and_yields_to_jobs_without_a_choice)
     solver_free(solver);
 }
 
+/* Proportional fitting, class by class, for classes that have some time on each of their types. */
+static void split_plainly(const struct program *program, const double *times, double *alone)
+{
+    double size[MAX_TYPES];
+    memcpy(size, program->capacity, sizeof size);
+    for (int step = 0; step < 500; step++) {
+        double use[MAX_TYPES] = {0};
+        for (size_t c = 0; c < program->class_count; c++) {
+            const struct job_class *class = &program->classes[c];
+            double sum = 0;
+            for_each_type (k, class->types)
+                sum += size[k];
+            for_each_type (k, class->types)
+                use[k] += class->count * class->gpus *
+                          (alone[c * program->type_count + k] = times[c] * size[k] / sum);
+        }
+        for (int k = 0; k < program->type_count; k++)
+            size[k] = fmin(program->capacity[k], size[k] * program->capacity[k] / use[k]);
+    }
+}
+
+TEST(an_even_split_by_groups_of_classes_is_that_of_each_class_alone)
+{
+    enum { CLASSES = 300, TYPES = 10 };
+    for (uint64_t seed = 0; seed < 10; seed++) {
+        struct rng rng = rng_seeded(seed, 0);
+        struct job_class classes[CLASSES];
+        struct program program = {GOAL_LEVELS, TYPES, .classes = classes, .class_count = CLASSES};
+        double times[CLASSES] = {0}, alone[CLASSES * TYPES] = {0}, plain[CLASSES * TYPES] = {0};
+        for (size_t c = 0; c < CLASSES; c++) {
+            classes[c] = (struct job_class){.types = 1 + rng_below(&rng, seed % 2 ? 1023 : 31),
+                                            .count = 1 + rng_below(&rng, 3),
+                                            .gpus = 1 + rng_below(&rng, 4)};
+            for_each_type (k, classes[c].types) {
+                times[c] += alone[c * TYPES + k] = (0.01 + rng_uniform(&rng)) / (double)(2 + k) / 3;
+                program.capacity[k] +=
+                    1.01 * classes[c].count * classes[c].gpus * alone[c * TYPES + k];
+            }
+        }
+        split_plainly(&program, times, plain);
+        split_by_type_size(&program, &(struct solution){.alone = alone});
+        for (int i = 0; i < CLASSES * TYPES; i++)
+            CHECK_NEAR(alone[i], plain[i], 1e-7);
+    }
+}
+
 enum { ROWS = 5, COLUMNS = 7 };
 
 static void matrix_row(void *matrix, int32_t row, double *cost)
