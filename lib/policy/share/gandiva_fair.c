@@ -18,12 +18,19 @@ struct gandiva_fair {
     struct entity_tree tree;
     double ones[MAX_TYPES];
     bool by_time; /* a job counts for its time alone, whatever its GPUs */
+    struct class_key *bidders;
+    size_t bidder_capacity;
 };
 
 /* Until the trades are done, a class's `rate` in the solution is the sum of its fractions. */
 struct auction {
     struct entity_tree *tree;
-    struct class_key *bids; /* the key is the speed-up */
+    /* The classes that may bid between two GPU types, in the order of their speed-ups. They serve
+     * for all parts of those types. */
+    struct class_key *bidders;
+    size_t bidder_count;
+    int slow_type, fast_type;
+    struct class_key *bids; /* those of them that may use both parts */
     int slow, fast;
 };
 
@@ -68,9 +75,11 @@ static double idle_gpus(const struct share *share, int type)
 static type_set slower_types(const struct share *share, uint32_t c, int fast)
 {
     type_set types = share->program.classes[c].types, slower = 0;
-    for_each_type (k, types & type_bit(fast) ? types : 0)
-        slower |= (type_set)(speed_on(share, c, (int)k) < speed_on(share, c, fast)) << k;
-    return slower;
+    for (type_set rest = types & type_bit(fast) ? types : 0, alike; rest; rest &= ~alike) {
+        alike = share->parts.of_type[share->parts.type[lowest_bit(rest)]];
+        slower |= speed_on(share, c, lowest_bit(rest)) < speed_on(share, c, fast) ? alike : 0;
+    }
+    return slower & types;
 }
 
 /* Moves the same part of all time on slower types to the idle GPUs of `fast`. False if none moves.
@@ -121,19 +130,36 @@ static bool trade(const struct auction *auction, uint32_t buyer, uint32_t seller
     return can_pay <= can_sell;
 }
 
-static void hold_auction(const struct auction *auction)
+static void rank_bidders(struct auction *auction)
 {
     const struct share *share = &auction->tree->share;
+    const struct type_parts *parts = &share->parts;
+    auction->slow_type = parts->type[auction->slow];
+    auction->fast_type = parts->type[auction->fast];
+    auction->bidder_count = 0;
+    for (uint32_t c = 0; c < share->program.class_count; c++) {
+        type_set types = share->program.classes[c].types;
+        double fast = speed_on(share, c, auction->fast), slow = speed_on(share, c, auction->slow);
+        if (types & parts->of_type[auction->slow_type] &&
+            types & parts->of_type[auction->fast_type] && fast >= slow)
+            auction->bidders[auction->bidder_count++] =
+                (struct class_key){fast / slow, share_group(share, c)->first_submit_order, c};
+    }
+    class_keys_sort(auction->bidders, auction->bidder_count);
+}
+
+static void hold_auction(struct auction *auction)
+{
+    const struct share *share = &auction->tree->share;
+    if (share->parts.type[auction->slow] != auction->slow_type ||
+        share->parts.type[auction->fast] != auction->fast_type)
+        rank_bidders(auction);
     struct class_key *bids = auction->bids;
     type_set both = type_bit(auction->slow) | type_bit(auction->fast);
     size_t count = 0;
-    for (uint32_t c = 0; c < share->program.class_count; c++) {
-        double fast = speed_on(share, c, auction->fast), slow = speed_on(share, c, auction->slow);
-        if ((share->program.classes[c].types & both) == both && fast >= slow)
-            bids[count++] =
-                (struct class_key){fast / slow, share_group(share, c)->first_submit_order, c};
-    }
-    class_keys_sort(bids, count);
+    for (size_t i = 0; i < auction->bidder_count; i++)
+        if ((share->program.classes[auction->bidders[i].class].types & both) == both)
+            bids[count++] = auction->bidders[i];
     for (size_t seller = 0, end = count;
          seller + 1 < end && bids[seller].key < bids[end - 1].key;) {
         uint32_t buyer = bids[end - 1].class, user = tree_entity_of_class(auction->tree, buyer);
@@ -166,13 +192,14 @@ static void sum_rates(struct share *share, bool as_time)
 }
 
 /* Given each class's time, decides on which types it has it. */
-static void divide_types(struct entity_tree *tree)
+static void divide_types(struct gandiva_fair *self)
 {
-    struct share *share = &tree->share;
+    struct share *share = &self->tree.share;
     split_by_type_size(&share->program, share->solution);
     sum_rates(share, true);
     use_idle_gpus(share);
-    struct auction auction = {tree, .bids = share->class_keys};
+    struct auction auction = {&self->tree, self->bidders, .slow_type = NO_TYPE,
+                              .bids = share->class_keys};
     for (auction.fast = 0; auction.fast < share->program.type_count; auction.fast++)
         for (auction.slow = share->program.type_count; auction.slow-- > 0;)
             if (share->parts.type[auction.slow] != share->parts.type[auction.fast])
@@ -189,8 +216,11 @@ static bool solve_gandiva_fair(struct share *share)
     }
     if (!tree_solve(&self->tree))
         return false;
+    if (!arena_reserve(share->setup.arena, self->bidders, self->bidder_capacity,
+                       program->class_count))
+        return fail_memory(share->setup.diag);
     if (program->type_count > 1)
-        divide_types(&self->tree);
+        divide_types(self);
     if (type_parts_are_split(&share->parts))
         type_parts_restore_speeds(&share->parts, program);
     else if (!class_speeds_apply(&share->class_speeds, &share->credits, program))
