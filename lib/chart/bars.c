@@ -1,6 +1,7 @@
 /* The kinds jct, bars and accuracy: a group of bars for each row of a table of metrics. */
 #include "chart/data.h"
 
+#include "base/intern_table.h"
 #include "report/confidence_interval.h"
 
 #include <math.h>
@@ -63,13 +64,57 @@ static void add_bar(struct figure *figure, struct bar_rows rows, struct bar_valu
                                           .style = style, .error = isnan(error) ? 0 : error});
 }
 
-static bool add_groups(struct figure *figure, const struct chart_request *request,
-                       struct chart_data *data, const char *const *metrics, int count)
+/* How many of the names differ, alone or with their rows' seeds. */
+static size_t count_names(struct figure *figure, const struct chart_data *data,
+                          const char *const *names, bool with_seeds)
 {
+    struct intern_table seen = {0};
+    for (size_t row = 0; row < data->text_table.rows; row++) {
+        const char *key = figure_text(figure, "%s\n%s", names[row],
+                                      with_seeds ? data_text(data, row, "seed") : "");
+        figure->arena.failed |= intern(&seen, key, strlen(key)) == NO_NAME;
+    }
+    size_t count = seen.count;
+    intern_table_free(&seen);
+    return count;
+}
+
+/* Whether the shorter names join some rows, and only rows of different seeds. */
+static bool joins_seeds(struct figure *figure, const struct chart_data *data,
+                        const char *const *names, const char *const *shorter)
+{
+    return shorter &&
+           count_names(figure, data, shorter, false) < count_names(figure, data, names, false) &&
+           count_names(figure, data, shorter, true) == count_names(figure, data, names, true);
+}
+
+/* Names each row by its settings. A rate or a cluster's size that changes with the seed is no
+ * setting, but the answer of a search. */
+static const char **name_bars(struct figure *figure, struct chart_data *data)
+{
+    static const char *const with_level[] = {"seed", "cluster_gpus", "rate", "load", NULL};
     /* In a sweep, these follow from the cluster and the load. */
     bool has_loads = *data_text(data, 0, "load");
     const char *const ignored[] = {"seed", "cluster_gpus", has_loads ? "rate" : NULL, NULL};
+    struct text_table *text_table = &data->text_table;
     const char **names = data_row_names(data, ignored, figure);
+    if (!names || !data_varies(data, text_table_column(text_table, "seed")))
+        return names;
+    const char **shorter = data_row_names(data, with_level, figure);
+    if (joins_seeds(figure, data, names, shorter))
+        return shorter;
+    int column = text_table_column(text_table, "cluster");
+    for (size_t row = 0; column != NO_COLUMN && row < text_table->rows; row++)
+        text_table_set(text_table, row, column,
+                       cluster_shape(figure, text_table_cell(text_table, row, column)));
+    shorter = data_row_names(data, ignored, figure);
+    return joins_seeds(figure, data, names, shorter) ? shorter : names;
+}
+
+static bool add_groups(struct figure *figure, const struct chart_request *request,
+                       struct chart_data *data, const char *const *metrics, int count)
+{
+    const char **names = name_bars(figure, data);
     struct bar_values values[MOST_IN_GROUP];
     for (int i = 0; i < count; i++)
         if (!names || !read_values(figure, data, metrics[i], &values[i]))

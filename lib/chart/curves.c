@@ -149,21 +149,6 @@ bool chart_learning(struct figure *figure, const struct chart_request *request, 
     return built;
 }
 
-/* A shorthand without its counts: v100:9x4,k80:8 gives v100:Nx4,k80:N. A file's name stays. */
-static const char *cluster_shape(struct figure *figure, const char *cluster)
-{
-    char *shape = arena_text(&figure->arena, cluster, strlen(cluster)), *out = shape;
-    for (const char *at = cluster; shape && *at;) {
-        size_t digits = at == cluster || at[-1] == ':' ? strspn(at, "0123456789") : 0;
-        bool is_count = digits && strchr("xX@,", at[digits]);
-        *out++ = is_count ? (char)'N' : *at;
-        at += is_count ? digits : 1;
-    }
-    if (out)
-        *out = '\0';
-    return shape ? shape : "";
-}
-
 static size_t count_distinct(struct figure *figure, const struct chart_data *data, const char *name)
 {
     struct intern_table seen = {0};

@@ -235,6 +235,20 @@ const char **data_row_names(const struct chart_data *data, const char *const *ig
     return names;
 }
 
+const char *cluster_shape(struct figure *figure, const char *cluster)
+{
+    char *shape = arena_text(&figure->arena, cluster, strlen(cluster)), *out = shape;
+    for (const char *at = cluster; shape && *at;) {
+        size_t digits = at == cluster || at[-1] == ':' ? strspn(at, "0123456789") : 0;
+        bool is_count = digits && strchr("xX@,", at[digits]);
+        *out++ = is_count ? (char)'N' : *at;
+        at += is_count ? digits : 1;
+    }
+    if (out)
+        *out = '\0';
+    return shape ? shape : "";
+}
+
 bool is_rate_or_load(const char *column)
 {
     return !strcmp(column, "rate") || !strcmp(column, "load");

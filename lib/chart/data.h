@@ -50,6 +50,9 @@ bool data_varies(const struct chart_data *data, int column);
 const char **data_row_names(const struct chart_data *data, const char *const *ignored,
                             struct figure *figure);
 
+/* A shorthand without its counts: v100:9x4,k80:8 gives v100:Nx4,k80:N. A file's name stays. */
+const char *cluster_shape(struct figure *figure, const char *cluster);
+
 /* Whether the column holds an arrival rate or an offered load. */
 bool is_rate_or_load(const char *column);
 /* The setting other than `metric` that a sweep varied: load, rate or cluster_gpus; NULL for none.

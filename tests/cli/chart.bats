@@ -103,6 +103,20 @@ svg_text() {
         tail -n 1 | xargs)" "A fifo"
 }
 
+@test "the answers of a search for several seeds make one bar, as in their summary" {
+    need_gnuplot
+    local vary search=(sweep --cluster a100:4x8 --policy 'fifo,las' --jobs 300 --seed 1..3
+        --find 'avg_wait<10m')
+    for vary in cluster_gpus:--rate=10 rate:--vary=rate; do
+        "${search[@]}" "${vary#*:}" | chart bars --metric "${vary%:*}" >got.txt
+        "${search[@]}" "${vary#*:}" --summary | chart bars --metric "${vary%:*}" >expected.txt
+        same "$(grep -o '# .*' got.txt)" "$(grep -o '# .*' expected.txt)"
+        same "$(grep -c '#' got.txt)" 2
+    done
+    sweep --cluster a100:8 --cluster a100:16 --rate 1,2 --jobs 20 --seed 1..2 | chart bars >got.txt
+    same "$(grep -c 'fifo, a100:[0-9]*, rate' got.txt)" 4
+}
+
 @test "different clusters are never averaged like seeds" {
     need_gnuplot
     printf '%s\n' policy,cluster,cluster_gpus,avg_jct 'p,"a:8,b:8",16,10' 'p,"a:2,b:14",16,90' \
