@@ -79,8 +79,8 @@ static void find_stops(struct confined_demands *self, const double *cap)
     size_t bytes = self->program->class_count * sizeof *cap;
     memcpy(self->given, cap, bytes);
     memcpy(self->water_filling.cap, cap, bytes);
-    struct fit_method method = {self, .fit = fit, .excess = excess, .bind = bind,
-                                .least_step = 10 * TOLERANCE};
+    struct fit_method method = {self,         .fit = fit,     .excess = excess,
+                                .bind = bind, .climbs = true, .least_step = 10 * TOLERANCE};
     struct solution solution = {.rate = self->stops};
     self->failed |=
         water_filling_solve(&self->water_filling, self->program, &method, &solution) != SOLVED;

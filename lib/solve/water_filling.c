@@ -35,10 +35,16 @@ static void set_rates(const struct filling *filling, double level)
     }
 }
 
+/* The rates must be at the level. */
+static struct probe probe_here(const struct filling *filling, double level)
+{
+    return (struct probe){level, filling->method->excess(filling->method->self, filling->rate)};
+}
+
 static struct probe probe_at(const struct filling *filling, double level)
 {
     set_rates(filling, level);
-    return (struct probe){level, filling->method->excess(filling->method->self, filling->rate)};
+    return probe_here(filling, level);
 }
 
 /* Levels may span hundreds of orders of magnitude, so wide brackets are halved by ratio. */
@@ -60,14 +66,13 @@ static double first_step(const struct fit_method *method, double excess)
     return copysign(size < LONGEST_FIRST_STEP ? size : LONGEST_FIRST_STEP, -excess);
 }
 
-/* The level from `low` to `high` at which the rates meet the cut, which they break at `high`; the
- * rates are left at it. By secants, which are exact on a straight piece, and by bisection. */
-static double meet_cut(const struct filling *filling, double low, double high, double guess)
+/* The level from `low` to `high` at which the rates meet the cut, which they break at `high`. The
+ * rates must be at `start`, and are left at the result. By secants, which are exact on a straight
+ * piece, and by bisection. */
+static double meet_cut(const struct filling *filling, double low, double high, double start)
 {
     double bottom = low;
-    struct probe last = probe_at(
-        filling, guess > low && guess <= high && guess < INFINITY ? guess : between(low, high, 0));
-    struct probe before = last;
+    struct probe last = probe_here(filling, start), before = last;
     for (int step = 0; step < 400 && fabs(last.excess) > ON_THE_CUT; step++) {
         *(last.excess > 0 ? &high : &low) = last.level;
         double next = last.level * (1 + first_step(filling->method, last.excess));
@@ -84,6 +89,14 @@ static double meet_cut(const struct filling *filling, double low, double high, d
         last = probe_at(filling, next);
     }
     return last.level;
+}
+
+/* The same for a cut that the rates break at their caps. */
+static double meet_first_cut(const struct filling *filling, double low, double guess)
+{
+    double start = guess > low && guess < INFINITY ? guess : between(low, INFINITY, 0);
+    set_rates(filling, start);
+    return meet_cut(filling, low, INFINITY, start);
 }
 
 static bool any_can_rise(const struct filling *filling)
@@ -123,7 +136,7 @@ static enum solve_status raise_level(const struct filling *filling, size_t stage
     set_rates(filling, INFINITY);
     if (method->recall && method->recall(method->self, stage) &&
         method->excess(method->self, filling->rate) > 100 * NOISE)
-        *level = meet_cut(filling, low, INFINITY, guess);
+        *level = meet_first_cut(filling, low, guess);
     if (method->climbs && low > 0 && !climb(filling, &low, level))
         return SOLVE_FAILED;
     for (int cuts = 0; cuts < 1000; cuts++) {
@@ -132,7 +145,8 @@ static enum solve_status raise_level(const struct filling *filling, size_t stage
             return result == RATES_FIT ? SOLVED : SOLVE_FAILED;
         if (*level == low)
             return stage ? SOLVE_FAILED : SOLVE_INFEASIBLE;
-        *level = meet_cut(filling, low, *level, *level < INFINITY ? *level : guess);
+        *level = *level < INFINITY ? meet_cut(filling, low, *level, *level)
+                                   : meet_first_cut(filling, low, guess);
     }
     return SOLVE_FAILED;
 }
