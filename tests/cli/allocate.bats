@@ -95,6 +95,27 @@ gives() {
         "a1,1 a2,1 a3,1 a4,1 b1,1 b2,1 b3,1 b4,0.3333333 c1,1 c2,0.6666667"
 }
 
+@test "hierarchical gives jobs of many weights what a plain bisection does" {
+    awk 'BEGIN { print "job_id,num_gpus,duration,entity,weight"
+        for (j = 0; j < 80; j++) print j ",1,100,e" j % 4 "," 1.4 ^ (j * 7 % 23) }' >jobs.csv
+    local gpus
+    for gpus in 3 20 50 76; do
+        allocate --cluster $gpus --policy hierarchical jobs.csv | cells fraction | xargs -n 1 >got
+        awk -F, -v gpus=$gpus 'function part(j, level) { return level * w[j] < 1 ? level * w[j] : 1 }
+            NR == FNR { if (FNR > 1) w[$1] = $5; next }
+            {
+                low = 0; high = 1
+                for (step = 0; step < 60; step++) {
+                    level = (low + high) / 2; sum = 0
+                    for (j = (FNR - 1) % 4; j < 80; j += 4) sum += part(j, level)
+                    if (sum < gpus / 4) low = level; else high = level
+                }
+                good += ($1 - part(FNR - 1, level)) ^ 2 < 1e-12
+            }
+            END { exit good != 80 }' jobs.csv got
+    done
+}
+
 @test "hierarchical nests, with a rule for each entity" {
     rates
     printf '%s\n' entity,weight,within x,1, x/p/q,3,fifo x/p/r,1, >entities.csv

@@ -16,6 +16,7 @@ struct tree_node {
     uint32_t entity, class;                                 /* one is NO_NAME */
     double weight;
     double most, amount; /* the share that it could use, and that it gets */
+    double level;        /* the last finite result of water_level */
 };
 
 const struct option_spec tree_options[] = {
@@ -85,6 +86,7 @@ void tree_destroy(void *self)
     struct entity_tree *tree = self;
     entities_free(&tree->entities);
     mem_free(tree->nodes);
+    mem_free(tree->caps);
     share_destroy(self);
 }
 
@@ -190,12 +192,13 @@ static bool grow(struct entity_tree *tree)
         if (tree->nodes[n].entity != NO_NAME)
             tree->states[tree->nodes[n].entity].node = 0;
     struct class_key *class_keys = share_class_keys(share);
-    if (!class_keys ||
+    if (!class_keys || !array_reserve(tree->caps, tree->cap_capacity, count) ||
         !array_reserve(tree->nodes, tree->node_capacity, tree->entities.count + count))
         return fail_memory(share->setup.diag);
     class_keys_sort(class_keys, count);
     tree->nodes[0] = (struct tree_node){.entity = ROOT_ENTITY, .class = NO_NAME};
     tree->node_count = 1;
+    tree->has_caps = false;
     for (size_t i = 0; i < count; i++) {
         uint32_t c = class_keys[i].class;
         const struct job_group *group = share_group(share, c);
@@ -206,23 +209,30 @@ static bool grow(struct entity_tree *tree)
     return true;
 }
 
-/* The share per weight at which the children use up their parent's. Each pass counts out those
- * that are full at the last pass's level, so it can only rise. */
-static double water_level(const struct tree_node *nodes, const struct tree_node *parent)
+/* The share per weight for the children that are not full at a level, if the others were full. It
+ * is never above the water level. */
+static double level_beside_full(const struct tree_node *nodes, const struct tree_node *parent,
+                                double level)
+{
+    double left = parent->amount, weight = 0;
+    for (uint32_t n = parent->first_child; n; n = nodes[n].next_sibling) {
+        bool full = nodes[n].most <= level * nodes[n].weight;
+        left -= full ? nodes[n].most : 0;
+        weight += full ? 0 : nodes[n].weight;
+    }
+    return weight > 0 && left > 0 ? left / weight : 0;
+}
+
+/* The share per weight at which the children use up their parent's. The search starts from the last
+ * result, which is mostly near. */
+static double water_level(const struct tree_node *nodes, struct tree_node *parent)
 {
     if (parent->amount >= parent->most)
         return INFINITY;
-    for (double level = 0;;) {
-        double left = parent->amount, weight = 0;
-        for (uint32_t n = parent->first_child; n; n = nodes[n].next_sibling) {
-            bool full = nodes[n].most <= level * nodes[n].weight;
-            left -= full ? nodes[n].most : 0;
-            weight += full ? 0 : nodes[n].weight;
-        }
-        if (!(weight > 0 && left / weight > level))
-            return level;
-        level = left / weight;
-    }
+    double level = level_beside_full(nodes, parent, parent->level), next;
+    while ((next = level_beside_full(nodes, parent, level)) > level)
+        level = next;
+    return parent->level = level;
 }
 
 static void divide(struct tree_node *nodes, const struct tree_node *parent, bool fifo, double level)
@@ -235,23 +245,34 @@ static void divide(struct tree_node *nodes, const struct tree_node *parent, bool
     }
 }
 
-static void demands(void *context, double level, const double *cap, double *rate)
+/* Finds the share that each node could use. */
+static void sum_caps(struct entity_tree *tree, const double *cap)
 {
-    struct entity_tree *tree = context;
     struct tree_node *nodes = tree->nodes;
     const struct job_class *classes = tree->share.program.classes;
-    if (level == INFINITY) {
-        memcpy(rate, cap, tree->share.program.class_count * sizeof *rate);
-        return;
-    }
     for (size_t n = 0; n < tree->node_count; n++) {
         uint32_t c = nodes[n].class;
         nodes[n].most = c == NO_NAME ? 0 : classes[c].count * cap[c] / classes[c].slope;
     }
     for (size_t n = tree->node_count - 1; n; n--)
         nodes[nodes[n].parent].most += nodes[n].most;
+    memcpy(tree->caps, cap, tree->share.program.class_count * sizeof *cap);
+    tree->has_caps = true;
+}
+
+static void demands(void *context, double level, const double *cap, double *rate)
+{
+    struct entity_tree *tree = context;
+    struct tree_node *nodes = tree->nodes;
+    size_t bytes = tree->share.program.class_count * sizeof *cap;
+    if (level == INFINITY) {
+        memcpy(rate, cap, bytes);
+        return;
+    }
+    if (!tree->has_caps || memcmp(cap, tree->caps, bytes) != 0)
+        sum_caps(tree, cap);
     divide(nodes, nodes, false, level);
-    for (const struct tree_node *node = nodes + 1; node < nodes + tree->node_count; node++) {
+    for (struct tree_node *node = nodes + 1; node < nodes + tree->node_count; node++) {
         uint32_t c = node->class;
         if (c != NO_NAME)
             rate[c] = node->amount < node->most ? cap[c] * node->amount / node->most : cap[c];

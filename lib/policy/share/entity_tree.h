@@ -30,6 +30,9 @@ struct entity_tree {
     /* The tree of the jobs present: the root, then entities and classes, each after its parent. */
     struct tree_node *nodes;
     size_t node_count, node_capacity;
+    double *caps; /* by class: those that the nodes have summed up, if `has_caps` */
+    size_t cap_capacity;
+    bool has_caps;
 };
 
 /* The options weights, entities and within, and share_options. */
