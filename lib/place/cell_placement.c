@@ -8,8 +8,10 @@ enum { MOST_LOOKS = 32 };
 
 bool cell_state_init(struct cell_state *self, const struct capacity *capacity, struct arena *arena)
 {
-    *self =
-        (struct cell_state){.gpus = arena_array(arena, struct gpu_use, capacity->cluster->gpus)};
+    *self = (struct cell_state){
+        .gpus = arena_array(arena, struct gpu_use, capacity->cluster->gpus),
+        .rooms = arena_array(arena, struct binding_room,
+                             (size_t)capacity->cluster->type_count * CELL_LEVELS)};
     return buddy_init(&self->buddy, capacity, arena);
 }
 
@@ -186,20 +188,67 @@ static bool any_node_holds(const struct place_request *request, int32_t gpus)
     return false;
 }
 
+/* The GPUs without any job, of a cell or block of the level that begins at `at`. */
+static int32_t idle_within(const struct capacity *capacity, int level, uint32_t at)
+{
+    int32_t idle = 0;
+    for (uint32_t gpu = at, end = at + (1u << level);
+         gpu < end && (gpu = capacity_next_idle(capacity, gpu)) < end; gpu++)
+        idle++;
+    return idle;
+}
+
+/* Borrowers may hold nearly all unbound blocks, so one walk over them serves every tenant. It
+ * counts whole blocks, since a job that starts earlier in a pass may split one. */
+static const struct binding_room *binding_room(struct cell_state *self, int type, int level)
+{
+    const struct capacity *capacity = self->buddy.capacity;
+    struct binding_room *room = &self->rooms[type * CELL_LEVELS + level];
+    if (capacity->clock < room->known_until)
+        return room;
+    *room = (struct binding_room){.known_until = capacity->clock + 1};
+    const struct buddy_type *blocks = &self->buddy.types[type];
+    for (uint32_t leaf = 0;
+         (leaf = mask_tree_next(&blocks->unbound, leaf, bits_from(level))) != NO_LEAF; leaf++) {
+        uint32_t at = blocks->gpus[leaf];
+        int32_t idle = idle_within(capacity, lowest_bit(blocks->unbound.leaves[leaf]), at);
+        if (!idle)
+            continue;
+        const struct node_state *node = &capacity->nodes[capacity_node_of(capacity, at)];
+        room->idle = idle > room->idle ? idle : room->idle;
+        room->cpu_milli = node->cpu_milli > room->cpu_milli ? node->cpu_milli : room->cpu_milli;
+        room->memory_mb = node->memory_mb > room->memory_mb ? node->memory_mb : room->memory_mb;
+    }
+    return room;
+}
+
+/* A bound on how many of the job's GPUs a cell could hold. */
+static int32_t most_in_cell(struct cell_state *self, const struct place_request *request,
+                            const struct logical_cell *cell, bool is_only_cell)
+{
+    int32_t idle = cell->idle, served = idle;
+    if (cell->at != NO_GPU) {
+        idle = idle_within(request->capacity, cell->level, cell->at);
+        served = idle ? served_beside(request, cell->at) : 0;
+    } else if (is_only_cell) {
+        const struct binding_room *room = binding_room(self, request->pool->type, cell->level);
+        idle = room->idle < idle ? room->idle : idle;
+        served = demand_most_served(&request->profile->demand, room->cpu_milli, room->memory_mb);
+    }
+    return served < idle ? served : idle;
+}
+
 /* A job without a shape that is no larger than the largest cell gets all its GPUs from one. */
-bool cells_may_place(const struct cell_state *self, const struct place_request *request,
-                     uint32_t tenant)
+bool cells_may_place(struct cell_state *self, const struct place_request *request, uint32_t tenant)
 {
     const struct tenant_cells *owned = cells_of(self, request, tenant);
     const struct demand *demand = &request->profile->demand;
     int32_t needed = demand->gpus, looks = 0;
-    if (needed > 1 && !demand->nodes && owned->cell_count && needed <= 1 << owned->cells->level &&
-        !any_node_holds(request, needed))
+    bool in_one_cell = !demand->nodes && owned->cell_count && needed <= 1 << owned->cells->level;
+    if (needed > 1 && in_one_cell && !any_node_holds(request, needed))
         return false;
     for (uint32_t c = 0; (c = mask_tree_next(&owned->by_idle, c, bits_from(1))) != NO_LEAF; c++) {
-        const struct logical_cell *cell = &owned->cells[c];
-        int32_t served = cell->at == NO_GPU ? cell->idle : served_beside(request, cell->at);
-        needed -= served < cell->idle ? served : cell->idle;
+        needed -= most_in_cell(self, request, &owned->cells[c], in_one_cell);
         if (needed <= 0 || ++looks > MOST_LOOKS)
             return true;
     }

@@ -18,10 +18,18 @@ struct gpu_use {
     int32_t shared;               /* what their fractions take of it */
 };
 
+/* Bounds on what is free in any one unbound block of a type, of some level or above. */
+struct binding_room {
+    uint64_t known_until; /* they hold while capacity.clock is below this */
+    int32_t idle;
+    int64_t cpu_milli, memory_mb;
+};
+
 struct cell_state {
     struct buddy buddy;
     struct tenant_cells *owned; /* by tenant and type; set by the caller */
     struct gpu_use *gpus;       /* by GPU */
+    struct binding_room *rooms; /* by type and level */
     uint32_t note;              /* of the last placement */
 };
 
@@ -32,8 +40,7 @@ MUST_USE bool cell_state_init(struct cell_state *self, const struct capacity *ca
 bool cells_place(struct cell_state *self, const struct place_request *request, uint32_t tenant,
                  struct placement *placement);
 /* A quick test: false if the tenant's cells lack the GPUs, or the CPUs and memory beside them. */
-bool cells_may_place(const struct cell_state *self, const struct place_request *request,
-                     uint32_t tenant);
+bool cells_may_place(struct cell_state *self, const struct place_request *request, uint32_t tenant);
 /* Whether a job of the tenant (NO_NAME: a borrower) may have these GPUs back. Their cells must be
  * bound where they were, or be free to bind there. */
 bool cells_allow(struct cell_state *self, uint32_t tenant, const struct placement *placement);
