@@ -290,7 +290,9 @@ static gs_node describe_node(const struct capacity *capacity, uint32_t id)
         .cpus = host_amount(node->cpu_milli, node->cpu_milli, MILLI_PER_CPU),
         .free_cpus = down ? 0 : host_amount(state->cpu_milli, node->cpu_milli, MILLI_PER_CPU),
         .memory_gb = host_amount(node->memory_mb, node->memory_mb, MB_PER_GB),
-        .free_memory_gb = down ? 0 : host_amount(state->memory_mb, node->memory_mb, MB_PER_GB),
+        .free_memory_gb = down || state->memory_mb < 0
+                              ? 0
+                              : host_amount(state->memory_mb, node->memory_mb, MB_PER_GB),
         .name = node->name,
     };
     for (uint32_t g = node->first_group; g < node->first_group + node->gpu_group_count; g++) {

@@ -37,12 +37,13 @@ static void write_header(struct writer *out, const struct job_store *store,
     write_end_row(out);
 }
 
-/* Whether the cell of a shape or of span_types had no effect on the request. */
+/* Whether the cell of a shape or a flag had no effect on the request. */
 static bool was_ignored(const char *column, const struct job_request *request)
 {
     return (!strcmp(column, "nodes") && !request->nodes) ||
            (!strcmp(column, "gpus_per_node") && !request->gpus_per_node) ||
-           (!strcmp(column, "span_types") && !request->spans_types);
+           (!strcmp(column, "span_types") && !request->spans_types) ||
+           (!strcmp(column, "exclusive") && !request->exclusive);
 }
 
 /* `own` is the job's request as its own table gave it, or NULL. False when out of memory. */

@@ -27,7 +27,8 @@ struct job_request {
     uint32_t partition;            /* in jobs.partitions */
     struct parallel_layout layout; /* tp, pp, cp, ep and precision, as given */
     uint8_t has_steps, has_duration;
-    uint16_t spans_types; /* its GPUs may be of several types */
+    uint8_t spans_types; /* its GPUs may be of several types */
+    uint8_t exclusive;   /* no other job may be on its nodes */
 };
 
 /* Times that were not given are TIME_NONE. */

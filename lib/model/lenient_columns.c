@@ -17,6 +17,7 @@ void lenient_start(struct lenient_columns *self, struct table *table)
         .nodes = table_column(table, "nodes"),
         .per_node = table_column(table, "gpus_per_node"),
         .spans = table_column(table, "span_types"),
+        .exclusive = table_column(table, "exclusive"),
         .suspended = table_column(table, "suspended_time"),
         .cancel = table_column(table, "cancel_time"),
     };
@@ -82,14 +83,13 @@ static void read_nodes(struct lenient_columns *self, struct job_request *request
         request->nodes = (int32_t)nodes;
 }
 
-static void read_spans(struct lenient_columns *self, struct job_request *request)
+static bool read_flag(struct table *table, int column, struct cell_problem *problem)
 {
-    const char *text = table_text(self->table, self->spans);
-    bool spans = false;
-    if (!parse_flag(text, &spans))
-        note(&self->spans_problem, self->table, self->spans, "expected yes or no, got \"%s\"",
-             escaped(text).text);
-    request->spans_types = spans;
+    const char *text = table_text(table, column);
+    bool flag = false;
+    if (!parse_flag(text, &flag))
+        note(problem, table, column, "expected yes or no, got \"%s\"", escaped(text).text);
+    return flag;
 }
 
 void lenient_read_request(struct lenient_columns *self, struct job_request *request)
@@ -99,7 +99,9 @@ void lenient_read_request(struct lenient_columns *self, struct job_request *requ
     if (is_given(self->table, self->nodes))
         read_nodes(self, request);
     if (is_given(self->table, self->spans))
-        read_spans(self, request);
+        request->spans_types = read_flag(self->table, self->spans, &self->spans_problem);
+    if (is_given(self->table, self->exclusive))
+        request->exclusive = read_flag(self->table, self->exclusive, &self->exclusive_problem);
 }
 
 /* The cell as seconds or as a duration; below 0 if it is neither. */
@@ -156,7 +158,7 @@ bool lenient_add_job(struct lenient_columns *self, const struct job_spec *spec, 
 
 /* The fields of a request that have no effect. */
 struct ignored_fields {
-    bool nodes, per_node, spans;
+    bool nodes, per_node, spans, exclusive;
 };
 
 /* Requests that differed only in those fields become one. */
@@ -170,6 +172,7 @@ static bool clear_fields(struct jobs *jobs, struct ignored_fields ignored)
         request.nodes = ignored.nodes ? 0 : request.nodes;
         request.gpus_per_node = ignored.per_node ? 0 : request.gpus_per_node;
         request.spans_types = ignored.spans ? 0 : request.spans_types;
+        request.exclusive = ignored.exclusive ? 0 : request.exclusive;
         ok = (merged[id] = intern(&seen, &request, sizeof request)) != NO_NAME;
         if (ok)
             jobs->requests[merged[id]] = request;
@@ -211,6 +214,7 @@ bool lenient_finish(const struct lenient_columns *self, struct jobs *jobs, bool 
                                            : &self->nodes_problem;
     if (!report(shape, "no job of this table gets a shape", jobs, strict, diag) ||
         !report(&self->spans_problem, "the whole column is ignored", jobs, strict, diag) ||
+        !report(&self->exclusive_problem, "the whole column is ignored", jobs, strict, diag) ||
         !report(&self->cancel_problem, "the whole column is ignored", jobs, strict, diag) ||
         !report(&self->suspended_problem, "the whole column is ignored", jobs, strict, diag))
         return false;
@@ -223,8 +227,9 @@ bool lenient_finish(const struct lenient_columns *self, struct jobs *jobs, bool 
     if (!self->suspended_problem.line)
         add_suspensions(self, jobs);
     struct ignored_fields ignored = {shape->line || mixes_names, shape->line,
-                                     self->spans_problem.line};
-    return !(ignored.nodes || ignored.spans) || clear_fields(jobs, ignored) || fail_memory(diag);
+                                     self->spans_problem.line, self->exclusive_problem.line};
+    return !(ignored.nodes || ignored.spans || ignored.exclusive) || clear_fields(jobs, ignored) ||
+           fail_memory(diag);
 }
 
 void lenient_free(struct lenient_columns *self)

@@ -1,5 +1,5 @@
-/* What a site changes in the jobs: the column qos of its entities table moves them to a class, and
- * those that name no partition get the default one. */
+/* What a site changes in the jobs: the column qos of its entities table moves them to a class,
+ * those that name no partition get the default one, and some partitions make them exclusive. */
 #include "model/site.h"
 
 #include "model/fields.h"
@@ -109,6 +109,18 @@ static bool fill_in_partitions(struct site *site, const struct jobs *jobs)
                   intern(&site->jobs->partitions, name, strlen(name))) == NO_NAME))
             return false;
     return true;
+}
+
+bool site_gives_whole_nodes(const struct site_rules *rules, const char *partitions)
+{
+    size_t listed = 0, exclusive = 0;
+    for (size_t p = 0; p < rules->partition_count; p++)
+        exclusive +=
+            rules->partitions[p].exclusive && items_include(partitions, rules->partitions[p].name);
+    const char *name;
+    for (size_t length; exclusive && next_item(&partitions, &name, &length);)
+        listed++;
+    return rules->settings.select_type == SELECT_LINEAR || (exclusive && exclusive == listed);
 }
 
 /* Rows are applied in order, so a user's, which follows its account's, has the last word. */

@@ -150,4 +150,7 @@ static inline usec site_over_time_limit(const struct site_settings *settings,
                                                    : partition->over_time_limit;
 }
 
+/* Whether the site makes a job exclusive in each of these partitions, which are split by `|`. */
+bool site_gives_whole_nodes(const struct site_rules *rules, const char *partitions);
+
 #endif

@@ -5,6 +5,7 @@
 #include "base/suggest.h"
 #include "model/job_clock.h"
 #include "model/job_columns.h"
+#include "model/site_rules.h"
 #include "model/workload_topology.h"
 
 #include <stdlib.h>
@@ -70,6 +71,17 @@ static void set_shape(struct binder *binder, const struct job_request *request,
     }
     demand->nodes = nodes;
     demand->gpus_per_node = (request->gpus + nodes - 1) / nodes;
+}
+
+static bool is_exclusive(const struct binder *binder, const struct job_request *request)
+{
+    const struct workload *workload = binder->workload;
+    const char *partitions = workload->ignores_partitions
+                                 ? ""
+                                 : interned_text(&workload->jobs->partitions, request->partition);
+    return !workload->cluster->pooled &&
+           (request->exclusive ||
+            (workload->site && site_gives_whole_nodes(workload->site, partitions)));
 }
 
 /* The arrays by type that a profile points to, while they are filled. */
@@ -142,6 +154,7 @@ static enum reject_reason place_profile(struct binder *binder, const struct job_
 {
     struct demand *demand = &profile->demand;
     set_shape(binder, request, demand);
+    demand->exclusive = is_exclusive(binder, request);
     if (!find_partition(binder, request, &demand->partition))
         return REJECT_PARTITION;
     if (!request->gpus)

@@ -22,12 +22,13 @@ struct demand {
     int64_t cpu_milli, memory_mb; /* 0 where the cluster does not limit them */
     int32_t gpus, share;          /* as in job_request */
     int32_t nodes; /* it runs on exactly this many, its GPUs divided evenly; 0: on any number */
-    int32_t gpus_per_node; /* the most on one of those nodes */
-    uint32_t partition;    /* in cluster.partitions; NO_NAME: any node */
-    uint32_t id;           /* below workload.demand_count */
-    type_set types;        /* allowed, runnable and large enough; none for a CPU job */
-    type_set packed_only;  /* where it cannot run spread */
-    type_set span_types;   /* those from which it may take GPUs together; usually none */
+    int32_t gpus_per_node : 31; /* the most on one of those nodes */
+    uint32_t exclusive : 1;     /* no other job may be on its nodes */
+    uint32_t partition;         /* in cluster.partitions; NO_NAME: any node */
+    uint32_t id;                /* below workload.demand_count */
+    type_set types;             /* allowed, runnable and large enough; none for a CPU job */
+    type_set packed_only;       /* where it cannot run spread */
+    type_set span_types;        /* those from which it may take GPUs together; usually none */
 };
 
 enum reject_reason {
@@ -261,6 +262,12 @@ static inline bool node_in_partition(const struct node *node, uint32_t partition
     return partition == NO_NAME;
 }
 
+/* Whether a job needs more of its nodes than GPUs. */
+static inline bool demand_needs_hosts(const struct demand *demand)
+{
+    return demand->cpu_milli || demand->memory_mb || demand->exclusive;
+}
+
 /* All of a job's GPUs, in millionths of one. */
 static inline int64_t demand_share(const struct demand *demand)
 {
@@ -289,7 +296,7 @@ static inline int32_t demand_served(const struct demand *demand, int64_t cpu_mil
 {
     if (cpu_milli >= demand->cpu_milli && memory_mb >= demand->memory_mb)
         return demand->gpus ? demand->gpus : 1;
-    if (cpu_milli < 0) /* the node is down */
+    if (cpu_milli < 0 || memory_mb < 0) /* the node is down, or an exclusive job has it */
         return 0;
     if (!demand->gpus)
         return cpu_milli >= demand_part(demand, demand->cpu_milli, 0) &&
@@ -307,7 +314,7 @@ static inline int32_t demand_served(const struct demand *demand, int64_t cpu_mil
 static inline int32_t demand_most_served(const struct demand *demand, int64_t cpu_milli,
                                          int64_t memory_mb)
 {
-    bool rounded = demand->gpus > 1 && cpu_milli >= 0;
+    bool rounded = demand->gpus > 1 && cpu_milli >= 0 && memory_mb >= 0;
     return demand_served(demand, cpu_milli + rounded, memory_mb + rounded);
 }
 

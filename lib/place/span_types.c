@@ -89,15 +89,16 @@ static struct part_size largest_part(struct spanning *self, int type)
 static void hold_mixed_nodes(const struct spanning *self, const struct placement *held, int sign)
 {
     struct capacity *capacity = self->call->capacity;
-    const struct demand *whole = &self->request->profile->demand;
+    struct demand whole = self->request->profile->demand;
+    whole.exclusive = false;
     for (struct group_span at = {0}; held->count && placement_next_span(capacity, held, &at);) {
         if (capacity->cluster->nodes[at.node].gpu_group_count == 1)
             continue;
         struct placement span = {.gpus = held->gpus + at.first, .count = at.count};
-        if (whole->nodes)
+        if (whole.nodes)
             capacity_drain_node(capacity, at.node, sign);
         else
-            capacity_book_hosts(capacity, &span, whole, sign);
+            capacity_book_hosts(capacity, &span, &whole, sign);
     }
 }
 

@@ -193,6 +193,8 @@ static void book_part(struct availability *profile, const struct booking *bookin
     const struct demand *demand = booking->demand;
     struct node_availability *node = &profile->nodes[part->node];
     usec from = booking->start, to = booking->end;
+    if (demand->exclusive)
+        take(profile, &node->open, from, to, sign);
     if (demand->memory_mb)
         take(profile, &node->memory_mb, from, to,
              sign * units_part(demand, demand->memory_mb, part->units));

@@ -69,10 +69,24 @@ static bool any_gpu_fits(const struct group_availability *group, int32_t share, 
     return false;
 }
 
-static int32_t host_room(const struct node_availability *node, const struct demand *demand,
-                         usec from, usec to)
+static bool is_idle(const struct availability *profile, uint32_t node, usec from, usec to)
 {
-    if (step_function_least(&node->open, from, to) < 1)
+    const struct cluster *cluster = profile->workload->cluster;
+    const struct node *row = &cluster->nodes[node];
+    for (uint32_t g = row->first_group; g < row->first_group + row->gpu_group_count; g++)
+        if (step_function_least(&profile->groups[g].idle, from, to) <
+            (int64_t)cluster->gpu_groups[g].gpus * WHOLE_GPU)
+            return false;
+    return step_function_least(&profile->nodes[node].cpu_milli, from, to) == row->cpu_milli &&
+           step_function_least(&profile->nodes[node].memory_mb, from, to) == row->memory_mb;
+}
+
+static int32_t host_room(const struct availability *profile, uint32_t index,
+                         const struct demand *demand, usec from, usec to)
+{
+    const struct node_availability *node = &profile->nodes[index];
+    if (step_function_least(&node->open, from, to) < 1 ||
+        (demand->exclusive && !is_idle(profile, index, from, to)))
         return 0;
     int64_t cpu_milli = demand->cpu_milli ? step_function_least(&node->cpu_milli, from, to) : 0;
     int64_t memory_mb = demand->memory_mb ? step_function_least(&node->memory_mb, from, to) : 0;
@@ -141,7 +155,7 @@ int32_t site_room(const struct availability *profile, const struct availability_
     if (gpus <= 0 || is_reserved(profile, query, site->node, from) ||
         clear_until(profile, query, site->node, from) < to)
         return 0;
-    int32_t served = host_room(&profile->nodes[site->node], demand, from, to);
+    int32_t served = host_room(profile, site->node, demand, from, to);
     /* A fraction's GPU is the costliest to look for. */
     if (served > 0 && fraction &&
         !any_gpu_fits(&profile->groups[site->gpu_group],
@@ -166,6 +180,17 @@ static usec next_step(const struct step_function *function, usec time)
     return function->block_count ? step_function_seek(function, time).end : TIME_NEVER;
 }
 
+/* The GPU groups that must be idle, whichever the job uses. */
+static struct group_range groups_kept_idle(const struct availability *profile,
+                                           const struct demand *demand,
+                                           const struct availability_site *site)
+{
+    if (!demand->exclusive)
+        return (struct group_range){0};
+    const struct node *row = &profile->workload->cluster->nodes[site->node];
+    return (struct group_range){row->first_group, row->first_group + row->gpu_group_count};
+}
+
 usec site_next_change(const struct availability *profile, const struct availability_query *query,
                       const struct availability_site *site, usec time)
 {
@@ -179,10 +204,13 @@ usec site_next_change(const struct availability *profile, const struct availabil
         if (time < profile->rights.confined_until)
             next = usec_min(next, profile->rights.confined_until);
     }
-    if (demand->cpu_milli)
+    if (demand->cpu_milli || demand->exclusive)
         next = usec_min(next, next_step(&node->cpu_milli, time));
-    if (demand->memory_mb)
+    if (demand->memory_mb || demand->exclusive)
         next = usec_min(next, next_step(&node->memory_mb, time));
+    for (struct group_range at = groups_kept_idle(profile, demand, site); at.first < at.end;
+         at.first++)
+        next = usec_min(next, next_step(&profile->groups[at.first].idle, time));
     if (site->gpu_group == NO_GROUP)
         return next;
     const struct group_availability *group = &profile->groups[site->gpu_group];
@@ -218,6 +246,10 @@ bool site_may_shrink(const struct availability *profile, const struct availabili
         node->memory_mb.last_fall > time ||
         clear_until(profile, query, site->node, time) < TIME_NEVER)
         return true;
+    for (struct group_range at = groups_kept_idle(profile, &query->profile->demand, site);
+         at.first < at.end; at.first++)
+        if (profile->groups[at.first].idle.last_fall > time)
+            return true;
     if (site->gpu_group == NO_GROUP)
         return false;
     const struct group_availability *group = &profile->groups[site->gpu_group];
@@ -230,7 +262,7 @@ bool site_may_shrink(const struct availability *profile, const struct availabili
 static bool part_is_free(const struct availability *profile, const struct booking *booking,
                          const struct booking_part *part, usec from)
 {
-    if (host_room(&profile->nodes[part->node], booking->demand, from, booking->end) < part->units)
+    if (host_room(profile, part->node, booking->demand, from, booking->end) < part->units)
         return false;
     if (part->gpu_group == NO_GROUP)
         return true;

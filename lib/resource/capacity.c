@@ -75,12 +75,14 @@ void capacity_book_gpus(struct capacity *capacity, const struct placement *place
 void capacity_book_hosts(struct capacity *capacity, const struct placement *placement,
                          const struct demand *demand, int sign)
 {
-    if (!demand->cpu_milli && !demand->memory_mb)
+    if (!demand_needs_hosts(demand))
         return;
     for (struct group_span at = {0}; placement_next_span(capacity, placement, &at);) {
         struct node_state *node = &capacity->nodes[at.node];
         node->cpu_milli -= sign * demand_part(demand, demand->cpu_milli, at.count);
         node->memory_mb -= sign * demand_part(demand, demand->memory_mb, at.count);
+        if (demand->exclusive)
+            node->memory_mb = sign > 0 ? -1 : capacity->cluster->nodes[at.node].memory_mb;
         for (uint32_t m = 0; m < node->member_count; m++)
             if (node->members[m].pool_node->gpu_group == NO_GROUP)
                 membership_update(capacity, node, &node->members[m]);
@@ -140,6 +142,16 @@ bool capacity_gpus_free(const struct capacity *capacity, const struct placement 
     return true;
 }
 
+bool capacity_node_is_idle(const struct capacity *capacity, uint32_t node)
+{
+    const struct node *row = &capacity->cluster->nodes[node];
+    for (uint32_t g = row->first_group; g < row->first_group + row->gpu_group_count; g++)
+        if (capacity->gpu_groups[g].idle < capacity->cluster->gpu_groups[g].gpus)
+            return false;
+    return capacity->nodes[node].cpu_milli == row->cpu_milli &&
+           capacity->nodes[node].memory_mb == row->memory_mb;
+}
+
 /* The spans of a job that has several types on one node follow one another. */
 bool capacity_hosts_free(const struct capacity *capacity, const struct placement *placement,
                          const struct demand *demand)
@@ -155,6 +167,7 @@ bool capacity_hosts_free(const struct capacity *capacity, const struct placement
         cpu_milli -= demand_part(demand, demand->cpu_milli, at.count);
         memory_mb -= demand_part(demand, demand->memory_mb, at.count);
         if (cpu_milli < 0 || memory_mb < 0 ||
+            (demand->exclusive && !capacity_node_is_idle(capacity, node)) ||
             !node_in_partition(&capacity->cluster->nodes[node], demand->partition))
             return false;
     }

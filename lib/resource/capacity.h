@@ -55,8 +55,9 @@ struct membership {
 };
 
 struct node_state {
-    int64_t cpu_milli, memory_mb; /* free; cpu_milli is negative while the node is down */
-    struct membership *members;   /* its entries in all pools */
+    int64_t cpu_milli;          /* free; negative while the node is down */
+    int64_t memory_mb;          /* free; negative while an exclusive job has the node */
+    struct membership *members; /* its entries in all pools */
     uint32_t member_count;
     int32_t drains;     /* above 0 while it drains */
     uint64_t changed;   /* capacity.clock at its last change */
@@ -139,7 +140,7 @@ int32_t capacity_partition_gpus(const struct capacity *capacity, uint32_t partit
 /* Takes (sign 1) or gives back (-1) the GPUs of a placement. */
 void capacity_book_gpus(struct capacity *capacity, const struct placement *placement, int sign);
 /* Takes or gives back a job's CPUs and memory. They are booked apart from the GPUs, since two jobs
- * on the same GPUs each need their own. */
+ * on the same GPUs each need their own. An exclusive job leaves no room for any other. */
 void capacity_book_hosts(struct capacity *capacity, const struct placement *placement,
                          const struct demand *demand, int sign);
 /* Takes an empty node down (sign 1), so that no job at all fits there, or brings it up (-1). */
@@ -151,9 +152,12 @@ void capacity_drain_node(struct capacity *capacity, uint32_t node, int sign);
 bool capacity_is_draining(const struct capacity *capacity, const struct placement *placement);
 /* Whether the GPUs of a placement, or its share of one, are free. */
 bool capacity_gpus_free(const struct capacity *capacity, const struct placement *placement);
-/* Whether the placement's nodes are in the demand's partition and have its CPUs and memory free. */
+/* Whether the placement's nodes are in the demand's partition and have its CPUs and memory free, or
+ * for an exclusive job are idle. */
 bool capacity_hosts_free(const struct capacity *capacity, const struct placement *placement,
                          const struct demand *demand);
+/* Whether no job holds anything of a node that is up. */
+bool capacity_node_is_idle(const struct capacity *capacity, uint32_t node);
 /* How many of the placement's GPUs are in the partition. */
 int32_t capacity_gpus_within(const struct capacity *capacity, const struct placement *placement,
                              uint32_t partition);

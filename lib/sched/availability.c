@@ -154,7 +154,8 @@ static int32_t units_allowed(const struct restriction *restriction, uint32_t nod
                              uint32_t gpu_group)
 {
     const struct sched *sched = restriction->sched;
-    if (!run_may_use(sched, &restriction->run, node))
+    if (!run_may_use(sched, &restriction->run, node) ||
+        is_too_busy(sched, &restriction->job->profile->demand, node))
         return 0;
     return sched->node_limit ? sched->node_limit(sched->limit_context, node, gpu_group) : INT32_MAX;
 }

@@ -121,8 +121,16 @@ static bool is_bound_elsewhere(const struct sched *sched, const struct job *job,
 static bool lacks_nodes(const struct sched *sched, const struct job *job, int type)
 {
     const struct demand *demand = &job->profile->demand;
-    return (demand->cpu_milli || demand->memory_mb) && sched->placer->ignores_full_nodes &&
+    return demand_needs_hosts(demand) && sched->placer->ignores_full_nodes &&
            !sched_may_hold(sched, demand, type, (struct timed_class){0});
+}
+
+/* Placers know nothing of exclusive jobs, so they are shown only the idle nodes. */
+static bool place(struct sched *sched, struct gpu_alloc *alloc, const struct job *job)
+{
+    return is_restricted(sched) || (job->profile->demand.exclusive && !sched->wanted_gpus)
+               ? alloc_place_restricted(sched, alloc, job)
+               : alloc_place(sched, alloc, job);
 }
 
 struct gpu_alloc *offer(struct sched *sched, const struct job *job, int type)
@@ -138,8 +146,7 @@ struct gpu_alloc *offer(struct sched *sched, const struct job *job, int type)
         !(sched->rules_waived && sched->wanted_gpus && sched->capacity.drains))
         return NULL;
     struct gpu_alloc *alloc = alloc_new(sched, job, type);
-    if (!alloc || sched->counts_suffice ||
-        (is_restricted(sched) ? alloc_place_restricted : alloc_place)(sched, alloc, job))
+    if (!alloc || sched->counts_suffice || place(sched, alloc, job))
         return alloc;
     alloc_drop(sched, alloc);
     return NULL;
@@ -174,6 +181,8 @@ static bool waits_for_nodes(const struct sched *sched, const struct demand *dema
                      : capacity->gpu_groups[at->gpu_group].free_share;
             room = room < share / demand->share ? room : share / demand->share;
         }
+        if (demand->exclusive && !down && !capacity_node_is_idle(capacity, at->node))
+            continue;
         *(down || node->drains ? &closed : &open) += room;
     }
     return open < demand_units(demand) && open + closed >= demand_units(demand);

@@ -210,6 +210,13 @@ static inline bool run_may_use(const struct sched *sched, const struct timed_run
                                                        &run->rights, node, sched->now, run->end);
 }
 
+/* Whether the job is exclusive, and another is on the node. */
+static inline bool is_too_busy(const struct sched *sched, const struct demand *demand,
+                               uint32_t node)
+{
+    return demand->exclusive && !capacity_node_is_idle(&sched->capacity, node);
+}
+
 /* Whether anything but free capacity restricts the nodes of a placement. */
 static inline bool is_restricted(const struct sched *sched)
 {

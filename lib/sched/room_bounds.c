@@ -20,7 +20,8 @@ static int32_t served_at(const struct sought_room *sought, const struct pool_nod
 {
     const struct sched *sched = sought->sched;
     const struct node_state *node = &sched->capacity.nodes[pool_node->node];
-    if (sought->run && !run_may_use(sched, sought->run, pool_node->node))
+    if ((sought->run && !run_may_use(sched, sought->run, pool_node->node)) ||
+        is_too_busy(sched, sought->demand, pool_node->node))
         return 0;
     return demand_most_served(sought->demand, node->cpu_milli, node->memory_mb);
 }
@@ -78,7 +79,7 @@ int32_t pool_lack(const struct sched *sched, const struct pool *pool, const stru
                   const struct timed_run *run)
 {
     bool timed = run->end != TIME_NONE;
-    if (!timed && !wants_fraction(demand) && !demand->cpu_milli && !demand->memory_mb)
+    if (!timed && !wants_fraction(demand) && !demand_needs_hosts(demand))
         return pool->idle < demand->gpus ? demand->gpus - pool->idle : 0;
     return lack_of(&(struct sought_room){sched, pool, demand, timed ? run : NULL, NULL});
 }
@@ -214,8 +215,8 @@ uint32_t sched_mover_class(const struct sched *sched, const struct job *job)
     const struct gpu_alloc *alloc = job->staged;
     if (sched->counts_suffice || !sched->pools_interact || !alloc->gpus)
         return 0;
-    if (alloc->spanned || ((demand->cpu_milli || demand->memory_mb) &&
-                           is_on_a_mixed_node(&sched->capacity, &alloc->placement)))
+    if (alloc->spanned ||
+        (demand_needs_hosts(demand) && is_on_a_mixed_node(&sched->capacity, &alloc->placement)))
         return 1 + MAX_TYPES + alloc->placement.gpus[0];
     return sched->seen->power.capped ? 1 + (uint32_t)alloc->type : 0;
 }

@@ -35,9 +35,8 @@ static bool needs_nodes(const struct sched *sched, const struct job_profile *pro
         if ((many_nodes && profile->scaling->sizes[i].demand.packed_only) ||
             profile->scaling->sizes[i].demand.nodes || profile->scaling->sizes[i].demand.span_types)
             return true;
-    return demand->cpu_milli || demand->memory_mb || demand->partition != NO_NAME ||
-           demand->nodes || demand->span_types || wants_fraction(demand) ||
-           (many_nodes && demand->packed_only) ||
+    return demand_needs_hosts(demand) || demand->partition != NO_NAME || demand->nodes ||
+           demand->span_types || wants_fraction(demand) || (many_nodes && demand->packed_only) ||
            (sched->placer->may_refuse && sched->placer->may_refuse(sched->placer_state, profile));
 }
 

@@ -34,7 +34,8 @@ bool sched_tally_begin(struct sched *sched, const struct job *job, int type)
 {
     const struct capacity *capacity = &sched->capacity;
     struct preemption_tally *tally = &sched->tally;
-    if (sched->counts_suffice || type == NO_TYPE || !pools_tell_all(sched, &job->profile->demand))
+    if (sched->counts_suffice || type == NO_TYPE || job->profile->demand.exclusive ||
+        !pools_tell_all(sched, &job->profile->demand))
         return false;
     tally->demand = job->profile->demand;
     tally->pool = capacity_pool(capacity, tally->demand.partition, type);
@@ -143,6 +144,8 @@ bool sched_tally_add(struct sched *sched, const struct job *victim)
             free_gpu(sched, node, placement->gpus[at.first + i], placement->share);
         node->cpu_milli += demand_part(held, held->cpu_milli, at.count);
         node->memory_mb += demand_part(held, held->memory_mb, at.count);
+        if (held->exclusive)
+            node->memory_mb = sched->capacity.cluster->nodes[at.node].memory_mb;
         int32_t room = room_on(tally, node);
         tally->lacking -= room - node->room;
         node->room = room;

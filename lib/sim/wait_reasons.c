@@ -185,8 +185,7 @@ static struct turning_points find_turning_points(const struct wait_reasons *reas
         if (pool->last_stop.job != NO_NAME && pool->last_stop.time > points.freed.time)
             points.freed = pool->last_stop;
     } while ((rest &= rest - 1));
-    if ((demand->cpu_milli || demand->memory_mb) &&
-        reasons->last_host_stop.time > points.freed.time)
+    if (demand_needs_hosts(demand) && reasons->last_host_stop.time > points.freed.time)
         points.freed = reasons->last_host_stop;
     usec stopped = usec_max(points.freed.time, waiting->since);
     usec opened = starts ? last_opening(reasons, &waiting->member, stopped) : TIME_NEVER;
@@ -353,7 +352,7 @@ void wait_reasons_stopping(struct wait_reasons *reasons, struct sched *sched, st
     for (struct pool_history *pool; (pool = next_pool(reasons, sched, &walk));)
         pool->last_stop = stop;
     /* CPUs and memory that it frees may be what a job of another type lacked. */
-    if (placement && (job->profile->demand.cpu_milli || job->profile->demand.memory_mb))
+    if (placement && demand_needs_hosts(&job->profile->demand))
         reasons->last_host_stop = stop;
     wait_classes_note_usage(&reasons->classes, job);
     if (waits)

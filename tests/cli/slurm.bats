@@ -145,6 +145,21 @@ got() {
     same "$(got status,end_time)" "timeout,90 cancelled,20"
 }
 
+@test "an exclusive job has a large node to itself under every policy" {
+    site 1
+    got_under() { simulate --site site --policy "$1" "${@:3}" jobs.csv 2>warnings | cells "$2"; }
+    jobs cpus,exclusive a,0,100,100,1,2, whole,1,50,50,1,2,yes long,2,500,500,1,2, short,3,10,10,1,2,
+    for policy in slurm backfill; do
+        same "$(got_under $policy start_time)" "0 100 150 3"
+        same "$(got_under $policy start_time --set partition.main.Exclusive=yes --set partition.main.Default=yes)" "0 100 150 650"
+        same "$(got_under $policy start_time --set SelectType=select/linear)" "0 100 150 650"
+    done
+    same "$(got_under fifo start_time)" "0 100 150 150"
+    # It preempts all jobs on the node, and is itself preempted for a single GPU.
+    jobs exclusive a,0,100,100,1, b,0,100,100,1, whole,10,50,50,1,yes short,20,5,5,1,
+    same "$(got_under srtf end_time --overhead 0)" "150 150 65 25"
+}
+
 @test "a heterogeneous job that can never start whole is rejected whole" {
     site 2
     jobs nodes,het_job a,0,50,50,4,1, 2+{0,1,2},1,10,10,3,1,2 b,2,500,500,4,1,

@@ -74,6 +74,11 @@ static inline bool audit_may_span(const struct auditor *a, const struct job_requ
     return request->spans_types || a->in->flags->span_types;
 }
 
+static inline bool audit_is_exclusive(const struct auditor *a, uint32_t job)
+{
+    return audit_request(a, job)->exclusive && !a->cluster->pooled;
+}
+
 /* How many of the rows are on the node. */
 static inline int audit_rows_on(const struct audit_row *rows, int count, uint32_t node)
 {
@@ -112,7 +117,8 @@ bool audit_may_use_type(const struct auditor *a, const struct job_request *reque
 bool audit_is_out(const struct auditor *a, uint32_t node, bool drain, usec time);
 /* Checks that no GPU is over-booked, and sets each row's partner. Reorders the rows. */
 bool audit_gpus(struct auditor *a);
-/* Checks the CPUs and memory of each node. Reorders the rows. */
+/* Checks the CPUs and memory of each node, and that an exclusive job is alone there. Reorders the
+ * rows. */
 bool audit_hosts(struct auditor *a);
 /* The number of distinct nodes among the rows. */
 int audit_count_nodes(const struct audit_row *rows, int count);

@@ -73,13 +73,18 @@ bool audit_hosts(struct auditor *a)
     size_t count = 0;
     for (struct audit_row *row = a->rows; row < a->rows + a->row_count; row++) {
         const struct node *node = &a->cluster->nodes[row->node];
-        if (node->cpu_milli == UNLIMITED && node->memory_mb == UNLIMITED)
+        bool is_param_server = !row->gpu_group && audit_request(a, row->job)->gpus;
+        if (is_param_server || (node->cpu_milli == UNLIMITED && node->memory_mb == UNLIMITED &&
+                                !jobs_have_column(a->jobs, "exclusive")))
             continue;
         count = advance(live, count && live[0]->node == row->node ? count : 0, row);
         double cpu = 0, memory = 0;
         for (size_t i = 0; i < count; i++) {
             const struct job_request *request = audit_request(a, live[i]->job);
-            double part = request->gpus && !live[i]->gpu_group ? 0 : 1 / audit_units(a, request);
+            double part = 1 / audit_units(a, request);
+            if (live[i]->job != row->job &&
+                (audit_is_exclusive(a, live[i]->job) || audit_is_exclusive(a, row->job)))
+                return AUDIT_FAULT(a, row->job, row->start, "an exclusive job shares its node");
             cpu += (double)request->cpu_milli * part;
             memory += (double)request->memory_mb * part;
         }

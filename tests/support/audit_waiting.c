@@ -6,10 +6,13 @@
  * another job may hold, 3 of its own debt, and one for the round under way at each end. */
 enum { STARVED_ROUNDS = 8 };
 
+enum node_use { NODE_IDLE, NODE_SHARED, NODE_EXCLUSIVE };
+
 /* What is free at one instant. */
 struct free_room {
     double *gpu_share;             /* by GPU */
     double *cpu_milli, *memory_mb; /* by node */
+    enum node_use *use;            /* by node */
     struct audit_row *rows;        /* room for a trial run on every GPU or node */
 };
 
@@ -52,6 +55,7 @@ static bool measure_room(const struct auditor *a, const struct audit_instant *in
         arena_array(arena, double, (size_t)cluster->gpus + 1),
         arena_array(arena, double, cluster->node_count),
         arena_array(arena, double, cluster->node_count),
+        arena_array(arena, enum node_use, cluster->node_count),
         arena_array(arena, struct audit_row, (size_t)cluster->gpus + cluster->node_count)};
     if (arena->failed)
         return fail_memory(a->diag);
@@ -68,6 +72,7 @@ static bool measure_room(const struct auditor *a, const struct audit_instant *in
             const struct audit_row *row = &instant->runs[i]->rows[r];
             room->cpu_milli[row->node] -= (double)request->cpu_milli / audit_units(a, request);
             room->memory_mb[row->node] -= (double)request->memory_mb / audit_units(a, request);
+            room->use[row->node] = audit_is_exclusive(a, row->job) ? NODE_EXCLUSIVE : NODE_SHARED;
             if (row->gpu_group)
                 room->gpu_share[row->gpu] -= row->share;
         }
@@ -81,7 +86,8 @@ static bool host_serves(const struct auditor *a, const struct free_room *room, u
 {
     const struct job_request *request = audit_request(a, job);
     double part = units / audit_units(a, request);
-    return room->cpu_milli[node] >= part * (double)request->cpu_milli &&
+    return room->use[node] <= (audit_is_exclusive(a, job) ? NODE_IDLE : NODE_SHARED) &&
+           room->cpu_milli[node] >= part * (double)request->cpu_milli &&
            room->memory_mb[node] >= part * (double)request->memory_mb &&
            audit_may_use_node(a, request, node);
 }

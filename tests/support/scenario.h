@@ -36,6 +36,7 @@ enum feature {
     WITH_SPANNING = 1 << 23,     /* span_types, for gangs of up to 16 */
     /* In place of WITH_PARTITIONS: two that share no node, each with two smaller ones inside. */
     WITH_NESTED_PARTITIONS = 1 << 24,
+    WITH_EXCLUSIVE = 1 << 25,
 };
 
 struct scenario {

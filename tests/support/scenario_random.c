@@ -177,6 +177,8 @@ static void write_job(struct maker *maker, int job, int submit)
         fprintf(out, ",%d", gpus > 0 ? pick(maker, 0, 2) : 0);
     if (maker->features & WITH_RESERVATIONS)
         fputs(user == 1 && !pick(maker, 0, 2) ? ",course" : ",", out);
+    if (maker->features & WITH_EXCLUSIVE)
+        fputs(pick(maker, 0, 3) ? "," : ",yes", out);
     if (maker->features & (WITH_SHAPES | WITH_SPANNING))
         write_shape(maker, gpus > 0 && gpus < 1 ? -1 : (int)gpus);
     fputc('\n', out);
@@ -190,6 +192,7 @@ static void write_jobs(struct maker *maker)
           maker->out);
     fputs(maker->features & WITH_CONTENTION ? ",num_ps" : "", maker->out);
     fputs(maker->features & WITH_RESERVATIONS ? ",reservation" : "", maker->out);
+    fputs(maker->features & WITH_EXCLUSIVE ? ",exclusive" : "", maker->out);
     fputs(maker->features & (WITH_SHAPES | WITH_SPANNING) ? ",nodes,gpus_per_node,span_types\n"
                                                           : "\n",
           maker->out);

@@ -43,6 +43,11 @@ AUDIT_TEST(jobs_on_one_node_slow_each_other, WITH_CONTENTION | WITH_NODES, 2)
 AUDIT_TEST(jobs_keep_their_shapes, WITH_SHAPES | WITH_NODES, 2)
 AUDIT_TEST(jobs_span_types_at_the_slowest_speed, WITH_SPANNING | WITH_TYPES | WITH_NODES, 3)
 AUDIT_TEST(jobs_keep_to_nested_partitions, WITH_NESTED_PARTITIONS | WITH_NODES, 4)
+AUDIT_TEST(exclusive_jobs_have_their_nodes_alone, WITH_EXCLUSIVE | WITH_NODES, 4)
+AUDIT_TEST(exclusive_jobs_keep_other_rules,
+           WITH_EXCLUSIVE | WITH_NODES | WITH_SHAPES | WITH_SPANNING | WITH_RESERVATIONS |
+               WITH_DRAINS,
+           2)
 AUDIT_TEST(all_of_these_hold_together,
            WITH_LIMITS | WITH_QUOTAS | WITH_POWER_CAP | WITH_DRAINS | WITH_RESTARTS |
                WITH_RESERVATIONS | WITH_SHAPES | WITH_SPANNING,

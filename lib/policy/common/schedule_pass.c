@@ -147,7 +147,7 @@ static bool make_room(struct queue *queue, struct job *job, int type)
 static type_set types_with_hosts(const struct sched *sched, const struct demand *demand,
                                  type_set types, struct timed_class timed)
 {
-    if (sched_counts_suffice(sched) || !(demand->cpu_milli || demand->memory_mb || timed.id))
+    if (sched_counts_suffice(sched) || !(demand_needs_hosts(demand) || timed.id))
         return types;
     for (type_set rest = types; rest; rest &= rest - 1)
         if (!sched_may_hold(sched, demand, lowest_bit(rest), timed))

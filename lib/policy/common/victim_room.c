@@ -152,7 +152,7 @@ static bool steps_rule_out(const struct victims *victims, const struct pending_e
         (steps->until && !pending_key_before(claimant, steps->until, now)))
         return false;
     /* A job that moves may leave CPUs and memory on a node of the other type. */
-    if (claimant->job->running && (demand->cpu_milli || demand->memory_mb) &&
+    if (claimant->job->running && demand_needs_hosts(demand) &&
         !sched_holds_within_pool(victims->sched, claimant->job))
         return false;
     if (demand->gpus > 1 &&

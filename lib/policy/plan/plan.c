@@ -104,8 +104,8 @@ static bool needs_nodes(const struct plan *plan)
     bool many_nodes = trace->cluster->gpu_group_count > (size_t)trace->cluster->type_count;
     for (size_t t = 0; t < plan->task_count; t++) {
         const struct demand *demand = &task_profile(plan, plan->tasks[t])->demand;
-        if (demand->cpu_milli || demand->memory_mb || demand->partition != NO_NAME ||
-            demand->nodes || demand->span_types || (demand->gpus && demand->share < WHOLE_GPU) ||
+        if (demand_needs_hosts(demand) || demand->partition != NO_NAME || demand->nodes ||
+            demand->span_types || (demand->gpus && demand->share < WHOLE_GPU) ||
             (many_nodes && demand->packed_only))
             return true;
     }

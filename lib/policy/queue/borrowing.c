@@ -272,7 +272,7 @@ void borrowing_list_victim(struct borrowing *borrowing, struct job *job)
     enum tier tier = borrowing_job_of(job)->tenure == TENURE_GUARANTEED ? TIER_GUARANTEED
                      : job->partner                                     ? TIER_GUEST
                                                                         : TIER_BORROWED;
-    if (tier == TIER_BORROWED || (tier == TIER_GUEST ? demand->cpu_milli || demand->memory_mb
+    if (tier == TIER_BORROWED || (tier == TIER_GUEST ? demand_needs_hosts(demand)
                                                      : borrowing->rules.preemption != PREEMPT_NONE))
         queue_set(&borrowing->victims, job, victim_key(job, tier));
 }
