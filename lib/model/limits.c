@@ -7,10 +7,20 @@
 
 enum { MAX_ROWS = 1000000 };
 
-static const char *const columns[] = {
-    "user",      "entity",       "class",     "partition", "gpus",           "cpus",
-    "memory_gb", "running_jobs", "wall_time", "gpu_type",  "exempt_classes", "exempt_partitions",
-    NULL};
+static const char *const columns[] = {"user",
+                                      "entity",
+                                      "class",
+                                      "partition",
+                                      "gpus",
+                                      "cpus",
+                                      "memory_gb",
+                                      "running_jobs",
+                                      "nodes",
+                                      "wall_time",
+                                      "gpu_type",
+                                      "exempt_classes",
+                                      "exempt_partitions",
+                                      NULL};
 enum {
     FIRST_AMOUNT = SCOPE_COUNT,
     WALL_TIME = FIRST_AMOUNT + LIMITED_COUNT,
@@ -57,15 +67,17 @@ static bool read_scopes(struct limits *limits, struct table *table, struct limit
 
 static bool read_amounts(struct table *table, struct limit *limit)
 {
-    static const double units[] = {WHOLE_GPU, MILLI_PER_CPU, MB_PER_GB, 1};
+    static const double units[] = {WHOLE_GPU, MILLI_PER_CPU, MB_PER_GB, 1, 1};
     for (int i = 0; i < LIMITED_COUNT; i++) {
         int column = table_column(table, columns[FIRST_AMOUNT + i]);
         double amount = INFINITY;
         if (!table_number(table, column, NON_NEGATIVE, &amount))
             return false;
-        if (i == LIMITED_JOBS && amount != floor(amount))
+        if (i >= LIMITED_JOBS && amount != floor(amount))
             return table_fail(table, column, "expected a whole number, got \"%s\"",
                               escaped(table_text(table, column)).text);
+        if (i == LIMITED_NODES && limit->typed && isfinite(amount))
+            return table_fail(table, column, "a limit on nodes cannot have a gpu_type");
         limit->most[i] = amount < 1e12 ? llrint(amount * units[i]) : UNLIMITED;
     }
     limit->wall_time = TIME_NEVER;
@@ -91,9 +103,9 @@ static bool check_header(struct table *table)
     for (int i = FIRST_AMOUNT; i <= WALL_TIME; i++)
         if (table_column(table, columns[i]) != NO_COLUMN)
             return true;
-    return table_fail(
-        table, NO_COLUMN,
-        "missing column \"gpus\", \"cpus\", \"memory_gb\", \"running_jobs\" or \"wall_time\"");
+    return table_fail(table, NO_COLUMN,
+                      "missing column \"gpus\", \"cpus\", \"memory_gb\", \"running_jobs\", "
+                      "\"nodes\" or \"wall_time\"");
 }
 
 /* A misspelt column would silently lift a limit, or widen it to all jobs. */

@@ -12,8 +12,15 @@ enum limit_scope { SCOPE_USER, SCOPE_ENTITY, SCOPE_CLASS, SCOPE_PARTITION, SCOPE
 #define SCOPE_ALL NO_NAME
 #define SCOPE_EACH (NO_NAME - 1)
 
-/* In millionths of a GPU, thousandths of a CPU, megabytes and running jobs. */
-enum limited { LIMITED_GPUS, LIMITED_CPUS, LIMITED_MEMORY, LIMITED_JOBS, LIMITED_COUNT };
+/* In millionths of a GPU, thousandths of a CPU, megabytes, running jobs and distinct nodes. */
+enum limited {
+    LIMITED_GPUS,
+    LIMITED_CPUS,
+    LIMITED_MEMORY,
+    LIMITED_JOBS,
+    LIMITED_NODES,
+    LIMITED_COUNT
+};
 
 struct limit {
     uint32_t scope[SCOPE_COUNT]; /* in limits.names, SCOPE_ALL or SCOPE_EACH */

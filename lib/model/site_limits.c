@@ -113,13 +113,13 @@ static bool parse_limit(const char *text, bool is_memory, double *limit)
 static enum field_result store_tres(struct site_table *table, const struct limit_owner *owner,
                                     const char *text, bool supersedes)
 {
-    static const char *const columns[] = {"cpus", "memory_gb", "gpus"};
+    static const char *const columns[] = {"cpus", "memory_gb", "gpus", "nodes"};
     enum field_result result = FIELD_OK;
     char *rest = arena_text(table->arena, text, strlen(text));
     for (char *value; (value = strsep(&rest, ","));) {
         const char *name = strsep(&value, "=");
         size_t length = strcspn(name, ":");
-        int resource = word_position("cpu|mem|gres/gpu", name, length);
+        int resource = word_position("cpu|mem|gres/gpu|node", name, length);
         double limit;
         if (!value || !parse_limit(value, resource == 1, &limit))
             return FIELD_INVALID;
@@ -274,7 +274,8 @@ static const char *overriding(struct site_table *table, struct overriders all,
 static void exempt_overridden(struct site_table *table, struct overriders all,
                               struct overrider limit)
 {
-    static const char *const columns[] = {"gpus", "cpus", "memory_gb", "running_jobs", "wall_time"};
+    static const char *const columns[] = {"gpus",         "cpus",  "memory_gb",
+                                          "running_jobs", "nodes", "wall_time"};
     for (size_t c = 0; c < COUNT_OF(columns); c++) {
         const char *cell = site_cell(table, limit.row, columns[c]);
         if (!*cell)

@@ -52,7 +52,7 @@ static bool store_limit(const struct site_change *change, struct limit_owner own
                change->site, owner, change->key, change->value) == FIELD_OK ||
            refuse(change, "expected %s for no limit",
                   strcasestr(change->key, "TRES")
-                      ? "cpu=N, mem=N or gres/gpu[:TYPE]=N, where N is -1"
+                      ? "cpu=N, mem=N, node=N or gres/gpu[:TYPE]=N, where N is -1"
                   : strcasestr(change->key, "Wall") ? "a time such as 1-12:00:00, or -1"
                                                     : "a number, or -1");
 }

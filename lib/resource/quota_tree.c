@@ -29,6 +29,7 @@ static bool index_rows(struct quota_tree *tree)
         return fail_memory(tree->diag);
     for (uint32_t row = (uint32_t)limits->count; row--;) {
         struct scope scope;
+        tree->limits_nodes |= limits->rows[row].most[LIMITED_NODES] < UNLIMITED;
         memcpy(scope.of, limits->rows[row].scope, sizeof scope.of);
         uint32_t *entity = &scope.of[SCOPE_ENTITY];
         if (*entity < SCOPE_EACH &&
@@ -253,6 +254,16 @@ static bool is_exempt(const struct quota_tree *tree, const struct limit *limit,
                          interned_text(&jobs->partitions, owner->ids.of[SCOPE_PARTITION]));
 }
 
+static bool start_counting_nodes(struct quota_tree *tree, struct quota_account *account)
+{
+    account->parts_on_node =
+        arena_array(&tree->arena, int32_t, tree->workload->cluster->node_count);
+    account->nodes = arena_array(&tree->arena, uint32_t, tree->workload->cluster->node_count);
+    account->next_node_account = tree->node_accounts;
+    tree->node_accounts = account;
+    return !tree->arena.failed;
+}
+
 static bool find_rows_of_scope(struct quota_tree *tree, const struct owner *owner,
                                struct scope scope)
 {
@@ -272,6 +283,8 @@ static bool find_rows_of_scope(struct quota_tree *tree, const struct owner *owne
         account->wall_time = limit->wall_time;
         memcpy(account->most, limit->most, sizeof account->most);
         lift_replaced(tree, owner, scope, account);
+        if (account->most[LIMITED_NODES] < UNLIMITED && !start_counting_nodes(tree, account))
+            return false;
     }
     return true;
 }
@@ -314,30 +327,34 @@ static struct owner owner_of(const struct quota_tree *tree, struct scope ids, ui
 }
 
 /* The class of the accounts in `found`. NULL when out of memory. */
-static const struct quota_class *class_of_found(struct quota_tree *tree, size_t entity_count)
+static const struct quota_class *class_of_found(struct quota_tree *tree, size_t entity_count,
+                                                uint32_t demand)
 {
     size_t known = tree->class_keys.count,
            bytes = tree->found_count * sizeof(struct quota_account *);
-    if (!arena_reserve(&tree->arena, tree->found, tree->found_capacity, tree->found_count + 1))
+    if (!arena_reserve(&tree->arena, tree->found, tree->found_capacity, tree->found_count + 2))
         return NULL;
-    /* The key is the accounts, and then how many are enforced. */
-    uintptr_t enforced = tree->found_enforced;
-    memcpy(&tree->found[tree->found_count], &enforced, sizeof enforced);
-    uint32_t id = intern(&tree->class_keys, tree->found, bytes + sizeof enforced);
+    bool counts_nodes = false;
+    for (size_t i = 0; i < tree->found_count; i++)
+        counts_nodes |= tree->found[i]->parts_on_node != NULL;
+    /* The key is the accounts, how many are enforced, and the demand. */
+    uintptr_t rest[] = {tree->found_enforced, counts_nodes ? demand : 0};
+    memcpy(&tree->found[tree->found_count], rest, sizeof rest);
+    uint32_t id = intern(&tree->class_keys, tree->found, bytes + sizeof rest);
     if (id == NO_NAME || !arena_reserve(&tree->arena, tree->classes, tree->class_capacity, id + 1))
         return NULL;
     struct quota_class *class =
         id == known ? arena_alloc(&tree->arena, 1, sizeof *class + bytes) : NULL;
     if (class) {
-        *class =
-            (struct quota_class){id + 1, entity_count, tree->found_count, tree->found_enforced};
+        *class = (struct quota_class){id + 1, entity_count, tree->found_count, tree->found_enforced,
+                                      counts_nodes};
         memcpy(class->accounts, tree->found, bytes);
         tree->classes[id] = class;
     }
     return tree->classes[id];
 }
 
-static bool classify_owner(struct quota_tree *tree, struct scope ids,
+static bool classify_owner(struct quota_tree *tree, struct scope ids, uint32_t demand,
                            const struct quota_class **class)
 {
     const struct jobs *jobs = tree->workload->jobs;
@@ -356,7 +373,7 @@ static bool classify_owner(struct quota_tree *tree, struct scope ids,
     struct owner owner = owner_of(tree, ids, named);
     return (find_user_account(tree, user) &&
             (!tree->scopes.count || find_rows(tree, &owner, ids, 0)) &&
-            (!tree->found_count || (*class = class_of_found(tree, entity_count)))) ||
+            (!tree->found_count || (*class = class_of_found(tree, entity_count, demand)))) ||
            fail_memory(tree->diag);
 }
 
@@ -366,14 +383,18 @@ bool quota_tree_classify(struct quota_tree *tree, const struct job_spec *spec,
     *class = NULL;
     if (!tree->active)
         return true;
-    struct scope ids = {{spec->user, spec->entity, spec->class_name,
-                         tree->workload->jobs->requests[spec->request].partition}};
+    struct {
+        struct scope ids;
+        uint32_t demand;
+    } key = {{{spec->user, spec->entity, spec->class_name,
+               tree->workload->jobs->requests[spec->request].partition}},
+             tree->limits_nodes ? workload_profile(tree->workload, spec)->demand.id : 0};
     size_t known = tree->owners.count;
-    uint32_t id = intern(&tree->owners, &ids, sizeof ids);
+    uint32_t id = intern(&tree->owners, &key, sizeof key);
     if (id == NO_NAME ||
         !arena_reserve(&tree->arena, tree->by_owners, tree->owner_capacity, id + 1))
         return fail_memory(tree->diag);
-    if (id == known && !classify_owner(tree, ids, &tree->by_owners[id]))
+    if (id == known && !classify_owner(tree, key.ids, key.demand, &tree->by_owners[id]))
         return false;
     *class = tree->by_owners[id];
     return true;

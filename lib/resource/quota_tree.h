@@ -25,6 +25,10 @@ struct quota_account {
     int64_t withheld[LIMITED_COUNT]; /* of that, what it does not lend */
     usec wall_time;                  /* of one job, or TIME_NEVER */
     uint64_t releases;               /* rises whenever its usage falls */
+    /* Under a limit on nodes, else NULL. By node: the GPU groups and CPU jobs that it has there. */
+    int32_t *parts_on_node;
+    uint32_t *nodes;                         /* those that it holds, in any order */
+    struct quota_account *next_node_account; /* in quota_tree.node_accounts */
 };
 
 /* An account without limits and without a parent. */
@@ -43,12 +47,15 @@ int64_t quota_account_room(const struct quota_account *account, int resource, bo
 const struct quota_account *quota_account_refusal(const struct quota_account *account, int resource,
                                                   int64_t amount, bool alone);
 
-/* The accounts that bind a job. Jobs with the same accounts have the same class. */
+/* The accounts that bind a job. Jobs with the same accounts have the same class. If one of those
+ * counts nodes, they also need the same demand, since that decides whether a job fits on the nodes
+ * that are held already. */
 struct quota_class {
     uint32_t id;         /* from 1, in order of first arrival */
     size_t entity_count; /* the first accounts are those of entities, from the innermost */
     size_t count;
     size_t enforced_count; /* the accounts after these count its jobs, but do not refuse them */
+    bool counts_nodes;     /* some account does */
     struct quota_account *accounts[];
 };
 
@@ -68,6 +75,7 @@ struct quota_tree {
     struct diag *diag;
     bool active;                        /* some limit exists */
     bool lending;                       /* some entity withholds GPUs */
+    bool limits_nodes;                  /* some row does */
     bool borrows;                       /* see quota_tree_allow_borrowing */
     int64_t usual_nominal[SCOPE_COUNT]; /* of each user, and of each entity that a job names */
     struct intern_table quota_users;    /* those with a nominal quota by name */
@@ -81,6 +89,7 @@ struct quota_tree {
     struct intern_table account_keys;
     struct quota_account **accounts; /* by id */
     size_t account_capacity;
+    struct quota_account *node_accounts;  /* those that count nodes, in a list */
     struct intern_table owners;           /* (user, entity, class, partition) of jobs so far */
     const struct quota_class **by_owners; /* NULL where no account applies */
     size_t owner_capacity;
@@ -130,5 +139,32 @@ void quota_charge(const struct quota_class *class, struct quota_usage usage, int
 /* The longest that a run on the type may last, after earlier runs of `used` in all; or TIME_NEVER.
  * A limit for one type bounds each run alone, so that a move there never ends a job at once. */
 usec quota_wall_time(const struct quota_class *class, int type, usec used);
+
+/* quota_nodes.c. A quota_usage has no nodes, since they depend on the placement. */
+struct capacity;
+struct placement;
+/* Adds (sign 1) or removes (-1) a placement's nodes. */
+void quota_charge_nodes(const struct quota_class *class, const struct capacity *capacity,
+                        const struct placement *placement, int sign);
+bool quota_allows_nodes(const struct quota_class *class, const struct capacity *capacity,
+                        const struct placement *placement);
+/* Call it when a placement's nodes gain room. That may admit a job on a node that its account
+ * holds, so it counts as a release. */
+void quota_tree_note_room(struct quota_tree *tree, const struct capacity *capacity,
+                          const struct placement *placement);
+/* The same for all nodes. */
+void quota_tree_note_any_room(struct quota_tree *tree);
+
+static inline bool quota_counts_nodes(const struct quota_class *class)
+{
+    return class && class->counts_nodes;
+}
+
+/* How many nodes the account may add. */
+static inline int64_t quota_spare_nodes(const struct quota_account *account)
+{
+    int64_t spare = account->most[LIMITED_NODES] - account->used[LIMITED_NODES];
+    return spare > 0 ? spare : 0;
+}
 
 #endif

@@ -33,6 +33,8 @@ static void charge_quotas(const struct sched *sched, const struct job *job, int 
 {
     int32_t gpus_by_type[MAX_TYPES];
     quota_charge(job->quotas, alloc_usage(sched, job->staged, job, gpus_by_type), sign);
+    if (job->quotas->counts_nodes)
+        quota_charge_nodes(job->quotas, &sched->capacity, &job->staged->placement, sign);
 }
 
 /* Books or gives back what the job needs of its staged allocation: the GPUs too if it is `alone`.
@@ -51,6 +53,8 @@ static void book(struct sched *sched, const struct job *job, bool alone, int sig
             sched->power += sign * placement_draw(sched->capacity.cluster, sched->capacity.group_of,
                                                   &alloc->placement);
         capacity_book_hosts(&sched->capacity, &alloc->placement, &job->profile->demand, sign);
+        if (sign < 0 && sched->quotas->node_accounts)
+            quota_tree_note_room(sched->quotas, &sched->capacity, &alloc->placement);
     } else if (alone && alloc->gpus) {
         sched->idle[alloc->type] -= sign * alloc->gpus;
     }

@@ -9,17 +9,23 @@ static const struct quota_account *
 refusal_on(const struct sched *sched, const struct quota_class *quotas, const struct job_spec *spec,
            const struct job_profile *profile, int type, bool alone)
 {
-    return profile_span_with(profile, type)
-               ? spanning_refusal(sched, quotas, spec, profile, type, alone)
-               : quota_refusal(quotas, quota_usage_of(sched->seen, profile, type), spec->estimate,
-                               alone);
+    const struct quota_account *account =
+        profile_span_with(profile, type)
+            ? spanning_refusal(sched, quotas, spec, profile, type, alone)
+            : quota_refusal(quotas, quota_usage_of(sched->seen, profile, type), spec->estimate,
+                            alone);
+    return account || !quotas->counts_nodes ? account
+                                            : node_refusal(sched, quotas, profile, type, alone);
 }
 
 const struct quota_account *sched_refusing_account(const struct sched *sched, const struct job *job,
                                                    int type)
 {
-    return job->quotas ? refusal_on(sched, job->quotas, job->spec, job->profile, type, false)
-                       : NULL;
+    /* A draining node shows no room, but a job may go back to it. */
+    if (!job->quotas || (job->quotas->counts_nodes && sched->capacity.drains && job->alloc &&
+                         job->alloc->type == type && can_go_back(sched, job)))
+        return NULL;
+    return refusal_on(sched, job->quotas, job->spec, job->profile, type, false);
 }
 
 bool sched_limits_allow_alone(const struct sched *sched, const struct quota_class *quotas,

@@ -48,13 +48,21 @@ bool alloc_within_power(const struct sched *sched, const struct gpu_alloc *alloc
                                  power->budget;
 }
 
+static bool within_node_limits(const struct sched *sched, const struct gpu_alloc *alloc,
+                               const struct job *job)
+{
+    return !quota_counts_nodes(job->quotas) || sched->rules_waived ||
+           quota_allows_nodes(job->quotas, &sched->capacity, &alloc->placement);
+}
+
 bool alloc_within_limits(const struct sched *sched, const struct gpu_alloc *alloc,
                          const struct job *job)
 {
     int32_t gpus_by_type[MAX_TYPES];
     return !job->quotas || sched->rules_waived ||
-           !quota_refusal(job->quotas, alloc_usage(sched, alloc, job, gpus_by_type),
-                          job->spec->estimate, false);
+           (!quota_refusal(job->quotas, alloc_usage(sched, alloc, job, gpus_by_type),
+                           job->spec->estimate, false) &&
+            within_node_limits(sched, alloc, job));
 }
 
 static bool would_stall(const struct gpu_alloc *alloc, const struct job *job)
@@ -79,7 +87,7 @@ static bool place_pinned(struct sched *sched, struct gpu_alloc *alloc, const str
         gpus[i] = pinned->placement.gpus[i];
     alloc->placement = pinned->placement;
     alloc->placement.gpus = gpus;
-    alloc->placed = alloc_within_power(sched, alloc) &&
+    alloc->placed = alloc_within_power(sched, alloc) && within_node_limits(sched, alloc, job) &&
                     (!job->profile->demand.span_types || alloc_within_limits(sched, alloc, job));
     if (!alloc->placed)
         placement_clear(&alloc->placement);
@@ -160,6 +168,23 @@ static bool place_within_power(struct sched *sched, struct gpu_alloc *alloc, con
     return placed;
 }
 
+/* That choice stands if the limits on nodes allow it. Otherwise it is made among fewer nodes. */
+static bool place_within_node_limits(struct sched *sched, struct gpu_alloc *alloc,
+                                     const struct job *job, const struct place_request *request)
+{
+    bool placed = place_within_power(sched, alloc, job, request);
+    /* A job that may span types can be refused because one type has room on forbidden nodes. */
+    if (placed ? within_node_limits(sched, alloc, job)
+               : !quota_counts_nodes(job->quotas) || !profile_span_with(job->profile, alloc->type))
+        return placed;
+    placement_clear(&alloc->placement);
+    size_t hidden = hide_surplus_nodes(sched, job, alloc->type);
+    placed = place_within_power(sched, alloc, job, request);
+    while (hidden--)
+        capacity_drain_node(&sched->capacity, sched->hidden_nodes[hidden], -1);
+    return placed && within_node_limits(sched, alloc, job);
+}
+
 bool alloc_place(struct sched *sched, struct gpu_alloc *alloc, const struct job *job)
 {
     const struct demand *demand = &job->profile->demand;
@@ -181,7 +206,7 @@ bool alloc_place(struct sched *sched, struct gpu_alloc *alloc, const struct job 
     if (alloc->wanted_group != NO_GROUP && demand->nodes <= 1 &&
         place_on_wanted_group(sched, alloc, job, &request))
         return true;
-    return alloc->placed = place_within_power(sched, alloc, job, &request);
+    return alloc->placed = place_within_node_limits(sched, alloc, job, &request);
 }
 
 bool alloc_settle(struct sched *sched, struct gpu_alloc *alloc)

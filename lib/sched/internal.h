@@ -77,11 +77,13 @@ struct sched {
 
     struct capacity capacity;
     struct node_room *scratch;
+    int32_t *node_rooms;    /* scratch for node_limits.c, by node */
+    uint32_t *hidden_nodes; /* see hide_surplus_nodes */
     struct ranker *ranker;
     struct preemption_tally tally;
     bool has_mig; /* some GPUs are cut into MIG slices */
-    /* Jobs of different pools compete: for a node's CPUs and memory, for power, or for GPUs that
-     * are in two partitions or that a spanning job can use. */
+    /* Jobs of different pools compete: for a node's CPUs and memory, for power, for the nodes that
+     * a limit counts, or for GPUs that are in two partitions or that a spanning job can use. */
     bool pools_interact;
     /* When counts suffice, staging only counts, in `idle`, and `capacity` shows what is applied.
      * Otherwise every action is booked in `capacity` at once. */
@@ -144,6 +146,16 @@ bool alloc_within_power(const struct sched *sched, const struct gpu_alloc *alloc
 /* Whether a job's limits allow it on an allocation, whose GPUs may be of several types. */
 bool alloc_within_limits(const struct sched *sched, const struct gpu_alloc *alloc,
                          const struct job *job);
+
+/* node_limits.c, for a class that counts nodes. */
+/* The first account whose limit on nodes the job would pass wherever it went, or NULL. With
+ * `alone`, as if no other job ran. */
+const struct quota_account *node_refusal(const struct sched *sched,
+                                         const struct quota_class *quotas,
+                                         const struct job_profile *profile, int type, bool alone);
+/* Drains nodes until any placement on the rest is within the job's limits. Returns how many. The
+ * caller ends the drains of that many sched->hidden_nodes. */
+size_t hide_surplus_nodes(struct sched *sched, const struct job *job, int type);
 
 /* span_types.c */
 /* The types of a placed allocation's GPUs. */
@@ -225,6 +237,19 @@ static inline bool is_restricted(const struct sched *sched)
 
 /* timed_class.c */
 enum { FIRST_RESERVATION_CLASS = 1 << 30 }; /* above every placer's classes */
+
+/* The placer's class. A job that a limit keeps off some nodes tells nothing of the room for jobs
+ * with other limits, so their classes differ. */
+static inline uint32_t untimed_class(const struct sched *sched, const struct job *job)
+{
+    const struct placer *placer = sched->placer;
+    uint32_t own =
+        placer->class_of ? placer->class_of(sched->placer_state, job->spec, job->profile) : 0;
+    if (!quota_counts_nodes(job->quotas))
+        return own;
+    return own ? UINT32_MAX - job->submit_order : 2U * FIRST_RESERVATION_CLASS + job->quotas->id;
+}
+
 /* Splits a placer's class by the rights and stated times that decide where a job may start. */
 uint32_t reservation_class(const struct sched *sched, const struct job *job, uint32_t placer_class);
 /* The run of a job of a timed class that would start now on a type. */

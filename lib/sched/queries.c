@@ -78,11 +78,9 @@ bool sched_only_counts_matter(const struct sched *sched)
 
 uint32_t sched_placer_class(const struct sched *sched, const struct job *job)
 {
-    const struct placer *placer = sched->placer;
     if (sched->driver.jobs_stay && job->first_start != TIME_NONE)
         return UINT32_MAX - job->index;
-    uint32_t own =
-        placer->class_of ? placer->class_of(sched->placer_state, job->spec, job->profile) : 0;
+    uint32_t own = untimed_class(sched, job);
     return reservations_lie_ahead(sched) ? reservation_class(sched, job, own) : own;
 }
 

@@ -65,6 +65,8 @@ static bool start_placer(struct sched *sched)
 {
     const struct cluster *cluster = sched->seen->cluster;
     sched->scratch = arena_array(&sched->arena, struct node_room, cluster->node_count);
+    sched->node_rooms = arena_array(&sched->arena, int32_t, cluster->node_count);
+    sched->hidden_nodes = arena_array(&sched->arena, uint32_t, cluster->node_count);
     sched->placer_state = arena_alloc(&sched->arena, 1, sched->placer->state_bytes);
     sched->ranker = ranker_new(&sched->arena);
     if (sched->config.workload->reservations.count) {
@@ -273,6 +275,7 @@ bool sched_cancel(struct sched *sched, struct job *job)
 
 static void tell_capacity_changed(struct sched *sched)
 {
+    quota_tree_note_any_room(sched->quotas);
     if (sched->policy->capacity_changed)
         sched->policy->capacity_changed(sched->policy_state);
 }
@@ -328,8 +331,11 @@ static bool admit(struct sched *sched, struct job *job)
         return fail_memory(sched->diag);
     if (sched->placer->admit && !sched->placer->admit(sched->placer_state, job->spec, job->profile))
         return false;
-    sched->pools_interact |= !job->profile->demand.gpus || job->profile->demand.span_types;
-    return !sched->counts_suffice || !needs_nodes(sched, job->profile) || sched_track_nodes(sched);
+    sched->pools_interact |= !job->profile->demand.gpus || job->profile->demand.span_types ||
+                             quota_counts_nodes(job->quotas);
+    return !sched->counts_suffice ||
+           !(needs_nodes(sched, job->profile) || quota_counts_nodes(job->quotas)) ||
+           sched_track_nodes(sched);
 }
 
 struct job *sched_submit(struct sched *sched, uint32_t submit_order)

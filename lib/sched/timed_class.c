@@ -53,11 +53,8 @@ bool sched_class_has_rights(const struct sched *sched, uint32_t timed_class)
 
 static struct timed_key begin_timed_key(const struct sched *sched, const struct job *job)
 {
-    const struct placer *placer = sched->placer;
-    return (struct timed_key){
-        .rights = rights_of(sched, job),
-        .placer_class =
-            placer->class_of ? placer->class_of(sched->placer_state, job->spec, job->profile) : 0};
+    return (struct timed_key){.rights = rights_of(sched, job),
+                              .placer_class = untimed_class(sched, job)};
 }
 
 static uint32_t timed_id(const struct sched *sched, const struct timed_key *key)

@@ -160,6 +160,22 @@ got() {
     same "$(got_under srtf end_time --overhead 0)" "150 150 65 25"
 }
 
+@test "a limit on nodes counts each node once, under every policy" {
+    site 3
+    jobs class,user a,0,100,100,3,normal,ann b,1,50,50,2,normal,ann c,2,10,10,1,normal,ann d,3,10,10,4,normal,bob \
+        wide,4,10,10,5,normal,bob
+    for policy in slurm backfill fifo; do
+        simulate --site site --policy $policy --set qos.normal.MaxTRESPerUser=node=1,gres/gpu:a100=8 jobs.csv >results.csv 2>warnings
+        same "$(cells status,start_time <results.csv)" "done,0 done,100 done,2 done,3 rejected,"
+    done
+}
+
+@test "a job at its limit on nodes preempts on a node that the limit counts" {
+    site 1 PreemptType,preempt/qos PreemptMode,CANCEL
+    jobs class a,0,100,100,2,high b,0,100,100,2,low c,5,10,10,2,high
+    same "$(got status,start_time qos.low.Priority=0 qos.high.Preempt=low qos.high.GrpTRES=node=1)" "done,0 cancelled,0 done,5"
+}
+
 @test "a heterogeneous job that can never start whole is rejected whole" {
     site 2
     jobs nodes,het_job a,0,50,50,4,1, 2+{0,1,2},1,10,10,3,1,2 b,2,500,500,4,1,

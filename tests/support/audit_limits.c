@@ -111,13 +111,27 @@ static bool share_account(const struct auditor *a, const struct limit *limit, ui
     return true;
 }
 
+static bool is_on_node(const struct auditor *a, const struct audit_instant *instant,
+                       const struct audit_run *run, const struct limit *limit, uint32_t node)
+{
+    for (size_t i = 0; i < instant->count; i++) {
+        const struct audit_run *other = instant->runs[i];
+        if (audit_rows_on(other->rows, other->size, node) && chooses(a, limit, other->job) &&
+            share_account(a, limit, run->job, other->job))
+            return true;
+    }
+    return false;
+}
+
 static bool passes_row(const struct auditor *a, const struct audit_instant *instant,
                        const struct audit_run *run, const struct limit *limit, int kind)
 {
     if (!applies(a, limit, kind, run))
         return false;
     double sum = 0;
-    for (size_t i = 0; i < instant->count; i++) {
+    for (uint32_t n = 0; kind == LIMITED_NODES && n < a->cluster->node_count; n++)
+        sum += is_on_node(a, instant, run, limit, n);
+    for (size_t i = 0; kind != LIMITED_NODES && i < instant->count; i++) {
         const struct audit_run *other = instant->runs[i];
         double part = counted_part(limit, other);
         if (chooses(a, limit, other->job) && share_account(a, limit, run->job, other->job))
@@ -215,7 +229,7 @@ const char *audit_passed_limit(const struct auditor *a, const struct audit_insta
 {
     static const char *const faults[LIMITED_COUNT] = {
         "a limit on GPUs is passed", "a limit on CPUs is passed", "a limit on memory is passed",
-        "a limit on running jobs is passed"};
+        "a limit on running jobs is passed", "a limit on nodes is passed"};
     const struct limits *limits = &a->in->workload->limits;
     for (size_t i = 0; i < limits->count; i++)
         for (int kind = 0; kind < LIMITED_COUNT; kind++)

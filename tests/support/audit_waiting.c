@@ -185,10 +185,22 @@ static double turn_length(const struct auditor *a, uint32_t job)
     return a->jobs->specs[job].weight / fmax(1, audit_request(a, job)->gpus);
 }
 
-/* Nothing is owed while a node is out of service, nor to a job without GPUs. */
+static bool has_limits_on_nodes(const struct auditor *a)
+{
+    const struct limits *limits = &a->in->workload->limits;
+    for (size_t i = 0; i < limits->count; i++)
+        if (limits->rows[i].most[LIMITED_NODES] < UNLIMITED)
+            return true;
+    return false;
+}
+
+/* Nothing is owed while a node is out of service, nor to a job without GPUs. Nor is it under limits
+ * on nodes, since a job without GPUs never takes turns and may hold its user's only node. */
 static bool check_starvation(struct auditor *a, const struct audit_instant *instant, double *owed)
 {
     double all_turns = 0, rounds = (double)(instant->next - instant->now) / (double)a->in->round;
+    if (has_limits_on_nodes(a))
+        return true;
     for (uint32_t n = 0; n < a->cluster->node_count; n++)
         rounds = is_closed(a, n, instant->now) ? 0 : rounds;
     for (uint32_t job = 0; job < a->jobs->count; job++)

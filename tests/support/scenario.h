@@ -37,6 +37,7 @@ enum feature {
     /* In place of WITH_PARTITIONS: two that share no node, each with two smaller ones inside. */
     WITH_NESTED_PARTITIONS = 1 << 24,
     WITH_EXCLUSIVE = 1 << 25,
+    WITH_NODE_LIMITS = 1 << 26, /* in place of WITH_LIMITS */
 };
 
 struct scenario {

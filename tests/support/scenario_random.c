@@ -267,6 +267,16 @@ static void write_limits(struct maker *maker)
     fprintf(maker->out, "u%d,,,,,10,,,6,\n", 2 + pick(maker, 0, 1));
 }
 
+static void write_node_limits(struct maker *maker)
+{
+    static const char *const scopes[] = {"*,,", "*,,", ",*,", ",org0,", ",,*", ",,"};
+    fputs("user,entity,class,nodes\n", maker->out);
+    for (int rows = pick(maker, 1, 2); rows--;) {
+        const char *scope = scopes[pick(maker, 0, COUNT_OF(scopes) - 1)];
+        fprintf(maker->out, "%s,%d\n", scope, pick(maker, 1, 3));
+    }
+}
+
 static void write_entities(struct maker *maker)
 {
     static const char *const paths[] = {"org0", "org0/team0", "org0/team1", "org1/team2"};
@@ -317,6 +327,8 @@ static void add_side_tables(struct scenario *s, struct maker *maker)
         s->options.checkpoint = pick(maker, 0, 2) ? pick(maker, 0, 90) * SECOND : TIME_NEVER;
     options.models = side_table(s, maker, WITH_CONTENTION, "models", write_models);
     options.limits = side_table(s, maker, WITH_LIMITS, "limits", write_limits);
+    if (!options.limits.path)
+        options.limits = side_table(s, maker, WITH_NODE_LIMITS, "limits", write_node_limits);
     options.entities = side_table(s, maker, WITH_QUOTAS, "entities", write_entities);
     options.reservations =
         side_table(s, maker, WITH_RESERVATIONS, "reservations", write_reservations);

@@ -34,6 +34,11 @@ static void audit_with(unsigned features, uint64_t seeds, const char *policy, co
     }
 
 AUDIT_TEST(limits_of_every_kind_hold, WITH_LIMITS, 4)
+AUDIT_TEST(limits_on_nodes_hold, WITH_NODE_LIMITS | WITH_NODES | WITH_SHAPES, 4)
+AUDIT_TEST(limits_on_nodes_hold_with_other_rules,
+           WITH_NODE_LIMITS | WITH_NODES | WITH_EXCLUSIVE | WITH_SPANNING | WITH_DRAINS |
+               WITH_RESERVATIONS | WITH_QUOTAS | WITH_POWER_CAP,
+           2)
 AUDIT_TEST(quotas_hold_with_borrowing_and_lending, WITH_QUOTAS, 3)
 AUDIT_TEST(the_power_cap_holds, WITH_POWER_CAP, 2)
 AUDIT_TEST(no_job_starts_on_a_draining_node, WITH_DRAINS | WITH_NODES, 2)

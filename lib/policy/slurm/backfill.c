@@ -89,7 +89,8 @@ static bool has_usable_room(struct slurm *slurm, const struct slurm_entry *entry
     usable_now(slurm, entry);
     return (slurm_may_preempt_any(slurm, entry) ||
             slurm_total_offer(slurm, entry, slurm->usable) >= slurm_need(entry->job)) &&
-           sched_within_limits(slurm->sched, entry->job->job);
+           (sched_within_limits(slurm->sched, entry->job->job) ||
+            slurm_may_preempt_within_limits(slurm, entry));
 }
 
 /* Whether the job might start now, on slurm->usable. Once false, it stays so for the rest of the
@@ -189,7 +190,9 @@ static bool try_entry(struct slurm *slurm, const struct slurm_entry *entry)
     bool allowed = sched_within_limits(slurm->sched, entry->job->job);
     if (allowed && entry->job->next_component && start_components(slurm, entry->job))
         return true;
-    bool books = (allowed || slurm->settings->assoc_limit_stop) && may_book(slurm, entry);
+    bool books =
+        ((allowed && slurm_may_add_nodes(entry->job)) || slurm->settings->assoc_limit_stop) &&
+        may_book(slurm, entry);
     usec from = books ? slurm_next_try(slurm, entry, slurm->now) : slurm->now;
     if (from == slurm->now && !entry->job->next_component && could_start(slurm, entry) &&
         slurm_run_now(slurm, entry, slurm->usable))

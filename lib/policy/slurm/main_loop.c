@@ -19,7 +19,8 @@ static void block_partition(struct slurm *slurm, const struct slurm_entry *entry
 /* True if the job has started. */
 static bool try_entry(struct slurm *slurm, const struct slurm_entry *entry)
 {
-    if (!sched_within_limits(slurm->sched, entry->job->job)) {
+    if (!sched_within_limits(slurm->sched, entry->job->job) &&
+        !slurm_may_preempt_within_limits(slurm, entry)) {
         if (slurm->settings->assoc_limit_stop)
             block_partition(slurm, entry);
         return false;
@@ -30,7 +31,8 @@ static bool try_entry(struct slurm *slurm, const struct slurm_entry *entry)
     if (slurm_run_now(slurm, entry, slurm->usable))
         return true;
     /* A job whose nodes are down, reserved or closed is not waiting for them to be freed. */
-    if (entry->job->rights.name == NO_NAME && slurm_fits_empty(slurm, entry, slurm->usable))
+    if (entry->job->rights.name == NO_NAME && slurm_fits_empty(slurm, entry, slurm->usable) &&
+        (slurm->settings->assoc_limit_stop || slurm_may_add_nodes(entry->job)))
         block_partition(slurm, entry);
     return false;
 }

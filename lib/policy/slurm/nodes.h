@@ -69,6 +69,17 @@ bool slurm_select_all(struct slurm *slurm, const struct slurm_entry *entry, cons
 bool slurm_fits_empty(const struct slurm *slurm, const struct slurm_entry *entry,
                       const node_word *nodes);
 
+/* node_limits.c */
+/* Whether none of the class's limits on nodes counts the node yet. */
+bool slurm_is_new_node(const struct quota_class *quotas, uint32_t node);
+/* For a job that finds no room, Slurm counts all its nodes as new. If that passes a limit, the job
+ * neither blocks nor books. */
+bool slurm_may_add_nodes(const struct slurm_job *job);
+/* Whether the job's limits allow it on the type, those on nodes aside. */
+bool slurm_within_other_limits(const struct slurm *slurm, const struct job *job, int type);
+/* Whether a job that is over a limit might get under it by preempting on nodes that are counted. */
+bool slurm_may_preempt_within_limits(const struct slurm *slurm, const struct slurm_entry *entry);
+
 /* preempt.c */
 bool slurm_may_preempt_any(const struct slurm *slurm, const struct slurm_entry *entry);
 /* Supposes all that the entry may preempt gone (sign 1), or back (-1). */

@@ -36,18 +36,25 @@ static int compare_by_preemption(void *context, uint32_t a, uint32_t b)
     return slurm->qos[right].preempts[left] - slurm->qos[left].preempts[right];
 }
 
+/* Under assoc_limit_stop a job over a limit blocks others. Under a limit on nodes it may preempt.
+ */
 static bool offer_over_limit(void *context, const struct quota_account *account)
 {
-    (void)context, (void)account;
-    return true;
+    const struct site_settings *settings = ((const struct slurm *)context)->settings;
+    return settings->assoc_limit_stop ||
+           (account->parts_on_node && settings->preempt_type != PREEMPT_NONE);
 }
 
 bool slurm_create_queue(struct slurm *slurm, const struct policy_setup *setup)
 {
     const struct site_settings *settings = slurm->settings;
     list_init(&slurm->pinned_entries);
-    struct pending_rules by_size = {
-        .sizes_decide = true, .may_reclaim = settings->assoc_limit_stop ? offer_over_limit : NULL};
+    struct pending_rules by_size = {.sizes_decide = true,
+                                    .may_reclaim = settings->assoc_limit_stop ||
+                                                           settings->preempt_type != PREEMPT_NONE
+                                                       ? offer_over_limit
+                                                       : NULL,
+                                    .context = slurm};
     return pending_init(&slurm->by_size, setup, by_size) &&
            pending_init(
                &slurm->queue, setup,

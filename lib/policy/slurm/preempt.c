@@ -190,7 +190,7 @@ static const node_word *within_type_limits(struct slurm *slurm, const struct slu
     const struct job *job = entry->job->job;
     type_set all = job->profile->demand.types, allowed = all;
     for (type_set rest = job->quotas && !job->profile->span_with ? all : 0; rest; rest &= rest - 1)
-        if (sched_refusing_account(slurm->sched, job, lowest_bit(rest)))
+        if (!slurm_within_other_limits(slurm, job, lowest_bit(rest)))
             allowed &= ~type_bit(lowest_bit(rest));
     if (allowed == all)
         return nodes;

@@ -150,6 +150,14 @@ static int64_t usable_cpus(const struct slurm *slurm, const struct demand *deman
     return free;
 }
 
+/* Slurm adds 1 to the weight of a node that would be new to the job's limits on nodes. */
+static int64_t node_weight(const struct slurm *slurm, const struct slurm_job *job, uint32_t node)
+{
+    const struct quota_class *quotas = job->job->quotas;
+    return slurm->nodes[node].weight +
+           (quota_counts_nodes(quotas) && slurm_is_new_node(quotas, node));
+}
+
 static bool has_required_nodes(const struct slurm *slurm, const struct slurm_job *job,
                                const struct node_offer *end)
 {
@@ -179,6 +187,9 @@ static struct node_offer *collect(struct slurm *slurm, const struct slurm_entry 
                 (end->amount < slurm_need(entry->job) ? end->amount : slurm_need(entry->job));
             total += end++->amount;
         }
+    const struct quota_class *quotas = entry->job->job->quotas;
+    for (struct node_offer *at = slurm->offers; quota_counts_nodes(quotas) && at < end; at++)
+        at->weight += slurm_is_new_node(quotas, at->node) * (int64_t)MAX_GPUS;
     return total >= slurm_need(entry->job) && has_required_nodes(slurm, entry->job, end) ? end
                                                                                          : NULL;
 }
@@ -236,7 +247,8 @@ static void take_best_fit(const struct slurm *slurm, struct node_offer *end, int
     }
 }
 
-static void take_least_loaded(const struct slurm *slurm, struct node_offer *end, int32_t need)
+static void take_least_loaded(const struct slurm *slurm, const struct slurm_job *job,
+                              struct node_offer *end, int32_t need)
 {
     while (need > 0) {
         struct node_offer *best = NULL;
@@ -245,7 +257,9 @@ static void take_least_loaded(const struct slurm *slurm, struct node_offer *end,
             const struct slurm_node *node = &slurm->nodes[at->node];
             double free = (double)node->cpu_milli /
                           fmax(1, (double)slurm->cluster->nodes[at->node].cpu_milli);
-            int order = !best ? -1 : COMPARE(node->weight, slurm->nodes[best->node].weight);
+            int order = !best ? -1
+                              : COMPARE(node_weight(slurm, job, at->node),
+                                        node_weight(slurm, job, best->node));
             if (at->amount && (order < 0 || (!order && free > best_free))) {
                 best = at;
                 best_free = free;
@@ -300,7 +314,7 @@ bool slurm_select(struct slurm *slurm, const struct slurm_entry *entry, const no
         if (node_set_has(entry->job->required, at->node))
             take(at, &need, need);
     if (entry->partition->rules->least_loaded || slurm->settings->select_flags & SELECT_LLN)
-        take_least_loaded(slurm, end, need);
+        take_least_loaded(slurm, entry->job, end, need);
     else
         take_best_fit(slurm, end, need);
     choose_taken(slurm, entry->job->demand, end);

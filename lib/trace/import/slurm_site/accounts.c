@@ -210,7 +210,7 @@ static void report_gaps(struct dump *dump)
 /* Whether the QOS limits what several jobs hold together. */
 static bool limits_totals(const struct site_table *limits, const char *qos)
 {
-    static const char *const columns[] = {"gpus", "cpus", "memory_gb", "running_jobs"};
+    static const char *const columns[] = {"gpus", "cpus", "memory_gb", "running_jobs", "nodes"};
     for (size_t row = 0; row < limits->count; row++)
         for (size_t c = 0; c < COUNT_OF(columns); c++)
             if (!strcmp(site_cell(limits, row, "class"), qos) &&
