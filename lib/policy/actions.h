@@ -65,6 +65,18 @@ void sched_waive_rules(struct sched *sched, bool waived);
 void sched_assign_outside(struct sched *sched, struct job *job);
 /* Makes a job that holds nothing, as staged, one of its scaling->sizes. */
 void sched_resize(struct sched *sched, struct job *job, const struct job_profile *size);
+/* While `kept`, assignments give the job GPUs of one type only, even if it may span types. */
+static inline void sched_keep_to_one_type(struct job *job, bool kept)
+{
+    job->one_type = kept;
+}
+
+/* Whether assignments may give the job GPUs of several types. */
+static inline bool sched_may_span(const struct job *job)
+{
+    return job->profile->demand.span_types && !job->one_type;
+}
+
 /* From its next start on, the job always runs at its best batch size. */
 void sched_tune(struct sched *sched, struct job *job);
 /* Takes back whatever the job holds, as staged. */

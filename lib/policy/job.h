@@ -38,6 +38,7 @@ struct job {
     struct job *next_touched;
     bool touched, rejected;
     bool cancelled;       /* it is rejected by sched_terminate */
+    bool one_type;        /* see sched_keep_to_one_type */
     uint32_t quota_group; /* see sched_set_quota_group */
     usec run_limit;       /* see sched_limit_run */
     struct link running_link;

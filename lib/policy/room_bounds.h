@@ -68,6 +68,8 @@ bool sched_holds_within_pool(const struct sched *sched, const struct job *job);
 
 /* Whether a job is staged with GPUs of more than one type. */
 bool sched_staged_on_several_types(const struct job *job);
+/* Whether a job is staged with any GPU of the type. */
+bool sched_staged_on(const struct job *job, int type);
 
 /* A staged job that moves to another type may use there what it gives up: GPUs, the CPUs and memory
  * of a node with both types, or power. This class is equal for jobs of one demand that gain alike.

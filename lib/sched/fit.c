@@ -105,6 +105,7 @@ bool can_go_back(const struct sched *sched, const struct job *job)
 {
     const struct gpu_alloc *alloc = job->alloc;
     if (!alloc || alloc->holders[0] || (alloc->gpus && alloc->gpus != job->profile->demand.gpus) ||
+        (job->one_type && alloc->spanned) ||
         (job->quotas && !alloc_within_limits(sched, alloc, job)))
         return false;
     if (sched->counts_suffice || alloc->outside)

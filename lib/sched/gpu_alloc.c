@@ -125,7 +125,7 @@ static bool ask_placer(struct sched *sched, struct gpu_alloc *alloc, const struc
                        const struct place_request *request)
 {
     struct placer_call call = {sched->placer, sched->placer_state, &sched->capacity};
-    return profile_span_with(job->profile, alloc->type)
+    return profile_span_with(job->profile, alloc->type) && !job->one_type
                ? place_spanning(sched, job, &call, request, &alloc->placement)
                : placer_place(&call, request, &alloc->placement);
 }

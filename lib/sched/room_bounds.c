@@ -201,6 +201,11 @@ bool sched_staged_on_several_types(const struct job *job)
     return job->staged && job->staged->spanned;
 }
 
+bool sched_staged_on(const struct job *job, int type)
+{
+    return job->staged && (job->staged->type == type || job->staged->spanned & type_bit(type));
+}
+
 static bool is_on_a_mixed_node(const struct capacity *capacity, const struct placement *placement)
 {
     for (struct group_span at = {0}; placement_next_span(capacity, placement, &at);)

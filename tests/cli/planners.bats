@@ -116,6 +116,25 @@ all_of_admission() {
     done
 }
 
+@test "an accepted job gets its type's GPUs from a job that spans types" {
+    printf '%s\n' job_id,submit_time,num_gpus,duration,deadline,span_types,gpu_types \
+        wide,0,6,500,,yes, due,100,2,450,600,no,b >jobs.csv
+    for policy in chronus elasticflow oasis; do
+        same "$(simulate --cluster a:3,b:4 --round 50 --policy $policy jobs.csv |
+            cells end_time)" "950 550"
+    done
+}
+
+# `first` could start at once on both types, and would then hold a GPU that `second` books.
+@test "an accepted job does not span to GPUs that another may book" {
+    printf '%s\n' job_id,submit_time,num_gpus,duration,deadline,span_types,gpu_types \
+        spare,0,1,1000,,no,a first,50,2,400,450,yes, second,100,1,100,200,no,b >jobs.csv
+    for policy in chronus elasticflow; do
+        same "$(simulate --cluster a:2,b:1 --round 50 --policy $policy jobs.csv |
+            cells end_time)" "1400 450 200"
+    done
+}
+
 @test "maintenance and outages count against the partition that they are in" {
     partitions n1,gpu,1,small n2,gpu,4,large n3,slow,1,small
     printf '%s\n' job_id,num_gpus,duration,submit_time,deadline,partition a,1,1000,10,5000,small >jobs.csv

@@ -51,12 +51,13 @@ static void unstack(struct queue *queue, struct queue_entry *stack, bool try_bac
     }
 }
 
-/* Whether the claimant may preempt the jobs of other partitions. */
+/* Whether the claimant may preempt the jobs of other partitions, and those that span to its type.
+ */
 static bool crosses(const struct queue *queue, const struct pending_entry *claimant)
 {
     const struct demand *demand = &claimant->job->profile->demand;
     return queue->rules.first_tier_crosses && !claimant->key.tier && demand->gpus &&
-           !demand->span_types && !sched_counts_suffice(queue->sched);
+           !sched_may_span(claimant->job) && !sched_counts_suffice(queue->sched);
 }
 
 /* Lists the jobs behind the claimant that have GPUs of the type in its partition. */
@@ -66,7 +67,7 @@ static void list_in_the_way(struct queue *queue, const struct pending_entry *cla
     queue->in_the_way_count = 0;
     for (struct job *job = NULL; (job = sched_next_running(sched, job));) {
         const struct victim_entry *victim = &queue_entry_of(job)->victim;
-        if (!victim->group || job->type != type ||
+        if (!victim->group || !sched_staged_on(job, type) ||
             !pending_key_before(claimant, &victim->pending, sched_now(sched)) ||
             !sched_share_within(sched, job, claimant->job->profile->demand.partition))
             continue;

@@ -149,12 +149,18 @@ static void enter(void *self, struct job *job)
                                    : spare_key(admission, job, term, &changes_at);
     key.types = in_term || (term && !state->terms.late) ? type_bit(state->type) : 0;
     const struct job_profile *size = term ? term->size : size_without_terms(admission, job);
-    bool moves = in_term && sched_staged(job) && sched_staged_type(job) != state->type;
-    if (moves || size->gpus != job->profile->gpus) {
+    /* The GPUs of other types may be booked by other jobs. */
+    bool one_type = key.types & ~size->too_small;
+    sched_keep_to_one_type(job, one_type);
+    bool moves =
+        in_term && sched_staged(job) &&
+        (sched_staged_type(job) != state->type || (one_type && sched_staged_on_several_types(job)));
+    bool resizes = size->gpus != job->profile->gpus;
+    if (moves || resizes) {
         queue_remove(&admission->queue, job);
         if (sched_staged(job))
             sched_release(sched, job);
-        if (!moves)
+        if (resizes)
             sched_resize(sched, job, size);
     }
     if (sched_staged(job) || !waits_with_key(job, key))
@@ -254,7 +260,8 @@ void admission_skip(struct admission *admission, struct admission_job *job, bool
         enter(admission, job_of_state(job));
 }
 
-/* Preempting across partitions is slow, so it begins only once jobs of two partitions can meet. */
+/* Preempting across partitions and types is slow, so it begins only once jobs of two partitions can
+ * meet, or a job may span types. */
 static void note_partition(struct admission *admission, const struct job *job)
 {
     struct partition_groups *groups = &admission->groups;
@@ -265,6 +272,7 @@ static void note_partition(struct admission *admission, const struct job *job)
         admission->partitions_seen = admission->partitions_seen ? 2 : 1;
     admission->last_partition = partition;
     partition_groups_add(groups, job);
+    admission->queue.rules.first_tier_crosses |= sched_may_span(job);
     admission->queue.rules.first_tier_crosses |=
         groups->united ? admission->partitions_seen > 1
                        : partition_group_is_joined(groups, partition_group_of(groups, job));

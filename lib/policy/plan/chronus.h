@@ -107,7 +107,8 @@ static inline usec restart_at(const struct chronus *self, const struct job *job,
 {
     if (start == now_of(self) && job->first_start == TIME_NONE)
         return sched_start_delay(self->admission.setup.sched, job);
-    if (start == now_of(self) && job->running && sched_staged(job) && job->type == type)
+    if (start == now_of(self) && job->running && sched_staged(job) && job->type == type &&
+        !sched_staged_on_several_types(job))
         return usec_max(0, job->progress_from - start);
     return admission_start_delay(&self->admission, job);
 }
