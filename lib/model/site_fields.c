@@ -26,6 +26,10 @@ const struct site_field setting_fields[] = {
     {"SelectTypeParameters", FIELD_FLAGS, AT(select_flags),
      .words = "CR_LLN||CR_CPU|CR_CORE|CR_MEMORY|CR_CPU_MEMORY|CR_CORE_MEMORY|CR_ONE_TASK_PER_CORE|"
               "CR_CORE_DEFAULT_DIST_BLOCK|CR_PACK_NODES"},
+    {"TopologyPlugin", FIELD_CHOICE, AT(topology_plugin),
+     .words = "topology/flat|topology/none|topology/default|topology/tree"},
+    {"TopologyParam", FIELD_FLAGS, AT(topology_flags),
+     .words = "TopoOptional||RoutePart|RouteTree|SwitchAsNodeRank|BlockAsNodeRank"},
     SCHEDULER(sched_interval, FIELD_SECONDS, "60"),
     SCHEDULER(batch_sched_delay, FIELD_SECONDS, "3"),
     SCHEDULER(default_queue_depth, FIELD_COUNT, "100"),

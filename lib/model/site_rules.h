@@ -41,11 +41,13 @@ enum qos_flag {
     QOS_OVER_PARTITION = 1 << 2
 };
 enum select_flag { SELECT_LLN = 1 << 0 };
+enum topology_flag { TOPOLOGY_OPTIONAL = 1 << 0 };
 
 enum scheduler_type { SCHEDULER_BACKFILL, SCHEDULER_BUILTIN };
 enum priority_type { PRIORITY_BASIC, PRIORITY_MULTIFACTOR };
 enum preempt_type { PREEMPT_NONE, PREEMPT_BY_QOS, PREEMPT_BY_PARTITION };
 enum select_type { SELECT_CONS_TRES, SELECT_CONS_RES, SELECT_LINEAR };
+enum topology_plugin { TOPOLOGY_FLAT, TOPOLOGY_NONE, TOPOLOGY_DEFAULT, TOPOLOGY_TREE };
 enum partition_status { PARTITION_UP, PARTITION_DOWN, PARTITION_DRAIN, PARTITION_INACTIVE };
 
 /* A list such as CPU=1,Mem=0.25G,GRES/gpu:a100=8. */
@@ -62,8 +64,8 @@ struct tres_weights {
 
 struct site_settings {
     usec dump_time; /* when the live queue was saved; TIME_NEVER if there is none */
-    int scheduler_type, priority_type, preempt_type, select_type;
-    unsigned priority_flags, preempt_mode, select_flags;
+    int scheduler_type, priority_type, preempt_type, select_type, topology_plugin;
+    unsigned priority_flags, preempt_mode, select_flags, topology_flags;
 
     usec sched_interval, batch_sched_delay;
     int64_t default_queue_depth, partition_job_depth, sched_max_job_start;

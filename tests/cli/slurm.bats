@@ -41,6 +41,58 @@ got() {
     same "$(got start_time)" "0 0 8 9 100 13 100"
 }
 
+# tree SWITCH,PARENT... -- RACK...: a site under topology/tree, with a node in each of those racks.
+tree() {
+    local switches=() racks
+    while [[ $1 != -- ]]; do switches+=("$1") && shift; done
+    racks=("${@:2}")
+    site ${#racks[@]} TopologyPlugin,topology/tree
+    printf '%s\n' switch,parent "${switches[@]}" >site/topology.csv
+    printf '%s\n' rack "${racks[@]}" | paste -d, site/cluster.csv - >racked.csv && mv racked.csv site/cluster.csv
+}
+
+# used_nodes [SETTING...]: the nodes of each job, in order of start and name.
+used_nodes() {
+    simulate --site site --policy slurm "${@/#/--set=}" --timeline timeline.csv jobs.csv >results.csv 2>warnings
+    cells job_id,node <timeline.csv | tr ' ' '\n' | sort -u | xargs
+}
+
+@test "under topology/tree a job takes the smallest leaf switch that is enough, and its nodes in order" {
+    tree {big,small},top top, -- big big big small small
+    jobs nodes a,0,100,100,8,2
+    same "$(used_nodes)" "a,n4 a,n5"
+    same "$(used_nodes TopologyParam=TopoOptional)" "a,n1 a,n2"
+    same "$(used_nodes SelectTypeParameters=CR_LLN)" "a,n1 a,n2"
+    # Best fit would put c beside b, which leaves fewer CPUs free.
+    jobs cpus,node_list a,0,100,100,1,1,n4 b,0,100,100,1,8,n5 c,1,100,100,1,1,
+    same "$(used_nodes)" "a,n4 b,n5 c,n4"
+    same "$(used_nodes TopologyPlugin=topology/flat)" "a,n4 b,n5 c,n5"
+    # A lighter node comes first, and then its own switch.
+    jobs nodes a,0,100,100,8,2
+    same "$(used_nodes 'node.n[1-2,4-5].Weight=2')" "a,n1 a,n3"
+}
+
+@test "under topology/tree a job that no leaf switch holds stays below the smallest switch that does" {
+    tree {e1,e2},east {w1,w2},west {east,west},top top, -- e1 e1 e1 e2 e2 w1 w1 w2 w2
+    jobs nodes a,0,100,100,16,4
+    same "$(used_nodes)" "a,n6 a,n7 a,n8 a,n9"
+    jobs nodes a,0,100,100,20,5
+    same "$(used_nodes)" "a,n1 a,n2 a,n3 a,n4 a,n5"
+    # The required node's switch is used up, and then the one closest to it.
+    jobs nodes,node_list a,0,100,100,12,3,n8
+    same "$(used_nodes)" "a,n6 a,n8 a,n9"
+}
+
+@test "under topology/tree no job spans switches that nothing connects" {
+    tree left, right, -- left left right
+    jobs nodes,node_list a,0,100,100,4,1,n1 b,1,10,10,8,2, c,2,10,10,12,3, d,3,10,10,8,2,'n2|n3'
+    same "$(got status,start_time)" "done,0 done,100 rejected, rejected,"
+    same "$(got start_time TopologyPlugin=topology/flat | cut -d' ' -f2)" 1
+    rm site/topology.csv
+    same "$(got start_time | cut -d' ' -f2)" 1
+    contains "$(cat warnings)" "topology/tree has no effect without a table of switches"
+}
+
 @test "only a job without a shape may split its GPUs" {
     site 2
     jobs nodes a,0,100,100,3,1 b,0,100,100,3,1 two,1,10,10,2,1

@@ -62,6 +62,13 @@ nodes() {
         simulate --site site --throughputs rates.csv | cells end_time)" 19
 }
 
+@test "a site whose switches have no parent can be simulated" {
+    mkdir dump && (cd dump && nodes && echo 'PartitionName=all Nodes=ALL' >>slurm.conf)
+    printf 'SwitchName=%s\n' 'left Nodes=gpu[01-03]' 'right Nodes=gpu[04-06]' >dump/topology.conf
+    trace-import --output site dump
+    same "$(printf 'job_id,submit_time,num_gpus,duration\na,0,1,18\n' | simulate --site site | cells end_time)" 18
+}
+
 @test "Kubernetes nodes: well-known labels, or those that the flags name" {
     trace-import --topology-output topology.csv "$SAMPLES/kubectl-nodes/network.json" >cluster.csv
     same "$(cells rack,domain <cluster.csv)" "l1,u1.0 l1,u1.0 nn-3,"

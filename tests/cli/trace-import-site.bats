@@ -161,6 +161,19 @@ END
     jobs_have gpu_types,constraint ", , ,"
 }
 
+@test "an exclusive job that was given its node's shards may run on a node without any" {
+    logged "1|ann|COMPLETED|100|100|100|200|100|10|g2|$ONE|cpu=16,gres/gpu=4,gres/shard=8,node=1"
+    printf 'NodeName=%s CPUTot=16 Gres=%s State=IDLE\n' g1 gpu:a100:4 g2 gpu:l4:4,shard:8 >dump/scontrol-node.txt
+    trace-import --output site dump 2>notes
+    jobs_have num_gpus,gpu_types,constraint,exclusive 4,,,yes
+}
+
+@test "one task keeps its GPUs on one node" {
+    local ran="ann|COMPLETED|100|100|100|200|100|10|g1|cpu=1,gres/gpu=4,node=1|cpu=1,gres/gpu=4,node=1"
+    submitted "1|$ran|sbatch --gpus=4 -n 1 a.sh" "2|$ran|sbatch --gpus=4 --ntasks=1 a.sh" "3|$ran|sbatch --gpus=4 -n 10 a.sh"
+    jobs_have job_id,nodes "1,1 2,1 3,"
+}
+
 @test "a job with shards still runs if its partition has lost its nodes with shards" {
     local shard=cpu=1,gres/shard=1,node=1 type
     COLUMNS_OF_LOG="$COLUMNS_OF_LOG|Partition" logged "1|ann|COMPLETED|100|100|100|200|100|10|gone|$shard|$shard|main" \

@@ -3,19 +3,13 @@
  * needs count as lighter. Of the runs of least weight, a job takes the one with the fewest free
  * CPUs that holds all of it, else the largest, and goes on with the rest. Within a run it takes the
  * one node with the fewest free CPUs that is enough, else nodes in order. With LLN it takes the
- * least loaded nodes instead. The nodes that it requires come before all others. */
+ * least loaded nodes instead, and under topology/tree switches.c chooses. The nodes that it
+ * requires come before all others. */
 #include "policy/slurm/nodes.h"
+#include "policy/slurm/offers.h"
 
 #include "base/order.h"
 #include "model/fields.h"
-
-struct node_offer {
-    uint32_t node, gpu_group;
-    int32_t amount; /* in the unit of slurm_need; 0 once it is taken */
-    int32_t taken;
-    int64_t weight; /* the lowest is preferred */
-    int64_t cpus;   /* free, and usable by the job */
-};
 
 /* Neighbouring offers. */
 struct node_run {
@@ -28,7 +22,7 @@ bool slurm_prepare_selection(struct slurm *slurm)
     slurm->offers = arena_array(slurm->arena, struct node_offer, slurm->cluster->node_count);
     slurm->chosen.parts = arena_array(slurm->arena, struct job_part,
                                       slurm->cluster->node_count + slurm->cluster->gpu_group_count);
-    return !slurm->arena->failed;
+    return !slurm->arena->failed && slurm_prepare_switches(slurm);
 }
 
 static int64_t part_of(const struct demand *demand, int64_t amount, int32_t gpus)
@@ -123,8 +117,19 @@ static bool fits_empty_on(const struct slurm *slurm, const struct slurm_entry *e
     return missing <= 0;
 }
 
-bool slurm_fits_empty(const struct slurm *slurm, const struct slurm_entry *entry,
-                      const node_word *nodes)
+static bool is_least_loaded(const struct slurm *slurm, const struct slurm_entry *entry)
+{
+    return entry->partition->rules->least_loaded || slurm->settings->select_flags & SELECT_LLN;
+}
+
+/* LLN takes no notice of switches. */
+static bool stays_in_one_fabric(const struct slurm *slurm, const struct slurm_entry *entry)
+{
+    return slurm->fabric_count > 1 && !is_least_loaded(slurm, entry);
+}
+
+static bool holds_when_empty(const struct slurm *slurm, const struct slurm_entry *entry,
+                             const node_word *nodes)
 {
     type_set rest = slurm_all_types(entry->job);
     for (size_t word = 0; entry->job->required && word < slurm->words; word++)
@@ -134,6 +139,20 @@ bool slurm_fits_empty(const struct slurm *slurm, const struct slurm_entry *entry
         if (fits_empty_on(slurm, entry, nodes, slurm_next_types(entry->job, &rest)))
             return true;
     while (rest);
+    return false;
+}
+
+bool slurm_fits_empty(const struct slurm *slurm, const struct slurm_entry *entry,
+                      const node_word *nodes)
+{
+    if (!stays_in_one_fabric(slurm, entry) || slurm_need(entry->job) == 1)
+        return holds_when_empty(slurm, entry, nodes);
+    for (size_t f = 0; f < slurm->fabric_count; f++) {
+        for (size_t word = 0; word < slurm->words; word++)
+            slurm->in_fabric[word] = nodes[word] & slurm->fabrics[f].nodes[word];
+        if (holds_when_empty(slurm, entry, slurm->in_fabric))
+            return true;
+    }
     return false;
 }
 
@@ -190,16 +209,7 @@ static struct node_offer *collect(struct slurm *slurm, const struct slurm_entry 
     const struct quota_class *quotas = entry->job->job->quotas;
     for (struct node_offer *at = slurm->offers; quota_counts_nodes(quotas) && at < end; at++)
         at->weight += slurm_is_new_node(quotas, at->node) * (int64_t)MAX_GPUS;
-    return total >= slurm_need(entry->job) && has_required_nodes(slurm, entry->job, end) ? end
-                                                                                         : NULL;
-}
-
-static void take(struct node_offer *offer, int32_t *need, int32_t most)
-{
-    int32_t amount = offer->amount < most ? offer->amount : most;
-    offer->taken += amount;
-    offer->amount = 0;
-    *need -= amount;
+    return total >= slurm_need(entry->job) ? end : NULL;
 }
 
 static bool is_better_run(const struct node_run *run, const struct node_run *best, int32_t need)
@@ -241,9 +251,9 @@ static void take_best_fit(const struct slurm *slurm, struct node_offer *end, int
             if (at->amount >= need && (!single || at->cpus < single->cpus))
                 single = at;
         if (single)
-            take(single, &need, need);
+            take_offer(single, &need, need);
         for (struct node_offer *at = run.first; need > 0 && at < run.end; at++)
-            take(at, &need, need);
+            take_offer(at, &need, need);
     }
 }
 
@@ -267,7 +277,7 @@ static void take_least_loaded(const struct slurm *slurm, const struct slurm_job 
         }
         if (!best)
             return;
-        take(best, &need, need);
+        take_offer(best, &need, need);
     }
 }
 
@@ -304,17 +314,23 @@ bool slurm_select(struct slurm *slurm, const struct slurm_entry *entry, const no
 {
     type_set rest = slurm_all_types(entry->job);
     struct node_offer *end;
-    do
+    do {
         end = collect(slurm, entry, nodes, slurm_next_types(entry->job, &rest));
-    while (!end && rest);
+        if (end && stays_in_one_fabric(slurm, entry))
+            end = slurm_keep_one_fabric(slurm, entry->job, end);
+        if (end && !has_required_nodes(slurm, entry->job, end))
+            end = NULL;
+    } while (!end && rest);
     if (!end)
         return false;
     int32_t need = slurm_need(entry->job);
     for (struct node_offer *at = slurm->offers; entry->job->required && at < end; at++)
         if (node_set_has(entry->job->required, at->node))
-            take(at, &need, need);
-    if (entry->partition->rules->least_loaded || slurm->settings->select_flags & SELECT_LLN)
+            take_offer(at, &need, need);
+    if (is_least_loaded(slurm, entry))
         take_least_loaded(slurm, entry->job, end, need);
+    else if (slurm->switches)
+        slurm_take_by_switch(slurm, entry->job, end, need);
     else
         take_best_fit(slurm, end, need);
     choose_taken(slurm, entry->job->demand, end);
@@ -325,10 +341,10 @@ bool slurm_select_all(struct slurm *slurm, const struct slurm_entry *entry, cons
 {
     struct node_offer *end = collect(slurm, entry, nodes, slurm_all_types(entry->job));
     int32_t need = slurm_need(entry->job);
-    if (!end || end - slurm->offers > need)
+    if (!end || end - slurm->offers > need || !has_required_nodes(slurm, entry->job, end))
         return false;
     for (struct node_offer *at = slurm->offers; at < end; at++)
-        take(at, &need, need - (int32_t)(end - at - 1));
+        take_offer(at, &need, need - (int32_t)(end - at - 1));
     choose_taken(slurm, entry->job->demand, end);
     return true;
 }

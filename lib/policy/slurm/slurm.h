@@ -74,6 +74,12 @@ struct room_order {
     size_t count, leading_count, releases_seen;
 };
 
+/* A top switch with all the nodes below it. */
+struct slurm_fabric {
+    node_word *nodes;
+    int64_t offered, lightest; /* scratch: the sum and the lowest weight of its offers */
+};
+
 struct slurm;
 /* Whether the present pass has done with a partition. */
 typedef bool partition_test(const struct slurm *slurm, struct slurm_partition *partition);
@@ -113,6 +119,13 @@ struct slurm {
     /* select.c: scratch. */
     struct node_offer *offers;
     struct node_choice chosen;
+
+    /* switches.c. Without topology/tree there are no switches and no fabrics. */
+    struct slurm_switch *switches; /* as in the topology */
+    struct slurm_fabric *fabrics;
+    size_t fabric_count;
+    uint32_t *leaves;     /* scratch */
+    node_word *in_fabric; /* scratch */
 
     /* requests.c */
     int columns[SLURM_COLUMNS], columns_seen;

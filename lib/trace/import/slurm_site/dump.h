@@ -35,7 +35,7 @@ struct submit_options {
     const char *partitions, *dependency, *gpu_type, *node_list, *excluded_nodes;
     double cpus_per_gpu, memory_per_gpu, nice, array_limit;
     bool counts_job_gpus; /* --gpus or --gpus-per-task, which may be split freely */
-    bool counts_nodes;    /* --nodes */
+    bool counts_nodes;    /* --nodes, or a single task */
     bool shares_with_few; /* --exclusive=user, mcs or topo */
     bool memory_per_cpu, exclusive, requeue, no_requeue;
 };

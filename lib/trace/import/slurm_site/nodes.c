@@ -141,10 +141,15 @@ static bool add_members(struct dump *dump, const char *list, const char *partiti
 static bool read_partition(struct dump *dump, const struct dump_record *record)
 {
     static const char *const unmodelled[][2] = {
-        {"OverSubscribe", "|NO|EXCLUSIVE"}, {"MaxNodes", "|UNLIMITED|INFINITE"},
-        {"MaxCPUsPerNode", "|UNLIMITED"},   {"MaxCPUsPerSocket", "|UNLIMITED"},
-        {"ExclusiveTopo", "|NO"},           {"ExclusiveUser", "|NO"},
-        {"Exclusive", "|NO|NODE"},          {"SelectTypeParameters", ""},
+        {"OverSubscribe", "|NO|EXCLUSIVE"},
+        {"MaxNodes", "|UNLIMITED|INFINITE"},
+        {"MaxCPUsPerNode", "|UNLIMITED"},
+        {"MaxCPUsPerSocket", "|UNLIMITED"},
+        {"ExclusiveTopo", "|NO"},
+        {"ExclusiveUser", "|NO"},
+        {"Exclusive", "|NO|NODE"},
+        {"SelectTypeParameters", ""},
+        {"Topology", ""},
     };
     struct site_table *table = &dump->site.tables[SITE_PARTITIONS];
     const char *name = record->values[0];

@@ -5,7 +5,6 @@
 static const struct {
     const char *key, *harmless;
 } unmodelled[] = {
-    {"TopologyPlugin", "topology/none|topology/default|topology/flat"},
     {"JobSubmitPlugins", ""},
     {"PriorityUsageResetPeriod", ""},
     {"PrioritySiteFactorPlugin", "site_factor/none"},

@@ -48,11 +48,12 @@ double dump_shards_per_gpu(const struct dump *dump, const struct dump_job *job)
     return 1;
 }
 
-/* If the job's node or all of its partitions lack shards, the nodes have changed since it ran. */
+/* An exclusive job is given its node's shards along with the GPUs. If the job's node or all of its
+ * partitions lack shards, the nodes have changed since it ran. */
 static bool needs_shard_node(struct dump *dump, const struct dump_job *job)
 {
     const struct dump_node *node = dump_first_node(dump, job);
-    return (job->requested.shards > 0 || job->allocated.shards > 0) &&
+    return (job->requested.shards > 0 || (job->allocated.shards > 0 && job->allocated.gpus == 0)) &&
            (!node || node->shards_per_gpu > 0) &&
            dump_node_range(dump, dump_partitions_of(dump, job)).has_shards;
 }

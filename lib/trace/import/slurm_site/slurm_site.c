@@ -84,6 +84,9 @@ static bool convert(struct dump *dump, const char *site_folder)
         return false;
     dump_reconcile(dump);
     dump_warn_of_shared_qos(dump);
+    if (dump->site.rules.settings.topology_plugin == TOPOLOGY_TREE &&
+        !dump->site.tables[SITE_TOPOLOGY].count)
+        dump_unmodelled(dump, "TopologyPlugin", "", "topology/tree without its switches");
     if (dump->arena.failed || dump->site.arena.failed)
         return fail_memory(dump->diag);
     if (mkdir(site_folder, 0777) && errno != EEXIST)

@@ -65,6 +65,7 @@ static void read_option(struct dump *dump, const char *option, const char *value
     if (!strcmp(option, "--nice") && !parse_number(value, &options->nice))
         options->nice = 100;
     options->counts_nodes |= is_option(option, "-N", "--nodes") && !strchr(value, '-');
+    options->counts_nodes |= is_option(option, "-n", "--ntasks") && !strcmp(value, "1");
     options->memory_per_cpu |= !strcmp(option, "--mem-per-cpu");
     if (!strcmp(option, "--exclusive"))
         read_exclusivity(*value ? value : "NODE", options);

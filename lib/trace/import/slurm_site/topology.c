@@ -27,6 +27,7 @@ static void store(struct dump *dump, const struct switch_tree *tree)
         site_put(topology, row, "parent",
                  interned_text(&tree->switch_names, tree->switches[id].parent));
     }
+    site_table_column(topology, "parent");
     site_table_column(topology, "uplink_gbps");
     diag_warn(dump->diag, DIAG_NOTE "topology.csv: %zu switches; " NO_LINK_SPEEDS, topology->count);
 }
