@@ -16,7 +16,7 @@ static type_set usable_types(const struct job_profile *profile, int type)
     return type == NO_TYPE ? 0 : type_bit(type) | profile_span_with(profile, type);
 }
 
-/* How many of the job's units the node could hold now. */
+/* How many of the job's units a placer could put on the node now. */
 static int32_t room_on(const struct sched *sched, const struct job_profile *profile, int type,
                        uint32_t index)
 {
@@ -24,8 +24,6 @@ static int32_t room_on(const struct sched *sched, const struct job_profile *prof
     struct place_request request = {&sched->capacity, .profile = profile};
     type_set rest = usable_types(profile, type);
     int32_t room = 0;
-    if (is_too_busy(sched, &profile->demand, index))
-        return 0;
     do {
         request.pool = capacity_pool(&sched->capacity, profile->demand.partition,
                                      rest ? lowest_bit(rest) : NO_TYPE);
@@ -62,7 +60,8 @@ static bool has_room_on_held(const struct sched *sched, const struct quota_accou
     if (room && !demand->nodes)
         room *= largest_node(sched->capacity.cluster, usable_types(profile, type));
     for (int64_t i = 0; i < account->used[LIMITED_NODES] && room < need; i++) {
-        int32_t here = room_on(sched, profile, type, account->nodes[i]);
+        uint32_t node = account->nodes[i];
+        int32_t here = is_too_busy(sched, demand, node) ? 0 : room_on(sched, profile, type, node);
         room += demand->nodes ? here >= part : here;
     }
     return room >= need;

@@ -101,3 +101,10 @@ starts() {
     { echo job_id,num_gpus,duration; seq -f 's%g,0.14,100' 7; } >jobs.csv
     same "$(simulate --cluster cluster.csv --power-cap 300 jobs.csv | cells start_time)" "0 0 0 0 0 0 0"
 }
+
+@test "an exclusive job under a limit on nodes is not drawn to nodes that are in use" {
+    printf '%s\n' node,gpu_type,num_gpus n1,gpu,4 n2,gpu,4 n3,gpu,4 >cluster.csv
+    printf '%s\n' job_id,submit_time,num_gpus,duration,user,exclusive a,0,1,100,bob, b,1,4,10,ann,yes >jobs.csv
+    printf '%s\n' user,nodes ann,1 >limits.csv
+    same "$(starts cluster.csv --limits limits.csv --placer spread)" "0 1"
+}
