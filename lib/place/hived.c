@@ -22,8 +22,8 @@ struct hived {
     struct capacity empty_cluster;
     struct cell_state empty_cells;
     uint32_t *trial_gpus;
-    struct intern_table asked; /* pairs of tenant and profile */
-    bool *held;                /* by pair: the tenant's cells can hold the profile */
+    struct intern_table asked; /* a tenant, a profile and the most nodes */
+    bool *held;                /* by those: the tenant's cells can hold the profile */
     size_t held_capacity;
     bool warned;
 };
@@ -74,7 +74,7 @@ static bool place_on_empty(void *state, const struct place_request *request,
 /* Whether the tenant's cells could hold the job on some type. Where nobody chose the cells, they
  * must hold it on every type, since a policy may insist on any. */
 static bool ever_holds(struct hived *self, const struct job_spec *spec,
-                       const struct job_profile *profile)
+                       const struct job_profile *profile, int64_t most_nodes)
 {
     struct capacity *capacity = &self->empty_cluster;
     static const struct placer on_empty = {.places_shapes = true, .place = place_on_empty};
@@ -87,14 +87,17 @@ static bool ever_holds(struct hived *self, const struct job_spec *spec,
             .profile = profile,
             .pool = capacity_pool(capacity, profile->demand.partition, profile->fastest_first[i])};
         struct placement trial = {.gpus = self->trial_gpus};
-        types += place_on_empty(self, &request, &trial) ||
-                 placer_span_types(&call, &request, NULL, true, &trial);
+        bool placed = place_on_empty(self, &request, &trial) ||
+                      placer_span_types(&call, &request, NULL, true, &trial);
+        types += placed && trial.node_count <= most_nodes;
     }
     return types >= (self->owners.equal_parts ? profile->type_count : 1);
 }
 
-/* A job that its tenant's cells could never hold becomes a borrower. */
-static bool admit(void *state, const struct job_spec *spec, const struct job_profile *profile)
+/* A job that its tenant's cells could never hold, within its limits on nodes, becomes a borrower.
+ */
+static bool admit(void *state, const struct job_spec *spec, const struct job_profile *profile,
+                  int64_t most_nodes)
 {
     struct hived *self = state;
     const struct placer_setup *setup = &self->setup;
@@ -106,13 +109,14 @@ static bool admit(void *state, const struct job_spec *spec, const struct job_pro
     if (*tenant == NO_NAME || profile->reject_reason != REJECT_NONE || !profile->demand.gpus)
         return true;
     size_t known = self->asked.count;
-    uint32_t key[] = {*tenant, profile->id}, pair = intern(&self->asked, key, sizeof key);
-    if (pair == NO_NAME || !capacity_admit(&self->empty_cluster, profile) ||
-        !arena_reserve(setup->arena, self->held, self->held_capacity, (size_t)pair + 1))
+    int64_t key[] = {*tenant, profile->id, most_nodes};
+    uint32_t id = intern(&self->asked, key, sizeof key);
+    if (id == NO_NAME || !capacity_admit(&self->empty_cluster, profile) ||
+        !arena_reserve(setup->arena, self->held, self->held_capacity, (size_t)id + 1))
         return fail_memory(setup->diag);
-    if (pair == known)
-        self->held[pair] = ever_holds(self, spec, profile);
-    if (self->held[pair])
+    if (id == known)
+        self->held[id] = ever_holds(self, spec, profile, most_nodes);
+    if (self->held[id])
         return true;
     *tenant = NO_NAME;
     if (!self->warned)

@@ -34,8 +34,10 @@ static bool create(void *state, struct placer_setup *setup)
     return true;
 }
 
-static bool admit(void *state, const struct job_spec *spec, const struct job_profile *profile)
+static bool admit(void *state, const struct job_spec *spec, const struct job_profile *profile,
+                  int64_t most_nodes)
 {
+    (void)most_nodes;
     struct learned *self = state;
     const struct placer_setup *setup = &self->setup;
     size_t count = (size_t)profile->id + 1;

@@ -55,9 +55,10 @@ struct placer {
     bool (*place)(void *self, const struct place_request *request, struct placement *placement);
 
     /* The rest may be NULL. */
-    /* Called when a job arrives, after capacity_admit and before any other hook sees the job. On
-     * failure it has set the setup's diag. */
-    bool (*admit)(void *self, const struct job_spec *spec, const struct job_profile *profile);
+    /* Called when a job arrives, after capacity_admit and before any other hook sees the job. Its
+     * limits never let it be on more than `most_nodes`. On failure it has set the setup's diag. */
+    bool (*admit)(void *self, const struct job_spec *spec, const struct job_profile *profile,
+                  int64_t most_nodes);
     /* For a placer that needs the trace only with some options: whether it does with these. */
     bool (*options_need_trace)(const struct spec *spec);
     /* For a placer that makes only some jobs wait although enough GPUs are idle: whether this

@@ -50,8 +50,10 @@ static bool create(void *self, struct placer_setup *setup)
     return true;
 }
 
-static bool admit(void *self, const struct job_spec *spec, const struct job_profile *profile)
+static bool admit(void *self, const struct job_spec *spec, const struct job_profile *profile,
+                  int64_t most_nodes)
 {
+    (void)most_nodes;
     struct skew *skew = self;
     const struct placer_setup *setup = &skew->setup;
     if (!arena_reserve(setup->arena, skew->rules, skew->rule_capacity, (size_t)profile->id + 1))

@@ -31,6 +31,15 @@ void quota_charge_nodes(const struct quota_class *class, const struct capacity *
             count_nodes(class->accounts[i], capacity, placement, sign);
 }
 
+int64_t quota_most_nodes(const struct quota_class *class)
+{
+    int64_t most = UNLIMITED;
+    for (size_t i = 0; quota_counts_nodes(class) && i < class->enforced_count; i++)
+        if (class->accounts[i]->most[LIMITED_NODES] < most)
+            most = class->accounts[i]->most[LIMITED_NODES];
+    return most;
+}
+
 bool quota_allows_nodes(const struct quota_class *class, const struct capacity *capacity,
                         const struct placement *placement)
 {

@@ -146,6 +146,8 @@ struct placement;
 /* Adds (sign 1) or removes (-1) a placement's nodes. */
 void quota_charge_nodes(const struct quota_class *class, const struct capacity *capacity,
                         const struct placement *placement, int sign);
+/* The least of the class's limits on nodes, or UNLIMITED. The class may be NULL. */
+int64_t quota_most_nodes(const struct quota_class *class);
 bool quota_allows_nodes(const struct quota_class *class, const struct capacity *capacity,
                         const struct placement *placement);
 /* Call it when a placement's nodes gain room. That may admit a job on a node that its account

@@ -329,7 +329,8 @@ static bool admit(struct sched *sched, struct job *job)
         return false;
     if (!capacity_admit(&sched->capacity, job->profile))
         return fail_memory(sched->diag);
-    if (sched->placer->admit && !sched->placer->admit(sched->placer_state, job->spec, job->profile))
+    if (sched->placer->admit && !sched->placer->admit(sched->placer_state, job->spec, job->profile,
+                                                      quota_most_nodes(job->quotas)))
         return false;
     sched->pools_interact |= !job->profile->demand.gpus || job->profile->demand.span_types ||
                              quota_counts_nodes(job->quotas);

@@ -108,3 +108,11 @@ starts() {
     printf '%s\n' user,nodes ann,1 >limits.csv
     same "$(starts cluster.csv --limits limits.csv --placer spread)" "0 1"
 }
+
+@test "a job borrows if its cells would lie on more nodes than its limit allows" {
+    printf '%s\n' node,gpu_type,num_gpus n1,gpu,2 n2,gpu,2 n3,gpu,4 >cluster.csv
+    printf '%s\n' job_id,num_gpus,duration,user a,4,10,ann >jobs.csv
+    printf '%s\n' user,nodes ann,1 >limits.csv
+    same "$(starts cluster.csv --limits limits.csv --placer hived:cells=ann/2x2/bob/1x4 2>warnings)" 0
+    contains "$(cat warnings)" "borrow idle GPUs"
+}
