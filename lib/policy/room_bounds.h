@@ -66,9 +66,16 @@ struct resources sched_most_room_beside(const struct sched *sched, const struct 
  * partition, and the placer has no other use for it. */
 bool sched_holds_within_pool(const struct sched *sched, const struct job *job);
 
+/* The types of a job's staged GPUs besides its sched_staged_type. */
+type_set sched_spanned_types(const struct job *job);
+
 /* Whether a job is staged with GPUs of more than one type. */
-bool sched_staged_on_several_types(const struct job *job);
-/* Whether a job is staged with any GPU of the type. */
+static inline bool sched_staged_on_several_types(const struct job *job)
+{
+    return sched_spanned_types(job);
+}
+
+/* Whether a job is staged with any GPU of the type, or for NO_TYPE without GPUs. */
 bool sched_staged_on(const struct job *job, int type);
 
 /* A staged job that moves to another type may use there what it gives up: GPUs, the CPUs and memory

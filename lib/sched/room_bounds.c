@@ -196,14 +196,15 @@ bool sched_holds_within_pool(const struct sched *sched, const struct job *job)
     return !job->quotas && !sched->pools_interact && sched->placer->ignores_full_nodes;
 }
 
-bool sched_staged_on_several_types(const struct job *job)
+type_set sched_spanned_types(const struct job *job)
 {
-    return job->staged && job->staged->spanned;
+    return job->staged ? job->staged->spanned : 0;
 }
 
 bool sched_staged_on(const struct job *job, int type)
 {
-    return job->staged && (job->staged->type == type || job->staged->spanned & type_bit(type));
+    return job->staged && (job->staged->type == type ||
+                           (type != NO_TYPE && job->staged->spanned & type_bit(type)));
 }
 
 static bool is_on_a_mixed_node(const struct capacity *capacity, const struct placement *placement)

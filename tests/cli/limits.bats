@@ -116,3 +116,11 @@ starts() {
     same "$(starts cluster.csv --limits limits.csv --placer hived:cells=ann/2x2/bob/1x4 2>warnings)" 0
     contains "$(cat warnings)" "borrow idle GPUs"
 }
+
+@test "a borrower that spans types gives up its room under a limit on any of them" {
+    printf '%s\n' job_id,submit_time,num_gpus,duration,span_types,gpu_types,user wide,0,6,5000,yes,,ann \
+        short,100,1,50,no,b,bob >jobs.csv
+    printf '%s\n' gpu_type,gpus b,3 >limits.csv
+    same "$(simulate --cluster a:3,b:4 --speed a=1,b=2 --limits limits.csv --policy priority:user_quota=2:borrow=yes jobs.csv |
+        cells start_time)" "0 100"
+}

@@ -93,3 +93,17 @@ ignored() {
     same "$(awk -F, '$2 == "a" { print $1, $3 }' placed.csv | sort | uniq -c | awk '{ print $1 }' | sort -u)" 1
     same "$(awk -F, '$2 == "b" { print $1 }' placed.csv | uniq -c | awk '{ print $1 }' | sort -u)" 6
 }
+
+@test "a job that spans types is preempted for any of them" {
+    printf '%s\n' node,gpu_type,num_gpus,cpus x,a,3,24 y,b,4,32 >cluster.csv
+    local policy type cpus
+    for policy in srtf srsf las:thresholds=200 priority; do
+        for type in a b; do
+            for cpus in "" 6; do
+                printf '%s\n' job_id,submit_time,num_gpus,duration,span_types,gpu_types,priority,cpus \
+                    "wide,0,6,5000,yes,,0,$cpus" "short,100,2,50,no,$type,1,$cpus" >jobs.csv
+                same "$(simulate --cluster cluster.csv --speed a=1,b=1 --policy $policy jobs.csv | cells end_time)" "5050 150"
+            done
+        done
+    done
+}

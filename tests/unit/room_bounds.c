@@ -131,7 +131,7 @@ static struct job *last_behind(struct plain *self, struct job *job, int type)
 {
     struct job *last = job;
     for (struct job *other = NULL; (other = sched_next_running(self->sched, other));)
-        if (sched_staged(other) && !state_of(other)->just_started && other->type == type &&
+        if (sched_staged_on(other, type) && !state_of(other)->just_started &&
             other->profile->demand.partition == job->profile->demand.partition &&
             is_due_later(other, last))
             last = other;
@@ -235,7 +235,7 @@ static bool move_decide(void *self)
 static void suppose_victims_ended(struct plain *self, struct job *job, int type, bool ended)
 {
     for (struct job *other = NULL; (other = sched_next_running(self->sched, other));)
-        if (other->type == type && state_of(other)->victim.group &&
+        if (sched_staged_on(other, type) && state_of(other)->victim.group &&
             pending_key_before(&state_of(job)->victim.pending, &state_of(other)->victim.pending, 0))
             sched_suppose_ended(self->sched, other, ended);
 }

@@ -34,8 +34,7 @@ struct queue_rules {
      */
     bool steady_keys;
     /* With preempt: a GPU job of tier 0 also takes GPUs of its partition from the jobs of other
-     * partitions, and from jobs that span to its type. It looks at every running job to find them.
-     */
+     * partitions. It looks at every running job to find them. */
     bool first_tier_crosses;
 };
 

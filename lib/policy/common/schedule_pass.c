@@ -51,8 +51,7 @@ static void unstack(struct queue *queue, struct queue_entry *stack, bool try_bac
     }
 }
 
-/* Whether the claimant may preempt the jobs of other partitions, and those that span to its type.
- */
+/* Whether the claimant may preempt the jobs of other partitions. */
 static bool crosses(const struct queue *queue, const struct pending_entry *claimant)
 {
     const struct demand *demand = &claimant->job->profile->demand;

@@ -19,18 +19,23 @@ static void add_head(struct victims *victims, size_t *count, struct heap_node *n
 
 /* Adds the jobs behind the claimant to the tally, from the worst, and lists what each leaves in
  * victims->tallied. True once the tally shows room, or if memory runs out. */
-static bool tally_victims(struct victims *victims, struct victim_pool *pool,
-                          const struct pending_entry *claimant)
+static bool tally_victims(struct victims *victims, const struct pending_entry *claimant, int type)
 {
+    struct victim_pool *pool = victims_pool(victims, claimant->job, type);
     usec now = sched_now(victims->sched);
     size_t count = 0;
     if (!arena_reserve(victims->arena, victims->heads, victims->head_capacity,
                        victims->group_ids.count + 1))
         return true;
     add_head(victims, &count, pool->steady.jobs, claimant, now);
-    list_for_each (link, &pool->drifting)
+    list_for_each (link, &pool->others)
         add_head(victims, &count, container_of(link, struct victim_group, link)->jobs, claimant,
                  now);
+    list_for_each (link, &victims->spanning) {
+        struct victim_group *group = container_of(link, struct victim_group, spanning_link);
+        if (victims_span_to(group, claimant->job, type))
+            add_head(victims, &count, group->jobs, claimant, now);
+    }
     for (victims->tallied_count = 0; count;) {
         struct victim_entry *victim = victims->heads[--count];
         if (sched_tally_add(victims->sched, victim->pending.job) ||
@@ -184,11 +189,10 @@ bool victims_may_leave_room(const struct victims *victims, const struct pending_
 bool victims_may_make_room(struct victims *victims, const struct pending_entry *claimant, int type)
 {
     const struct job *job = claimant->job;
-    struct victim_pool *pool = victims_pool(victims, job, type);
     if (victims->has_steps && steps_rule_out(victims, claimant, &job->profile->demand, type,
                                              sched_level_of_job(victims->sched, job, type)))
         return false;
-    if (!sched_tally_begin(victims->sched, job, type) || tally_victims(victims, pool, claimant))
+    if (!sched_tally_begin(victims->sched, job, type) || tally_victims(victims, claimant, type))
         return true;
     if (victims->in_pass)
         record_steps(victims, claimant, type);

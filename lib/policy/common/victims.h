@@ -1,4 +1,5 @@
-/* The running jobs that may be preempted, by partition and GPU type, with the worst key first. */
+/* The running jobs that may be preempted, by partition and GPU type, with the worst key first. A
+ * job on several types is in the pool of its slowest, and is a victim on the others too. */
 #ifndef POLICY_COMMON_VICTIMS_H
 #define POLICY_COMMON_VICTIMS_H
 
@@ -10,15 +11,18 @@ struct victim_entry {
     struct pending_entry pending; /* holds its key, whether or not it is in a pending queue */
     struct heap_node in_group;
     struct victim_group *group;      /* NULL while it is not among them */
-    struct victim_group *last_group; /* the last one with drift that it was in, or NULL */
+    struct victim_group *last_group; /* the last of victims.groups that it was in, or NULL */
 };
 
-/* Running jobs of one pool whose keys drift alike, so that their order never changes. */
+/* Running jobs of one pool whose keys drift alike, so that their order never changes. They are all
+ * on the same types. */
 struct victim_group {
     struct heap_node *jobs;
-    struct link link; /* in its pool's `drifting`, while it has jobs */
+    struct link link; /* in its pool's `others`, while it has jobs */
     struct victim_pool *pool;
-    double drift; /* of its jobs' keys */
+    double drift;              /* of its jobs' keys */
+    type_set spanned;          /* the types of their GPUs besides the pool's */
+    struct link spanning_link; /* in victims.spanning, while it has jobs and such types */
 };
 
 /* The room that there would be with a victim gone, and all those behind it. */
@@ -47,8 +51,8 @@ struct room_steps {
 
 /* The running jobs of one partition on one type. */
 struct victim_pool {
-    struct link drifting;       /* the groups with drift that have jobs */
-    struct victim_group steady; /* the group without drift */
+    struct link others;         /* the groups that have jobs, but for `steady` */
+    struct victim_group steady; /* the group without drift that is on this type alone */
     struct victim_entry *worst; /* as last found by victims_worst; NULL once it has left */
     usec worst_at;              /* the time for which that holds */
     struct room_steps steps;    /* from the last failed tally */
@@ -59,9 +63,10 @@ struct victims {
     struct arena *arena;
     size_t pools_per_partition;    /* one for CPU jobs, and one for each GPU type */
     struct victim_pool *pools;     /* by partition + 1, then by type + 1 */
-    struct intern_table group_ids; /* by pool and drift */
+    struct intern_table group_ids; /* by pool, drift and spanned types */
     struct victim_group **groups;  /* by those ids */
     size_t group_capacity;
+    struct link spanning;        /* the groups that have jobs on several types */
     struct room_step *tallied;   /* all steps of the last tally */
     struct victim_entry **heads; /* during a tally: the next victim of each group */
     size_t tallied_count, tallied_capacity, head_capacity;
@@ -142,7 +147,7 @@ static inline struct victim_entry *victims_last_behind(const struct victims *vic
                                                        const struct pending_entry *claimant)
 {
     struct victim_entry *worst = NULL;
-    if (!list_empty(&pool->drifting))
+    if (!list_empty(&pool->others))
         worst = victims_worst(victims, pool);
     else if (pool->steady.jobs)
         worst = container_of(pool->steady.jobs, struct victim_entry, in_group);
@@ -150,11 +155,30 @@ static inline struct victim_entry *victims_last_behind(const struct victims *vic
                                                                                              : NULL;
 }
 
-/* The same, for the pool of the claimant's partition on a type. */
+/* Whether the jobs of a group in victims.spanning are of the job's partition, and span to the type.
+ */
+static inline bool victims_span_to(const struct victim_group *group, const struct job *job,
+                                   int type)
+{
+    const struct job *first = container_of(group->jobs, struct victim_entry, in_group)->pending.job;
+    return type != NO_TYPE && group->spanned & type_bit(type) &&
+           first->profile->demand.partition == job->profile->demand.partition;
+}
+
+/* The last of the jobs that span to the type, if it goes after `claimant` and after `worst`, which
+ * may be NULL; else `worst`. */
+struct victim_entry *victims_worst_spanning(const struct victims *victims,
+                                            const struct pending_entry *claimant, int type,
+                                            struct victim_entry *worst);
+
+/* As victims_last_behind, for all jobs of the claimant's partition that are on a type. */
 static inline struct victim_entry *
 victims_worst_behind(const struct victims *victims, const struct pending_entry *claimant, int type)
 {
-    return victims_last_behind(victims, victims_pool(victims, claimant->job, type), claimant);
+    struct victim_entry *worst =
+        victims_last_behind(victims, victims_pool(victims, claimant->job, type), claimant);
+    return list_empty(&victims->spanning) ? worst
+                                          : victims_worst_spanning(victims, claimant, type, worst);
 }
 
 #endif

@@ -260,8 +260,7 @@ void admission_skip(struct admission *admission, struct admission_job *job, bool
         enter(admission, job_of_state(job));
 }
 
-/* Preempting across partitions and types is slow, so it begins only once jobs of two partitions can
- * meet, or a job may span types. */
+/* Preempting across partitions is slow, so it begins only once jobs of two partitions can meet. */
 static void note_partition(struct admission *admission, const struct job *job)
 {
     struct partition_groups *groups = &admission->groups;
@@ -272,7 +271,6 @@ static void note_partition(struct admission *admission, const struct job *job)
         admission->partitions_seen = admission->partitions_seen ? 2 : 1;
     admission->last_partition = partition;
     partition_groups_add(groups, job);
-    admission->queue.rules.first_tier_crosses |= sched_may_span(job);
     admission->queue.rules.first_tier_crosses |=
         groups->united ? admission->partitions_seen > 1
                        : partition_group_is_joined(groups, partition_group_of(groups, job));

@@ -17,9 +17,15 @@ static bool put_back(struct sched *sched, struct job *job)
                         : sched_assign_back(sched, job);
 }
 
+/* The types of a running job's GPUs. */
+static type_set types_held(const struct job *job)
+{
+    return job->type == NO_TYPE ? 0 : type_bit(job->type) | sched_spanned_types(job);
+}
+
 static bool counts_against(const struct job *job, const struct quota_account *account)
 {
-    if (account->typed && (job->type == NO_TYPE || !(account->types & type_bit(job->type))))
+    if (account->typed && !(account->types & types_held(job)))
         return false;
     for (size_t i = 0; job->quotas && i < job->quotas->count; i++)
         if (job->quotas->accounts[i] == account)
@@ -37,9 +43,7 @@ static bool is_in_the_way(const void *context, struct job *job)
     if (reclaim->account)
         return counts_against(job, reclaim->account);
     return job->profile->demand.partition == wanted->demand.partition &&
-           (job->type == reclaim->type ||
-            (job->type != NO_TYPE &&
-             profile_span_with(wanted, reclaim->type) & type_bit(job->type)));
+           types_held(job) & (type_bit(reclaim->type) | profile_span_with(wanted, reclaim->type));
 }
 
 static bool has_lower_priority(struct job *a, struct job *b)
