@@ -16,7 +16,7 @@ struct harm {
 
 /* A job that ran in one GPU group when the occupants were listed. */
 struct occupant {
-    struct group_span span; /* of its placement */
+    struct group_span span; /* of its placement; without GPUs for an exclusive job */
     uint32_t job, submit_order;
     struct harm harm;
     bool is_victim; /* set by choose_victims */
@@ -27,7 +27,7 @@ struct vacancy {
     size_t first, end; /* in placer.occupants */
     int32_t gpus;      /* the size that `harm` is for; 0 before the first choice of victims */
     uint64_t changed;  /* its node's node_state.changed at that choice */
-    struct harm harm;  /* of no GPUs if there are no victims */
+    struct harm harm;  /* of no GPUs if there are no victims that have any */
 };
 
 /* How a replica whose harm is being weighed would get its part in a GPU group. */
@@ -98,6 +98,12 @@ static int32_t room_without_jobs(const struct replica_placer *placer, struct wis
     return usable ? group->gpus - placer->held[gpu_group] : 0;
 }
 
+/* Whether an exclusive job has the node. */
+static bool is_taken_whole(const struct replica_placer *placer, uint32_t node)
+{
+    return capacity_of(placer)->nodes[node].memory_mb < 0;
+}
+
 /* The group of a type with the fewest idle GPUs that suffice, or NO_GROUP. */
 static uint32_t best_fit_on(const struct replica_placer *placer, struct wish wish, int type)
 {
@@ -107,7 +113,8 @@ static uint32_t best_fit_on(const struct replica_placer *placer, struct wish wis
         for (uint32_t at = 0; (at = mask_tree_next(&pool->by_room, at, bits & -bits)) != NO_LEAF;
              at++) {
             const struct pool_node *node = &pool->pool_nodes[at];
-            if (node->idle >= wish.gpus && room_without_jobs(placer, wish, node->gpu_group))
+            if (node->idle >= wish.gpus && !is_taken_whole(placer, node->node) &&
+                room_without_jobs(placer, wish, node->gpu_group))
                 return node->gpu_group;
         }
     return NO_GROUP;
@@ -143,23 +150,47 @@ static struct harm harm_of(const struct job *job)
     return (struct harm){job->spec->priority, job->profile->gpus};
 }
 
-static bool list_occupants(struct replica_placer *placer, uint32_t partition)
+static bool add_occupant(struct replica_placer *placer, uint32_t partition, const struct job *job,
+                         struct group_span span)
 {
     struct wish wish = {.types = UINT64_MAX, .partition = partition, .most_draw = INT64_MAX};
-    placer->occupant_count = 0;
-    for (struct job *job = NULL; (job = scheduler_set_next_running(placer->set, job));) {
-        const struct placement *placement = sched_placement(job);
-        for (struct group_span at = {0};
-             placement->count && placement_next_span(capacity_of(placer), placement, &at);) {
-            if (!room_without_jobs(placer, wish, at.gpu_group))
-                continue;
-            if (!arena_reserve(placer->arena, placer->occupants, placer->occupant_capacity,
-                               placer->occupant_count + 1))
-                return false;
-            placer->occupants[placer->occupant_count++] =
-                (struct occupant){at, job->index, job->submit_order, .harm = harm_of(job)};
-        }
+    if (!room_without_jobs(placer, wish, span.gpu_group))
+        return true;
+    if (!arena_reserve(placer->arena, placer->occupants, placer->occupant_capacity,
+                       placer->occupant_count + 1))
+        return false;
+    placer->occupants[placer->occupant_count++] =
+        (struct occupant){span, job->index, job->submit_order, .harm = harm_of(job)};
+    return true;
+}
+
+/* An exclusive job is in the way in every GPU group of its nodes, whichever GPUs it has. */
+static bool add_occupants_of(struct replica_placer *placer, uint32_t partition,
+                             const struct job *job)
+{
+    const struct capacity *capacity = capacity_of(placer);
+    bool ok = true;
+    uint32_t last = NO_NAME;
+    for (struct group_span at = {0}; ok && placement_next_span(capacity, sched_placement(job), &at);
+         last = at.node) {
+        const struct node *node = &capacity->cluster->nodes[at.node];
+        if (!job->profile->demand.exclusive)
+            ok = !at.count || add_occupant(placer, partition, job, at);
+        else if (at.node != last)
+            for (uint32_t g = 0; ok && g < node->gpu_group_count; g++)
+                ok = add_occupant(
+                    placer, partition, job,
+                    (struct group_span){.gpu_group = node->first_group + g, .node = at.node});
     }
+    return ok;
+}
+
+static bool list_occupants(struct replica_placer *placer, uint32_t partition)
+{
+    placer->occupant_count = 0;
+    for (struct job *job = NULL; (job = scheduler_set_next_running(placer->set, job));)
+        if (!add_occupants_of(placer, partition, job))
+            return false;
     if (placer->occupant_count)
         qsort(placer->occupants, placer->occupant_count, sizeof *placer->occupants,
               by_group_then_harm);
@@ -217,6 +248,10 @@ static struct harm choose_victims(struct replica_placer *placer, const struct va
 {
     struct occupant *first = &placer->occupants[vacancy->first];
     struct occupant *end = &placer->occupants[vacancy->end];
+    if (is_taken_whole(placer, first->span.node)) {
+        first->is_victim = true;
+        return first->harm;
+    }
     int32_t idle = capacity_of(placer)->gpu_groups[first->span.gpu_group].idle;
     for (const struct occupant *at = first; at < end; at++)
         count_sharer(placer, at, 1);
@@ -254,7 +289,8 @@ static const struct vacancy *least_harmful(struct replica_placer *placer, struct
             vacancy->changed = capacity->nodes[span.node].changed;
             vacancy->harm = choose_victims(placer, vacancy, wish.gpus);
         }
-        if (vacancy->harm.gpus > 0 && (!best || by_harm(vacancy->harm, best->harm) < 0))
+        if ((vacancy->harm.gpus > 0 || is_taken_whole(placer, span.node)) &&
+            (!best || by_harm(vacancy->harm, best->harm) < 0))
             best = vacancy;
     }
     return best;

@@ -260,3 +260,15 @@ row_of() {
     same "$(serve --cluster cluster.csv --power-cap 800 --preempted restart | cells end_time)" \
         "1000 1000 1000 1200 200"
 }
+
+@test "a replica keeps off the node of an exclusive job, or preempts that job" {
+    service
+    demand 100,1 200,0
+    local gpus
+    for gpus in 1 0; do
+        printf '%s\n' job_id,num_gpus,duration,exclusive whole,$gpus,1000,yes >jobs.csv
+        serve --cluster 2x4 --timeline timeline.csv >results.csv
+        same "$(row_of whole node <timeline.csv),$(row_of chat node <timeline.csv)" gpu-0,gpu-1
+        same "$(serve --cluster 1x4 | row_of whole preemptions,end_time)" 1,1100
+    done
+}
