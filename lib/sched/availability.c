@@ -254,9 +254,10 @@ static bool lacks_unreserved_room(const struct restriction *restriction, int typ
 }
 
 /* The placer's own choice stands if it is allowed. Otherwise it chooses again among the rest. */
-bool alloc_place_restricted(struct sched *sched, struct gpu_alloc *alloc, const struct job *job)
+static bool place_under(struct restriction restriction, struct gpu_alloc *alloc)
 {
-    struct restriction restriction = restriction_of(sched, job, alloc->type);
+    struct sched *sched = restriction.sched;
+    const struct job *job = restriction.job;
     bool lacks_room = lacks_unreserved_room(&restriction, alloc->type);
     if (lacks_room && !sched->seeks_reason)
         return false;
@@ -280,4 +281,16 @@ bool alloc_place_restricted(struct sched *sched, struct gpu_alloc *alloc, const 
     placed = alloc_place(sched, alloc, job);
     hide(&restriction, -1);
     return placed && is_within(&restriction, &alloc->placement);
+}
+
+bool alloc_place_restricted(struct sched *sched, struct gpu_alloc *alloc, const struct job *job)
+{
+    if (place_under(restriction_of(sched, job, alloc->type), alloc))
+        return true;
+    /* The placer's choice for an exclusive job may have been refused only because those nodes are
+     * in use. */
+    if (sched->seeks_reason && sched->refused_by_reservation && job->profile->demand.exclusive)
+        sched->refused_by_reservation =
+            place_under((struct restriction){sched, job, .run.end = TIME_NONE}, alloc);
+    return false;
 }

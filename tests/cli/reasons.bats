@@ -89,3 +89,11 @@ story() {
     same "$(story b "${cluster[@]}" --outages outages.csv --decide rounds --round 100)" \
         "10,70,resources, 70,100,policy,"
 }
+
+@test "an exclusive job waits for a reservation only if it would otherwise have idle nodes" {
+    printf '%s\n' job_id,submit_time,num_gpus,duration,nodes,exclusive a,0,3,100,1, b,0,3,100,1, x,1,2,10,2,yes >jobs.csv
+    printf '%s\n' reservation,start_time,end_time,nodes repair,9000,9010,gpu-2 >reservations.csv
+    same "$(story x --cluster 3x4 --reservations reservations.csv)" "1,100,resources,b"
+    printf '%s\n' reservation,start_time,end_time,nodes repair,5,50,gpu-3 >reservations.csv
+    same "$(story x --cluster 4x4 --reservations reservations.csv)" "1,50,reservation,"
+}
