@@ -56,7 +56,7 @@ static struct wait_class *class_of(struct wait_classes *classes, const struct cl
     struct class_key key = {
         job->profile->demand.id, job->quotas ? job->profile->id : 0, sched_limit_class(job),
         classes->shared_obstacles ? sched_placer_class(member->sched, job) : 0, job->quota_group};
-    classes->own_quotas |= job->quota_group != 0;
+    classes->shifting_limits |= job->quota_group || quota_counts_nodes(job->quotas);
     size_t known = classes->keys.count;
     uint32_t id = intern(&classes->keys, &key, sizeof key);
     if (id == NO_NAME ||
@@ -146,7 +146,7 @@ static void test_class(struct wait_classes *classes, struct wait_class *class, u
 void wait_classes_test(struct wait_classes *classes, usec now, bool nodes_out)
 {
     bool only_limits = !classes->shared_obstacles && !nodes_out;
-    if (!only_limits || classes->nodes_were_out || classes->own_quotas)
+    if (!only_limits || classes->nodes_were_out || classes->shifting_limits)
         list_for_each (link, &classes->occupied)
             mark_stale(classes, container_of(link, struct wait_class, link));
     classes->nodes_were_out = nodes_out;

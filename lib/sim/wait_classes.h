@@ -34,7 +34,9 @@ struct class_member {
 struct wait_classes {
     struct arena *arena;
     bool shared_obstacles; /* the run has a power cap or reservations */
-    bool own_quotas;     /* the policy has quotas of its own, whose usage any decision may change */
+    /* Any decision may change what a limit allows: the policy has quotas of its own, or a limit on
+     * nodes leaves a job only the room on some of them. */
+    bool shifting_limits;
     bool nodes_were_out; /* at the last test */
     struct intern_table keys;
     struct wait_class **classes; /* by key */

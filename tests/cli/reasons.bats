@@ -97,3 +97,10 @@ story() {
     printf '%s\n' reservation,start_time,end_time,nodes repair,5,50,gpu-3 >reservations.csv
     same "$(story x --cluster 4x4 --reservations reservations.csv)" "1,50,reservation,"
 }
+
+@test "a limit on nodes stops being the reason when another user leaves room on a counted node" {
+    printf '%s\n' job_id,submit_time,num_gpus,duration,user a,0,2,1000,ann b,0,2,100,bob wide,1,12,10,bob \
+        c,2,2,10,ann >jobs.csv
+    printf '%s\n' user,nodes ann,1 >limits.csv
+    same "$(story c --cluster 3x4 --limits limits.csv)" "2,100,limit,user=ann 100,1000,priority,wide 1000,1010,resources,wide"
+}
