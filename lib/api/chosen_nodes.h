@@ -5,17 +5,19 @@
 #include "model/reservations.h"
 #include "place/placer.h"
 
-/* A job's run if it started now, as advance reservations see it. Zeroed, it may use any node. */
+/* A job's run if it started now, as far as that rules out nodes. Zeroed, it may use any node. */
 struct expected_run {
     const struct reservations *reservations;
     struct reservation_rights rights;
     usec start, end;
+    const struct capacity *idle_in; /* for an exclusive job: where its nodes must be idle */
 };
 
 static inline bool expected_run_may_use(const struct expected_run *run, uint32_t node)
 {
-    return !run->reservations ||
-           reservations_allow(run->reservations, &run->rights, node, run->start, run->end);
+    return (!run->idle_in || capacity_node_is_idle(run->idle_in, node)) &&
+           (!run->reservations ||
+            reservations_allow(run->reservations, &run->rights, node, run->start, run->end));
 }
 
 /* Either nodes or GPUs. They exist, none is repeated, and any counts add up to the job's. */

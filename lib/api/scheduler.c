@@ -166,6 +166,8 @@ bool scheduler_check_type(gs_scheduler *view, int64_t type)
 struct expected_run scheduler_expected_run(gs_scheduler *view, const struct job *job, int type)
 {
     struct expected_run run = {0};
+    if (job && job->profile->demand.exclusive)
+        run.idle_in = sched_capacity(view->sched);
     if (!job || !sched_workload(view->sched)->reservations.count)
         return run;
     run.reservations = &sched_workload(view->sched)->reservations;

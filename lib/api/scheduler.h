@@ -126,7 +126,7 @@ MUST_USE bool scheduler_find(gs_scheduler *view, uint32_t id, struct known_job *
 /* Checks a caller's GPU type, which may be GS_ANY_TYPE. */
 MUST_USE bool scheduler_check_type(gs_scheduler *view, int64_t type);
 /* The run of a job that would start now on a type. It is zeroed for a placer, which has no `job`:
- * if a placer chooses reserved nodes, the scheduler hides them and asks again. */
+ * if a placer chooses nodes that the job may not use, the scheduler hides them and asks again. */
 struct expected_run scheduler_expected_run(gs_scheduler *view, const struct job *job, int type);
 /* Drops the jobs that have ended from `orders`, and sorts the rest. False when out of memory. */
 MUST_USE bool scheduler_list_jobs(gs_scheduler *view);

@@ -208,6 +208,25 @@ TEST(a_test_gives_the_reason)
     gs_sim_free(sim);
 }
 
+TEST(an_exclusive_job_has_room_only_on_idle_nodes)
+{
+    gs_sim *sim =
+        sim_of(config_of("a100:2x4", "manual",
+                         "job_id,num_gpus,duration,exclusive\na,1,10,\nb,1,10,yes\nc,1,10,\n"));
+    gs_scheduler *scheduler = next_decision(sim, 0);
+    const uint32_t both[] = {0, 1};
+    gs_room rooms[2];
+    size_t count;
+    CHECK_GS(gs_assign_nodes(scheduler, 0, 0, both, NULL, 1), scheduler);
+    CHECK_GS(gs_rooms(scheduler, 1, 0, rooms, sizeof *rooms, 2, &count), scheduler);
+    CHECK(count == 1 && rooms[0].node == 1);
+    CHECK_EQUAL(gs_assign_nodes(scheduler, 1, 0, both, NULL, 1), GS_NO_FIT);
+    CHECK_GS(gs_assign_nodes(scheduler, 1, 0, both, NULL, 2), scheduler);
+    CHECK_GS(gs_rooms(scheduler, 2, 0, rooms, sizeof *rooms, 2, &count), scheduler);
+    CHECK(count == 1 && rooms[0].node == 0);
+    gs_sim_free(sim);
+}
+
 TEST(a_node_has_no_room_for_a_job_that_would_run_into_its_reservation)
 {
     gs_config *config = config_of("a100:2x2", "manual",
