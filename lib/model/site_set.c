@@ -118,6 +118,19 @@ static bool for_each_row(const struct site_change *change, enum site_file file,
 
 #define LIMIT_KEYS "GrpTRES|GrpJobs|MaxWall|MaxJobs|MaxTRESPerUser|MaxJobsPerUser"
 
+/* A QOS can be preempted only if it has a row. */
+static bool add_preempted(struct site_change change, size_t row)
+{
+    const struct site_table *table = &change.site->tables[SITE_QOS];
+    const char *list = site_cell(table, row, "preempts"), *name;
+    for (size_t length; next_item(&list, &name, &length);) {
+        if (!(change.name = arena_text(table->arena, name, length)))
+            return fail_memory(change.diag);
+        named_row(&change, SITE_QOS, "QOS");
+    }
+    return true;
+}
+
 static bool set_qos(const struct site_change *change)
 {
     if (!strcmp(change->name, "*"))
@@ -126,6 +139,8 @@ static bool set_qos(const struct site_change *change)
     if (!field && !site_is_limit(change->key, true))
         return refuse_key(change, qos_fields, LIMIT_KEYS "|MaxTRESPerAccount|MaxJobsPerAccount");
     size_t row = named_row(change, SITE_QOS, "QOS");
+    if (field && !strcmp(field->column, "preempts"))
+        return store(change, SITE_QOS, row, field) && add_preempted(*change, row);
     return field ? store(change, SITE_QOS, row, field)
                  : store_limit(change, (struct limit_owner){"", "", change->name, "", 0});
 }

@@ -124,3 +124,13 @@ starts() {
     same "$(simulate --cluster a:3,b:4 --speed a=1,b=2 --limits limits.csv --policy priority:user_quota=2:borrow=yes jobs.csv |
         cells start_time)" "0 100"
 }
+
+@test "--set adds a QOS that another is to preempt" {
+    mkdir site
+    printf '%s\n' node,gpu_type,num_gpus n1,gpu,4 >site/cluster.csv
+    printf '%s\n' name,value format_version,1 PreemptType,preempt/qos PreemptMode,CANCEL >site/settings.csv
+    printf '%s\n' job_id,submit_time,num_gpus,duration,class a,0,4,100,low b,5,2,10,high >jobs.csv
+    simulate --site site --policy slurm --set qos.high.Preempt=low,spot jobs.csv >results.csv 2>notes
+    same "$(cells status <results.csv)" "cancelled done"
+    contains "$(cat notes)" '--set adds the QOS "spot"'
+}
