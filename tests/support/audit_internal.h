@@ -147,6 +147,8 @@ bool audit_work(struct auditor *a, const struct audit_run *runs, size_t count);
 /* The longest that the limits let the run's job stay there after `used` elsewhere, or TIME_NEVER.
  */
 usec audit_wall_time(const struct auditor *a, const struct audit_run *run, usec used);
+/* Whether the run's nodes count against one of the job's limits on nodes. */
+bool audit_shares_node_limit(const struct auditor *a, const struct audit_run *run, uint32_t job);
 /* The limit, quota or cap that the runs pass together, in words, or NULL. Only those that count
  * `run`, which is one of them, are looked at. */
 const char *audit_passed_limit(const struct auditor *a, const struct audit_instant *instant,

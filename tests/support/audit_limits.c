@@ -111,6 +111,16 @@ static bool share_account(const struct auditor *a, const struct limit *limit, ui
     return true;
 }
 
+bool audit_shares_node_limit(const struct auditor *a, const struct audit_run *run, uint32_t job)
+{
+    const struct limits *limits = &a->in->workload->limits;
+    for (const struct limit *limit = limits->rows; limit < limits->rows + limits->count; limit++)
+        if (applies(a, limit, LIMITED_NODES, run) && chooses(a, limit, job) &&
+            share_account(a, limit, job, run->job))
+            return true;
+    return false;
+}
+
 static bool is_on_node(const struct auditor *a, const struct audit_instant *instant,
                        const struct audit_run *run, const struct limit *limit, uint32_t node)
 {

@@ -200,29 +200,32 @@ static double turn_length(const struct auditor *a, uint32_t job)
     return a->jobs->specs[job].weight / fmax(1, audit_request(a, job)->gpus);
 }
 
-static bool has_limits_on_nodes(const struct auditor *a)
+/* A job without GPUs never takes turns, and may hold the only node that a limit leaves another. */
+static bool is_pinned_by_cpu_job(const struct auditor *a, const struct audit_instant *instant,
+                                 uint32_t job)
 {
-    const struct limits *limits = &a->in->workload->limits;
-    for (size_t i = 0; i < limits->count; i++)
-        if (limits->rows[i].most[LIMITED_NODES] < UNLIMITED)
+    for (size_t i = 0; i < instant->count; i++)
+        if (!audit_request(a, instant->runs[i]->job)->gpus &&
+            audit_shares_node_limit(a, instant->runs[i], job))
             return true;
     return false;
 }
 
-/* Nothing is owed while a node is out of service, nor to a job without GPUs. Nor is it under limits
- * on nodes, since a job without GPUs never takes turns and may hold its user's only node. */
+/* Nothing is owed while a node is out of service, nor to a job without GPUs, nor to one that such a
+ * job keeps to its node. */
 static bool check_starvation(struct auditor *a, const struct audit_instant *instant, double *owed)
 {
     double all_turns = 0, rounds = (double)(instant->next - instant->now) / (double)a->in->round;
-    if (has_limits_on_nodes(a))
-        return true;
     for (uint32_t n = 0; n < a->cluster->node_count; n++)
         rounds = is_closed(a, n, instant->now) ? 0 : rounds;
     for (uint32_t job = 0; job < a->jobs->count; job++)
         all_turns += is_present(a, job, instant->now) ? turn_length(a, job) : 0;
     for (uint32_t job = 0; job < a->jobs->count; job++) {
         bool waits = audit_request(a, job)->gpus && is_waiting(a, instant, job);
-        owed[job] = waits ? owed[job] + rounds * turn_length(a, job) / all_turns : 0;
+        if (!waits)
+            owed[job] = 0;
+        else if (!is_pinned_by_cpu_job(a, instant, job))
+            owed[job] += rounds * turn_length(a, job) / all_turns;
         if (owed[job] > STARVED_ROUNDS)
             return AUDIT_FAULT(a, job, instant->now, "it starves");
     }
