@@ -41,6 +41,7 @@ struct preemption_tally {
     struct demand demand; /* of the job */
     struct timed_run run; /* of the job */
     const struct pool *pool;
+    bool counts_nodes;          /* the job is under a limit on nodes, which any victim may ease */
     int32_t lacking;            /* how many of its GPUs have no room yet */
     struct tally_room room;     /* from the victim that was added last */
     const uint8_t *levels;      /* by pool node; NULL if no advance reservation lies ahead */

@@ -39,6 +39,7 @@ bool sched_tally_begin(struct sched *sched, const struct job *job, int type)
         return false;
     tally->demand = job->profile->demand;
     tally->pool = capacity_pool(capacity, tally->demand.partition, type);
+    tally->counts_nodes = quota_counts_nodes(job->quotas);
     tally->run = timed_run_for(sched, job, type);
     bool needs_hosts = tally->demand.cpu_milli || tally->demand.memory_mb;
     /* Without CPUs, memory, fractions or advance reservations, a count of GPUs tells as much. */
@@ -157,7 +158,8 @@ bool sched_tally_add(struct sched *sched, const struct job *victim)
 bool sched_tally_needs(const struct sched *sched, const struct job *victim)
 {
     const struct placement *placement = &victim->staged->placement;
-    if (!sched->placer->ignores_full_nodes || sched->seen->power.capped)
+    if (!sched->placer->ignores_full_nodes || sched->seen->power.capped ||
+        sched->tally.counts_nodes)
         return true;
     for (struct group_span at = {0}; placement_next_span(&sched->capacity, placement, &at);)
         if (sched->tally.nodes[at.node].room || sched->tally.nodes[at.node].reserved)

@@ -134,3 +134,13 @@ starts() {
     same "$(cells status <results.csv)" "cancelled done"
     contains "$(cat notes)" '--set adds the QOS "spot"'
 }
+
+# `short` needs n2 and n3, so ann must also give up n1, which has too few CPUs to be of use.
+@test "a job that preempts may take the place of its user's job under a limit on nodes" {
+    printf '%s\n' node,gpu_type,num_gpus,cpus n1,gpu,1,2 n2,gpu,1,4 n3,gpu,1,4 n4,gpu,2,8 >cluster.csv
+    printf '%s\n' job_id,submit_time,num_gpus,cpus,duration,user,nodes long,0,1,1,900,ann, mid,1,1,1,500,bob, \
+        first,2,2,8,50,cy,1 short,3,2,8,100,ann, >jobs.csv
+    printf '%s\n' user,nodes ann,2 >limits.csv
+    same "$(simulate --cluster cluster.csv --limits limits.csv --policy srtf --placer first-fit jobs.csv |
+        cells start_time)" "0 1 2 3"
+}

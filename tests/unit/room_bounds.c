@@ -422,6 +422,7 @@ TEST(preempting_and_moving_under_other_constraints_equals_trying_every_job)
     compare_preemption(WITH_FRACTIONS | WITH_DRAINS | WITH_OUTAGES | WITH_RESERVATIONS, true);
     compare_preemption(WITH_FRACTIONS | WITH_POWER_CAP | WITH_LIMITS | WITH_QUOTAS, true);
     compare_preemption(WITH_RESERVATIONS, false);
+    compare_preemption(WITH_EXCLUSIVE | WITH_NODE_LIMITS, true);
 }
 
 TEST(a_job_that_the_tally_rules_out_does_not_fit_once_its_victims_are_gone)
