@@ -2,8 +2,8 @@
 
 #include "base/divisor.h"
 #include "model/jobs.h"
+#include "solve/knapsack_table.h"
 #include "solve/milp.h"
-#include "solve/vectors.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -56,24 +56,29 @@ static double reduced(const struct knapsack *knapsack, int32_t o)
     return option->value - knapsack->price[option->type] * (double)option->need;
 }
 
-static double value_of(const struct knapsack *knapsack, int32_t o)
-{
-    return o == NO_OPTION ? 0 : knapsack->options[o].value;
-}
-
-/* Appends the upper hull of the item's options on the type, from its best elsewhere. */
-static size_t add_hull(struct knapsack *knapsack, const struct knapsack_item *item, int type,
-                       size_t count)
+/* The most that the item gains on the other types, at their prices. */
+static double best_elsewhere(const struct knapsack *knapsack, const struct knapsack_item *item,
+                             int type)
 {
     double value = 0;
+    for (int32_t o = item->first; o < item->end; o++) {
+        if (knapsack->options[o].type != type) {
+            double net = reduced(knapsack, o);
+            value = net > value ? net : value;
+        }
+    }
+    return value;
+}
+
+/* Appends the upper hull of the item's options on the type, from the value that it has without. */
+static inline size_t add_hull(struct knapsack *knapsack, const struct knapsack_item *item, int type,
+                              int64_t room, double value, size_t count)
+{
     int64_t need = 0;
-    for (int32_t o = item->first; o < item->end; o++)
-        if (knapsack->options[o].type != type && reduced(knapsack, o) > value)
-            value = reduced(knapsack, o);
     size_t first = count;
     for (int32_t o = item->first; o < item->end; o++) {
         const struct knapsack_option *option = &knapsack->options[o];
-        if (option->type != type || option->value <= value || option->need > knapsack->room[type])
+        if (option->type != type || option->value <= value || option->need > room)
             continue;
         double rise = option->value - value;
         int64_t run = option->need - need;
@@ -94,7 +99,8 @@ static double clearing_price(struct knapsack *knapsack, int type)
 {
     size_t count = 0;
     for (size_t i = 0; i < knapsack->item_count; i++)
-        count = add_hull(knapsack, &knapsack->items[i], type, count);
+        count = add_hull(knapsack, &knapsack->items[i], type, knapsack->room[type],
+                         best_elsewhere(knapsack, &knapsack->items[i], type), count);
     return key_beyond(knapsack->steps, count, knapsack->room[type]);
 }
 
@@ -168,8 +174,8 @@ static double best_step(const struct knapsack *knapsack, const struct knapsack_i
     for (int32_t o = item->first; o < item->end; o++) {
         const struct knapsack_option *option = &knapsack->options[o];
         int64_t more = option->need - (now && now->type == option->type ? now->need : 0);
-        double gain =
-            (option->value - value_of(knapsack, item->chosen)) / (double)(more > 0 ? more : 1);
+        double gain = (option->value - knapsack_value_of(knapsack, item->chosen)) /
+                      (double)(more > 0 ? more : 1);
         if (more <= knapsack->room[option->type] && gain > most) {
             most = gain;
             *best = o;
@@ -197,26 +203,6 @@ static void fill_spare_room(struct knapsack *knapsack)
     }
 }
 
-/* The best sums by the units used of one or two types. It has a row for each number of units of the
- * second type. Whole vectors may run past a row's width. */
-struct sum_table {
-    int type, second; /* `second` may be NO_TYPE */
-    int64_t units;    /* in a GPU; a divisor of WHOLE_GPU */
-    size_t width, row, cells;
-};
-
-/* The whole units in an amount of millionths, which may be too large to multiply by `units`. */
-static size_t units_in(const struct sum_table *table, int64_t amount)
-{
-    return (size_t)(amount / WHOLE_GPU * table->units +
-                    amount % WHOLE_GPU * table->units / WHOLE_GPU);
-}
-
-static size_t units_needed(const struct sum_table *table, int64_t need)
-{
-    return units_in(table, need + WHOLE_GPU / table->units - 1);
-}
-
 /* The fewest units in a GPU with which no fraction has to be rounded. An item's fractions come
  * first. */
 static int64_t exact_units(const struct knapsack *knapsack)
@@ -229,104 +215,34 @@ static int64_t exact_units(const struct knapsack *knapsack)
     return WHOLE_GPU / unit;
 }
 
-/* Makes the units larger until the table is small enough. False if whole GPUs are too small. */
-static bool size_table(struct sum_table *table, const int64_t *room, size_t most_cells)
+/* The price at which demand for the table's one type meets its room, if items elsewhere may stay.
+ */
+static double price_in_table(struct knapsack *knapsack, const struct knapsack_table *table,
+                             int64_t room)
 {
-    for (;; table->units /= table->units % 5 ? 2 : 5) {
-        size_t rows = 1;
-        if (table->second != NO_TYPE)
-            rows += units_in(table, room[table->second]);
-        table->width = units_in(table, room[table->type]) + 1;
-        table->row = (table->width / LANES + 2) * LANES;
-        table->cells = table->row * rows;
-        if (table->width <= most_cells / rows)
-            return true;
-        if (table->units == 1)
-            return false;
+    size_t count = 0;
+    for (size_t i = 0; i < knapsack->item_count; i++) {
+        const struct knapsack_item *item = &knapsack->items[i];
+        int32_t stay = knapsack_chosen_elsewhere(knapsack, item, table);
+        count = add_hull(knapsack, item, table->types[0], room, knapsack_value_of(knapsack, stay),
+                         count);
     }
+    return key_beyond(knapsack->steps, count, room);
 }
 
-static int32_t chosen_elsewhere(const struct knapsack *knapsack, const struct knapsack_item *item,
-                                const struct sum_table *table)
+/* Solves for one type, or two, if their table is small enough. */
+static bool solve_types(struct knapsack *knapsack, struct knapsack_table table, const int64_t *room,
+                        size_t most_cells, bool *improved)
 {
-    if (item->chosen == NO_OPTION)
-        return NO_OPTION;
-    int type = knapsack->options[item->chosen].type;
-    return type == table->type || type == table->second ? NO_OPTION : item->chosen;
-}
-
-INLINED void raise_sums(const double *before, double value, size_t count, double *after)
-{
-    for (size_t at = 0; at < count; at += LANES) {
-        numbers sum = *(const numbers *)&before[at] + value, best = *(numbers *)&after[at];
-        *(numbers *)&after[at] = CHOOSE(sum > best, sum, best);
-    }
-}
-
-/* Adds an item to the table `before`. */
-FOR_EACH_PROCESSOR static void extend(const struct knapsack *knapsack,
-                                      const struct knapsack_item *item,
-                                      const struct sum_table *table, const double *before,
-                                      double *after)
-{
-    size_t width = table->width, row = table->row, cells = table->cells;
-    double elsewhere = value_of(knapsack, chosen_elsewhere(knapsack, item, table));
-    for (size_t at = 0; at < cells; at += LANES)
-        *(numbers *)&after[at] = *(const numbers *)&before[at] + elsewhere;
-    for (int32_t o = item->first; o < item->end; o++) {
-        const struct knapsack_option option = knapsack->options[o];
-        size_t units = units_needed(table, option.need);
-        if (option.type == table->type && units < width)
-            for (size_t at = 0; at < cells; at += row)
-                raise_sums(before + at, option.value, width - units, after + at + units);
-        else if (option.type == table->second && units * row < cells)
-            raise_sums(before, option.value, cells - units * row, after + units * row);
-    }
-}
-
-/* The option by which `extend` got the sum in a cell. Moves to the cell that the sum came from. */
-static int32_t pick(const struct knapsack *knapsack, const struct knapsack_item *item,
-                    const struct sum_table *table, const double *before, size_t *cell)
-{
-    int32_t best = chosen_elsewhere(knapsack, item, table);
-    size_t at = *cell, used = at % table->row;
-    double most = before[at] + value_of(knapsack, best);
-    for (int32_t o = item->first; o < item->end; o++) {
-        const struct knapsack_option *option = &knapsack->options[o];
-        bool is_first = option->type == table->type;
-        if (!is_first && option->type != table->second)
-            continue;
-        size_t back = units_needed(table, option->need) * (is_first ? 1 : table->row);
-        if (back <= (is_first ? used : at) && before[at - back] + option->value > most) {
-            *cell = at - back;
-            most = before[*cell] + option->value;
-            best = o;
-        }
-    }
-    return best;
-}
-
-/* Solves for one type, or two: exactly, unless needs have to be rounded up to larger units. Items
- * on other types may stay there or come over. */
-static bool solve_types(struct knapsack *knapsack, struct sum_table table, const int64_t *room,
-                        size_t most_cells)
-{
-    if (!size_table(&table, room, most_cells))
+    *improved = false;
+    if (!knapsack_table_fit(&table, room, most_cells))
         return true;
-    if (!array_reserve(knapsack->sums, knapsack->sum_capacity,
-                       table.cells * (knapsack->item_count + 1)))
+    if (table.types[1] == NO_TYPE)
+        table.price[0] = price_in_table(knapsack, &table, room[table.types[0]]);
+    if (!knapsack_table_solve(knapsack, &table, improved))
         return false;
-    size_t cell = table.cells - table.row + table.width - 1;
-    double *sums = memset(knapsack->sums, 0, table.cells * sizeof *sums);
-    for (size_t i = 0; i < knapsack->item_count; i++, sums += table.cells)
-        extend(knapsack, &knapsack->items[i], &table, sums, sums + table.cells);
-    if (sums[cell] <= knapsack_value(knapsack) * (1 + 1e-12))
-        return true;
-    for (size_t i = knapsack->item_count; i--;) {
-        struct knapsack_item *item = &knapsack->items[i];
-        knapsack_set(knapsack, item, pick(knapsack, item, &table, sums -= table.cells, &cell));
-    }
-    fill_spare_room(knapsack);
+    if (*improved)
+        fill_spare_room(knapsack);
     return true;
 }
 
@@ -339,8 +255,10 @@ static bool solve_pairs_of_types(struct knapsack *knapsack, double bound, int64_
         for (int second = type + 1; second < knapsack->type_count; second++) {
             if (bound - knapsack_value(knapsack) <= WIDE_GAP * bound)
                 return true;
-            struct sum_table table = {type, second, .units = units};
-            if (!solve_types(knapsack, table, room, most_cells / pairs))
+            struct knapsack_table table = {
+                {type, second}, units, .price = {knapsack->price[type], knapsack->price[second]}};
+            bool improved;
+            if (!solve_types(knapsack, table, room, most_cells / pairs, &improved))
                 return false;
         }
     }
@@ -370,12 +288,15 @@ bool knapsack_solve(struct knapsack *knapsack)
     double bound = choose_by_prices(knapsack);
     fill_spare_room(knapsack);
     int64_t units = exact_units(knapsack);
-    for (int turn = 0; turn < 2 * knapsack->type_count - 1; turn++) {
-        struct sum_table table = {turn % knapsack->type_count, NO_TYPE, .units = units};
+    int types = knapsack->type_count;
+    for (int turn = 0, in_vain = 0; turn < 2 * types - 1 && in_vain < types; turn++) {
+        struct knapsack_table table = {{turn % types, NO_TYPE}, .units = units};
+        bool improved;
         if (bound - knapsack_value(knapsack) <= 1e-12 * bound)
             break;
-        if (!solve_types(knapsack, table, whole, MOST_CELLS / steps))
+        if (!solve_types(knapsack, table, whole, MOST_CELLS / steps, &improved))
             return false;
+        in_vain = improved ? 0 : in_vain + 1;
     }
     return solve_pairs_of_types(knapsack, bound, units, whole, MOST_CELLS / steps);
 }
@@ -408,12 +329,13 @@ double knapsack_value(const struct knapsack *knapsack)
 {
     double sum = 0;
     for (size_t i = 0; i < knapsack->item_count; i++)
-        sum += value_of(knapsack, knapsack->items[i].chosen);
+        sum += knapsack_value_of(knapsack, knapsack->items[i].chosen);
     return sum;
 }
 
 void knapsack_free(struct knapsack *knapsack)
 {
     mem_free(knapsack->steps);
+    mem_free(knapsack->candidates);
     mem_free(knapsack->sums);
 }

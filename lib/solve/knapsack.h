@@ -34,9 +34,10 @@ struct knapsack {
     int64_t room[MAX_TYPES]; /* millionths of a GPU; a solve leaves what is not chosen */
     double price[MAX_TYPES]; /* after knapsack_solve: the dual price of a millionth of a GPU */
 
-    struct knapsack_step *steps; /* scratch for hulls and sorting */
-    double *sums;                /* scratch: the tables of the dynamic program */
-    size_t step_capacity, sum_capacity;
+    struct knapsack_step *steps;           /* scratch for hulls and sorting */
+    double *sums;                          /* scratch: the tables of the dynamic program */
+    struct knapsack_candidate *candidates; /* scratch: the options that it weighs */
+    size_t step_capacity, sum_capacity, candidate_capacity;
 };
 
 /* Sets each item's `chosen`. False when out of memory. */
@@ -46,6 +47,11 @@ MUST_USE bool knapsack_solve(struct knapsack *knapsack);
 MUST_USE bool knapsack_solve_by_glpk(struct knapsack *knapsack, struct diag *diag);
 /* Changes one item's choice, and the room with it. */
 void knapsack_set(struct knapsack *knapsack, struct knapsack_item *item, int32_t option);
+/* The value of an option, or 0 for NO_OPTION. */
+static inline double knapsack_value_of(const struct knapsack *knapsack, int32_t option)
+{
+    return option == NO_OPTION ? 0 : knapsack->options[option].value;
+}
 /* The sum of the chosen options' values. */
 double knapsack_value(const struct knapsack *knapsack);
 /* Frees the scratch arrays. */

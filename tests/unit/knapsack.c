@@ -3,7 +3,7 @@
 
 #include "base/random.h"
 #include "solve/flow.h"
-#include "solve/knapsack.h"
+#include "solve/knapsack_table.h"
 
 enum { ITEMS = 6, OPTIONS = 4, SOURCES = 7, SINKS = 3 };
 
@@ -129,6 +129,94 @@ TEST(fractions_that_exceed_a_gpu_by_two_millionths_do_not_all_fit)
     CHECK_OK(knapsack_solve_by_glpk(&knapsack, &diag), &diag);
     CHECK_NEAR(knapsack_value(&knapsack), 2, 0);
     knapsack_free(&knapsack);
+}
+
+enum { MANY_ITEMS = 30, MOST_OPTIONS = 6, MOST_UNITS = 24 };
+
+/* The dynamic program over every option and every cell. A tie goes to the first option. */
+static bool solve_in_full(struct knapsack *knapsack, const struct knapsack_table *table)
+{
+    static struct cell {
+        double sum;
+        int32_t option;
+        const struct cell *from;
+    } cells[MANY_ITEMS + 1][MOST_UNITS + 1][MOST_UNITS + 1];
+    int64_t unit = 1000000 / table->units;
+    for (size_t i = 0; i < knapsack->item_count; i++) {
+        const struct knapsack_item *item = &knapsack->items[i];
+        int32_t stay = knapsack_chosen_elsewhere(knapsack, item, table);
+        for (int64_t a = 0; a <= (int64_t)table->room[0]; a++) {
+            for (int64_t b = 0; b <= (int64_t)table->room[1]; b++) {
+                struct cell *cell = &cells[i + 1][a][b], *from = &cells[i][a][b];
+                *cell = (struct cell){from->sum + knapsack_value_of(knapsack, stay), stay, from};
+                for (int32_t o = item->first; o < item->end; o++) {
+                    const struct knapsack_option *option = &knapsack->options[o];
+                    int64_t units = (option->need + unit - 1) / unit;
+                    from = option->type == table->types[0] && units <= a   ? &cells[i][a - units][b]
+                           : option->type == table->types[1] && units <= b ? &cells[i][a][b - units]
+                                                                           : NULL;
+                    if (from && from->sum + option->value > cell->sum)
+                        *cell = (struct cell){from->sum + option->value, o, from};
+                }
+            }
+        }
+    }
+    const struct cell *cell = &cells[knapsack->item_count][table->room[0]][table->room[1]];
+    if (cell->sum <= knapsack_value(knapsack) * (1 + 1e-12))
+        return false;
+    for (size_t i = knapsack->item_count; i--; cell = cell->from)
+        knapsack_set(knapsack, &knapsack->items[i], cell->option);
+    return true;
+}
+
+/* Two options on each of three types, with values that often tie. */
+static void draw_items(struct rng *rng, struct knapsack_item *items,
+                       struct knapsack_option *options)
+{
+    double base = rng_below(rng, 2) ? 1000 : 0;
+    for (int o = 0; o < MANY_ITEMS * MOST_OPTIONS; o++) {
+        int64_t need = (o % 2 ? options[o - 1].need : 0) + 125000LL * (1 + rng_below(rng, 8));
+        double value = base + 0.1 * (double)rng_below(rng, 4) + (double)need / 1e6;
+        options[o] = (struct knapsack_option){o % MOST_OPTIONS / 2, need, value};
+        items[o / MOST_OPTIONS] = (struct knapsack_item){o - o % MOST_OPTIONS, o + 1, NO_OPTION};
+    }
+}
+
+/* It starts just short of a solution, so that the gap is narrow and many options are left out. */
+TEST(a_table_that_leaves_options_out_chooses_as_the_full_one)
+{
+    int improvements = 0;
+    for (uint64_t seed = 0; seed < 2000; seed++) {
+        struct rng rng = rng_seeded(seed, 0);
+        struct knapsack_option options[MANY_ITEMS * MOST_OPTIONS];
+        struct knapsack_item items[MANY_ITEMS], twin_items[MANY_ITEMS];
+        draw_items(&rng, items, options);
+        struct knapsack knapsack = {items, options, 1 + rng_below(&rng, MANY_ITEMS),
+                                    .type_count = 3};
+        int64_t room[3];
+        for (int type = 0; type < 3; type++)
+            knapsack.room[type] = room[type] = 125000LL * rng_below(&rng, MOST_UNITS + 1);
+        check_context("seed %d", (int)seed);
+        CHECK(knapsack_solve(&knapsack));
+        for (size_t i = 0; i < knapsack.item_count; i++)
+            if (items[i].chosen != NO_OPTION && items[i].chosen % 2 && !rng_below(&rng, 2))
+                knapsack_set(&knapsack, &items[i], items[i].chosen - 1);
+        if (seed % 5 < 2)
+            knapsack_set(&knapsack, &items[0], NO_OPTION);
+        struct knapsack_table table = {{1, seed % 2 ? 2 : NO_TYPE}, .units = 8};
+        for (int t = 0; t < 2; t++)
+            table.price[t] = knapsack.price[1 + t] * (seed % 3 ? 1 : 2 * rng_uniform(&rng));
+        CHECK(knapsack_table_fit(&table, room, seed % 7 ? 1000 : 20));
+        struct knapsack twin = knapsack;
+        twin.items = memcpy(twin_items, items, sizeof items);
+        bool improved;
+        CHECK(knapsack_table_solve(&knapsack, &table, &improved));
+        CHECK(improved == solve_in_full(&twin, &table));
+        CHECK(!memcmp(items, twin_items, sizeof items));
+        improvements += improved;
+        knapsack_free(&knapsack);
+    }
+    CHECK(improvements > 200);
 }
 
 /* With one source, nothing can move. The differences of its costs do not add up to 0 exactly. */
