@@ -2,28 +2,15 @@
 
 #include "base/divisor.h"
 #include "model/jobs.h"
+#include "solve/knapsack_steps.h"
 #include "solve/knapsack_table.h"
 #include "solve/milp.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define WIDE_GAP 0.02 /* of the bound; from here on, types are also solved two at a time */
 
 enum { MOST_SWEEPS = 12, MOST_CELLS = 1 << 19, MOST_NODES = 2000 };
-
-struct knapsack_step {
-    double key;
-    int64_t amount; /* a need, or an item */
-};
-
-static int highest_first(const void *left, const void *right)
-{
-    const struct knapsack_step *a = left, *b = right;
-    if (a->key != b->key)
-        return a->key > b->key ? -1 : 1;
-    return (a->amount > b->amount) - (a->amount < b->amount);
-}
 
 /* Taking steps from the highest key down, the key of the first that the room does not hold, or 0.
  * By selection, which spoils the array. */
@@ -156,7 +143,7 @@ static double choose_by_prices(struct knapsack *knapsack)
             (struct knapsack_step){best == NO_OPTION ? 0 : reduced(knapsack, best), (int64_t)i};
         bound += knapsack->steps[i].key;
     }
-    qsort(knapsack->steps, knapsack->item_count, sizeof *knapsack->steps, highest_first);
+    steps_sort(knapsack->steps, knapsack->item_count);
     for (size_t s = 0; s < knapsack->item_count; s++) {
         struct knapsack_item *item = &knapsack->items[knapsack->steps[s].amount];
         knapsack_set(knapsack, item, best_option(knapsack, item, true));
@@ -194,7 +181,7 @@ static void fill_spare_room(struct knapsack *knapsack)
                 (struct knapsack_step){best_step(knapsack, &knapsack->items[i], &o), (int64_t)i};
             count += knapsack->steps[count].key > 0;
         }
-        qsort(knapsack->steps, count, sizeof *knapsack->steps, highest_first);
+        steps_sort(knapsack->steps, count);
         for (size_t s = 0; s < count; s++) {
             struct knapsack_item *item = &knapsack->items[knapsack->steps[s].amount];
             if (best_step(knapsack, item, &o) >= knapsack->steps[s].key)
@@ -280,7 +267,7 @@ bool knapsack_solve(struct knapsack *knapsack)
     if (!knapsack->item_count)
         return true;
     size_t steps = clear_selection(knapsack) + knapsack->item_count;
-    if (!array_reserve(knapsack->steps, knapsack->step_capacity, steps))
+    if (!array_reserve(knapsack->steps, knapsack->step_capacity, steps + knapsack->item_count))
         return false;
     int64_t whole[MAX_TYPES];
     memcpy(whole, knapsack->room, sizeof whole);

@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "solve/flow.h"
+#include "solve/knapsack_steps.h"
 #include "solve/knapsack_table.h"
 
 enum { ITEMS = 6, OPTIONS = 4, SOURCES = 7, SINKS = 3 };
@@ -217,6 +218,30 @@ TEST(a_table_that_leaves_options_out_chooses_as_the_full_one)
         knapsack_free(&knapsack);
     }
     CHECK(improvements > 200);
+}
+
+static int highest_first(const void *left, const void *right)
+{
+    const struct knapsack_step *a = left, *b = right;
+    return a->key != b->key ? (a->key < b->key) - (a->key > b->key) : (int)(a->amount - b->amount);
+}
+
+TEST(steps_are_sorted_as_by_qsort)
+{
+    enum { MOST_STEPS = 70 };
+    for (uint64_t seed = 0; seed < 2000; seed++) {
+        struct rng rng = rng_seeded(seed, 0);
+        struct knapsack_step steps[2 * MOST_STEPS], sorted[MOST_STEPS];
+        size_t count = rng_below(&rng, MOST_STEPS + 1);
+        for (size_t s = 0; s < count; s++) {
+            double key = rng_below(&rng, 20);
+            steps[s] = sorted[s] = (struct knapsack_step){key, (int64_t)s};
+        }
+        check_context("seed %d", (int)seed);
+        qsort(sorted, count, sizeof *sorted, highest_first);
+        steps_sort(steps, count);
+        CHECK(!memcmp(steps, sorted, count * sizeof *steps));
+    }
 }
 
 /* With one source, nothing can move. The differences of its costs do not add up to 0 exactly. */

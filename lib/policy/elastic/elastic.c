@@ -2,6 +2,7 @@
 
 #include "policy/common/request_kinds.h"
 #include "resource/quota_tree.h"
+#include "solve/knapsack_steps.h"
 
 #include <stdlib.h>
 
@@ -75,6 +76,7 @@ void elastic_destroy(void *self)
     mem_free(elastic->knapsack.items);
     mem_free(elastic->items);
     mem_free(elastic->order);
+    mem_free(elastic->keys);
     mem_free(elastic->group_items);
     mem_free(elastic->group_selections);
 }
@@ -348,7 +350,8 @@ static bool gather(struct elastic *elastic, bool everyone)
     size_t most = elastic->member_count;
     if (!array_reserve(knapsack->items, elastic->selection_capacity, most) ||
         !array_reserve(elastic->items, elastic->item_capacity, most) ||
-        !array_reserve(elastic->order, elastic->order_capacity, most))
+        !array_reserve(elastic->order, elastic->order_capacity, most) ||
+        !array_reserve(elastic->keys, elastic->key_capacity, 2 * most))
         return false;
     bool any_room = false;
     for (int type = 0; type < knapsack->type_count; type++)

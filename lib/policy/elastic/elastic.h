@@ -83,7 +83,9 @@ struct elastic {
     struct size_option *sizes;       /* by option */
     struct elastic_item *items;      /* by item of the knapsack */
     struct elastic_item **order;     /* the items, for elastic_sort */
+    struct knapsack_step *keys;      /* scratch for elastic_sort */
     size_t option_capacity, size_capacity, selection_capacity, item_capacity, order_capacity;
+    size_t key_capacity;
 
     struct partition_groups groups;         /* of the GPU jobs that have arrived */
     bool *has_items;                        /* scratch, by a group's leader */
@@ -156,8 +158,8 @@ bool elastic_has_room(const struct elastic *elastic, const struct knapsack_item 
                       int32_t option);
 /* Chooses for the greatest sum of the options' values, with the solver that --solver names. */
 MUST_USE bool elastic_solve(const struct elastic *elastic, struct knapsack *knapsack);
-/* Sorts the first `count` of elastic->order by their keys, the lowest first, and then by arrival.
- */
+/* Sorts the first `count` of elastic->order by their keys, the lowest first. Items with equal keys
+ * keep their order, which is that of arrival when a policy is asked to choose. */
 void elastic_sort(struct elastic *elastic, size_t count);
 /* The part of an option's speed that is left after Pollux's penalty for a restart. It is 1 for the
  * option that the job runs on, and just below 1 for a job that waits. */

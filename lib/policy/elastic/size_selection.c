@@ -1,7 +1,7 @@
 /* The steps that elastic policies choose by. */
 #include "policy/elastic/elastic.h"
 
-#include <stdlib.h>
+#include "solve/knapsack_steps.h"
 
 /* The most that any change is worth, so that no job moves, or gives way to its equal, for nothing.
  */
@@ -24,16 +24,14 @@ bool elastic_solve(const struct elastic *elastic, struct knapsack *knapsack)
     return knapsack_solve(knapsack) || fail_memory(elastic->setup.diag);
 }
 
-static int by_key(const void *left, const void *right)
-{
-    const struct elastic_item *a = *(struct elastic_item *const *)left,
-                              *b = *(struct elastic_item *const *)right;
-    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : (a > b) - (a < b);
-}
-
 void elastic_sort(struct elastic *elastic, size_t count)
 {
-    qsort(elastic->order, count, sizeof *elastic->order, by_key);
+    struct elastic_item **order = elastic->order;
+    for (size_t i = 0; i < count; i++)
+        elastic->keys[i] = (struct knapsack_step){-order[i]->key, order[i] - elastic->items};
+    steps_sort(elastic->keys, count);
+    for (size_t i = 0; i < count; i++)
+        order[i] = &elastic->items[elastic->keys[i].amount];
 }
 
 double elastic_discount(const struct elastic *elastic, const struct elastic_item *item,
