@@ -270,25 +270,27 @@ static bool add_options(struct elastic *elastic, struct elastic_item *item,
     if (!array_reserve(elastic->options, elastic->option_capacity, most) ||
         !array_reserve(elastic->sizes, elastic->size_capacity, most))
         return false;
+    int32_t end = selection->first;
     for (int type = 0; type < elastic->knapsack.type_count; type++) {
-        int32_t first = selection->end;
+        int32_t first = end;
         int64_t room = elastic->knapsack.room[type];
         for (const struct job_profile *size = sizes; size < sizes + count; size++) {
             if (!(size->demand.types & type_bit(type)))
                 continue;
             int64_t need = need_on(elastic, size, type);
-            if (need > room || (selection->end > first && elastic->rules->allows &&
+            if (need > room || (end > first && elastic->rules->allows &&
                                 !elastic->rules->allows(elastic, size, type)))
                 continue;
             if (job->running && job->type == type && job->profile->gpus == size->gpus)
-                item->current = selection->end;
-            elastic->options[selection->end] = (struct knapsack_option){type, need, 0};
-            elastic->sizes[selection->end++] =
+                item->current = end;
+            elastic->options[end] = (struct knapsack_option){type, need, 0};
+            elastic->sizes[end++] =
                 (struct size_option){size, profile_speed(size, type, false, job->phase)};
         }
         if (elastic->ramps)
-            selection->end = end_of_ramp(elastic, item, first, selection->end);
+            end = end_of_ramp(elastic, item, first, end);
     }
+    selection->end = end;
     return true;
 }
 
@@ -298,7 +300,8 @@ static bool add_item(struct elastic *elastic, struct job *job)
     struct elastic_item *item = &elastic->items[knapsack->item_count];
     struct knapsack_item *selection = &knapsack->items[knapsack->item_count];
     int32_t first = knapsack->item_count ? selection[-1].end : 0;
-    *item = (struct elastic_item){job, .current = NO_OPTION};
+    item->job = job; /* the other fields are scratch, and slow to clear */
+    item->current = NO_OPTION;
     *selection = (struct knapsack_item){first, first, NO_OPTION};
     if (!add_options(elastic, item, selection))
         return false;
