@@ -47,6 +47,26 @@ TEST(partitions_that_share_no_node_are_scheduled_like_separate_clusters)
     scenario_free(&both);
 }
 
+/* A decision takes short cuts once no GPU is free, which a type that no job may use prevents. */
+TEST(a_full_cluster_is_scheduled_as_one_with_unusable_gpus)
+{
+    static const char *const growing[] = {"optimus", "slaq", "marble"};
+    struct scenario full, spare;
+    const char *nodes = "node,gpu_type,num_gpus,partition\nx,gpu,8,p\ny,gpu,4,p\n";
+    scenario_of(&full, nodes, JOBS "\na,1,1,1,1\n", NULL);
+    const char *jobs = JOBS ",submit_time,gpu_types\n";
+    jobs = scenario_text(&full, "%s%s", jobs, jobs_of(&full, "gpu", 40, 100));
+    scenario_set_jobs(&full, jobs);
+    scenario_of(&spare, scenario_text(&full, "%sz,other,8,p\n", nodes), jobs, NULL);
+    for (size_t i = 0; i < COUNT_OF(growing); i++) {
+        scenario_audit(&full, growing[i], "pack");
+        scenario_run(&spare, growing[i], "pack");
+        CHECK_ENDS(&full, scenario_times(&spare, true));
+    }
+    scenario_free(&spare);
+    scenario_free(&full);
+}
+
 /* The 12 GPUs of the two partitions go 6 and 6. Nobody may use the fourth node. */
 TEST(partitions_that_overlap_share_their_gpus)
 {

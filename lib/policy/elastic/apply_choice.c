@@ -73,6 +73,14 @@ static void order_by_choice(struct elastic *elastic)
             elastic->order[count++] = item;
 }
 
+static bool any_free(const struct elastic *elastic)
+{
+    for (int type = 0; type < elastic->knapsack.type_count; type++)
+        if (sched_free_share(elastic->setup.sched, NO_NAME, type) > 0)
+            return true;
+    return false;
+}
+
 /* The largest go first, while there are whole nodes for them. */
 void elastic_apply(struct elastic *elastic)
 {
@@ -89,9 +97,14 @@ void elastic_apply(struct elastic *elastic)
         if (!sched_staged(item->job) && chosen != NO_OPTION && !assign(elastic, item->job, chosen))
             make_room_to_span(elastic, item->job, chosen);
     }
-    for (size_t i = 0; i < count; i++)
-        if (!sched_staged(elastic->order[i]->job))
+    /* With nothing free, the search could only change the size at which a job waits, or return a
+     * running one to a node that drains. */
+    bool full = !any_free(elastic);
+    for (size_t i = 0; i < count; i++) {
+        const struct job *job = elastic->order[i]->job;
+        if (!sched_staged(job) && (!full || job->running || job->profile->scaling))
             assign_less(elastic, elastic->order[i]);
+    }
     /* A job that got nothing stays on GPUs that no other could take, as on a node that drains. */
     for (size_t i = 0; i < count && !sched_counts_suffice(elastic->setup.sched); i++)
         if (!sched_staged(elastic->order[i]->job))

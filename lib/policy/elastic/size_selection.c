@@ -104,14 +104,25 @@ static void queue_step(struct elastic *elastic, struct elastic_item *item, gain_
         heap_insert(steps, &item->node, most_gain_first, NULL);
 }
 
+static bool has_any_room(const struct knapsack *knapsack)
+{
+    for (int type = 0; type < knapsack->type_count; type++)
+        if (knapsack->room[type] > 0)
+            return true;
+    return false;
+}
+
 /* Returns whether a job left a type. */
 static bool take_steps(struct elastic *elastic, gain_rule *gain)
 {
     struct heap_node *steps = NULL;
     bool left_a_type = false;
-    for (size_t i = 0; i < elastic->knapsack.item_count; i++)
+    for (size_t i = 0; i < elastic->knapsack.item_count; i++) {
+        if (!has_any_room(&elastic->knapsack))
+            return false;
         if (elastic->knapsack.items[i].chosen == NO_OPTION)
             select_smallest(elastic, &elastic->items[i]);
+    }
     for (size_t i = 0; i < elastic->knapsack.item_count; i++)
         queue_step(elastic, &elastic->items[i], gain, &steps);
     while (steps) {
@@ -144,21 +155,13 @@ static bool move_to_faster(struct elastic *elastic, const struct elastic_item *i
     return best != from;
 }
 
-static bool has_room_to_move(const struct knapsack *knapsack)
-{
-    bool any = false;
-    for (int type = 0; type < knapsack->type_count; type++)
-        any |= knapsack->room[type] > 0;
-    return any && knapsack->type_count > 1;
-}
-
 /* The GPUs that a job leaves on one type are offered to the others again. */
 void elastic_grow(struct elastic *elastic, gain_rule *gain)
 {
     for (bool moved = true; moved;) {
         moved = take_steps(elastic, gain);
-        size_t count = has_room_to_move(&elastic->knapsack) ? elastic->knapsack.item_count : 0;
-        for (size_t i = 0; i < count; i++)
+        bool may_move = elastic->knapsack.type_count > 1 && has_any_room(&elastic->knapsack);
+        for (size_t i = 0; may_move && i < elastic->knapsack.item_count; i++)
             moved |= move_to_faster(elastic, &elastic->items[i], gain);
     }
 }
