@@ -153,9 +153,6 @@ bool audit_shares_node_limit(const struct auditor *a, const struct audit_run *ru
  * `run`, which is one of them, are looked at. */
 const char *audit_passed_limit(const struct auditor *a, const struct audit_instant *instant,
                                const struct audit_run *run);
-/* Whether the runs would exceed the power cap if that much more were drawn. */
-bool audit_passes_power_cap(const struct auditor *a, const struct audit_instant *instant,
-                            double more_watts);
 /* Whether that many GPUs like those of the group would exceed the power cap of an idle cluster. */
 bool audit_draws_too_much(const struct auditor *a, const struct gpu_group *group, int gpus);
 

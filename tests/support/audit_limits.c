@@ -222,17 +222,16 @@ bool audit_draws_too_much(const struct auditor *a, const struct gpu_group *group
     return cap > 0 && idle_watts(a) + gpus * (group->watts - group->idle_watts) > cap + 1e-3;
 }
 
-bool audit_passes_power_cap(const struct auditor *a, const struct audit_instant *instant,
-                            double more_watts)
+static bool passes_power_cap(const struct auditor *a, const struct audit_instant *instant)
 {
-    double watts = idle_watts(a) + more_watts;
+    double watts = idle_watts(a);
     for (size_t i = 0; i < instant->count; i++)
         for (int r = 0; r < instant->runs[i]->size; r++) {
             const struct audit_row *row = &instant->runs[i]->rows[r];
             if (row->gpu_group)
                 watts += row->share * (row->gpu_group->watts - row->gpu_group->idle_watts);
         }
-    return a->in->flags->power_cap > 0 && watts > a->in->flags->power_cap + 1e-3;
+    return watts > a->in->flags->power_cap + 1e-3;
 }
 
 const char *audit_passed_limit(const struct auditor *a, const struct audit_instant *instant,
@@ -248,7 +247,7 @@ const char *audit_passed_limit(const struct auditor *a, const struct audit_insta
                 return faults[kind];
     if (a->jobs->specs[run->job].estimate > audit_wall_time(a, run, 0))
         return "its estimate is above its wall time";
-    if (audit_passes_power_cap(a, instant, 0))
+    if (a->in->flags->power_cap > 0 && passes_power_cap(a, instant))
         return "the power cap is passed";
     return passed_quota(a, instant, run);
 }

@@ -115,20 +115,6 @@ static bool is_within_limits(const struct auditor *a, struct audit_instant *inst
     return within;
 }
 
-/* Types are not mixed to save power, so a job is sure of a mix only if the cap would hold with all
- * of its GPUs as hungry as the hungriest. */
-static bool must_mix_for_power(const struct auditor *a, const struct audit_instant *instant,
-                               const struct audit_run *trial)
-{
-    double most = 0;
-    bool mixed = false;
-    for (const struct audit_row *row = trial->rows; row < trial->rows + trial->size; row++) {
-        most = fmax(most, row->gpu_group->watts - row->gpu_group->idle_watts);
-        mixed |= row->gpu_group->type != trial->rows->gpu_group->type;
-    }
-    return mixed && audit_passes_power_cap(a, instant, most * trial->size);
-}
-
 /* Whether the job fits on the GPUs of those types: on exactly `nodes` nodes, or for 0 on any. */
 static bool fits_on(const struct auditor *a, struct audit_instant *instant,
                     const struct free_room *room, uint32_t job, type_set types, int nodes)
@@ -147,8 +133,7 @@ static bool fits_on(const struct auditor *a, struct audit_instant *instant,
         taken += trial.size == size;
         trial.size = nodes && trial.size < size ? before : trial.size;
     }
-    return trial.size == gpus && is_within_limits(a, instant, &trial) &&
-           !must_mix_for_power(a, instant, &trial);
+    return trial.size == gpus && is_within_limits(a, instant, &trial);
 }
 
 static bool gang_fits(const struct auditor *a, struct audit_instant *instant,
