@@ -56,16 +56,43 @@ enum field {
 };
 
 /* By field. The names from OTHER on are read elsewhere, and are here so that a slip is noticed. */
-static const char *const field_names[] = {
-    "job_id",        "num_gpus",       "submit_time",    "duration",
-    "model",         "steps",          "user",           "entity",
-    "weight",        "deadline",       "estimate",       "gpu_types",
-    "ran_on",        "cpus",           "memory_gb",      "min_gpus",
-    "max_gpus",      "batch_size",     "after",          "after_delay",
-    "partition",     "priority",       "class",          "value",
-    "num_ps",        "recorded_start", "required_rate",  "command",
-    "gpus_per_node", "span_types",     "suspended_time", "cancel_time",
-    "nodes",         "reservation",    "precision",      NULL};
+static const char *const field_names[] = {"job_id",
+                                          "num_gpus",
+                                          "submit_time",
+                                          "duration",
+                                          "model",
+                                          "steps",
+                                          "user",
+                                          "entity",
+                                          "weight",
+                                          "deadline",
+                                          "estimate",
+                                          "gpu_types",
+                                          "ran_on",
+                                          "cpus",
+                                          "memory_gb",
+                                          "min_gpus",
+                                          "max_gpus",
+                                          "batch_size",
+                                          "after",
+                                          "after_delay",
+                                          "partition",
+                                          "priority",
+                                          "class",
+                                          "value",
+                                          "num_ps",
+                                          "recorded_start",
+                                          "required_rate",
+                                          "command",
+                                          "gpus_per_node",
+                                          "span_types",
+                                          "suspended_time",
+                                          "cancel_time",
+                                          "nodes",
+                                          "reservation",
+                                          "precision",
+                                          "exclusive",
+                                          NULL};
 
 /* One job while its row is read. */
 struct job_row {
