@@ -52,8 +52,8 @@ def size(job: Row) -> float:
 
 
 def infer_splits(jobs: list[Row], cluster: dict[str, Row]) -> dict[tuple[str, int], str]:
-    """The log does not say how a --gpus job was split over its nodes. This fills them in order, as far
-    as the other runs of the log leave room, and gives NODE:GPUS lists by job and start."""
+    """The log does not say how a --gpus job was split over its nodes. This fills them in order, as
+    far as the other runs of the log leave room, and gives NODE:GPUS lists by job and start."""
     runs = [
         (start, end, nodes.split("|"), job) for job in jobs for start, end, nodes in runs_of(job)
     ]

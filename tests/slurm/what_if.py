@@ -2,8 +2,9 @@
 """what_if.py FOLDER: three changes to a private Slurm, as predicted and as they really turn out.
 
 Each workload runs on the unchanged cluster and under each change, REPEATS times, with its submit
-times moved by under a second. A prediction sees only the dumps of the unchanged cluster. FOLDER keeps
-the runs, and those that it already has are not made again. It needs root and the commands on PATH.
+times moved by under a second. A prediction sees only the dumps of the unchanged cluster. FOLDER
+keeps the runs, and those that it already has are not made again. It needs root and the commands on
+PATH.
 """
 
 import csv
@@ -93,8 +94,10 @@ def submit_script(workload: int, repeat: int) -> str:
     draw, jitter = random.Random(workload), random.Random(f"{workload}/{repeat}")
     lines = [
         "t0=$((EPOCHSECONDS + 2))",
-        "at() { us=$((t0 * 1000000 + $1 * 1000 - ${EPOCHREALTIME/./})); ((us < 0)) || sleep ${us}e-6; }",
-        'job() { setpriv --reuid=$1 --regid=$1 --clear-groups sbatch --parsable -o /dev/null "${@:2}"; }',
+        "at() { us=$((t0 * 1000000 + $1 * 1000 - ${EPOCHREALTIME/./}));",
+        "    ((us < 0)) || sleep ${us}e-6; }",
+        "job() { setpriv --reuid=$1 --regid=$1 --clear-groups \\",
+        '    sbatch --parsable -o /dev/null "${@:2}"; }',
     ]
     for number, second in enumerate(sorted(draw.uniform(0, SPAN) for _ in range(JOBS))):
         seconds = int(min(90, max(5, draw.lognormvariate(math.log(28), 0.7))))
@@ -184,7 +187,9 @@ def report(top: Path) -> bool:
         effects = [
             [
                 statistics.mean(after) - statistics.mean(before)
-                for after, before in zip(waits[change.name, w], waits[UNCHANGED.name, w], strict=True)
+                for after, before in zip(
+                    waits[change.name, w], waits[UNCHANGED.name, w], strict=True
+                )
             ]
             for w in range(WORKLOADS)
         ]
