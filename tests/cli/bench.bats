@@ -19,12 +19,12 @@ GROUP
 
 @test "RECORD=yes keeps the ratios of the groups that ran, and leaves the others" {
     RECORD=yes bench "9 9 9"
-    printf 'other\tcost\ttimes\tless\t3\n' >>groups/ratios.tsv
+    printf 'other\tcost\ttimes\tless\t3\n' | tee -a groups/ratios-*.tsv
     RECORD=yes bench "2 10 100"
     printf '%s\t%s\t%s\t%s\t%s\n' group measure unit better figure other cost times less 3 \
         toy "cost, _" times less 2 toy gain "times Gavel" more 10 \
         toy memory "bytes a job" less 100 >expected
-    same_file groups/ratios.tsv expected
+    same_file groups/ratios-*.tsv expected
 }
 
 @test "a ratio that is worse than the kept one in two runs fails the benchmarks" {
@@ -36,4 +36,14 @@ GROUP
         [[ $status == 1 ]]
         contains "$output" "1 slower than kept"
     done
+}
+
+@test "a processor without ratios of its own is held to the common ones" {
+    RECORD=yes bench "2 10 100"
+    mv groups/ratios-*.tsv groups/ratios.tsv
+    run bench "3 10 100" "3 10 100"
+    contains "$output" "1 slower than kept"
+    RECORD=yes bench "3 10 100"
+    bench "3 10 100"
+    contains "$(cat groups/ratios.tsv)" $'less\t2\n'
 }
