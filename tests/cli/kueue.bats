@@ -62,6 +62,14 @@ gets() {
     waiting "own new" old:b:0:2 own:a:0:4 new:b:0:1
 }
 
+@test "a StrictFIFO queue gets freed quota before a job that was passed over" {
+    queues parent,gpus,strategy best,c,4, strict,c,0,StrictFIFO
+    run_jobs old:best:0:4 own:best:0:4 borrower:strict:0:4
+    same "$(cells start_time <results.csv)" "0 200 100"
+    OPTIONS=:strict_first=no run_jobs old:best:0:4 own:best:0:4 borrower:strict:0:4
+    same "$(cells start_time <results.csv)" "0 100 200"
+}
+
 @test "preemption within a ClusterQueue" {
     queues gpus,preempt_within q,6,LowerPriority newer,6,LowerOrNewerEqualPriority never,6,
     waiting low low:q:-1:2 mid:q:0:2 high:q:1:2 new:q:1:2

@@ -307,6 +307,8 @@ static size_t nominate(struct kueue *self)
     for (size_t i = 0; i < self->head_count; i++) {
         struct queue_head *head = self->heads[i];
         struct pending_entry *entry;
+        if (self->strict_only && !head->queue->settings.strict)
+            continue;
         while ((entry = pending_next(&head->waiting)) &&
                !sched_within_limits(self->setup.sched, entry->job))
             pending_pass_over(&head->waiting, entry);

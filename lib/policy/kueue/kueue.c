@@ -19,6 +19,7 @@ static bool create(void *state, const struct policy_setup *setup)
     self->setup = *setup;
     self->cluster.arena = setup->arena;
     self->cluster.fair = spec_flag(setup->spec, "fair");
+    self->strict_first = spec_flag(setup->spec, "strict_first");
     const struct option_value *long_queue = spec_value(setup->spec, "long");
     self->long_queue = long_queue->word >= 0 ? SIZE_MAX : (size_t)long_queue->number;
     list_init(&self->hopeless);
@@ -150,6 +151,7 @@ static bool add_head(struct kueue *self, struct cohort *queue)
         !arena_reserve(self->setup.arena, self->heads, self->head_capacity, self->head_count + 1))
         return fail_memory(self->setup.diag);
     head->queue = queue;
+    self->strict_heads += queue->settings.strict;
     self->heads[self->head_count++] = queue->head = head;
     return pending_init(&head->waiting, &self->setup, (struct pending_rules){.by_request = true});
 }
@@ -307,9 +309,10 @@ static void start_live_jobs(struct kueue *self)
 
 /* A job that is preempted may preempt in turn only in the next decision. That follows at once, but
  * only so often, since jobs can preempt each other in a circle. */
-static void run_cycles(struct kueue *self)
+static void run_cycles(struct kueue *self, bool strict_only)
 {
     enum { MOST_DECISIONS = 8 };
+    self->strict_only = strict_only;
     self->evicted = true;
     for (int i = 0; self->evicted && i < MOST_DECISIONS; i++) {
         self->evicted = false;
@@ -332,8 +335,12 @@ static bool decide(void *state)
     bool admits = sched_now(self->setup.sched) >= self->decides_from;
     if (!admits)
         sched_wake_at(self->setup.sched, NULL, self->decides_from);
-    else
-        run_cycles(self);
+    /* Kueue tries the first job of a StrictFIFO queue all the time, and a job that another queue
+     * has passed over only a second after quota is freed. */
+    if (admits && self->strict_first && self->strict_heads && self->strict_heads < self->head_count)
+        run_cycles(self, true);
+    if (admits)
+        run_cycles(self, false);
     if (self->admissions > admissions) /* a preemption may have freed nodes */
         kueue_place_admitted(self);
     for (size_t i = 0; i < self->head_count; i++)
@@ -352,6 +359,8 @@ static const struct option_spec options[] = {
     {"queues", OPTION_TEXT,
      .help = "a queues table (default: the site's, else one queue with all GPUs)"},
     {"fair", OPTION_FLAG, "no", .help = "order and preempt by fair sharing"},
+    {"strict_first", OPTION_FLAG, "yes",
+     .help = "StrictFIFO queues get freed quota first, as from Kueue 0.17"},
     {"long", OPTION_COUNT, "100", "in a longer queue, jobs that lack quota take no cycle",
      .words = "never"},
     {"live", OPTION_FLAG, "no",

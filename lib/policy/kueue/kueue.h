@@ -29,6 +29,9 @@ struct kueue {
     bool has_queues;   /* a table gives the quotas */
     struct queue_head **heads; /* of the ClusterQueues that have had jobs */
     size_t head_count, head_capacity;
+    size_t strict_heads; /* how many of them are StrictFIFO */
+    bool strict_first;   /* the option of that name */
+    bool strict_only;    /* no other queue takes part in the present cycles */
     struct intern_table kinds, quota_groups;
     size_t long_queue; /* the option `long`; SIZE_MAX for never */
     uint64_t admissions;
