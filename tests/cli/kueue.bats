@@ -68,6 +68,8 @@ gets() {
     same "$(cells start_time <results.csv)" "0 200 100"
     OPTIONS=:strict_first=no run_jobs old:best:0:4 own:best:0:4 borrower:strict:0:4
     same "$(cells start_time <results.csv)" "0 100 200"
+    printf '%s\n' job_id,entity,num_gpus,duration borrower,strict,4,100 own,best,4,100 >jobs.csv
+    same "$(simulate --cluster 8 --policy kueue:queues=queues.csv jobs.csv | cells start_time)" "100 0"
 }
 
 @test "preemption within a ClusterQueue" {

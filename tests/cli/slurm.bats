@@ -93,6 +93,20 @@ used_nodes() {
     contains "$(cat warnings)" "topology/tree has no effect without a table of switches"
 }
 
+@test "a job whose nodes a limit refuses still keeps to one fabric, and gets the nodes that it requires" {
+    tree left, right, -- left right right
+    jobs nodes,class,user,node_list a,0,100,100,1,1,lo,u,n1 b,0,100,100,1,1,lo,u,n2 c,10,10,10,2,2,lo,u,
+    same "$(got start_time qos.lo.MaxTRESPerUser=node=2)" "0 0 100"
+    sed -i '$s/$/n3/' jobs.csv
+    same "$(got start_time qos.lo.MaxTRESPerUser=node=2 TopologyPlugin=topology/flat)" "0 0 100"
+}
+
+@test "a heterogeneous job with more GPUs than its limit on nodes can hold is rejected" {
+    site 3
+    jobs nodes,class,user,het_job {a,b},0,10,10,4,1,lo,u,h {c,d},0,10,10,1,1,lo,v,k
+    same "$(got status qos.lo.MaxTRESPerUser=node=1)" "rejected rejected done done"
+}
+
 @test "only a job without a shape may split its GPUs" {
     site 2
     jobs nodes a,0,100,100,3,1 b,0,100,100,3,1 two,1,10,10,2,1

@@ -250,6 +250,7 @@ void kueue_forget(struct kueue *self, struct kueue_job *job)
 static bool notify(void *state, struct event event)
 {
     struct kueue *self = state;
+    self->has_freed |= event_is_stop(event);
     if (event_is_stop(event) || event.type == EVENT_CANCELLATION)
         kueue_forget(self, job_state(event.job));
     if (event.type == EVENT_TIMER && event.job)
@@ -337,10 +338,12 @@ static bool decide(void *state)
         sched_wake_at(self->setup.sched, NULL, self->decides_from);
     /* Kueue tries the first job of a StrictFIFO queue all the time, and a job that another queue
      * has passed over only a second after quota is freed. */
-    if (admits && self->strict_first && self->strict_heads && self->strict_heads < self->head_count)
+    if (admits && self->has_freed && self->strict_first && self->strict_heads &&
+        self->strict_heads < self->head_count)
         run_cycles(self, true);
     if (admits)
         run_cycles(self, false);
+    self->has_freed = false;
     if (self->admissions > admissions) /* a preemption may have freed nodes */
         kueue_place_admitted(self);
     for (size_t i = 0; i < self->head_count; i++)

@@ -31,6 +31,7 @@ struct kueue {
     size_t head_count, head_capacity;
     size_t strict_heads; /* how many of them are StrictFIFO */
     bool strict_first;   /* the option of that name */
+    bool has_freed;      /* a job has stopped since the last decision */
     bool strict_only;    /* no other queue takes part in the present cycles */
     struct intern_table kinds, quota_groups;
     size_t long_queue; /* the option `long`; SIZE_MAX for never */

@@ -209,15 +209,19 @@ static bool stage_elsewhere(struct slurm *slurm, const struct slurm_entry *entry
     struct job *job = entry->job->job;
     type_set rest = job->profile->demand.types;
     node_limit *limit = slurm_wants_whole_nodes(slurm, entry) ? on_empty_node : on_usable_node;
-    while (!sched_assign_where(slurm->sched, job, rest ? lowest_bit(rest) : NO_TYPE, limit, slurm))
-        if (!(rest &= rest - 1))
-            return false;
-    slurm->chosen.count = 0;
-    for (struct group_span at = {0};
-         placement_next_span(slurm->capacity, sched_staged_placement(job), &at);)
-        slurm_choose_part(slurm, entry->job->demand, at.node, at.count ? at.gpu_group : NO_GROUP,
-                          at.count);
-    return true;
+    do {
+        if (!sched_assign_where(slurm->sched, job, rest ? lowest_bit(rest) : NO_TYPE, limit, slurm))
+            continue;
+        slurm->chosen.count = 0;
+        for (struct group_span at = {0};
+             placement_next_span(slurm->capacity, sched_staged_placement(job), &at);)
+            slurm_choose_part(slurm, entry->job->demand, at.node,
+                              at.count ? at.gpu_group : NO_GROUP, at.count);
+        if (slurm_could_have_chosen(slurm, entry))
+            return true;
+        sched_release(slurm->sched, job);
+    } while ((rest &= rest - 1));
+    return false;
 }
 
 /* 0 for none. Without a site, an estimate is only an estimate, as under the other policies. */

@@ -60,6 +60,8 @@ int32_t slurm_total_offer(const struct slurm *slurm, const struct slurm_entry *e
                           const node_word *nodes);
 /* Sets slurm->chosen to Slurm's choice among the nodes. False if the job does not fit. */
 bool slurm_select(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes);
+/* Whether slurm->chosen has the nodes that the job requires, and keeps to one fabric if it must. */
+bool slurm_could_have_chosen(const struct slurm *slurm, const struct slurm_entry *entry);
 /* Adds to slurm->chosen. */
 void slurm_choose_part(struct slurm *slurm, const struct demand *demand, uint32_t node,
                        uint32_t gpu_group, int32_t gpus);

@@ -26,6 +26,7 @@ static inline void take_offer(struct node_offer *offer, int32_t *need, int32_t m
 /* Sets slurm->switches and slurm->fabrics if the site has topology/tree. False when out of memory.
  */
 MUST_USE bool slurm_prepare_switches(struct slurm *slurm);
+struct slurm_fabric *slurm_fabric_of(const struct slurm *slurm, uint32_t node);
 /* Keeps only the offers of the fabric that the job would use, and returns their end. NULL if none
  * is enough. */
 struct node_offer *slurm_keep_one_fabric(struct slurm *slurm, const struct slurm_job *job,

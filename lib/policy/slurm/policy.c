@@ -347,7 +347,7 @@ static void finish(void *self)
     if (slurm->unfit_jobs)
         diag_warn(slurm->diag,
                   "slurm: rejected %zu jobs that none of their partitions can run, for "
-                  "its state, its MaxTime, or their constraints",
+                  "its state, its MaxTime, its switches, or their constraints",
                   slurm->unfit_jobs);
     if (slurm->unfit_components)
         diag_warn(slurm->diag,

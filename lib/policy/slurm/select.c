@@ -177,12 +177,18 @@ static int64_t node_weight(const struct slurm *slurm, const struct slurm_job *jo
            (quota_counts_nodes(quotas) && slurm_is_new_node(quotas, node));
 }
 
+static int count_required(const struct slurm *slurm, const struct slurm_job *job)
+{
+    int count = 0;
+    for (size_t word = 0; job->required && word < slurm->words; word++)
+        count += __builtin_popcountll(job->required[word]);
+    return count;
+}
+
 static bool has_required_nodes(const struct slurm *slurm, const struct slurm_job *job,
                                const struct node_offer *end)
 {
-    int missing = 0;
-    for (size_t word = 0; job->required && word < slurm->words; word++)
-        missing += __builtin_popcountll(job->required[word]);
+    int missing = count_required(slurm, job);
     for (const struct node_offer *at = slurm->offers; missing && at < end; at++)
         missing -= node_set_has(job->required, at->node);
     return !missing;
@@ -335,6 +341,20 @@ bool slurm_select(struct slurm *slurm, const struct slurm_entry *entry, const no
         take_best_fit(slurm, end, need);
     choose_taken(slurm, entry->job->demand, end);
     return true;
+}
+
+bool slurm_could_have_chosen(const struct slurm *slurm, const struct slurm_entry *entry)
+{
+    const struct job_part *parts = slurm->chosen.parts;
+    int missing = count_required(slurm, entry->job);
+    for (size_t i = 0; i < slurm->chosen.count; i++) {
+        if (stays_in_one_fabric(slurm, entry) &&
+            slurm_fabric_of(slurm, parts[i].node) != slurm_fabric_of(slurm, parts->node))
+            return false;
+        if (missing && (!i || parts[i].node != parts[i - 1].node))
+            missing -= node_set_has(entry->job->required, parts[i].node);
+    }
+    return !missing;
 }
 
 bool slurm_select_all(struct slurm *slurm, const struct slurm_entry *entry, const node_word *nodes)

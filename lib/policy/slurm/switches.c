@@ -88,9 +88,9 @@ bool slurm_prepare_switches(struct slurm *slurm)
     return !slurm->arena->failed && list_fabrics(slurm, by_top);
 }
 
-static struct slurm_fabric *fabric_of(const struct slurm *slurm, const struct node_offer *offer)
+struct slurm_fabric *slurm_fabric_of(const struct slurm *slurm, uint32_t node)
 {
-    return &slurm->fabrics[slurm->switches[leaf_of(slurm, offer->node)].fabric];
+    return &slurm->fabrics[slurm->switches[leaf_of(slurm, node)].fabric];
 }
 
 /* Of the fabrics that are enough, it is the last of those with the lightest node. */
@@ -98,15 +98,16 @@ struct node_offer *slurm_keep_one_fabric(struct slurm *slurm, const struct slurm
                                          struct node_offer *end)
 {
     for (struct node_offer *at = slurm->offers; at < end; at++)
-        *fabric_of(slurm, at) = (struct slurm_fabric){fabric_of(slurm, at)->nodes, 0, INT64_MAX};
+        *slurm_fabric_of(slurm, at->node) =
+            (struct slurm_fabric){slurm_fabric_of(slurm, at->node)->nodes, 0, INT64_MAX};
     for (struct node_offer *at = slurm->offers; at < end; at++) {
-        struct slurm_fabric *fabric = fabric_of(slurm, at);
+        struct slurm_fabric *fabric = slurm_fabric_of(slurm, at->node);
         fabric->offered += at->amount;
         fabric->lightest = at->weight < fabric->lightest ? at->weight : fabric->lightest;
     }
     const struct slurm_fabric *best = NULL;
     for (struct node_offer *at = slurm->offers; at < end; at++) {
-        const struct slurm_fabric *fabric = fabric_of(slurm, at);
+        const struct slurm_fabric *fabric = slurm_fabric_of(slurm, at->node);
         if (fabric->offered >= slurm_need(job) &&
             (!job->required || node_set_has(job->required, at->node)) &&
             (!best || fabric->lightest < best->lightest ||
@@ -115,7 +116,7 @@ struct node_offer *slurm_keep_one_fabric(struct slurm *slurm, const struct slurm
     }
     struct node_offer *kept = slurm->offers;
     for (struct node_offer *at = slurm->offers; at < end; at++)
-        if (fabric_of(slurm, at) == best)
+        if (slurm_fabric_of(slurm, at->node) == best)
             *kept++ = *at;
     return best ? kept : NULL;
 }

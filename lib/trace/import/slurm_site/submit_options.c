@@ -46,7 +46,7 @@ static void read_gpu_option(struct dump *dump, const char *option, const char *v
 
 void read_exclusivity(const char *word, struct submit_options *options)
 {
-    options->exclusive |= word_position("NODE|allocation", word, strlen(word)) >= 0;
+    options->exclusive |= word_position("NODE|exclusive|allocation", word, strlen(word)) >= 0;
     options->shares_with_few |= word_position("USER|MCS|TOPO", word, strlen(word)) >= 0;
 }
 
