@@ -154,3 +154,17 @@ void cluster_free(struct cluster *cluster)
     arena_free(&cluster->arena);
     *cluster = (struct cluster){0};
 }
+
+int32_t cluster_largest_node(const struct cluster *cluster, type_set types)
+{
+    int32_t largest = 1;
+    for (const struct node *node = cluster->nodes; node < cluster->nodes + cluster->node_count;
+         node++) {
+        const struct gpu_group *groups = &cluster->gpu_groups[node->first_group];
+        int32_t gpus = 0;
+        for (uint32_t g = 0; g < node->gpu_group_count; g++)
+            gpus += types & type_bit(groups[g].type) ? groups[g].gpus : 0;
+        largest = gpus > largest ? gpus : largest;
+    }
+    return largest;
+}

@@ -81,4 +81,7 @@ int cluster_type(const struct cluster *cluster, const char *name);
 /* The type of that name, else all that are akin to it: a100 finds a100_40gb and a100_80gb. */
 type_set cluster_types(const struct cluster *cluster, const char *name);
 
+/* The most GPUs of those types that one node has, and at least 1. */
+int32_t cluster_largest_node(const struct cluster *cluster, type_set types);
+
 #endif

@@ -34,21 +34,6 @@ static int32_t room_on(const struct sched *sched, const struct job_profile *prof
     return room;
 }
 
-/* The most GPUs of those types that a node has. */
-static int32_t largest_node(const struct cluster *cluster, type_set types)
-{
-    int32_t largest = 1;
-    for (const struct node *node = cluster->nodes; node < cluster->nodes + cluster->node_count;
-         node++) {
-        const struct gpu_group *groups = &cluster->gpu_groups[node->first_group];
-        int32_t gpus = 0;
-        for (uint32_t g = 0; g < node->gpu_group_count; g++)
-            gpus += types & type_bit(groups[g].type) ? groups[g].gpus : 0;
-        largest = gpus > largest ? gpus : largest;
-    }
-    return largest;
-}
-
 /* Whether the account's nodes have room for what the nodes that it may add could never hold. */
 static bool has_room_on_held(const struct sched *sched, const struct quota_account *account,
                              const struct job_profile *profile, int type)
@@ -58,7 +43,7 @@ static bool has_room_on_held(const struct sched *sched, const struct quota_accou
     int64_t need = demand->nodes ? demand->nodes : demand_units(demand),
             room = quota_spare_nodes(account);
     if (room && !demand->nodes)
-        room *= largest_node(sched->capacity.cluster, usable_types(profile, type));
+        room *= cluster_largest_node(sched->capacity.cluster, usable_types(profile, type));
     for (int64_t i = 0; i < account->used[LIMITED_NODES] && room < need; i++) {
         uint32_t node = account->nodes[i];
         int32_t here = is_too_busy(sched, demand, node) ? 0 : room_on(sched, profile, type, node);

@@ -87,19 +87,6 @@ static bool is_counted_in(const struct slurm_job *job, const struct quota_accoun
     return false;
 }
 
-static int64_t most_share_on_a_node(const struct cluster *cluster)
-{
-    int64_t most = 0;
-    for (const struct node *node = cluster->nodes; node < cluster->nodes + cluster->node_count;
-         node++) {
-        int64_t share = 0;
-        for (uint32_t g = 0; g < node->gpu_group_count; g++)
-            share += (int64_t)cluster->gpu_groups[node->first_group + g].gpus * WHOLE_GPU;
-        most = share > most ? share : most;
-    }
-    return most;
-}
-
 /* Components may share a node, so a limit on nodes is held only against their GPUs. */
 static bool exceed_account(const struct slurm *slurm, const struct slurm_job *first,
                            const struct quota_account *account)
@@ -113,8 +100,8 @@ static bool exceed_account(const struct slurm *slurm, const struct slurm_job *fi
                 return true;
     } while ((job = job->next_component) != first);
     return account->parts_on_node &&
-           (double)sums[LIMITED_GPUS] >
-               (double)account->most[LIMITED_NODES] * (double)most_share_on_a_node(slurm->cluster);
+           (double)sums[LIMITED_GPUS] > (double)account->most[LIMITED_NODES] * WHOLE_GPU *
+                                            cluster_largest_node(slurm->cluster, UINT64_MAX);
 }
 
 /* Whether the components together are above one of this one's limits. */
